@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.22)
+project(gr-gpudsp VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Spectra, cyclostationary analysis and code search on the GPU, for GNU Radio")
+
+set(GPUDSP_CUDA AUTO CACHE STRING "The CUDA back end: AUTO, ON, OFF, or EMULATE for tests")
+option(GPUDSP_BLOCKS "Build the GNU Radio blocks, not only the engines" ON)
+option(GPUDSP_PYTHON "Build the Python package and the gpudsp command" ON)
+option(GPUDSP_TESTS "Build the tests" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-fno-math-errno>")
+
+include(GNUInstallDirs)
+include(GpudspCuda)
+
+if(GPUDSP_TESTS)
+    enable_testing()
+    find_package(GTest REQUIRED)
+endif()
+
+add_subdirectory(lib)

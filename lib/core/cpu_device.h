@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/device.h"
+#include "core/thread_pool.h"
+
+namespace gr::gpudsp {
+
+class cpu_device final : public device
+{
+public:
+    explicit cpu_device(int threads) : d_pool(threads) {}
+
+    thread_pool& pool() { return d_pool; }
+
+    std::string name() const override { return "cpu"; }
+    bool is_gpu() const override { return false; }
+    void activate() override {}
+    void copy(void* to, const void* from, std::size_t bytes, lane in) override;
+    void zero(void* data, std::size_t bytes, lane in) override;
+    std::unique_ptr<fence> make_fence() override;
+    void synchronize() override {}
+
+private:
+    std::shared_ptr<void> allocate_bytes(std::size_t bytes) override;
+    std::shared_ptr<void> allocate_host_bytes(std::size_t bytes) override;
+
+    thread_pool d_pool;
+};
+
+} // namespace gr::gpudsp

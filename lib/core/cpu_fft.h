@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/numbers.h"
+
+#include <cstddef>
+#include <memory>
+
+struct fftwf_plan_s;
+
+namespace gr::gpudsp {
+
+enum class fft_kind { forward, inverse, real_forward, real_inverse };
+
+/// An unnormalised, out-of-place transform of `batch` rows that lie end to end.
+/// A real transform has size / 2 + 1 bins a row, and its inverse overwrites its input.
+/// Arrays come from device::allocate(). Any number of threads may run one plan at once.
+class cpu_fft
+{
+public:
+    cpu_fft(fft_kind kind, std::size_t size, std::size_t batch = 1);
+
+    void run(const cfloat* in, cfloat* out) const;
+    void run(const float* in, cfloat* out) const;
+    void run(cfloat* in, float* out) const;
+
+private:
+    std::shared_ptr<fftwf_plan_s> d_plan;
+};
+
+} // namespace gr::gpudsp

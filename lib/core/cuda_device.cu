@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/cuda_device.cuh"
+
+#include "core/arguments.h"
+#include "core/gpu.h"
+#include "core/make_for_backend.h"
+
+#include <cstdio>
+
+namespace gr::gpudsp {
+
+namespace {
+
+/// For destructors, which cannot throw. CUDA may have shut down before static objects do.
+void report(cudaError_t status, const char* doing)
+{
+    if (status != cudaSuccess && status != cudaErrorCudartUnloading)
+        std::fprintf(stderr, "gpudsp: CUDA failed while %s: %s\n", doing,
+                     cudaGetErrorString(status));
+}
+
+class cuda_fence final : public fence
+{
+public:
+    explicit cuda_fence(const cuda_device& gpu) : d_gpu(gpu)
+    {
+        cudaEvent_t event = nullptr;
+        check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
+        d_event.reset(
+            event, [](cudaEvent_t owned) { report(cudaEventDestroy(owned), "freeing an event"); });
+    }
+
+    void place(lane after) override
+    {
+        check(cudaEventRecord(d_event.get(), d_gpu.stream(after)), "recording an event");
+        d_reached = false;
+    }
+
+    bool reached() override
+    {
+        if (!d_reached) {
+            const cudaError_t status = cudaEventQuery(d_event.get());
+            if (status == cudaErrorNotReady)
+                return false;
+            check(status, "running queued work");
+            d_reached = true;
+        }
+        return true;
+    }
+
+    void hold(lane waiting) override
+    {
+        if (!d_reached)
+            check(cudaStreamWaitEvent(d_gpu.stream(waiting), d_event.get(), 0), "ordering streams");
+    }
+
+private:
+    const cuda_device& d_gpu;
+    std::shared_ptr<CUevent_st> d_event;
+    bool d_reached = true;
+};
+
+int attribute(cudaDeviceAttr which, int index)
+{
+    int value = 0;
+    check(cudaDeviceGetAttribute(&value, which, index), "asking about the GPU");
+    return value;
+}
+
+} // namespace
+
+void check(cudaError_t status, const char* doing)
+{
+    if (status == cudaSuccess)
+        return;
+    cudaGetLastError(); // Clears it, or the next library on this thread would take it for its own.
+    throw std::runtime_error(
+        text("gpudsp: CUDA failed while ", doing, ": ", cudaGetErrorString(status)));
+}
+
+cuda_device& as_cuda(device& on) { return dynamic_cast<cuda_device&>(on); }
+
+cuda_device::cuda_device(int index) : d_index(index)
+{
+    activate();
+    d_multiprocessors = attribute(cudaDevAttrMultiProcessorCount, index);
+    d_shared_limit = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, index);
+    for (auto& owner : d_streams) {
+        cudaStream_t created = nullptr;
+        check(cudaStreamCreateWithFlags(&created, cudaStreamNonBlocking), "creating a stream");
+        owner.reset(created, [](cudaStream_t owned) {
+            report(cudaStreamDestroy(owned), "freeing a stream");
+        });
+    }
+}
+
+std::size_t cuda_device::free_memory() const
+{
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check(cudaMemGetInfo(&free, &total), "asking about the GPU's memory");
+    return free;
+}
+
+void cuda_device::activate() { check(cudaSetDevice(d_index), "selecting the GPU"); }
+
+void cuda_device::copy(void* to, const void* from, std::size_t bytes, lane in)
+{
+    if (bytes > 0)
+        check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream(in)), "copying");
+}
+
+void cuda_device::zero(void* data, std::size_t bytes, lane in)
+{
+    check(cudaMemsetAsync(data, 0, bytes, stream(in)), "clearing memory");
+}
+
+std::unique_ptr<fence> cuda_device::make_fence() { return std::make_unique<cuda_fence>(*this); }
+
+void cuda_device::synchronize()
+{
+    for (const auto& owner : d_streams)
+        check(cudaStreamSynchronize(owner.get()), "running queued work");
+}
+
+std::shared_ptr<void> cuda_device::allocate_bytes(std::size_t bytes)
+{
+    void* memory = nullptr;
+    check(cudaMalloc(&memory, bytes),
+          text("allocating ", ceil_div(bytes, mebibyte), " MiB on ", name()).c_str());
+    return {memory, [](void* owned) { report(cudaFree(owned), "freeing GPU memory"); }};
+}
+
+std::shared_ptr<void> cuda_device::allocate_host_bytes(std::size_t bytes)
+{
+    void* memory = nullptr;
+    check(cudaMallocHost(&memory, bytes),
+          text("allocating ", ceil_div(bytes, mebibyte), " MiB of pinned memory").c_str());
+    return {memory, [](void* owned) { report(cudaFreeHost(owned), "freeing pinned memory"); }};
+}
+
+namespace gpu {
+
+census find_all()
+{
+    int count = 0;
+    const cudaError_t status = cudaGetDeviceCount(&count);
+    if (status == cudaErrorInsufficientDriver)
+        return {{},
+                text("the NVIDIA driver is missing or older than CUDA ", CUDART_VERSION / 1000)};
+    if (status != cudaSuccess)
+        return {{}, cudaGetErrorString(status)};
+    census found;
+    for (int index = 0; index < count; ++index) {
+        cudaDeviceProp properties{};
+        check(cudaGetDeviceProperties(&properties, index), "asking about the GPU");
+        if (10 * properties.major + properties.minor >= 75)
+            found.usable.push_back(
+                {text("cuda:", index), properties.name, properties.totalGlobalMem});
+    }
+    if (found.usable.empty())
+        found.problem = "no GPU has compute capability 7.5 or later";
+    return found;
+}
+
+std::unique_ptr<device> open(int index) { return std::make_unique<cuda_device>(index); }
+
+bool page_lock(int index, const void* data, std::size_t bytes)
+{
+    check(cudaSetDevice(index), "selecting the GPU");
+    if (cudaHostRegister(const_cast<void*>(data), bytes, cudaHostRegisterPortable) == cudaSuccess)
+        return true;
+    cudaGetLastError();
+    return false;
+}
+
+void page_unlock(int index, const void* data)
+{
+    report(cudaSetDevice(index), "selecting the GPU");
+    report(cudaHostUnregister(const_cast<void*>(data)), "unpinning memory");
+}
+
+} // namespace gpu
+
+} // namespace gr::gpudsp

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <gnuradio/gpudsp/engine/backend.h>
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace gr::gpudsp {
+
+/// A queue of work. A GPU runs the three at once; the CPU does each request on the spot.
+enum class lane { upload, compute, download };
+
+/// A point in a lane's work. One that was never placed counts as reached.
+class fence
+{
+public:
+    virtual ~fence() = default;
+    virtual void place(lane after) = 0;
+    virtual bool reached() = 0;
+    /// Work that `waiting` gets from now on starts after this point.
+    virtual void hold(lane waiting) = 0;
+};
+
+/// Owns an array in memory that a device handed out.
+template <class T>
+class buffer
+{
+public:
+    buffer() = default;
+    buffer(std::shared_ptr<void> memory, std::size_t size)
+        : d_memory(std::move(memory)), d_size(size)
+    {
+    }
+
+    T* data() const { return static_cast<T*>(d_memory.get()); }
+    std::size_t size() const { return d_size; }
+    std::size_t bytes() const { return d_size * sizeof(T); }
+
+private:
+    std::shared_ptr<void> d_memory;
+    std::size_t d_size = 0;
+};
+
+/// One engine's view of a back end: memory, copies and ordering.
+class device
+{
+public:
+    virtual ~device() = default;
+
+    /// Validates `options` and opens the back end they name.
+    static std::unique_ptr<device> open(const engine_options& options, const std::string& owner);
+
+    virtual std::string name() const = 0;
+    virtual bool is_gpu() const = 0;
+
+    /// Makes this the calling thread's device. Call it before queueing work.
+    virtual void activate() = 0;
+
+    virtual void copy(void* to, const void* from, std::size_t bytes, lane in) = 0;
+    virtual void zero(void* data, std::size_t bytes, lane in) = 0;
+    virtual std::unique_ptr<fence> make_fence() = 0;
+
+    /// Waits for all lanes.
+    virtual void synchronize() = 0;
+
+    /// Uninitialised memory of the back end, aligned to 64 bytes or more.
+    template <class T>
+    buffer<T> allocate(std::size_t size)
+    {
+        return {allocate_bytes(size * sizeof(T)), size};
+    }
+
+    /// Host memory that the back end copies to and from at full speed.
+    template <class T>
+    buffer<T> allocate_host(std::size_t size)
+    {
+        return {allocate_host_bytes(size * sizeof(T)), size};
+    }
+
+    /// A copy of `values` in the back end's memory, complete on return.
+    template <class T>
+    buffer<T> upload(const std::vector<T>& values)
+    {
+        buffer<T> copied = allocate<T>(values.size());
+        copy(copied.data(), values.data(), copied.bytes(), lane::compute);
+        synchronize();
+        return copied;
+    }
+
+private:
+    virtual std::shared_ptr<void> allocate_bytes(std::size_t bytes) = 0;
+    virtual std::shared_ptr<void> allocate_host_bytes(std::size_t bytes) = 0;
+};
+
+} // namespace gr::gpudsp

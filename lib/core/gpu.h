@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/device.h"
+
+/// What plain C++ may ask of CUDA. cuda_device.cu answers, or gpu_absent.cc in a build without it.
+namespace gr::gpudsp::gpu {
+
+struct census {
+    std::vector<backend_info> usable;
+    std::string problem; ///< Why `usable` is empty.
+};
+
+census find_all();
+
+std::unique_ptr<device> open(int index);
+
+bool page_lock(int index, const void* data, std::size_t bytes);
+void page_unlock(int index, const void* data);
+
+} // namespace gr::gpudsp::gpu

@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/pipeline.h"
+
+#include <algorithm>
+#include <chrono>
+#include <stdexcept>
+#include <thread>
+
+namespace gr::gpudsp {
+
+pipeline::pipeline(device& on, const pipeline_shape& shape, bool results_on_device,
+                   step_function step)
+    : d_device(on), d_shape(shape), d_info{on.name(), shape.inputs, shape.item_size, shape.batch},
+      d_step(std::move(step)), d_handover(on.make_fence())
+{
+    const std::size_t capacity = shape.span + std::max(shape.span, shape.batch);
+    for (stage& staged : d_stages) {
+        for (std::size_t input = 0; input < shape.inputs; ++input)
+            staged.data[input] = on.allocate<char>(capacity * shape.item_size);
+        staged.unused = on.make_fence();
+    }
+    for (loan& lent : d_loans)
+        lent.returned = on.make_fence();
+    for (result_slot& slot : d_slots) {
+        slot.written = on.allocate<char>(shape.result_bytes);
+        if (on.is_gpu() && !results_on_device)
+            slot.downloaded = on.allocate_host<char>(shape.result_bytes);
+        slot.ready = on.make_fence();
+    }
+}
+
+std::size_t pipeline::submit(const samples& input)
+{
+    if (d_draining)
+        throw std::logic_error("gpudsp: submit() after drain() needs a reset() between them");
+    if (input.space == memory_space::device && !d_device.is_gpu())
+        throw std::invalid_argument("gpudsp: the samples are on a GPU, but the backend is cpu");
+    d_device.activate();
+    if (d_loans_made - d_loans_returned == d_loans.size())
+        released();
+    if (input.count == 0 || !d_starved || d_loans_made - d_loans_returned == d_loans.size())
+        return 0;
+
+    const bool in_place = (input.space == memory_space::device) == d_device.is_gpu();
+    loan& lent = d_loans[d_loans_made % d_loans.size()];
+    std::size_t taken = 0;
+    if (in_place) {
+        taken = take_in_place(input);
+        lent.returned->place(lane::compute);
+    } else {
+        taken = std::min(input.count, d_shape.batch);
+        append(input, taken);
+        lent.returned->place(lane::upload);
+        process_held();
+    }
+    d_submitted += taken;
+    lent.end = d_submitted;
+    ++d_loans_made;
+    return taken;
+}
+
+std::size_t pipeline::take_in_place(const samples& input)
+{
+    if (held() > 0) {
+        // Join enough to the held samples for the job to advance past them.
+        const std::size_t joined = std::min(input.count, d_shape.span);
+        append(input, joined);
+        process_held();
+        if (d_first < d_submitted || joined == input.count)
+            return joined;
+        d_begin = d_end;
+    }
+    const std::size_t skipped = d_first - d_submitted;
+    const std::size_t advanced = skipped + process(input.after(skipped, d_shape.item_size));
+    if (!d_starved) {
+        d_starved = true; // Nothing is held: the caller offers the rest again.
+        return advanced;
+    }
+    append(input.after(advanced, d_shape.item_size), input.count - advanced);
+    return input.count;
+}
+
+void pipeline::append(const samples& input, std::size_t count)
+{
+    const std::size_t item = d_shape.item_size;
+    if ((d_end + count) * item > d_stages[d_stage].data[0].size()) {
+        stage& full = d_stages[d_stage];
+        stage& next = d_stages[d_stage ^= 1];
+        full.unused->place(lane::compute);
+        next.unused->hold(lane::upload);
+        for (std::size_t i = 0; i < d_shape.inputs; ++i)
+            d_device.copy(next.data[i].data(), full.data[i].data() + d_begin * item, held() * item,
+                          lane::upload);
+        d_end = held();
+        d_begin = 0;
+    }
+    for (std::size_t i = 0; i < d_shape.inputs; ++i)
+        d_device.copy(d_stages[d_stage].data[i].data() + d_end * item, input.data[i], count * item,
+                      lane::upload);
+    d_end += count;
+    d_handover->place(lane::upload);
+    d_handover->hold(lane::compute);
+}
+
+void pipeline::process_held()
+{
+    samples staged{{}, d_end};
+    for (std::size_t i = 0; i < d_shape.inputs; ++i)
+        staged.data[i] = d_stages[d_stage].data[i].data();
+    d_begin += process(staged.after(d_begin, d_shape.item_size));
+}
+
+std::size_t pipeline::process(const samples& available)
+{
+    std::size_t advanced = 0;
+    d_starved = false;
+    while (slot_free()) {
+        const samples rest = available.after(advanced, d_shape.item_size);
+        const std::size_t index = d_results_made % slots;
+        result_slot& slot = d_slots[index];
+        const step_outcome done =
+            d_step({rest.data, d_first, rest.count, d_draining, slot.written.data(), index});
+        if (done.advanced == 0 && done.result_bytes == 0) {
+            if (rest.count >= d_shape.span && !d_draining)
+                throw std::logic_error("gpudsp: a job did not advance over its whole span");
+            d_starved = true;
+            break;
+        }
+        advanced += done.advanced;
+        d_first += done.advanced;
+        if (done.result_bytes == 0)
+            continue;
+        slot.ready->place(lane::compute);
+        if (slot.downloaded.data() != nullptr) {
+            slot.ready->hold(lane::download);
+            d_device.copy(slot.downloaded.data(), slot.written.data(), done.result_bytes,
+                          lane::download);
+            slot.ready->place(lane::download);
+        }
+        ++d_results_made;
+    }
+    return advanced;
+}
+
+std::uint64_t pipeline::released()
+{
+    d_device.activate();
+    for (; d_loans_returned < d_loans_made; ++d_loans_returned) {
+        const loan& lent = d_loans[d_loans_returned % d_loans.size()];
+        if (!lent.returned->reached())
+            break;
+        d_released = lent.end;
+    }
+    return d_released;
+}
+
+void pipeline::drain()
+{
+    d_device.activate();
+    d_draining = true;
+    process_held();
+}
+
+bool pipeline::busy()
+{
+    return !d_starved || d_results_collected < d_results_made || released() < d_submitted;
+}
+
+bool pipeline::result_ready()
+{
+    return d_results_collected < d_results_made &&
+           d_slots[d_results_collected % slots].ready->reached();
+}
+
+void pipeline::wait()
+{
+    // Either of two events may come first, so this polls: hotly for about one upload's time, and
+    // then with sleeps, to leave the core to others.
+    using namespace std::chrono_literals;
+    const auto hot_until = std::chrono::steady_clock::now() + 400us;
+    const std::uint64_t returned = d_loans_returned;
+    while (true) {
+        released();
+        const bool due = d_loans_returned < d_loans_made || d_results_collected < d_results_made;
+        if (!due || d_loans_returned != returned || result_ready())
+            return;
+        if (std::chrono::steady_clock::now() < hot_until)
+            std::this_thread::yield();
+        else
+            std::this_thread::sleep_for(50us);
+    }
+}
+
+step_result pipeline::collect()
+{
+    d_device.activate();
+    d_results_freed = d_results_collected;
+    if (!d_starved)
+        process_held();
+    if (!result_ready())
+        return {};
+    const std::size_t index = d_results_collected++ % slots;
+    const result_slot& slot = d_slots[index];
+    return {slot.downloaded.data() != nullptr ? slot.downloaded.data() : slot.written.data(),
+            index};
+}
+
+void pipeline::reset()
+{
+    d_device.activate();
+    d_device.synchronize();
+    d_begin = d_end = 0;
+    d_first = d_submitted = d_released = 0;
+    d_starved = true;
+    d_draining = false;
+    d_loans_returned = d_loans_made;
+    d_results_freed = d_results_collected = d_results_made;
+}
+
+} // namespace gr::gpudsp

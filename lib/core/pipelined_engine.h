@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/pipeline.h"
+
+#include <optional>
+
+namespace gr::gpudsp {
+
+/// The engine contract over a pipeline. A job adds step(), restart() and collect().
+template <class Interface>
+class pipelined_engine : public Interface
+{
+public:
+    const engine_info& info() const override { return d_pipeline->info(); }
+    std::size_t submit(const samples& input) override { return d_pipeline->submit(input); }
+    std::uint64_t released() override { return d_pipeline->released(); }
+    void drain() override { d_pipeline->drain(); }
+    bool busy() override { return d_pipeline->busy(); }
+    void wait() override { d_pipeline->wait(); }
+
+    void reset() override
+    {
+        d_pipeline->reset();
+        restart();
+    }
+
+protected:
+    pipelined_engine(const engine_options& options, const std::string& owner)
+        : d_device(device::open(options, owner)), d_results_on_device(options.results_on_device)
+    {
+    }
+
+    device& backend() const { return *d_device; }
+
+    /// Called once, from the job's constructor.
+    void open_pipeline(const pipeline_shape& shape)
+    {
+        d_pipeline.emplace(*d_device, shape, d_results_on_device,
+                           [this](const step_input& input) { return step(input); });
+    }
+
+    step_result next_result() { return d_pipeline->collect(); }
+
+private:
+    /// Does one bounded piece of work on the front of `input`.
+    virtual step_outcome step(const step_input& input) = 0;
+
+    /// Forgets the stream.
+    virtual void restart() = 0;
+
+    std::unique_ptr<device> d_device;
+    bool d_results_on_device;
+    std::optional<pipeline> d_pipeline;
+};
+
+/// A job whose results are rows of floats.
+class pipelined_row_engine : public pipelined_engine<row_engine>
+{
+public:
+    const row_batch* collect() override
+    {
+        const step_result result = next_result();
+        if (result.data == nullptr)
+            return nullptr;
+        row_batch& batch = d_batches[result.slot];
+        const auto* plane = static_cast<const float*>(result.data);
+        batch.planes.clear();
+        for (const std::size_t size : row_sizes()) {
+            batch.planes.push_back(plane);
+            plane += batch.rows * size;
+        }
+        return &batch;
+    }
+
+protected:
+    using pipelined_engine::pipelined_engine;
+
+    /// Describes the rows that a step writes, plane after plane, and returns their bytes.
+    std::size_t announce(const step_input& input, const row_batch& batch)
+    {
+        d_batches[input.slot] = batch;
+        return batch.rows * row_bytes();
+    }
+
+    /// Bytes in one row of every plane.
+    std::size_t row_bytes() const
+    {
+        std::size_t floats = 0;
+        for (const std::size_t size : row_sizes())
+            floats += size;
+        return floats * sizeof(float);
+    }
+
+private:
+    std::array<row_batch, pipeline::slots> d_batches;
+};
+
+} // namespace gr::gpudsp
