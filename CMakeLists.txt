@@ -24,4 +24,19 @@ if(GPUDSP_TESTS)
     find_package(GTest REQUIRED)
 endif()
 
+if(GPUDSP_BLOCKS)
+    find_package(Gnuradio 3.10 REQUIRED COMPONENTS fft)
+endif()
+
+# An installation finds its own libraries wherever it is moved, and cuFFT where it was built.
+set(CMAKE_INSTALL_RPATH $ORIGIN)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
 add_subdirectory(lib)
+if(GPUDSP_PYTHON)
+    add_subdirectory(python/gpudsp)
+endif()
+if(GPUDSP_BLOCKS)
+    install(DIRECTORY grc/ DESTINATION share/gnuradio/grc/blocks FILES_MATCHING PATTERN "*.yml")
+    install(DIRECTORY examples/ DESTINATION share/gnuradio/examples/gpudsp)
+endif()

@@ -42,3 +42,10 @@ function(gpudsp_engine_sources)
 endfunction()
 
 add_subdirectory(core)
+add_subdirectory(spectrum)
+
+install(TARGETS gpudsp-engines EXPORT gnuradio-gpudspTargets)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ TYPE INCLUDE)
+if(GPUDSP_BLOCKS)
+    add_subdirectory(blocks)
+endif()

@@ -55,18 +55,19 @@ private:
 };
 
 /// A job whose results are rows of floats.
-class pipelined_row_engine : public pipelined_engine<row_engine>
+template <class Interface>
+class pipelined_rows : public pipelined_engine<Interface>
 {
 public:
     const row_batch* collect() override
     {
-        const step_result result = next_result();
+        const step_result result = this->next_result();
         if (result.data == nullptr)
             return nullptr;
         row_batch& batch = d_batches[result.slot];
         const auto* plane = static_cast<const float*>(result.data);
         batch.planes.clear();
-        for (const std::size_t size : row_sizes()) {
+        for (const std::size_t size : this->row_sizes()) {
             batch.planes.push_back(plane);
             plane += batch.rows * size;
         }
@@ -74,7 +75,7 @@ public:
     }
 
 protected:
-    using pipelined_engine::pipelined_engine;
+    using pipelined_engine<Interface>::pipelined_engine;
 
     /// Describes the rows that a step writes, plane after plane, and returns their bytes.
     std::size_t announce(const step_input& input, const row_batch& batch)
@@ -87,7 +88,7 @@ protected:
     std::size_t row_bytes() const
     {
         std::size_t floats = 0;
-        for (const std::size_t size : row_sizes())
+        for (const std::size_t size : this->row_sizes())
             floats += size;
         return floats * sizeof(float);
     }
@@ -95,5 +96,7 @@ protected:
 private:
     std::array<row_batch, pipeline::slots> d_batches;
 };
+
+using pipelined_row_engine = pipelined_rows<row_engine>;
 
 } // namespace gr::gpudsp

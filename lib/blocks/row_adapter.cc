@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "blocks/row_adapter.h"
+
+#include "core/arguments.h"
+#include "core/numbers.h"
+
+#include <gnuradio/block_detail.h>
+#include <gnuradio/io_signature.h>
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace gr::gpudsp {
+
+namespace {
+
+/// Output copied in one call. Uploads are only queued between calls, so a call must be short.
+constexpr std::size_t floats_a_call = mebibyte / sizeof(float);
+constexpr std::size_t most_waiting_tags = 1 << 20;
+
+} // namespace
+
+void refuse_exploding_vector(const std::string& owner, const char* argument, std::int64_t value,
+                             std::size_t floats)
+{
+    // A GNU Radio buffer is a whole number of items and of pages.
+    constexpr std::size_t largest = 512 * mebibyte;
+    const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+    const std::size_t bytes = std::lcm(floats * sizeof(float), page);
+    const auto grain = static_cast<std::int64_t>(page / 2);
+    if (bytes > largest)
+        throw std::invalid_argument(
+            text(owner, ": ", argument, " is ", value, ", but GNU Radio would need a buffer of ",
+                 bytes / mebibyte, " MiB for such vectors; use a nearby size such as ",
+                 (value + grain / 2) / grain * grain));
+}
+
+void row_adapter::adopt(std::shared_ptr<row_engine> engine, int required_outputs)
+{
+    const bool first = d_engine == nullptr;
+    d_engine = std::move(engine);
+    if (!first)
+        return;
+    const engine_info& info = d_engine->info();
+    const auto inputs = static_cast<int>(info.inputs);
+    set_input_signature(gr::io_signature::make(inputs, inputs, static_cast<int>(info.item_size)));
+
+    d_row_sizes = d_engine->row_sizes();
+    std::vector<int> item_sizes;
+    for (const std::size_t floats : d_row_sizes)
+        item_sizes.push_back(static_cast<int>(floats * sizeof(float)));
+    const auto outputs = static_cast<int>(item_sizes.size());
+    set_output_signature(gr::io_signature::makev(required_outputs, outputs, item_sizes));
+
+    const std::size_t widest = *std::max_element(d_row_sizes.begin(), d_row_sizes.end());
+    d_slices = ceil_div(widest, floats_a_call);
+    for (int port = 0; port < outputs; ++port)
+        set_min_output_buffer(
+            port, static_cast<long>(std::max<std::size_t>(4 * floats_a_call / widest, 4)));
+}
+
+int row_adapter::deliver(int room, gr_vector_void_star& outputs)
+{
+    const std::size_t widest = *std::max_element(d_row_sizes.begin(), d_row_sizes.end());
+    const std::size_t wanted = std::min<std::size_t>(room, ceil_div(floats_a_call, widest));
+    std::size_t written = 0;
+    while (written < wanted) {
+        if (d_batch == nullptr && (d_batch = d_engine->collect()) == nullptr)
+            break;
+        const std::size_t rows = copy_rows(wanted - written, written, outputs);
+        if (rows == 0)
+            break;
+        tag_rows(rows, nitems_written(0) + written);
+        forward_tags(rows, nitems_written(0) + written);
+        written += rows;
+        d_row += rows;
+        delivered_up_to(origin() + d_batch->first_sample + d_row * d_batch->stride);
+        if (d_row == d_batch->rows) {
+            d_batch = nullptr;
+            d_row = 0;
+        }
+    }
+    return static_cast<int>(written);
+}
+
+/// Returns the rows completed. A very long row takes several calls, a slice in each.
+std::size_t row_adapter::copy_rows(std::size_t room, std::size_t written,
+                                   gr_vector_void_star& outputs)
+{
+    const std::size_t rows = std::min(room, d_batch->rows - d_row);
+    for (std::size_t port = 0; port < outputs.size(); ++port) {
+        const std::size_t size = d_row_sizes[port];
+        const std::size_t begin = rows * size * d_slice / d_slices;
+        const std::size_t end = rows * size * (d_slice + 1) / d_slices;
+        const float* from = d_batch->planes[port] + d_row * size;
+        std::copy(from + begin, from + end,
+                  static_cast<float*>(outputs[port]) + written * size + begin);
+    }
+    d_slice = (d_slice + 1) % d_slices;
+    return d_slice == 0 ? rows : 0;
+}
+
+void row_adapter::tag_row(const pmt::pmt_t& key, const pmt::pmt_t& value)
+{
+    for (int port = 0; port < detail()->noutputs(); ++port)
+        add_item_tag(port, d_tagged_item, key, value);
+}
+
+void row_adapter::tag_rows(std::size_t rows, std::uint64_t first_item)
+{
+    const bool like_input = d_row_sizes[0] == 1;
+    if (like_input || !describes_every_row())
+        rows = d_first_of_segment ? 1 : 0;
+    d_first_of_segment = false;
+    for (std::size_t i = 0; i < rows; ++i) {
+        const std::uint64_t position =
+            origin() + d_batch->first_sample + (d_row + i) * d_batch->stride;
+        d_tagged_item = first_item + i;
+        if (!like_input || clock().stamped())
+            tag_row(keys().rx_time, to_pmt(clock().time_of(position)));
+        if (const auto frequency = center_frequency())
+            tag_row(keys().rx_freq, pmt::from_double(*frequency));
+        if (like_input) {
+            tag_row(keys().rx_rate, pmt::from_double(clock().sample_rate()));
+            const auto restated = [&](const gr::tag_t& tag) {
+                return tag.offset <= position && radio_state::is_radio_tag(tag);
+            };
+            d_waiting_tags.erase(
+                std::remove_if(d_waiting_tags.begin(), d_waiting_tags.end(), restated),
+                d_waiting_tags.end());
+        } else {
+            tag_row(keys().sample, pmt::from_uint64(position));
+        }
+        describe_row(*d_batch, d_row + i);
+    }
+}
+
+void row_adapter::forward_tags(std::size_t rows, std::uint64_t first_item)
+{
+    const std::uint64_t stride = d_batch->stride;
+    const std::uint64_t extent = d_row_sizes[0] == 1 ? stride : std::max(stride, d_batch->extent);
+    const std::uint64_t begin = origin() + d_batch->first_sample + d_row * stride;
+    const std::uint64_t end = begin + (rows - 1) * stride + extent;
+    for (; !d_waiting_tags.empty() && d_waiting_tags.front().offset < end;
+         d_waiting_tags.pop_front()) {
+        gr::tag_t& tag = d_waiting_tags.front();
+        if (tag.offset < begin)
+            continue; // No row holds its sample.
+        const std::uint64_t into = tag.offset - begin;
+        tag.offset = first_item + (into < extent ? 0 : (into - extent) / stride + 1);
+        for (int port = 0; port < detail()->noutputs(); ++port)
+            add_item_tag(port, tag);
+    }
+}
+
+void row_adapter::tag_seen(const gr::tag_t& tag)
+{
+    if (radio_state::is_radio_tag(tag) && d_row_sizes[0] != 1)
+        return;
+    if (d_waiting_tags.size() < most_waiting_tags)
+        d_waiting_tags.push_back(tag);
+    else if (!std::exchange(d_warned_of_tags, true))
+        d_logger->warn("more than {} tags wait for one output; dropping later ones",
+                       most_waiting_tags);
+}
+
+void row_adapter::segment_begins(bool from_start)
+{
+    d_first_of_segment = true;
+    if (!from_start)
+        return;
+    d_batch = nullptr;
+    d_row = d_slice = 0;
+    d_waiting_tags.clear();
+}
+
+} // namespace gr::gpudsp

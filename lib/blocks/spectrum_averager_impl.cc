@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include <gnuradio/gpudsp/spectrum_averager.h>
+
+#include "blocks/row_adapter.h"
+
+#include <gnuradio/io_signature.h>
+
+namespace gr::gpudsp {
+
+namespace {
+
+class spectrum_averager_impl final : public spectrum_averager, public row_adapter
+{
+public:
+    spectrum_averager_impl(const spectrum_config& config, const block_options& given)
+        : gr::block("spectrum_averager", gr::io_signature::make(0, 0, 0),
+                    gr::io_signature::make(0, 0, 0)),
+          row_adapter(given, config.sample_rate),
+          d_spectrum(spectrum_engine::make(config, options()))
+    {
+        adopt(d_spectrum);
+    }
+
+    std::size_t bins() const override { return d_spectrum->row_sizes()[0]; }
+
+private:
+    void sample_rate_changed(double sample_rate) override
+    {
+        d_spectrum->set_sample_rate(sample_rate);
+    }
+
+    bool describes_every_row() const override { return true; }
+
+    void describe_row(const row_batch& batch, std::size_t) override
+    {
+        const frequency_axis axis = d_spectrum->axis();
+        tag_row(keys().frequency_axis,
+                pmt::make_tuple(pmt::from_double(center_frequency().value_or(0) + axis.first),
+                                pmt::from_double(axis.step)));
+        tag_row(keys().frames, pmt::from_uint64(batch.frames));
+    }
+
+    std::shared_ptr<spectrum_engine> d_spectrum;
+};
+
+} // namespace
+
+spectrum_averager::sptr spectrum_averager::make(const spectrum_config& config,
+                                                const block_options& options)
+{
+    config.validate();
+    refuse_exploding_vector("spectrum_averager", "fft_size", config.fft_size, config.bins());
+    return gnuradio::make_block_sptr<spectrum_averager_impl>(config, options);
+}
+
+} // namespace gr::gpudsp

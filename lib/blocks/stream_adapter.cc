@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "blocks/stream_adapter.h"
+
+#include "core/arguments.h"
+#include "core/numbers.h"
+
+#include <gnuradio/block_detail.h>
+#include <gnuradio/buffer.h>
+#include <gnuradio/buffer_reader.h>
+#include <gnuradio/fft/fft.h>
+
+#include <algorithm>
+
+namespace gr::gpudsp {
+
+stream_adapter::stream_adapter(const block_options& options, double sample_rate)
+    : d_engine_options{resolve_backend(options.backend), options.threads},
+      d_settling_time(options.settling_time), d_clock(sample_rate)
+{
+    argument_check(name()).within("settling_time", d_settling_time, 0, 3600);
+    share_fft_planner_mutex(gr::fft::planner::mutex());
+    set_tag_propagation_policy(TPP_DONT);
+    if (options.backend == "auto")
+        d_logger->info("backend auto is {}", d_engine_options.backend);
+}
+
+std::string stream_adapter::error() const
+{
+    const std::lock_guard lock(d_error_mutex);
+    return d_error;
+}
+
+void stream_adapter::fail(const std::exception& cause)
+{
+    d_logger->error("{}", cause.what());
+    d_phase = phase::ended;
+    const std::lock_guard lock(d_error_mutex);
+    if (d_error.empty())
+        d_error = cause.what();
+}
+
+std::size_t stream_adapter::wanted_ring_items()
+{
+    const engine_info& info = job().info();
+    const std::size_t bytes = next_power_of_two(8 * info.batch * info.item_size);
+    return std::clamp(bytes, mebibyte, 128 * mebibyte) / info.item_size;
+}
+
+bool stream_adapter::check_topology(int, int)
+{
+    // GNU Radio gives a block an input buffer of twice its decimation plus its history. That is
+    // the one way to ask for a large buffer without losing the stream's tail; start() undoes it.
+    set_relative_rate(1, wanted_ring_items() / 2 - 2);
+    return true;
+}
+
+bool stream_adapter::start()
+{
+    set_relative_rate(1, 1);
+    try {
+        // unlock() restarts the block on the same readers, and the stream goes on.
+        bool same_stream = d_phase != phase::ended && !d_readers.empty();
+        d_readers.resize(detail()->ninputs());
+        for (int i = 0; i < detail()->ninputs(); ++i) {
+            same_stream = same_stream && d_readers[i].lock() == detail()->input(i);
+            d_readers[i] = detail()->input(i);
+        }
+        if (!same_stream)
+            begin_stream();
+        pin_inputs();
+    } catch (const std::exception& cause) {
+        fail(cause);
+    }
+    return true;
+}
+
+void stream_adapter::begin_stream()
+{
+    job().reset();
+    d_phase = phase::streaming;
+    d_consumed = d_taken = d_tags_read = 0;
+    d_changes.clear();
+    d_clock = sample_clock(d_clock.sample_rate());
+    d_frequency.reset();
+    d_samples_read = d_gaps = d_samples_lost = d_retunes = 0;
+    d_origin = std::llround(d_settling_time * d_clock.sample_rate());
+    segment_begins(true);
+    const std::lock_guard lock(d_error_mutex);
+    d_error.clear();
+}
+
+void stream_adapter::pin_inputs()
+{
+    if (backend() == "cpu")
+        return;
+    for (int i = 0; i < detail()->ninputs(); ++i) {
+        const gr::buffer_sptr ring = detail()->input(i)->buffer();
+        const std::size_t bytes = ring->bufsize() * job().info().item_size;
+        if (ring->bufsize() < wanted_ring_items() / 2)
+            d_logger->warn("the input buffer holds only {} KiB, which limits speed", bytes / 1024);
+        // The ring is mapped twice in a row, so that a read never wraps.
+        d_pins.push_back(pin_host_memory(backend(), ring->base(), 2 * bytes));
+        if (!d_pins.back())
+            d_logger->warn("the input buffer cannot be pinned, so uploads are slower");
+    }
+}
+
+bool stream_adapter::stop()
+{
+    try {
+        if (d_phase == phase::ended)
+            job().reset();
+        else
+            while (d_origin + job().released() < d_taken)
+                job().wait();
+    } catch (const std::exception& cause) {
+        fail(cause);
+    }
+    d_pins.clear();
+    return true;
+}
+
+void stream_adapter::forecast(int, gr_vector_int& required)
+{
+    // The last sample taken is never consumed, so asking for 1 gets the block called at once,
+    // even if it has no stream output and its source has finished.
+    bool call_now = true;
+    try {
+        call_now = d_phase != phase::streaming || holds_result() || job().busy() ||
+                   d_taken > d_consumed + 1 || upstream_ended({});
+    } catch (const std::exception& cause) {
+        fail(cause);
+    }
+    std::fill(required.begin(), required.end(),
+              call_now ? 1 : static_cast<int>(d_taken - d_consumed) + 1);
+}
+
+/// Whether an input has ended with no more than was `offered`, or than was taken if that is empty.
+bool stream_adapter::upstream_ended(const gr_vector_int& offered) const
+{
+    const int usable = offered.empty() ? static_cast<int>(d_taken - d_consumed)
+                                       : *std::min_element(offered.begin(), offered.end());
+    for (int i = 0; i < detail()->ninputs(); ++i) {
+        const gr::buffer_reader_sptr reader = detail()->input(i);
+        const gr::thread::scoped_lock lock(*reader->mutex());
+        if (reader->done() && reader->items_available() <= usable)
+            return true;
+    }
+    return false;
+}
+
+int stream_adapter::general_work(int room, gr_vector_int& available,
+                                 gr_vector_const_void_star& inputs, gr_vector_void_star& outputs)
+{
+    try {
+        if (d_phase != phase::ended)
+            return serve(room, available, inputs, outputs);
+    } catch (const std::exception& cause) {
+        fail(cause);
+    }
+    return WORK_DONE;
+}
+
+int stream_adapter::serve(int room, const gr_vector_int& available,
+                          const gr_vector_const_void_star& inputs, gr_vector_void_star& outputs)
+{
+    const std::uint64_t end = d_consumed + *std::min_element(available.begin(), available.end());
+    read_tags(end);
+    const bool took = d_phase == phase::streaming && take_input(inputs, end);
+    if (d_phase == phase::streaming && d_taken == end && upstream_ended(available)) {
+        job().drain();
+        d_phase = phase::ending_stream;
+    }
+    const int produced = deliver(room, outputs);
+
+    const std::uint64_t reusable = std::min(d_origin + job().released(), d_taken - 1);
+    const bool freed = d_taken > 0 && reusable > d_consumed;
+    if (freed) {
+        consume_each(static_cast<int>(reusable - d_consumed));
+        d_consumed = reusable;
+    }
+    d_samples_read = d_taken;
+
+    if (holds_result())
+        return produced;
+    if (job().busy()) {
+        if (!took && !freed && produced == 0)
+            job().wait();
+    } else if (d_phase == phase::ending_segment) {
+        begin_segment();
+    } else if (d_phase == phase::ending_stream) {
+        d_phase = phase::ended;
+        stream_ends();
+    }
+    return produced;
+}
+
+void stream_adapter::read_tags(std::uint64_t end)
+{
+    if (end <= d_tags_read)
+        return;
+    // GNU Radio's counters restart at unlock(); ours do not.
+    const std::uint64_t shift = d_consumed - nitems_read(0);
+    get_tags_in_range(d_scratch_tags, 0, d_tags_read - shift, end - shift);
+    d_tags_read = end;
+    for (gr::tag_t& tag : d_scratch_tags) {
+        tag.offset += shift;
+        if (radio_state::is_radio_tag(tag) && !d_changes[tag.offset].read(tag)) {
+            if (!std::exchange(d_warned_of_bad_tag, true))
+                d_logger->warn("ignoring a malformed {} tag: {}", pmt::write_string(tag.key),
+                               pmt::write_string(tag.value));
+            continue;
+        }
+        tag_seen(tag);
+    }
+}
+
+bool stream_adapter::take_input(const gr_vector_const_void_star& inputs, std::uint64_t end)
+{
+    const std::uint64_t before = d_taken;
+    while (d_taken < end) {
+        const auto change = d_changes.begin();
+        if (change != d_changes.end() && change->first == d_taken) {
+            if (is_gap(change->second) || is_retune(change->second)) {
+                job().drain();
+                d_phase = phase::ending_segment;
+                break;
+            }
+            follow(change->second);
+            d_changes.erase(change);
+            continue;
+        }
+        const std::uint64_t limit = change == d_changes.end() ? end : std::min(end, change->first);
+        if (d_taken < d_origin) {
+            d_taken = std::min(limit, d_origin);
+            continue;
+        }
+        samples offered{{}, limit - d_consumed};
+        std::copy(inputs.begin(), inputs.end(), offered.data.begin());
+        const std::size_t taken =
+            job().submit(offered.after(d_taken - d_consumed, job().info().item_size));
+        if (taken == 0)
+            break;
+        d_taken += taken;
+    }
+    return d_taken > before;
+}
+
+bool stream_adapter::is_gap(const radio_state& next) const
+{
+    return next.time && d_clock.stamped() && std::abs(d_clock.lead(d_taken, *next.time)) > 0.5;
+}
+
+bool stream_adapter::changes_rate(const radio_state& next) const
+{
+    return next.sample_rate && std::abs(*next.sample_rate / d_clock.sample_rate() - 1) > 1e-12;
+}
+
+bool stream_adapter::is_retune(const radio_state& next) const
+{
+    return changes_rate(next) || (next.frequency && next.frequency != d_frequency);
+}
+
+void stream_adapter::follow(const radio_state& next)
+{
+    if (changes_rate(next)) {
+        d_clock.set_sample_rate(d_taken, *next.sample_rate);
+        sample_rate_changed(*next.sample_rate);
+    }
+    if (next.time)
+        d_clock.stamp(d_taken, *next.time);
+    if (next.frequency)
+        d_frequency = next.frequency;
+}
+
+void stream_adapter::begin_segment()
+{
+    const radio_state next = d_changes.extract(d_changes.begin()).mapped();
+    if (is_gap(next)) {
+        const double lead = d_clock.lead(d_taken, *next.time);
+        d_samples_lost += std::llround(std::clamp(lead, 0.0, 1e18));
+        if (is_power_of_two(++d_gaps))
+            d_logger->warn("gap {} at sample {}: the time jumps by {:.0f} samples", d_gaps.load(),
+                           d_taken, lead);
+    }
+    if (is_retune(next) && d_taken > 0)
+        ++d_retunes;
+    job().reset();
+    follow(next);
+    d_clock.forget_before(d_taken);
+    d_origin = d_taken + std::llround(d_settling_time * d_clock.sample_rate());
+    d_phase = phase::streaming;
+    segment_begins(false);
+}
+
+} // namespace gr::gpudsp

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <gnuradio/gpudsp/engine/backend.h>
+#include <gnuradio/gpudsp/engine/stream_engine.h>
+#include <gnuradio/gpudsp/stream_block.h>
+
+#include "blocks/stream_tags.h"
+
+#include <atomic>
+#include <map>
+#include <mutex>
+
+namespace gr::gpudsp {
+
+/// Runs an engine as a GNU Radio block: sizes and pins the input buffers, consumes input once the
+/// engine has released it, follows the radio's tags, drains at the end, and turns exceptions into
+/// an orderly stop. A block adds how results leave.
+///
+/// A gap or a retune ends a segment: the engine is drained and reset, so it only ever sees an
+/// unbroken stream. Positions here count from the start of the flowgraph; an engine's count from
+/// origin().
+class stream_adapter : virtual public stream_block
+{
+public:
+    std::string backend() const override { return d_engine_options.backend; }
+    std::string error() const override;
+    std::uint64_t samples_read() const override { return d_samples_read; }
+    std::uint64_t gaps() const override { return d_gaps; }
+    std::uint64_t samples_lost() const override { return d_samples_lost; }
+    std::uint64_t retunes() const override { return d_retunes; }
+
+    bool check_topology(int inputs, int outputs) override;
+    bool start() override;
+    bool stop() override;
+    void forecast(int outputs, gr_vector_int& required) override;
+    int general_work(int room, gr_vector_int& available, gr_vector_const_void_star& inputs,
+                     gr_vector_void_star& outputs) override;
+
+protected:
+    /// `sample_rate` holds until an rx_rate tag says otherwise.
+    stream_adapter(const block_options& options, double sample_rate);
+
+    /// For making the engine. The back end in it is resolved.
+    const engine_options& options() const { return d_engine_options; }
+
+    std::uint64_t origin() const { return d_origin; }
+    const sample_clock& clock() const { return d_clock; }
+    std::optional<double> center_frequency() const { return d_frequency; }
+
+    /// Says that no later result begins before `position`, so that old time stamps can go.
+    void delivered_up_to(std::uint64_t position) { d_clock.forget_before(position); }
+
+private:
+    virtual stream_engine& job() = 0;
+
+    /// Passes on finished results, at most `room` items to each output, and returns how many.
+    virtual int deliver(int room, gr_vector_void_star& outputs) = 0;
+
+    /// Whether deliver() has collected a result that it has not yet passed on in full.
+    virtual bool holds_result() const { return false; }
+
+    /// The engine is idle and reset when this is called, so it may be replaced.
+    virtual void sample_rate_changed(double) {}
+
+    /// Called for every tag on the first input, in order, with its position as its offset.
+    virtual void tag_seen(const gr::tag_t&) {}
+
+    /// A new segment begins. If `from_start`, positions begin again and held results are void.
+    virtual void segment_begins(bool /*from_start*/) {}
+
+    /// Called once the last result of the stream has been delivered.
+    virtual void stream_ends() {}
+
+    enum class phase { streaming, ending_segment, ending_stream, ended };
+
+    int serve(int room, const gr_vector_int& available, const gr_vector_const_void_star& inputs,
+              gr_vector_void_star& outputs);
+    bool upstream_ended(const gr_vector_int& offered) const;
+    void read_tags(std::uint64_t end);
+    bool take_input(const gr_vector_const_void_star& inputs, std::uint64_t end);
+    bool is_gap(const radio_state& next) const;
+    bool changes_rate(const radio_state& next) const;
+    bool is_retune(const radio_state& next) const;
+    void follow(const radio_state& next);
+    void begin_segment();
+    void begin_stream();
+    void pin_inputs();
+    void fail(const std::exception& cause);
+    std::size_t wanted_ring_items();
+
+    engine_options d_engine_options;
+    double d_settling_time;
+
+    phase d_phase = phase::streaming;
+    std::uint64_t d_consumed = 0; ///< Given back to GNU Radio.
+    std::uint64_t d_taken = 0;    ///< Submitted, or discarded while settling.
+    std::uint64_t d_origin = 0;
+    std::uint64_t d_tags_read = 0;
+    std::map<std::uint64_t, radio_state> d_changes; ///< From tags at d_taken and later.
+    sample_clock d_clock;
+    std::optional<double> d_frequency;
+    std::vector<gr::tag_t> d_scratch_tags;
+
+    std::vector<std::weak_ptr<gr::buffer_reader>> d_readers;
+    std::vector<std::shared_ptr<void>> d_pins;
+
+    std::atomic<std::uint64_t> d_samples_read{0}, d_gaps{0}, d_samples_lost{0}, d_retunes{0};
+    bool d_warned_of_bad_tag = false;
+    mutable std::mutex d_error_mutex;
+    std::string d_error;
+};
+
+} // namespace gr::gpudsp

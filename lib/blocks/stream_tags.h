@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <gnuradio/gpudsp/engine/sample_clock.h>
+
+#include <gnuradio/tags.h>
+
+#include <optional>
+
+namespace gr::gpudsp {
+
+struct tag_keys {
+    pmt::pmt_t rx_time = pmt::intern("rx_time");
+    pmt::pmt_t rx_rate = pmt::intern("rx_rate");
+    pmt::pmt_t rx_freq = pmt::intern("rx_freq");
+    pmt::pmt_t sample = pmt::intern("sample");
+    pmt::pmt_t frames = pmt::intern("frames");
+    pmt::pmt_t frequency_axis = pmt::intern("frequency_axis");
+};
+
+const tag_keys& keys();
+
+/// The tuple that rx_time holds.
+pmt::pmt_t to_pmt(const timestamp& time);
+
+/// What a radio says about the stream from one sample on.
+struct radio_state {
+    std::optional<timestamp> time;
+    std::optional<double> sample_rate, frequency;
+
+    static bool is_radio_tag(const gr::tag_t& tag);
+
+    /// Takes in an rx_time, rx_rate or rx_freq tag. False if its value makes no sense.
+    bool read(const gr::tag_t& tag);
+};
+
+} // namespace gr::gpudsp

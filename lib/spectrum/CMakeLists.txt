@@ -1,0 +1,1 @@
+gpudsp_engine_sources(spectrum.cc spectrum_cpu.cc)

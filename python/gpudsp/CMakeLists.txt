@@ -1,0 +1,75 @@
+# GNU Radio's CMake package names the interpreter that it was built for.
+if(PYTHON_EXECUTABLE AND NOT Python_EXECUTABLE)
+    set(Python_EXECUTABLE ${PYTHON_EXECUTABLE})
+endif()
+find_package(Python 3.9 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 REQUIRED)
+
+set(python_version ${Python_VERSION_MAJOR}.${Python_VERSION_MINOR})
+if(NOT Python_SITEARCH MATCHES "dist-packages$")
+    set(site lib/python${python_version}/site-packages)
+elseif(CMAKE_INSTALL_PREFIX STREQUAL "/usr")
+    set(site lib/python3/dist-packages)
+else()
+    set(site lib/python${python_version}/dist-packages)
+endif()
+set(GPUDSP_PYTHON_DIR ${site} CACHE STRING "Where Python packages go, relative to the prefix")
+set(installed_package ${GPUDSP_PYTHON_DIR}/gnuradio/gpudsp)
+
+# The build tree holds the package too, as links to the sources beside the built modules.
+set(built_site ${PROJECT_BINARY_DIR}/site)
+set(built_package ${built_site}/gnuradio/gpudsp)
+file(MAKE_DIRECTORY ${built_package})
+file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.py */__init__.py)
+list(TRANSFORM entries REPLACE "/.*" "")
+list(FILTER entries EXCLUDE REGEX "^(qa|conftest)")
+foreach(entry ${entries})
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${entry} ${built_package}/${entry} SYMBOLIC)
+    if(entry MATCHES "\\.py$")
+        install(FILES ${entry} DESTINATION ${installed_package})
+    else()
+        install(DIRECTORY ${entry} DESTINATION ${installed_package} PATTERN __pycache__ EXCLUDE)
+    endif()
+endforeach()
+
+function(gpudsp_python_module name library)
+    list(TRANSFORM ARGN PREPEND bindings/)
+    Python_add_library(${name} MODULE WITH_SOABI ${ARGN})
+    target_link_libraries(${name} PRIVATE pybind11::headers ${library} gpudsp-internals)
+    target_compile_definitions(${name} PRIVATE GPUDSP_VERSION="${PROJECT_VERSION}")
+    target_compile_options(${name} PRIVATE -O1)
+    file(RELATIVE_PATH to_libraries /${installed_package} /${CMAKE_INSTALL_LIBDIR})
+    set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET hidden
+        LIBRARY_OUTPUT_DIRECTORY ${built_package} INSTALL_RPATH $ORIGIN/${to_libraries})
+    install(TARGETS ${name} DESTINATION ${installed_package})
+endfunction()
+
+gpudsp_python_module(_engines gpudsp-engines
+    engines_module.cc
+    spectrum_engine.cc
+)
+
+if(NOT GPUDSP_BLOCKS)
+    return()
+endif()
+
+gpudsp_python_module(_blocks gnuradio-gpudsp
+    blocks_module.cc
+    spectrum_block.cc
+)
+
+set(site_from_bin ../site)
+configure_file(${PROJECT_SOURCE_DIR}/apps/gpudsp.in ${PROJECT_BINARY_DIR}/bin/gpudsp @ONLY)
+file(RELATIVE_PATH site_from_bin /${CMAKE_INSTALL_BINDIR} /${GPUDSP_PYTHON_DIR})
+configure_file(${PROJECT_SOURCE_DIR}/apps/gpudsp.in gpudsp @ONLY)
+install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/gpudsp TYPE BIN)
+
+if(GPUDSP_TESTS)
+    file(GLOB python_tests CONFIGURE_DEPENDS qa/qa_*.py)
+    foreach(test ${python_tests})
+        get_filename_component(name ${test} NAME_WE)
+        add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -m pytest -q ${test})
+        set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT_MODIFICATION
+            "PYTHONPATH=path_list_prepend:${built_site};PATH=path_list_prepend:${PROJECT_BINARY_DIR}/bin")
+    endforeach()
+endif()

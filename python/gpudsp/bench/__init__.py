@@ -1,0 +1,20 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The measurements behind `gpudsp bench`."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from . import spectrum
+from .timing import Figure, Setup
+
+__all__ = ["SUITES", "Setup"]
+
+
+class Suite(NamedTuple):
+    measure: Callable[[Setup], Iterator[Figure]]
+    by_default: bool = True
+
+
+SUITES = {
+    "spectrum": Suite(spectrum.resident),
+}

@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include <gnuradio/gpudsp/replay_source.h>
+
+#include "blocks.h"
+
+namespace gr::gpudsp::bindings {
+
+namespace {
+
+void bind_stream_block(py::module_& module)
+{
+    py::class_<stream_block, gr::block, gr::basic_block, std::shared_ptr<stream_block>>(
+        module, "stream_block", "What every block that reads samples can be asked.")
+        .def("backend", &stream_block::backend, "The back end in use: cpu or cuda:N.")
+        .def("error", &stream_block::error,
+             "Why the block ended its flowgraph, or an empty string.")
+        .def("samples_read", &stream_block::samples_read, "Samples read since the start.")
+        .def("gaps", &stream_block::gaps, "How often rx_time has jumped from the predicted time.")
+        .def("samples_lost", &stream_block::samples_lost, "Samples that the gaps would have held.")
+        .def("retunes", &stream_block::retunes, "Changes of frequency or sample rate.");
+}
+
+void bind_replay_source(py::module_& module)
+{
+    py::class_<replay_source, gr::sync_block, gr::block, gr::basic_block, replay_source::sptr>(
+        module, "replay_source", "A source for benchmarks, which repeats an array of samples.")
+        .def(py::init([](const py::array& pattern, std::uint64_t count, bool copy) {
+                 const auto flat = py::array::ensure(pattern, py::array::c_style);
+                 const auto* bytes = static_cast<const char*>(flat.data());
+                 const py::ssize_t items = std::max<py::ssize_t>(flat.shape(0), 1);
+                 return replay_source::make({bytes, bytes + flat.nbytes()}, flat.nbytes() / items,
+                                            count, copy);
+             }),
+             "pattern"_a, "count"_a, "copy"_a = false)
+        .def("elapsed", &replay_source::elapsed, "Seconds since the first item went out.");
+}
+
+} // namespace
+
+PYBIND11_MODULE(_blocks, module)
+{
+    py::module_::import("gnuradio.gr");
+    bind_stream_block(module);
+    bind_replay_source(module);
+    bind_spectrum_block(module);
+}
+
+} // namespace gr::gpudsp::bindings

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <gnuradio/gpudsp/engine/stream_engine.h>
+
+#include "common.h"
+
+#include <chrono>
+
+namespace gr::gpudsp::bindings {
+
+void bind_spectrum_engine(py::module_& module);
+
+/// The samples in `inputs`: for each of the engine's inputs a contiguous array in the engine's
+/// format, or a DeviceArray. They must outlive the result.
+samples view_of(const stream_engine& job, const py::args& inputs);
+
+/// Runs the whole of `input` through `job` with the GIL released, and leaves `job` reset.
+template <class Result, class Sink>
+void run_stream(engine<Result>& job, const samples& input, Sink&& sink)
+{
+    const py::gil_scoped_release released;
+    try {
+        feed(job, input, sink);
+        finish(job, sink);
+    } catch (...) {
+        job.reset();
+        throw;
+    }
+    job.reset();
+}
+
+/// Seconds that one whole run takes, with every result collected.
+template <class Result>
+double time_stream(engine<Result>& job, const py::args& inputs)
+{
+    const samples input = view_of(job, inputs);
+    const auto began = std::chrono::steady_clock::now();
+    run_stream(job, input, [](const Result&) {});
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+}
+
+} // namespace gr::gpudsp::bindings

@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The gpudsp command. Each subcommand is a module with `add_arguments` and `run`."""
+
+import os
+import sys
+import warnings
+from importlib import import_module
+
+from .. import __version__
+from .options import Parser
+from .report import claim_standard_output
+
+COMMANDS = {
+    "info": "describe a recording, or list the back ends",
+    "spectrum": "average spectra and list their peaks",
+    "bench": "measure speed",
+}
+
+
+def _parser() -> Parser:
+    parser = Parser(prog="gpudsp", description="Signal analysis on the GPU or the CPU.")
+    parser.add_argument("--version", action="version", version=f"gpudsp {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        module = import_module(f".{name}", __name__)
+        command = commands.add_parser(name, help=summary, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def _say(message: object) -> None:
+    print(f"gpudsp: {str(message).removeprefix('gpudsp: ')}", file=sys.stderr)
+
+
+def main(words: list[str] | None = None) -> int:
+    """Returns the exit status: 0 done, 1 failed while running, 2 bad usage or input."""
+    warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+    try:
+        arguments = _parser().parse_args(words)
+        claim_standard_output()
+        arguments.run(arguments)
+    except BrokenPipeError:  # The reader has seen enough, as `head` does.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except ValueError as fault:
+        _say(fault)
+        return 2
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as fault:
+        _say(f"{fault.filename}: {fault.strerror}")
+        return 2
+    except (RuntimeError, OSError, MemoryError) as fault:
+        _say(str(fault) or "out of memory")
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

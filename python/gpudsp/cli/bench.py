@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Measures speed on random data, and checks the output of what it times.
+
+With no NAME it gives one figure for each job, named as the baselines name theirs.
+"""
+
+import argparse
+
+from ..bench import SUITES, Setup
+from . import options
+from .report import Report
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(SUITES))
+    options.add_backend(parser)
+    options.add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    for name in arguments.names:
+        if name not in SUITES:
+            raise ValueError(f'NAME is "{name}", but must be one of {", ".join(SUITES)}')
+    report = Report(arguments.json, {"figure": "56s", "value": "10.6g", "unit": "s"})
+    setup = Setup(arguments.backend, arguments.threads)
+    for name in arguments.names or [name for name, suite in SUITES.items() if suite.by_default]:
+        for figure, value, unit in SUITES[name].measure(setup):
+            report.add({"figure": figure, "value": float(f"{value:.4g}"), "unit": unit})

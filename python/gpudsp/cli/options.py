@@ -1,0 +1,116 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Options that several commands share, and the types of their values."""
+
+import argparse
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, NoReturn
+
+from .. import _engines
+from ..files import check_writable
+from ..samples import FORMATS
+
+_NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)([kKMG]?)")
+_MULTIPLIERS = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6, "G": 10**9}
+
+
+class Parser(argparse.ArgumentParser):
+    """Reports bad usage in one line, and reads `--offset -15k` as a value."""
+
+    def error(self, message: str) -> NoReturn:
+        raise ValueError(f"{message} (see {self.prog} --help)")
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        return super().parse_known_args(args and _join_negative_values(args), namespace)
+
+
+def _join_negative_values(words: Sequence[str]) -> list[str]:
+    joined: list[str] = []
+    for word in words:
+        follows_option = joined and joined[-1].startswith("--") and "=" not in joined[-1]
+        if follows_option and word.startswith("-") and _NUMBER.fullmatch(word):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
+
+
+def _decimal(text: str) -> Decimal:
+    match = _NUMBER.fullmatch(text.strip())
+    if not match:
+        raise argparse.ArgumentTypeError(f'"{text}" is not a number such as 2.4e6, 2.4M or 2400k')
+    return Decimal(match[1]) * _MULTIPLIERS[match[2]]
+
+
+def number(text: str) -> float:
+    return float(_decimal(text))
+
+
+def positive(text: str) -> float:
+    if number(text) <= 0:
+        raise argparse.ArgumentTypeError(f"{text} must be above 0")
+    return number(text)
+
+
+def whole(text: str) -> int:
+    value = _decimal(text)
+    if not 0 <= value < 2**63 or value != int(value):
+        raise argparse.ArgumentTypeError(f"{text} must be a whole number, 0 or more")
+    return int(value)
+
+
+def count(text: str) -> int:
+    if whole(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text} must be 1 or more")
+    return whole(text)
+
+
+def writable(text: str) -> Path:
+    try:
+        check_writable(Path(text))
+    except ValueError as fault:
+        raise argparse.ArgumentTypeError(str(fault)) from None
+    return Path(text)
+
+
+def _backend(text: str) -> str:
+    try:
+        return str(_engines.resolve_backend(text))
+    except (ValueError, RuntimeError) as fault:
+        raise argparse.ArgumentTypeError(str(fault).removeprefix("gpudsp: ")) from None
+
+
+def _threads(text: str) -> int:
+    if not 1 <= whole(text) <= 256:
+        raise argparse.ArgumentTypeError(f"{text} must be from 1 to 256")
+    return whole(text)
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object a line")
+
+
+def add_backend(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--backend", type=_backend, default="auto", help="auto, cpu, cuda or cuda:N"
+    )
+    parser.add_argument("--threads", type=_threads, default=1, help="CPU threads (default 1)")
+
+
+def add_input(parser: argparse.ArgumentParser, optional: bool = False) -> None:
+    parser.add_argument("input", metavar="INPUT", nargs="?" if optional else None)
+    group = parser.add_argument_group("input")
+    group.add_argument("--format", choices=FORMATS, help="sample format, if the file does not say")
+    group.add_argument("--rate", type=positive, metavar="HZ", help="samples a second")
+    group.add_argument("--start", type=whole, default=0, metavar="SAMPLE", help="first to read")
+    group.add_argument("--count", type=count, metavar="N", help="samples to read (default: all)")
+
+
+def add_analysis(parser: argparse.ArgumentParser) -> None:
+    """What every command that runs a job on an input takes."""
+    add_input(parser)
+    add_backend(parser)
+    add_json(parser)
+    parser.add_argument("--plot", type=writable, metavar="PNG", help="draw the result")

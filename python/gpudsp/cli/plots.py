@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What the commands' pictures share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..files import replacing
+from ..samples import Array
+
+
+@contextmanager
+def figure(path: Path, height: float = 4.5) -> Iterator[Any]:
+    """A Matplotlib figure that is saved to `path` on leaving. It needs no display."""
+    try:
+        from matplotlib.figure import Figure
+    except ImportError:
+        raise ValueError("--plot needs the Python package matplotlib") from None
+    drawing = Figure(figsize=(10, height), dpi=110, layout="constrained")
+    yield drawing
+    with replacing(path) as file:
+        drawing.savefig(file, format=path.suffix[1:] or "png")
+
+
+def hertz_ticks(axis: Any) -> None:
+    from matplotlib.ticker import EngFormatter
+
+    axis.set_major_formatter(EngFormatter(unit="Hz"))
+
+
+def thinned(x: Array, y: Array, points: int = 4000) -> tuple[Array, Array]:
+    """A long curve cut down for drawing. It keeps each stretch's maximum, so no peak is lost."""
+    starts = np.arange(0, len(y), max(1, len(y) // points))
+    return x[starts], np.fmax.reduceat(y, starts)

@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Standard output: a table for people, or JSON lines for programs."""
+
+import json
+import math
+import os
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+
+def claim_standard_output() -> None:
+    """Keeps standard output for results. What GNU Radio and drivers print goes to standard error."""
+    sys.stdout.flush()
+    sys.stdout = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)
+
+
+def json_line(record: Mapping[str, Any]) -> str:
+    """JSON has no NaN or infinity, so those become null."""
+    return json.dumps(
+        {
+            key: None if isinstance(value, float) and not math.isfinite(value) else value
+            for key, value in record.items()
+        }
+    )
+
+
+class Report:
+    """Prints each record as it comes.
+
+    `columns` maps the fields of the table to their format specifications; JSON has every field.
+    """
+
+    def __init__(self, as_json: bool, columns: Mapping[str, str]) -> None:
+        self._as_json = as_json
+        self._columns = columns
+        self._widths: list[int] = []
+
+    def add(self, record: Mapping[str, Any]) -> None:
+        if self._as_json:
+            print(json_line(record))
+            return
+        cells = [
+            "unknown" if record[field] is None else format(record[field], style)
+            for field, style in self._columns.items()
+        ]
+        if not self._widths:
+            self._widths = [
+                max(len(field), len(cell) + 2)
+                for field, cell in zip(self._columns, cells, strict=True)
+            ]
+            self._print_row(list(self._columns))
+        self._print_row(cells)
+
+    def close(self, if_empty: str = "nothing found") -> None:
+        if not self._as_json and not self._widths:
+            print(if_empty)
+
+    def _print_row(self, cells: list[str]) -> None:
+        row = [
+            cell.ljust(width) if style.endswith("s") else cell.rjust(width)
+            for cell, width, style in zip(cells, self._widths, self._columns.values(), strict=True)
+        ]
+        print("  ".join(row).rstrip())

@@ -1,0 +1,154 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What all blocks get from the stream adapter, shown on the spectrum averager."""
+
+import time
+
+import numpy as np
+import pytest
+from gnuradio import blocks, gpudsp, gr
+
+from support import Rows, noise, run, run_rows, source, tag, wait
+
+SIZE, AVERAGES, RATE = 64, 4, 1000.0
+STRIDE = SIZE * AVERAGES
+EPOCH = 1_800_000_000
+
+
+def averager(backend, **options):
+    return gpudsp.spectrum_averager(
+        SIZE, AVERAGES, decibels=False, sample_rate=RATE, backend=backend, **options
+    )
+
+
+def expected(x, **options):
+    return gpudsp.averaged_spectrum(x, SIZE, AVERAGES, backend="cpu", **options)
+
+
+def assert_same(got, wanted):
+    np.testing.assert_allclose(got, wanted, rtol=1e-4)
+
+
+def seconds(tags):
+    return [row["rx_time"][0] - EPOCH + row["rx_time"][1] for row in tags]
+
+
+@pytest.mark.parametrize("most_a_call", [1, 7, 300])
+def test_output_does_not_depend_on_how_the_scheduler_cuts(backend, most_a_call):
+    x = noise(3000)
+    whole = run_rows(averager(backend, overlap=0.5), x).rows
+    cut = run_rows(averager(backend, overlap=0.5), x, most_a_call=most_a_call).rows
+    np.testing.assert_array_equal(cut, whole)
+    assert_same(whole, expected(x, overlap=0.5))
+
+
+@pytest.mark.parametrize("count", [0, 1, STRIDE - 1, STRIDE, STRIDE + 1, 2000 * STRIDE])
+def test_nothing_is_lost_at_the_end(backend, count):
+    block = averager(backend)
+    assert_same(run_rows(block, noise(count)).rows, expected(noise(count)))
+    assert block.samples_read() == count
+
+
+def test_fan_out_to_two_of_ours_and_a_stock_block(backend):
+    x = noise(300_000)
+    graph, head, stock = gr.top_block(), source(x), blocks.vector_sink_c()
+    sinks = [Rows(SIZE), Rows(SIZE)]
+    graph.connect(head, averager(backend), sinks[0])
+    graph.connect(head, averager(backend, overlap=0.25), sinks[1])
+    graph.connect(head, stock)
+    run(graph)
+    assert_same(sinks[0].rows, expected(x))
+    assert_same(sinks[1].rows, expected(x, overlap=0.25))
+    assert len(stock.data()) == len(x)
+
+
+def test_the_input_buffer_is_large(backend):
+    class Probe(gr.sync_block):
+        def work(self, input_items, output_items):
+            self.room = output_items[0].nbytes
+            return gr.WORK_DONE
+
+    graph, head = gr.top_block(), Probe("probe", None, [np.complex64])
+    graph.connect(head, averager(backend), blocks.null_sink(4 * SIZE))
+    run(graph)
+    assert head.room >= 2**20  # A source is offered half of the buffer; the default is 64 KiB.
+
+
+def test_a_second_run_starts_afresh(backend):
+    x = noise(5 * STRIDE + 100)
+    graph, head, sink = gr.top_block(), source(x), Rows(SIZE)
+    graph.connect(head, averager(backend), sink)
+    run(graph)
+    head.rewind()
+    run(graph)
+    assert_same(sink.rows, np.tile(expected(x), (2, 1)))
+
+
+def test_lock_and_unlock_lose_nothing(backend):
+    x = noise(100_000)
+    graph, sink = gr.top_block(), Rows(SIZE)
+    graph.connect(source(x, most_a_call=999), blocks.throttle(8, 200e3), averager(backend), sink)
+    graph.start()
+    for _ in range(3):
+        time.sleep(0.05)
+        graph.lock()
+        graph.unlock()
+    wait(graph)
+    assert_same(sink.rows, expected(x))
+
+
+def test_each_output_carries_its_time_and_axis(backend):
+    tags = [tag(0, "rx_time", (EPOCH, 0.9)), tag(0, "rx_freq", 1e8), tag(0, "rx_rate", 2000.0)]
+    block = averager(backend)
+    got = run_rows(block, noise(3 * STRIDE), tags).tags
+    assert seconds(got) == pytest.approx([0.9, 1.028, 1.156], abs=1e-12)
+    assert [row["sample"] for row in got] == [0, STRIDE, 2 * STRIDE]
+    assert {row["frequency_axis"] for row in got} == {(1e8 - 1000, 2000 / SIZE)}
+    assert (block.gaps(), block.retunes()) == (0, 0)
+
+
+def test_a_time_that_was_predicted_is_no_gap(backend):
+    x = noise(4 * STRIDE)
+    tags = [tag(0, "rx_time", (EPOCH, 0.0)), tag(300, "rx_time", (EPOCH, 0.3))]
+    tags += [tag(0, "rx_freq", 5e6), tag(300, "rx_freq", 5e6), tag(300, "rx_rate", RATE)]
+    block = averager(backend)
+    assert_same(run_rows(block, x, tags).rows, expected(x))
+    assert (block.gaps(), block.retunes()) == (0, 0)
+
+
+def test_no_output_spans_a_gap(backend):
+    x = noise(1200)
+    tags = [tag(0, "rx_time", (EPOCH, 0.0)), tag(600, "rx_time", (EPOCH + 1, 0.0))]
+    block = averager(backend)
+    sink = run_rows(block, x, tags)
+    assert_same(sink.rows, np.concatenate([expected(x[:600]), expected(x[600:])]))
+    assert seconds(sink.tags) == pytest.approx([0, 0.256, 1, 1.256])
+    assert (block.gaps(), block.samples_lost()) == (1, 400)
+
+
+def test_settling_time_is_discarded_after_a_retune(backend):
+    x = noise(1300)
+    block = averager(backend, settling_time=0.05)
+    sink = run_rows(block, x, [tag(0, "rx_freq", 1e6), tag(600, "rx_freq", 2e6)])
+    assert_same(sink.rows, np.concatenate([expected(x[50:600]), expected(x[650:])]))
+    assert [row["rx_freq"] for row in sink.tags] == [1e6, 1e6, 2e6, 2e6]
+    assert (block.gaps(), block.retunes()) == (0, 1)
+
+
+def test_density_follows_a_new_rate(backend):
+    x = noise(2 * STRIDE)
+    rows = run_rows(averager(backend, scaling="density"), x, [tag(STRIDE, "rx_rate", 4e3)]).rows
+    assert_same(rows * [[RATE], [4e3]], expected(x, scaling="density"))
+
+
+def test_malformed_radio_tags_are_ignored(backend):
+    x = noise(2 * STRIDE)
+    tags = [tag(9, "rx_time", "noon"), tag(10, "rx_rate", -1.0), tag(11, "rx_freq", float("nan"))]
+    assert_same(run_rows(averager(backend), x, tags).rows, expected(x))
+
+
+def test_a_tag_lands_on_the_first_output_that_holds_its_sample(backend):
+    # Outputs begin every 128 samples and hold 160.
+    tags = [tag(sample, f"at {sample}", True) for sample in (0, 159, 160, 415)]
+    got = run_rows(averager(backend, overlap=0.5), noise(416), tags).tags
+    landed = [[key for key in row if key.startswith("at ")] for row in got]
+    assert landed == [["at 0", "at 159"], ["at 160"], ["at 415"]]
