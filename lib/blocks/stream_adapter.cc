@@ -65,7 +65,9 @@ bool stream_adapter::start()
             same_stream = same_stream && d_readers[i].lock() == detail()->input(i);
             d_readers[i] = detail()->input(i);
         }
-        if (!same_stream)
+        if (same_stream)
+            resume_stream();
+        else
             begin_stream();
         pin_inputs();
     } catch (const std::exception& cause) {
@@ -87,6 +89,19 @@ void stream_adapter::begin_stream()
     segment_begins(true);
     const std::lock_guard lock(d_error_mutex);
     d_error.clear();
+}
+
+void stream_adapter::resume_stream()
+{
+    // unlock() empties every buffer. What waited in ours is a gap, but a retune in it still holds.
+    radio_state after;
+    after.dropped = d_arrived_by_stop - d_taken;
+    for (const auto& [position, change] : d_changes) {
+        after.sample_rate = change.sample_rate ? change.sample_rate : after.sample_rate;
+        after.frequency = change.frequency ? change.frequency : after.frequency;
+    }
+    d_changes = {{d_taken, after}};
+    d_consumed = d_tags_read = d_taken;
 }
 
 void stream_adapter::pin_inputs()
@@ -117,6 +132,9 @@ bool stream_adapter::stop()
         fail(cause);
     }
     d_pins.clear();
+    const gr::buffer_reader_sptr reader = detail()->input(0);
+    const gr::thread::scoped_lock lock(*reader->mutex());
+    d_arrived_by_stop = d_consumed + reader->items_available();
     return true;
 }
 
@@ -246,10 +264,14 @@ bool stream_adapter::take_input(const gr_vector_const_void_star& inputs, std::ui
     return d_taken > before;
 }
 
-bool stream_adapter::is_gap(const radio_state& next) const
+/// Samples by which the stream jumps ahead at d_taken.
+double stream_adapter::jump(const radio_state& next) const
 {
-    return next.time && d_clock.stamped() && std::abs(d_clock.lead(d_taken, *next.time)) > 0.5;
+    return next.time && d_clock.stamped() ? d_clock.lead(d_taken, *next.time)
+                                          : static_cast<double>(next.dropped);
 }
+
+bool stream_adapter::is_gap(const radio_state& next) const { return std::abs(jump(next)) > 0.5; }
 
 bool stream_adapter::changes_rate(const radio_state& next) const
 {
@@ -269,6 +291,8 @@ void stream_adapter::follow(const radio_state& next)
     }
     if (next.time)
         d_clock.stamp(d_taken, *next.time);
+    else if (next.dropped > 0 && d_clock.stamped())
+        d_clock.stamp(d_taken, d_clock.time_of(d_taken + next.dropped));
     if (next.frequency)
         d_frequency = next.frequency;
 }
@@ -277,7 +301,7 @@ void stream_adapter::begin_segment()
 {
     const radio_state next = d_changes.extract(d_changes.begin()).mapped();
     if (is_gap(next)) {
-        const double lead = d_clock.lead(d_taken, *next.time);
+        const double lead = jump(next);
         d_samples_lost += std::llround(std::clamp(lead, 0.0, 1e18));
         if (is_power_of_two(++d_gaps))
             d_logger->warn("gap {} at sample {}: the time jumps by {:.0f} samples", d_gaps.load(),

@@ -79,12 +79,14 @@ private:
     bool upstream_ended(const gr_vector_int& offered) const;
     void read_tags(std::uint64_t end);
     bool take_input(const gr_vector_const_void_star& inputs, std::uint64_t end);
+    double jump(const radio_state& next) const;
     bool is_gap(const radio_state& next) const;
     bool changes_rate(const radio_state& next) const;
     bool is_retune(const radio_state& next) const;
     void follow(const radio_state& next);
     void begin_segment();
     void begin_stream();
+    void resume_stream();
     void pin_inputs();
     void fail(const std::exception& cause);
     std::size_t wanted_ring_items();
@@ -104,6 +106,7 @@ private:
 
     std::vector<std::weak_ptr<gr::buffer_reader>> d_readers;
     std::vector<std::shared_ptr<void>> d_pins;
+    std::uint64_t d_arrived_by_stop = 0;
 
     std::atomic<std::uint64_t> d_samples_read{0}, d_gaps{0}, d_samples_lost{0}, d_retunes{0};
     bool d_warned_of_bad_tag = false;

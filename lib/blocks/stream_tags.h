@@ -27,6 +27,7 @@ pmt::pmt_t to_pmt(const timestamp& time);
 struct radio_state {
     std::optional<timestamp> time;
     std::optional<double> sample_rate, frequency;
+    std::uint64_t dropped = 0; ///< Samples known to be missing just before.
 
     static bool is_radio_tag(const gr::tag_t& tag);
 

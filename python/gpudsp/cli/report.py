@@ -10,7 +10,7 @@ from typing import Any
 
 
 def claim_standard_output() -> None:
-    """Keeps standard output for results. What GNU Radio and drivers print goes to standard error."""
+    """Keeps standard output for results; GNU Radio and drivers get standard error."""
     sys.stdout.flush()
     sys.stdout = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)

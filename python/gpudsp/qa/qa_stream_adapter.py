@@ -1,13 +1,11 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """What all blocks get from the stream adapter, shown on the spectrum averager."""
 
-import time
-
 import numpy as np
 import pytest
 from gnuradio import blocks, gpudsp, gr
 
-from support import Rows, noise, run, run_rows, source, tag, wait
+from support import Rows, noise, run, run_rows, source, tag, until, wait
 
 SIZE, AVERAGES, RATE = 64, 4, 1000.0
 STRIDE = SIZE * AVERAGES
@@ -65,7 +63,7 @@ def test_the_input_buffer_is_large(backend):
     class Probe(gr.sync_block):
         def work(self, input_items, output_items):
             self.room = output_items[0].nbytes
-            return gr.WORK_DONE
+            return int(gr.WORK_DONE)
 
     graph, head = gr.top_block(), Probe("probe", None, [np.complex64])
     graph.connect(head, averager(backend), blocks.null_sink(4 * SIZE))
@@ -83,17 +81,33 @@ def test_a_second_run_starts_afresh(backend):
     assert_same(sink.rows, np.tile(expected(x), (2, 1)))
 
 
-def test_lock_and_unlock_lose_nothing(backend):
-    x = noise(100_000)
-    graph, sink = gr.top_block(), Rows(SIZE)
-    graph.connect(source(x, most_a_call=999), blocks.throttle(8, 200e3), averager(backend), sink)
+def test_an_average_goes_on_across_lock_and_unlock(backend):
+    x = noise(4000)
+
+    class Rationed(gr.sync_block):
+        sent = allowed = 0
+
+        def work(self, input_items, output_items):
+            piece = x[self.sent : self.allowed]
+            output_items[0][: len(piece)] = piece
+            self.sent += len(piece)
+            return len(piece) or (int(gr.WORK_DONE) if self.allowed > len(x) else 0)
+
+    graph, block, sink = gr.top_block(), averager(backend), Rows(SIZE)
+    head = Rationed("rationed", None, [np.complex64])
+    graph.connect(head, block, sink)
     graph.start()
-    for _ in range(3):
-        time.sleep(0.05)
+    for head.allowed in (1000, 1001, 3333):
+        # GNU Radio empties its buffers at unlock(), so they are left to run dry first.
+        until(
+            lambda: (block.samples_read(), len(sink.tags)) == (head.allowed, head.allowed // STRIDE)
+        )
         graph.lock()
         graph.unlock()
+    head.allowed = len(x) + 1
     wait(graph)
     assert_same(sink.rows, expected(x))
+    assert block.gaps() == 0
 
 
 def test_each_output_carries_its_time_and_axis(backend):

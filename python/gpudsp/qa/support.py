@@ -4,6 +4,7 @@
 import json
 import subprocess
 import threading
+import time
 
 import numpy as np
 import pmt
@@ -66,7 +67,7 @@ class Messages(MessageSink):
         MessageSink.__init__(self, self.received.append)
 
 
-def wait(graph, seconds=120):
+def wait(graph, seconds=60):
     """Fails instead of hanging."""
     waiter = threading.Thread(target=graph.wait, daemon=True)
     waiter.start()
@@ -74,6 +75,13 @@ def wait(graph, seconds=120):
     if waiter.is_alive():
         graph.stop()
         raise AssertionError("the flowgraph did not end")
+
+
+def until(holds, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not holds():
+        assert time.monotonic() < deadline, "it never came to pass"
+        time.sleep(0.005)
 
 
 def run(graph):
