@@ -43,6 +43,7 @@ endfunction()
 
 add_subdirectory(core)
 add_subdirectory(spectrum)
+add_subdirectory(cyclo)
 
 install(TARGETS gpudsp-engines EXPORT gnuradio-gpudspTargets)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ TYPE INCLUDE)
