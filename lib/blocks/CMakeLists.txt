@@ -2,6 +2,7 @@ add_library(gnuradio-gpudsp SHARED
     message_outlet.cc
     replay_source_impl.cc
     row_adapter.cc
+    spectral_correlation_impl.cc
     spectrum_averager_impl.cc
     stream_adapter.cc
     stream_tags.cc

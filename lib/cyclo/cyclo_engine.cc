@@ -101,7 +101,7 @@ private:
         auto* profiles = static_cast<float*>(input.result);
         d_kernels->run(input.data[0], windows, profiles,
                        profiles + windows * d_grid.profile_size());
-        return {windows * stride, announce(input, {windows, {}, input.first, stride})};
+        return {windows * stride, announce(input, {windows, {}, input.first, stride, 0, span})};
     }
 
     void restart() override {}

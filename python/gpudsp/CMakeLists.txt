@@ -46,6 +46,7 @@ endfunction()
 
 gpudsp_python_module(_engines gpudsp-engines
     engines_module.cc
+    cyclo_engine.cc
     spectrum_engine.cc
 )
 
@@ -55,6 +56,7 @@ endif()
 
 gpudsp_python_module(_blocks gnuradio-gpudsp
     blocks_module.cc
+    cyclo_block.cc
     spectrum_block.cc
 )
 

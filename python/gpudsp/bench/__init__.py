@@ -4,7 +4,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from . import spectrum
+from . import cyclo, spectrum
 from .timing import Figure, Setup
 
 __all__ = ["SUITES", "Setup"]
@@ -17,4 +17,6 @@ class Suite(NamedTuple):
 
 SUITES = {
     "spectrum": Suite(spectrum.resident),
+    "fam": Suite(cyclo.resident),
+    "fam-flowgraph": Suite(cyclo.in_flowgraph, by_default=False),
 }

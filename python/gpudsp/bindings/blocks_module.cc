@@ -42,6 +42,7 @@ PYBIND11_MODULE(_blocks, module)
     py::module_::import("gnuradio.gr");
     bind_stream_block(module);
     bind_replay_source(module);
+    bind_cyclo_block(module);
     bind_spectrum_block(module);
 }
 

@@ -13,6 +13,7 @@ from .report import claim_standard_output
 COMMANDS = {
     "info": "describe a recording, or list the back ends",
     "spectrum": "average spectra and list their peaks",
+    "scd": "measure spectral correlation and list cycle frequencies",
     "bench": "measure speed",
 }
 

@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <gnuradio/gpudsp/engine/cyclo.h>
+#include <gnuradio/gpudsp/stream_block.h>
+
+namespace gr::gpudsp {
+
+/// Samples in, one alpha profile out for every config.stride() of them. If the configuration
+/// sizes a surface, that leaves on a second output. cyclo_engine describes both.
+class spectral_correlation : virtual public stream_block
+{
+public:
+    using sptr = std::shared_ptr<spectral_correlation>;
+
+    /// `sample_rate` dates the outputs and scales their alpha_axis tag, until an rx_rate tag does.
+    static sptr make(const cyclo_config& config, double sample_rate = 1.0,
+                     const block_options& options = {});
+
+    virtual std::size_t profile_size() const = 0;
+};
+
+} // namespace gr::gpudsp
