@@ -1,1 +1,4 @@
-gpudsp_engine_sources(spectrum.cc spectrum_cpu.cc)
+gpudsp_engine_sources(
+    frame_loops.cc spectrum.cc spectrum_cpu.cc
+    cufft_summer_cuda.cu fused_summer_cuda.cu spectrum_cuda.cu
+    qa_spectrum.cc)

@@ -17,6 +17,7 @@ class Suite(NamedTuple):
 
 SUITES = {
     "spectrum": Suite(spectrum.resident),
+    "spectrum-flowgraph": Suite(spectrum.in_flowgraph, by_default=False),
     "fam": Suite(cyclo.resident),
     "fam-flowgraph": Suite(cyclo.in_flowgraph, by_default=False),
 }

@@ -58,3 +58,15 @@ def flowgraph_seconds(source: Any, block: Any, *rest: Any) -> float:
     if hasattr(block, "error") and block.error():
         raise RuntimeError(block.error())
     return seconds
+
+
+class LastRow(gr.sync_block):
+    """A sink that keeps only the last vector."""
+
+    def __init__(self, size: int) -> None:
+        gr.sync_block.__init__(self, "last_row", in_sig=[(np.float32, (size,))], out_sig=None)
+        self.row: Array = np.full(size, np.nan, np.float32)
+
+    def work(self, input_items: list[Array], output_items: list[Array]) -> int:
+        self.row[:] = input_items[0][-1]
+        return len(input_items[0])
