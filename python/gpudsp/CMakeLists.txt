@@ -65,6 +65,8 @@ configure_file(${PROJECT_SOURCE_DIR}/apps/gpudsp.in ${PROJECT_BINARY_DIR}/bin/gp
 file(RELATIVE_PATH site_from_bin /${CMAKE_INSTALL_BINDIR} /${GPUDSP_PYTHON_DIR})
 configure_file(${PROJECT_SOURCE_DIR}/apps/gpudsp.in gpudsp @ONLY)
 install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/gpudsp TYPE BIN)
+configure_file(${PROJECT_SOURCE_DIR}/cmake/env.sh.in env.sh @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/env.sh DESTINATION share/gr-gpudsp)
 
 if(GPUDSP_TESTS)
     file(GLOB python_tests CONFIGURE_DEPENDS qa/qa_*.py)

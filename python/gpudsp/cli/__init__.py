@@ -14,6 +14,7 @@ COMMANDS = {
     "info": "describe a recording, or list the back ends",
     "spectrum": "average spectra and list their peaks",
     "scd": "measure spectral correlation and list cycle frequencies",
+    "simulate": "write a scene with known truth",
     "bench": "measure speed",
 }
 

@@ -26,6 +26,12 @@ def json_line(record: Mapping[str, Any]) -> str:
     )
 
 
+def _cell(record: Mapping[str, Any], field: str, style: str) -> str:
+    if field not in record:
+        return ""
+    return "unknown" if record[field] is None else format(record[field], style)
+
+
 class Report:
     """Prints each record as it comes.
 
@@ -41,13 +47,10 @@ class Report:
         if self._as_json:
             print(json_line(record))
             return
-        cells = [
-            "unknown" if record[field] is None else format(record[field], style)
-            for field, style in self._columns.items()
-        ]
+        cells = [_cell(record, field, style) for field, style in self._columns.items()]
         if not self._widths:
             self._widths = [
-                max(len(field), len(cell) + 2)
+                max(len(field), len(cell) + 2 if cell else 12)
                 for field, cell in zip(self._columns, cells, strict=True)
             ]
             self._print_row(list(self._columns))

@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+# The Debian and Ubuntu packages that gr-gpudsp needs, and how to install them. Sourced by bash.
+
+build_packages=(
+    g++ cmake ninja-build pkg-config gnuradio gnuradio-dev libfftw3-dev libhwy-dev libspdlog-dev
+    libgmp-dev libgtest-dev pybind11-dev python3-dev python3-numpy python3-matplotlib python3-tqdm
+    uhd-host
+)
+test_packages=(python3-pytest python3-scipy)
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+install_packages() {
+    # A conda environment brings its own.
+    [ -z "${CONDA_PREFIX:-}" ] || [ ! -e "$CONDA_PREFIX/bin/gnuradio-config-info" ] || return 0
+    if ! command -v apt-get >/dev/null; then
+        echo "There is no apt-get here, so install these packages' equivalents yourself: $*" >&2
+        return 0
+    fi
+    local package missing=()
+    for package in "$@"; do
+        dpkg-query -W -f='${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed' ||
+            missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    echo "Installing ${missing[*]}"
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
