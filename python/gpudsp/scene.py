@@ -37,7 +37,7 @@ def _amplitude(level: float) -> float:
 def _pulse() -> Array:
     """A root-raised-cosine pulse, scaled so that random symbols have a power of 1."""
     length = 16 * SAMPLES_PER_SYMBOL
-    frequency = np.abs(np.fft.fftfreq(length)) * SAMPLES_PER_SYMBOL
+    frequency = np.abs(np.fft.fftfreq(length, 1 / SAMPLES_PER_SYMBOL))
     slope = np.clip((frequency - (1 - ROLL_OFF) / 2) / ROLL_OFF, 0, 1)
     pulse = np.fft.fftshift(np.fft.ifft(np.cos(np.pi / 2 * slope)).real)
     return np.asarray(pulse * np.sqrt(SAMPLES_PER_SYMBOL / np.sum(pulse**2)))

@@ -73,7 +73,7 @@ def _streamed(
     if last.nitems_read(0) != outputs:
         raise RuntimeError(f"{name}: {last.nitems_read(0)} outputs, but {outputs} were due")
     check_close(name, last.row, _reference(np.tile(pattern, size // hop), size)[: block.bins()])
-    return total / seconds
+    return float(total / seconds)
 
 
 def in_flowgraph(setup: Setup) -> Iterator[Figure]:

@@ -113,9 +113,15 @@ def test_the_command_finds_tones_between_bins(backend, tmp_path):
     x = tone(50_000, -0.12345, 0.5) + tone(50_000, 0.3, 0.05) + noise(50_000, sigma=0.01)
     encode(x, "ci16").tofile(tmp_path / "x.ci16")
     words = ["--rate", "2.4M", "--fft-size", 1024, "--backend", backend]
-    peaks = records("spectrum", tmp_path / "x.ci16", *words, "--plot", tmp_path / "x.png")
+    peaks = records("spectrum", tmp_path / "x.ci16", *words)
     assert [peak["frequency"] for peak in peaks[:2]] == pytest.approx([-296280, 720e3], abs=50)
     assert [peak["level"] for peak in peaks[:2]] == pytest.approx([-6.02, -26.02], abs=0.3)
+
+
+def test_the_command_draws_the_spectrum(tmp_path):
+    pytest.importorskip("matplotlib")
+    noise(50_000).tofile(tmp_path / "x.cf32")
+    records("spectrum", tmp_path / "x.cf32", "--rate", "1M", "--plot", tmp_path / "x.png")
     assert (tmp_path / "x.png").read_bytes().startswith(b"\x89PNG")
 
 
