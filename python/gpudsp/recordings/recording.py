@@ -3,6 +3,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,16 @@ class Recording:
     sample_rate: float | None = None
     center_frequency: float | None = None
     channels: int = 1
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    def sigmf_metadata(self, beside: Path) -> dict[str, Any]:
+        """SigMF metadata that describes this recording, for a file to be written at `beside`."""
+        datatype = self.format + ("" if self.format.endswith("8") else "_le")
+        about = {"core:datatype": datatype, "core:version": "1.2.0", "core:metadata_only": True}
+        return {"global": about, "captures": [{"core:sample_start": 0}], "annotations": []}
 
     def read(self, start: int, count: int) -> Array:
         """Up to `count` samples from `start` on."""

@@ -9,8 +9,9 @@ from .recording import Recording
 
 
 class RecordingSource(gr.sync_block, KeepsFailure):
-    def __init__(self, recording: Recording, start: int, count: int) -> None:
+    def __init__(self, recording: Recording, start: int, count: int | None) -> None:
         gr.sync_block.__init__(self, "recording_source", None, [item_type(recording.format)])
+        count = recording.samples if count is None else count
         self._recording, self._next, self._end = recording, start, start + count
 
     def work(self, input_items: list[Array], output_items: list[Array]) -> int:
