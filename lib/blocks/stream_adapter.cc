@@ -30,6 +30,12 @@ std::string stream_adapter::error() const
     return d_error;
 }
 
+void stream_adapter::set_sample_rate(double sample_rate)
+{
+    argument_check(name()).positive("sample_rate", sample_rate);
+    d_requested_rate = sample_rate;
+}
+
 void stream_adapter::fail(const std::exception& cause)
 {
     d_logger->error("{}", cause.what());
@@ -132,6 +138,8 @@ bool stream_adapter::stop()
         fail(cause);
     }
     d_pins.clear();
+    if (d_phase == phase::ended)
+        d_end_after = never;
     const gr::buffer_reader_sptr reader = detail()->input(0);
     const gr::thread::scoped_lock lock(*reader->mutex());
     d_arrived_by_stop = d_consumed + reader->items_available();
@@ -145,7 +153,7 @@ void stream_adapter::forecast(int, gr_vector_int& required)
     bool call_now = true;
     try {
         call_now = d_phase != phase::streaming || holds_result() || job().busy() ||
-                   d_taken > d_consumed + 1 || upstream_ended({});
+                   d_taken > d_consumed + 1 || d_taken >= d_end_after || upstream_ended({});
     } catch (const std::exception& cause) {
         fail(cause);
     }
@@ -182,10 +190,15 @@ int stream_adapter::general_work(int room, gr_vector_int& available,
 int stream_adapter::serve(int room, const gr_vector_int& available,
                           const gr_vector_const_void_star& inputs, gr_vector_void_star& outputs)
 {
-    const std::uint64_t end = d_consumed + *std::min_element(available.begin(), available.end());
+    const std::uint64_t last = std::max(d_end_after.load(), d_taken);
+    const std::uint64_t end =
+        std::min(last, d_consumed + *std::min_element(available.begin(), available.end()));
     read_tags(end);
+    if (const double rate = d_requested_rate.exchange(0); rate > 0)
+        d_changes[d_taken].sample_rate = rate;
     const bool took = d_phase == phase::streaming && take_input(inputs, end);
-    if (d_phase == phase::streaming && d_taken == end && upstream_ended(available)) {
+    if (d_phase == phase::streaming && d_taken == end &&
+        (end == last || upstream_ended(available))) {
         job().drain();
         d_phase = phase::ending_stream;
     }

@@ -29,6 +29,8 @@ public:
     std::uint64_t gaps() const override { return d_gaps; }
     std::uint64_t samples_lost() const override { return d_samples_lost; }
     std::uint64_t retunes() const override { return d_retunes; }
+    void set_sample_rate(double sample_rate) override;
+    void end_after(std::uint64_t count) override { d_end_after = count; }
 
     bool check_topology(int inputs, int outputs) override;
     bool start() override;
@@ -109,6 +111,9 @@ private:
     std::uint64_t d_arrived_by_stop = 0;
 
     std::atomic<std::uint64_t> d_samples_read{0}, d_gaps{0}, d_samples_lost{0}, d_retunes{0};
+    static constexpr std::uint64_t never = -1;
+    std::atomic<std::uint64_t> d_end_after{never};
+    std::atomic<double> d_requested_rate{0};
     bool d_warned_of_bad_tag = false;
     mutable std::mutex d_error_mutex;
     std::string d_error;

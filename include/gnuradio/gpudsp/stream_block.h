@@ -37,6 +37,13 @@ public:
 
     /// Changes of frequency or sample rate.
     virtual std::uint64_t retunes() const = 0;
+
+    /// Acts as an rx_rate tag on the next sample, for sources that send none.
+    virtual void set_sample_rate(double sample_rate) = 0;
+
+    /// Ends this run's stream once `count` samples have been read, or now if they have been.
+    /// Unlike stopping the flowgraph, this lets all results so far reach the blocks downstream.
+    virtual void end_after(std::uint64_t count) = 0;
 };
 
 } // namespace gr::gpudsp

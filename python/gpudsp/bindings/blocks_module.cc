@@ -17,7 +17,12 @@ void bind_stream_block(py::module_& module)
         .def("samples_read", &stream_block::samples_read, "Samples read since the start.")
         .def("gaps", &stream_block::gaps, "How often rx_time has jumped from the predicted time.")
         .def("samples_lost", &stream_block::samples_lost, "Samples that the gaps would have held.")
-        .def("retunes", &stream_block::retunes, "Changes of frequency or sample rate.");
+        .def("retunes", &stream_block::retunes, "Changes of frequency or sample rate.")
+        .def("set_sample_rate", &stream_block::set_sample_rate, "sample_rate"_a,
+             "Acts as an rx_rate tag on the next sample.")
+        .def("end_after", &stream_block::end_after, "count"_a = 0,
+             "Ends the flowgraph once `count` samples have been read, with every result so far "
+             "delivered.");
 }
 
 void bind_replay_source(py::module_& module)

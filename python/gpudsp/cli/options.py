@@ -104,6 +104,8 @@ def add_input(parser: argparse.ArgumentParser, optional: bool = False) -> None:
     group = parser.add_argument_group("input")
     group.add_argument("--format", choices=FORMATS, help="sample format, if the file does not say")
     group.add_argument("--rate", type=positive, metavar="HZ", help="samples a second")
+    group.add_argument("--freq", type=number, metavar="HZ", help="centre frequency")
+    group.add_argument("--channel", type=whole, metavar="N", help="which channel, from 0")
     group.add_argument("--start", type=whole, default=0, metavar="SAMPLE", help="first to read")
     group.add_argument("--count", type=count, metavar="N", help="samples to read (default: all)")
 

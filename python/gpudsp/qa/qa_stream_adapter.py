@@ -166,3 +166,24 @@ def test_a_tag_lands_on_the_first_output_that_holds_its_sample(backend):
     got = run_rows(averager(backend, overlap=0.5), noise(416), tags).tags
     landed = [[key for key in row if key.startswith("at ")] for row in got]
     assert landed == [["at 0", "at 159"], ["at 160"], ["at 415"]]
+
+
+def test_end_after_ends_an_endless_stream_with_every_result(backend):
+    x = noise(STRIDE)
+    graph, block, sink = gr.top_block(), averager(backend, partial=True), Rows(SIZE)
+    graph.connect(blocks.vector_source_c(x, True), block, sink)
+    block.end_after(10 * STRIDE + SIZE)
+    run(graph)
+    assert [row["frames"] for row in sink.tags] == [AVERAGES] * 10 + [1]
+
+
+def test_the_rate_can_be_set_while_running(backend):
+    graph, block, sink = gr.top_block(), averager(backend), Rows(SIZE)
+    graph.connect(blocks.null_source(8), blocks.throttle(8, 1e5), block, sink)
+    graph.start()
+    until(lambda: sink.tags)
+    block.set_sample_rate(64_000)
+    until(lambda: sink.tags[-1]["frequency_axis"] == (-32_000, 1000))
+    block.end_after()
+    wait(graph)
+    assert (block.retunes(), block.error()) == (1, "")
