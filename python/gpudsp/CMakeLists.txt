@@ -69,6 +69,7 @@ configure_file(${PROJECT_SOURCE_DIR}/cmake/env.sh.in env.sh @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/env.sh DESTINATION share/gr-gpudsp)
 
 if(GPUDSP_TESTS)
+    add_subdirectory(${PROJECT_SOURCE_DIR}/tools/test_radio test_radio)
     file(GLOB python_tests CONFIGURE_DEPENDS qa/qa_*.py)
     foreach(test ${python_tests})
         get_filename_component(name ${test} NAME_WE)

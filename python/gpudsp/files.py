@@ -2,7 +2,7 @@
 """Writing files so that none is ever seen half-written."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -38,3 +38,27 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def appending(path: Path) -> Iterator[Callable[[bytes], None]]:
+    """A function that adds whole lines to `path`, each at once. A full disk leaves no part line."""
+    check_writable(path)
+    with path.open("ab", buffering=0) as file:
+
+        def append(lines: bytes) -> None:
+            size = os.fstat(file.fileno()).st_size
+            try:
+                while lines:
+                    lines = lines[file.write(lines) :]
+            except OSError:
+                if path.is_file():
+                    file.truncate(size)
+                raise
+
+        if path.is_file() and path.stat().st_size:
+            with path.open("rb") as earlier:
+                earlier.seek(-1, os.SEEK_END)
+                if earlier.read() != b"\n":  # A crash of the machine cut the last line.
+                    append(b"\n")
+        yield append

@@ -1,14 +1,13 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The gpudsp command. Each subcommand is a module with `add_arguments` and `run`."""
 
-import os
 import sys
 import warnings
 from importlib import import_module
 
 from .. import __version__
 from .options import Parser
-from .report import claim_standard_output
+from .report import claim_standard_output, discard_standard_output
 
 COMMANDS = {
     "info": "describe a recording, or list the back ends",
@@ -43,7 +42,7 @@ def main(words: list[str] | None = None) -> int:
         claim_standard_output()
         arguments.run(arguments)
     except BrokenPipeError:  # The reader has seen enough, as `head` does.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard_standard_output()
     except ValueError as fault:
         _say(fault)
         return 2

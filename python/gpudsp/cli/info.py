@@ -4,8 +4,8 @@
 import argparse
 
 from .. import _engines
-from ..recordings import open_recording
 from . import options
+from .inputs import open_input
 from .report import Report
 
 
@@ -19,9 +19,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.input is None:
         _list_backends(arguments.json)
         return
-    recording = open_recording(arguments.input, arguments.format, arguments.rate)
-    if recording.samples == 0:
-        raise ValueError(f"{arguments.input}: there are no samples")
+    recording = open_input(arguments)
     columns = {
         "format": "s",
         "sample_rate": ".10g",

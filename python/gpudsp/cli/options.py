@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 from .. import _engines
 from ..files import check_writable
+from ..results import EXTENSIONS
 from ..samples import FORMATS
 
 _NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)([kKMG]?)")
@@ -75,6 +76,12 @@ def writable(text: str) -> Path:
     return Path(text)
 
 
+def _results_file(text: str) -> Path:
+    if Path(text).suffix.lower() not in EXTENSIONS:
+        raise argparse.ArgumentTypeError(f"{text} must end in one of {', '.join(EXTENSIONS)}")
+    return writable(text)
+
+
 def _backend(text: str) -> str:
     try:
         return str(_engines.resolve_backend(text))
@@ -100,14 +107,33 @@ def add_backend(parser: argparse.ArgumentParser) -> None:
 
 
 def add_input(parser: argparse.ArgumentParser, optional: bool = False) -> None:
-    parser.add_argument("input", metavar="INPUT", nargs="?" if optional else None)
+    parser.add_argument(
+        "input",
+        metavar="INPUT",
+        nargs="?" if optional else None,
+        help="a recording, - for standard input, uhd:ARGS or soapy:ARGS",
+    )
     group = parser.add_argument_group("input")
     group.add_argument("--format", choices=FORMATS, help="sample format, if the file does not say")
     group.add_argument("--rate", type=positive, metavar="HZ", help="samples a second")
     group.add_argument("--freq", type=number, metavar="HZ", help="centre frequency")
     group.add_argument("--channel", type=whole, metavar="N", help="which channel, from 0")
     group.add_argument("--start", type=whole, default=0, metavar="SAMPLE", help="first to read")
-    group.add_argument("--count", type=count, metavar="N", help="samples to read (default: all)")
+    length = group.add_mutually_exclusive_group()
+    length.add_argument("--count", type=count, metavar="N", help="samples to read (default: all)")
+    length.add_argument("--duration", type=positive, metavar="SECONDS", help="the same, as a time")
+    group.add_argument(
+        "--settle",
+        type=number,
+        default=0.0,
+        metavar="SECONDS",
+        help="discard this at the start and after each gap or retune",
+    )
+    radio = parser.add_argument_group("radio")
+    radio.add_argument("--gain", type=number, metavar="DB")
+    radio.add_argument("--antenna", metavar="NAME")
+    radio.add_argument("--clock-source", metavar="NAME", help="UHD: internal, external or gpsdo")
+    radio.add_argument("--time-source", metavar="NAME", help="UHD: internal, external or gpsdo")
 
 
 def add_analysis(parser: argparse.ArgumentParser) -> None:
@@ -116,3 +142,6 @@ def add_analysis(parser: argparse.ArgumentParser) -> None:
     add_backend(parser)
     add_json(parser)
     parser.add_argument("--plot", type=writable, metavar="PNG", help="draw the result")
+    parser.add_argument(
+        "-o", "--output", type=_results_file, metavar="FILE", help=", ".join(EXTENSIONS)
+    )

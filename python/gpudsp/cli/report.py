@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Standard output: a table for people, or JSON lines for programs."""
 
-import json
-import math
 import os
 import sys
 from collections.abc import Mapping
 from typing import Any
+
+from ..results import json_line
 
 
 def claim_standard_output() -> None:
@@ -16,14 +16,8 @@ def claim_standard_output() -> None:
     os.dup2(2, 1)
 
 
-def json_line(record: Mapping[str, Any]) -> str:
-    """JSON has no NaN or infinity, so those become null."""
-    return json.dumps(
-        {
-            key: None if isinstance(value, float) and not math.isfinite(value) else value
-            for key, value in record.items()
-        }
-    )
+def discard_standard_output() -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _cell(record: Mapping[str, Any], field: str, style: str) -> str:
@@ -55,6 +49,13 @@ class Report:
             ]
             self._print_row(list(self._columns))
         self._print_row(cells)
+
+    def add_unless_closed(self, record: Mapping[str, Any]) -> None:
+        """For a run that also writes a file, and so goes on when its reader has gone."""
+        try:
+            self.add(record)
+        except BrokenPipeError:
+            discard_standard_output()
 
     def close(self, if_empty: str = "nothing found") -> None:
         if not self._as_json and not self._widths:

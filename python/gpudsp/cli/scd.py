@@ -7,7 +7,6 @@ Real input is made analytic first.
 """
 
 import argparse
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -17,33 +16,19 @@ from gnuradio import filter as filters
 
 from .. import spectral_correlation
 from ..cycles import Cycle, find_cycles
+from ..results import Curve
 from ..samples import Array, is_complex
-from ..sinks import RowSink, Tags
+from ..sinks import Tags
 from . import options, plots
-from .report import Report
+from .means import Mean
+from .output import ROW_FIELDS, Field, describe_row, open_output
 from .stream import Stream
 
 #: The negative frequencies fall by over 50 dB, except within 0.7% of the rate from the band's ends.
 HILBERT_TAPS = 255
 PLOTTED_FREQUENCIES, PLOTTED_ALPHAS = 128, 1024
 
-
-class Mean:
-    """The mean of the rows that reach `sink`, without those that a NaN has spoilt."""
-
-    def __init__(self, size: int) -> None:
-        self.sink = RowSink(size, self._add)
-        self.used = self.spoilt = 0
-        self._total = np.zeros(size)
-
-    def _add(self, rows: Array, tags: list[Tags]) -> None:
-        sound = np.isfinite(rows).all(axis=1)
-        self._total += rows[sound].sum(axis=0, dtype=np.float64)
-        self.used += int(sound.sum())
-        self.spoilt += int((~sound).sum())
-
-    def value(self) -> Array:
-        return self._total / self.used
+FIELDS = {"alpha": Field("Hz", ".1f"), "strength": Field("", ".4f")} | ROW_FIELDS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -65,8 +50,8 @@ def _to_analytic(format: str) -> list[Any]:
     return [hilbert]
 
 
-def _measure(stream: Stream, arguments: argparse.Namespace) -> tuple[Array, Array | None]:
-    """The mean profile and, for a plot, the mean surface."""
+def _measure(stream: Stream, arguments: argparse.Namespace) -> list[Curve]:
+    """The mean profile of each tuning. For a plot, each has its mean surface as an extra."""
     channels, frames = arguments.channels, arguments.frames
     rows = min(2 * channels, PLOTTED_FREQUENCIES) if arguments.plot else 0
     columns = min(channels * frames // 2, PLOTTED_ALPHAS) if arguments.plot else 0
@@ -80,24 +65,26 @@ def _measure(stream: Stream, arguments: argparse.Namespace) -> tuple[Array, Arra
         sample_rate=stream.sample_rate,
         **stream.block_options | ({"format": "cf32"} if real else {}),
     )
-    means = [Mean(size) for size in (analyser.profile_size(), rows * columns) if size]
+    profiles: list[tuple[Array, Tags]] = []
+    surfaces: list[Array] = []
+    means = [Mean(analyser.profile_size(), lambda *profile: profiles.append(profile))]
+    if arguments.plot:
+        means.append(Mean(rows * columns, lambda surface, _: surfaces.append(surface)))
     front = _to_analytic(stream.format) if real else []
     stream.graph.connect(stream.source, *front, analyser)
     for port, mean in enumerate(means):
         stream.graph.connect((analyser, port), mean.sink)
     stream.run(analyser, *(mean.sink for mean in means))
+    needed = f"{(frames + 3) * channels // 4} samples that --channels {channels} --frames {frames}"
+    for mean in means:
+        mean.close(stream.name, f"fewer than the {needed} need")
 
-    profile = means[0]
-    if profile.used + profile.spoilt == 0:
-        raise ValueError(
-            f"{stream.name}: fewer than the {(frames + 3) * channels // 4} samples that"
-            f" --channels {channels} --frames {frames} need"
-        )
-    if profile.used == 0:
-        raise ValueError(f"{stream.name}: every window holds a NaN or an infinity")
-    if profile.spoilt:
-        warnings.warn(f"windows left out for a NaN or an infinity: {profile.spoilt}", stacklevel=1)
-    return profile.value(), means[1].value().reshape(rows, columns) if arguments.plot else None
+    curves = []
+    for index, (profile, tags) in enumerate(profiles):
+        extras = {"surface": surfaces[index].reshape(rows, columns)} if surfaces else {}
+        first, step = tags["alpha_axis"]
+        curves.append(Curve(first, step, profile, describe_row(tags, stream), extras))
+    return curves
 
 
 def _decibels(values: Array) -> Array:
@@ -133,15 +120,16 @@ def _plot(
 
 def run(arguments: argparse.Namespace) -> None:
     stream = Stream(arguments)
-    profile, surface = _measure(stream, arguments)
-    cycles = find_cycles(profile, arguments.frames, arguments.conjugate)
-    if not is_complex(stream.format):
-        # What the Hilbert filter leaves real, around 0 Hz, has a conjugate cycle of its own.
-        cycles = [cycle for cycle in cycles if abs(cycle.alpha) * len(profile) > 2]
-    report = Report(arguments.json, {"alpha": ".1f", "strength": ".4f"})
-    del cycles[arguments.peaks :]
-    for cycle in cycles:
-        report.add({"alpha": cycle.alpha * stream.sample_rate, "strength": cycle.strength})
-    report.close()
-    if surface is not None:
-        _plot(arguments.plot, stream, profile, surface, cycles, arguments.conjugate)
+    with open_output(arguments, stream, FIELDS, curve=("alpha", "magnitude")) as output:
+        for curve in _measure(stream, arguments):
+            output.add_curve(curve)
+            cycles = find_cycles(curve.values, arguments.frames, arguments.conjugate)
+            if not is_complex(stream.format):
+                # What the Hilbert filter leaves real, around 0 Hz, has a conjugate cycle too.
+                cycles = [cycle for cycle in cycles if abs(cycle.alpha) * len(curve.values) > 2]
+            del cycles[arguments.peaks :]
+            for alpha, strength in cycles:
+                output.add({"alpha": -curve.first * alpha, "strength": strength, **curve.about})
+    if arguments.plot:
+        surface = curve.extras["surface"]
+        _plot(arguments.plot, stream, curve.values, surface, cycles, arguments.conjugate)

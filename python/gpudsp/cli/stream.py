@@ -2,16 +2,23 @@
 """A command's input as the head of a flowgraph, and running that flowgraph to its end."""
 
 import argparse
+import signal
 import sys
 import threading
+import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from gnuradio import gr
 
-from ..recordings import open_recording
+from ..radios import Radio
 from ..recordings.source import RecordingSource
+from .inputs import open_input
+
+#: A radio that sends nothing for this long has failed.
+SILENT_SECONDS = 5.0
 
 
 class Stream:
@@ -22,45 +29,106 @@ class Stream:
 
     def __init__(self, arguments: argparse.Namespace) -> None:
         gr.logging().set_default_level(gr.log_levels.warn)
-        recording = open_recording(arguments.input, arguments.format, arguments.rate)
-        if recording.sample_rate is None:
+        self.input = given = open_input(arguments)
+        if given.sample_rate is None:
             raise ValueError(f"{arguments.input}: the sample rate is unknown; give --rate")
-        if recording.samples <= arguments.start:
-            beyond = f" from --start {arguments.start} on" if recording.samples else ""
-            raise ValueError(f"{arguments.input}: there are no samples{beyond}")
-        self.name: str = recording.path.name
-        self.format: str = recording.format
-        self.sample_rate: float = recording.sample_rate
-        self.center_frequency: float | None = recording.center_frequency
+        self.name: str = given.name
+        self.format: str = given.format
+        self.sample_rate: float = given.sample_rate
+        self.center_frequency: float | None = given.center_frequency
         self.start: int = arguments.start
+        #: A radio or a pipe: it cannot be read again, and Ctrl-C is a proper way to end it.
+        self.live = given.samples is None
         #: None if the input does not say how long it is.
-        self.count: int | None = min(recording.samples - self.start, arguments.count or 2**63)
-        self.source = RecordingSource(recording, self.start, self.count)
+        self.count: int | None = arguments.count
+        if arguments.duration:
+            self.count = max(1, round(arguments.duration * self.sample_rate))
+        if given.samples is not None:
+            if given.samples <= self.start:
+                raise ValueError(f"{self.name}: there are no samples from --start {self.start} on")
+            self.count = min(given.samples - self.start, self.count or given.samples)
+        self.source: Any = (
+            given.source
+            if isinstance(given, Radio)
+            else RecordingSource(given, self.start, self.count)
+        )
         self.graph = gr.top_block()
         #: The arguments that every block that reads samples takes.
         self.block_options: dict[str, Any] = {
             "format": self.format,
             "backend": arguments.backend,
             "threads": arguments.threads,
+            "settling_time": arguments.settle,
         }
 
     def run(self, analyser: Any, *others: Any) -> None:
         """Runs to the end of the input, and raises what `analyser` or the `others` failed with."""
-        watched = [self.source, analyser, *others]
-        self.graph.start()
+        radio = isinstance(self.input, Radio)
+        watched = [analyser, *others] if radio else [self.source, analyser, *others]
+        if radio and self.count:
+            analyser.end_after(self.count)
+        watchdog = _Watchdog()
         waiter = threading.Thread(target=self.graph.wait, daemon=True)
-        waiter.start()
-        try:
-            with _progress(self.count) as show:
+        with _progress(self.count) as show, _draining_on_signal(analyser if self.live else None):
+            self.graph.start()
+            waiter.start()
+            try:
                 while waiter.is_alive() and not any(block.error() for block in watched):
                     show(analyser.samples_read())
-                    waiter.join(0.1)
-        finally:
-            self.graph.stop()
-            waiter.join()
+                    if radio and watchdog.starved(analyser.samples_read()):
+                        analyser.end_after()
+                        waiter.join(SILENT_SECONDS)
+                        raise RuntimeError(f"{self.name}: the radio has stopped sending samples")
+                    waiter.join(0.05)
+            finally:
+                self.graph.stop()
+                waiter.join()
+                _report_breaks(analyser)
         for block in watched:
             if block.error():
                 raise getattr(block, "failure", None) or RuntimeError(block.error())
+        if analyser.samples_read() == 0:
+            raise ValueError(f"{self.name}: there are no samples")
+
+
+class _Watchdog:
+    """Counts time in polls, so that a suspended process does not take its radio for dead."""
+
+    def __init__(self) -> None:
+        self._samples, self._silence, self._polled = 0, 0.0, time.monotonic()
+
+    def starved(self, samples: int) -> bool:
+        now = time.monotonic()
+        waited, self._polled = min(now - self._polled, 0.2), now
+        self._silence = self._silence + waited if samples == self._samples else 0.0
+        self._samples = samples
+        return self._silence > SILENT_SECONDS
+
+
+def _report_breaks(analyser: Any) -> None:
+    if analyser.gaps():
+        lost = analyser.samples_lost()
+        warnings.warn(f"gaps in the input: {analyser.gaps()}, samples lost: {lost}", stacklevel=1)
+
+
+@contextmanager
+def _draining_on_signal(analyser: Any) -> Iterator[None]:
+    """A first Ctrl-C or SIGTERM ends the analyser's stream in order. A second one, or any without
+    an analyser, raises KeyboardInterrupt."""
+
+    def handle(*_: object) -> None:
+        nonlocal analyser
+        if analyser is None:
+            raise KeyboardInterrupt
+        analyser.end_after()
+        analyser = None
+
+    before = {each: signal.signal(each, handle) for each in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for each, handler in before.items():
+            signal.signal(each, handler)
 
 
 @contextmanager

@@ -1,0 +1,61 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The mean of a block's rows over a whole input, kept apart for each tuning."""
+
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+
+from ..samples import Array
+from ..sinks import RowSink, Tags
+
+_TUNING = ("rx_freq", "frequency_axis", "alpha_axis")
+
+
+class Mean:
+    """Calls `finished(mean, tags)` at each retune and at `close`, or for each row if `each_row`.
+
+    `tags` are those of the mean's first row, with `frames` summed. Rows are weighted by their
+    frames, and those that a NaN or an infinity has spoilt are left out.
+    """
+
+    def __init__(
+        self, size: int, finished: Callable[[Array, Tags], None], each_row: bool = False
+    ) -> None:
+        self.sink = RowSink(size, self._add)
+        self.used = self.spoilt = 0
+        self._finished, self._each_row = finished, each_row
+        self._total, self._frames = np.zeros(size), 0
+        self._first: Tags = {}
+
+    def close(self, name: str, too_short: str) -> None:
+        """Raises ValueError if the input `name` gave no sound row."""
+        self._flush()
+        if self.used == 0:
+            cause = "every result holds a NaN or an infinity" if self.spoilt else too_short
+            raise ValueError(f"{name}: {cause}")
+        if self.spoilt:
+            rows = f"{self.spoilt} of {self.spoilt + self.used}"
+            warnings.warn(f"{rows} stretches are left out for a NaN or an infinity", stacklevel=1)
+
+    def _add(self, rows: Array, tags: list[Tags]) -> None:
+        for row, about, sound in zip(rows, tags, np.isfinite(rows).all(axis=1), strict=True):
+            if "sample" in about:  # A block may describe only the first row of a stretch.
+                if any(about.get(key) != self._first.get(key) for key in _TUNING):
+                    self._flush()
+                if self._frames == 0:
+                    self._first = about
+            if not sound:
+                self.spoilt += 1
+                continue
+            self.used += 1
+            weight = about.get("frames", 1)
+            self._total += row if weight == 1 else row * float(weight)
+            self._frames += weight
+            if self._each_row:
+                self._flush()
+
+    def _flush(self) -> None:
+        if self._frames:
+            self._finished(self._total / self._frames, {**self._first, "frames": self._frames})
+            self._total[:], self._frames = 0, 0

@@ -1,0 +1,145 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Files written with -o."""
+
+import csv
+import json
+import resource
+import subprocess
+
+import numpy as np
+import pytest
+from gnuradio.gpudsp.files import replacing
+from gnuradio.gpudsp.results.lines import spreadsheet_text
+
+from support import command, noise, records, refusal, tone
+
+JOB = ["--rate", "1M", "--freq", "100M", "--fft-size", 100, "--averages", 10, "--peaks", 1]
+
+
+@pytest.fixture
+def recording(tmp_path):
+    (tone(3000, 0.25, 0.1) + noise(3000, sigma=0.001)).tofile(tmp_path / "x.cf32")
+    return tmp_path / "x.cf32"
+
+
+def piped(recording, *words, **options):
+    """Runs spectrum on a pipe, which is a live input."""
+    with subprocess.Popen(["cat", recording], stdout=subprocess.PIPE) as writer:
+        words = ("-", "--format", "cf32", *JOB, *words)
+        return command("spectrum", *words, stdin=writer.stdout, **options)
+
+
+def test_npz_holds_spectra_with_axes_units_and_times(recording, tmp_path):
+    records("spectrum", recording, *JOB, "-o", tmp_path / "x.npz")
+    saved = np.load(tmp_path / "x.npz", allow_pickle=False)
+    assert saved["format_version"] == 1
+    np.testing.assert_array_equal(saved["frequency"], np.arange(-500e3, 500e3, 10e3))
+    np.testing.assert_allclose(saved["level"][:, 75], [-20] * 3, atol=0.05)
+    np.testing.assert_allclose(saved["time_fraction"], [0, 0.001, 0.002])
+    np.testing.assert_allclose(saved["peak_frequency"], [250e3] * 3, atol=50)
+    assert (saved["frequency_unit"], saved["level_unit"]) == ("Hz", "dBFS")
+    assert list(saved["center_frequency"]) == [100e6] * 3
+
+
+def test_npz_holds_the_alpha_profile(recording, tmp_path):
+    job = ["--rate", "1M", "--channels", 16, "--frames", 16]
+    records("scd", recording, *job, "-o", tmp_path / "x.npz")
+    saved = np.load(tmp_path / "x.npz")
+    assert saved["magnitude"].shape == (1, 128)
+    assert saved["alpha"][saved["magnitude"].argmax()] == 0
+
+
+def test_csv_has_a_row_for_each_bin(recording, tmp_path):
+    records("spectrum", recording, *JOB, "-o", tmp_path / "x.csv")
+    with (tmp_path / "x.csv").open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert len(rows) == 300
+    assert (rows[175]["frequency"], rows[175]["sample"]) == ("250000.0", "1000")
+    assert float(rows[175]["level"]) == pytest.approx(-20, abs=0.05)
+    assert {row["format_version"] for row in rows} == {"1"}
+
+
+def test_jsonl_has_the_printed_records_and_replaces_the_old_file(recording, tmp_path):
+    (tmp_path / "x.jsonl").write_text("old\n")
+    printed = records("spectrum", recording, *JOB, "-o", tmp_path / "x.jsonl")
+    saved = [json.loads(line) for line in (tmp_path / "x.jsonl").read_text().splitlines()]
+    assert saved == [record | {"format_version": 1} for record in printed]
+
+
+@pytest.mark.parametrize(("name", "lines"), [("x.jsonl", 6), ("x.csv", 601)])
+def test_a_live_log_is_added_to(recording, tmp_path, name, lines):
+    for _ in range(2):
+        assert piped(recording, "-o", tmp_path / name).returncode == 0
+    assert len((tmp_path / name).read_text().splitlines()) == lines
+
+
+def test_a_live_log_with_other_columns_is_left_alone(recording, tmp_path):
+    (tmp_path / "x.csv").write_text("a,b\n1,2\n")
+    done = piped(recording, "-o", tmp_path / "x.csv")
+    assert (done.returncode, "other columns" in done.stderr) == (2, True)
+    assert (tmp_path / "x.csv").read_text() == "a,b\n1,2\n"
+
+
+def test_a_full_disk_leaves_a_log_of_whole_lines(recording, tmp_path):
+    # The limit also holds for GNU Radio's buffers, so the log starts just below it.
+    limit = 2**26
+    with (tmp_path / "x.jsonl").open("wb") as file:
+        file.seek(limit - 301)
+        file.write(b"\n")
+    done = piped(
+        recording,
+        *("-o", tmp_path / "x.jsonl", "--backend", "cpu"),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+    )
+    assert done.returncode == 1
+    added = (tmp_path / "x.jsonl").read_bytes()[limit - 300 :]
+    assert added.endswith(b"}\n")
+    assert json.loads(added)["sample"] == 0
+
+
+@pytest.mark.parametrize("name", ["x.npz", "x.csv", "x.jsonl"])
+def test_a_failed_run_leaves_the_old_file(recording, tmp_path, name):
+    (tmp_path / name).write_text("old")
+    refusal("spectrum", recording, "--rate", 1, "--fft-size", 4096, "-o", tmp_path / name)
+    assert (tmp_path / name).read_text() == "old"
+    assert {path.name for path in tmp_path.iterdir()} == {name, "x.cf32"}
+
+
+def test_replacing_follows_a_link_and_keeps_permissions(tmp_path):
+    (tmp_path / "real").write_text("old")
+    (tmp_path / "real").chmod(0o640)
+    (tmp_path / "link").symlink_to("real")
+    with replacing(tmp_path / "link") as file:
+        file.write(b"new")
+    assert (tmp_path / "real").read_text() == "new"
+    assert (tmp_path / "real").stat().st_mode & 0o777 == 0o640
+
+
+def test_an_output_that_cannot_be_written_is_refused_before_the_run(recording, tmp_path):
+    assert ".npz, .csv" in refusal("spectrum", recording, *JOB, "-o", tmp_path / "x.txt")
+    assert "no folder" in refusal("spectrum", recording, *JOB, "-o", tmp_path / "no" / "x.csv")
+    assert "annotate" in refusal("spectrum", recording, *JOB, "-o", tmp_path / "x.sigmf-meta")
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [
+        ("owl-7", "owl-7"),
+        ("0012", '="0012"'),
+        ("12e4", '="12e4"'),
+        ("MAR1", '="MAR1"'),
+        ('=1+"1"', '="=1+""1"""'),
+        ("7" * 300, f'="{"7" * 250}"&"{"7" * 50}"'),
+    ],
+)
+def test_a_name_stays_text_in_a_spreadsheet(name, cell):
+    assert spreadsheet_text(name) == cell
+
+
+def test_a_nan_costs_the_mean_only_its_stretch(tmp_path):
+    x = tone(2**22 + 4096, 0.25, 0.1)
+    x[5] = np.nan
+    x.tofile(tmp_path / "x.cf32")
+    done = command("spectrum", tmp_path / "x.cf32", "--rate", "1M", "--peaks", 1)
+    assert done.stdout.split()[2:] == ["250000.0", "-20.00"]
+    assert "1 of 2 stretches are left out" in done.stderr

@@ -1,0 +1,150 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Opens live radios through gr-uhd and gr-soapy."""
+
+import math
+import time
+import warnings
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+#: How gr-uhd and gr-soapy name the formats that they can deliver.
+_STREAM_TYPES = {"ci16": "sc16", "ci8": "sc8", "cf32": "fc32"}
+_LOCK_SECONDS = 5.0
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What is None stays as the radio has it."""
+
+    sample_rate: float
+    center_frequency: float | None = None
+    gain: float | None = None
+    antenna: str | None = None
+    channel: int = 0
+    format: str | None = None
+    clock_source: str | None = None
+    time_source: str | None = None
+
+
+@dataclass(frozen=True)
+class Radio:
+    """A source block, with the rate and frequency that the hardware really took."""
+
+    source: Any
+    name: str
+    format: str
+    sample_rate: float
+    center_frequency: float
+    channels: int = 1
+    samples: None = None
+
+
+def names_radio(name: str) -> bool:
+    return name.startswith(("uhd:", "soapy:"))
+
+
+def open_radio(name: str, settings: Settings) -> Radio:
+    """`name` is uhd:ARGS or soapy:ARGS. Raises ValueError if it cannot be opened and set so."""
+    kind, _, device = name.partition(":")
+    # UHD's 16-bit samples span the full scale. Many SoapySDR drivers' do not.
+    format = settings.format or ("ci16" if kind == "uhd" else "cf32")
+    if format not in _STREAM_TYPES:
+        raise ValueError(f"--format is {format}, but a radio gives {', '.join(_STREAM_TYPES)}")
+    try:
+        module = import_module(f"gnuradio.{kind}")
+    except ImportError as fault:
+        raise ValueError(f"{name}: this GNU Radio has no gr-{kind} ({fault})") from None
+    try:
+        open_kind = _open_uhd if kind == "uhd" else _open_soapy
+        source, rate, frequency = open_kind(module, device, _STREAM_TYPES[format], settings)
+    except (RuntimeError, ValueError, LookupError) as fault:
+        raise ValueError(f"{name}: {' '.join(str(fault).split())}") from None
+    if not math.isclose(rate, settings.sample_rate, rel_tol=1e-6):
+        warnings.warn(f"the radio took a rate of {rate:.10g} S/s", stacklevel=1)
+    wanted = settings.center_frequency
+    if wanted is not None and abs(frequency - wanted) > 1e-3 * rate:
+        warnings.warn(f"the radio tuned to {frequency:.12g} Hz", stacklevel=1)
+    return Radio(source, name, format, rate, frequency)
+
+
+def _one_of(flag: str, value: str, choices: list[str]) -> str:
+    if value not in choices:
+        raise ValueError(f"{flag} is {value}, but this radio has {', '.join(choices) or 'none'}")
+    return value
+
+
+def _gain_within(gain: float, lowest: float, highest: float) -> float:
+    if not lowest <= gain <= highest:
+        raise ValueError(f"--gain is {gain:g}, but this radio has {lowest:g} to {highest:g} dB")
+    return gain
+
+
+def _open_soapy(soapy: Any, device: str, type: str, settings: Settings) -> tuple[Any, float, float]:
+    if settings.clock_source or settings.time_source or settings.channel:
+        raise ValueError("--clock-source, --time-source and --channel need a uhd: radio")
+    source = soapy.source(device, type, 1, "", "", [""], [""])
+    source.set_sample_rate(0, settings.sample_rate)
+    if settings.center_frequency is not None:
+        source.set_frequency(0, settings.center_frequency)
+    if settings.antenna:
+        source.set_antenna(0, _one_of("--antenna", settings.antenna, source.list_antennas(0)))
+    if settings.gain is not None:
+        if source.has_gain_mode(0):
+            source.set_gain_mode(0, False)
+        span = source.get_gain_range(0)
+        source.set_gain(0, _gain_within(settings.gain, span.minimum(), span.maximum()))
+    return source, source.get_sample_rate(0), source.get_frequency(0)
+
+
+def _open_uhd(uhd: Any, device: str, type: str, settings: Settings) -> tuple[Any, float, float]:
+    wire = "sc8" if type == "sc8" else ""
+    stream = uhd.stream_args(cpu_format=type, otw_format=wire, channels=[settings.channel])
+    source = uhd.usrp_source(device, stream)
+    if settings.clock_source:
+        choices = source.get_clock_sources(0)
+        source.set_clock_source(_one_of("--clock-source", settings.clock_source, choices), 0)
+        _wait_for_lock(source, "ref_locked", f"the {settings.clock_source} clock")
+    source.set_samp_rate(settings.sample_rate)
+    if settings.center_frequency is not None:
+        source.set_center_freq(settings.center_frequency, 0)
+    if settings.antenna:
+        source.set_antenna(_one_of("--antenna", settings.antenna, source.get_antennas(0)), 0)
+    if settings.gain is not None:
+        span = source.get_gain_range(0)
+        source.set_gain(_gain_within(settings.gain, span.start(), span.stop()), 0)
+    if settings.time_source:
+        choices = source.get_time_sources(0)
+        source.set_time_source(_one_of("--time-source", settings.time_source, choices), 0)
+    if settings.time_source in (None, "internal", "none"):
+        source.set_time_now(uhd.time_spec(time.time()), 0)
+    else:
+        _set_time_at_pulse(uhd, source, from_gps=settings.time_source == "gpsdo")
+    return source, source.get_samp_rate(), source.get_center_freq(0)
+
+
+def _wait_for_lock(source: Any, sensor: str, what: str) -> None:
+    deadline = time.monotonic() + _LOCK_SECONDS
+    if sensor in source.get_mboard_sensor_names(0):
+        while not source.get_mboard_sensor(sensor, 0).to_bool():
+            if time.monotonic() > deadline:
+                raise ValueError(f"the radio has not locked to {what}")
+            time.sleep(0.1)
+
+
+def _set_time_at_pulse(uhd: Any, source: Any, from_gps: bool) -> None:
+    """Labels the radio's pulses with UTC seconds, from its GPS receiver or from this host."""
+    if from_gps:
+        _wait_for_lock(source, "gps_locked", "GPS")
+    _wait_for_pulse(source)
+    second = source.get_mboard_sensor("gps_time", 0).to_int() if from_gps else round(time.time())
+    source.set_time_next_pps(uhd.time_spec(float(second + 1)))
+    _wait_for_pulse(source)
+
+
+def _wait_for_pulse(source: Any) -> None:
+    last, deadline = source.get_time_last_pps(0).get_real_secs(), time.monotonic() + 2.5
+    while source.get_time_last_pps(0).get_real_secs() == last:
+        if time.monotonic() > deadline:
+            raise ValueError("no pulse a second arrives from the --time-source")
+        time.sleep(0.01)

@@ -1,0 +1,125 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Results as lines of text: JSON Lines and CSV."""
+
+import csv
+import io
+import json
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ..files import appending, replacing
+from .model import FORMAT_VERSION, Curve, Record, Run, Writer
+
+Write = Callable[[bytes], object]
+
+# A spreadsheet leaves a word alone unless it could be a month or a truth value.
+_PLAIN_WORD = re.compile(
+    r"(?!jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|true|false)[a-z][\w.-]*", re.IGNORECASE
+)
+_LONGEST_LITERAL = 250
+_ROWS_A_WRITE = 4096
+
+
+def finite(record: Record) -> dict[str, Any]:
+    """JSON has no NaN or infinity, so those become None."""
+    return {
+        key: None if isinstance(value, float) and not math.isfinite(value) else value
+        for key, value in record.items()
+    }
+
+
+def json_line(record: Record) -> str:
+    return json.dumps(finite(record))
+
+
+def spreadsheet_text(text: str) -> str:
+    """A cell that a spreadsheet shows as `text`, and not as a number, date or formula."""
+    if _PLAIN_WORD.fullmatch(text):
+        return text
+    pieces = [text[i : i + _LONGEST_LITERAL] for i in range(0, len(text), _LONGEST_LITERAL)]
+    return "=" + "&".join('"' + piece.replace('"', '""') + '"' for piece in pieces or [""])
+
+
+@contextmanager
+def _lines(path: Path, live: bool) -> Iterator[Write]:
+    if live:
+        with appending(path) as append:
+            yield append
+    else:
+        with replacing(path) as file:
+            yield file.write
+
+
+class _JsonLines(Writer):
+    def __init__(self, write: Write) -> None:
+        self._write = write
+
+    def add(self, record: Record) -> None:
+        super().add(record)
+        self._write(json_line({**record, "format_version": FORMAT_VERSION}).encode() + b"\n")
+
+
+class _Csv(Writer):
+    """A row for each point of each curve, or for each record if the command gives no curves."""
+
+    def __init__(self, path: Path, run: Run, write: Write) -> None:
+        self._path, self._run, self._write = path, run, write
+        self._has_header = False
+        if run.curve is None:
+            self._begin(run.fields)
+
+    def add(self, record: Record) -> None:
+        super().add(record)
+        if self._run.curve is None:
+            self._write(_csv([[record.get(field) for field in self._run.fields]]))
+
+    def add_curve(self, curve: Curve) -> None:
+        super().add_curve(curve)
+        self._begin([*(self._run.curve or ()), *curve.about])
+        axis, about = curve.axis(), list(curve.about.values())
+        for first in range(0, len(axis), _ROWS_A_WRITE):
+            piece = slice(first, first + _ROWS_A_WRITE)
+            points = zip(axis[piece].tolist(), curve.values[piece], strict=True)
+            self._write(_csv([position, value, *about] for position, value in points))
+
+    def _begin(self, columns: Iterable[str]) -> None:
+        if self._has_header:
+            return
+        header = ",".join([*columns, "format_version"]).encode() + b"\r\n"
+        present = b""
+        if self._run.live and self._path.is_file():
+            with self._path.open("rb") as file:
+                present = file.readline(2 * len(header))
+        if not present:
+            self._write(header)
+        elif present.rstrip() != header.rstrip():
+            raise ValueError(f"{self._path} has other columns, so this log cannot be added to it")
+        self._has_header = True
+
+
+def _csv(rows: Iterable[list[Any]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(
+        [
+            *(spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row),
+            FORMAT_VERSION,
+        ]
+        for row in rows
+    )
+    return text.getvalue().encode()
+
+
+@contextmanager
+def jsonl_writer(path: Path, run: Run) -> Iterator[Writer]:
+    with _lines(path, run.live) as write:
+        yield _JsonLines(write)
+
+
+@contextmanager
+def csv_writer(path: Path, run: Run) -> Iterator[Writer]:
+    with _lines(path, run.live) as write:
+        yield _Csv(path, run, write)
