@@ -44,6 +44,7 @@ endfunction()
 add_subdirectory(core)
 add_subdirectory(spectrum)
 add_subdirectory(cyclo)
+add_subdirectory(correlate)
 
 install(TARGETS gpudsp-engines EXPORT gnuradio-gpudspTargets)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ TYPE INCLUDE)

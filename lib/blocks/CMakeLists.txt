@@ -1,11 +1,17 @@
 add_library(gnuradio-gpudsp SHARED
+    code_correlator_impl.cc
+    fsk_demod_impl.cc
+    fsk_receiver_impl.cc
     message_outlet.cc
+    peak_messages.cc
     replay_source_impl.cc
     row_adapter.cc
+    search_adapter.cc
     spectral_correlation_impl.cc
     spectrum_averager_impl.cc
     stream_adapter.cc
     stream_tags.cc
+    toa_estimator_impl.cc
 )
 target_link_libraries(gnuradio-gpudsp
     PUBLIC gpudsp-engines gnuradio::gnuradio-runtime

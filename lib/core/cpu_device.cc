@@ -4,6 +4,8 @@
 #include "core/arguments.h"
 #include "core/numbers.h"
 
+#include <unistd.h>
+
 #include <sys/mman.h>
 
 #include <cstdlib>
@@ -22,6 +24,11 @@ public:
 };
 
 } // namespace
+
+std::size_t cpu_device::free_memory() const
+{
+    return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+}
 
 void cpu_device::copy(void* to, const void* from, std::size_t bytes, lane)
 {

@@ -15,6 +15,7 @@ public:
 
     std::string name() const override { return "cpu"; }
     bool is_gpu() const override { return false; }
+    std::size_t free_memory() const override;
     void activate() override {}
     void copy(void* to, const void* from, std::size_t bytes, lane in) override;
     void zero(void* data, std::size_t bytes, lane in) override;

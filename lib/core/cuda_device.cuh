@@ -34,8 +34,6 @@ public:
     /// The most shared memory that a block may ask for: 64 KiB on sm_75, 227 KiB on sm_90.
     std::size_t shared_limit() const { return d_shared_limit; }
 
-    std::size_t free_memory() const;
-
     /// Lets `kernel` have `shared_bytes` of dynamic shared memory, and returns how many of its
     /// blocks the whole GPU holds at once. Needed before a launch with more than 48 KiB.
     template <class... Parameters>
@@ -67,6 +65,7 @@ public:
 
     std::string name() const override { return "cuda:" + std::to_string(d_index); }
     bool is_gpu() const override { return true; }
+    std::size_t free_memory() const override;
     void activate() override;
     void copy(void* to, const void* from, std::size_t bytes, lane in) override;
     void zero(void* data, std::size_t bytes, lane in) override;

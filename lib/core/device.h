@@ -56,6 +56,9 @@ public:
     virtual std::string name() const = 0;
     virtual bool is_gpu() const = 0;
 
+    /// Bytes that could still be allocated. The CPU counts all of the machine's memory.
+    virtual std::size_t free_memory() const = 0;
+
     /// Makes this the calling thread's device. Call it before queueing work.
     virtual void activate() = 0;
 

@@ -47,6 +47,7 @@ endfunction()
 gpudsp_python_module(_engines gpudsp-engines
     engines_module.cc
     cyclo_engine.cc
+    fsk_engine.cc
     spectrum_engine.cc
 )
 
@@ -57,6 +58,7 @@ endif()
 gpudsp_python_module(_blocks gnuradio-gpudsp
     blocks_module.cc
     cyclo_block.cc
+    fsk_blocks.cc
     spectrum_block.cc
 )
 

@@ -4,10 +4,19 @@
 Blocks go into flowgraphs; functions take arrays. Each takes `backend`: auto, cpu, cuda or cuda:N.
 """
 
-from ._blocks import spectral_correlation, spectrum_averager
+from ._blocks import (
+    code_correlator,
+    fsk_demod,
+    fsk_receiver,
+    spectral_correlation,
+    spectrum_averager,
+    toa_estimator,
+)
 from ._engines import backends
 from ._engines import version as __version__
+from .codes import read_codes
 from .cyclo import alpha_profile
+from .fsk import find_fsk_packets
 from .spectrum import averaged_spectrum
 
 __all__ = [
@@ -15,6 +24,12 @@ __all__ = [
     "alpha_profile",
     "averaged_spectrum",
     "backends",
+    "code_correlator",
+    "find_fsk_packets",
+    "fsk_demod",
+    "fsk_receiver",
+    "read_codes",
     "spectral_correlation",
     "spectrum_averager",
+    "toa_estimator",
 ]

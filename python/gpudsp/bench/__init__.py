@@ -4,7 +4,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from . import cyclo, spectrum
+from . import cyclo, fsk, spectrum
 from .timing import Figure, Setup
 
 __all__ = ["SUITES", "Setup"]
@@ -20,4 +20,6 @@ SUITES = {
     "spectrum-flowgraph": Suite(spectrum.in_flowgraph, by_default=False),
     "fam": Suite(cyclo.resident),
     "fam-flowgraph": Suite(cyclo.in_flowgraph, by_default=False),
+    "search": Suite(fsk.resident),
+    "search-codes": Suite(fsk.by_code_count, by_default=False),
 }

@@ -10,6 +10,7 @@
 namespace gr::gpudsp::bindings {
 
 void bind_cyclo_engine(py::module_& module);
+void bind_fsk_engine(py::module_& module);
 void bind_spectrum_engine(py::module_& module);
 
 /// The samples in `inputs`: for each of the engine's inputs a contiguous array in the engine's

@@ -114,6 +114,7 @@ PYBIND11_MODULE(_engines, module)
              [](row_engine& job, const py::args& inputs) { return time_stream(job, inputs); });
 
     bind_cyclo_engine(module);
+    bind_fsk_engine(module);
     bind_spectrum_engine(module);
 }
 

@@ -14,6 +14,7 @@ COMMANDS = {
     "spectrum": "average spectra and list their peaks",
     "scd": "measure spectral correlation and list cycle frequencies",
     "simulate": "write a scene with known truth",
+    "detect": "find FSK packets by their codes and time their arrivals",
     "bench": "measure speed",
 }
 

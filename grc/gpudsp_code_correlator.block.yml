@@ -1,0 +1,114 @@
+id: gpudsp_code_correlator
+label: Code Correlator
+category: '[GPU DSP]'
+flags: [python]
+
+parameters:
+- id: source
+  label: Codes From
+  dtype: enum
+  options: [file, dictionary]
+  option_labels: [File, Dictionary]
+  hide: part
+- id: codes_file
+  label: Codes File
+  dtype: file_open
+  hide: ${ 'none' if source == 'file' else 'all' }
+- id: codes
+  label: Codes
+  dtype: raw
+  default: '{}'
+  hide: ${ 'part' if source == 'dictionary' else 'all' }
+- id: sample_rate
+  label: Sample Rate (Hz)
+  dtype: real
+  default: samp_rate
+- id: bit_rate
+  label: Bit Rate (Hz)
+  dtype: real
+  default: 'samp_rate / 8'
+- id: deviation
+  label: Deviation (Hz)
+  dtype: real
+  default: '0.38 * samp_rate / 8'
+- id: criterion
+  label: Detect By
+  dtype: enum
+  options: [rate, threshold]
+  option_labels: [False-alarm rate, Threshold]
+  hide: part
+- id: false_alarm_rate
+  label: False Alarms (1/s)
+  dtype: real
+  default: '1e-4'
+  hide: ${ 'none' if criterion == 'rate' else 'all' }
+- id: threshold
+  label: Threshold
+  dtype: real
+  default: '0.85'
+  hide: ${ 'none' if criterion == 'threshold' else 'all' }
+- id: backend
+  label: Back End
+  dtype: string
+  default: auto
+  options: [auto, cpu, cuda]
+  hide: part
+- id: threads
+  label: CPU Threads
+  dtype: int
+  default: '1'
+  hide: part
+
+inputs:
+- label: d
+  domain: stream
+  dtype: float
+- label: u
+  domain: stream
+  dtype: float
+
+outputs:
+- id: peaks
+  domain: message
+
+asserts:
+- ${ len(codes_file if source == 'file' else codes) > 0 }
+- ${ bit_rate > 0 and 2 <= sample_rate / bit_rate <= 3000 }
+- ${ 0 < deviation < sample_rate / 2 }
+- ${ criterion != 'rate' or 0 < false_alarm_rate <= bit_rate / 100 }
+- ${ criterion != 'threshold' or 0 < threshold <= 1 }
+- ${ 1 <= threads <= 256 }
+
+templates:
+  imports: from gnuradio import gpudsp
+  make: |-
+    gpudsp.code_correlator(
+    % if source == 'file':
+        codes=gpudsp.read_codes(${codes_file}),
+    % else:
+        codes=${codes},
+    % endif
+        sample_rate=${sample_rate},
+        bit_rate=${bit_rate},
+        deviation=${deviation},
+    % if criterion == 'rate':
+        false_alarm_rate=${false_alarm_rate},
+    % else:
+        threshold=${threshold},
+    % endif
+        backend=${backend},
+        threads=${threads})
+
+documentation: |-
+  Searches the outputs of an FSK Demodulator for many codes at once, and sends each packet's
+  correlation peak to a TOA Estimator. Give all three the same rates and deviation.
+
+  A codes file has one name and one hexadecimal code a line. A dictionary maps names to sequences
+  of 0 and 1. Codes have 8 to 32768 bits.
+
+  The false-alarm rate is for each code. For a short sync word, detect by threshold: a correlation
+  coefficient such as 0.85.
+
+  Back End is auto, cpu, cuda or cuda:N.
+
+file_format: 1

@@ -1,0 +1,138 @@
+id: gpudsp_fsk_receiver
+label: FSK Receiver
+category: '[GPU DSP]'
+flags: [python]
+
+parameters:
+- id: format
+  label: Input Format
+  dtype: enum
+  options: [cf32, ci16, ci8, cu8, rf32, ri16, ri8]
+  option_labels: [Complex float32, Complex int16, Complex int8, Complex uint8, Real float32, Real int16, Real int8]
+  option_attributes:
+    port: [complex, sc16, sc8, sc8, float, short, byte]
+  hide: part
+- id: source
+  label: Codes From
+  dtype: enum
+  options: [file, dictionary]
+  option_labels: [File, Dictionary]
+  hide: part
+- id: codes_file
+  label: Codes File
+  dtype: file_open
+  hide: ${ 'none' if source == 'file' else 'all' }
+- id: codes
+  label: Codes
+  dtype: raw
+  default: '{}'
+  hide: ${ 'part' if source == 'dictionary' else 'all' }
+- id: sample_rate
+  label: Sample Rate (Hz)
+  dtype: real
+  default: samp_rate
+- id: bit_rate
+  label: Bit Rate (Hz)
+  dtype: real
+  default: 'samp_rate / 8'
+- id: deviation
+  label: Deviation (Hz)
+  dtype: real
+  default: '0.38 * samp_rate / 8'
+- id: offset
+  label: Offset (Hz)
+  dtype: real
+  default: '0.0'
+- id: criterion
+  label: Detect By
+  dtype: enum
+  options: [rate, threshold]
+  option_labels: [False-alarm rate, Threshold]
+  hide: part
+- id: false_alarm_rate
+  label: False Alarms (1/s)
+  dtype: real
+  default: '1e-4'
+  hide: ${ 'none' if criterion == 'rate' else 'all' }
+- id: threshold
+  label: Threshold
+  dtype: real
+  default: '0.85'
+  hide: ${ 'none' if criterion == 'threshold' else 'all' }
+- id: backend
+  label: Back End
+  dtype: string
+  default: auto
+  options: [auto, cpu, cuda]
+  hide: part
+- id: threads
+  label: CPU Threads
+  dtype: int
+  default: '1'
+  hide: part
+- id: settling_time
+  label: Settling Time (s)
+  dtype: real
+  default: '0.0'
+  hide: part
+
+inputs:
+- domain: stream
+  dtype: ${ format.port }
+
+outputs:
+- id: detections
+  domain: message
+  optional: true
+
+asserts:
+- ${ len(codes_file if source == 'file' else codes) > 0 }
+- ${ bit_rate > 0 and 2 <= sample_rate / bit_rate <= 3000 }
+- ${ 0 < deviation < sample_rate / 2 }
+- ${ abs(offset) <= sample_rate / 2 }
+- ${ criterion != 'rate' or 0 < false_alarm_rate <= bit_rate / 100 }
+- ${ criterion != 'threshold' or 0 < threshold <= 1 }
+- ${ 1 <= threads <= 256 }
+- ${ 0 <= settling_time <= 3600 }
+
+templates:
+  imports: from gnuradio import gpudsp
+  make: |-
+    gpudsp.fsk_receiver(
+        format="${format}",
+    % if source == 'file':
+        codes=gpudsp.read_codes(${codes_file}),
+    % else:
+        codes=${codes},
+    % endif
+        sample_rate=${sample_rate},
+        bit_rate=${bit_rate},
+        deviation=${deviation},
+        offset=${offset},
+    % if criterion == 'rate':
+        false_alarm_rate=${false_alarm_rate},
+    % else:
+        threshold=${threshold},
+    % endif
+        backend=${backend},
+        threads=${threads},
+        settling_time=${settling_time})
+
+documentation: |-
+  Finds FSK packets of many codes at once: FSK Demodulator, Code Correlator and TOA Estimator in
+  one faster block. Each packet gives a dictionary:
+  code, sample, time_seconds, time_fraction, time_sigma (s), score, polarity, snr (dB), power (dB)
+  and frequency_offset.
+
+  A 1 is sent at Offset + Deviation and a 0 at Offset - Deviation. A bit lasts 2 to 3000 samples,
+  whole or not.
+
+  A codes file has one name and one hexadecimal code a line. A dictionary maps names to sequences
+  of 0 and 1. Codes have 8 to 32768 bits.
+
+  The false-alarm rate is for each code. For a short sync word, detect by threshold: a correlation
+  coefficient such as 0.85.
+
+  Back End is auto, cpu, cuda or cuda:N. The block follows rx_time, rx_rate and rx_freq.
+
+file_format: 1

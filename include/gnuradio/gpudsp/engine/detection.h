@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <gnuradio/gpudsp/engine/arrival_estimator.h>
+#include <gnuradio/gpudsp/engine/sample_clock.h>
+
+#include <algorithm>
+
+namespace gr::gpudsp {
+
+/// A peak with what places it in a whole stream.
+struct dated_peak {
+    std::string code;
+    code_peak peak;     ///< Its lag counts from the start of the stream.
+    timestamp time;     ///< Of the lag.
+    double sample_rate; ///< Hz
+};
+
+/// Dates a peak of a search that began at sample `origin` of the stream.
+inline dated_peak date_peak(code_peak peak, const code_search_config& config,
+                            const sample_clock& clock, std::uint64_t origin = 0)
+{
+    // A packet may begin just before the search did.
+    const std::int64_t early = std::min<std::int64_t>(peak.lag, 0);
+    peak.lag += static_cast<std::int64_t>(origin);
+    return {config.codes[peak.code].name, peak,
+            clock.time_of(peak.lag - early, static_cast<double>(early)), config.signal.sample_rate};
+}
+
+/// Calls visit(name, value) for each field that users see of a detection. A value is a string, a
+/// long or a double.
+template <class Visitor>
+void visit_detection(const dated_peak& dated, const arrival_estimator& estimate, Visitor&& visit)
+{
+    const arrival measured = estimate(dated.peak);
+    const timestamp time = dated.time + measured.fraction / dated.sample_rate;
+    visit("code", dated.code);
+    visit("sample", static_cast<double>(measured.lag) + measured.fraction);
+    visit("time_seconds", static_cast<long>(time.seconds));
+    visit("time_fraction", time.fraction);
+    visit("time_sigma", measured.time_sigma);
+    visit("score", measured.score);
+    visit("polarity", static_cast<long>(measured.polarity));
+    visit("snr", measured.snr);
+    visit("power", measured.power);
+    // The FSK search tries one carrier frequency, the signal's offset.
+    visit("frequency_offset", 0.0);
+}
+
+} // namespace gr::gpudsp

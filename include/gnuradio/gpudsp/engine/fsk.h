@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <gnuradio/gpudsp/engine/backend.h>
+#include <gnuradio/gpudsp/engine/sample_format.h>
+#include <gnuradio/gpudsp/engine/stream_engine.h>
+
+namespace gr::gpudsp {
+
+/// Binary FSK, with a 1 at `offset + deviation` and a 0 at `offset - deviation`.
+struct fsk_signal {
+    double sample_rate = 0; ///< Hz
+    double bit_rate = 0;    ///< Hz. A bit lasts 2 to 3000 samples, whole or not.
+    double deviation = 0;   ///< Hz
+    double offset = 0;      ///< Hz from the centre of the stream.
+    sample_format format = sample_format::cf32;
+
+    double samples_per_bit() const { return sample_rate / bit_rate; }
+};
+
+/// Gives two planes with one float for each input sample, the filters' delay taken out:
+/// d = (|f1| - |f0|) / (|f1| + |f0|) and u = |f1| - |f0|, where f1 and f0 are the outputs of a
+/// band-pass and a one-bit matched filter for each tone. A sample that is not finite counts as 0.
+std::unique_ptr<row_engine> make_fsk_demodulator(const fsk_signal& signal,
+                                                 const engine_options& options = {});
+
+} // namespace gr::gpudsp

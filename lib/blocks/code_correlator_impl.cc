@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include <gnuradio/gpudsp/code_correlator.h>
+
+#include "blocks/search_adapter.h"
+#include "correlate/fsk_waveform.h"
+
+#include <gnuradio/io_signature.h>
+
+namespace gr::gpudsp {
+
+namespace {
+
+constexpr const char* owner = "code_correlator";
+
+class code_correlator_impl final : public code_correlator, public search_adapter
+{
+public:
+    code_correlator_impl(const code_search_config& config, const block_options& given)
+        : gr::block(owner, gr::io_signature::make(0, 0, 0), gr::io_signature::make(0, 0, 0)),
+          search_adapter(make_code_correlator, config, given, "peaks")
+    {
+    }
+
+private:
+    pmt::pmt_t message_for(const dated_peak& dated) override { return peak_message(dated); }
+};
+
+} // namespace
+
+code_correlator::sptr code_correlator::make(const code_search_config& config,
+                                            const block_options& options)
+{
+    validated(config.signal, owner);
+    return gnuradio::make_block_sptr<code_correlator_impl>(config, options);
+}
+
+} // namespace gr::gpudsp

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "blocks/peak_messages.h"
+
+#include "core/arguments.h"
+
+namespace gr::gpudsp {
+
+namespace {
+
+/// The one list of a peak message's fields, for writing and for reading.
+template <class Dated, class Visitor>
+void visit_peak(Dated& dated, Visitor&& visit)
+{
+    visit("code", dated.code);
+    visit("lag", dated.peak.lag);
+    visit("time_seconds", dated.time.seconds);
+    visit("time_fraction", dated.time.fraction);
+    visit("sample_rate", dated.sample_rate);
+    visit("polarity", dated.peak.polarity);
+    visit("rd_before", dated.peak.rd_before);
+    visit("rd", dated.peak.rd);
+    visit("rd_after", dated.peak.rd_after);
+    visit("rr", dated.peak.rr);
+    visit("dd", dated.peak.dd);
+    visit("ru", dated.peak.ru);
+    visit("slope_variance", dated.peak.slope_variance);
+    visit("significance", dated.peak.significance);
+}
+
+struct field_writer {
+    pmt::pmt_t message = pmt::make_dict();
+
+    template <class Value>
+    void operator()(const char* name, const Value& value)
+    {
+        pmt::pmt_t stored;
+        if constexpr (std::is_integral_v<Value>)
+            stored = pmt::from_long(value);
+        else if constexpr (std::is_floating_point_v<Value>)
+            stored = pmt::from_double(value);
+        else
+            stored = pmt::intern(value);
+        message = pmt::dict_add(message, pmt::intern(name), stored);
+    }
+};
+
+struct field_reader {
+    const pmt::pmt_t& message;
+
+    template <class Value>
+    void operator()(const char* name, Value& value) const
+    {
+        const pmt::pmt_t stored = pmt::dict_ref(message, pmt::intern(name), pmt::PMT_NIL);
+        const auto require = [&](bool holds) {
+            if (!holds)
+                throw std::invalid_argument(text("its ", name, " is missing or unusable"));
+        };
+        if constexpr (std::is_integral_v<Value>) {
+            require(pmt::is_integer(stored));
+            value = static_cast<Value>(pmt::to_long(stored));
+        } else if constexpr (std::is_floating_point_v<Value>) {
+            require(pmt::is_real(stored) && std::isfinite(pmt::to_double(stored)));
+            value = static_cast<Value>(pmt::to_double(stored));
+        } else {
+            require(pmt::is_symbol(stored));
+            value = pmt::symbol_to_string(stored);
+        }
+    }
+};
+
+} // namespace
+
+pmt::pmt_t peak_message(const dated_peak& dated)
+{
+    field_writer writer;
+    visit_peak(dated, writer);
+    return writer.message;
+}
+
+dated_peak read_peak_message(const pmt::pmt_t& message)
+{
+    if (!pmt::is_dict(message))
+        throw std::invalid_argument("it is not a dictionary");
+    dated_peak dated{};
+    visit_peak(dated, field_reader{message});
+    const code_peak& peak = dated.peak;
+    const double rise = peak.polarity * (peak.rd - peak.rd_before);
+    const double fall = peak.polarity * (peak.rd - peak.rd_after);
+    if (!(std::abs(peak.polarity) == 1 && rise >= 0 && fall >= 0 && rise + fall > 0 &&
+          peak.rr > 0 && peak.dd > 0 && peak.slope_variance >= 0))
+        throw std::invalid_argument("its sums are not those of a peak");
+    return dated;
+}
+
+pmt::pmt_t detection_writer::operator()(const dated_peak& dated)
+{
+    if (dated.sample_rate != d_signal.sample_rate) {
+        fsk_signal changed = d_signal;
+        changed.sample_rate = dated.sample_rate;
+        d_estimator = arrival_estimator(changed);
+        d_signal = changed;
+    }
+    field_writer writer;
+    visit_detection(dated, d_estimator, writer);
+    return writer.message;
+}
+
+} // namespace gr::gpudsp

@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "blocks/message_outlet.h"
+#include "blocks/peak_messages.h"
+#include "blocks/stream_adapter.h"
+
+namespace gr::gpudsp {
+
+/// A block that runs a code search, and publishes one message for each of its peaks.
+class search_adapter : public stream_adapter
+{
+protected:
+    using engine_maker = std::unique_ptr<peak_engine> (*)(const code_search_config&,
+                                                          const engine_options&);
+
+    search_adapter(engine_maker make_engine, const code_search_config& config,
+                   const block_options& options, const std::string& port);
+
+private:
+    virtual pmt::pmt_t message_for(const dated_peak& dated) = 0;
+
+    stream_engine& job() final { return *d_engine; }
+    int deliver(int room, gr_vector_void_star& outputs) final;
+    void sample_rate_changed(double sample_rate) final;
+    void stream_ends() final { d_outlet.flush(); }
+
+    engine_maker d_make_engine;
+    code_search_config d_config;
+    std::unique_ptr<peak_engine> d_engine;
+    message_outlet d_outlet;
+};
+
+} // namespace gr::gpudsp

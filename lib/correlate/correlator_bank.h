@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/make_for_backend.h"
+#include "core/numbers.h"
+
+#include <cstdint>
+#include <cstring>
+
+namespace gr::gpudsp {
+
+/// The largest magnitude among 32 consecutive lags, in one word: a float whose lowest bits are
+/// replaced by the lag's place. An integer maximum then finds height and place together.
+struct cell_peak {
+    static constexpr std::uint32_t lags = 32;
+    static constexpr std::uint32_t height_mask = 0x7fffffffU & ~(lags - 1);
+
+    std::uint32_t word;
+
+    GPUDSP_INLINE std::uint32_t place() const { return word % lags; }
+    GPUDSP_INLINE float height() const
+    {
+        const std::uint32_t bits = word & height_mask;
+        float value;
+        memcpy(&value, &bits, sizeof value);
+        return value;
+    }
+};
+
+struct bank_shape {
+    static constexpr std::size_t smallest_size = 4096;
+    static constexpr std::size_t largest_size = 64 * smallest_size;
+
+    std::size_t size;  ///< Points in a window: a power of two.
+    std::size_t cells; ///< Cells of lags to keep, from lag 0 on.
+    std::size_t templates;
+    std::size_t windows; ///< The most in one call.
+};
+
+/// Circular correlation of windows with many complex templates, whose spectra it keeps.
+///
+/// Lag n is size * sum(conj(x[n + m]) template[m]). Each window is transformed once. For a real
+/// window, a template's real and imaginary parts are two real codes for the price of one.
+class correlator_bank
+{
+public:
+    virtual ~correlator_bank() = default;
+
+    /// `points` lies in host memory and holds a whole window.
+    virtual void set_template(std::size_t index, const std::vector<cfloat>& points) = 0;
+
+    /// Writes cell_peak words as [window][template][real, imaginary][cell].
+    /// Both arrays are in the back end's memory.
+    virtual void correlate(const cfloat* windows, std::size_t count, std::uint32_t* peaks) = 0;
+
+    static std::unique_ptr<correlator_bank> make(cpu_device& cpu, const bank_shape& shape);
+    static std::unique_ptr<correlator_bank> make(cuda_device& gpu, const bank_shape& shape);
+};
+
+} // namespace gr::gpudsp

@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// A window of Rows x 4096 points is transformed in two kernels: one block does each row, and one
+// thread each column. Spectra stay in the order that the first transform leaves (bin r + Rows c at
+// row r, column c), which is the order that the second wants, so nothing is ever transposed.
+#include "correlate/correlator_bank.h"
+
+#include "correlate/block_fft.cuh"
+
+#include <algorithm>
+
+namespace gr::gpudsp {
+
+namespace {
+
+constexpr unsigned columns = block_fft::size;
+constexpr unsigned column_threads = 128;
+constexpr int points = block_fft::points;
+constexpr int row_threads = block_fft::threads;
+static_assert(columns == bank_shape::smallest_size && cell_peak::lags == 32);
+
+/// Room for products between the two kernels.
+constexpr std::size_t product_bytes = 128 * mebibyte;
+
+/// First half of a window's spectrum. A thread owns a column. Memory bounds it.
+template <int Rows>
+__global__ void __launch_bounds__(column_threads)
+    transform_columns(const float2* __restrict__ windows, float2* __restrict__ out)
+{
+    const unsigned column = blockIdx.x * column_threads + threadIdx.x;
+    const std::size_t first = std::size_t{blockIdx.y} * Rows * columns + column;
+    float2 values[Rows], bins[Rows];
+#pragma unroll
+    for (int row = 0; row < Rows; ++row)
+        values[row] = windows[first + row * columns];
+    register_fft::forward<Rows>(values, bins);
+    twiddle(bins, root_of_unity(column, Rows * columns));
+#pragma unroll
+    for (int row = 0; row < Rows; ++row)
+        out[first + row * columns] = bins[row];
+}
+
+/// Second half of a window's spectrum, in place. A block owns a row. Memory bounds it.
+__global__ void __launch_bounds__(row_threads) transform_rows(float2* rows)
+{
+    float2* own = rows + std::size_t{blockIdx.x} * columns + threadIdx.x;
+    float2 values[points];
+#pragma unroll
+    for (int i = 0; i < points; ++i)
+        values[i] = own[i * row_threads];
+    block_fft()(values);
+#pragma unroll
+    for (int i = 0; i < points; ++i)
+        own[i * row_threads] = values[i];
+}
+
+/// Block (window, row, template) multiplies that row of the two spectra and transforms it.
+/// Blocks that run together share a template's row, so it is read from device memory once for all
+/// windows. Writing the products bounds it.
+__global__ void __launch_bounds__(row_threads, 3)
+    correlate_rows(const float2* __restrict__ spectra, const float2* __restrict__ templates,
+                   float2* __restrict__ products)
+{
+    const std::size_t size = std::size_t{gridDim.y} * columns;
+    const unsigned own = blockIdx.y * columns + threadIdx.x;
+    spectra += blockIdx.x * size + own;
+    templates += blockIdx.z * size + own;
+    products += (blockIdx.z * gridDim.x + blockIdx.x) * size + own;
+    float2 values[points];
+#pragma unroll
+    for (int i = 0; i < points; ++i)
+        values[i] = conjugate_times(spectra[i * row_threads], templates[i * row_threads]);
+    block_fft()(values);
+#pragma unroll
+    for (int i = 0; i < points; ++i)
+        products[i * row_threads] = values[i];
+}
+
+/// Lane k gets the warp's largest words[k]. Each round halves the words that a lane keeps, so 32
+/// maxima cost 31 shuffles.
+template <int Half = 16>
+__device__ __forceinline__ unsigned transposed_maximum(unsigned (&words)[32])
+{
+    const bool upper = (threadIdx.x & Half) != 0;
+#pragma unroll
+    for (int k = 0; k < Half; ++k) {
+        const unsigned given = upper ? words[k] : words[k + Half];
+        const unsigned kept = upper ? words[k + Half] : words[k];
+        words[k] = max(kept, __shfl_xor_sync(~0U, given, Half));
+    }
+    if constexpr (Half > 1)
+        return transposed_maximum<Half / 2>(words);
+    else
+        return words[0];
+}
+
+/// Block (columns, window, template) finishes the transform. A thread owns a column, so a warp
+/// holds one cell of lags in each row, and only the cells' peaks are written. Reading the
+/// products bounds it.
+template <int Rows>
+__global__ void __launch_bounds__(column_threads)
+    correlate_columns(const float2* __restrict__ products, bank_shape shape,
+                      std::uint32_t* __restrict__ peaks)
+{
+    // Last written, first read: those products are still in the L2 cache.
+    const unsigned which = gridDim.z - 1 - blockIdx.z;
+    const unsigned column = blockIdx.x * column_threads + threadIdx.x;
+    const unsigned lane = threadIdx.x % 32;
+    products += std::size_t{which * gridDim.y + blockIdx.y} * Rows * columns + column;
+    peaks += (blockIdx.y * shape.templates + which) * 2 * shape.cells;
+
+    float2 values[Rows], lags[Rows];
+#pragma unroll
+    for (int row = 0; row < Rows; ++row)
+        values[row] = products[row * columns];
+    twiddle(values, root_of_unity(column, Rows * columns));
+    register_fft::forward<Rows>(values, lags);
+
+#pragma unroll
+    for (int first_row = 0; first_row < Rows; first_row += 16) {
+        unsigned words[32] = {};
+#pragma unroll
+        for (int row = 0; row < (Rows < 16 ? Rows : 16); ++row) {
+            const float2 lag = lags[first_row + row];
+            words[2 * row] = (__float_as_uint(lag.x) & cell_peak::height_mask) | lane;
+            words[2 * row + 1] = (__float_as_uint(lag.y) & cell_peak::height_mask) | lane;
+        }
+        const unsigned peak = transposed_maximum(words);
+        const unsigned cell = ((first_row + lane / 2) * columns + column) / cell_peak::lags;
+        if (cell < shape.cells)
+            peaks[lane % 2 * shape.cells + cell] = peak;
+    }
+}
+
+template <int Rows>
+class cuda_bank final : public correlator_bank
+{
+public:
+    cuda_bank(cuda_device& gpu, const bank_shape& shape)
+        : d_gpu(gpu), d_shape(shape), d_templates(gpu.allocate<float2>(shape.templates * size)),
+          d_spectra(gpu.allocate<float2>(shape.windows * size)),
+          d_products(gpu.allocate<float2>(
+              shape.windows * size *
+              std::clamp<std::size_t>(product_bytes / d_spectra.bytes(), 1, shape.templates)))
+    {
+    }
+
+    void set_template(std::size_t index, const std::vector<cfloat>& values) override
+    {
+        d_gpu.copy(d_products.data(), values.data(), size * sizeof(cfloat), lane::compute);
+        transform(d_products.data(), 1, d_templates.data() + index * size);
+        d_gpu.synchronize();
+    }
+
+    void correlate(const cfloat* windows, std::size_t count, std::uint32_t* peaks) override
+    {
+        const auto window_count = static_cast<unsigned>(count);
+        transform(reinterpret_cast<const float2*>(windows), window_count, d_spectra.data());
+        const std::size_t room = d_products.size() / (count * size);
+        const std::size_t group = ceil_div(d_shape.templates, ceil_div(d_shape.templates, room));
+        for (std::size_t first = 0; first < d_shape.templates; first += group) {
+            const auto templates =
+                static_cast<unsigned>(std::min(group, d_shape.templates - first));
+            d_gpu.launch(correlate_rows,
+                         {{window_count, Rows, templates}, row_threads, block_fft::shared_bytes},
+                         d_spectra.data(), d_templates.data() + first * size, d_products.data());
+            d_gpu.launch(correlate_columns<Rows>,
+                         {{columns / column_threads, window_count, templates}, column_threads},
+                         d_products.data(), d_shape, peaks + first * 2 * d_shape.cells);
+        }
+    }
+
+private:
+    static constexpr std::size_t size = Rows * columns;
+
+    void transform(const float2* windows, unsigned count, float2* spectra)
+    {
+        d_gpu.launch(transform_columns<Rows>, {{columns / column_threads, count}, column_threads},
+                     windows, spectra);
+        d_gpu.launch(transform_rows, {count * Rows, row_threads, block_fft::shared_bytes}, spectra);
+    }
+
+    cuda_device& d_gpu;
+    bank_shape d_shape;
+    buffer<float2> d_templates, d_spectra, d_products;
+};
+
+template <int Rows = 1>
+std::unique_ptr<correlator_bank> make_bank(cuda_device& gpu, const bank_shape& shape)
+{
+    if constexpr (Rows * columns < bank_shape::largest_size)
+        if (shape.size > Rows * columns)
+            return make_bank<2 * Rows>(gpu, shape);
+    return std::make_unique<cuda_bank<Rows>>(gpu, shape);
+}
+
+} // namespace
+
+std::unique_ptr<correlator_bank> correlator_bank::make(cuda_device& gpu, const bank_shape& shape)
+{
+    return make_bank(gpu, shape);
+}
+
+} // namespace gr::gpudsp

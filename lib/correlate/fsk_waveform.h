@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <gnuradio/gpudsp/engine/fsk.h>
+
+#include "core/numbers.h"
+
+namespace gr::gpudsp {
+
+/// Throws std::invalid_argument, naming `owner`, unless `signal` can be demodulated.
+const fsk_signal& validated(const fsk_signal& signal, const std::string& owner);
+
+/// The same, for a job that reads the samples themselves, where the offset must suit the format.
+const fsk_signal& validated_for_samples(const fsk_signal& signal, const std::string& owner);
+
+/// The same modulation as cf32 samples with no offset.
+fsk_signal at_baseband(fsk_signal signal);
+
+/// Taps in each tone's filter.
+std::size_t filter_length(const fsk_signal& signal);
+
+/// Band-pass and one-bit matched filter in series, for the tone that sends `bit`. The filter is
+/// moved up to the offset, which gives the same magnitudes as mixing the signal down.
+std::vector<std::complex<double>> tone_filter(const fsk_signal& signal, int bit);
+
+/// Samples that a packet of `bits` bits covers.
+std::size_t packet_length(const fsk_signal& signal, std::size_t bits);
+
+/// A continuous-phase packet of amplitude 1 at baseband, which begins at sample `-lead`.
+/// The lead is less than one sample.
+std::vector<cfloat> fsk_packet(const fsk_signal& signal, const std::vector<std::uint8_t>& bits,
+                               double lead = 0);
+
+} // namespace gr::gpudsp

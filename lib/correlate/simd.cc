@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "correlate/simd.h"
+
+#include "correlate/correlator_bank.h"
+#include "correlate/demodulator.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "correlate/simd.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace gr::gpudsp::correlate_simd::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using floats = hn::CappedTag<float, granule>;
+using vector = hn::Vec<floats>;
+
+HWY_INLINE void load(const cfloat* from, vector& real, vector& imaginary)
+{
+    hn::LoadInterleaved2(floats(), reinterpret_cast<const float*>(from), real, imaginary);
+}
+
+HWY_INLINE void store(vector real, vector imaginary, cfloat* to)
+{
+    hn::StoreInterleaved2(real, imaginary, floats(), reinterpret_cast<float*>(to));
+}
+
+HWY_INLINE vector magnitude(const cfloat* from)
+{
+    vector real, imaginary;
+    load(from, real, imaginary);
+    return hn::Sqrt(hn::MulAdd(real, real, hn::Mul(imaginary, imaginary)));
+}
+
+float normalise(cfloat* samples, std::size_t count)
+{
+    const floats tag;
+    vector largest = hn::Zero(tag);
+    for (std::size_t i = 0; i < count; i += hn::Lanes(tag)) {
+        vector real, imaginary;
+        load(samples + i, real, imaginary);
+        const auto finite = hn::And(hn::IsFinite(real), hn::IsFinite(imaginary));
+        real = hn::IfThenElseZero(finite, real);
+        imaginary = hn::IfThenElseZero(finite, imaginary);
+        largest = hn::Max(largest, hn::Max(hn::Abs(real), hn::Abs(imaginary)));
+        store(real, imaginary, samples + i);
+    }
+    const float scale = frame_scale(hn::GetLane(hn::MaxOfLanes(tag, largest)));
+    const vector factor = hn::Set(tag, 1 / scale);
+    auto* parts = reinterpret_cast<float*>(samples);
+    for (std::size_t i = 0; i < 2 * count; i += hn::Lanes(tag))
+        hn::StoreU(hn::Mul(hn::LoadU(tag, parts + i), factor), tag, parts + i);
+    return scale;
+}
+
+void multiply_conjugate(const cfloat* a, const cfloat* b, cfloat* out, std::size_t count)
+{
+    for (std::size_t i = 0; i < count; i += hn::Lanes(floats())) {
+        vector ar, ai, br, bi;
+        load(a + i, ar, ai);
+        load(b + i, br, bi);
+        store(hn::MulAdd(ar, br, hn::Mul(ai, bi)), hn::NegMulAdd(ai, br, hn::Mul(ar, bi)), out + i);
+    }
+}
+
+void discriminate(const cfloat* f0, const cfloat* f1, float scale, float* d, float* u,
+                  std::size_t count)
+{
+    const floats tag;
+    for (std::size_t i = 0; i < count; i += hn::Lanes(tag)) {
+        const vector zero = magnitude(f0 + i);
+        const vector one = magnitude(f1 + i);
+        const vector total = hn::Add(one, zero);
+        const vector difference = hn::Sub(one, zero);
+        const auto heard = hn::Gt(total, hn::Set(tag, demod_framing::silence));
+        hn::StoreU(hn::IfThenElseZero(heard, hn::Div(difference, total)), tag, d + i);
+        hn::StoreU(hn::Mul(difference, hn::Set(tag, scale)), tag, u + i);
+    }
+}
+
+void decimate(const float* in, const float* taps, std::size_t tap_count, std::size_t step,
+              cfloat* out, std::size_t count)
+{
+    const floats tag;
+    for (std::size_t i = 0; i < count; ++i, in += step) {
+        vector sum = hn::Zero(tag);
+        for (std::size_t t = 0; t < tap_count; t += hn::Lanes(tag))
+            sum = hn::MulAdd(hn::LoadU(tag, taps + t), hn::LoadU(tag, in + t), sum);
+        out[i] = hn::GetLane(hn::SumOfLanes(tag, sum));
+    }
+}
+
+void find_cell_peaks(const cfloat* lags, std::size_t cells, std::uint32_t* real,
+                     std::uint32_t* imaginary)
+{
+    const hn::RebindToUnsigned<floats> tag;
+    const auto mask = hn::Set(tag, cell_peak::height_mask);
+    for (std::size_t cell = 0; cell < cells; ++cell, lags += cell_peak::lags) {
+        auto best_real = hn::Zero(tag);
+        auto best_imaginary = hn::Zero(tag);
+        for (std::uint32_t i = 0; i < cell_peak::lags; i += hn::Lanes(tag)) {
+            vector x, y;
+            load(lags + i, x, y);
+            const auto place = hn::Iota(tag, i);
+            best_real = hn::Max(best_real, hn::OrAnd(place, hn::BitCast(tag, x), mask));
+            best_imaginary = hn::Max(best_imaginary, hn::OrAnd(place, hn::BitCast(tag, y), mask));
+        }
+        real[cell] = hn::GetLane(hn::MaxOfLanes(tag, best_real));
+        imaginary[cell] = hn::GetLane(hn::MaxOfLanes(tag, best_imaginary));
+    }
+}
+
+} // namespace gr::gpudsp::correlate_simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace gr::gpudsp::correlate_simd {
+
+HWY_EXPORT(normalise);
+HWY_EXPORT(multiply_conjugate);
+HWY_EXPORT(discriminate);
+HWY_EXPORT(decimate);
+HWY_EXPORT(find_cell_peaks);
+
+float normalise(cfloat* samples, std::size_t count)
+{
+    return HWY_DYNAMIC_DISPATCH(normalise)(samples, count);
+}
+
+void multiply_conjugate(const cfloat* a, const cfloat* b, cfloat* out, std::size_t count)
+{
+    HWY_DYNAMIC_DISPATCH(multiply_conjugate)(a, b, out, count);
+}
+
+void discriminate(const cfloat* f0, const cfloat* f1, float scale, float* d, float* u,
+                  std::size_t count)
+{
+    HWY_DYNAMIC_DISPATCH(discriminate)(f0, f1, scale, d, u, count);
+}
+
+void decimate(const float* in, const float* taps, std::size_t tap_count, std::size_t step,
+              cfloat* out, std::size_t count)
+{
+    HWY_DYNAMIC_DISPATCH(decimate)(in, taps, tap_count, step, out, count);
+}
+
+void find_cell_peaks(const cfloat* lags, std::size_t cells, std::uint32_t* real,
+                     std::uint32_t* imaginary)
+{
+    HWY_DYNAMIC_DISPATCH(find_cell_peaks)(lags, cells, real, imaginary);
+}
+
+} // namespace gr::gpudsp::correlate_simd
+#endif

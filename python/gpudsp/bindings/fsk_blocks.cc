@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include <gnuradio/gpudsp/code_correlator.h>
+#include <gnuradio/gpudsp/fsk_demod.h>
+#include <gnuradio/gpudsp/fsk_receiver.h>
+#include <gnuradio/gpudsp/toa_estimator.h>
+
+#include "blocks.h"
+#include "codes.h"
+
+namespace gr::gpudsp::bindings {
+
+namespace {
+
+const std::string codes_doc = R"(
+    codes: Maps names to sequences of 0 and 1, each 8 to 32768 bits long. See read_codes.)";
+
+const std::string signal_doc = R"(
+    sample_rate: Hz, until an rx_rate tag says otherwise.
+    bit_rate: Hz. A bit lasts 2 to 3000 samples, whole or not.
+    deviation: Hz from the carrier up to the tone of a 1, and down to that of a 0.)";
+
+const std::string offset_doc = R"(
+    offset: Hz from the centre of the stream to the carrier.)";
+
+const std::string criterion_doc = R"(
+    false_alarm_rate: Detections of a code that is not there, per code and second.
+    threshold: A correlation coefficient up to 1, in place of the rate, for short sync words.)";
+
+void bind_demod(py::module_& module)
+{
+    const std::string doc =
+        R"(Demodulates binary FSK into two float streams, aligned with the input.
+
+They are d = (|f1| - |f0|) / (|f1| + |f0|) and u = |f1| - |f0|, where f1 and f0 are the outputs of
+a band-pass and a one-bit matched filter for each tone. u may be left unconnected.
+
+Args:)" +
+        signal_doc + offset_doc + common_arguments_doc;
+
+    stream_block_class<fsk_demod>(module, "fsk_demod", doc.c_str())
+        .def(py::init([](double sample_rate, double bit_rate, double deviation, double offset,
+                         const std::string& format, const std::string& backend, int threads,
+                         double settling_time) {
+                 return fsk_demod::make(
+                     {sample_rate, bit_rate, deviation, offset, parse_sample_format(format)},
+                     {backend, threads, settling_time});
+             }),
+             "sample_rate"_a, "bit_rate"_a, "deviation"_a, "offset"_a = 0.0, "format"_a = "cf32",
+             "backend"_a = "auto", py::kw_only(), "threads"_a = 1, "settling_time"_a = 0.0);
+}
+
+void bind_correlator(py::module_& module)
+{
+    const std::string doc = R"(Searches the streams d and u of an fsk_demod for many codes at once.
+
+Publishes a dictionary on `peaks` for each packet: code, lag, time_seconds, time_fraction,
+sample_rate, polarity, rd_before, rd, rd_after, rr, dd, ru, slope_variance and significance.
+
+Args:)" + codes_doc + signal_doc +
+                            criterion_doc + R"(
+    backend: auto, cpu, cuda or cuda:N.
+    threads: CPU threads, 1 to 256.
+)";
+
+    stream_block_class<code_correlator>(module, "code_correlator", doc.c_str())
+        .def(py::init([](const py::object& codes, double sample_rate, double bit_rate,
+                         double deviation, double false_alarm_rate, std::optional<double> threshold,
+                         const std::string& backend, int threads) {
+                 return code_correlator::make({to_codes(codes, "code_correlator"),
+                                               {sample_rate, bit_rate, deviation},
+                                               false_alarm_rate,
+                                               threshold},
+                                              {backend, threads});
+             }),
+             "codes"_a, "sample_rate"_a, "bit_rate"_a, "deviation"_a, "false_alarm_rate"_a = 1e-4,
+             "threshold"_a = py::none(), "backend"_a = "auto", py::kw_only(), "threads"_a = 1);
+}
+
+void bind_estimator(py::module_& module)
+{
+    const std::string doc = R"(Turns a code_correlator's `peaks` into fsk_receiver's `detections`.
+
+Args:)" + signal_doc + R"(
+    format: That of the demodulator's input. Real samples scale SNR and power differently.
+    backend: Checked as for other blocks; the few operations for a peak run on the CPU.
+)";
+
+    py::class_<toa_estimator, gr::block, gr::basic_block, toa_estimator::sptr>(
+        module, "toa_estimator", doc.c_str())
+        .def(py::init([](double sample_rate, double bit_rate, double deviation,
+                         const std::string& format, const std::string& backend) {
+                 resolve_backend(backend);
+                 return toa_estimator::make(
+                     {sample_rate, bit_rate, deviation, 0, parse_sample_format(format)});
+             }),
+             "sample_rate"_a, "bit_rate"_a, "deviation"_a, "format"_a = "cf32",
+             "backend"_a = "auto")
+        .def("dropped", &toa_estimator::dropped, "Malformed messages so far.");
+}
+
+void bind_receiver(py::module_& module)
+{
+    const std::string doc = R"(Finds FSK packets of many codes at once, and times their arrivals.
+
+Publishes a dictionary on `detections` for each packet, in order of arrival: code, sample,
+time_seconds, time_fraction, time_sigma (s), score, polarity, snr (dB), power (dB) and
+frequency_offset.
+
+Args:)" + codes_doc + signal_doc +
+                            offset_doc + criterion_doc + common_arguments_doc;
+
+    stream_block_class<fsk_receiver>(module, "fsk_receiver", doc.c_str())
+        .def(py::init([](const py::object& codes, double sample_rate, double bit_rate,
+                         double deviation, double offset, double false_alarm_rate,
+                         std::optional<double> threshold, const std::string& format,
+                         const std::string& backend, int threads, double settling_time) {
+                 return fsk_receiver::make(
+                     {to_codes(codes, "fsk_receiver"),
+                      {sample_rate, bit_rate, deviation, offset, parse_sample_format(format)},
+                      false_alarm_rate,
+                      threshold},
+                     {backend, threads, settling_time});
+             }),
+             "codes"_a, "sample_rate"_a, "bit_rate"_a, "deviation"_a, "offset"_a = 0.0,
+             "false_alarm_rate"_a = 1e-4, "threshold"_a = py::none(), "format"_a = "cf32",
+             "backend"_a = "auto", py::kw_only(), "threads"_a = 1, "settling_time"_a = 0.0);
+}
+
+} // namespace
+
+void bind_fsk_blocks(py::module_& module)
+{
+    bind_demod(module);
+    bind_correlator(module);
+    bind_estimator(module);
+    bind_receiver(module);
+}
+
+} // namespace gr::gpudsp::bindings

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include <gnuradio/gpudsp/engine/detection.h>
+
+#include "codes.h"
+#include "engines.h"
+
+namespace gr::gpudsp::bindings {
+
+namespace {
+
+/// The fused search over whole arrays.
+class fsk_search
+{
+public:
+    fsk_search(code_search_config config, const engine_options& options)
+        : d_config(std::move(config)), d_engine(make_fsk_search(d_config, options)),
+          d_estimator(d_config.signal)
+    {
+    }
+
+    py::list run(const py::args& inputs)
+    {
+        std::vector<code_peak> peaks;
+        run_stream(*d_engine, view_of(*d_engine, inputs), [&](const peak_batch& batch) {
+            peaks.insert(peaks.end(), batch.peaks.begin(), batch.peaks.end());
+        });
+        const sample_clock clock(d_config.signal.sample_rate);
+        py::list detections;
+        for (const code_peak& peak : peaks) {
+            py::dict fields;
+            visit_detection(date_peak(peak, d_config, clock), d_estimator,
+                            [&](const char* name, const auto& value) { fields[name] = value; });
+            detections.append(fields);
+        }
+        return detections;
+    }
+
+    double time(const py::args& inputs) { return time_stream(*d_engine, inputs); }
+
+private:
+    code_search_config d_config;
+    std::unique_ptr<peak_engine> d_engine;
+    arrival_estimator d_estimator;
+};
+
+} // namespace
+
+void bind_fsk_engine(py::module_& module)
+{
+    py::class_<fsk_search>(module, "FskSearch")
+        .def(py::init([](const py::object& codes, double sample_rate, double bit_rate,
+                         double deviation, double offset, double false_alarm_rate,
+                         std::optional<double> threshold, const std::string& format,
+                         const std::string& backend, int threads) {
+                 code_search_config config{
+                     to_codes(codes, "fsk_receiver"),
+                     {sample_rate, bit_rate, deviation, offset, parse_sample_format(format)},
+                     false_alarm_rate,
+                     threshold};
+                 const py::gil_scoped_release released;
+                 return std::make_unique<fsk_search>(std::move(config),
+                                                     engine_options{backend, threads});
+             }),
+             "codes"_a, "sample_rate"_a, "bit_rate"_a, "deviation"_a, "offset"_a = 0.0,
+             "false_alarm_rate"_a = 1e-4, "threshold"_a = py::none(), "format"_a = "cf32",
+             "backend"_a = "auto", "threads"_a = 1)
+        .def("run", &fsk_search::run, "The detections in a whole stream, as dictionaries.")
+        .def("time", &fsk_search::time);
+}
+
+} // namespace gr::gpudsp::bindings
