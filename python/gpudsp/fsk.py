@@ -4,11 +4,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import numpy.typing as npt
 
 from . import _engines
-from .samples import Array, as_samples
+from .samples import as_samples
 
 Detection = dict[str, Any]
 
@@ -40,22 +39,3 @@ def find_fsk_packets(
     )
     detections: list[Detection] = search.run(samples)
     return detections
-
-
-def add_fsk_packet(
-    x: Array,
-    bits: npt.ArrayLike,
-    samples_per_bit: float,
-    deviation: float,
-    start: float,
-    amplitude: complex = 1.0,
-) -> None:
-    """Adds to `x` a continuous-phase packet whose first bit begins at the sample `start`.
-
-    `deviation` is in cycles a sample, and a negative one swaps the tones.
-    """
-    balance = np.concatenate([[0], np.cumsum(2.0 * np.asarray(bits) - 1)])
-    edges = start + samples_per_bit * np.arange(len(balance))
-    n = np.arange(max(int(np.ceil(start)), 0), min(int(np.ceil(edges[-1])), len(x)))
-    turns = deviation * samples_per_bit * np.interp(n, edges, balance)
-    x[n] += amplitude * np.exp(2j * np.pi * turns)

@@ -30,6 +30,15 @@ def fsk_packet(bits: Array, samples_per_bit: float, deviation: float, times: Arr
     return np.where((in_bits >= 0) & (in_bits < len(bits)), np.exp(2j * np.pi * phase), 0)
 
 
+def add_fsk_packet(
+    x: Array, bits: Array, samples_per_bit: float, deviation: float, start: float, amplitude: float
+) -> None:
+    """Adds to `x` a packet whose first bit begins at the fractional sample `start`."""
+    end = int(start + len(bits) * samples_per_bit) + 1
+    n = np.arange(max(int(start), 0), min(end, len(x)))
+    x[n] += amplitude * fsk_packet(bits, samples_per_bit, deviation, n - start)
+
+
 def _amplitude(level: float) -> float:
     return float(10 ** (level / 20))
 

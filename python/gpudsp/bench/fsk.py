@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from .. import _engines
-from ..fsk import add_fsk_packet
+from ..scene import add_fsk_packet
 from .timing import Figure, Setup, median_seconds, random_samples
 
 SAMPLE_RATE, BIT_RATE, DEVIATION, BITS = 8e6, 1e6, 380e3, 8192

@@ -5,8 +5,8 @@ import numpy as np
 import pmt
 import pytest
 from gnuradio import gpudsp, gr
-from gnuradio.gpudsp.fsk import add_fsk_packet
 from gnuradio.gpudsp.samples import FORMATS, encode
+from gnuradio.gpudsp.scene import add_fsk_packet
 
 from support import Messages, command, noise, records, refusal, run, source, tag, tone, until, wait
 
