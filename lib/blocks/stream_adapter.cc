@@ -26,21 +26,39 @@ stream_adapter::stream_adapter(const block_options& options, double sample_rate)
 
 std::string stream_adapter::error() const
 {
-    const std::lock_guard lock(d_error_mutex);
+    const std::lock_guard lock(d_mutex);
     return d_error;
 }
 
 void stream_adapter::set_sample_rate(double sample_rate)
 {
     argument_check(name()).positive("sample_rate", sample_rate);
-    d_requested_rate = sample_rate;
+    const std::lock_guard lock(d_mutex);
+    d_requested.sample_rate = sample_rate;
+}
+
+void stream_adapter::set_center_frequency(double frequency)
+{
+    argument_check(name()).that(std::isfinite(frequency), "frequency", frequency, "finite");
+    const std::lock_guard lock(d_mutex);
+    d_requested.frequency = frequency;
+}
+
+void stream_adapter::take_requests()
+{
+    const std::lock_guard lock(d_mutex);
+    if (changes_rate(d_requested))
+        d_changes[d_taken].sample_rate = d_requested.sample_rate;
+    if (d_requested.frequency && d_requested.frequency != d_frequency)
+        d_changes[d_taken].frequency = d_requested.frequency;
+    d_requested = {};
 }
 
 void stream_adapter::fail(const std::exception& cause)
 {
     d_logger->error("{}", cause.what());
     d_phase = phase::ended;
-    const std::lock_guard lock(d_error_mutex);
+    const std::lock_guard lock(d_mutex);
     if (d_error.empty())
         d_error = cause.what();
 }
@@ -93,7 +111,7 @@ void stream_adapter::begin_stream()
     d_samples_read = d_gaps = d_samples_lost = d_retunes = 0;
     d_origin = std::llround(d_settling_time * d_clock.sample_rate());
     segment_begins(true);
-    const std::lock_guard lock(d_error_mutex);
+    const std::lock_guard lock(d_mutex);
     d_error.clear();
 }
 
@@ -194,8 +212,7 @@ int stream_adapter::serve(int room, const gr_vector_int& available,
     const std::uint64_t end =
         std::min(last, d_consumed + *std::min_element(available.begin(), available.end()));
     read_tags(end);
-    if (const double rate = d_requested_rate.exchange(0); rate > 0)
-        d_changes[d_taken].sample_rate = rate;
+    take_requests();
     const bool took = d_phase == phase::streaming && take_input(inputs, end);
     if (d_phase == phase::streaming && d_taken == end &&
         (end == last || upstream_ended(available))) {
@@ -284,7 +301,12 @@ double stream_adapter::jump(const radio_state& next) const
                                           : static_cast<double>(next.dropped);
 }
 
-bool stream_adapter::is_gap(const radio_state& next) const { return std::abs(jump(next)) > 0.5; }
+bool stream_adapter::is_gap(const radio_state& next) const
+{
+    // After an overflow, gr-soapy restates the tuning of a radio that has no clock.
+    const bool restated = next.sample_rate && next.frequency && !is_retune(next);
+    return std::abs(jump(next)) > 0.5 || (restated && !next.time && !d_clock.stamped());
+}
 
 bool stream_adapter::changes_rate(const radio_state& next) const
 {
@@ -317,8 +339,8 @@ void stream_adapter::begin_segment()
         const double lead = jump(next);
         d_samples_lost += std::llround(std::clamp(lead, 0.0, 1e18));
         if (is_power_of_two(++d_gaps))
-            d_logger->warn("gap {} at sample {}: the time jumps by {:.0f} samples", d_gaps.load(),
-                           d_taken, lead);
+            d_logger->warn("gap {} at sample {}, of {} samples", d_gaps.load(), d_taken,
+                           lead == 0 ? "an unknown number of" : text(std::round(lead)));
     }
     if (is_retune(next) && d_taken > 0)
         ++d_retunes;

@@ -30,6 +30,7 @@ public:
     std::uint64_t samples_lost() const override { return d_samples_lost; }
     std::uint64_t retunes() const override { return d_retunes; }
     void set_sample_rate(double sample_rate) override;
+    void set_center_frequency(double frequency) override;
     void end_after(std::uint64_t count) override { d_end_after = count; }
 
     bool check_topology(int inputs, int outputs) override;
@@ -79,6 +80,7 @@ private:
     int serve(int room, const gr_vector_int& available, const gr_vector_const_void_star& inputs,
               gr_vector_void_star& outputs);
     bool upstream_ended(const gr_vector_int& offered) const;
+    void take_requests();
     void read_tags(std::uint64_t end);
     bool take_input(const gr_vector_const_void_star& inputs, std::uint64_t end);
     double jump(const radio_state& next) const;
@@ -113,9 +115,9 @@ private:
     std::atomic<std::uint64_t> d_samples_read{0}, d_gaps{0}, d_samples_lost{0}, d_retunes{0};
     static constexpr std::uint64_t never = -1;
     std::atomic<std::uint64_t> d_end_after{never};
-    std::atomic<double> d_requested_rate{0};
     bool d_warned_of_bad_tag = false;
-    mutable std::mutex d_error_mutex;
+    mutable std::mutex d_mutex; ///< For what follows.
+    radio_state d_requested;
     std::string d_error;
 };
 

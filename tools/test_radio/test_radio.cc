@@ -4,6 +4,7 @@
 //   scene=PATH       the file
 //   overflows=A:N/.. at sample A of the scene, report an overflow and skip N samples
 //   silent_from=A    send nothing from sample A on
+//   untimed=1        have no clock, like most cheap radios
 //   settings=PATH    append a line for each setting made
 
 #include <SoapySDR/Device.hpp>
@@ -29,7 +30,8 @@ using steady = std::chrono::steady_clock;
 class test_radio final : public SoapySDR::Device
 {
 public:
-    explicit test_radio(SoapySDR::Kwargs arguments) : d_settings(arguments["settings"])
+    explicit test_radio(SoapySDR::Kwargs arguments)
+        : d_settings(arguments["settings"]), d_timed(arguments.count("untimed") == 0)
     {
         std::ifstream file(arguments["scene"], std::ios::binary | std::ios::ate);
         if (!file || file.tellg() < 4)
@@ -133,6 +135,8 @@ public:
     names listTimeSources() const override { return {"internal", "external"}; }
     void setTimeSource(const std::string& name) override { note("time_source", name); }
 
+    bool hasHardwareTime(const std::string&) const override { return d_timed; }
+
     /// The last pulse a second, so that UHD sees it tick.
     long long getHardwareTime(const std::string&) const override
     {
@@ -157,6 +161,7 @@ private:
     }
 
     std::string d_settings;
+    bool d_timed;
     std::vector<std::int16_t> d_scene;
     std::map<long long, long long> d_overflows;
     long long d_silent_from = std::numeric_limits<long long>::max();

@@ -19,6 +19,7 @@ struct block_options {
 ///
 /// These blocks follow rx_time, rx_rate and rx_freq tags. No result spans a gap, which is an
 /// rx_time more than half a sample from the predicted time, or a change of rate or frequency.
+/// A radio without a clock marks a gap by stating its rate and frequency again.
 class stream_block : virtual public gr::block
 {
 public:
@@ -40,6 +41,9 @@ public:
 
     /// Acts as an rx_rate tag on the next sample, for sources that send none.
     virtual void set_sample_rate(double sample_rate) = 0;
+
+    /// Acts as an rx_freq tag on the next sample.
+    virtual void set_center_frequency(double frequency) = 0;
 
     /// Ends this run's stream once `count` samples have been read, or now if they have been.
     /// Unlike stopping the flowgraph, this lets all results so far reach the blocks downstream.

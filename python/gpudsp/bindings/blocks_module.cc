@@ -20,6 +20,8 @@ void bind_stream_block(py::module_& module)
         .def("retunes", &stream_block::retunes, "Changes of frequency or sample rate.")
         .def("set_sample_rate", &stream_block::set_sample_rate, "sample_rate"_a,
              "Acts as an rx_rate tag on the next sample.")
+        .def("set_center_frequency", &stream_block::set_center_frequency, "frequency"_a,
+             "Acts as an rx_freq tag on the next sample.")
         .def("end_after", &stream_block::end_after, "count"_a = 0,
              "Ends the flowgraph once `count` samples have been read, with every result so far "
              "delivered.");

@@ -6,29 +6,30 @@ Give --threshold for short sync words.
 """
 
 import argparse
-import math
-from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 from .. import fsk_receiver
 from ..codes import bits_of, read_codes
 from ..fsk import Detection
+from ..results import Record
 from ..samples import Array
 from ..sinks import MessageSink
 from . import options, plots
-from .report import Report
+from .output import Field, open_output
 from .stream import Stream
 
-COLUMNS = {
-    "code": "s",
-    "sample": "13.3f",
-    "time_seconds": "d",
-    "time_fraction": ".9f",
-    "time_sigma": ".1e",
-    "score": ".3f",
-    "polarity": "+d",
-    "snr": "5.1f",
-    "power": "5.1f",
+FIELDS = {
+    "code": Field("", "s"),
+    "sample": Field("", "13.3f"),
+    "time_seconds": Field("s", "d"),
+    "time_fraction": Field("s", ".9f"),
+    "time_sigma": Field("s", ".1e"),
+    "score": Field("", ".3f"),
+    "polarity": Field("", "+d"),
+    "snr": Field("dB", "5.1f"),
+    "power": Field("dBFS", "5.1f"),
+    "frequency_offset": Field("Hz"),
 }
 MOST_IN_LEGEND = 10
 
@@ -77,8 +78,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     stream = Stream(arguments)
+    codes = arguments.code or read_codes(arguments.codes)
     receiver = fsk_receiver(
-        arguments.code or read_codes(arguments.codes),
+        codes,
         stream.sample_rate,
         arguments.bit_rate,
         arguments.deviation,
@@ -87,33 +89,31 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.threshold,
         **stream.block_options,
     )
-    report = Report(arguments.json, COLUMNS)
     drawn: list[Detection] = []
 
-    def add(detection: Detection) -> None:
-        detection = _in_recording(detection, stream)
-        report.add(detection)
-        if arguments.plot:
-            drawn.append(detection)
+    def annotate(detection: Record) -> dict[str, Any]:
+        samples_per_bit = stream.sample_rate / arguments.bit_rate
+        return {
+            "core:sample_start": max(round(detection["sample"]), 0),
+            "core:sample_count": int(len(codes[detection["code"]]) * samples_per_bit),
+            "core:label": detection["code"],
+        }
 
-    sink = MessageSink(add)
-    stream.graph.connect(stream.source, receiver)
-    stream.graph.msg_connect(receiver, "detections", sink, "in")
-    stream.run(receiver, sink)
-    report.close()
+    with open_output(arguments, stream, FIELDS, annotate=annotate) as output:
+
+        def add(found: Detection) -> None:
+            detection = {field: found[field] for field in FIELDS}
+            detection["sample"] += stream.start  # The block counts from --start.
+            output.add(detection)
+            if arguments.plot:
+                drawn.append(detection)
+
+        sink = MessageSink(add)
+        stream.graph.connect(stream.source, receiver)
+        stream.graph.msg_connect(receiver, "detections", sink, "in")
+        stream.run(receiver, sink)
     if arguments.plot:
         _draw(arguments.plot, drawn, stream, receiver.samples_read())
-
-
-def _in_recording(detection: Detection, stream: Stream) -> Detection:
-    """The block counts from --start; users count from the recording's first sample."""
-    time = Fraction(detection["time_fraction"]) + stream.start / Fraction(stream.sample_rate)
-    ordered = {field: detection[field] for field in COLUMNS} | detection
-    return ordered | {
-        "sample": detection["sample"] + stream.start,
-        "time_seconds": detection["time_seconds"] + math.floor(time),
-        "time_fraction": min(float(time % 1), math.nextafter(1, 0)),
-    }
 
 
 def _draw(path: Path, detections: list[Detection], stream: Stream, samples: int) -> None:

@@ -107,7 +107,7 @@ class _Watchdog:
 
 def _report_breaks(analyser: Any) -> None:
     if analyser.gaps():
-        lost = analyser.samples_lost()
+        lost = analyser.samples_lost() or "unknown"
         warnings.warn(f"gaps in the input: {analyser.gaps()}, samples lost: {lost}", stacklevel=1)
 
 

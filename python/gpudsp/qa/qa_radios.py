@@ -67,6 +67,15 @@ def test_overflows_are_counted_and_no_spectrum_spans_one(radio, backend):
     assert done.returncode == 0
 
 
+@pytest.mark.parametrize("radio", ["soapy:"], indirect=True)
+def test_an_overflow_of_a_radio_without_a_clock_is_a_gap_too(radio):
+    job = ["--rate", "1M", "--count", 90_000, "--fft-size", 1000, "--averages", 20, "--peaks", 1]
+    done = command("spectrum", radio + ",untimed=1,overflows=50000:7001", *job, "--json")
+    starts = [json.loads(line)["sample"] for line in done.stdout.splitlines()]
+    assert starts == [0, 20_000, 50_000, 70_000]
+    assert "gaps in the input: 1, samples lost: unknown" in done.stderr
+
+
 def test_a_retune_ends_the_average_and_is_no_gap(radio, backend):
     opened = open_radio(radio, Settings(1e6, 100e6))
     block = gpudsp.spectrum_averager(1000, 10, format=opened.format, backend=backend)
@@ -77,7 +86,7 @@ def test_a_retune_ends_the_average_and_is_no_gap(radio, backend):
     if radio.startswith("uhd"):
         opened.source.set_center_freq(200e6, 0)
     else:
-        opened.source.set_frequency(0, 200e6)
+        opened.source.set_frequency(0, "RF", 200e6)
     until(lambda: sink.tags[-1]["rx_freq"] == 200e6)
     block.end_after()
     wait(graph)

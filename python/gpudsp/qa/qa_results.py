@@ -143,3 +143,53 @@ def test_a_nan_costs_the_mean_only_its_stretch(tmp_path):
     done = command("spectrum", tmp_path / "x.cf32", "--rate", "1M", "--peaks", 1)
     assert done.stdout.split()[2:] == ["250000.0", "-20.00"]
     assert "1 of 2 stretches are left out" in done.stderr
+
+
+@pytest.fixture
+def scene(tmp_path):
+    """The packets in a simulated scene.ci16, and the words that find them."""
+    truth = records("simulate", "-o", tmp_path / "scene.ci16", "--count", 600_000)
+    codes = tmp_path / "scene.codes"
+    codes.write_text(codes.read_text().replace("tag1", "0012"))
+    words = ["--rate", "8M", "--codes", codes, "--bit-rate", "1M", "--deviation", "380k"]
+    return [record["sample"] for record in truth if "sample" in record], words
+
+
+def test_detections_as_csv_and_npz(scene, tmp_path):
+    starts, words = scene
+    records("detect", tmp_path / "scene.ci16", *words, "-o", tmp_path / "x.csv")
+    with (tmp_path / "x.csv").open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert [row["code"] for row in rows] == ['="0012"', "tag2"]
+    records("detect", tmp_path / "scene.ci16", *words, "--start", 1000, "-o", tmp_path / "x.npz")
+    saved = np.load(tmp_path / "x.npz")
+    assert list(saved["code"]) == ["0012", "tag2"]
+    np.testing.assert_allclose(saved["sample"], starts, atol=0.3)
+    np.testing.assert_allclose(saved["time_fraction"] * 8e6, saved["sample"], atol=1e-3)
+
+
+def test_detections_as_annotations_of_a_raw_file(scene, tmp_path):
+    sigmf = pytest.importorskip("sigmf")
+    starts, words = scene
+    records("detect", tmp_path / "scene.ci16", *words, "-o", tmp_path / "found.sigmf-meta")
+    recording = sigmf.sigmffile.fromfile(tmp_path / "found.sigmf-meta")
+    recording.validate()
+    found = recording.get_annotations()
+    assert [one["core:label"] for one in found] == ["0012", "tag2"]
+    assert [one["gpudsp:sample"] for one in found] == pytest.approx(starts, abs=0.3)
+    assert recording.sample_count == 600_000
+
+
+def test_annotating_a_recording_twice_keeps_its_own_and_doubles_nothing(scene, tmp_path):
+    sigmf = pytest.importorskip("sigmf")
+    data, meta = tmp_path / "x.sigmf-data", tmp_path / "x.sigmf-meta"
+    (tmp_path / "scene.ci16").rename(data)
+    written = sigmf.SigMFFile(data_file=data, global_info={"core:datatype": "ci16_le"})
+    written.add_capture(0)
+    written.add_annotation(599_000, 10, {"core:label": "mine"})
+    written.tofile(meta)
+    for _ in range(2):
+        records("detect", meta, *scene[1], "-o", meta)
+    recording = sigmf.sigmffile.fromfile(meta)
+    recording.validate()
+    assert [one["core:label"] for one in recording.get_annotations()] == ["0012", "tag2", "mine"]

@@ -177,13 +177,15 @@ def test_end_after_ends_an_endless_stream_with_every_result(backend):
     assert [row["frames"] for row in sink.tags] == [AVERAGES] * 10 + [1]
 
 
-def test_the_rate_can_be_set_while_running(backend):
+def test_rate_and_frequency_can_be_set_while_running(backend):
     graph, block, sink = gr.top_block(), averager(backend), Rows(SIZE)
     graph.connect(blocks.null_source(8), blocks.throttle(8, 1e5), block, sink)
     graph.start()
     until(lambda: sink.tags)
     block.set_sample_rate(64_000)
     until(lambda: sink.tags[-1]["frequency_axis"] == (-32_000, 1000))
+    block.set_center_frequency(1e6)
+    until(lambda: sink.tags[-1]["frequency_axis"] == (968_000, 1000))
     block.end_after()
     wait(graph)
-    assert (block.retunes(), block.error()) == (1, "")
+    assert (block.retunes(), block.error()) == (2, "")
