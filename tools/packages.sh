@@ -6,7 +6,9 @@ build_packages=(
     libgmp-dev libgtest-dev pybind11-dev python3-dev python3-numpy python3-matplotlib python3-tqdm
     uhd-host
 )
-test_packages=(python3-pytest python3-scipy libsoapysdr-dev uhd-soapysdr)
+test_packages=(
+    python3-pytest python3-scipy libsoapysdr-dev uhd-soapysdr python3-pip python3-jsonschema
+)
 
 as_root() {
     if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi

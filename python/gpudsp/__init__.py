@@ -17,6 +17,8 @@ from ._engines import version as __version__
 from .codes import read_codes
 from .cyclo import alpha_profile
 from .fsk import find_fsk_packets
+from .recordings import open_recording
+from .recordings.source import recording_source
 from .spectrum import averaged_spectrum
 
 __all__ = [
@@ -28,7 +30,9 @@ __all__ = [
     "find_fsk_packets",
     "fsk_demod",
     "fsk_receiver",
+    "open_recording",
     "read_codes",
+    "recording_source",
     "spectral_correlation",
     "spectrum_averager",
     "toa_estimator",

@@ -69,7 +69,9 @@ class Stream:
             analyser.end_after(self.count)
         watchdog = _Watchdog()
         waiter = threading.Thread(target=self.graph.wait, daemon=True)
-        with _progress(self.count) as show, _draining_on_signal(analyser if self.live else None):
+        # A pipe that has stalled would never notice that its reader has ended.
+        ending = analyser if radio else self.source if self.live else None
+        with _progress(self.count) as show, _draining_on_signal(ending):
             self.graph.start()
             waiter.start()
             try:

@@ -1,11 +1,14 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Reads recordings: finds what a file holds, and streams its samples."""
 
+import os
+import stat
 from dataclasses import replace
 from pathlib import Path
 
-from . import raw, wav
-from .recording import Recording
+from . import file_meta, npy, raw, sigmf, wav
+from .recording import STANDARD_INPUT, Recording
+from .segments import plausible_frequency, plausible_rate, settled
 
 __all__ = ["Recording", "open_recording"]
 
@@ -17,10 +20,89 @@ def open_recording(
     center_frequency: float | None = None,
     channel: int | None = None,
 ) -> Recording:
-    """Describes the recording `name`. Arguments that are given override what the file says."""
+    """Describes the recording `name`, which is "-" for standard input.
+
+    Arguments that are given override what the file says. No sample is read yet.
+    """
+    if sample_rate is not None and plausible_rate(sample_rate) is None:
+        raise ValueError(f"the sample rate is {sample_rate}, but must be from 1e-6 to 1e12")
+    if center_frequency is not None and plausible_frequency(center_frequency) is None:
+        raise ValueError(f"the frequency is {center_frequency}, but must be within 1e12 of 0")
+    if name == "":
+        raise ValueError("the recording's name is empty")
+    try:
+        recording = _standard_input(format) if name == "-" else _describe(_find(name), format)
+        _check_channel(recording, channel or 0)
+    except ValueError as fault:
+        label = "standard input" if name == "-" else Path(name)
+        raise ValueError(f"{label}: {str(fault).removeprefix(f'{label}: ')}") from None
+    rate, frequency = plausible_rate(sample_rate), plausible_frequency(center_frequency)
+    segments = settled(recording.segments, rate, frequency)
+    return replace(recording, segments=segments, channel=channel or 0)
+
+
+def _standard_input(format: str | None) -> Recording:
+    if os.isatty(0):
+        raise ValueError("it is a terminal; pipe samples into it, or name a file")
+    return raw.describe(STANDARD_INPUT, format, None)
+
+
+def _find(name: str | Path) -> Path:
+    """A SigMF recording also goes by its name without an extension."""
     path = Path(name)
-    recording = wav.describe(path) if wav.recognises(path) else raw.describe(path, format)
-    if channel:
-        raise ValueError(f"{path} has one channel, so --channel must be 0")
-    rate = sample_rate or recording.sample_rate
-    return replace(recording, sample_rate=rate, center_frequency=center_frequency)
+    if path.exists() and not path.is_dir():
+        return path
+    stem = str(path).removesuffix(".sigmf-").removesuffix(".sigmf").removesuffix(".")
+    candidates = (Path(stem + ending) for ending in (sigmf.META, *sigmf.ARCHIVES))
+    return next((candidate for candidate in candidates if candidate.is_file()), path)
+
+
+def _describe(path: Path, format: str | None) -> Recording:
+    status = path.stat()
+    if stat.S_ISFIFO(status.st_mode) or stat.S_ISCHR(status.st_mode):
+        return raw.describe(path, format, None)
+    head = _head(path)
+    if path.suffix.lower() == sigmf.META:
+        return sigmf.describe_pair(path, format)
+    if path.suffix.lower() == sigmf.DATA:
+        meta = path.with_suffix(sigmf.META)
+        if meta.exists():
+            return sigmf.describe_pair(meta, format, path)
+        if format is None:
+            raise ValueError(f"{meta.name} is missing, so the format is unknown; give --format")
+    if path.name.lower().endswith(sigmf.ARCHIVES):
+        return sigmf.describe_archive(path, format)
+    if path.suffix == ".hdr" and file_meta.recognises(head):
+        return file_meta.describe(path.with_suffix(""), format, detached=path)
+    for container in (wav, npy, file_meta):
+        if container.recognises(head):
+            recording: Recording = container.describe(path, format)
+            return recording
+    return _describe_headless(path, format, status.st_size)
+
+
+def _describe_headless(path: Path, format: str | None, size: int) -> Recording:
+    header = path.with_name(path.name + ".hdr")
+    if header.is_file() and file_meta.recognises(_head(header)):
+        return file_meta.describe(path, format, detached=header)
+    if meta := sigmf.sidecar_of(path):
+        return sigmf.describe_pair(meta, format, path)
+    if format is None and size == 0:
+        raise ValueError("there are no samples")
+    if format is None and path.suffix.lower() in (".wav", ".npy"):
+        raise ValueError(f"it has no {path.suffix} header; if it is bare samples, give --format")
+    return raw.describe(path, format, size)
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(file_meta.FIXED_SIZE)
+
+
+def _check_channel(recording: Recording, channel: int) -> None:
+    if 0 <= channel < recording.channels:
+        return
+    allowed = "0" if recording.channels == 1 else f"from 0 to {recording.channels - 1}"
+    if recording.channels == 1 and recording.encoding.complex:
+        allowed += f" (--format {recording.encoding.regrouped().format} reads I and Q as two)"
+    raise ValueError(f"--channel is {channel}, but must be {allowed}")

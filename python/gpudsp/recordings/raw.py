@@ -1,14 +1,22 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Files of nothing but samples."""
+"""Files and pipes of nothing but samples."""
 
 from pathlib import Path
 
-from ..samples import FORMATS, item_type
+from . import names
+from .encoding import of_datatype, of_format, whole_samples
 from .recording import Recording
+from .segments import Segment
 
 
-def describe(path: Path, format: str | None) -> Recording:
-    format = format or path.suffix[1:].lower()
-    if format not in FORMATS:
-        raise ValueError(f"{path}: the sample format is unknown; give --format")
-    return Recording(path, format, path.stat().st_size // item_type(format).itemsize)
+def describe(path: Path, format: str | None, size: int | None) -> Recording:
+    """`size` is in bytes, and None for a pipe."""
+    hints = names.hints(path)
+    encoding = of_datatype(hints.datatype)
+    if format and not (encoding and encoding.format == format):
+        encoding = of_format(format)
+    if encoding is None:
+        raise ValueError("the sample format is unknown; give --format")
+    samples = None if size is None else whole_samples(size, encoding, path.name)
+    segment = Segment(0, 0, hints.sample_rate, hints.frequency, hints.time)
+    return Recording(path, encoding, samples, [segment])

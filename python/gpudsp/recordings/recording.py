@@ -1,37 +1,57 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """What a recording holds, whatever its container."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+from .encoding import Encoding
+from .segments import Segment
 
-from ..samples import Array, item_type
+STANDARD_INPUT = Path("-")
 
 
 @dataclass(frozen=True)
 class Recording:
+    #: The file that holds the samples.
     path: Path
-    format: str
-    samples: int
-    first_byte: int = 0
-    sample_rate: float | None = None
-    center_frequency: float | None = None
-    channels: int = 1
+    encoding: Encoding
+    #: For each channel. None for a pipe.
+    samples: int | None
+    segments: Sequence[Segment]
+    #: The one that is read.
+    channel: int = 0
+    #: The recording's own SigMF metadata, repaired.
+    sigmf: dict[str, Any] | None = None
+    #: Opens the samples if they are packed in `path`; the segments' bytes then count from there.
+    unpack: Callable[[], Any] | None = None
 
     @property
     def name(self) -> str:
-        return self.path.name
+        return "standard input" if self.path is STANDARD_INPUT else self.path.name
+
+    @property
+    def format(self) -> str:
+        """The format in which the samples are delivered."""
+        return self.encoding.format
+
+    @property
+    def channels(self) -> int:
+        return self.encoding.channels
+
+    @property
+    def sample_rate(self) -> float | None:
+        """At the first sample."""
+        return self.segments[0].sample_rate
+
+    @property
+    def center_frequency(self) -> float | None:
+        """The first that the recording states."""
+        return next((each.frequency for each in self.segments if each.frequency is not None), None)
 
     def sigmf_metadata(self, beside: Path) -> dict[str, Any]:
-        """SigMF metadata that describes this recording, for a file to be written at `beside`."""
-        datatype = self.format + ("" if self.format.endswith("8") else "_le")
-        about = {"core:datatype": datatype, "core:version": "1.2.0", "core:metadata_only": True}
-        return {"global": about, "captures": [{"core:sample_start": 0}], "annotations": []}
+        """Valid SigMF metadata about this recording, for a .sigmf-meta file at `beside`."""
+        from .sigmf_export import metadata_of  # That module builds on this one.
 
-    def read(self, start: int, count: int) -> Array:
-        """Up to `count` samples from `start` on."""
-        item = item_type(self.format)
-        count = max(0, min(count, self.samples - start))
-        return np.fromfile(self.path, item, count, offset=self.first_byte + start * item.itemsize)
+        return metadata_of(self, beside)

@@ -1,34 +1,86 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Plain WAV: 16-bit or float, one real channel or I and Q."""
+"""WAV files, with the chunks that radio programs add."""
 
+import re
 import struct
 from pathlib import Path
 
-from ..samples import item_type
+from . import kiwi, names, times
+from .encoding import Encoding, whole_samples
 from .recording import Recording
+from .riff import Chunk, Riff
+from .segments import Segment, plausible_frequency, plausible_rate
 
-_FORMATS = {(1, 16, 1): "ri16", (1, 16, 2): "ci16", (3, 32, 1): "rf32", (3, 32, 2): "cf32"}
+_PCM, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
 
 
-def recognises(path: Path) -> bool:
+def recognises(head: bytes) -> bool:
+    return head[:4] in (b"RIFF", b"RIFX", b"RF64", b"BW64") and head[8:12] == b"WAVE"
+
+
+def describe(path: Path, format: str | None) -> Recording:
+    headers: dict[bytes, bytes] = {}
+    blocks: list[tuple[Chunk, bytes]] = []
     with path.open("rb") as file:
-        head = file.read(12)
-    return head[:4] == b"RIFF" and head[8:] == b"WAVE"
+        riff = Riff(file, path.name)
+        for chunk in riff.chunks():
+            if chunk.name == b"data":
+                blocks.append((chunk, headers.pop(b"kiwi", b"")))
+            elif chunk.name in (b"fmt ", b"auxi", b"kiwi"):
+                headers[chunk.name] = riff.body(chunk)
+    hints = names.hints(path)
+    stated, rate = _layout(headers.get(b"fmt ", b""), riff.order)
+    if not blocks:
+        raise ValueError("the WAV file has no data chunk, so there are no samples")
+    if stated.channels == 2 and not hints.audio:
+        stated = stated.regrouped()
+    encoding = stated.overridden(format)
+
+    segments, samples = [], 0
+    for chunk, _ in blocks:
+        segments.append(Segment(samples, chunk.first_byte, rate))
+        samples += whole_samples(chunk.size, encoding, path.name)
+    frequency, time = _auxi(headers.get(b"auxi", b""))
+    if not frequency or (hints.frequency or 0) >= 2**32:  # More than auxi can hold.
+        frequency = None if hints.frequency == rate else hints.frequency
+    time = hints.time if time is None else time
+    # The station that a receiver was tuned to is not the centre of its audio.
+    segments[0] = segments[0]._replace(frequency=frequency if encoding.complex else None, time=time)
+    if rate and any(stamp for _, stamp in blocks):
+        segments = kiwi.stamped(segments, [stamp for _, stamp in blocks], rate, path.name)
+    return Recording(path, encoding, samples, segments)
 
 
-def describe(path: Path) -> Recording:
-    format, rate = None, 0
-    with path.open("rb") as file:
-        position = 12
-        while file.seek(position) and len(header := file.read(24)) >= 8:
-            name, size = struct.unpack_from("<4sI", header)
-            if name == b"fmt " and len(header) == 24:
-                coding, channels, rate, _, _, bits = struct.unpack_from("<HHIIHH", header, 8)
-                format = _FORMATS.get((coding, bits, channels))
-            elif name == b"data" and format:
-                size = min(size, path.stat().st_size - position - 8)
-                return Recording(
-                    path, format, size // item_type(format).itemsize, position + 8, rate
-                )
-            position += 8 + size + size % 2
-    raise ValueError(f"{path}: not a 16-bit or float WAV file of one or two channels")
+def _layout(fmt: bytes, order: str) -> tuple[Encoding, float | None]:
+    """The channels, as real ones, and the sample rate."""
+    if len(fmt) < 16:
+        raise ValueError("the WAV header is damaged: it has no whole fmt chunk")
+    coding, channels, rate, _, frame, bits = struct.unpack_from(order + "HHIIHH", fmt)
+    if coding == _EXTENSIBLE and len(fmt) >= 26:
+        (coding,) = struct.unpack_from(order + "H", fmt, 24)
+    # Fewer bits than their container holds stand at its top, so the container sets the scale.
+    width = (bits + 7) // 8
+    if channels and frame % channels == 0 and width < frame // channels <= 4:
+        width = frame // channels
+    if width not in {_PCM: (1, 2, 3, 4), _FLOAT: (4, 8)}.get(coding, ()):
+        raise ValueError(f"WAV coding {coding} with {bits} bits is neither plain PCM nor float")
+    kind = "f" if coding == _FLOAT else "u" if width == 1 else "i"
+    return Encoding(False, kind, width, order == ">", channels), plausible_rate(rate)
+
+
+def _auxi(body: bytes) -> tuple[float | None, int | None]:
+    """The centre frequency and the start time."""
+    text = body.replace(b"\0", b"")  # SDR Console writes XML, in UTF-16 or UTF-8.
+    if b"<?xml" in text[:8] or b"<SDR-XML" in text:
+        frequency = re.search(rb'RadioCenterFreq="(\d{1,13}(?:\.\d+)?)"', text)
+        seconds = re.search(rb'UTCSeconds="(\d{1,11})"', text)
+        return (
+            plausible_frequency(float(frequency[1])) if frequency else None,
+            int(seconds[1]) * times.SECOND if seconds else None,
+        )
+    if len(body) < 36:
+        return None, None
+    # Two Windows SYSTEMTIMEs, for the start and the stop, and then the frequency.
+    year, month, _, day, hour, minute, second, milli, hertz = struct.unpack_from("<8H16xI", body)
+    time = times.of_calendar(year, month, day, hour, minute, second)
+    return float(hertz), None if time is None else time + milli * times.SECOND // 1000

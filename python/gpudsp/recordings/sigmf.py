@@ -1,0 +1,149 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""SigMF recordings: a pair of files, or an archive of the pair."""
+
+import os
+import tarfile
+import warnings
+import zipfile
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from . import times
+from .encoding import Encoding, of_datatype, of_format, whole_samples
+from .recording import Recording
+from .segments import Segment
+from .sigmf_repair import LARGEST_METADATA, START, Fields, capture_rate, parse
+
+META, DATA = ".sigmf-meta", ".sigmf-data"
+ARCHIVES = (".sigmf", ".sigmf.gz", ".sigmf.xz", ".sigmf.zip")
+
+
+def describe_pair(meta: Path, format: str | None, data: Path | None = None) -> Recording:
+    metadata = _read(meta)
+    if data is None:
+        candidates = [meta.with_name(name) for name in _data_names(meta.name, metadata)]
+        data = next((path for path in candidates if path.is_file()), None)
+        if data is None:
+            raise ValueError(f"there are no samples: {candidates[0]} is missing")
+    return _describe(metadata, format, data, 0, data.stat().st_size)
+
+
+def sidecar_of(path: Path) -> Path | None:
+    """The metadata file that names `path` as its dataset."""
+    for meta in (path.with_suffix(META), path.with_name(path.name + META)):
+        try:
+            if os.path.isfile(meta) and _read(meta)["global"].get("core:dataset") == path.name:
+                return meta
+        except ValueError as fault:
+            warnings.warn(f"{fault}; it is ignored", stacklevel=2)
+    return None
+
+
+def describe_archive(path: Path, format: str | None) -> Recording:
+    with path.open("rb") as file:
+        is_zip = file.read(2) == b"PK" and zipfile.is_zipfile(file)
+    try:
+        return _describe_zip(path, format) if is_zip else _describe_tar(path, format)
+    except ValueError:
+        raise
+    except Exception as fault:  # Each decompressor has its own.
+        reason = str(fault).partition("\n")[0].rstrip(":")
+        raise ValueError(f"the SigMF archive is damaged: {reason}") from None
+
+
+def _describe_tar(path: Path, format: str | None) -> Recording:
+    with tarfile.open(path) as archive:
+        members = {member.name: member for member in archive if member.isfile()}
+        metadata, name = _contents(list(members), archive.extractfile)
+        data = members[name]
+        with path.open("rb") as file:
+            file.seek(257)
+            in_place = file.read(5) == b"ustar" and not data.issparse()
+    recording = _describe(metadata, format, path, data.offset_data if in_place else 0, data.size)
+    if in_place:
+        return recording
+    return replace(recording, unpack=lambda: tarfile.open(path).extractfile(data))
+
+
+def _describe_zip(path: Path, format: str | None) -> Recording:
+    with zipfile.ZipFile(path) as archive:
+        metadata, name = _contents(archive.namelist(), archive.open)
+        recording = _describe(metadata, format, path, 0, archive.getinfo(name).file_size)
+    return replace(recording, unpack=lambda: zipfile.ZipFile(path).open(name))
+
+
+def _contents(names: list[str], open_member: Callable[[str], Any]) -> tuple[Fields, str]:
+    """An archive's metadata, and the member that holds its samples."""
+    # macOS adds a ._ twin of each file.
+    metas = [name for name in names if name.endswith(META) and not Path(name).name.startswith("._")]
+    if len(metas) != 1:
+        advice = "; unpack it, and name one" if metas else ""
+        raise ValueError(f"the archive holds {len(metas)} SigMF recordings{advice}")
+    metadata = parse(open_member(metas[0]).read(LARGEST_METADATA + 1))
+    folder, slash, meta = metas[0].rpartition("/")
+    for name in _data_names(meta, metadata):
+        if folder + slash + name in names:
+            return metadata, folder + slash + name
+    raise ValueError(f"there are no samples: the archive has no data file for {meta}")
+
+
+def _read(meta: Path) -> Fields:
+    with meta.open("rb") as file:
+        try:
+            return parse(file.read(min(meta.stat().st_size, LARGEST_METADATA) + 1))
+        except ValueError as fault:
+            raise ValueError(f"{meta}: {fault}") from None
+
+
+def _data_names(meta: str, metadata: Fields) -> list[str]:
+    """A renamed pair may still name its old data file, and some tools write a whole path."""
+    dataset = metadata["global"].get("core:dataset", "").replace("\\", "/").rpartition("/")[2]
+    return [name for name in (dataset, meta[: -len(META)] + DATA) if name.strip(".")]
+
+
+def _encoding(about: Fields, format: str | None) -> Encoding:
+    datatype, channels = about.get("core:datatype"), about.get("core:num_channels", 1)
+    if stated := of_datatype(datatype, channels):
+        return stated.overridden(format)
+    if format is None:
+        found = "missing" if datatype is None else f"{datatype!r:.40}, which is unknown"
+        raise ValueError(f"core:datatype is {found}; give --format")
+    return of_format(format, channels)
+
+
+def _describe(metadata: Fields, format: str | None, path: Path, base: int, size: int) -> Recording:
+    """The dataset is the `size` bytes of `path` from `base` on."""
+    about = metadata["global"]
+    encoding = _encoding(about, format)
+    end = base + size - about.get("core:trailing_bytes", 0)
+    stated = _segments(metadata, encoding, base)
+    segments = [each for each in stated if each.first_byte <= end] or stated[:1]
+    last = segments[-1]
+    samples = last.start + whole_samples(max(0, end - last.first_byte), encoding, path.name)
+    if len(segments) < len(stated):
+        samples = min(samples, stated[len(segments)].start)
+        warnings.warn(f"{path.name}: the file ends before its last capture", stacklevel=2)
+    return Recording(path, encoding, samples, segments, sigmf=metadata)
+
+
+def _segments(metadata: Fields, encoding: Encoding, base: int) -> list[Segment]:
+    captures = metadata["captures"]
+    stamps = [times.of_text(capture.get("core:datetime")) for capture in captures]
+    # Writers leave out a fraction that is zero, so the longest stamp shows their precision.
+    resolution = min((stamp[1] for stamp in stamps if stamp), default=0)
+    segments: list[Segment] = []
+    skew = captures[0].get("core:global_index", 0)
+    last_time = None
+    for capture, stamp in zip(captures, stamps, strict=True):
+        start = capture[START]
+        base += capture.get("core:header_bytes", 0)
+        lost = capture.get("core:global_index", start + skew) - start - skew
+        skew += lost
+        time = stamp[0] if stamp and stamp[0] != last_time else None  # A copy says nothing new.
+        last_time = stamp[0] if stamp else last_time
+        rate = capture_rate(capture) if segments else metadata["global"].get("core:sample_rate")
+        first_byte, frequency = base + start * encoding.frame, capture.get("core:frequency")
+        segments.append(Segment(start, first_byte, rate, frequency, time, resolution, lost))
+    return segments

@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Times as whole numbers of ticks since 1970, since a float there resolves only 238 ns."""
+
+import re
+from datetime import datetime, timedelta
+
+SECOND = 10**18
+
+_EPOCH = datetime(1970, 1, 1)
+_ISO_8601 = re.compile(
+    r"(\d{4})-?(\d\d)-?(\d\d)[T _](\d\d):?(\d\d):?(\d\d)(?:[.,](\d{1,30}))?"
+    r" ?(?:Z|UTC|([-+])(\d\d):?(\d\d)?Z?)?",
+    re.IGNORECASE,
+)
+
+
+def duration(samples: int, sample_rate: float) -> int:
+    numerator, denominator = sample_rate.as_integer_ratio()
+    return samples * SECOND * denominator // numerator
+
+
+def of_calendar(year: int, month: int, day: int, hour: int, minute: int, second: int) -> int | None:
+    """None unless this is a time in UTC from 1970 on. A leap second counts as the next one."""
+    try:
+        since = datetime(year, month, day, hour, minute) - _EPOCH
+    except ValueError:
+        return None
+    valid = year >= 1970 and second <= 60
+    return (since // timedelta(seconds=1) + second) * SECOND if valid else None
+
+
+def of_text(text: object) -> tuple[int, int] | None:
+    """An ISO 8601 time, UTC unless it names a zone, and the worth of its last digit."""
+    match = _ISO_8601.fullmatch(text.strip()) if isinstance(text, str) else None
+    if not match or (time := of_calendar(*map(int, match.groups()[:6]))) is None:
+        return None
+    digits = (match[7] or "")[:18]
+    resolution: int = SECOND // 10 ** len(digits)
+    zone = (int(match[9] or 0) * 60 + int(match[10] or 0)) * 60 * SECOND
+    return time + int(digits or 0) * resolution + (zone if match[8] == "-" else -zone), resolution
+
+
+def to_text(time: int, resolution: int = 10**9) -> str:
+    seconds, fraction = divmod(time + resolution // 2, SECOND)
+    digits = f"{fraction:018}"[: 19 - len(str(resolution))]
+    return f"{(_EPOCH + timedelta(seconds=seconds)).isoformat()}{'.' if digits else ''}{digits}Z"
+
+
+def is_date(time: int) -> bool:
+    """A radio whose clock was never set counts from 0, which is no date in 1970."""
+    return 10**8 * SECOND < time < 10**11 * SECOND
