@@ -25,8 +25,21 @@ int search_adapter::deliver(int, gr_vector_void_star&)
     return 0;
 }
 
+void search_adapter::set_criterion(std::optional<double> rate, std::optional<double> threshold)
+{
+    const std::lock_guard lock(d_change_mutex);
+    code_search_config changed = d_config;
+    changed.false_alarm_rate = rate.value_or(changed.false_alarm_rate);
+    changed.threshold = threshold;
+    d_engine->set_criterion(changed);
+    // The block's thread may be reading the other fields.
+    d_config.false_alarm_rate = changed.false_alarm_rate;
+    d_config.threshold = changed.threshold;
+}
+
 void search_adapter::sample_rate_changed(double sample_rate)
 {
+    const std::lock_guard lock(d_change_mutex);
     d_config.signal.sample_rate = sample_rate;
     d_engine = d_make_engine(d_config, options());
 }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include <gnuradio/gpudsp/search_block.h>
+
 #include "blocks/message_outlet.h"
 #include "blocks/peak_messages.h"
 #include "blocks/stream_adapter.h"
@@ -8,8 +10,12 @@
 namespace gr::gpudsp {
 
 /// A block that runs a code search, and publishes one message for each of its peaks.
-class search_adapter : public stream_adapter
+class search_adapter : virtual public search_block, public stream_adapter
 {
+public:
+    void set_false_alarm_rate(double rate) final { set_criterion(rate, std::nullopt); }
+    void set_threshold(double threshold) final { set_criterion(std::nullopt, threshold); }
+
 protected:
     using engine_maker = std::unique_ptr<peak_engine> (*)(const code_search_config&,
                                                           const engine_options&);
@@ -25,6 +31,9 @@ private:
     void sample_rate_changed(double sample_rate) final;
     void stream_ends() final { d_outlet.flush(); }
 
+    void set_criterion(std::optional<double> rate, std::optional<double> threshold);
+
+    std::mutex d_change_mutex; ///< Held to change d_config or to replace d_engine.
     engine_maker d_make_engine;
     code_search_config d_config;
     std::unique_ptr<peak_engine> d_engine;

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/gpudsp/engine/code_search.h>
 
+#include "core/arguments.h"
 #include "core/pipelined_engine.h"
 #include "correlate/code_book.h"
 #include "correlate/demodulator.h"
 #include "correlate/peak_selector.h"
 
 #include <algorithm>
+#include <atomic>
 
 namespace gr::gpudsp {
 
@@ -24,7 +26,7 @@ public:
         : pipelined_engine({options.backend, options.threads}, owner),
           d_plan(plan_search(config, backend(), owner)), d_book(backend(), config, d_plan),
           d_kernels(make_for_backend<search_kernels>(backend(), d_plan.most_peaks())),
-          d_selector(d_plan)
+          d_selector(d_plan), d_owner(owner), d_threshold(geometry().threshold)
     {
         allocate();
         pipeline_shape shape{sizeof(float), 2, d_plan.extent(1),
@@ -52,6 +54,15 @@ public:
                 peak->lag + d_plan.codes[peak->code].length - d_plan.slack <= made.stream_end)
                 d_selector.add(*peak);
         return &d_selector.settle(made.searched);
+    }
+
+    void set_criterion(const code_search_config& config) override
+    {
+        if (config.threshold.has_value() != geometry().by_score)
+            throw std::invalid_argument(text(d_owner, ": it was made to detect by ",
+                                             geometry().by_score ? "threshold" : "false_alarm_rate",
+                                             ", so only that can change"));
+        d_threshold = checked_threshold(config, d_owner);
     }
 
 private:
@@ -134,6 +145,7 @@ private:
     {
         const stretch wanted = extent(windows);
         lay_out(input, wanted);
+        d_plan.geometry.threshold = d_threshold;
         auto* counts = static_cast<peak_counts*>(input.result);
         const search_view view{geometry(),
                                d_book.entries.data(),
@@ -190,6 +202,8 @@ private:
     code_book d_book;
     std::unique_ptr<search_kernels> d_kernels;
     peak_selector d_selector;
+    std::string d_owner;
+    std::atomic<float> d_threshold; ///< For the next step.
     std::optional<demodulator> d_demodulator;
 
     buffer<segment> d_segments;

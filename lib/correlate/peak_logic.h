@@ -43,7 +43,7 @@ struct code_entry {
     float replica_mean; ///< 0 when the threshold is a correlation coefficient.
     float level_mean;
     float level_norm;  ///< What sum(b m) would scatter by, for m of variance 1.
-    float coarse_gate; ///< A lag is refined if its height is this many local RMS values.
+    float coarse_gate; ///< A lag is refined at this times the threshold, in local RMS values.
 };
 
 /// Cells of one code that yield one candidate at most. It is too short to hold two packets.
@@ -135,7 +135,7 @@ GPUDSP_INLINE rated_lag rate_cell(const search_view& view, int window, int code,
     const float power = static_cast<float>(end.squares - begin.squares) * share;
     // What is left of a strong carrier's mean is uncertain by rounding: err towards refining.
     const float variance = fmaxf(power * (1 - 4e-7F) - mean * mean, float{least_variance});
-    return {peak.height() / (entry.coarse_gate * sqrtf(variance)),
+    return {peak.height() / (entry.coarse_gate * geometry.threshold * sqrtf(variance)),
             geometry.window_begin(window) + lag * geometry.decimation};
 }
 

@@ -99,8 +99,8 @@ code_entry entry_for(const std::vector<std::uint8_t>& bits, const fsk_signal& si
         static_cast<int>((count - 1) * geometry.samples_per_bit / geometry.decimation) + 2;
     entry.level_mean = static_cast<float>(mean);
     entry.level_norm = static_cast<float>(norm);
-    entry.coarse_gate = static_cast<float>(coarse_share(geometry) * geometry.threshold *
-                                           (geometry.by_score ? count : norm));
+    entry.coarse_gate =
+        static_cast<float>(coarse_share(geometry) * (geometry.by_score ? count : norm));
     return entry;
 }
 
@@ -177,22 +177,29 @@ search_geometry geometry_for(const code_search_config& config)
     geometry.margin = 2 * static_cast<int>(geometry.samples_per_bit) + 2 * geometry.reach() +
                       static_cast<int>(correlate_simd::granule);
     geometry.by_score = config.threshold.has_value();
-    geometry.threshold = static_cast<float>(
-        config.threshold.value_or(threshold_for(config.false_alarm_rate, config.signal.bit_rate)));
     return geometry;
 }
 
 } // namespace
 
+float checked_threshold(const code_search_config& config, const std::string& owner)
+{
+    const argument_check check(owner);
+    validate_criterion(config, check);
+    validate_codes(config, check);
+    return static_cast<float>(
+        config.threshold.value_or(threshold_for(config.false_alarm_rate, config.signal.bit_rate)));
+}
+
 search_plan plan_search(const code_search_config& config, device& on, const std::string& owner)
 {
     const argument_check check(owner);
     validated(config.signal, owner);
-    validate_criterion(config, check);
-    validate_codes(config, check);
+    const float threshold = checked_threshold(config, owner);
 
     search_plan plan{};
     search_geometry& geometry = plan.geometry = geometry_for(config);
+    geometry.threshold = threshold;
     for (const named_code& code : config.codes)
         plan.codes.push_back(entry_for(code.bits, config.signal, geometry));
     const auto [shortest, longest] = std::minmax_element(

@@ -25,6 +25,9 @@ struct search_plan {
     std::size_t most_peaks() const { return geometry.bank.windows * segments.size(); }
 };
 
+/// The threshold for search_geometry. Throws as plan_search does for wrong codes or criteria.
+float checked_threshold(const code_search_config& config, const std::string& owner);
+
 /// Throws std::invalid_argument, naming `owner`, for a wrong argument or codes that do not fit.
 search_plan plan_search(const code_search_config& config, device& on, const std::string& owner);
 

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <gnuradio/gpudsp/engine/code_search.h>
-#include <gnuradio/gpudsp/stream_block.h>
+#include <gnuradio/gpudsp/search_block.h>
 
 namespace gr::gpudsp {
 
 /// The streams d and u of an fsk_demod in; a dictionary on the port `peaks` for each packet, which
 /// a toa_estimator reads.
-class code_correlator : virtual public stream_block
+class code_correlator : virtual public search_block
 {
 public:
     using sptr = std::shared_ptr<code_correlator>;

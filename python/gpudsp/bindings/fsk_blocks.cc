@@ -26,6 +26,21 @@ const std::string criterion_doc = R"(
     false_alarm_rate: Detections of a code that is not there, per code and second.
     threshold: A correlation coefficient up to 1, in place of the rate, for short sync words.)";
 
+template <class Block>
+stream_block_class<Block> search_block_class(py::module_& module, const char* name,
+                                             const std::string& doc)
+{
+    return stream_block_class<Block>(module, name, doc.c_str())
+        .def(
+            "set_false_alarm_rate",
+            [](Block& self, double rate) { self.set_false_alarm_rate(rate); }, "rate"_a,
+            "Changes the rate without a break, if the block was made with no threshold.")
+        .def(
+            "set_threshold", [](Block& self, double threshold) { self.set_threshold(threshold); },
+            "threshold"_a,
+            "Changes the threshold without a break, if the block was made with one.");
+}
+
 void bind_demod(py::module_& module)
 {
     const std::string doc =
@@ -62,7 +77,7 @@ Args:)" + codes_doc + signal_doc +
     threads: CPU threads, 1 to 256.
 )";
 
-    stream_block_class<code_correlator>(module, "code_correlator", doc.c_str())
+    search_block_class<code_correlator>(module, "code_correlator", doc)
         .def(py::init([](const py::object& codes, double sample_rate, double bit_rate,
                          double deviation, double false_alarm_rate, std::optional<double> threshold,
                          const std::string& backend, int threads) {
@@ -109,7 +124,7 @@ frequency_offset.
 Args:)" + codes_doc + signal_doc +
                             offset_doc + criterion_doc + common_arguments_doc;
 
-    stream_block_class<fsk_receiver>(module, "fsk_receiver", doc.c_str())
+    search_block_class<fsk_receiver>(module, "fsk_receiver", doc)
         .def(py::init([](const py::object& codes, double sample_rate, double bit_rate,
                          double deviation, double offset, double false_alarm_rate,
                          std::optional<double> threshold, const std::string& format,

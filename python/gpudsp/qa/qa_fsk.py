@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The FSK blocks, find_fsk_packets, codes files and `gpudsp detect`."""
 
+from itertools import pairwise
+
 import numpy as np
 import pmt
 import pytest
-from gnuradio import gpudsp, gr
+from gnuradio import blocks, gpudsp, gr
 from gnuradio.gpudsp.samples import FORMATS, encode
 from gnuradio.gpudsp.scene import add_fsk_packet
 
@@ -61,6 +63,53 @@ def test_function_fused_block_and_chain_find_the_same_packets(backend, format):
     for one in found:
         assert one["time_seconds"] + one["time_fraction"] == pytest.approx(one["sample"] / 1e6)
         assert one["snr"] == pytest.approx(6.5, abs=1.5)
+
+
+def test_a_new_threshold_takes_effect_and_loses_no_packet(backend):
+    receiver = gpudsp.fsk_receiver(CODES, **SIGNAL, threshold=1.0, backend=backend)
+    graph, sink = gr.top_block(), Messages()
+    graph.connect(blocks.vector_source_c(scene(), repeat=True), receiver)
+    graph.msg_connect(receiver, "detections", sink, "in")
+    graph.start()
+    until(lambda: receiver.samples_read() > 20 * COUNT)
+    assert sink.received == []
+    for step in range(20):
+        receiver.set_threshold(0.5 + step % 2 / 10)
+        seen = len(sink.received)
+        until(lambda seen=seen: len(sink.received) > seen)
+    receiver.end_after(0)
+    wait(graph)
+    names = [one["code"] for one in sink.received]
+    assert all(one != other for one, other in pairwise(names))
+    assert np.diff([one["sample"] for one in sink.received]).max() < 22000
+
+
+def test_a_new_false_alarm_rate_gives_what_a_new_block_would(backend):
+    def alarms(receiver):
+        graph, sink = gr.top_block(), Messages()
+        graph.connect(source(noise(4 * COUNT)), receiver)
+        graph.msg_connect(receiver, "detections", sink, "in")
+        run(graph)
+        return sink.received
+
+    changed = gpudsp.fsk_receiver(CODES, **SIGNAL, backend=backend)
+    changed.set_false_alarm_rate(100)
+    wanted = alarms(gpudsp.fsk_receiver(CODES, **SIGNAL, false_alarm_rate=100, backend=backend))
+    assert len(wanted) > 10
+    assert alarms(changed) == wanted
+
+
+@pytest.mark.parametrize("make", [gpudsp.fsk_receiver, gpudsp.code_correlator])
+def test_a_wrong_change_of_criterion_is_refused(make):
+    by_rate, by_threshold = make(CODES, **SIGNAL), make(CODES, **SIGNAL, threshold=0.8)
+    for change, value, message in [
+        (by_rate.set_false_alarm_rate, 0, "false_alarm_rate is 0"),
+        (by_rate.set_threshold, 0.5, "made to detect by false_alarm_rate"),
+        (by_threshold.set_threshold, np.nan, "threshold is nan"),
+        (by_threshold.set_false_alarm_rate, 1, "made to detect by threshold"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            change(value)
 
 
 def test_times_follow_the_radio_across_a_gap(backend):

@@ -35,7 +35,13 @@ struct peak_batch {
     std::int64_t settled = 0;     ///< No later batch holds a lag below this.
 };
 
-using peak_engine = engine<peak_batch>;
+class peak_engine : public engine<peak_batch>
+{
+public:
+    /// Takes a new false_alarm_rate or threshold from a configuration that is otherwise the
+    /// engine's own, for all that is not yet searched. Any thread may call this.
+    virtual void set_criterion(const code_search_config& config) = 0;
+};
 
 /// Searches the two float streams d and u that a demodulator made from `config.signal`.
 std::unique_ptr<peak_engine> make_code_correlator(const code_search_config& config,
