@@ -6,6 +6,8 @@ set(GPUDSP_CUDA AUTO CACHE STRING "The CUDA back end: AUTO, ON, OFF, or EMULATE 
 option(GPUDSP_BLOCKS "Build the GNU Radio blocks, not only the engines" ON)
 option(GPUDSP_PYTHON "Build the Python package and the gpudsp command" ON)
 option(GPUDSP_TESTS "Build the tests" ON)
+set(GPUDSP_PYTHON_INSTALL_DIR "" CACHE STRING
+    "Where Python packages go, relative to the prefix. Empty for the usual place")
 
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -34,9 +36,15 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 add_subdirectory(lib)
 if(GPUDSP_PYTHON)
+    # GNU Radio's CMake package names the interpreter that it was built for.
+    if(PYTHON_EXECUTABLE AND NOT Python_EXECUTABLE)
+        set(Python_EXECUTABLE ${PYTHON_EXECUTABLE})
+    endif()
+    find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
     add_subdirectory(python/gpudsp)
 endif()
-if(GPUDSP_BLOCKS)
-    install(DIRECTORY grc/ DESTINATION share/gnuradio/grc/blocks FILES_MATCHING PATTERN "*.yml")
-    install(DIRECTORY examples/ DESTINATION share/gnuradio/examples/gpudsp)
+
+include(GpudspInstall)
+if(GPUDSP_BLOCKS AND GPUDSP_PYTHON)
+    include(GpudspDeb)
 endif()

@@ -1,7 +1,7 @@
 id: gpudsp_code_correlator
 label: Code Correlator
 category: '[GPU DSP]'
-flags: [python]
+flags: [python, cpp]
 
 parameters:
 - id: source
@@ -73,10 +73,12 @@ outputs:
 
 asserts:
 - ${ len(codes_file if source == 'file' else codes) > 0 }
+- ${ source == 'file' or all(8 <= len(bits) <= 32768 and set(bits) == {0, 1} for bits in codes.values()) }
 - ${ bit_rate > 0 and 2 <= sample_rate / bit_rate <= 3000 }
 - ${ 0 < deviation < sample_rate / 2 }
 - ${ criterion != 'rate' or 0 < false_alarm_rate <= bit_rate / 100 }
 - ${ criterion != 'threshold' or 0 < threshold <= 1 }
+- ${ backend in ('auto', 'cpu', 'cuda') or backend[:5] == 'cuda:' and backend[5:].isdigit() }
 - ${ 1 <= threads <= 256 }
 
 templates:
@@ -98,16 +100,49 @@ templates:
     % endif
         backend=${backend},
         threads=${threads})
+  callbacks:
+  - set_sample_rate(${sample_rate})
+  - ${ 'set_false_alarm_rate(%s)' % false_alarm_rate if criterion == 'rate' else 'set_threshold(%s)' % threshold }
+
+cpp_templates:
+  includes: ['#include <gnuradio/gpudsp/code_correlator.h>']
+  declarations: 'gpudsp::code_correlator::sptr ${id};'
+  make: |-
+    <%
+        import json
+        from gnuradio import gpudsp
+        listed = gpudsp.read_codes(codes_file()) if source == 'file' else codes()
+    %>\
+    {
+        gpudsp::code_search_config config;
+    % for name, bits in listed.items():
+        config.codes.push_back({${json.dumps(name, ensure_ascii=False)}, {${','.join(str(int(bit)) for bit in bits)}}});
+    % endfor
+        config.signal.sample_rate = ${sample_rate};
+        config.signal.bit_rate = ${bit_rate};
+        config.signal.deviation = ${deviation};
+    % if criterion == 'rate':
+        config.false_alarm_rate = ${false_alarm_rate};
+    % else:
+        config.threshold = ${threshold};
+    % endif
+        this->${id} = gpudsp::code_correlator::make(config, {"${backend()}", ${threads}});
+    }
+  callbacks:
+  - set_sample_rate(${sample_rate})
+  - ${ 'set_false_alarm_rate(%s)' % false_alarm_rate if criterion == 'rate' else 'set_threshold(%s)' % threshold }
+  packages: [gnuradio-gpudsp]
+  link: ['gnuradio::gnuradio-gpudsp']
 
 documentation: |-
   Searches the outputs of an FSK Demodulator for many codes at once, and sends each packet's
   correlation peak to a TOA Estimator. Give all three the same rates and deviation.
 
   A codes file has one name and one hexadecimal code a line. A dictionary maps names to sequences
-  of 0 and 1. Codes have 8 to 32768 bits.
+  of 0 and 1. Codes have 8 to 32768 bits. A C++ flowgraph has them compiled in.
 
   The false-alarm rate is for each code. For a short sync word, detect by threshold: a correlation
-  coefficient such as 0.85.
+  coefficient such as 0.85. Either value may change while the flowgraph runs.
 
   Back End is auto, cpu, cuda or cuda:N.
 

@@ -62,6 +62,8 @@ asserts:
 - ${ bit_rate > 0 and 2 <= sample_rate / bit_rate <= 3000 }
 - ${ 0 < deviation < sample_rate / 2 }
 - ${ abs(offset) <= sample_rate / 2 }
+- ${ format[0] == 'c' or abs(offset) >= deviation }
+- ${ backend in ('auto', 'cpu', 'cuda') or backend[:5] == 'cuda:' and backend[5:].isdigit() }
 - ${ 1 <= threads <= 256 }
 - ${ 0 <= settling_time <= 3600 }
 
@@ -77,12 +79,16 @@ templates:
         backend=${backend},
         threads=${threads},
         settling_time=${settling_time})
+  callbacks:
+  - set_sample_rate(${sample_rate})
 
 cpp_templates:
   includes: ['#include <gnuradio/gpudsp/fsk_demod.h>']
   declarations: 'gpudsp::fsk_demod::sptr ${id};'
   make: |-
-    this->${id} = gpudsp::fsk_demod::make({double(${sample_rate}), double(${bit_rate}), double(${deviation}), double(${offset}), gpudsp::sample_format::${format}}, {${backend}, ${threads}, ${settling_time}});
+    this->${id} = gpudsp::fsk_demod::make({double(${sample_rate}), double(${bit_rate}), double(${deviation}), double(${offset}), gpudsp::sample_format::${format}}, {"${backend()}", ${threads}, double(${settling_time})});
+  callbacks:
+  - set_sample_rate(${sample_rate})
   packages: [gnuradio-gpudsp]
   link: ['gnuradio::gnuradio-gpudsp']
 

@@ -1,7 +1,7 @@
 id: gpudsp_fsk_receiver
 label: FSK Receiver
 category: '[GPU DSP]'
-flags: [python]
+flags: [python, cpp]
 
 parameters:
 - id: format
@@ -87,11 +87,14 @@ outputs:
 
 asserts:
 - ${ len(codes_file if source == 'file' else codes) > 0 }
+- ${ source == 'file' or all(8 <= len(bits) <= 32768 and set(bits) == {0, 1} for bits in codes.values()) }
 - ${ bit_rate > 0 and 2 <= sample_rate / bit_rate <= 3000 }
 - ${ 0 < deviation < sample_rate / 2 }
 - ${ abs(offset) <= sample_rate / 2 }
+- ${ format[0] == 'c' or abs(offset) >= deviation }
 - ${ criterion != 'rate' or 0 < false_alarm_rate <= bit_rate / 100 }
 - ${ criterion != 'threshold' or 0 < threshold <= 1 }
+- ${ backend in ('auto', 'cpu', 'cuda') or backend[:5] == 'cuda:' and backend[5:].isdigit() }
 - ${ 1 <= threads <= 256 }
 - ${ 0 <= settling_time <= 3600 }
 
@@ -117,6 +120,41 @@ templates:
         backend=${backend},
         threads=${threads},
         settling_time=${settling_time})
+  callbacks:
+  - set_sample_rate(${sample_rate})
+  - ${ 'set_false_alarm_rate(%s)' % false_alarm_rate if criterion == 'rate' else 'set_threshold(%s)' % threshold }
+
+cpp_templates:
+  includes: ['#include <gnuradio/gpudsp/fsk_receiver.h>']
+  declarations: 'gpudsp::fsk_receiver::sptr ${id};'
+  make: |-
+    <%
+        import json
+        from gnuradio import gpudsp
+        listed = gpudsp.read_codes(codes_file()) if source == 'file' else codes()
+    %>\
+    {
+        gpudsp::code_search_config config;
+    % for name, bits in listed.items():
+        config.codes.push_back({${json.dumps(name, ensure_ascii=False)}, {${','.join(str(int(bit)) for bit in bits)}}});
+    % endfor
+        config.signal.sample_rate = ${sample_rate};
+        config.signal.bit_rate = ${bit_rate};
+        config.signal.deviation = ${deviation};
+        config.signal.offset = ${offset};
+        config.signal.format = gpudsp::sample_format::${format};
+    % if criterion == 'rate':
+        config.false_alarm_rate = ${false_alarm_rate};
+    % else:
+        config.threshold = ${threshold};
+    % endif
+        this->${id} = gpudsp::fsk_receiver::make(config, {"${backend()}", ${threads}, double(${settling_time})});
+    }
+  callbacks:
+  - set_sample_rate(${sample_rate})
+  - ${ 'set_false_alarm_rate(%s)' % false_alarm_rate if criterion == 'rate' else 'set_threshold(%s)' % threshold }
+  packages: [gnuradio-gpudsp]
+  link: ['gnuradio::gnuradio-gpudsp']
 
 documentation: |-
   Finds FSK packets of many codes at once: FSK Demodulator, Code Correlator and TOA Estimator in
@@ -128,10 +166,10 @@ documentation: |-
   whole or not.
 
   A codes file has one name and one hexadecimal code a line. A dictionary maps names to sequences
-  of 0 and 1. Codes have 8 to 32768 bits.
+  of 0 and 1. Codes have 8 to 32768 bits. A C++ flowgraph has them compiled in.
 
   The false-alarm rate is for each code. For a short sync word, detect by threshold: a correlation
-  coefficient such as 0.85.
+  coefficient such as 0.85. Either value may change while the flowgraph runs.
 
   Back End is auto, cpu, cuda or cuda:N. The block follows rx_time, rx_rate and rx_freq.
 

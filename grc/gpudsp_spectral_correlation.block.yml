@@ -99,6 +99,7 @@ asserts:
 - ${ surface != 'True' or 1 <= alpha_bins <= channels * frames // 2 }
 - ${ surface != 'True' or frequency_bins * alpha_bins <= 2**24 }
 - ${ sample_rate > 0 }
+- ${ backend in ('auto', 'cpu', 'cuda') or backend[:5] == 'cuda:' and backend[5:].isdigit() }
 - ${ 1 <= threads <= 256 }
 - ${ 0 <= settling_time <= 3600 }
 
@@ -112,6 +113,8 @@ templates:
         frequency_bins=${frequency_bins}, alpha_bins=${alpha_bins},
     % endif
         backend=${backend}, threads=${threads}, settling_time=${settling_time})
+  callbacks:
+  - set_sample_rate(${sample_rate})
 
 cpp_templates:
   includes: ['#include <gnuradio/gpudsp/spectral_correlation.h>']
@@ -129,8 +132,10 @@ cpp_templates:
         config.frequency_bins = ${frequency_bins};
         config.alpha_bins = ${alpha_bins};
     % endif
-        this->${id} = gpudsp::spectral_correlation::make(config, ${sample_rate}, {${backend}, ${threads}, ${settling_time}});
+        this->${id} = gpudsp::spectral_correlation::make(config, ${sample_rate}, {"${backend()}", ${threads}, double(${settling_time})});
     }
+  callbacks:
+  - set_sample_rate(${sample_rate})
   packages: [gnuradio-gpudsp]
   link: ['gnuradio::gnuradio-gpudsp']
 

@@ -79,6 +79,7 @@ asserts:
 - ${ averages >= 1 }
 - ${ 0 <= overlap < 1 }
 - ${ sample_rate > 0 }
+- ${ backend in ('auto', 'cpu', 'cuda') or backend[:5] == 'cuda:' and backend[5:].isdigit() }
 - ${ 1 <= threads <= 256 }
 - ${ 0 <= settling_time <= 3600 }
 
@@ -89,6 +90,8 @@ templates:
         fft_size=${fft_size}, averages=${averages}, overlap=${overlap}, window="${window}",
         scaling="${scaling}", decibels=${decibels}, sample_rate=${sample_rate}, format="${format}",
         backend=${backend}, threads=${threads}, settling_time=${settling_time})
+  callbacks:
+  - set_sample_rate(${sample_rate})
 
 cpp_templates:
   includes: ['#include <gnuradio/gpudsp/spectrum_averager.h>']
@@ -104,8 +107,10 @@ cpp_templates:
         config.decibels = ${decibels.cpp};
         config.sample_rate = ${sample_rate};
         config.format = gpudsp::sample_format::${format};
-        this->${id} = gpudsp::spectrum_averager::make(config, {${backend}, ${threads}, ${settling_time}});
+        this->${id} = gpudsp::spectrum_averager::make(config, {"${backend()}", ${threads}, double(${settling_time})});
     }
+  callbacks:
+  - set_sample_rate(${sample_rate})
   packages: [gnuradio-gpudsp]
   link: ['gnuradio::gnuradio-gpudsp']
 

@@ -46,8 +46,6 @@ add_subdirectory(spectrum)
 add_subdirectory(cyclo)
 add_subdirectory(correlate)
 
-install(TARGETS gpudsp-engines EXPORT gnuradio-gpudspTargets)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ TYPE INCLUDE)
 if(GPUDSP_BLOCKS)
     add_subdirectory(blocks)
 endif()

@@ -4,10 +4,12 @@
 build_packages=(
     g++ cmake ninja-build pkg-config gnuradio gnuradio-dev libfftw3-dev libhwy-dev libspdlog-dev
     libgmp-dev libgtest-dev pybind11-dev python3-dev python3-numpy python3-matplotlib python3-tqdm
-    uhd-host
+    python3-pyqtgraph uhd-host
 )
+deb_packages=(dpkg-dev file)
 test_packages=(
     python3-pytest python3-scipy libsoapysdr-dev uhd-soapysdr python3-pip python3-jsonschema
+    xvfb xauth "${deb_packages[@]}"
 )
 
 as_root() {

@@ -4,6 +4,7 @@ add_library(gnuradio-gpudsp SHARED
     fsk_receiver_impl.cc
     message_outlet.cc
     peak_messages.cc
+    peak_reducer_impl.cc
     replay_source_impl.cc
     row_adapter.cc
     search_adapter.cc
@@ -17,4 +18,3 @@ target_link_libraries(gnuradio-gpudsp
     PUBLIC gpudsp-engines gnuradio::gnuradio-runtime
     PRIVATE gpudsp-internals gnuradio::gnuradio-fft)
 set_target_properties(gnuradio-gpudsp PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
-install(TARGETS gnuradio-gpudsp EXPORT gnuradio-gpudspTargets)

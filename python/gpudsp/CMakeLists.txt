@@ -1,20 +1,16 @@
-# GNU Radio's CMake package names the interpreter that it was built for.
-if(PYTHON_EXECUTABLE AND NOT Python_EXECUTABLE)
-    set(Python_EXECUTABLE ${PYTHON_EXECUTABLE})
-endif()
-find_package(Python 3.9 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 REQUIRED)
 
 set(python_version ${Python_VERSION_MAJOR}.${Python_VERSION_MINOR})
-if(NOT Python_SITEARCH MATCHES "dist-packages$")
+if(GPUDSP_PYTHON_INSTALL_DIR)
+    set(site ${GPUDSP_PYTHON_INSTALL_DIR})
+elseif(NOT Python_SITEARCH MATCHES "dist-packages$")
     set(site lib/python${python_version}/site-packages)
 elseif(CMAKE_INSTALL_PREFIX STREQUAL "/usr")
     set(site lib/python3/dist-packages)
 else()
     set(site lib/python${python_version}/dist-packages)
 endif()
-set(GPUDSP_PYTHON_DIR ${site} CACHE STRING "Where Python packages go, relative to the prefix")
-set(installed_package ${GPUDSP_PYTHON_DIR}/gnuradio/gpudsp)
+set(installed_package ${site}/gnuradio/gpudsp)
 
 # The build tree holds the package too, as links to the sources beside the built modules.
 set(built_site ${PROJECT_BINARY_DIR}/site)
@@ -32,11 +28,24 @@ foreach(entry ${entries})
     endif()
 endforeach()
 
+# Modules share types only if their pybind11 ABI tags match. conda-forge's GNU Radio blanks its
+# tag, and says so only in the macros that it installs.
+set(abi_definitions "")
+if(EXISTS "${Gnuradio_DIR}/GrPybind.cmake")
+    file(READ ${Gnuradio_DIR}/GrPybind.cmake macros)
+    string(REGEX MATCHALL "PYBIND11_[A-Z_]+=\"[^\"]*\"" abi_definitions "${macros}")
+endif()
+
+if(EXISTS ${Python_SITEARCH}/gnuradio/gpudsp)
+    message(WARNING "Python will prefer ${Python_SITEARCH}/gnuradio/gpudsp to this build, in its "
+        "tests too. Remove that installation, unless this build is about to replace it.")
+endif()
+
 function(gpudsp_python_module name library)
     list(TRANSFORM ARGN PREPEND bindings/)
     Python_add_library(${name} MODULE WITH_SOABI ${ARGN})
     target_link_libraries(${name} PRIVATE pybind11::headers ${library} gpudsp-internals)
-    target_compile_definitions(${name} PRIVATE GPUDSP_VERSION="${PROJECT_VERSION}")
+    target_compile_definitions(${name} PRIVATE GPUDSP_VERSION="${PROJECT_VERSION}" ${abi_definitions})
     target_compile_options(${name} PRIVATE -O1)
     file(RELATIVE_PATH to_libraries /${installed_package} /${CMAKE_INSTALL_LIBDIR})
     set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET hidden
@@ -59,12 +68,13 @@ gpudsp_python_module(_blocks gnuradio-gpudsp
     blocks_module.cc
     cyclo_block.cc
     fsk_blocks.cc
+    peak_reducer_block.cc
     spectrum_block.cc
 )
 
 set(site_from_bin ../site)
 configure_file(${PROJECT_SOURCE_DIR}/apps/gpudsp.in ${PROJECT_BINARY_DIR}/bin/gpudsp @ONLY)
-file(RELATIVE_PATH site_from_bin /${CMAKE_INSTALL_BINDIR} /${GPUDSP_PYTHON_DIR})
+file(RELATIVE_PATH site_from_bin /${CMAKE_INSTALL_BINDIR} /${site})
 configure_file(${PROJECT_SOURCE_DIR}/apps/gpudsp.in gpudsp @ONLY)
 install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/gpudsp TYPE BIN)
 configure_file(${PROJECT_SOURCE_DIR}/cmake/env.sh.in env.sh @ONLY)

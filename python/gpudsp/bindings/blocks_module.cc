@@ -51,6 +51,7 @@ PYBIND11_MODULE(_blocks, module)
     bind_replay_source(module);
     bind_cyclo_block(module);
     bind_fsk_blocks(module);
+    bind_peak_reducer_block(module);
     bind_spectrum_block(module);
 }
 

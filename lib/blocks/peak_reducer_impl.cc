@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include <gnuradio/gpudsp/peak_reducer.h>
+
+#include "blocks/row_adapter.h"
+#include "blocks/stream_tags.h"
+#include "core/arguments.h"
+
+#include <gnuradio/io_signature.h>
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+namespace gr::gpudsp {
+
+namespace {
+
+constexpr const char* owner = "peak_reducer";
+
+/// A NaN on either side wins.
+float larger(float a, float b) { return (b > a) | std::isnan(b) ? b : a; }
+
+float maximum(const float* begin, const float* end)
+{
+    // Independent running maxima, which the compiler keeps in vector registers.
+    constexpr std::ptrdiff_t lanes = 32;
+    float result = *begin;
+    if (end - begin >= 2 * lanes) {
+        std::array<float, lanes> running;
+        running.fill(result);
+        for (; end - begin >= lanes; begin += lanes)
+            std::transform(running.begin(), running.end(), begin, running.begin(), larger);
+        result = std::accumulate(running.begin(), running.end(), result, larger);
+    }
+    return std::accumulate(begin, end, result, larger);
+}
+
+gr::io_signature::sptr vectors_of(std::size_t floats)
+{
+    return gr::io_signature::make(1, 1, static_cast<int>(floats * sizeof(float)));
+}
+
+class peak_reducer_impl final : public peak_reducer
+{
+public:
+    peak_reducer_impl(std::size_t input_size, std::size_t output_size)
+        : gr::sync_block(owner, vectors_of(input_size), vectors_of(output_size)),
+          d_input_size(input_size), d_output_size(output_size)
+    {
+        set_tag_propagation_policy(TPP_DONT);
+    }
+
+    int work(int rows, gr_vector_const_void_star& inputs, gr_vector_void_star& outputs) override
+    {
+        const auto* in = static_cast<const float*>(inputs[0]);
+        auto* out = static_cast<float*>(outputs[0]);
+        for (int row = 0; row < rows; ++row, in += d_input_size)
+            for (std::size_t i = 0; i < d_output_size; ++i)
+                *out++ = maximum(in + first_of(i), in + first_of(i + 1));
+
+        std::vector<gr::tag_t> tags;
+        get_tags_in_window(tags, 0, 0, rows);
+        for (gr::tag_t& tag : tags) {
+            if (tag.key == keys().frequency_axis || tag.key == d_alpha_axis)
+                tag.value = reduced_axis(tag.value);
+            add_item_tag(0, tag);
+        }
+        return rows;
+    }
+
+private:
+    std::size_t first_of(std::size_t stretch) const
+    {
+        return stretch * d_input_size / d_output_size;
+    }
+
+    /// An axis is the tuple (first, step). Anything else is not ours to change.
+    pmt::pmt_t reduced_axis(const pmt::pmt_t& axis) const
+    {
+        if (!pmt::is_tuple(axis) || pmt::length(axis) != 2 ||
+            !pmt::is_real(pmt::tuple_ref(axis, 0)) || !pmt::is_real(pmt::tuple_ref(axis, 1)))
+            return axis;
+        const double first = pmt::to_double(pmt::tuple_ref(axis, 0));
+        const double step = pmt::to_double(pmt::tuple_ref(axis, 1));
+        const double ratio = static_cast<double>(d_input_size) / static_cast<double>(d_output_size);
+        return pmt::make_tuple(pmt::from_double(first + step * (ratio - 1) / 2),
+                               pmt::from_double(step * ratio));
+    }
+
+    const pmt::pmt_t d_alpha_axis = pmt::intern("alpha_axis");
+    std::size_t d_input_size, d_output_size;
+};
+
+} // namespace
+
+peak_reducer::sptr peak_reducer::make(std::int64_t input_size, std::int64_t output_size)
+{
+    const argument_check check(owner);
+    check.within("input_size", input_size, 1, 1 << 24);
+    check.within("output_size", output_size, 1, input_size);
+    refuse_exploding_vector(owner, "input_size", input_size, input_size);
+    refuse_exploding_vector(owner, "output_size", output_size, output_size);
+    return gnuradio::make_block_sptr<peak_reducer_impl>(input_size, output_size);
+}
+
+} // namespace gr::gpudsp

@@ -1,0 +1,149 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The Qt displays, drawn off screen."""
+
+import gc
+import sys
+
+import numpy as np
+import pmt
+import pytest
+from gnuradio import gr
+
+from installation import output
+from support import run, source, until
+
+QtWidgets = pytest.importorskip("PyQt5.QtWidgets")
+pytest.importorskip("pyqtgraph")
+
+from gnuradio.gpudsp import qt  # noqa: E402
+
+application = QtWidgets.QApplication(["qa_qt", "-platform", "offscreen"])
+
+
+@pytest.fixture(autouse=True)
+def collect_widgets():
+    """Qt crashes if Python collects an earlier test's window in the middle of an event."""
+    yield
+    gc.collect()
+
+
+def axis(offset, key, first, step):
+    value = pmt.make_tuple(pmt.from_double(first), pmt.from_double(step))
+    return gr.tag_utils.python_to_tag((offset, pmt.intern(key), value))
+
+
+def picture_of(sink, rows, tags=()):
+    graph = gr.top_block()
+    graph.connect(source(np.asarray(rows, np.float32), tags), sink)
+    run(graph)
+    assert sink.error() == ""
+    sink.qwidget().resize(500, 300)
+    sink.qwidget().show()
+    sink.refresh()
+    application.processEvents()
+    return sink.qwidget()
+
+
+def bright_pixels(picture):
+    """The plot coordinates of the pixels that have the colour scale's top, yellow."""
+    image = picture.grab().toImage()
+    pixels = np.frombuffer(image.bits().asstring(image.byteCount()), np.uint8)
+    blue, green, red = pixels.reshape(image.height(), -1, 4).T[:3]
+    view = picture.getPlotItem().getViewBox()
+    places = [
+        picture.mapToScene(int(x), int(y))
+        for x, y in np.argwhere((red > 240) & (green > 220) & (blue < 60))
+    ]
+    inside = [view.mapSceneToView(p) for p in places if view.sceneBoundingRect().contains(p)]
+    return np.array([(point.x(), point.y()) for point in inside])
+
+
+def test_the_package_does_not_import_qt():
+    code = "import sys, gnuradio.gpudsp.cli; print({'PyQt5', 'pyqtgraph'} & set(sys.modules))"
+    assert output(sys.executable, "-c", code) == "set()\n"
+
+
+def test_a_waterfall_keeps_the_latest_rows_with_the_newest_on_top():
+    rows = np.arange(7 * 4).reshape(7, 4)
+    picture = picture_of(qt.waterfall_sink(4, 3), rows, [axis(0, "frequency_axis", 100, 10)])
+    assert np.array_equal(picture.values, rows[-3:])
+    assert picture.spans == ((95, 135), (-3, 0))
+
+
+def test_a_retune_clears_a_waterfall():
+    tags = [axis(0, "frequency_axis", 0, 1), axis(2, "frequency_axis", 50, 1)]
+    picture = picture_of(qt.waterfall_sink(4, 3), np.ones((3, 4)), tags)
+    assert np.isnan(picture.values[:2]).all()
+    assert picture.spans[0] == (49.5, 53.5)
+
+
+@pytest.mark.parametrize("column", [0, 1, 5001, 5002, 8191])
+def test_one_bin_among_thousands_reaches_the_screen_in_its_place(column):
+    rows = np.full((4, 8192), -120.0)
+    rows[-1, column] = 0
+    sink = qt.waterfall_sink(8192, 4)
+    x, y = bright_pixels(picture_of(sink, rows)).T
+    assert x == pytest.approx(column, abs=8192 / 100)
+    assert y == pytest.approx(-0.5, abs=0.55)
+
+
+def test_zooming_resolves_single_bins():
+    rows = np.full((1, 8192), -120.0)
+    rows[0, 5001] = 0
+    sink = qt.waterfall_sink(8192, 1)
+    picture = picture_of(sink, rows)
+    picture.setXRange(4990, 5010)
+    assert bright_pixels(picture)[:, 0] == pytest.approx(5001, abs=0.6)
+
+
+def test_levels_change_a_picture_that_stands_still():
+    sink = qt.waterfall_sink(4, 1)
+    picture = picture_of(sink, [[-120, -60, np.nan, -120]])
+    assert len(bright_pixels(picture)) == 0
+    sink.set_levels(-120, -60)
+    sink.refresh()
+    assert bright_pixels(picture)[:, 0] == pytest.approx(1, abs=0.52)
+
+
+def test_a_surface_is_the_mean_in_decibels_without_spoilt_windows():
+    rows = [np.arange(6) * 5, [np.nan] * 6, np.arange(6) * 15]
+    sink = qt.surface_sink(2, 3, averages=10)
+    picture = picture_of(sink, rows, [axis(0, "alpha_axis", -1e6, 100)])
+    assert 10 ** (picture.values / 10) == pytest.approx(np.arange(6).reshape(2, 3) * 10, rel=1e-5)
+    assert picture.spans == ((-1e6, 1e6), (-5e5, 5e5))
+
+
+def test_a_new_rate_restarts_a_surfaces_mean():
+    tags = [axis(0, "alpha_axis", -1, 1), axis(1, "alpha_axis", -2, 1)]
+    sink = qt.surface_sink(1, 2, averages=10)
+    assert picture_of(sink, [[7, 7], [1, 10]], tags).values[0] == pytest.approx([0, 10])
+
+
+def test_a_table_lists_the_latest_detections_to_the_nanosecond():
+    sink = qt.detection_table(rows=2)
+    found = {"time_seconds": 1_800_000_000, "time_fraction": 0.123456789, "snr": -9.96}
+    for message in ({"code": "old"}, "no detection", {"code": "owl", **found}):
+        sink.handle(pmt.to_pmt(message))
+    table = sink.qwidget()
+    until(lambda: application.processEvents() or table.rowCount())
+    assert [[table.item(row, column).text() for column in (0, 1, 4)] for row in (0, 1)] == [
+        ["owl", "1800000000.123456789", "-10.0"],
+        ["", "", ""],
+    ]
+    assert table.rowCount() == 2
+
+
+@pytest.mark.parametrize(
+    "make, message",
+    [
+        (lambda: qt.waterfall_sink(2**21), "waterfall_sink: size is 2097152"),
+        (lambda: qt.waterfall_sink(16, rows=0), "rows is 0"),
+        (lambda: qt.waterfall_sink(16, minimum=0, maximum=0), "minimum is 0 and maximum 0"),
+        (lambda: qt.surface_sink(4, 4, maximum=np.nan), "maximum nan"),
+        (lambda: qt.surface_sink(4, 4, averages=0), "averages is 0"),
+        (lambda: qt.detection_table(-1), "rows is -1"),
+    ],
+)
+def test_bad_arguments_are_named(make, message):
+    with pytest.raises(ValueError, match=message):
+        make()

@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Displays for Qt flowgraphs. Importing this needs PyQt5 and pyqtgraph."""
+
+from .detections import detection_table
+from .surface import surface_sink
+from .waterfall import waterfall_sink
+
+__all__ = ["detection_table", "surface_sink", "waterfall_sink"]
