@@ -86,7 +86,8 @@ if(GPUDSP_TESTS)
     foreach(test ${python_tests})
         get_filename_component(name ${test} NAME_WE)
         add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -m pytest -q ${test})
-        set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT_MODIFICATION
+        # pytest returns 5 when it skips a whole file.
+        set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 5 ENVIRONMENT_MODIFICATION
             "PYTHONPATH=path_list_prepend:${built_site};PATH=path_list_prepend:${PROJECT_BINARY_DIR}/bin")
     endforeach()
 endif()
