@@ -150,7 +150,7 @@ def test_command_leaves_out_a_window_with_a_nan_and_says_so(recording):
     x[5000] = np.nan
     x.tofile(recording[0])
     done = command("scd", *recording)
-    assert done.returncode == 0 and "left out for a NaN or an infinity: 1" in done.stderr
+    assert done.returncode == 0 and "1 of 9 stretches are left out for a NaN" in done.stderr
     assert float(done.stdout.splitlines()[1].split()[0]) == pytest.approx(93700, abs=150)
 
 
