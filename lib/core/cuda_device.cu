@@ -117,6 +117,11 @@ void cuda_device::zero(void* data, std::size_t bytes, lane in)
 
 std::unique_ptr<fence> cuda_device::make_fence() { return std::make_unique<cuda_fence>(*this); }
 
+std::uintptr_t cuda_device::stream_handle(lane which) const
+{
+    return reinterpret_cast<std::uintptr_t>(stream(which));
+}
+
 void cuda_device::synchronize()
 {
     for (const auto& owner : d_streams)
@@ -164,6 +169,14 @@ census find_all()
 }
 
 std::unique_ptr<device> open(int index) { return std::make_unique<cuda_device>(index); }
+
+int select(int index)
+{
+    int before = 0;
+    check(cudaGetDevice(&before), "asking for the current GPU");
+    check(cudaSetDevice(index), "selecting the GPU");
+    return before;
+}
 
 bool page_lock(int index, const void* data, std::size_t bytes)
 {

@@ -70,6 +70,7 @@ public:
     void copy(void* to, const void* from, std::size_t bytes, lane in) override;
     void zero(void* data, std::size_t bytes, lane in) override;
     std::unique_ptr<fence> make_fence() override;
+    std::uintptr_t stream_handle(lane which) const override;
     void synchronize() override;
 
 private:

@@ -4,6 +4,7 @@
 #include <gnuradio/gpudsp/engine/backend.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
@@ -65,6 +66,9 @@ public:
     virtual void copy(void* to, const void* from, std::size_t bytes, lane in) = 0;
     virtual void zero(void* data, std::size_t bytes, lane in) = 0;
     virtual std::unique_ptr<fence> make_fence() = 0;
+
+    /// The lane's CUDA stream, for another library to order its work against. 0 on the CPU.
+    virtual std::uintptr_t stream_handle(lane) const { return 0; }
 
     /// Waits for all lanes.
     virtual void synchronize() = 0;

@@ -1,4 +1,9 @@
-find_package(pybind11 REQUIRED)
+# The blocks need GNU Radio's own pybind11. Without them, one from pip comes first.
+if(NOT GPUDSP_BLOCKS)
+    execute_process(COMMAND ${Python_EXECUTABLE} -m pybind11 --cmakedir
+        OUTPUT_VARIABLE pybind11_from_pip OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+endif()
+find_package(pybind11 CONFIG REQUIRED HINTS ${pybind11_from_pip})
 
 set(python_version ${Python_VERSION_MAJOR}.${Python_VERSION_MINOR})
 if(GPUDSP_PYTHON_INSTALL_DIR)
@@ -10,15 +15,23 @@ elseif(CMAKE_INSTALL_PREFIX STREQUAL "/usr")
 else()
     set(site lib/python${python_version}/dist-packages)
 endif()
-set(installed_package ${site}/gnuradio/gpudsp)
+if(GPUDSP_BLOCKS)
+    set(package gnuradio/gpudsp)
+else()
+    set(package gpudsp)
+endif()
+cmake_path(SET installed_package NORMALIZE ${site}/${package})
 
 # The build tree holds the package too, as links to the sources beside the built modules.
 set(built_site ${PROJECT_BINARY_DIR}/site)
-set(built_package ${built_site}/gnuradio/gpudsp)
+set(built_package ${built_site}/${package})
 file(MAKE_DIRECTORY ${built_package})
 file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.py */__init__.py)
 list(TRANSFORM entries REPLACE "/.*" "")
 list(FILTER entries EXCLUDE REGEX "^(qa|conftest)")
+if(NOT GPUDSP_BLOCKS)
+    list(FILTER entries EXCLUDE REGEX "^(bench|cli|files|radios|recordings|results|sinks)(\\.py)?$")
+endif()
 foreach(entry ${entries})
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${entry} ${built_package}/${entry} SYMBOLIC)
     if(entry MATCHES "\\.py$")
@@ -36,7 +49,7 @@ if(EXISTS "${Gnuradio_DIR}/GrPybind.cmake")
     string(REGEX MATCHALL "PYBIND11_[A-Z_]+=\"[^\"]*\"" abi_definitions "${macros}")
 endif()
 
-if(EXISTS ${Python_SITEARCH}/gnuradio/gpudsp)
+if(GPUDSP_BLOCKS AND EXISTS ${Python_SITEARCH}/gnuradio/gpudsp)
     message(WARNING "Python will prefer ${Python_SITEARCH}/gnuradio/gpudsp to this build, in its "
         "tests too. Remove that installation, unless this build is about to replace it.")
 endif()
@@ -56,11 +69,25 @@ endfunction()
 gpudsp_python_module(_engines gpudsp-engines
     engines_module.cc
     cyclo_engine.cc
+    device_array.cc
     fsk_engine.cc
     spectrum_engine.cc
 )
 
+function(gpudsp_python_tests)
+    foreach(test ${ARGN})
+        get_filename_component(name ${test} NAME_WE)
+        add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -m pytest -q ${test})
+        # pytest returns 5 when it skips a whole file.
+        set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 5 ENVIRONMENT_MODIFICATION
+            "PYTHONPATH=path_list_prepend:${built_site};PATH=path_list_prepend:${PROJECT_BINARY_DIR}/bin")
+    endforeach()
+endfunction()
+
 if(NOT GPUDSP_BLOCKS)
+    if(GPUDSP_TESTS)
+        gpudsp_python_tests(${CMAKE_CURRENT_SOURCE_DIR}/qa/qa_arrays.py)
+    endif()
     return()
 endif()
 
@@ -83,11 +110,5 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/env.sh DESTINATION share/gr-gpudsp)
 if(GPUDSP_TESTS)
     add_subdirectory(${PROJECT_SOURCE_DIR}/tools/test_radio test_radio)
     file(GLOB python_tests CONFIGURE_DEPENDS qa/qa_*.py)
-    foreach(test ${python_tests})
-        get_filename_component(name ${test} NAME_WE)
-        add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -m pytest -q ${test})
-        # pytest returns 5 when it skips a whole file.
-        set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 5 ENVIRONMENT_MODIFICATION
-            "PYTHONPATH=path_list_prepend:${built_site};PATH=path_list_prepend:${PROJECT_BINARY_DIR}/bin")
-    endforeach()
+    gpudsp_python_tests(${python_tests})
 endif()

@@ -4,29 +4,34 @@
 Blocks go into flowgraphs; functions take arrays. Each takes `backend`: auto, cpu, cuda or cuda:N.
 """
 
-from ._blocks import (
-    code_correlator,
-    fsk_demod,
-    fsk_receiver,
-    peak_reducer,
-    spectral_correlation,
-    spectrum_averager,
-    toa_estimator,
-)
 from ._engines import backends
 from ._engines import version as __version__
 from .codes import read_codes
 from .cyclo import alpha_profile
+from .engine_cache import clear_cache
 from .fsk import find_fsk_packets
-from .recordings import open_recording
-from .recordings.source import recording_source
 from .spectrum import averaged_spectrum
+
+# Built without GNU Radio, this is the top-level package gpudsp, with the functions only.
+if __name__ != "gpudsp":
+    from ._blocks import (
+        code_correlator,
+        fsk_demod,
+        fsk_receiver,
+        peak_reducer,
+        spectral_correlation,
+        spectrum_averager,
+        toa_estimator,
+    )
+    from .recordings import open_recording
+    from .recordings.source import recording_source
 
 __all__ = [
     "__version__",
     "alpha_profile",
     "averaged_spectrum",
     "backends",
+    "clear_cache",
     "code_correlator",
     "find_fsk_packets",
     "fsk_demod",
@@ -39,3 +44,4 @@ __all__ = [
     "spectrum_averager",
     "toa_estimator",
 ]
+__all__[:] = [name for name in __all__ if name in globals()]

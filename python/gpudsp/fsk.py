@@ -7,13 +7,13 @@ from typing import Any
 import numpy.typing as npt
 
 from . import _engines
-from .samples import as_samples
+from .arrays import AnyArray, run_records
 
 Detection = dict[str, Any]
 
 
 def find_fsk_packets(
-    x: npt.ArrayLike,
+    x: AnyArray,
     codes: Mapping[str, npt.ArrayLike],
     sample_rate: float,
     bit_rate: float,
@@ -32,10 +32,7 @@ def find_fsk_packets(
     and frequency_offset. The arguments are those of the block `fsk_receiver`. The type of `x`
     tells its format: complex, float, int16 or int8, or [samples, 2] integers.
     """
-    samples, format = as_samples(x, format)
-    signal = sample_rate, bit_rate, deviation, offset
-    search = _engines.FskSearch(
-        codes, *signal, false_alarm_rate, threshold, format, backend, threads
+    settings = codes, sample_rate, bit_rate, deviation, offset, false_alarm_rate, threshold
+    return run_records(
+        _engines.FskSearch, [x], *settings, format=format, backend=backend, threads=threads
     )
-    detections: list[Detection] = search.run(samples)
-    return detections

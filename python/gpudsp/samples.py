@@ -35,32 +35,41 @@ def item_type(format: str) -> np.dtype[Any]:
     return FORMATS[format]
 
 
-def as_samples(x: npt.ArrayLike, format: str | None = None) -> tuple[Array, str]:
-    """`x` as a contiguous array of samples, and its format.
+def single_precision(dtype: str) -> str:
+    """The type in which values are read. Integers keep theirs, since their scale matters."""
+    if dtype.startswith("complex"):
+        return "complex64"
+    return "float32" if dtype.startswith(("float", "bfloat")) else dtype
 
-    Without `format` the array's type decides; with it, I and Q may also alternate along one axis.
-    Floats of any width become 32-bit. Integers are never converted, since their scale matters.
+
+def format_of(dtype: str, shape: tuple[int, ...], format: str | None = None) -> str:
+    """The format of an array of this type and shape, which must agree with `format` if given.
+
+    With `format`, I and Q may also alternate along one axis.
     """
-    array = np.asarray(x)
-    if array.dtype.kind in "fc":
-        single = np.complex64 if array.dtype.kind == "c" else np.float32
-        array = array.astype(single, copy=False)
-    array = np.ascontiguousarray(array, array.dtype.newbyteorder("="))
-    if format is not None and is_complex(format) and array.ndim == 1 and array.size % 2 == 0:
-        if format == "cf32" and array.dtype == np.float32:
-            array = array.view(np.complex64)
-        elif array.dtype.kind in "iu":
-            array = array.reshape(-1, 2)
     for name in FORMATS if format is None else [format]:
         wanted = item_type(name)
-        if array.dtype == wanted.base and array.shape[1:] == wanted.shape:
-            return array, name
+        if shape and dtype == wanted.base.name and shape[1:] == wanted.shape:
+            return name
+        part = "float32" if name == "cf32" else wanted.base.name
+        if format and is_complex(name) and dtype == part and len(shape) == 1 and shape[0] % 2 == 0:
+            return name
     expected = (
         "one-dimensional complex, float, int16 or int8, or [samples, 2] int16, int8 or uint8"
         if format is None
         else f"{format} samples, as format says"
     )
-    raise ValueError(f"x is {array.dtype} of shape {array.shape}, but must be {expected}")
+    raise ValueError(f"x is {dtype} of shape {shape}, but must be {expected}")
+
+
+def as_samples(x: npt.ArrayLike, format: str | None = None) -> tuple[Array, str]:
+    """`x` as a contiguous array of samples in single precision, and its `format_of`."""
+    array = np.atleast_1d(np.asarray(x))
+    dtype = single_precision(array.dtype.name)
+    format = format_of(dtype, array.shape, format)
+    item = item_type(format)
+    array = np.require(array, dtype, ["C", "A"])
+    return array.view(item.base).reshape(-1, *item.shape), format
 
 
 def decode(samples: Array) -> Array:

@@ -57,6 +57,7 @@ struct cudaLaunchConfig_t {
         return cudaSuccess;                                                                        \
     }
 EMULATED_NOTHING(cudaGetLastError)
+EMULATED_NOTHING(cudaGetDevice)
 EMULATED_NOTHING(cudaSetDevice)
 EMULATED_NOTHING(cudaGetDeviceProperties)
 EMULATED_NOTHING(cudaFuncGetAttributes)

@@ -3,7 +3,7 @@
 
 #include <gnuradio/gpudsp/engine/stream_engine.h>
 
-#include "common.h"
+#include "device_array.h"
 
 #include <chrono>
 
@@ -13,9 +13,14 @@ void bind_cyclo_engine(py::module_& module);
 void bind_fsk_engine(py::module_& module);
 void bind_spectrum_engine(py::module_& module);
 
+/// Samples, with the arrays that were borrowed to read them.
+struct held_samples : samples {
+    std::vector<device_array> arrays;
+};
+
 /// The samples in `inputs`: for each of the engine's inputs a contiguous array in the engine's
-/// format, or a DeviceArray. They must outlive the result.
-samples view_of(const stream_engine& job, const py::args& inputs);
+/// format, from NumPy or any DLPack producer. They must outlive the result.
+held_samples view_of(const stream_engine& job, const py::args& inputs);
 
 /// Runs the whole of `input` through `job` with the GIL released, and leaves `job` reset.
 template <class Result, class Sink>
@@ -36,7 +41,7 @@ void run_stream(engine<Result>& job, const samples& input, Sink&& sink)
 template <class Result>
 double time_stream(engine<Result>& job, const py::args& inputs)
 {
-    const samples input = view_of(job, inputs);
+    const held_samples input = view_of(job, inputs);
     const auto began = std::chrono::steady_clock::now();
     run_stream(job, input, [](const Result&) {});
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();

@@ -2,13 +2,25 @@
 import os
 
 import pytest
-from gnuradio.gpudsp import _engines
+
+from either_package import _engines
+
+
+def _require_cuda():
+    if reason := _engines.cuda_unavailable_reason():
+        (pytest.fail if os.environ.get("GPUDSP_REQUIRE_CUDA") == "1" else pytest.skip)(reason)
 
 
 @pytest.fixture(params=["cpu", "cuda"])
 def backend(request):
     """Each back end in turn. Without a GPU, cuda skips, or fails if GPUDSP_REQUIRE_CUDA=1."""
-    reason = _engines.cuda_unavailable_reason()
-    if request.param == "cuda" and reason:
-        (pytest.fail if os.environ.get("GPUDSP_REQUIRE_CUDA") == "1" else pytest.skip)(reason)
+    if request.param == "cuda":
+        _require_cuda()
     return request.param
+
+
+@pytest.fixture(params=["cuda"])
+def gpu(request):
+    """The first GPU's name, for tests that have no CPU counterpart."""
+    _require_cuda()
+    return _engines.resolve_backend(request.param)

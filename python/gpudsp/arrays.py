@@ -1,0 +1,103 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The path that every array function takes: arrays of any library in, an answer in kind out."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from . import _engines
+from .engine_cache import borrowed_engine
+from .libraries import gpu_of, library_of
+from .samples import as_samples, format_of, item_type, single_precision
+
+#: An array of NumPy, CuPy, PyTorch or another library that speaks DLPack, or a sequence of numbers.
+AnyArray = Any
+
+
+def run_rows(
+    make: Callable[..., Any],
+    inputs: Sequence[AnyArray],
+    *settings: Any,
+    complex_planes: Collection[int] = (),
+    **options: Any,
+) -> list[AnyArray]:
+    """Each output of the row engine `make(*settings, **options)`, as arrays like `inputs[0]`.
+
+    `options` must hold `format`, which may be None, and `backend`. The outputs numbered in
+    `complex_planes` hold real and imaginary parts in turn, and come back as complex64.
+    """
+    with _prepared(inputs, options) as (samples, settled, on_gpu):
+        with borrowed_engine(make, *settings, **settled, results_on_device=on_gpu) as engine:
+            planes = engine.run_resident(*samples) if on_gpu else engine.run(*samples)
+        for index in complex_planes:
+            planes[index] = planes[index].as_complex() if on_gpu else planes[index].view("c8")
+        return [library_of(inputs[0]).adopt(plane) for plane in planes]
+
+
+def run_records(
+    make: Callable[..., Any], inputs: Sequence[AnyArray], *settings: Any, **options: Any
+) -> list[dict[str, Any]]:
+    """As `run_rows`, for an engine whose `run` gives a list of dictionaries."""
+    with (
+        _prepared(inputs, options) as (samples, settled, _),
+        borrowed_engine(make, *settings, **settled) as engine,
+    ):
+        return list(engine.run(*samples))
+
+
+@contextmanager
+def _prepared(
+    inputs: Sequence[AnyArray], options: dict[str, Any]
+) -> Iterator[tuple[list[Any], dict[str, Any], bool]]:
+    """The samples, the options with format and backend settled, and whether they are on a GPU."""
+    gpus = [gpu_of(x) for x in inputs]
+    _require_alike("in the same memory", [gpu or "the host" for gpu in gpus])
+    backend = _choose_backend(options["backend"], gpus[0])
+    with _current(backend):
+        read = _on_gpu if gpus[0] else _on_host
+        samples, formats = zip(*(read(x, options["format"]) for x in inputs), strict=True)
+        _require_alike("of one format", formats)
+        yield list(samples), options | {"format": formats[0], "backend": backend}, bool(gpus[0])
+
+
+def _require_alike(wanted: str, found: Sequence[str]) -> None:
+    if len(set(found)) > 1:
+        raise ValueError(f"the inputs must be {wanted}, not {' and '.join(found)}")
+
+
+def _choose_backend(request: str, gpu: str | None) -> str:
+    backend = str(_engines.resolve_backend(gpu if gpu and request in ("auto", "cuda") else request))
+    if gpu and backend != gpu:
+        raise ValueError(
+            f'x is on {gpu}, but backend is "{request}": move x there, or leave backend out'
+        )
+    return backend
+
+
+@contextmanager
+def _current(backend: str) -> Iterator[None]:
+    """A thread's current GPU is shared with CuPy and PyTorch, so the caller's is put back."""
+    if backend == "cpu":
+        yield
+        return
+    before = _engines.select_gpu(int(backend.removeprefix("cuda:")))
+    try:
+        yield
+    finally:
+        _engines.select_gpu(before)
+
+
+def _on_host(x: AnyArray, format: str | None) -> tuple[Any, str]:
+    return as_samples(library_of(x).to_numpy(x), format)
+
+
+def _on_gpu(x: AnyArray, format: str | None) -> tuple[Any, str]:
+    library = library_of(x)
+    x = library.plain(x)
+    view = _engines.DeviceArray.borrow(x)
+    wanted = single_precision(view.dtype)
+    format = format_of(wanted, view.shape, format)
+    # A kernel loads a whole sample at once, which CUDA allows only at a multiple of its size.
+    if view.dtype != wanted or not view.contiguous or view.address % item_type(format).itemsize:
+        view = _engines.DeviceArray.borrow(library.copy_as(x, wanted))
+    return view, format
