@@ -4,7 +4,7 @@
 import atexit
 import os
 import threading
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 MOST_ENGINES = 4
 
 #: Oldest first. An engine in use is not here, so no two threads ever share one.
-_idle: list[tuple[Hashable, Any]] = []
+_idle: list[tuple[object, Any]] = []
 _lock = threading.RLock()
 
 
@@ -43,7 +43,7 @@ def borrowed_engine(make: Callable[..., Any], *settings: Any, **options: Any) ->
         del _idle[:-MOST_ENGINES]
 
 
-def _take(key: Hashable) -> Any:
+def _take(key: object) -> Any:
     with _lock:
         for index, (kept, _) in enumerate(_idle):
             if kept == key:
@@ -51,7 +51,7 @@ def _take(key: Hashable) -> Any:
     return None
 
 
-def _frozen(value: Any) -> Hashable:
+def _frozen(value: Any) -> object:
     """A snapshot by value, since a caller may change its window or its codes in place."""
     if value is None or isinstance(value, str | int | float):
         return type(value), value

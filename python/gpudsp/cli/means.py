@@ -16,15 +16,20 @@ class Mean:
     """Calls `finished(mean, tags)` at each retune and at `close`, or for each row if `each_row`.
 
     `tags` are those of the mean's first row, with `frames` summed. Rows are weighted by their
-    frames, and those that a NaN or an infinity has spoilt are left out.
+    frames, and those that a NaN or an infinity has spoilt are left out. `watch(row, tags)` sees
+    each of the others.
     """
 
     def __init__(
-        self, size: int, finished: Callable[[Array, Tags], None], each_row: bool = False
+        self,
+        size: int,
+        finished: Callable[[Array, Tags], None],
+        each_row: bool = False,
+        watch: Callable[[Array, Tags], None] | None = None,
     ) -> None:
         self.sink = RowSink(size, self._add)
         self.used = self.spoilt = 0
-        self._finished, self._each_row = finished, each_row
+        self._finished, self._each_row, self._watch = finished, each_row, watch
         self._total, self._frames = np.zeros(size), 0
         self._first: Tags = {}
 
@@ -49,6 +54,8 @@ class Mean:
                 self.spoilt += 1
                 continue
             self.used += 1
+            if self._watch:
+                self._watch(row, about)
             weight = about.get("frames", 1)
             self._total += row if weight == 1 else row * float(weight)
             self._frames += weight

@@ -45,6 +45,9 @@ class Output:
         self._writer.add(record)
         self._report.add_unless_closed(record)
 
+    def footnote(self, text: str) -> None:
+        self._report.footnote = text
+
     def add_curve(self, curve: Curve) -> None:
         if self._writer:
             self._writer.add_curve(curve)

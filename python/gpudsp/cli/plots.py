@@ -18,7 +18,7 @@ def figure(path: Path, height: float = 4.5) -> Iterator[Any]:
     try:
         from matplotlib.figure import Figure
     except ImportError:
-        raise ValueError("--plot needs the Python package matplotlib") from None
+        raise ValueError("drawing needs the Python package matplotlib") from None
     drawing = Figure(figsize=(10, height), dpi=110, layout="constrained")
     yield drawing
     with replacing(path) as file:

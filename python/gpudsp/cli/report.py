@@ -36,6 +36,8 @@ class Report:
         self._as_json = as_json
         self._columns = columns
         self._widths: list[int] = []
+        #: A line under the table.
+        self.footnote = ""
 
     def add(self, record: Mapping[str, Any]) -> None:
         if self._as_json:
@@ -60,6 +62,8 @@ class Report:
     def close(self, if_empty: str = "nothing found") -> None:
         if not self._as_json and not self._widths:
             print(if_empty)
+        if not self._as_json and self.footnote:
+            print(self.footnote)
 
     def _print_row(self, cells: list[str]) -> None:
         row = [

@@ -141,7 +141,7 @@ def test_a_nan_costs_the_mean_only_its_stretch(tmp_path):
     x[5] = np.nan
     x.tofile(tmp_path / "x.cf32")
     done = command("spectrum", tmp_path / "x.cf32", "--rate", "1M", "--peaks", 1)
-    assert done.stdout.split()[2:] == ["250000.0", "-20.00"]
+    assert done.stdout.split()[2:4] == ["250000.0", "-20.00"]
     assert "1 of 2 stretches are left out" in done.stderr
 
 

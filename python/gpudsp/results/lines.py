@@ -79,6 +79,8 @@ class _Csv(Writer):
 
     def add_curve(self, curve: Curve) -> None:
         super().add_curve(curve)
+        if self._run.curve is None:
+            return
         self._begin([*(self._run.curve or ()), *curve.about])
         axis, about = curve.axis(), list(curve.about.values())
         for first in range(0, len(axis), _ROWS_A_WRITE):

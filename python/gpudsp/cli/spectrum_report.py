@@ -1,0 +1,104 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What `gpudsp spectrum` says about each spectrum: its peaks, or the measurements of its tone."""
+
+import argparse
+import math
+import warnings
+
+import numpy as np
+
+from ..distortion import UnmeasurableError, measure
+from ..lobe import Lobe
+from ..peaks import decibels, noise_floor, strongest_tones
+from ..results import Curve
+from ..samples import Array, is_complex
+from ..sinks import Tags
+from .output import ROW_FIELDS, Field, Output, describe_row
+from .stream import Stream
+
+_PEAK = {"frequency": Field("Hz", ".1f"), "level": Field("dBFS", ".2f")}
+_FLOOR = {"noise_floor": Field("dBFS"), "noise_density": Field("dBFS/Hz")}
+_MEASURED = {
+    "snr": Field("dB", ".2f"),
+    "sinad": Field("dB", ".2f"),
+    "sfdr": Field("dBc", ".2f"),
+    "thd": Field("dBc", ".2f"),
+    "enob": Field("bits", ".2f"),
+    "spur_frequency": Field("Hz", ".1f"),
+}
+
+
+def fields(arguments: argparse.Namespace) -> dict[str, Field]:
+    shown_sample = {"sample": Field("", "12d")} if arguments.averages else {}
+    return _PEAK | (_MEASURED if arguments.measure else {}) | _FLOOR | ROW_FIELDS | shown_sample
+
+
+def _level(power: float) -> float:
+    return 10 * math.log10(power)
+
+
+class SpectrumReport:
+    def __init__(
+        self, arguments: argparse.Namespace, stream: Stream, output: Output, lobe: Lobe, hop: int
+    ) -> None:
+        self._arguments, self._stream, self._output = arguments, stream, output
+        self._lobe, self._hop = lobe, hop / arguments.fft_size
+        self._circular = is_complex(stream.format)
+        self._measured, self._unmeasured, self._obstacle = 0, 0, ""
+        self._floors: dict[str, tuple[float, float]] = {}
+        #: The latest spectrum, in decibels.
+        self.last: Curve
+
+    def add(self, power: Array, tags: Tags) -> None:
+        first, step = tags["frequency_axis"]
+        first -= tags.get("rx_freq", 0.0)
+        about = describe_row(tags, self._stream)
+        levels = decibels(power).astype(np.float32)
+        self.last = Curve(first, step, levels, about | {"frames": tags["frames"]})
+        self._output.add_curve(self.last)
+
+        frames = self._lobe.independent_frames(tags["frames"], self._hop)
+        floor = noise_floor(power, frames)
+        noise = {
+            "noise_floor": _level(floor),
+            "noise_density": _level(floor / self._lobe.enbw / step),
+        }
+        for name, value in noise.items():
+            low, high = self._floors.get(name, (value, value))
+            self._floors[name] = min(low, value), max(high, value)
+        found = (
+            self._measure(power, frames) if self._arguments.measure else self._peaks(power, floor)
+        )
+        for record in found:
+            self._output.add(record | noise | about)
+
+    def close(self) -> None:
+        if self._unmeasured and not self._measured:
+            raise ValueError(f"{self._stream.name}: {self._obstacle}")
+        if self._unmeasured:
+            spectra = f"{self._unmeasured} of {self._unmeasured + self._measured} spectra"
+            warnings.warn(f"{spectra} are not measured: {self._obstacle}", stacklevel=1)
+        floor, density = (
+            f"{low:.2f}" if low == high else f"{low:.2f} to {high:.2f}"
+            for low, high in self._floors.values()
+        )
+        self._output.footnote(f"noise floor: {floor} dBFS in a bin, {density} dBFS/Hz")
+
+    def _hertz(self, position: float) -> float:
+        return self.last.first + position * self.last.step
+
+    def _peaks(self, power: Array, floor: float) -> list[dict[str, float]]:
+        peaks = strongest_tones(power, self._arguments.peaks, self._lobe, floor, self._circular)
+        return [{"frequency": self._hertz(at), "level": _level(height)} for at, height in peaks]
+
+    def _measure(self, power: Array, frames: float) -> list[dict[str, float]]:
+        size, harmonics = self._arguments.fft_size, self._arguments.harmonics
+        try:
+            found = measure(power, size, self._circular, self._lobe, frames, harmonics)
+        except UnmeasurableError as obstacle:
+            self._unmeasured += 1
+            self._obstacle = str(obstacle)
+            return []
+        self._measured += 1
+        tone = {"frequency": self._hertz(found.position), "level": _level(found.tone)}
+        return [tone | found.figures() | {"spur_frequency": self._hertz(found.spur_position)}]
