@@ -116,8 +116,7 @@ def _find_tone(
     power: Array, bins: _Bins, lobe: Lobe, floor: float, circular: bool
 ) -> tuple[float, float]:
     peaks = strongest_tones(power, 4, lobe, floor, circular)
-    # One-sided, DC's neighbours are doubled and may stand above it.
-    beside_dc = [peak for peak in peaks if abs(peak[0] - bins.dc) > (0.5 if circular else 1.5)]
+    beside_dc = [peak for peak in peaks if abs(peak[0] - bins.dc) > 0.5]
     if not beside_dc or beside_dc[0][1] < 30 * floor:
         raise UnmeasurableError("no tone stands 15 dB above the noise floor")
     lobe_bins = bins.near(beside_dc[0][0], lobe.half_width)

@@ -34,6 +34,8 @@ def strongest_tones(
 
     The window's own lobe is fitted to each. What is too wide for a tone gets a parabola instead.
     """
+    if not circular:  # Every bin but DC was doubled, and DC's own lobe would stand above it.
+        power = np.concatenate([2 * power[:1], power[1:]])
     found = _maxima(power, most, circular)
     shift, levels = _parabola(decibels(_around(power, found, np.arange(-1, 2), circular)))
     excess = np.maximum(_around(power, found, lobe.fitted_bins, circular) - floor, 0)
@@ -45,7 +47,10 @@ def strongest_tones(
     # Beside an empty bin a parabola in decibels would overshoot without bound.
     others = np.minimum(10 ** (levels / 10), power[found] / lobe.gain(shift) ** 2)
     positions = found + np.where(is_tone, offsets, shift)
-    return _highest(positions, np.where(is_tone, tones, others), most)
+    heights = np.where(is_tone, tones, others)
+    if not circular:
+        heights[found == 0] /= 2
+    return _highest(positions, heights, most)
 
 
 def noise_floor(power: Array, frames: float) -> float:

@@ -51,6 +51,13 @@ def test_a_tone_between_bins_reads_true_under_every_window(window, size, circula
 
 
 @pytest.mark.parametrize("window", WINDOWS)
+def test_the_offset_of_a_real_signal_is_a_peak_at_zero(window):
+    power = spectrum(np.full(512, 0.25), 256, window, 2)
+    [peak] = strongest_tones(power, 1, Lobe.of_window(window, 256), noise_floor(power, 2), False)
+    assert peak == pytest.approx((0, 0.25**2), rel=1e-4)
+
+
+@pytest.mark.parametrize("window", WINDOWS)
 def test_a_wide_signal_is_not_raised_as_if_it_were_a_tone(window):
     power = 1e-9 + np.exp(-(((np.arange(256) - 100.4) / 30) ** 2))
     [(position, height)] = strongest_tones(power, 1, Lobe.of_window(window, 256), 1e-9, True)
@@ -108,7 +115,7 @@ def test_leakage_is_warned_of_unless_sampling_is_coherent(recwarn):
         measured(wave(0.25, 0.5) + hiss)
 
 
-@pytest.mark.parametrize("frequency", [4 / SIZE, 0.5 - 3 / SIZE])
+@pytest.mark.parametrize("frequency", [1.3 / SIZE, 4 / SIZE, 0.5 - 3 / SIZE])
 def test_a_tone_on_its_mirror_image_is_refused(frequency):
     with pytest.raises(distortion.UnmeasurableError, match="too near"):
         measured((wave(frequency, 0.5) + noise(COUNT, sigma=1e-4)).real)
