@@ -19,9 +19,17 @@ public:
           d_spectrum(spectrum_engine::make(config, options()))
     {
         adopt(d_spectrum);
+        const pmt::pmt_t port = pmt::intern("reset");
+        message_port_register_in(port);
+        set_msg_handler(port, [this](const pmt::pmt_t&) { restart_averaging(); });
     }
 
     std::size_t bins() const override { return d_spectrum->row_sizes()[0]; }
+    frequency_axis axis() const override { return d_spectrum->axis(); }
+    double enbw() const override { return d_spectrum->enbw(); }
+    void set_averages(std::int64_t averages) override { d_spectrum->set_averages(averages); }
+    void set_calibration(double decibels) override { d_spectrum->set_calibration(decibels); }
+    void restart_averaging() override { d_spectrum->restart_averaging(); }
 
 private:
     void sample_rate_changed(double sample_rate) override
@@ -31,13 +39,14 @@ private:
 
     bool describes_every_row() const override { return true; }
 
-    void describe_row(const row_batch& batch, std::size_t) override
+    void describe_row(const row_batch& batch, std::size_t row) override
     {
         const frequency_axis axis = d_spectrum->axis();
         tag_row(keys().frequency_axis,
                 pmt::make_tuple(pmt::from_double(center_frequency().value_or(0) + axis.first),
                                 pmt::from_double(axis.step)));
         tag_row(keys().frames, pmt::from_uint64(batch.frames));
+        tag_row(keys().clipped, pmt::from_uint64(batch.clipped[row]));
     }
 
     std::shared_ptr<spectrum_engine> d_spectrum;

@@ -15,6 +15,7 @@ struct tag_keys {
     pmt::pmt_t rx_freq = pmt::intern("rx_freq");
     pmt::pmt_t sample = pmt::intern("sample");
     pmt::pmt_t frames = pmt::intern("frames");
+    pmt::pmt_t clipped = pmt::intern("clipped");
     pmt::pmt_t frequency_axis = pmt::intern("frequency_axis");
 };
 

@@ -66,6 +66,10 @@ public:
             return nullptr;
         row_batch& batch = d_batches[result.slot];
         const auto* plane = static_cast<const float*>(result.data);
+        if (batch.clipped != nullptr) {
+            batch.clipped = static_cast<const std::uint64_t*>(result.data);
+            plane = reinterpret_cast<const float*>(batch.clipped + batch.rows);
+        }
         batch.planes.clear();
         for (const std::size_t size : this->row_sizes()) {
             batch.planes.push_back(plane);
@@ -78,10 +82,11 @@ protected:
     using pipelined_engine<Interface>::pipelined_engine;
 
     /// Describes the rows that a step writes, plane after plane, and returns their bytes.
+    /// If the batch has clip counts, they come before the planes.
     std::size_t announce(const step_input& input, const row_batch& batch)
     {
         d_batches[input.slot] = batch;
-        return batch.rows * row_bytes();
+        return batch.rows * (row_bytes() + (batch.clipped != nullptr ? sizeof(*batch.clipped) : 0));
     }
 
     /// Bytes in one row of every plane.

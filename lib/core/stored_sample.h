@@ -5,7 +5,9 @@
 
 #include "core/numbers.h"
 
+#include <cmath>
 #include <cstdint>
+#include <limits>
 #include <type_traits>
 
 namespace gr::gpudsp {
@@ -14,6 +16,16 @@ GPUDSP_INLINE float to_unit(float value) { return value; }
 GPUDSP_INLINE float to_unit(std::int16_t value) { return static_cast<float>(value) / 32768; }
 GPUDSP_INLINE float to_unit(std::int8_t value) { return static_cast<float>(value) / 128; }
 GPUDSP_INLINE float to_unit(std::uint8_t value) { return static_cast<float>(value - 128) / 128; }
+
+/// An integer at either end of its range, or a float as large as a 16-bit converter's last step.
+template <class T>
+GPUDSP_INLINE bool at_full_scale(T value)
+{
+    if constexpr (std::is_integral_v<T>)
+        return (value == std::numeric_limits<T>::min()) | (value == std::numeric_limits<T>::max());
+    else
+        return fabsf(value) >= 32767.0F / 32768;
+}
 
 /// One sample as it lies in memory. Kernels of both back ends are templates over these types.
 /// A GPU loads a sample in one access, so there it is aligned to its size.
@@ -28,6 +40,7 @@ struct
     T i, q;
     GPUDSP_INLINE float real() const { return to_unit(i); }
     GPUDSP_INLINE float imag() const { return to_unit(q); }
+    GPUDSP_INLINE bool clipped() const { return at_full_scale(i) | at_full_scale(q); }
 };
 
 template <class T>
@@ -37,6 +50,7 @@ struct stored_real {
     T i;
     GPUDSP_INLINE float real() const { return to_unit(i); }
     GPUDSP_INLINE float imag() const { return 0.0F; }
+    GPUDSP_INLINE bool clipped() const { return at_full_scale(i); }
 };
 
 /// Calls `visit` with a value of the type that stores `format`.

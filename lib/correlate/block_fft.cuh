@@ -1,21 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "core/complex_math.cuh"
 #include "core/cuda_device.cuh"
 #include "core/register_fft.h"
 
 namespace gr::gpudsp {
-
-__device__ __forceinline__ float2 times(float2 a, float2 b)
-{
-    return {a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x};
-}
-
-/// conj(a) b
-__device__ __forceinline__ float2 conjugate_times(float2 a, float2 b)
-{
-    return {a.x * b.x + a.y * b.y, a.x * b.y - a.y * b.x};
-}
 
 /// exp(-2 pi i k / n)
 __device__ __forceinline__ float2 root_of_unity(unsigned k, unsigned n)

@@ -1,4 +1,4 @@
 gpudsp_engine_sources(
-    frame_loops.cc spectrum.cc spectrum_cpu.cc
+    frame_loops.cc kurtosis_limits.cc spectrum.cc spectrum_config.cc spectrum_cpu.cc
     cufft_summer_cuda.cu fused_summer_cuda.cu spectrum_cuda.cu
-    qa_spectrum.cc)
+    qa_instrument.cc qa_spectrum.cc)

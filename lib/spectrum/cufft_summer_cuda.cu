@@ -10,49 +10,97 @@ namespace {
 
 constexpr int threads = 256;
 constexpr int frames_a_thread = 8;
-constexpr std::size_t workspace_bytes = 128 * mebibyte;
 
 struct frame_shape {
-    int hop;
+    int hop, fft_size, taps_per_channel;
     int points;  ///< Complex points that cuFFT transforms.
     bool packed; ///< Each point is two real samples.
     int columns; ///< Bins in a frame's spectrum; if packed, mirrored pairs of bins.
 };
 
-/// A thread owns one point of eight frames, so it reads the window once for them.
-/// Bound by memory bandwidth.
+/// A thread owns one point of eight frames, so it reads the window once for them. A filter bank
+/// adds up several stretches of each frame. Bound by memory bandwidth.
 template <class Sample, bool Packed>
 __global__ void __launch_bounds__(threads)
     window_frames(const Sample* __restrict__ input, const float* __restrict__ window,
-                  frame_shape shape, int frames, float2* __restrict__ out)
+                  frame_shape shape, frame_run run, row_sums sums, float2* __restrict__ out)
 {
     const unsigned index = blockIdx.x * threads + threadIdx.x;
     const int point = static_cast<int>(index % shape.points);
     const int first = static_cast<int>(index / shape.points) * frames_a_thread;
-    if (first >= frames)
+    const int position = Packed ? 2 * point : point;
+    if (first >= run.frames)
         return;
-    const float2 taps = Packed ? reinterpret_cast<const float2*>(window)[point]
-                               : float2{window[point], window[point]};
-    float2 values[frames_a_thread];
+
+    float2 values[frames_a_thread] = {};
+    unsigned clipped = 0; // Two bits for each frame.
+    for (int tap = shape.taps_per_channel - 1; tap >= 0; --tap) {
+        const int at = tap * shape.fft_size + position;
+        const float2 weights = {window[at], window[Packed ? at + 1 : at]};
+        clipped = 0;
 #pragma unroll
-    for (int i = 0; i < frames_a_thread; ++i) {
-        const Sample* frame =
-            input + static_cast<std::size_t>(min(first + i, frames - 1)) * shape.hop;
-        const Sample sample = frame[Packed ? 2 * point : point];
-        values[i] = {sample.real(), Packed ? frame[2 * point + 1].real() : sample.imag()};
+        for (int i = 0; i < frames_a_thread; ++i) {
+            const Sample* frame =
+                input + static_cast<std::size_t>(min(first + i, run.frames - 1)) * shape.hop;
+            const Sample one = frame[at];
+            const Sample two = frame[Packed ? at + 1 : at];
+            values[i].x += one.real() * weights.x;
+            values[i].y += (Packed ? two.real() : one.imag()) * weights.y;
+            clipped |= (one.clipped() + (Packed && at + 1 < shape.hop && two.clipped())) << (2 * i);
+        }
     }
 #pragma unroll
     for (int i = 0; i < frames_a_thread; ++i)
-        if (first + i < frames)
-            out[(first + i) * shape.points + point] = {values[i].x * taps.x, values[i].y * taps.y};
+        if (first + i < run.frames)
+            out[(first + i) * shape.points + point] = values[i];
+
+    if (clipped == 0 || position >= shape.hop)
+        return;
+    const int end = min(first + frames_a_thread, run.frames);
+    int row = static_cast<int>((run.earlier + first) / run.averages);
+    for (int frame = first; frame < end; ++row) {
+        unsigned count = 0;
+        for (; frame < min(end, run.first_frame(row + 1)); ++frame)
+            count += clipped >> (2 * (frame - first)) & 3;
+        sums.count_clipped(row, count);
+    }
 }
+
+template <bin_sums Kind>
+struct running_sums {
+    std::array<double, planes_of(Kind)> planes{};
+
+    __device__ void add(float2 x, float2 y, float weight, const frame_run& run)
+    {
+        const auto added = terms<Kind>(x, y, weight, run.mode);
+#pragma unroll
+        for (int plane = 0; plane < planes_of(Kind); ++plane)
+            planes[plane] = Kind == bin_sums::detailed
+                                ? joined(planes[plane], added[plane], plane, run)
+                                : planes[plane] + added[plane];
+    }
+
+    __device__ void store(double* sum, int bins, const frame_run& run) const
+    {
+        // Doubles that are not negative are ordered as their bits are, with NaN above all.
+        if (Kind == bin_sums::detailed && run.holds())
+            atomicMax(reinterpret_cast<unsigned long long*>(sum),
+                      static_cast<unsigned long long>(__double_as_longlong(planes[0])));
+        else
+            atomicAdd(sum, planes[0]);
+#pragma unroll
+        for (int plane = 1; plane < planes_of(Kind); ++plane)
+            atomicAdd(sum + plane * bins, planes[plane]);
+    }
+};
 
 /// A thread owns one bin, or one mirrored pair, over one slice of one row's frames.
 /// Bound by memory bandwidth.
-template <bool Packed>
+template <bin_sums Kind, bool Packed>
 __global__ void __launch_bounds__(threads)
-    sum_power(const float2* __restrict__ spectra, const float2* __restrict__ turns,
-              frame_shape shape, frame_run run, int touched_rows, int slices, row_sums sums)
+    sum_spectra(const float2* __restrict__ first_input, const float2* __restrict__ second_input,
+                const float2* __restrict__ turns, frame_shape shape, frame_run run,
+                int touched_rows, int slices, row_sums sums)
 {
     const unsigned index = blockIdx.x * threads + threadIdx.x;
     const int k = static_cast<int>(index % shape.columns);
@@ -62,84 +110,109 @@ __global__ void __launch_bounds__(threads)
         return;
     const int mirror = shape.points - k;
     const float2 turn = Packed ? turns[k] : float2{};
+    const auto bins_of = [&](const float2* z) {
+        return Packed ? untangle(z[k], z[k == 0 ? 0 : mirror], turn) : mirrored_bins{z[k], {}};
+    };
     const int end = run.first_frame(row + 1);
-    double low = 0;
-    double high = 0;
+    running_sums<Kind> low;
+    running_sums<Kind> high;
 #pragma unroll 4
     for (int frame = run.first_frame(row) + piece % slices; frame < end; frame += slices) {
-        const float2* z = spectra + static_cast<std::size_t>(frame) * shape.points;
-        if constexpr (Packed) {
-            const mirrored_bins bins = untangle(z[k], z[k == 0 ? 0 : mirror], turn);
-            low += power(bins.low);
-            high += power(bins.high);
-        } else {
-            low += power(z[k]);
-        }
+        const mirrored_bins x = bins_of(first_input + frame * shape.points);
+        const mirrored_bins y =
+            Kind == bin_sums::paired ? bins_of(second_input + frame * shape.points) : x;
+        const float weight = Kind == bin_sums::power ? 1.0F : run.weight(row, frame);
+        low.add(x.low, y.low, weight, run);
+        if (Packed)
+            high.add(x.high, y.high, weight, run);
     }
-    atomicAdd(&sums.of_row(row)[k], low);
+    low.store(sums.of_row(row) + k, sums.bins, run);
     if (Packed && mirror != k)
-        atomicAdd(&sums.of_row(row)[mirror], high);
+        high.store(sums.of_row(row) + mirror, sums.bins, run);
+}
+
+template <bool Packed>
+auto summing_kernel(bin_sums kind)
+{
+    return kind == bin_sums::power      ? sum_spectra<bin_sums::power, Packed>
+           : kind == bin_sums::detailed ? sum_spectra<bin_sums::detailed, Packed>
+                                        : sum_spectra<bin_sums::paired, Packed>;
 }
 
 frame_shape shape_of(const spectrum_layout& layout)
 {
     const auto size = static_cast<int>(layout.fft_size);
-    const auto hop = static_cast<int>(layout.hop);
-    if (!is_complex(layout.format) && size % 2 == 0)
-        return {hop, size / 2, true, size / 4 + 1};
-    return {hop, size, false, static_cast<int>(layout.fft_bins())};
+    const bool packed = !is_complex(layout.format) && size % 2 == 0;
+    return {static_cast<int>(layout.hop),
+            size,
+            static_cast<int>(layout.taps_per_channel()),
+            packed ? size / 2 : size,
+            packed,
+            packed ? size / 4 + 1 : static_cast<int>(layout.fft_bins())};
+}
+
+/// Frames to transform at once. Each step reads the window and the sums anew, so even the longest
+/// frames go several at a time if memory is plentiful.
+std::size_t frames_a_step(cuda_device& gpu, std::size_t points)
+{
+    const std::size_t frame_bytes = points * sizeof(float2);
+    const std::size_t wanted = std::max(128 * mebibyte, frames_a_thread * frame_bytes);
+    return std::max<std::size_t>(std::min(wanted, gpu.free_memory() / 32) / frame_bytes, 1);
 }
 
 class cufft_summer final : public frame_summer
 {
 public:
     cufft_summer(cuda_device& gpu, const spectrum_layout& layout)
-        : d_gpu(gpu), d_format(layout.format), d_shape(shape_of(layout)),
-          d_most_frames(
-              std::max<std::size_t>(workspace_bytes / sizeof(float2) / d_shape.points, 1)),
-          d_window(gpu.upload(layout.window)),
+        : d_gpu(gpu), d_format(layout.format), d_kind(layout.kind), d_shape(shape_of(layout)),
+          d_most_frames(frames_a_step(gpu, d_shape.points)), d_window(gpu.upload(layout.window)),
           d_turns(gpu.upload(untangling_turns(d_shape.packed ? d_shape.points : 1))),
-          d_frames(gpu.allocate<float2>(d_most_frames * d_shape.points)),
           d_fft(gpu, fft_kind::forward, d_shape.points, d_most_frames)
     {
+        for (std::size_t input = 0; input < layout.inputs(); ++input)
+            d_frames.push_back(gpu.allocate<float2>(d_most_frames * d_shape.points));
     }
 
     std::size_t most_frames() const override { return d_most_frames; }
 
-    void add(const void* input, const frame_run& run, const row_sums& sums) override
+    void add(const step_input& input, const frame_run& run, const row_sums& sums) override
     {
-        apply_window(input, run.frames);
-        d_fft.run(d_frames.data(), d_frames.data(), run.frames);
-
+        for (std::size_t i = 0; i < d_frames.size(); ++i) {
+            apply_window(input.data[i], run, sums, d_frames[i].data());
+            d_fft.run(d_frames[i].data(), d_frames[i].data(), run.frames);
+        }
         const int rows = run.touched_rows();
         const int slices = slices_a_row(run, 2048 * d_gpu.multiprocessors() / d_shape.columns);
         const std::size_t pieces = static_cast<std::size_t>(rows) * slices;
-        d_gpu.launch(d_shape.packed ? sum_power<true> : sum_power<false>,
-                     {blocks_for(pieces * d_shape.columns, threads), threads}, d_frames.data(),
-                     d_turns.data(), d_shape, run, rows, slices, sums);
+        d_gpu.launch(d_shape.packed ? summing_kernel<true>(d_kind) : summing_kernel<false>(d_kind),
+                     {blocks_for(pieces * d_shape.columns, threads), threads},
+                     d_frames.front().data(), d_frames.back().data(), d_turns.data(), d_shape, run,
+                     rows, slices, sums);
     }
 
 private:
-    void apply_window(const void* input, int frames)
+    void apply_window(const void* input, const frame_run& run, const row_sums& sums, float2* out)
     {
-        const std::size_t groups = ceil_div(frames, frames_a_thread);
+        const std::size_t groups = ceil_div(run.frames, frames_a_thread);
         with_stored_type(d_format, [&](auto type) {
             using Sample = decltype(type);
             d_gpu.launch(d_shape.packed ? window_frames<Sample, !Sample::complex>
                                         : window_frames<Sample, false>,
                          {blocks_for(groups * d_shape.points, threads), threads},
-                         static_cast<const Sample*>(input), d_window.data(), d_shape, frames,
-                         d_frames.data());
+                         static_cast<const Sample*>(input), d_window.data(), d_shape, run, sums,
+                         out);
         });
     }
 
     cuda_device& d_gpu;
     sample_format d_format;
+    bin_sums d_kind;
     frame_shape d_shape;
     std::size_t d_most_frames;
     buffer<float> d_window;
-    buffer<float2> d_turns, d_frames;
+    buffer<float2> d_turns;
     cuda_fft d_fft;
+    std::vector<buffer<float2>> d_frames; ///< One for each input.
 };
 
 } // namespace

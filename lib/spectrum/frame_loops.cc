@@ -13,33 +13,66 @@ HWY_BEFORE_NAMESPACE();
 namespace gr::gpudsp::frame_loops {
 namespace HWY_NAMESPACE {
 
-template <class Sample>
-HWY_NOINLINE void window_samples(const Sample* HWY_RESTRICT in, const float* HWY_RESTRICT taps,
-                                 std::size_t count, float* HWY_RESTRICT out)
+struct pair {
+    float x, y;
+};
+
+/// Returns the clipped samples.
+template <bool Add, class Sample>
+HWY_NOINLINE unsigned window_samples(const Sample* HWY_RESTRICT in, const float* HWY_RESTRICT taps,
+                                     std::size_t begin, std::size_t end, float* HWY_RESTRICT out)
+{
+    constexpr std::size_t parts = Sample::complex ? 2 : 1;
+    unsigned clipped = 0;
+    for (std::size_t i = begin; i < end; ++i) {
+        const float real = in[i].real() * taps[i];
+        const float imag = in[i].imag() * taps[i];
+        clipped += in[i].clipped();
+        out[parts * i] = Add ? out[parts * i] + real : real;
+        if constexpr (Sample::complex)
+            out[2 * i + 1] = Add ? out[2 * i + 1] + imag : imag;
+    }
+    return clipped;
+}
+
+std::size_t apply_window(const spectrum_layout& layout, const void* stored, float* out)
+{
+    return with_stored_type(layout.format, [&](auto type) {
+        const auto* in = static_cast<const decltype(type)*>(stored);
+        const float* taps = layout.window.data();
+        const std::size_t size = layout.fft_size;
+        const unsigned clipped = window_samples<false>(in, taps, 0, layout.hop, out);
+        window_samples<false>(in, taps, layout.hop, size, out);
+        for (std::size_t first = size; first < layout.window.size(); first += size)
+            window_samples<true>(in + first, taps + first, 0, size, out);
+        return clipped;
+    });
+}
+
+template <bin_sums Kind>
+HWY_NOINLINE void add_terms(const float* HWY_RESTRICT x, const float* HWY_RESTRICT y,
+                            std::size_t count, float weight, const frame_run run,
+                            double* HWY_RESTRICT sums)
 {
     for (std::size_t i = 0; i < count; ++i) {
-        if constexpr (Sample::complex) {
-            out[2 * i] = in[i].real() * taps[i];
-            out[2 * i + 1] = in[i].imag() * taps[i];
-        } else {
-            out[i] = in[i].real() * taps[i];
+        const auto added = terms<Kind>(pair{x[2 * i], x[2 * i + 1]}, pair{y[2 * i], y[2 * i + 1]},
+                                       weight, run.mode);
+        for (int plane = 0; plane < planes_of(Kind); ++plane) {
+            double& sum = sums[plane * count + i];
+            sum = Kind == bin_sums::detailed ? joined(sum, added[plane], plane, run)
+                                             : sum + added[plane];
         }
     }
 }
 
-void apply_window(sample_format format, const void* stored, const float* taps, std::size_t count,
-                  float* out)
+void add_frame(const spectrum_layout& layout, const cfloat* x, const cfloat* y, float weight,
+               const frame_run& run, double* sums)
 {
-    with_stored_type(format, [&](auto type) {
-        window_samples(static_cast<const decltype(type)*>(stored), taps, count, out);
-    });
-}
-
-void add_power(const cfloat* bins, std::size_t count, double* HWY_RESTRICT sums)
-{
-    const auto* HWY_RESTRICT parts = reinterpret_cast<const float*>(bins);
-    for (std::size_t i = 0; i < count; ++i)
-        sums[i] += parts[2 * i] * parts[2 * i] + parts[2 * i + 1] * parts[2 * i + 1];
+    const auto add = layout.kind == bin_sums::power      ? add_terms<bin_sums::power>
+                     : layout.kind == bin_sums::detailed ? add_terms<bin_sums::detailed>
+                                                         : add_terms<bin_sums::paired>;
+    add(reinterpret_cast<const float*>(x), reinterpret_cast<const float*>(y), layout.fft_bins(),
+        weight, run, sums);
 }
 
 } // namespace HWY_NAMESPACE
@@ -50,17 +83,17 @@ HWY_AFTER_NAMESPACE();
 namespace gr::gpudsp::frame_loops {
 
 HWY_EXPORT(apply_window);
-HWY_EXPORT(add_power);
+HWY_EXPORT(add_frame);
 
-void apply_window(sample_format format, const void* stored, const float* taps, std::size_t count,
-                  float* out)
+std::size_t apply_window(const spectrum_layout& layout, const void* stored, float* out)
 {
-    HWY_DYNAMIC_DISPATCH(apply_window)(format, stored, taps, count, out);
+    return HWY_DYNAMIC_DISPATCH(apply_window)(layout, stored, out);
 }
 
-void add_power(const cfloat* bins, std::size_t count, double* sums)
+void add_frame(const spectrum_layout& layout, const cfloat* x, const cfloat* y, float weight,
+               const frame_run& run, double* sums)
 {
-    HWY_DYNAMIC_DISPATCH(add_power)(bins, count, sums);
+    HWY_DYNAMIC_DISPATCH(add_frame)(layout, x, y, weight, run, sums);
 }
 
 } // namespace gr::gpudsp::frame_loops

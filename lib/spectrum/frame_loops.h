@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include <gnuradio/gpudsp/engine/sample_format.h>
-
-#include "core/numbers.h"
+#include "spectrum/spectrum_kernels.h"
 
 /// The CPU's passes over one frame, compiled for each vector instruction set.
 namespace gr::gpudsp::frame_loops {
 
-/// Decodes `count` samples and multiplies them by `taps`. A complex sample gives two floats.
-void apply_window(sample_format format, const void* stored, const float* taps, std::size_t count,
-                  float* out);
+/// Decodes a frame and multiplies it by the window, which gives fft_size real or complex values.
+/// Returns how many of its first `hop` samples are clipped.
+std::size_t apply_window(const spectrum_layout& layout, const void* stored, float* out);
 
-void add_power(const cfloat* bins, std::size_t count, double* sums);
+/// Adds a frame's spectra `x` and `y`, one for each input, to the planes of `sums`.
+void add_frame(const spectrum_layout& layout, const cfloat* x, const cfloat* y, float weight,
+               const frame_run& run, double* sums);
 
 } // namespace gr::gpudsp::frame_loops

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "core/complex_math.cuh"
 #include "core/cuda_device.cuh"
 #include "spectrum/spectrum_kernels.h"
 
@@ -11,12 +12,40 @@ namespace gr::gpudsp {
 /// The sums of the rows in progress, in a ring, so that the open row stays where it is from one
 /// step to the next. A row is all zeros until frames are added to it.
 struct row_sums {
-    double* data;
-    int bins, ring_rows, first;
+    /// After a row's planes come these counters, one for each lane of a warp, so that a signal
+    /// that clips throughout does not queue at one address.
+    static constexpr int clip_counters = 32;
 
-    __device__ double* of_row(int row) const
+    double* data;
+    int bins, planes, ring_rows, first;
+
+    GPUDSP_INLINE std::size_t row_size() const
     {
-        return data + static_cast<std::size_t>((first + row) % ring_rows) * bins;
+        return static_cast<std::size_t>(planes) * bins + clip_counters;
+    }
+
+    GPUDSP_INLINE double* of_row(int row) const
+    {
+        return data + (first + row) % ring_rows * row_size();
+    }
+
+    __device__ void count_clipped(int row, unsigned count) const
+    {
+        if (count > 0)
+            atomicAdd(of_row(row) + planes * bins + threadIdx.x % clip_counters,
+                      static_cast<double>(count));
+    }
+
+    /// Reads and clears the row's count.
+    __device__ std::uint64_t take_clipped(int row) const
+    {
+        double* counters = of_row(row) + planes * bins;
+        double total = 0;
+        for (int i = 0; i < clip_counters; ++i)
+            total += counters[i];
+        for (int i = 0; total > 0 && i < clip_counters; ++i)
+            counters[i] = 0;
+        return static_cast<std::uint64_t>(total);
     }
 };
 
@@ -27,28 +56,21 @@ inline int slices_a_row(const frame_run& run, int wanted)
     return std::clamp(wanted / run.touched_rows(), 1, longest);
 }
 
-/// Adds the power spectra of a run's frames to their rows' sums.
+/// Adds a run's frames to their rows' sums.
 class frame_summer
 {
 public:
     virtual ~frame_summer() = default;
     virtual std::size_t most_frames() const = 0;
-    virtual void add(const void* input, const frame_run& run, const row_sums& sums) = 0;
+    virtual void add(const step_input& input, const frame_run& run, const row_sums& sums) = 0;
 };
 
-/// One kernel from samples to sums. Null unless a frame is 256 to 4096 complex points, or twice
-/// as many real ones, and a power of two.
+/// One kernel from samples to sums. Null unless the sums are of power alone, the window is
+/// plain, and a frame is a power of two: 256 to 4096 complex points, or twice as many real ones.
 std::unique_ptr<frame_summer> make_fused_summer(cuda_device& gpu, const spectrum_layout& layout);
 
 /// Any size, by cuFFT.
 std::unique_ptr<frame_summer> make_cufft_summer(cuda_device& gpu, const spectrum_layout& layout);
-
-__device__ __forceinline__ float power(float2 z) { return z.x * z.x + z.y * z.y; }
-
-__device__ __forceinline__ float2 times(float2 a, float2 b)
-{
-    return {a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x};
-}
 
 struct mirrored_bins {
     float2 low, high;

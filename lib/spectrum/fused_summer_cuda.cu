@@ -70,14 +70,18 @@ __device__ __forceinline__ void transform(float2 (&z)[held], float2* exchange,
 
 template <class Sample>
 __device__ __forceinline__ float2 windowed_point(const Sample* frame, const float* window,
-                                                 int point)
+                                                 int point, int hop, unsigned& clipped)
 {
     if constexpr (Sample::complex) {
         const Sample sample = frame[point];
+        clipped += sample.clipped() && point < hop;
         return {sample.real() * window[point], sample.imag() * window[point]};
     } else {
         const float2 taps = reinterpret_cast<const float2*>(window)[point];
-        return {frame[2 * point].real() * taps.x, frame[2 * point + 1].real() * taps.y};
+        const Sample one = frame[2 * point];
+        const Sample two = frame[2 * point + 1];
+        clipped += (one.clipped() && 2 * point < hop) + (two.clipped() && 2 * point + 1 < hop);
+        return {one.real() * taps.x, two.real() * taps.y};
     }
 }
 
@@ -97,13 +101,14 @@ __global__ void __launch_bounds__(Points / held, Points >= 512 ? 8192 / Points :
     const int end = run.first_frame(row + 1);
 
     double totals[held] = {};
+    unsigned clipped = 0;
     double middle = 0; // Bin Points / 2 of a real frame is its own mirror image.
     for (int index = first; index < end; index += slices) {
         const Sample* frame = input + static_cast<std::size_t>(index) * hop;
         float2 z[held];
 #pragma unroll
         for (int i = 0; i < held; ++i)
-            z[i] = windowed_point(frame, tables.window, t + i * threads);
+            z[i] = windowed_point(frame, tables.window, t + i * threads, hop, clipped);
         transform<Points>(z, exchange, tables);
 
         if constexpr (Sample::complex) {
@@ -137,6 +142,7 @@ __global__ void __launch_bounds__(Points / held, Points >= 512 ? 8192 / Points :
     }
     if (!Sample::complex && t == 0)
         atomicAdd(&own[Points / 2], middle);
+    sums.count_clipped(row, clipped);
 }
 
 std::vector<float2> twiddles(std::size_t rows, std::size_t columns)
@@ -162,12 +168,12 @@ public:
 
     std::size_t most_frames() const override { return 1 << 20; }
 
-    void add(const void* input, const frame_run& run, const row_sums& sums) override
+    void add(const step_input& input, const frame_run& run, const row_sums& sums) override
     {
         const int slices = slices_a_row(run, d_resident_blocks);
         d_gpu.launch(sum_frames<Sample, Points>,
                      {dim3(run.touched_rows() * slices), dim3(Points / held)},
-                     static_cast<const Sample*>(input), d_hop, run, slices,
+                     static_cast<const Sample*>(input.data[0]), d_hop, run, slices,
                      fused_tables{d_window.data(), d_second_pass.data(), d_third_pass.data(),
                                   d_turns.data()},
                      sums);
@@ -196,6 +202,8 @@ std::unique_ptr<frame_summer> make_of_size(cuda_device& gpu, const spectrum_layo
 
 std::unique_ptr<frame_summer> make_fused_summer(cuda_device& gpu, const spectrum_layout& layout)
 {
+    if (layout.kind != bin_sums::power || layout.taps_per_channel() > 1)
+        return nullptr;
     return with_stored_type(layout.format,
                             [&](auto type) { return make_of_size<decltype(type)>(gpu, layout); });
 }

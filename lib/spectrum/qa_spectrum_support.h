@@ -38,13 +38,17 @@ inline std::vector<std::vector<cdouble>> exact_frames(const spectrum_config& con
 {
     const std::vector<cdouble> x = store(signal, config.format).values;
     const std::size_t size = config.fft_size;
-    const std::vector<double> taps = config.window.taps(size, "test");
+    std::vector<double> taps = config.window.taps(size * config.taps_per_channel, "test");
+    for (std::size_t i = 0; config.taps_per_channel > 1 && i < taps.size(); ++i) {
+        const double phase = pi * (static_cast<double>(i) / size - config.taps_per_channel / 2.0);
+        taps[i] *= phase == 0 ? 1 : std::sin(phase) / phase;
+    }
     const double gain = std::accumulate(taps.begin(), taps.end(), 0.0);
     std::vector<std::vector<cdouble>> frames;
-    for (std::size_t first = 0; first + size <= x.size(); first += config.hop()) {
+    for (std::size_t first = 0; first + taps.size() <= x.size(); first += config.hop()) {
         std::vector<cdouble> frame(size);
-        for (std::size_t i = 0; i < size; ++i)
-            frame[i] = x[first + i] * taps[i] / gain;
+        for (std::size_t i = 0; i < taps.size(); ++i)
+            frame[i % size] += x[first + i] * taps[i] / gain;
         frame = dft(frame);
         if (is_complex(config.format))
             std::rotate(frame.begin(), frame.end() - config.fft_size / 2, frame.end());

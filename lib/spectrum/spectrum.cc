@@ -3,80 +3,140 @@
 
 #include "core/arguments.h"
 #include "core/pipelined_engine.h"
+#include "spectrum/kurtosis_limits.h"
 #include "spectrum/spectrum_kernels.h"
 
 #include <algorithm>
+#include <atomic>
+#include <mutex>
 
 namespace gr::gpudsp {
 
 namespace {
 
 constexpr const char* owner = "spectrum_averager";
+constexpr std::size_t most_rows_a_step = 16384;
+
+/// The taps that a frame is multiplied by, and their sums.
+struct analysis_window {
+    std::vector<float> taps;
+    double sum = 0, energy = 0;
+
+    explicit analysis_window(const spectrum_config& config)
+    {
+        const std::size_t length = config.fft_size * config.taps_per_channel;
+        std::vector<double> exact = config.window.taps(length, owner);
+        if (config.taps_per_channel > 1 && config.window.is_named())
+            apply_sinc(exact, static_cast<double>(config.fft_size));
+        // A power of two makes a bin about as large as the tone in it, so that its power fits a
+        // float whenever the tone's does.
+        double magnitude = 0;
+        for (const double tap : exact)
+            magnitude += std::abs(tap);
+        const double gain = std::exp2(-std::ilogb(magnitude));
+        taps.resize(length);
+        for (std::size_t i = 0; i < length; ++i) {
+            taps[i] = static_cast<float>(exact[i] * gain);
+            sum += taps[i];
+            energy += static_cast<double>(taps[i]) * taps[i];
+        }
+        argument_check(owner).that(config.scaling == spectrum_scaling::density ||
+                                       std::abs(sum) > 1e-6,
+                                   "the sum of window", 0, "non-zero, unless scaling is density");
+    }
+
+private:
+    /// Makes a filter bank's prototype: a low-pass one bin wide.
+    static void apply_sinc(std::vector<double>& window, double fft_size)
+    {
+        for (std::size_t i = 0; 2 * i < window.size(); ++i) {
+            const double phase = pi * static_cast<double>(window.size() - 2 * i) / (2 * fft_size);
+            window[i] *= std::sin(phase) / phase;
+            window[(window.size() - i) % window.size()] = window[i];
+        }
+    }
+};
+
+bin_sums sums_for(const spectrum_config& config)
+{
+    if (config.inputs == 2)
+        return bin_sums::paired;
+    const bool plain =
+        config.averaging == spectrum_averaging::linear && !config.kurtosis && config.excision == 0;
+    return plain ? bin_sums::power : bin_sums::detailed;
+}
 
 class spectrum_engine_impl final : public pipelined_rows<spectrum_engine>
 {
 public:
     spectrum_engine_impl(const spectrum_config& config, const engine_options& options)
-        : pipelined_rows(options, owner), d_config(config)
+        : pipelined_rows(options, owner), d_config(config), d_window(config),
+          d_averages(config.averages)
     {
         const std::size_t size = config.fft_size;
-        const std::size_t item = item_size(config.format);
-        const std::size_t threads = options.threads;
-        const bool gpu = backend().is_gpu();
-        const std::size_t batch_bytes = gpu ? 16 * mebibyte : threads * mebibyte / 2;
-        const std::size_t batch = std::max(batch_bytes / item, gpu ? 0 : threads * config.hop());
-        const std::size_t most_rows =
-            std::max(batch_bytes / (config.bins() * sizeof(float)), gpu ? std::size_t{1} : threads);
+        const std::size_t bins = config.bins();
+        d_row_sizes = config.inputs == 2 ? std::vector{bins, bins, 2 * bins, bins}
+                                         : std::vector(config.kurtosis ? 2 : 1, bins);
 
-        d_layout = {config.format, size, config.hop(), config.bins(), make_window(), most_rows};
+        const std::size_t item = item_size(config.format);
+        const std::size_t workers = backend().is_gpu() ? 1 : options.threads;
+        const std::size_t batch_bytes = backend().is_gpu() ? 16 * mebibyte : workers * mebibyte / 2;
+        const std::size_t batch =
+            std::max(batch_bytes / item, backend().is_gpu() ? 0 : 2 * workers * config.hop());
+        const std::size_t rows = std::clamp(batch_bytes / row_bytes(), workers, most_rows_a_step);
+
+        d_layout = {config.format,    size, config.hop(), std::move(d_window.taps),
+                    sums_for(config), rows};
         d_kernels = make_for_backend<spectrum_kernels>(backend(), d_layout);
-        open_pipeline({item, 1, size, batch, most_rows * row_bytes()});
+        if (config.averaging != spectrum_averaging::linear)
+            d_memory = backend().allocate<double>((config.inputs == 2 ? 5 : 2) * bins);
+        forget();
+        open_pipeline({item, d_layout.inputs(), d_layout.window.size(), batch,
+                       rows * (sizeof(std::uint64_t) + row_bytes())});
     }
 
-    std::vector<std::size_t> row_sizes() const override { return {d_config.bins()}; }
+    std::vector<std::size_t> row_sizes() const override { return d_row_sizes; }
 
     frequency_axis axis() const override
     {
+        const std::lock_guard lock(d_mutex);
         const double step = d_config.sample_rate / static_cast<double>(d_config.fft_size);
         const std::int64_t below_centre = is_complex(d_config.format) ? d_config.fft_size / 2 : 0;
         return {static_cast<double>(-below_centre) * step, step};
     }
 
-    void set_sample_rate(double sample_rate) override
+    double enbw() const override
     {
-        argument_check(owner).positive("sample_rate", sample_rate);
-        d_config.sample_rate = sample_rate;
+        const std::lock_guard lock(d_mutex);
+        return d_config.sample_rate * d_window.energy / (d_window.sum * d_window.sum);
     }
 
+    void set_sample_rate(double rate) override { change(&spectrum_config::sample_rate, rate); }
+    void set_averages(std::int64_t count) override { change(&spectrum_config::averages, count); }
+    void set_calibration(double level) override { change(&spectrum_config::calibration, level); }
+    void restart_averaging() override { d_restart_asked = true; }
+
 private:
-    /// The taps, scaled by a power of two so that a bin is about as large as the tone in it,
-    /// and its power fits a float whenever the tone's does.
-    std::vector<float> make_window()
+    template <class Value>
+    void change(Value spectrum_config::*field, Value value)
     {
-        const std::vector<double> exact = d_config.window.taps(d_config.fft_size, owner);
-        double magnitude = 0;
-        for (const double tap : exact)
-            magnitude += std::abs(tap);
-        const double gain = std::exp2(-std::ilogb(magnitude));
-        std::vector<float> taps(exact.size());
-        for (std::size_t i = 0; i < taps.size(); ++i) {
-            taps[i] = static_cast<float>(exact[i] * gain);
-            d_window_sum += taps[i];
-            d_window_energy += static_cast<double>(taps[i]) * taps[i];
-        }
-        argument_check(owner).that(d_config.scaling == spectrum_scaling::density ||
-                                       std::abs(d_window_sum) > 1e-6,
-                                   "the sum of window", 0, "non-zero, unless scaling is density");
-        return taps;
+        const std::lock_guard lock(d_mutex);
+        spectrum_config changed = d_config;
+        changed.*field = value;
+        changed.validate();
+        d_config.*field = value;
     }
 
     bin_scale scale() const
     {
+        const std::lock_guard lock(d_mutex);
         const spectrum_scaling kind = d_config.scaling;
         const bool complex = is_complex(d_config.format);
         const float real_fold = kind == spectrum_scaling::amplitude ? 4 : 2;
-        return {kind == spectrum_scaling::density ? 1 / (d_config.sample_rate * d_window_energy)
-                                                  : 1 / (d_window_sum * d_window_sum),
+        const double divisor = kind == spectrum_scaling::density
+                                   ? d_config.sample_rate * d_window.energy
+                                   : d_window.sum * d_window.sum;
+        return {std::pow(10.0, d_config.calibration / 10) / divisor,
                 complex ? 1 : real_fold,
                 static_cast<int>(d_config.fft_size),
                 complex,
@@ -84,71 +144,106 @@ private:
                 d_config.decibels};
     }
 
-    step_outcome step(const step_input& input) override
+    std::int64_t asked_averages() const
     {
-        const std::size_t hop = d_layout.hop;
-        frame_run run{0, d_open_frames, d_config.averages};
-        if (input.count >= d_layout.fft_size) {
-            const std::size_t to_last_row = d_layout.most_rows * run.averages - run.earlier;
-            run.frames = static_cast<int>(std::min({(input.count - d_layout.fft_size) / hop + 1,
-                                                    d_kernels->most_frames(), to_last_row}));
+        const std::lock_guard lock(d_mutex);
+        return d_config.averages;
+    }
+
+    /// The frames to take next; none if `frames` is 0 and no row is finished.
+    frame_run next_run(const step_input& input)
+    {
+        const std::int64_t asked = asked_averages();
+        if (d_open_frames == 0)
+            d_averages = asked;
+        frame_run run{0, d_open_frames, d_averages, d_config.averaging};
+        if (run.mode == spectrum_averaging::exponential && d_averages > 1) {
+            run.growth = -std::log1p(-1 / static_cast<double>(d_averages));
+            run.filling = std::max<std::int64_t>(d_averages - d_remembered_frames, 0);
+        }
+        const std::size_t length = d_layout.window.size();
+        if (input.count >= length) {
+            const std::size_t rows = asked == d_averages ? d_layout.most_rows : 1;
+            run.frames = static_cast<int>(
+                std::min({(input.count - length) / d_layout.hop + 1, d_kernels->most_frames(),
+                          rows * run.averages - run.earlier}));
         } else if (input.last && d_config.partial && d_open_frames > 0) {
             run.averages = d_open_frames;
-        } else {
-            return {};
         }
-        d_kernels->average(input.data[0], run, scale(), static_cast<float*>(input.result));
+        return run;
+    }
+
+    kurtosis_limits excision_limits(std::int64_t frames)
+    {
+        if (d_config.excision == 0 || frames < least_averages_to_excise)
+            return {};
+        if (std::exchange(d_limits_frames, frames) != frames)
+            d_limits = limits_for(frames, d_config.excision);
+        return d_limits;
+    }
+
+    step_outcome step(const step_input& input) override
+    {
+        if (d_restart_asked.exchange(false))
+            forget();
+        const frame_run run = next_run(input);
+        const int rows = run.finished_rows();
+        if (run.frames == 0 && rows == 0)
+            return {};
+
+        auto* clipped = static_cast<std::uint64_t*>(input.result);
+        const row_finisher finisher{scale(),
+                                    run,
+                                    d_layout.kind,
+                                    d_config.kurtosis,
+                                    excision_limits(run.averages),
+                                    static_cast<int>(d_row_sizes[0]),
+                                    static_cast<int>(d_layout.fft_bins()),
+                                    rows,
+                                    d_memory.data(),
+                                    reinterpret_cast<float*>(clipped + rows)};
+        d_kernels->average(input, finisher, clipped);
         d_open_frames = (run.earlier + run.frames) % run.averages;
+        if (rows > 0)
+            d_remembered_frames = d_averages;
 
         row_batch batch;
-        batch.rows = run.finished_rows();
-        batch.first_sample = input.first - run.earlier * hop;
-        batch.stride = run.averages * hop;
+        batch.rows = rows;
+        batch.first_sample = input.first - run.earlier * d_layout.hop;
+        batch.stride = run.averages * d_layout.hop;
         batch.frames = run.averages;
-        batch.extent = batch.stride - hop + d_layout.fft_size;
-        return {run.frames * hop, announce(input, batch)};
+        batch.extent = batch.stride - d_layout.hop + d_layout.window.size();
+        batch.clipped = clipped;
+        return {run.frames * d_layout.hop, announce(input, batch)};
     }
 
-    void restart() override
+    void restart() override { forget(); }
+
+    void forget()
     {
         d_kernels->clear();
-        d_open_frames = 0;
+        if (d_memory.data() != nullptr)
+            backend().zero(d_memory.data(), d_memory.bytes(), lane::compute);
+        d_open_frames = d_remembered_frames = 0;
     }
 
+    mutable std::mutex d_mutex; ///< For the fields of d_config that change().
     spectrum_config d_config;
-    double d_window_sum = 0, d_window_energy = 0;
+    std::atomic<bool> d_restart_asked{false};
+
+    analysis_window d_window;
+    std::vector<std::size_t> d_row_sizes;
     spectrum_layout d_layout{};
     std::unique_ptr<spectrum_kernels> d_kernels;
-    std::int64_t d_open_frames = 0;
+    buffer<double> d_memory;
+
+    std::int64_t d_averages; ///< Of the open row.
+    std::int64_t d_open_frames = 0, d_remembered_frames = 0;
+    std::int64_t d_limits_frames = 0;
+    kurtosis_limits d_limits;
 };
 
 } // namespace
-
-spectrum_scaling parse_spectrum_scaling(const std::string& name)
-{
-    return static_cast<spectrum_scaling>(
-        argument_check(owner).choice("scaling", name, {"power", "density", "rms", "amplitude"}));
-}
-
-std::size_t spectrum_config::bins() const
-{
-    return is_complex(format) ? fft_size : fft_size / 2 + (nyquist_bin ? 1 : 0);
-}
-
-std::size_t spectrum_config::hop() const
-{
-    return fft_size - static_cast<std::int64_t>(overlap * static_cast<double>(fft_size));
-}
-
-void spectrum_config::validate() const
-{
-    const argument_check check(owner);
-    check.within("fft_size", fft_size, 16, 1 << 24);
-    check.within("averages", averages, 1, most_averages);
-    check.that(overlap >= 0 && overlap < 1 && hop() > 0, "overlap", overlap,
-               "at least 0 and below 1");
-    check.positive("sample_rate", sample_rate);
-}
 
 std::unique_ptr<spectrum_engine> spectrum_engine::make(const spectrum_config& config,
                                                        const engine_options& options)

@@ -10,8 +10,9 @@ namespace gr::gpudsp {
 
 namespace {
 
-/// Each worker has its own sums. Where a step holds many rows, a worker takes whole rows;
-/// otherwise the workers share each row's frames, and their sums meet when the row is finished.
+/// Each worker has its own sums. Where a step holds many rows that do not depend on each other, a
+/// worker takes whole rows. Otherwise the workers share each row's frames, and their sums meet
+/// when the row is finished.
 class cpu_spectrum final : public spectrum_kernels
 {
 public:
@@ -19,33 +20,45 @@ public:
         : d_layout(layout), d_pool(cpu.pool()),
           d_fft(is_complex(layout.format) ? fft_kind::forward : fft_kind::real_forward,
                 layout.fft_size),
-          d_frames_a_task(ceil_div(samples_a_task, layout.fft_size))
+          d_frames_a_task(ceil_div(samples_a_task, layout.fft_size)), d_workers(d_pool.size())
     {
-        for (std::size_t i = 0; i < d_pool.size(); ++i)
-            d_workers.push_back({cpu.allocate<cfloat>(layout.fft_bins()),
-                                 cpu.allocate<cfloat>(layout.fft_bins()),
-                                 cpu.allocate<double>(layout.fft_bins())});
+        const std::size_t bins = layout.fft_bins();
+        for (worker& each : d_workers) {
+            each.frame = cpu.allocate<cfloat>(bins);
+            for (std::size_t input = 0; input < layout.inputs(); ++input)
+                each.spectra.push_back(cpu.allocate<cfloat>(bins));
+            each.sums = cpu.allocate<double>(planes_of(layout.kind) * bins);
+        }
     }
 
     std::size_t most_frames() const override { return 1 << 16; }
 
-    void average(const void* input, const frame_run& run, const bin_scale& scale,
-                 float* rows) override
+    void average(const step_input& input, const row_finisher& finisher,
+                 std::uint64_t* clipped) override
     {
-        const int finished = run.finished_rows();
+        const frame_run& run = finisher.run;
+        const auto write_row = [&](worker& own, int row) {
+            for (int bin = 0; bin < finisher.bins; ++bin)
+                finisher.write(own.sums.data(), row, bin);
+            clipped[row] = own.clipped;
+            own.has_sums = false;
+        };
+        const bool row_each =
+            finisher.memory == nullptr && finisher.rows > static_cast<int>(d_pool.size());
         for (int row = 0; row < run.touched_rows(); ++row) {
-            if (row == 1 && finished > static_cast<int>(d_pool.size())) {
-                d_pool.for_each(finished - 1, [&](std::size_t index, std::size_t who) {
+            if (row == 1 && row_each) {
+                d_pool.for_each(finisher.rows - 1, [&](std::size_t index, std::size_t who) {
                     const int own = static_cast<int>(index) + 1;
-                    add(d_workers[who], input, run.first_frame(own), run.first_frame(own + 1));
-                    write_row(d_workers[who], run, scale, rows + own * d_layout.bins);
+                    add(d_workers[who], input, run, own, run.first_frame(own),
+                        run.first_frame(own + 1));
+                    write_row(d_workers[who], own);
                 });
-                row = finished - 1;
+                row = finisher.rows - 1;
                 continue;
             }
-            add_together(input, run.first_frame(row), run.first_frame(row + 1));
-            if (row < finished)
-                write_row(gathered(), run, scale, rows + row * d_layout.bins);
+            add_together(input, run, row);
+            if (row < finisher.rows)
+                write_row(gathered(run), row);
         }
     }
 
@@ -59,69 +72,83 @@ private:
     static constexpr std::size_t samples_a_task = 16384;
 
     struct alignas(64) worker {
-        buffer<cfloat> frame, bins;
+        buffer<cfloat> frame;
+        std::vector<buffer<cfloat>> spectra; ///< One for each input.
         buffer<double> sums;
+        std::uint64_t clipped = 0;
         bool has_sums = false;
     };
 
-    void add(worker& own, const void* input, std::size_t first, std::size_t end) const
+    void add(worker& own, const step_input& input, const frame_run& run, int row, int first,
+             int end) const
     {
-        if (!std::exchange(own.has_sums, true))
+        if (!std::exchange(own.has_sums, true)) {
             std::fill_n(own.sums.data(), own.sums.size(), 0.0);
+            own.clipped = 0;
+        }
         const std::size_t stride = d_layout.hop * item_size(d_layout.format);
         auto* windowed = reinterpret_cast<float*>(own.frame.data());
-        for (std::size_t frame = first; frame < end; ++frame) {
-            frame_loops::apply_window(d_layout.format,
-                                      static_cast<const char*>(input) + frame * stride,
-                                      d_layout.window.data(), d_layout.fft_size, windowed);
-            if (is_complex(d_layout.format))
-                d_fft.run(own.frame.data(), own.bins.data());
-            else
-                d_fft.run(windowed, own.bins.data());
-            frame_loops::add_power(own.bins.data(), own.sums.size(), own.sums.data());
+        for (int frame = first; frame < end; ++frame) {
+            for (std::size_t i = 0; i < own.spectra.size(); ++i) {
+                const char* stored = static_cast<const char*>(input.data[i]) + frame * stride;
+                own.clipped += frame_loops::apply_window(d_layout, stored, windowed);
+                if (is_complex(d_layout.format))
+                    d_fft.run(own.frame.data(), own.spectra[i].data());
+                else
+                    d_fft.run(windowed, own.spectra[i].data());
+            }
+            frame_loops::add_frame(d_layout, own.spectra.front().data(), own.spectra.back().data(),
+                                   run.weight(row, frame), run, own.sums.data());
         }
     }
 
-    void add_together(const void* input, std::size_t first, std::size_t end)
+    void add_together(const step_input& input, const frame_run& run, int row)
     {
+        const int first = run.first_frame(row);
+        const int end = run.first_frame(row + 1);
         d_pool.for_each(
             ceil_div(end - first, d_frames_a_task), [&](std::size_t task, std::size_t who) {
-                const std::size_t begin = first + task * d_frames_a_task;
-                add(d_workers[who], input, begin, std::min(end, begin + d_frames_a_task));
+                const int begin = first + static_cast<int>(task) * d_frames_a_task;
+                add(d_workers[who], input, run, row, begin, std::min(end, begin + d_frames_a_task));
             });
     }
 
     /// The one worker that is left with the sums of all.
-    worker& gathered()
+    worker& gathered(const frame_run& run)
     {
-        worker* keeper = nullptr;
-        for (worker& each : d_workers) {
-            if (!each.has_sums)
-                continue;
-            if (keeper == nullptr) {
-                keeper = &each;
-                continue;
-            }
-            std::transform(each.sums.data(), each.sums.data() + each.sums.size(),
-                           keeper->sums.data(), keeper->sums.data(), std::plus<>());
-            each.has_sums = false;
-        }
-        return keeper != nullptr ? *keeper : d_workers.front();
-    }
+        d_holders.clear();
+        for (worker& each : d_workers)
+            if (each.has_sums)
+                d_holders.push_back(&each);
+        worker& keeper = *d_holders.back();
+        d_holders.pop_back();
+        if (d_holders.empty())
+            return keeper;
 
-    void write_row(worker& own, const frame_run& run, const bin_scale& scale, float* row) const
-    {
-        const double share = 1 / static_cast<double>(run.averages);
-        for (int bin = 0; bin < static_cast<int>(d_layout.bins); ++bin)
-            row[bin] = scale(own.sums.data()[scale.fft_bin(bin)] * share, bin);
-        own.has_sums = false;
+        const std::size_t bins = d_layout.fft_bins();
+        const std::size_t pieces = ceil_div(bins, samples_a_task);
+        d_pool.for_each(planes_of(d_layout.kind) * pieces, [&](std::size_t task, std::size_t) {
+            const auto plane = static_cast<int>(task / pieces);
+            const std::size_t begin = plane * bins + task % pieces * samples_a_task;
+            const std::size_t end = std::min(begin + samples_a_task, (plane + 1) * bins);
+            double* sums = keeper.sums.data();
+            for (const worker* other : d_holders)
+                for (std::size_t i = begin; i < end; ++i)
+                    sums[i] = joined(sums[i], other->sums.data()[i], plane, run);
+        });
+        for (worker* other : d_holders) {
+            keeper.clipped += other->clipped;
+            other->has_sums = false;
+        }
+        return keeper;
     }
 
     const spectrum_layout& d_layout;
     thread_pool& d_pool;
     cpu_fft d_fft;
-    std::size_t d_frames_a_task;
+    int d_frames_a_task;
     std::vector<worker> d_workers;
+    std::vector<worker*> d_holders;
 };
 
 } // namespace

@@ -7,67 +7,70 @@ namespace {
 
 constexpr int threads = 256;
 
-/// A thread owns one bin of one finished row: it writes the result and clears the sum.
+/// A thread owns one bin of every `lanes`th finished row: it writes the result and clears the
+/// sums. Rows that share a memory have one lane, which takes them in order.
 __global__ void __launch_bounds__(threads)
-    write_rows(row_sums sums, int rows, int bins, double share, bin_scale scale, float* out)
+    write_rows(row_sums sums, row_finisher finisher, int lanes, std::uint64_t* clipped)
 {
     const unsigned index = blockIdx.x * threads + threadIdx.x;
-    const int row = static_cast<int>(index / sums.bins);
     const int bin = static_cast<int>(index % sums.bins);
-    if (row >= rows)
-        return;
-    double& sum = sums.of_row(row)[scale.fft_bin(bin)];
-    if (bin < bins)
-        out[static_cast<std::size_t>(row) * bins + bin] = scale(sum * share, bin);
-    sum = 0;
+    const int lane = static_cast<int>(index / sums.bins);
+    for (int row = lane; lane < lanes && row < finisher.rows; row += lanes) {
+        double* own = sums.of_row(row);
+        if (bin < finisher.bins)
+            finisher.write(own, row, bin);
+        for (int plane = 0; plane < sums.planes; ++plane)
+            own[plane * sums.bins + finisher.scale.fft_bin(bin)] = 0;
+        if (bin == 0)
+            clipped[row] = sums.take_clipped(row);
+    }
 }
 
 class cuda_spectrum final : public spectrum_kernels
 {
 public:
     cuda_spectrum(cuda_device& gpu, const spectrum_layout& layout)
-        : d_gpu(gpu), d_bins(static_cast<int>(layout.bins)),
-          d_summer(make_fused_summer(gpu, layout)),
-          d_storage(gpu.allocate<double>(layout.most_rows * layout.fft_bins())),
-          d_sums{d_storage.data(), static_cast<int>(layout.fft_bins()),
-                 static_cast<int>(layout.most_rows), 0}
+        : d_gpu(gpu),
+          d_summer(make_fused_summer(gpu, layout)), d_sums{nullptr,
+                                                           static_cast<int>(layout.fft_bins()),
+                                                           planes_of(layout.kind),
+                                                           static_cast<int>(layout.most_rows), 0},
+          d_storage(gpu.allocate<double>(layout.most_rows * d_sums.row_size()))
     {
         if (!d_summer)
             d_summer = make_cufft_summer(gpu, layout);
+        d_sums.data = d_storage.data();
         gpu.zero(d_storage.data(), d_storage.bytes(), lane::compute);
     }
 
     std::size_t most_frames() const override { return d_summer->most_frames(); }
 
-    void average(const void* input, const frame_run& run, const bin_scale& scale,
-                 float* rows) override
+    void average(const step_input& input, const row_finisher& finisher,
+                 std::uint64_t* clipped) override
     {
-        if (run.frames > 0)
-            d_summer->add(input, run, d_sums);
-        const int finished = run.finished_rows();
-        d_row_open = run.touched_rows() > finished;
-        if (finished == 0)
+        if (finisher.run.frames > 0)
+            d_summer->add(input, finisher.run, d_sums);
+        d_row_open = finisher.run.touched_rows() > finisher.rows;
+        if (finisher.rows == 0)
             return;
-        d_gpu.launch(
-            write_rows,
-            {blocks_for(static_cast<std::size_t>(finished) * d_sums.bins, threads), threads},
-            d_sums, finished, d_bins, 1 / static_cast<double>(run.averages), scale, rows);
-        d_sums.first = (d_sums.first + finished) % d_sums.ring_rows;
+        const int lanes = finisher.memory != nullptr ? 1 : finisher.rows;
+        d_gpu.launch(write_rows,
+                     {blocks_for(static_cast<std::size_t>(lanes) * d_sums.bins, threads), threads},
+                     d_sums, finisher, lanes, clipped);
+        d_sums.first = (d_sums.first + finisher.rows) % d_sums.ring_rows;
     }
 
     void clear() override
     {
         if (std::exchange(d_row_open, false))
-            d_gpu.zero(d_sums.data + static_cast<std::size_t>(d_sums.first) * d_sums.bins,
-                       d_sums.bins * sizeof(double), lane::compute);
+            d_gpu.zero(d_sums.of_row(0), d_sums.row_size() * sizeof(double), lane::compute);
     }
 
 private:
     cuda_device& d_gpu;
-    int d_bins;
     std::unique_ptr<frame_summer> d_summer;
-    buffer<double> d_storage;
     row_sums d_sums;
+    buffer<double> d_storage;
     bool d_row_open = false;
 };
 

@@ -100,6 +100,10 @@ inline int __float_as_int(float value) { return cuda_emulator::bits_as<int>(valu
 inline unsigned __float_as_uint(float value) { return cuda_emulator::bits_as<unsigned>(value); }
 inline float __int_as_float(int value) { return cuda_emulator::bits_as<float>(value); }
 inline float __uint_as_float(unsigned value) { return cuda_emulator::bits_as<float>(value); }
+inline long long __double_as_longlong(double value)
+{
+    return cuda_emulator::bits_as<long long>(value);
+}
 inline float rsqrtf(float value) { return 1 / std::sqrt(value); }
 
 inline void sincospif(float turns, float* sine, float* cosine)

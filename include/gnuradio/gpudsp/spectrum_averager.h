@@ -7,7 +7,8 @@
 namespace gr::gpudsp {
 
 /// Samples in, one float vector of config.bins() out for every `averages` frames.
-class spectrum_averager : virtual public stream_block
+/// Any message on the port `reset` restarts the averaging.
+class spectrum_averager : virtual public stream_block, public spectrum_controls
 {
 public:
     using sptr = std::shared_ptr<spectrum_averager>;

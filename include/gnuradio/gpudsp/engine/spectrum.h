@@ -15,10 +15,22 @@ enum class spectrum_scaling {
     amplitude ///< A tone reads its peak amplitude.
 };
 
-/// Throws std::invalid_argument for a name that is not a scaling.
-spectrum_scaling parse_spectrum_scaling(const std::string& name);
+/// All but `linear` remember earlier frames until the averaging is restarted.
+enum class spectrum_averaging {
+    linear,      ///< The mean of each `averages` frames.
+    exponential, ///< Frame n has the weight 1 / min(n, averages).
+    max_hold,
+    min_hold
+};
 
-/// Mean power spectrum of a stream, one result for every `averages` frames.
+/// These throw std::invalid_argument for an unknown name.
+spectrum_scaling parse_spectrum_scaling(const std::string& name);
+spectrum_averaging parse_spectrum_averaging(const std::string& name);
+
+/// Power spectrum of a stream, one result for every `averages` frames.
+///
+/// With `kurtosis`, a second output holds the spectral kurtosis. With two inputs the outputs are
+/// both spectra, the cross-spectrum conj(X) Y as complex numbers, and the coherence.
 struct spectrum_config {
     std::int64_t fft_size = 4096; ///< 16 to 2^24
     std::int64_t averages = 1;    ///< 1 to most_averages
@@ -30,6 +42,12 @@ struct spectrum_config {
     sample_format format = sample_format::cf32;
     bool partial = false;     ///< Also give the unfinished average where the stream ends.
     bool nyquist_bin = false; ///< Real input: fft_size / 2 + 1 bins instead of fft_size / 2.
+    spectrum_averaging averaging = spectrum_averaging::linear;
+    int taps_per_channel = 1; ///< Above 1, a polyphase filter bank replaces the plain window.
+    bool kurtosis = false;
+    double excision = 0.0;    ///< Share of noise bins that kurtosis may blank; 0 blanks nothing.
+    int inputs = 1;           ///< 1 or 2
+    double calibration = 0.0; ///< dB added to every level: what full scale is in dBm.
 
     static constexpr std::int64_t most_averages = std::int64_t{1} << 38;
 
@@ -48,13 +66,31 @@ struct frequency_axis {
     double first, step;
 };
 
-class spectrum_engine : public row_engine
+/// What any thread may ask or change while spectra are being made.
+class spectrum_controls
+{
+public:
+    virtual ~spectrum_controls() = default;
+
+    virtual frequency_axis axis() const = 0;
+
+    /// A bin's equivalent noise bandwidth in hertz.
+    virtual double enbw() const = 0;
+
+    /// Takes effect when the result in progress is finished.
+    virtual void set_averages(std::int64_t averages) = 0;
+
+    virtual void set_calibration(double decibels) = 0;
+
+    /// Discards the result in progress, and what the running modes remember.
+    virtual void restart_averaging() = 0;
+};
+
+class spectrum_engine : public row_engine, public spectrum_controls
 {
 public:
     static std::unique_ptr<spectrum_engine> make(const spectrum_config& config,
                                                  const engine_options& options = {});
-
-    virtual frequency_axis axis() const = 0;
 
     /// Applies to the results of samples submitted from now on.
     virtual void set_sample_rate(double sample_rate) = 0;

@@ -87,6 +87,7 @@ struct row_batch {
     std::uint64_t stride = 0;         ///< Samples from one row's beginning to the next's.
     std::uint64_t frames = 0;         ///< Frames averaged into each row; 0 if the job has none.
     std::uint64_t extent = 0;         ///< Samples in a row's stretch, if more than `stride`.
+    const std::uint64_t* clipped = nullptr; ///< Samples at full scale, if the job counts them.
 };
 
 class row_engine : public engine<row_batch>

@@ -22,6 +22,8 @@ public:
     /// Throws std::invalid_argument, naming `owner`, unless this makes a window of `size` taps.
     std::vector<double> taps(std::size_t size, const std::string& owner) const;
 
+    bool is_named() const { return !d_own_taps; }
+
 private:
     std::string d_name;
     std::vector<double> d_taps;
