@@ -48,6 +48,36 @@ parameters:
   option_labels: [dB, Linear]
   option_attributes:
     cpp: ['true', 'false']
+- id: averaging
+  label: Averaging
+  dtype: enum
+  options: [linear, exponential, max_hold, min_hold]
+  option_labels: [Linear, Exponential, Max hold, Min hold]
+  hide: ${ 'part' if str(averaging) == 'linear' else 'none' }
+- id: taps_per_channel
+  label: Filter Bank Taps per Channel
+  dtype: int
+  default: '1'
+  hide: ${ 'part' if taps_per_channel == 1 else 'none' }
+- id: extra
+  label: Further Outputs
+  dtype: enum
+  options: [none, kurtosis, cross]
+  option_labels: [None, Spectral kurtosis, Second input and cross-spectrum]
+  option_attributes:
+    inputs: [1, 1, 2]
+    kurtosis: [0, 1, 0]
+  hide: part
+- id: excision
+  label: Excision False-Alarm Rate
+  dtype: real
+  default: '0.0'
+  hide: ${ 'part' if excision == 0 else 'none' }
+- id: calibration
+  label: Full Scale (dBm)
+  dtype: real
+  default: '0.0'
+  hide: ${ 'part' if calibration == 0 else 'none' }
 - id: backend
   label: Back End
   dtype: string
@@ -68,17 +98,44 @@ parameters:
 inputs:
 - domain: stream
   dtype: ${ format.port }
+  multiplicity: ${ extra.inputs }
+- domain: message
+  id: reset
+  optional: true
 
 outputs:
 - domain: stream
   dtype: float
   vlen: ${ fft_size // int(format.divisor) }
+- label: second
+  domain: stream
+  dtype: float
+  vlen: ${ fft_size // int(format.divisor) }
+  optional: true
+  hide: ${ str(extra) == 'none' }
+- label: cross
+  domain: stream
+  dtype: complex
+  vlen: ${ fft_size // int(format.divisor) }
+  optional: true
+  hide: ${ str(extra) != 'cross' }
+- label: coherence
+  domain: stream
+  dtype: float
+  vlen: ${ fft_size // int(format.divisor) }
+  optional: true
+  hide: ${ str(extra) != 'cross' }
 
 asserts:
 - ${ 16 <= fft_size <= 2**24 }
 - ${ averages >= 1 }
 - ${ 0 <= overlap < 1 }
 - ${ sample_rate > 0 }
+- ${ 1 <= taps_per_channel <= 32 and taps_per_channel * fft_size <= 2**26 }
+- ${ excision == 0 or 1e-9 <= excision <= 0.5 and averages >= 32 and overlap == 0 }
+- ${ str(extra) != 'kurtosis' or averages >= 2 }
+- ${ str(extra) != 'cross' or excision == 0 and str(averaging) in ('linear', 'exponential') }
+- ${ -200 <= calibration <= 200 }
 - ${ backend in ('auto', 'cpu', 'cuda') or backend[:5] == 'cuda:' and backend[5:].isdigit() }
 - ${ 1 <= threads <= 256 }
 - ${ 0 <= settling_time <= 3600 }
@@ -89,9 +146,13 @@ templates:
     gpudsp.spectrum_averager(
         fft_size=${fft_size}, averages=${averages}, overlap=${overlap}, window="${window}",
         scaling="${scaling}", decibels=${decibels}, sample_rate=${sample_rate}, format="${format}",
-        backend=${backend}, threads=${threads}, settling_time=${settling_time})
+        backend=${backend}, threads=${threads}, settling_time=${settling_time},
+        averaging="${averaging}", taps_per_channel=${taps_per_channel}, inputs=${extra.inputs},
+        kurtosis=bool(${extra.kurtosis}), excision=${excision}, calibration=${calibration})
   callbacks:
   - set_sample_rate(${sample_rate})
+  - set_averages(${averages})
+  - set_calibration(${calibration})
 
 cpp_templates:
   includes: ['#include <gnuradio/gpudsp/spectrum_averager.h>']
@@ -107,10 +168,18 @@ cpp_templates:
         config.decibels = ${decibels.cpp};
         config.sample_rate = ${sample_rate};
         config.format = gpudsp::sample_format::${format};
+        config.averaging = gpudsp::spectrum_averaging::${averaging};
+        config.taps_per_channel = ${taps_per_channel};
+        config.inputs = ${extra.inputs};
+        config.kurtosis = ${extra.kurtosis} != 0;
+        config.excision = ${excision};
+        config.calibration = ${calibration};
         this->${id} = gpudsp::spectrum_averager::make(config, {"${backend()}", ${threads}, double(${settling_time})});
     }
   callbacks:
   - set_sample_rate(${sample_rate})
+  - set_averages(${averages})
+  - set_calibration(${calibration})
   packages: [gnuradio-gpudsp]
   link: ['gnuradio::gnuradio-gpudsp']
 
@@ -119,6 +188,13 @@ documentation: |-
 
   Complex input gives FFT Size bins from -rate/2 upward. Real input gives FFT Size / 2 bins from 0.
   Power is averaged before the logarithm, and 0 dB is full scale.
+
+  Exponential averaging and the holds run on until a message arrives on reset. With 4 or more taps
+  per channel, a polyphase filter bank keeps a tone out of all but its neighbouring bins.
+
+  The output "second" is the spectral kurtosis, or the second input's spectrum. Connect outputs
+  from the top, and give one that you skip a Null Sink. Excision blanks bins whose kurtosis is not
+  that of noise; it needs 32 averages and no overlap.
 
   Back End is auto, cpu, cuda or cuda:N. Integer samples reach the GPU as they are.
 

@@ -5,9 +5,9 @@
 
 #include <gnuradio/block_detail.h>
 #include <gnuradio/buffer.h>
+#include <gnuradio/buffer_reader.h>
 #include <gnuradio/io_signature.h>
 
-#include <atomic>
 #include <chrono>
 
 namespace gr::gpudsp {
@@ -32,7 +32,7 @@ public:
         d_written_once = !d_copy && bytes % d_pattern.size() == 0;
         if (d_written_once)
             write(static_cast<char*>(ring->write_pointer()), 0, bytes);
-        d_began = clock::now();
+        d_progress = {now(), 0};
         return true;
     }
 
@@ -41,19 +41,30 @@ public:
         const std::uint64_t sent = nitems_written(0);
         if (sent >= d_count)
             return WORK_DONE;
+        if (d_progress.second == 0)
+            look_for_progress();
         const std::size_t items = std::min<std::uint64_t>(room, d_count - sent);
         if (!d_written_once)
             write(static_cast<char*>(outputs[0]), sent * d_item_size, items * d_item_size);
         return static_cast<int>(items);
     }
 
-    double elapsed() const override
-    {
-        return std::chrono::duration<double>(clock::now() - d_began.load()).count();
-    }
+    std::pair<double, std::uint64_t> first_progress() const override { return d_progress; }
 
 private:
-    using clock = std::chrono::steady_clock;
+    static double now()
+    {
+        const auto time = std::chrono::steady_clock::now().time_since_epoch();
+        return std::chrono::duration<double>(time).count();
+    }
+
+    void look_for_progress()
+    {
+        gr::buffer_reader* reader = detail()->output(0)->reader(0);
+        const gr::thread::scoped_lock lock(*reader->mutex());
+        if (reader->nitems_read() > 0)
+            d_progress = {now(), reader->nitems_read()};
+    }
 
     void write(char* to, std::uint64_t position, std::size_t bytes) const
     {
@@ -71,7 +82,7 @@ private:
     std::uint64_t d_count;
     bool d_copy;
     bool d_written_once = false;
-    std::atomic<clock::time_point> d_began{};
+    std::pair<double, std::uint64_t> d_progress;
 };
 
 } // namespace

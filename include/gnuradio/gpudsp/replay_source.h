@@ -4,6 +4,7 @@
 #include <gnuradio/sync_block.h>
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 namespace gr::gpudsp {
@@ -21,8 +22,9 @@ public:
     static sptr make(std::vector<char> pattern, std::size_t item_size, std::uint64_t count,
                      bool copy);
 
-    /// Seconds since the first item went out.
-    virtual double elapsed() const = 0;
+    /// When the reader was first seen to have taken items, in seconds of the monotonic clock, and
+    /// how many. If it never was, when the source started, and 0. Ask after the run.
+    virtual std::pair<double, std::uint64_t> first_progress() const = 0;
 };
 
 } // namespace gr::gpudsp

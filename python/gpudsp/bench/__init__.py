@@ -4,7 +4,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from . import cyclo, fsk, spectrum
+from . import cyclo, fsk, spectrum, spectrum_stream
 from .timing import Figure, Setup
 
 __all__ = ["SUITES", "Setup"]
@@ -17,7 +17,9 @@ class Suite(NamedTuple):
 
 SUITES = {
     "spectrum": Suite(spectrum.resident),
-    "spectrum-flowgraph": Suite(spectrum.in_flowgraph, by_default=False),
+    "spectrum-flowgraph": Suite(spectrum_stream.in_flowgraph, by_default=False),
+    "spectrum-cpu": Suite(spectrum_stream.against_stock_blocks, by_default=False),
+    "spectrum-response": Suite(spectrum_stream.response, by_default=False),
     "fam": Suite(cyclo.resident),
     "fam-flowgraph": Suite(cyclo.in_flowgraph, by_default=False),
     "search": Suite(fsk.resident),

@@ -6,22 +6,18 @@ from functools import partial
 
 import numpy as np
 
-from .. import _blocks, _engines
+from .. import _engines
 from ..samples import Array, decode
-from .timing import (
-    Figure,
-    LastRow,
-    Setup,
-    check_close,
-    flowgraph_seconds,
-    median_seconds,
-    random_samples,
-)
+from .timing import Figure, Setup, check_close, median_seconds, random_samples
 
 
-def _reference(samples: Array, size: int) -> Array:
+def hann(size: int) -> Array:
+    return np.hanning(size + 1)[:-1]
+
+
+def reference_spectrum(samples: Array, size: int) -> Array:
     """The mean power spectrum of all frames under a Hann window, in float64."""
-    window = 0.5 - 0.5 * np.cos(2 * np.pi * np.arange(size) / size)
+    window = hann(size)
     frames = decode(samples).reshape(-1, size) * window
     if np.iscomplexobj(frames):
         power = np.fft.fftshift(np.mean(np.abs(np.fft.fft(frames)) ** 2, axis=0))
@@ -43,39 +39,5 @@ def resident(setup: Setup) -> Iterator[Figure]:
                 size, total // size, format=format, results_on_device=True, **setup._asdict()
             )
             seconds = median_seconds(partial(engine.time, samples), 7 if setup.on_gpu else 3)
-            check_close(name, engine.run(samples)[0][0], _reference(pattern, size))
+            check_close(name, engine.run(samples)[0][0], reference_spectrum(pattern, size))
             yield name, total / seconds / 1e9, "GS/s"
-
-
-def _streamed(
-    setup: Setup, format: str, exponent: int, overlap: float = 0.0, copy: bool = False
-) -> float:
-    """Samples a second through the block, in a run of about half a second."""
-    size = 2**exponent
-    averages = 30 if exponent == 21 else max(64, 2**20 // size)
-    hop = size - int(overlap * size)
-    # One frame repeats, so every output is known. With overlap it has to repeat every hop.
-    pattern = random_samples(hop, format)
-    if setup.on_gpu:
-        total = (2**32 if copy else 2**34) // pattern[:1].nbytes
-    else:
-        total = 2**27 * setup.threads
-    outputs = max(2, total // (averages * hop))
-    total = outputs * averages * hop + size - hop
-
-    source = _blocks.replay_source(np.tile(pattern, max(1, 2**18 // hop)), total, copy)
-    block = _blocks.spectrum_averager(
-        size, averages, overlap, decibels=False, format=format, **setup._asdict()
-    )
-    last = LastRow(block.bins())
-    seconds = flowgraph_seconds(source, block, last)
-    name = f"spectrum {format} 2^{exponent} in a flowgraph"
-    if last.nitems_read(0) != outputs:
-        raise RuntimeError(f"{name}: {last.nitems_read(0)} outputs, but {outputs} were due")
-    check_close(name, last.row, _reference(np.tile(pattern, size // hop), size)[: block.bins()])
-    return float(total / seconds)
-
-
-def in_flowgraph(setup: Setup) -> Iterator[Figure]:
-    """From a source that does not copy, as a digitizer that writes by DMA."""
-    yield "spectrum flowgraph ri16 2^21", _streamed(setup, "ri16", 21) / 1e9, "GS/s"

@@ -2,6 +2,7 @@
 """What the benchmarks share: random input, medians, and checks of the timed output."""
 
 import statistics
+import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -49,24 +50,35 @@ def check_close(name: str, got: Array, wanted: Array, tolerance: float = 1e-5) -
         raise RuntimeError(f"{name}: the timed output is wrong, by {error:.2g} of its norm")
 
 
-def flowgraph_seconds(source: Any, block: Any, *rest: Any) -> float:
-    """Seconds from a replay_source's first sample to the end of the chain of blocks."""
-    graph = gr.top_block()
-    graph.connect(source, block, *rest)
-    graph.run()
-    seconds = float(source.elapsed())
-    if hasattr(block, "error") and block.error():
-        raise RuntimeError(block.error())
-    return seconds
-
-
 class LastRow(gr.sync_block):
-    """A sink that keeps only the last vector."""
+    """A sink that notes when the last of `due` vectors arrives, and keeps it. Until then, and if
+    more come, `row` is NaN."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, due: int) -> None:
         gr.sync_block.__init__(self, "last_row", in_sig=[(np.float32, (size,))], out_sig=None)
         self.row: Array = np.full(size, np.nan, np.float32)
+        self.arrived: float | None = None
+        self._due = due
 
     def work(self, input_items: list[Array], output_items: list[Array]) -> int:
-        self.row[:] = input_items[0][-1]
+        self._due -= len(input_items[0])
+        if self._due <= 0:
+            self.arrived = time.monotonic()
+            self.row[:] = input_items[0][-1] if self._due == 0 else np.nan
         return len(input_items[0])
+
+
+def flowgraph_seconds(source: Any, *chain: Any) -> float:
+    """Seconds that a replay_source's samples take through a chain of blocks, once it is running.
+
+    Start-up is a figure of its own. The clock starts when the first samples have been read, and
+    the time of the rest is scaled up to all of them. It stops at a LastRow's last row.
+    """
+    graph = gr.top_block()
+    graph.connect(source, *chain)
+    graph.run()
+    ended = getattr(chain[-1], "arrived", None) or time.monotonic()
+    if hasattr(chain[0], "error") and chain[0].error():
+        raise RuntimeError(chain[0].error())
+    began, read_by_then = source.first_progress()
+    return float((ended - began) / (1 - read_by_then / source.nitems_written(0)))
