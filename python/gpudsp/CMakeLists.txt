@@ -71,6 +71,7 @@ gpudsp_python_module(_engines gpudsp-engines
     cyclo_engine.cc
     device_array.cc
     fsk_engine.cc
+    link_timer.cc
     spectrum_engine.cc
 )
 

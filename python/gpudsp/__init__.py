@@ -10,7 +10,7 @@ from .codes import read_codes
 from .cyclo import alpha_profile
 from .engine_cache import clear_cache
 from .fsk import find_fsk_packets
-from .spectrum import averaged_spectrum
+from .spectrum import averaged_spectrum, cross_spectrum, spectral_kurtosis
 
 # Built without GNU Radio, this is the top-level package gpudsp, with the functions only.
 if __name__ != "gpudsp":
@@ -33,6 +33,7 @@ __all__ = [
     "backends",
     "clear_cache",
     "code_correlator",
+    "cross_spectrum",
     "find_fsk_packets",
     "fsk_demod",
     "fsk_receiver",
@@ -41,6 +42,7 @@ __all__ = [
     "read_codes",
     "recording_source",
     "spectral_correlation",
+    "spectral_kurtosis",
     "spectrum_averager",
     "toa_estimator",
 ]

@@ -1,9 +1,22 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Averaged spectra of arrays."""
 
+from typing import NamedTuple
+
 from . import _engines
 from .arrays import AnyArray, run_rows
 from .samples import Window
+
+
+class CrossSpectrum(NamedTuple):
+    """Arrays of [outputs, bins]."""
+
+    first: AnyArray
+    second: AnyArray
+    #: The mean of conj(X) Y, as a complex power or density.
+    cross: AnyArray
+    #: Magnitude squared, from 0 to 1.
+    coherence: AnyArray
 
 
 def averaged_spectrum(
@@ -18,6 +31,10 @@ def averaged_spectrum(
     *,
     format: str | None = None,
     threads: int = 1,
+    averaging: str = "linear",
+    taps_per_channel: int = 1,
+    excision: float = 0.0,
+    calibration: float = 0.0,
 ) -> AnyArray:
     """Linear spectra as [outputs, bins], one output for every `averages` frames of `x`.
 
@@ -25,7 +42,71 @@ def averaged_spectrum(
     from 0. The arguments are those of the block `spectrum_averager`. The type of `x` tells its
     format: complex, float, int16 or int8, or [samples, 2] integers for I and Q.
     """
-    settings = fft_size, averages, overlap, window, scaling, sample_rate
     return run_rows(
-        _engines.spectrum_engine, [x], *settings, format=format, backend=backend, threads=threads
+        _engines.spectrum_engine,
+        [x],
+        *(fft_size, averages, overlap, window, scaling, sample_rate),
+        format=format,
+        backend=backend,
+        threads=threads,
+        averaging=averaging,
+        taps_per_channel=taps_per_channel,
+        excision=excision,
+        calibration=calibration,
     )[0]
+
+
+def cross_spectrum(
+    x: AnyArray,
+    y: AnyArray,
+    fft_size: int,
+    averages: int,
+    overlap: float = 0.0,
+    window: Window = "hann",
+    scaling: str = "power",
+    sample_rate: float = 1.0,
+    backend: str = "auto",
+    *,
+    format: str | None = None,
+    threads: int = 1,
+    taps_per_channel: int = 1,
+) -> CrossSpectrum:
+    """The spectra of `x` and `y` as `averaged_spectrum` gives them, with their cross-spectrum and
+    coherence. The two have the same length and format."""
+    planes = run_rows(
+        _engines.spectrum_engine,
+        [x, y],
+        *(fft_size, averages, overlap, window, scaling, sample_rate),
+        complex_planes=[2],
+        format=format,
+        backend=backend,
+        threads=threads,
+        taps_per_channel=taps_per_channel,
+        inputs=2,
+    )
+    return CrossSpectrum(*planes)
+
+
+def spectral_kurtosis(
+    x: AnyArray,
+    fft_size: int,
+    averages: int,
+    window: Window = "hann",
+    backend: str = "auto",
+    *,
+    format: str | None = None,
+    threads: int = 1,
+    taps_per_channel: int = 1,
+) -> AnyArray:
+    """Spectral kurtosis on the bins of `averaged_spectrum`: about 1 for Gaussian noise, 0 for a
+    steady carrier, and above 1 for bursts."""
+    return run_rows(
+        _engines.spectrum_engine,
+        [x],
+        *(fft_size, averages, 0.0, window),
+        format=format,
+        backend=backend,
+        threads=threads,
+        taps_per_channel=taps_per_channel,
+        kurtosis=True,
+    )[1]

@@ -15,7 +15,15 @@ from .. import _blocks, _engines
 from ..samples import Array
 from ..sinks import RowSink
 from .spectrum import hann, reference_spectrum
-from .timing import Figure, LastRow, Setup, check_close, flowgraph_seconds, median_seconds, random_samples
+from .timing import (
+    Figure,
+    LastRow,
+    Setup,
+    check_close,
+    flowgraph_seconds,
+    median_seconds,
+    random_samples,
+)
 
 
 def _streamed(
@@ -75,13 +83,17 @@ def _chain_seconds(
     """A run of cf32 through "ours", "stock" or "bare", which is the source alone."""
     pattern = random_samples(size, "cf32")
     source = _blocks.replay_source(pattern, total, copy)
+    if copy:  # The same buffer for every chain, so that the source costs the same in each.
+        source.set_min_output_buffer(0, 2**19)
     if chain == "bare":
         return flowgraph_seconds(source, blocks.null_sink(8))
     stages: list[Any]
     if chain == "ours":
         gain = 1.0
         stages = [
-            _blocks.spectrum_averager(size, averages, decibels=False, backend="cpu", threads=threads)
+            _blocks.spectrum_averager(
+                size, averages, decibels=False, backend="cpu", threads=threads
+            )
         ]
     else:
         gain = averages * hann(size).sum() ** 2
@@ -93,7 +105,9 @@ def _chain_seconds(
         ]
     last = LastRow(size, total // (size * averages))
     seconds = flowgraph_seconds(source, *stages, last)
-    check_close(f"{chain} 2^{size.bit_length() - 1}", last.row / gain, reference_spectrum(pattern, size))
+    check_close(
+        f"{chain} 2^{size.bit_length() - 1}", last.row / gain, reference_spectrum(pattern, size)
+    )
     return seconds
 
 
@@ -101,11 +115,15 @@ def against_stock_blocks(setup: Setup) -> Iterator[Figure]:
     """The CPU path beside GNU Radio's own chain on one core, and then on more threads."""
     total, averages = 2**27, 256
     for exponent in (12, 16):
-        name, run = f"spectrum cpu cf32 2^{exponent}", partial(_chain_seconds, size=2**exponent, averages=averages)
+        name, run = (
+            f"spectrum cpu cf32 2^{exponent}",
+            partial(_chain_seconds, size=2**exponent, averages=averages),
+        )
         with _on_one_core():
             # Ours goes first, or it would inherit the stock block's FFTW plan.
             ours, stock, bare = (
-                median_seconds(partial(run, chain, total=total), 3) for chain in ("ours", "stock", "bare")
+                median_seconds(partial(run, chain, total=total), 3)
+                for chain in ("ours", "stock", "bare")
             )
         yield f"{name}, one core", total / (ours - bare) / 1e6, "MS/s"
         yield f"{name}, one core, GNU Radio's chain", total / (stock - bare) / 1e6, "MS/s"
@@ -127,7 +145,9 @@ class _PacedSource(gr.sync_block):
         if self.nitems_written(0) >= self._count:
             return int(gr.WORK_DONE)
         if self.sent:
-            time.sleep(max(0, self.sent[0] + self.nitems_written(0) / self._rate - time.monotonic()))
+            time.sleep(
+                max(0, self.sent[0] + self.nitems_written(0) / self._rate - time.monotonic())
+            )
         output_items[0][: len(self.packet)] = self.packet
         self.sent.append(time.monotonic())
         return len(self.packet)

@@ -39,7 +39,8 @@ void bind_replay_source(py::module_& module)
                                             count, copy);
              }),
              "pattern"_a, "count"_a, "copy"_a = false)
-        .def("first_progress", &replay_source::first_progress, "When the reader first took items, by time.monotonic(), and how many.");
+        .def("first_progress", &replay_source::first_progress,
+             "When the reader first took items, by time.monotonic(), and how many.");
 }
 
 } // namespace

@@ -18,7 +18,8 @@ void bind_link_timer(py::module_& module)
                 const auto began = std::chrono::steady_clock::now();
                 gpu->copy(to.data(), from.data(), bytes, lane::upload);
                 gpu->synchronize();
-                return std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+                return std::chrono::duration<double>(std::chrono::steady_clock::now() - began)
+                    .count();
             });
         },
         "backend"_a, "bytes"_a, "A function that times one upload from pinned memory, in seconds.");

@@ -125,7 +125,9 @@ def test_each_spectrum_is_tagged_with_frames_and_clipped_samples(backend):
 def test_reset_averages_and_calibration_change_a_running_block(backend):
     block = gpudsp.spectrum_averager(64, 4, averaging="max_hold", backend=backend)
     gain, graph, sink = blocks.multiply_const_cc(1), gr.top_block(), Rows(64)
-    graph.connect(blocks.vector_source_c(tone(64, 0.25), True), blocks.throttle(8, 1e5), gain, block, sink)
+    graph.connect(
+        blocks.vector_source_c(tone(64, 0.25), True), blocks.throttle(8, 1e5), gain, block, sink
+    )
     graph.start()
     try:
         until(lambda: sink.tags)
