@@ -17,6 +17,7 @@ AnyArray = Any
 def run_rows(
     make: Callable[..., Any],
     inputs: Sequence[AnyArray],
+    /,
     *settings: Any,
     complex_planes: Collection[int] = (),
     **options: Any,

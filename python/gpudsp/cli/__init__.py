@@ -5,6 +5,8 @@ import sys
 import warnings
 from importlib import import_module
 
+from gnuradio import gr
+
 from .. import __version__
 from .options import Parser
 from .report import claim_standard_output, discard_standard_output
@@ -41,6 +43,7 @@ def main(words: list[str] | None = None) -> int:
     try:
         arguments = _parser().parse_args(words)
         claim_standard_output()
+        gr.logging().set_default_level(gr.log_levels.warn)
         arguments.run(arguments)
     except BrokenPipeError:  # The reader has seen enough, as `head` does.
         discard_standard_output()

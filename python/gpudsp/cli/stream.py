@@ -28,7 +28,6 @@ class Stream:
     """
 
     def __init__(self, arguments: argparse.Namespace) -> None:
-        gr.logging().set_default_level(gr.log_levels.warn)
         self.input = given = open_input(arguments)
         if given.sample_rate is None:
             raise ValueError(f"{arguments.input}: the sample rate is unknown; give --rate")
