@@ -37,6 +37,11 @@ void refuse_exploding_vector(const std::string& owner, const char* argument, std
                  (value + grain / 2) / grain * grain));
 }
 
+row_adapter::row_adapter(const block_options& given, double sample_rate)
+    : stream_adapter(given, sample_rate, true), d_memory(device::open({backend()}, name()))
+{
+}
+
 void row_adapter::adopt(std::shared_ptr<row_engine> engine, int required_outputs)
 {
     const bool first = d_engine == nullptr;
@@ -67,7 +72,7 @@ int row_adapter::deliver(int room, gr_vector_void_star& outputs)
     const std::size_t wanted = std::min<std::size_t>(room, ceil_div(floats_a_call, widest));
     std::size_t written = 0;
     while (written < wanted) {
-        if (d_batch == nullptr && (d_batch = d_engine->collect()) == nullptr)
+        if (!d_batch && !collect_batch())
             break;
         const std::size_t rows = copy_rows(wanted - written, written, outputs);
         if (rows == 0)
@@ -78,11 +83,26 @@ int row_adapter::deliver(int room, gr_vector_void_star& outputs)
         d_row += rows;
         delivered_up_to(origin() + d_batch->first_sample + d_row * d_batch->stride);
         if (d_row == d_batch->rows) {
-            d_batch = nullptr;
+            d_batch.reset();
             d_row = 0;
         }
     }
     return static_cast<int>(written);
+}
+
+bool row_adapter::collect_batch()
+{
+    const row_batch* batch = d_engine->collect();
+    if (batch == nullptr)
+        return false;
+    d_batch = *batch;
+    if (batch->clipped != nullptr) {
+        d_clipped.resize(batch->rows); // Complete once copy_rows() has returned.
+        d_memory->copy(d_clipped.data(), batch->clipped, batch->rows * sizeof(d_clipped[0]),
+                       lane::download);
+        d_batch->clipped = d_clipped.data();
+    }
+    return true;
 }
 
 /// Returns the rows completed. A very long row takes several calls, a slice in each.
@@ -95,9 +115,10 @@ std::size_t row_adapter::copy_rows(std::size_t room, std::size_t written,
         const std::size_t begin = rows * size * d_slice / d_slices;
         const std::size_t end = rows * size * (d_slice + 1) / d_slices;
         const float* from = d_batch->planes[port] + d_row * size;
-        std::copy(from + begin, from + end,
-                  static_cast<float*>(outputs[port]) + written * size + begin);
+        d_memory->copy(static_cast<float*>(outputs[port]) + written * size + begin, from + begin,
+                       (end - begin) * sizeof(float), lane::download);
     }
+    d_memory->synchronize();
     d_slice = (d_slice + 1) % d_slices;
     return d_slice == 0 ? rows : 0;
 }
@@ -171,7 +192,7 @@ void row_adapter::segment_begins(bool from_start)
     d_first_of_segment = true;
     if (!from_start)
         return;
-    d_batch = nullptr;
+    d_batch.reset();
     d_row = d_slice = 0;
     d_waiting_tags.clear();
 }

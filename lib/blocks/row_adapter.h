@@ -2,6 +2,7 @@
 #pragma once
 
 #include "blocks/stream_adapter.h"
+#include "core/device.h"
 
 #include <deque>
 
@@ -20,7 +21,7 @@ void refuse_exploding_vector(const std::string& owner, const char* argument, std
 class row_adapter : public stream_adapter
 {
 protected:
-    using stream_adapter::stream_adapter;
+    row_adapter(const block_options& given, double sample_rate);
 
     /// Gives the block its engine, and with it its ports. Later engines have the same row sizes.
     /// The first `required_outputs` must be connected.
@@ -38,17 +39,20 @@ private:
 
     stream_engine& job() final { return *d_engine; }
     int deliver(int room, gr_vector_void_star& outputs) final;
-    bool holds_result() const final { return d_batch != nullptr; }
+    bool holds_result() const final { return d_batch.has_value(); }
     void tag_seen(const gr::tag_t& tag) final;
     void segment_begins(bool from_start) final;
 
+    bool collect_batch();
     std::size_t copy_rows(std::size_t room, std::size_t written, gr_vector_void_star& outputs);
     void tag_rows(std::size_t rows, std::uint64_t first_item);
     void forward_tags(std::size_t rows, std::uint64_t first_item);
 
     std::shared_ptr<row_engine> d_engine;
     std::vector<std::size_t> d_row_sizes;
-    const row_batch* d_batch = nullptr;
+    std::unique_ptr<device> d_memory; ///< Copies rows straight into the output buffers.
+    std::optional<row_batch> d_batch;
+    std::vector<std::uint64_t> d_clipped;
     std::size_t d_row = 0;   ///< The first row of d_batch that has not left.
     std::size_t d_slice = 0; ///< Slices of that row already copied.
     std::size_t d_slices = 1;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "blocks/stream_adapter.h"
 
+#include "blocks/end_upstream.h"
 #include "core/arguments.h"
 #include "core/numbers.h"
 
@@ -13,8 +14,9 @@
 
 namespace gr::gpudsp {
 
-stream_adapter::stream_adapter(const block_options& options, double sample_rate)
-    : d_engine_options{resolve_backend(options.backend), options.threads},
+stream_adapter::stream_adapter(const block_options& options, double sample_rate,
+                               bool results_on_device)
+    : d_engine_options{resolve_backend(options.backend), options.threads, results_on_device},
       d_settling_time(options.settling_time), d_clock(sample_rate)
 {
     argument_check(name()).within("settling_time", d_settling_time, 0, 3600);
@@ -93,7 +95,7 @@ bool stream_adapter::start()
             resume_stream();
         else
             begin_stream();
-        pin_inputs();
+        pin_buffers();
     } catch (const std::exception& cause) {
         fail(cause);
     }
@@ -128,20 +130,26 @@ void stream_adapter::resume_stream()
     d_consumed = d_tags_read = d_taken;
 }
 
-void stream_adapter::pin_inputs()
+void stream_adapter::pin_buffers()
 {
     if (backend() == "cpu")
         return;
+    const auto pin = [this](const gr::buffer_sptr& ring) {
+        // The ring is mapped twice in a row, so that an access never wraps.
+        const std::size_t bytes = 2 * ring->get_sizeof_item() * ring->bufsize();
+        d_pins.push_back(pin_host_memory(backend(), ring->base(), bytes));
+        if (!d_pins.back())
+            d_logger->warn("a buffer cannot be pinned, so its copies are slower");
+    };
     for (int i = 0; i < detail()->ninputs(); ++i) {
         const gr::buffer_sptr ring = detail()->input(i)->buffer();
-        const std::size_t bytes = ring->bufsize() * job().info().item_size;
         if (ring->bufsize() < wanted_ring_items() / 2)
-            d_logger->warn("the input buffer holds only {} KiB, which limits speed", bytes / 1024);
-        // The ring is mapped twice in a row, so that a read never wraps.
-        d_pins.push_back(pin_host_memory(backend(), ring->base(), 2 * bytes));
-        if (!d_pins.back())
-            d_logger->warn("the input buffer cannot be pinned, so uploads are slower");
+            d_logger->warn("the input buffer holds only {} samples, which limits speed",
+                           ring->bufsize());
+        pin(ring);
     }
+    for (int i = 0; i < detail()->noutputs(); ++i)
+        pin(detail()->output(i));
 }
 
 bool stream_adapter::stop()
@@ -159,8 +167,11 @@ bool stream_adapter::stop()
     if (d_phase == phase::ended)
         d_end_after = never;
     const gr::buffer_reader_sptr reader = detail()->input(0);
-    const gr::thread::scoped_lock lock(*reader->mutex());
+    gr::thread::scoped_lock lock(*reader->mutex());
     d_arrived_by_stop = d_consumed + reader->items_available();
+    lock.unlock();
+    for (int i = 0; detail()->done() && i < detail()->ninputs(); ++i)
+        end_upstream(*detail()->input(i));
     return true;
 }
 
@@ -193,10 +204,24 @@ bool stream_adapter::upstream_ended(const gr_vector_int& offered) const
     return false;
 }
 
+/// GNU Radio itself would notice only once the output buffer is full.
+bool stream_adapter::downstream_ended() const
+{
+    for (int i = 0; i < detail()->noutputs(); ++i) {
+        const gr::buffer_sptr ring = detail()->output(i);
+        const gr::thread::scoped_lock lock(*ring->mutex());
+        if (ring->done())
+            return true;
+    }
+    return false;
+}
+
 int stream_adapter::general_work(int room, gr_vector_int& available,
                                  gr_vector_const_void_star& inputs, gr_vector_void_star& outputs)
 {
     try {
+        if (downstream_ended())
+            d_phase = phase::ended;
         if (d_phase != phase::ended)
             return serve(room, available, inputs, outputs);
     } catch (const std::exception& cause) {

@@ -13,7 +13,7 @@
 
 namespace gr::gpudsp {
 
-/// Runs an engine as a GNU Radio block: sizes and pins the input buffers, consumes input once the
+/// Runs an engine as a GNU Radio block: sizes and pins the buffers, consumes input once the
 /// engine has released it, follows the radio's tags, drains at the end, and turns exceptions into
 /// an orderly stop. A block adds how results leave.
 ///
@@ -42,7 +42,8 @@ public:
 
 protected:
     /// `sample_rate` holds until an rx_rate tag says otherwise.
-    stream_adapter(const block_options& options, double sample_rate);
+    stream_adapter(const block_options& options, double sample_rate,
+                   bool results_on_device = false);
 
     /// For making the engine. The back end in it is resolved.
     const engine_options& options() const { return d_engine_options; }
@@ -91,7 +92,8 @@ private:
     void begin_segment();
     void begin_stream();
     void resume_stream();
-    void pin_inputs();
+    void pin_buffers();
+    bool downstream_ended() const;
     void fail(const std::exception& cause);
     std::size_t wanted_ring_items();
 

@@ -82,7 +82,7 @@ public:
         const std::size_t workers = backend().is_gpu() ? 1 : options.threads;
         const std::size_t batch_bytes = backend().is_gpu() ? 16 * mebibyte : workers * mebibyte / 2;
         const std::size_t batch =
-            std::max(batch_bytes / item, backend().is_gpu() ? 0 : 2 * workers * config.hop());
+            std::max(batch_bytes / item, backend().is_gpu() ? 0 : (2 * workers - 1) * config.hop());
         const std::size_t rows = std::clamp(batch_bytes / row_bytes(), workers, most_rows_a_step);
 
         d_layout = {config.format,    size, config.hop(), std::move(d_window.taps),

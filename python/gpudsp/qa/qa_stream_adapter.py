@@ -189,3 +189,16 @@ def test_rate_and_frequency_can_be_set_while_running(backend):
     block.end_after()
     wait(graph)
     assert (block.retunes(), block.error()) == (2, "")
+
+
+@pytest.mark.parametrize("ended_by", ["end_after", "head"])
+def test_a_slow_source_ends_without_filling_the_large_buffers(backend, ended_by):
+    graph, block, sink = gr.top_block(), averager(backend), Rows(SIZE)
+    slow = blocks.throttle(8, 20e3)
+    slow.set_max_noutput_items(512)
+    graph.connect(blocks.null_source(8), slow, block, blocks.head(4 * SIZE, 3), sink)
+    if ended_by == "end_after":
+        block.end_after(2 * STRIDE)
+    run(graph)
+    assert len(sink.rows) == (2 if ended_by == "end_after" else 3)
+    assert slow.nitems_written(0) < 50_000
