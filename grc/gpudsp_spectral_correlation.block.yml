@@ -16,6 +16,11 @@ parameters:
   label: Sample Rate (Hz)
   dtype: real
   default: samp_rate
+- id: method
+  label: Method
+  dtype: enum
+  options: [fam, ssca]
+  option_labels: [FFT accumulation, Strip analyzer]
 - id: channels
   label: Channels
   dtype: int
@@ -44,6 +49,34 @@ parameters:
   option_labels: [Magnitude, Coherence]
   option_attributes:
     cpp: ['false', 'true']
+- id: averages
+  label: Averages
+  dtype: int
+  default: '1'
+- id: frequency_low
+  label: Lowest Frequency (Hz)
+  category: Region
+  dtype: real
+  default: '-1e12'
+  hide: part
+- id: frequency_high
+  label: Highest Frequency (Hz)
+  category: Region
+  dtype: real
+  default: '1e12'
+  hide: part
+- id: alpha_low
+  label: Lowest Alpha (Hz)
+  category: Region
+  dtype: real
+  default: '-1e12'
+  hide: part
+- id: alpha_high
+  label: Highest Alpha (Hz)
+  category: Region
+  dtype: real
+  default: '1e12'
+  hide: part
 - id: surface
   label: Surface
   dtype: enum
@@ -80,6 +113,9 @@ parameters:
 inputs:
 - domain: stream
   dtype: ${ format.port }
+- id: region
+  domain: message
+  optional: true
 
 outputs:
 - label: profile
@@ -98,6 +134,10 @@ asserts:
 - ${ surface != 'True' or 1 <= frequency_bins <= 2 * channels }
 - ${ surface != 'True' or 1 <= alpha_bins <= channels * frames // 2 }
 - ${ surface != 'True' or frequency_bins * alpha_bins <= 2**24 }
+- ${ method != 'ssca' or channels * channels * frames <= 2**27 }
+- ${ 1 <= averages <= 2**24 }
+- ${ frequency_low <= frequency_high }
+- ${ alpha_low <= alpha_high }
 - ${ sample_rate > 0 }
 - ${ backend in ('auto', 'cpu', 'cuda') or backend[:5] == 'cuda:' and backend[5:].isdigit() }
 - ${ 1 <= threads <= 256 }
@@ -109,12 +149,15 @@ templates:
     gpudsp.spectral_correlation(
         channels=${channels}, frames=${frames}, window="${window}", conjugate=${conjugate},
         coherence=${coherence}, sample_rate=${sample_rate}, format="${format}",
+        method="${method}", averages=${averages},
+        frequency_range=(${frequency_low}, ${frequency_high}), alpha_range=(${alpha_low}, ${alpha_high}),
     % if surface == 'True':
         frequency_bins=${frequency_bins}, alpha_bins=${alpha_bins},
     % endif
         backend=${backend}, threads=${threads}, settling_time=${settling_time})
   callbacks:
   - set_sample_rate(${sample_rate})
+  - set_region((${frequency_low}, ${frequency_high}), (${alpha_low}, ${alpha_high}))
 
 cpp_templates:
   includes: ['#include <gnuradio/gpudsp/spectral_correlation.h>']
@@ -128,6 +171,9 @@ cpp_templates:
         config.conjugate = ${conjugate.cpp};
         config.coherence = ${coherence.cpp};
         config.format = gpudsp::sample_format::${format};
+        config.method = gpudsp::cyclo_method::${method};
+        config.averages = ${averages};
+        config.region = {{double(${frequency_low}), double(${frequency_high})}, {double(${alpha_low}), double(${alpha_high})}};
     % if surface == 'True':
         config.frequency_bins = ${frequency_bins};
         config.alpha_bins = ${alpha_bins};
@@ -136,12 +182,14 @@ cpp_templates:
     }
   callbacks:
   - set_sample_rate(${sample_rate})
+  - set_region({{double(${frequency_low}), double(${frequency_high})}, {double(${alpha_low}), double(${alpha_high})}})
   packages: [gnuradio-gpudsp]
   link: ['gnuradio::gnuradio-gpudsp']
 
 documentation: |-
-  Spectral correlation by the FFT accumulation method: one alpha profile for every
-  N = Channels * Frames / 4 samples, and no sample is skipped. Both are powers of two.
+  Spectral correlation: one alpha profile for every window of N = Channels * Frames / 4 samples,
+  or the mean of Averages of them. No sample is skipped. Channels and Frames are powers of two.
+  FFT accumulation is the faster method; the strip analyzer is equally sensitive at every alpha.
 
   A profile has 2N values, from -rate upward in steps of rate / N. Each is the largest magnitude
   over all frequencies. A symbol rate shows as a peak; the conjugate kind shows twice the carrier
@@ -149,6 +197,9 @@ documentation: |-
 
   The surface has Frequency Bins rows, from -rate/2 to rate/2, of Alpha Bins values, from -rate to
   rate. Each bin holds the largest magnitude that falls in it.
+
+  Only the Region is computed, and the rest is 0. Its frequencies count from the stream's centre.
+  A dictionary on the port region changes it: frequency_range, alpha_range or both, each two numbers.
 
   Back End is auto, cpu, cuda or cuda:N. Integer samples reach the GPU as they are.
 

@@ -53,9 +53,12 @@ struct stored_real {
     GPUDSP_INLINE bool clipped() const { return at_full_scale(i); }
 };
 
-/// Calls `visit` with a value of the type that stores `format`.
+/// Calls `visit` with a value of the type that stores `format`, on the host or in a kernel.
+#ifdef __CUDACC__
+#pragma nv_exec_check_disable
+#endif
 template <class Visitor>
-decltype(auto) with_stored_type(sample_format format, Visitor&& visit)
+GPUDSP_INLINE decltype(auto) with_stored_type(sample_format format, Visitor&& visit)
 {
     switch (format) {
     case sample_format::cf32:

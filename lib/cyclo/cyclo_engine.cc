@@ -4,9 +4,12 @@
 #include "core/arguments.h"
 #include "core/make_for_backend.h"
 #include "core/pipelined_engine.h"
-#include "cyclo/fam_kernels.h"
+#include "cyclo/cyclo_kernels.h"
+#include "cyclo/row_averager.h"
 
 #include <algorithm>
+#include <mutex>
+#include <utility>
 
 namespace gr::gpudsp {
 
@@ -14,6 +17,8 @@ namespace {
 
 constexpr const char* owner = "spectral_correlation";
 constexpr std::size_t largest_surface = std::size_t{1} << 24;
+constexpr std::size_t most_ssca_cells = std::size_t{1} << 25;
+constexpr std::int64_t most_averages = 1 << 24;
 
 // One step's windows stay within these, unless a single window is larger.
 constexpr std::size_t most_channel_bytes = 128 * mebibyte;
@@ -23,16 +28,42 @@ constexpr std::size_t cpu_channel_bytes_per_thread = mebibyte / 2;
 
 constexpr std::size_t most_host_batch = std::size_t{1} << 21;
 
-fam_grid checked_grid(const cyclo_config& config)
+/// The points of a grid from 0 to `size` that cover `range`, whose ends lie at `-edge` and `edge`.
+index_range covering(cyclo_region::range range, double edge, int size)
+{
+    constexpr double slack = 1e-6; // An edge that is meant to lie on a point takes in no other.
+    const auto position = [&](double at) {
+        return std::clamp((at / edge + 1) / 2, 0.0, 1.0) * size;
+    };
+    return {static_cast<int>(std::floor(position(range.low) + slack)),
+            static_cast<int>(std::ceil(position(range.high) - slack))};
+}
+
+cyclo_grid with_region(cyclo_grid grid, const cyclo_region& region)
+{
+    grid.alphas =
+        covering(region.alpha, 1, grid.profile_size()).within({0, grid.profile_size() - 1});
+    grid.frequencies = covering(region.frequency, 0.5, 2 * grid.channels);
+    grid.frequencies.last = std::max(grid.frequencies.last, grid.frequencies.first + 1);
+    if (region.alpha.high < -1 || region.frequency.high < -0.5 || region.frequency.low > 0.5)
+        grid.alphas = {0, -1};
+    return grid;
+}
+
+cyclo_grid checked_grid(const cyclo_config& config)
 {
     config.validate();
-    return {static_cast<int>(config.channels),
-            static_cast<int>(config.frames),
-            config.conjugate,
-            static_cast<int>(config.frequency_bins),
-            static_cast<int>(config.alpha_bins),
-            std::ilogb(static_cast<double>(config.frames / 4)),
-            std::ilogb(static_cast<double>(2 * config.stride()))};
+    return with_region({static_cast<int>(config.channels),
+                        static_cast<int>(config.frames),
+                        config.conjugate,
+                        static_cast<int>(config.frequency_bins),
+                        static_cast<int>(config.alpha_bins),
+                        std::ilogb(static_cast<double>(config.frames / 4)),
+                        std::ilogb(static_cast<double>(2 * config.stride())),
+                        static_cast<int>(config.span() - config.stride()),
+                        {},
+                        {}},
+                       {});
 }
 
 std::vector<float> channel_taps(const cyclo_config& config)
@@ -41,6 +72,9 @@ std::vector<float> channel_taps(const cyclo_config& config)
     double norm = 0;
     for (const double tap : window)
         norm = std::hypot(norm, tap);
+    const double centre = window[window.size() / 2];
+    argument_check(owner).that(config.method == cyclo_method::fam || std::abs(centre) > 1e-6 * norm,
+                               "the window's middle tap", centre, "well away from 0 for ssca");
     norm *= std::sqrt(static_cast<double>(config.frames));
     std::vector<float> taps(window.size());
     for (std::size_t n = 0; n < taps.size(); ++n)
@@ -48,27 +82,36 @@ std::vector<float> channel_taps(const cyclo_config& config)
     return taps;
 }
 
-std::vector<cfloat> roots_of_unity(std::size_t count)
-{
-    std::vector<cfloat> roots(count);
-    for (std::size_t n = 0; n < count; ++n)
-        roots[n] = std::polar(1.0, -2 * pi * static_cast<double>(n) / static_cast<double>(count));
-    return roots;
-}
+/// One output's rows before they are averaged, and the sums that wait for more.
+struct averaged_plane {
+    buffer<float> rows;
+    buffer<double> carried, spare;
+};
 
-class fam_engine final : public pipelined_row_engine
+class cyclo_engine_impl final : public pipelined_rows<cyclo_engine>
 {
 public:
-    fam_engine(const cyclo_config& config, const engine_options& options)
-        : pipelined_row_engine(options, owner), d_grid(checked_grid(config)),
-          d_most_windows(windows_per_step(config, options))
+    cyclo_engine_impl(const cyclo_config& config, const engine_options& options)
+        : pipelined_rows(options, owner), d_grid(checked_grid(config)), d_averages(config.averages),
+          d_signal_length(config.signal_length), d_most_windows(windows_per_step(config, options)),
+          d_region(config.region)
     {
-        d_kernels = make_for_backend<fam_kernels>(
-            backend(), fam_plan{d_grid, config.format, config.coherence, d_most_windows,
-                                channel_taps(config), roots_of_unity(config.frames)});
+        const cyclo_plan plan{d_grid, config.format, config.coherence, d_most_windows,
+                              channel_taps(config)};
+        if (config.method == cyclo_method::fam)
+            d_kernels = make_for_backend<fam_kernels>(backend(), plan);
+        else
+            d_kernels = make_for_backend<ssca_kernels>(backend(), plan);
+        if (d_averages > 1) {
+            d_averager = make_for_backend<row_averager>(backend());
+            for (const std::size_t size : row_sizes())
+                d_planes.push_back({backend().allocate<float>(d_most_windows * size),
+                                    backend().allocate<double>(size),
+                                    backend().allocate<double>(size)});
+        }
         open_pipeline({item_size(config.format), 1, config.span(),
                        std::min(d_most_windows * config.stride(), most_host_batch),
-                       d_most_windows * row_bytes()});
+                       ceil_div(d_most_windows, d_averages) * row_bytes()});
     }
 
     std::vector<std::size_t> row_sizes() const override
@@ -79,10 +122,19 @@ public:
         return sizes;
     }
 
+    void set_region(const cyclo_region& region) override
+    {
+        region.validate();
+        const std::lock_guard lock(d_mutex);
+        d_region = region;
+    }
+
 private:
     std::size_t windows_per_step(const cyclo_config& config, const engine_options& options) const
     {
-        const std::size_t channel_bytes = config.channels * config.frames * sizeof(cfloat);
+        const std::size_t channel_bytes =
+            config.channels * sizeof(cfloat) *
+            (config.method == cyclo_method::fam ? config.frames : config.stride());
         const std::size_t wanted =
             backend().is_gpu()
                 ? most_gpu_windows
@@ -91,27 +143,126 @@ private:
                                                   most_result_bytes / row_bytes()}));
     }
 
-    step_outcome step(const step_input& input) override
+    std::size_t windows_in(std::size_t samples) const
     {
         const std::size_t span = d_grid.span();
-        const std::size_t stride = d_grid.stride();
-        if (input.count < span)
-            return {};
-        const std::size_t windows = std::min(d_most_windows, (input.count - span) / stride + 1);
-        auto* profiles = static_cast<float*>(input.result);
-        d_kernels->run(input.data[0], windows, profiles,
-                       profiles + windows * d_grid.profile_size());
-        return {windows * stride, announce(input, {windows, {}, input.first, stride, 0, span})};
+        return samples < span ? 0 : (samples - span) / d_grid.stride() + 1;
     }
 
-    void restart() override {}
+    /// The windows of a signal that make whole averages.
+    std::size_t windows_in_signal() const
+    {
+        return windows_in(d_signal_length) / d_averages * d_averages;
+    }
 
-    fam_grid d_grid;
-    std::size_t d_most_windows;
-    std::unique_ptr<fam_kernels> d_kernels;
+    /// Up to `most` windows from the front of `input`, where one must begin.
+    window_run find_windows(const step_input& input, std::size_t most) const
+    {
+        const auto capped = [&](std::size_t count) {
+            return static_cast<unsigned>(std::min(count, most));
+        };
+        const unsigned stride = d_grid.stride();
+        if (d_signal_length == 0)
+            return {input.data[0], capped(windows_in(input.count)),
+                    stride,        capped(most),
+                    capped(most),  0};
+        const std::size_t each = windows_in_signal();
+        const std::size_t begin = input.first % d_signal_length;
+        const std::size_t end = begin + input.count;
+        const std::size_t done = begin / stride;
+        const std::size_t whole =
+            end / d_signal_length * each + std::min(each, windows_in(end % d_signal_length));
+        return {input.data[0], capped(std::max(whole, done) - done), stride, capped(each - done),
+                capped(each),  d_signal_length - each * stride};
+    }
+
+    /// Takes up the latest region, and returns how many windows may use it. No mean mixes two.
+    std::size_t follow_region()
+    {
+        const std::lock_guard lock(d_mutex);
+        if (!d_region)
+            return d_most_windows;
+        if (d_carried > 0)
+            return std::min(d_most_windows, d_averages - d_carried);
+        d_grid = with_region(d_grid, *std::exchange(d_region, std::nullopt));
+        return d_most_windows;
+    }
+
+    step_outcome step(const step_input& input) override
+    {
+        const std::size_t stride = d_grid.stride();
+        if (d_signal_length > 0) {
+            const std::size_t position = input.first % d_signal_length;
+            if (position >= windows_in_signal() * stride)
+                return {std::min(input.count, d_signal_length - position), 0};
+        }
+        const window_run windows = find_windows(input, follow_region());
+        if (windows.count == 0)
+            return {};
+        const row_batch batch{(d_carried + windows.count) / d_averages,
+                              {},
+                              input.first - d_carried * stride,
+                              d_averages * stride,
+                              0,
+                              (d_averages - 1) * stride + d_grid.span()};
+        auto* results = static_cast<float*>(input.result);
+        if (d_averages == 1)
+            d_kernels->run(d_grid, windows, results, results + batch.rows * d_grid.profile_size());
+        else
+            average(windows, batch.rows, results);
+        return {windows.offset(windows.count - 1) + stride, announce(input, batch)};
+    }
+
+    void average(const window_run& windows, std::size_t finished, float* means)
+    {
+        d_kernels->run(d_grid, windows, d_planes.front().rows.data(), d_planes.back().rows.data());
+        for (averaged_plane& plane : d_planes) {
+            const std::size_t size = plane.carried.size();
+            d_averager->run({plane.rows.data(), means, plane.carried.data(), plane.spare.data(),
+                             static_cast<int>(size), static_cast<int>(windows.count),
+                             static_cast<int>(d_carried), static_cast<int>(d_averages)});
+            std::swap(plane.carried, plane.spare);
+            means += finished * size;
+        }
+        d_carried = (d_carried + windows.count) % d_averages;
+    }
+
+    void restart() override { d_carried = 0; }
+
+    cyclo_grid d_grid;
+    std::size_t d_averages, d_signal_length, d_most_windows;
+    std::unique_ptr<cyclo_kernels> d_kernels;
+    std::unique_ptr<row_averager> d_averager;
+    std::vector<averaged_plane> d_planes;
+    std::size_t d_carried = 0; ///< Windows in the unfinished mean.
+
+    std::mutex d_mutex;
+    std::optional<cyclo_region> d_region; ///< Asked for, and not yet in d_grid.
 };
 
 } // namespace
+
+cyclo_method parse_cyclo_method(const std::string& name)
+{
+    return static_cast<cyclo_method>(argument_check(owner).choice("method", name, {"fam", "ssca"}));
+}
+
+void cyclo_region::validate() const
+{
+    for (const auto& [name, given] :
+         {std::pair{"frequency_range", frequency}, {"alpha_range", alpha}})
+        argument_check(owner).that(given.low <= given.high, name,
+                                   text('(', given.low, ", ", given.high, ')'),
+                                   "two numbers, the lower first");
+}
+
+cyclo_region cyclo_region::per_sample(double sample_rate) const
+{
+    argument_check(owner).positive("sample_rate", sample_rate);
+    validate();
+    return {{frequency.low / sample_rate, frequency.high / sample_rate},
+            {alpha.low / sample_rate, alpha.high / sample_rate}};
+}
 
 void cyclo_config::validate() const
 {
@@ -122,6 +273,14 @@ void cyclo_config::validate() const
     };
     power_of_two("channels", channels, 1024);
     power_of_two("frames", frames, 4096);
+    if (method == cyclo_method::ssca) {
+        const auto most = static_cast<std::int64_t>(4 * most_ssca_cells) / (channels * channels);
+        check.that(frames <= most, "frames", frames,
+                   text("at most ", most, " for ssca with ", channels, " channels"));
+    }
+    check.within("averages", averages, 1, most_averages);
+    check.that(signal_length >= 0, "signal_length", signal_length, "at least 0");
+    region.validate();
     if (frequency_bins != 0 || alpha_bins != 0) {
         check.within("frequency_bins", frequency_bins, 1, 2 * channels);
         check.within("alpha_bins", alpha_bins, 1, 2 * stride());
@@ -130,10 +289,10 @@ void cyclo_config::validate() const
     }
 }
 
-std::unique_ptr<row_engine> cyclo_engine::make(const cyclo_config& config,
-                                               const engine_options& options)
+std::unique_ptr<cyclo_engine> cyclo_engine::make(const cyclo_config& config,
+                                                 const engine_options& options)
 {
-    return std::make_unique<fam_engine>(config, options);
+    return std::make_unique<cyclo_engine_impl>(config, options);
 }
 
 } // namespace gr::gpudsp

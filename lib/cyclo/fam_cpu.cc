@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/cpu_device.h"
 #include "core/cpu_fft.h"
-#include "core/stored_sample.h"
-#include "cyclo/fam_kernels.h"
+#include "cyclo/cpu_stages.h"
 #include "cyclo/fam_pairs_cpu.h"
-#include "cyclo/window_level.h"
 
 #include <algorithm>
 #include <array>
@@ -22,8 +20,8 @@ constexpr std::size_t tasks_per_thread = 4;
 class fam_on_cpu final : public fam_kernels
 {
 public:
-    fam_on_cpu(cpu_device& cpu, const fam_plan& plan)
-        : d_pool(cpu.pool()), d_plan(plan), d_grid(plan.grid),
+    fam_on_cpu(cpu_device& cpu, const cyclo_plan& plan)
+        : d_pool(cpu.pool()), d_plan(plan), d_grid(plan.grid), d_roots(roots(d_grid.frames)),
           d_fft(fft_kind::forward, d_grid.channels, frames_per_fft), d_windows(plan.most_windows),
           d_workers(d_pool.size())
     {
@@ -39,15 +37,18 @@ public:
                       cpu.allocate<float>(cpu_strip::scratch_size(d_grid))};
     }
 
-    void run(const void* samples, std::size_t windows, float* profiles, float* surfaces) override
+    void run(const cyclo_grid& grid, const window_run& input, float* profiles,
+             float* surfaces) override
     {
-        const std::size_t stride_bytes = d_grid.stride() * item_size(d_plan.format);
+        d_grid = fam_grid(grid);
+        const std::size_t windows = input.count;
         const auto surface_of = [&](std::size_t window) {
             return d_grid.surface_size() > 0 ? surfaces + window * d_grid.surface_size() : nullptr;
         };
         const auto begin = [&](std::size_t window, std::size_t worker) {
-            channelise(static_cast<const char*>(samples) + window * stride_bytes, d_windows[window],
-                       d_workers[worker]);
+            window_state& state = d_windows[window];
+            state.level = read_window(d_plan.format, input, window, state.samples);
+            channelise(state, d_workers[worker]);
             std::fill_n(surface_of(window), d_grid.surface_size(), 0.0F);
         };
         const auto end = [&](std::size_t window, std::size_t) {
@@ -55,11 +56,12 @@ public:
                           surface_of(window));
         };
         const auto middle = [&](std::size_t window, int strip, std::size_t worker) {
-            correlate_strip({d_grid, d_windows[window].channels(), d_plan.roots.data(),
-                             strip * most_cpu_lanes, d_workers[worker].scratch.data(),
-                             d_windows[window].peaks.data(), surface_of(window)});
+            correlate_strip({d_grid, d_windows[window].channels(), d_roots.data(),
+                             d_grid.region_lines.first + strip * most_cpu_lanes,
+                             d_workers[worker].scratch.data(), d_windows[window].peaks.data(),
+                             surface_of(window)});
         };
-        const int strips = ceil_div(d_grid.lines(), most_cpu_lanes);
+        const int strips = ceil_div(d_grid.region_lines.size(), most_cpu_lanes);
 
         if (d_pool.size() == 1 || windows >= tasks_per_thread * d_pool.size()) {
             // A window stays in one core's cache from its samples to its results.
@@ -94,10 +96,8 @@ private:
 
     int pitch() const { return cpu_channels::pitch(d_grid); }
 
-    void channelise(const void* stored, window_state& window, const worker_state& worker) const
+    void channelise(window_state& window, const worker_state& worker) const
     {
-        decode(d_plan.format, stored, window.samples.size(), window.samples.data());
-        bring_to_unit_level(window);
         for (int first = 0; first < d_grid.frames; first += frames_per_fft) {
             for (int row = 0; row < frames_per_fft; ++row)
                 cut_frame(window, first + row, worker.frames.data() + row * d_grid.channels);
@@ -109,18 +109,6 @@ private:
         if (d_plan.coherence)
             bring_to_unit_energy(window.channels().by_frame);
         arrange(window.channels());
-    }
-
-    static void bring_to_unit_level(window_state& window)
-    {
-        std::uint32_t largest = 0;
-        for (const cfloat& sample : window.samples)
-            largest = std::max({largest, window_level::magnitude_bits(sample.real()),
-                                window_level::magnitude_bits(sample.imag())});
-        window.level = {largest};
-        const float gain = window.level.gain();
-        for (cfloat& sample : window.samples)
-            sample *= gain;
     }
 
     void cut_frame(const window_state& window, int frame, cfloat* out) const
@@ -181,16 +169,14 @@ private:
     {
         for (int i = 0; i < d_grid.profile_size(); ++i)
             profile[i] = d_grid.profile_power(window.peaks.data(), i);
-        const auto magnitude = [level = window.level, coherence = d_plan.coherence](float power) {
-            return level.magnitude(power, coherence);
-        };
-        std::transform(profile, profile + d_grid.profile_size(), profile, magnitude);
-        std::transform(surface, surface + d_grid.surface_size(), surface, magnitude);
+        to_magnitudes(window.level, d_plan.coherence, profile, d_grid.profile_size());
+        to_magnitudes(window.level, d_plan.coherence, surface, d_grid.surface_size());
     }
 
     thread_pool& d_pool;
-    const fam_plan d_plan;
-    const fam_grid d_grid;
+    const cyclo_plan d_plan;
+    fam_grid d_grid;
+    const std::vector<cfloat> d_roots;
     cpu_fft d_fft;
     std::vector<window_state> d_windows;
     std::vector<worker_state> d_workers;
@@ -198,7 +184,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<fam_kernels> fam_kernels::make(cpu_device& cpu, const fam_plan& plan)
+std::unique_ptr<fam_kernels> fam_kernels::make(cpu_device& cpu, const cyclo_plan& plan)
 {
     return std::make_unique<fam_on_cpu>(cpu, plan);
 }

@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/numbers.h"
-
-#include <algorithm>
-#include <cmath>
+#include "cyclo/cyclo_grid.h"
 
 namespace gr::gpudsp {
 
@@ -18,20 +15,30 @@ struct channel_pair {
 /// A cell is bin q of the FFT, along the frames, of a pair's product. The pairs that share a
 /// cycle frequency form a line: upper - lower is constant on it, or upper + lower if conjugate.
 /// Exchanging a pair's channels mirrors its cells, so only half of the pairs are computed.
-struct fam_grid {
-    int channels, frames;
-    bool conjugate;
-    int frequency_bins, alpha_bins;
-    int reach_bits, profile_bits; ///< Logarithms of reach() and profile_size(), to divide by.
+/// A pair keeps the bins from -reach() to reach(), and lines lie that far apart.
+struct fam_grid : cyclo_grid {
+    /// Of the pairs in the region or its mirror image: upper + lower, or upper - lower if
+    /// conjugate.
+    index_range along;
+    index_range region_lines; ///< The lines that hold such pairs.
 
-    GPUDSP_INLINE int hop() const { return channels / 4; }
-    GPUDSP_INLINE int stride() const { return hop() * frames; }
-    GPUDSP_INLINE int span() const { return stride() + 3 * hop(); }
-    GPUDSP_INLINE int profile_size() const { return 1 << profile_bits; }
-    GPUDSP_INLINE int surface_size() const { return frequency_bins * alpha_bins; }
+    explicit fam_grid(const cyclo_grid& plane) : cyclo_grid(plane)
+    {
+        const auto folded = [](index_range range, int centre) {
+            return index_range{std::max({range.first - centre, centre - range.last, 0}),
+                               std::max(range.last - centre, centre - range.first)};
+        };
+        const index_range positions = conjugate ? alphas : folded(alphas, stride());
+        const int top = 2 * channels - 2;
+        along = conjugate ? folded(frequencies, channels) : frequencies;
+        region_lines =
+            index_range{(positions.first - 1) >> reach_bits, (positions.last >> reach_bits) + 1}
+                .within({0, alphas.size() > 0 ? lines() - 1 : -1})
+                .within(conjugate ? index_range{along.first,
+                                                along.first < channels ? top - along.first : -1}
+                                  : index_range{0, std::min(along.last, top - along.first)});
+    }
 
-    /// A pair keeps the bins from -reach to reach, and lines lie that far apart.
-    GPUDSP_INLINE int reach() const { return frames / 4; }
     GPUDSP_INLINE int lines() const { return conjugate ? 2 * channels - 1 : channels; }
 
     /// A window's peaks are the largest |cell|^2 of each line at each bin.
@@ -41,14 +48,16 @@ struct fam_grid {
         return line * (2 * reach() + 1) + reach() + q;
     }
 
-    /// The lower channels of a line's pairs run from first_lower() to last_lower().
+    /// The lower channels of a line's pairs in the region run from first_lower() to last_lower().
     GPUDSP_INLINE int first_lower(int line) const
     {
-        return conjugate && line >= channels ? line - channels + 1 : 0;
+        return conjugate ? std::max(std::max(line - channels + 1, 0), (line - along.last + 1) >> 1)
+                         : std::max(0, (along.first - line + 1) >> 1);
     }
     GPUDSP_INLINE int last_lower(int line) const
     {
-        return conjugate ? line / 2 : channels - 1 - line;
+        return conjugate ? (line - along.first) >> 1
+                         : std::min(channels - 1 - line, (along.last - line) >> 1);
     }
     GPUDSP_INLINE channel_pair pair(int line, int lower) const
     {
@@ -58,11 +67,13 @@ struct fam_grid {
     /// The largest |cell|^2 at `index` of the profile, where two or three lines overlap.
     GPUDSP_INLINE float profile_power(const float* peaks, int index) const
     {
+        if (!alphas.holds(index))
+            return 0;
         const int position = conjugate ? index : std::abs(index - stride());
         const int line = position >> reach_bits;
         const int q = position & (reach() - 1);
         const auto peak = [&](int at, int bin) {
-            return at >= 0 && at < lines() ? peaks[peak_index(at, bin)] : 0.0F;
+            return region_lines.holds(at) ? peaks[peak_index(at, bin)] : 0.0F;
         };
         const float power = std::max(peak(line, q), peak(line + 1, q - reach()));
         return q == 0 ? std::max(power, peak(line - 1, reach())) : power;
@@ -78,9 +89,8 @@ struct fam_grid {
             const int alpha =
                 conjugate ? sum * reach() + q : stride() + side * (difference * reach() + q);
             const int frequency = conjugate ? channels + side * difference : sum;
-            if (alpha >= 0 && alpha < profile_size())
-                visit(frequency * frequency_bins / (2 * channels) * alpha_bins +
-                      static_cast<int>(static_cast<long long>(alpha) * alpha_bins >> profile_bits));
+            if (alphas.holds(alpha) && frequencies.holds(frequency))
+                visit(surface_bin(frequency, alpha));
         }
     }
 };

@@ -3,11 +3,13 @@
 // channel, read neighbouring upper ones, and never exchange anything.
 #include "cyclo/fam_pairs_cpu.h"
 
+#include "cyclo/cpu_stages.h"
 #include "cyclo/product_fft.h"
 
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <limits>
 
 #ifndef HWY_TARGET_INCLUDE
 namespace gr::gpudsp {
@@ -127,54 +129,76 @@ auto pairs_function(int frames)
     return from_16_frames.at(std::ilogb(frames / 16));
 }
 
-void raise_shared(float* bin, float power)
-{
-    float seen = 0;
-    __atomic_load(bin, &seen, __ATOMIC_RELAXED);
-    while (power > seen &&
-           !__atomic_compare_exchange(bin, &seen, &power, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-        ;
-}
-
-/// Moves one vector of pairs from `cells` into the surface and `best`.
-void pool_cells(const cpu_strip& strip, int first_line, int lower, lanes* cells, lanes* best)
+/// Raises the surface to one vector of pairs.
+void pool_cells(const cpu_strip& strip, index_range lines, int lower, const lanes* cells)
 {
     const fam_grid grid = strip.grid;
-    for (int line = first_line; line < std::min(first_line + width, grid.lines()); ++line) {
+    for (int line = lines.first; line <= lines.last; ++line) {
         if (lower < grid.first_lower(line) || lower > grid.last_lower(line))
             continue;
         for (int q = -grid.reach(); q <= grid.reach(); ++q)
             grid.for_surface_bins(grid.pair(line, lower), q, [&](int bin) {
-                raise_shared(strip.surface + bin, cells[q][line - first_line]);
+                raise_atomically(strip.surface + bin, cells[q][line - lines.first]);
             });
     }
-    for (int q = -grid.reach(); q <= grid.reach(); ++q) {
-        best[q] = cells[q] > best[q] ? cells[q] : best[q];
-        cells[q] = lanes{};
-    }
 }
+
+/// The lower channels that each lane's line has in the region.
+struct lane_ranges {
+    lanes first{}, last{};
+    index_range of_any{std::numeric_limits<int>::max(), 0};
+    index_range of_all{0, std::numeric_limits<int>::max()};
+
+    HWY_INLINE void add(int lane, index_range own)
+    {
+        first[lane] = static_cast<float>(own.first);
+        last[lane] = static_cast<float>(own.last);
+        of_any = {std::min(of_any.first, own.first), std::max(of_any.last, own.last)};
+        of_all = of_all.within(own);
+    }
+
+    /// Raises `best` to the cells of the lanes that have `lower`, and clears the cells.
+    HWY_INLINE void merge(int lower, int reach, lanes* cells, lanes* best) const
+    {
+        const auto at = static_cast<float>(lower);
+        lanes ceiling = first <= at ? lanes{} + INFINITY : lanes{};
+        ceiling = last >= at ? ceiling : lanes{};
+        for (int q = -reach; q <= reach; ++q) {
+            const lanes cell = cells[q] < ceiling ? cells[q] : ceiling;
+            best[q] = cell > best[q] ? cell : best[q];
+            cells[q] = lanes{};
+        }
+    }
+};
 
 void correlate_lines(const cpu_strip& strip, int first_line)
 {
     const fam_grid& grid = strip.grid;
-    const int last_line = std::min(first_line + width, grid.lines()) - 1;
+    const int last_line = std::min(first_line + width - 1, grid.region_lines.last);
+    lane_ranges lowers;
+    for (int line = first_line; line <= last_line; ++line)
+        lowers.add(line - first_line, {grid.first_lower(line), grid.last_lower(line)});
 
     // Bins just past the reach are written too, and ignored.
     auto* between = reinterpret_cast<complex_lanes*>(strip.scratch);
     auto* powers = reinterpret_cast<lanes*>(between + grid.frames);
     std::memset(powers, 0, 2 * grid.frames * sizeof(lanes));
     lanes* best = powers + grid.reach();
-    lanes* cells = strip.surface != nullptr ? best + grid.frames : best;
+    lanes* cells = best + grid.frames;
 
     const auto correlate = pairs_function(grid.frames);
-    const int last_lower = std::max(grid.last_lower(first_line), grid.last_lower(last_line));
-    for (int lower = grid.first_lower(first_line); lower <= last_lower; ++lower) {
+    const bool cut = grid.frequencies.size() < 2 * grid.channels;
+    for (int lower = lowers.of_any.first; lower <= lowers.of_any.last; ++lower) {
+        // Lanes that leave the plane do no harm, but those that leave the region must not count.
+        const bool direct = strip.surface == nullptr && (!cut || lowers.of_all.holds(lower));
         correlate({strip.channels.by_frame + grid.pair(first_line, lower).upper,
                    strip.channels.by_channel + lower * grid.frames, cpu_channels::pitch(grid),
                    grid.frames / 2},
-                  strip.roots, between, cells);
+                  strip.roots, between, direct ? best : cells);
         if (strip.surface != nullptr)
-            pool_cells(strip, first_line, lower, cells, best);
+            pool_cells(strip, {first_line, last_line}, lower, cells);
+        if (!direct)
+            lowers.merge(lower, grid.reach(), cells, best);
     }
     for (int line = first_line; line <= last_line; ++line)
         for (int q = -grid.reach(); q <= grid.reach(); ++q)
@@ -185,7 +209,7 @@ void correlate_lines(const cpu_strip& strip, int first_line)
 
 void correlate_vectors(const cpu_strip& strip)
 {
-    const int end = std::min(strip.first_line + most_cpu_lanes, strip.grid.lines());
+    const int end = std::min(strip.first_line + most_cpu_lanes, strip.grid.region_lines.last + 1);
     for (int line = strip.first_line; line < end; line += width)
         correlate_lines(strip, line);
 }

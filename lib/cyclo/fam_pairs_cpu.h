@@ -22,7 +22,7 @@ struct cpu_channels {
     static int pitch(const fam_grid& grid) { return grid.channels + most_cpu_lanes; }
 };
 
-/// A strip is `most_cpu_lanes` neighbouring lines, from `first_line` on.
+/// A strip is `most_cpu_lanes` neighbouring lines of the region, from `first_line` on.
 struct cpu_strip {
     fam_grid grid;
     cpu_channels channels;

@@ -1,61 +1,13 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// The pair stage on a GPU. No product or cell ever reaches device memory.
-//
-// A team of 1 to 32 threads transforms one pair at a time, with 32 points (or all 16) in each
-// thread's registers, and follows one line, so each thread keeps the largest cells of its own 17
-// bins in registers too. A warp's teams take a strip of neighbouring lines: they share one channel
-// of their pairs, and their other channels lie side by side in memory.
-//
-// With up to 32 frames the fp32 issue rate bounds the speed. With more, a team turns its points
-// around once through shared memory, and the bandwidth of that and of the L1 cache weighs as much.
-#include "cyclo/fam_pairs_cuda.cuh"
-
-#include "cyclo/product_fft.h"
-
-#include <algorithm>
+// The pair stage for windows that shared memory does not hold, and for surfaces.
+#include "cyclo/fam_strip_cuda.cuh"
 
 namespace gr::gpudsp {
 
 namespace {
 
-constexpr int warp_size = 32;
-constexpr unsigned whole_warp = 0xffffffffU;
-constexpr int exchange_pitch = warp_size + 1;
-constexpr int exchange_size = warp_size * exchange_pitch;
-constexpr int tile_channels = 8;
-constexpr int staged_threads = 256;
 constexpr int streamed_threads = 128;
-
-/// How the FFT along the frames is spread over threads.
-struct pair_split {
-    int points; ///< In one thread.
-    int team;   ///< Threads to a pair.
-    int folds;  ///< Above 1024 frames: so many warps each compute every folds-th bin of a pair.
-
-    GPUDSP_INLINE constexpr explicit pair_split(int frames)
-        : points(frames < 32 ? frames : 32), team(frames < 1024 ? frames / points : 32),
-          folds(frames / (points * team))
-    {
-    }
-
-    /// Lone threads share a line in fours, since a narrow strip idles less where its lines end.
-    GPUDSP_INLINE constexpr int teams_on_line() const { return team == 1 ? 4 : 1; }
-    GPUDSP_INLINE constexpr int strip_lines() const { return warp_size / team / teams_on_line(); }
-    GPUDSP_INLINE int tasks(const fam_grid& grid) const
-    {
-        return ceil_div(grid.lines(), strip_lines()) * folds;
-    }
-
-    /// Channels are arranged as [tile][leaf][channel of the tile][thread of the team]. A leaf is
-    /// the two points of a thread's first butterfly, so it comes in one load. Tiles put the leaves
-    /// at constant offsets, and any 8 neighbouring channels in different banks.
-    GPUDSP_INLINE constexpr int leaves() const { return points / 2 * folds; }
-    GPUDSP_INLINE constexpr int leaf_pitch() const { return tile_channels * team; }
-    GPUDSP_INLINE constexpr unsigned first_leaf(unsigned channel) const
-    {
-        return channel / tile_channels * leaves() * leaf_pitch() + channel % tile_channels * team;
-    }
-};
+constexpr int streamed_warps = streamed_threads / warp_size;
 
 /// Moves one leaf from a window's spectra to its arranged channels.
 template <int Frames>
@@ -87,177 +39,6 @@ __global__ void arrange(pair_arguments arguments)
                          arguments.arranged + first / 2);
 }
 
-__device__ __forceinline__ float2 times(float2 a, float2 b)
-{
-    return {a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x};
-}
-
-/// The leaves of product_fft for one thread's share of a pair.
-template <int Frames, bool Conjugate>
-struct gpu_products {
-    const float4* upper;
-    const float4* lower;
-    const float2* roots;
-    int residue; ///< Of the bins that this warp computes, modulo the folds.
-
-    __device__ __forceinline__ void operator()(int leaf, float2* out) const
-    {
-        constexpr int folds = pair_split(Frames).folds;
-        constexpr int leaf_pitch = pair_split(Frames).leaf_pitch();
-        constexpr float sign = Conjugate ? 1.0F : -1.0F;
-        out[0] = out[1] = {0, 0};
-#pragma unroll
-        for (int fold = 0; fold < folds; ++fold) {
-            const float4 a = upper[(fold * 16 + leaf) * leaf_pitch];
-            const float4 b = lower[(fold * 16 + leaf) * leaf_pitch];
-            float2 b0 = {b.x, sign * b.y};
-            float2 b1 = {b.z, sign * b.w};
-            if constexpr (folds > 1) {
-                const int frame = (fold * 32 + leaf) * warp_size;
-                b0 = times(b0, __ldg(roots + (frame * residue & (Frames - 1))));
-                b1 = times(b1, __ldg(roots + ((frame + 16 * warp_size) * residue & (Frames - 1))));
-            }
-            float2 part[2];
-            product_fft::first_butterfly(float2{a.x, a.y}, b0, float2{a.z, a.w}, b1, part);
-            for (int i = 0; i < 2; ++i)
-                out[i] = fold == 0 ? part[i] : float2{out[i].x + part[i].x, out[i].y + part[i].y};
-        }
-    }
-};
-
-/// A team's FFT: `team`-point transforms, twiddles, an exchange, and a 32-point transform, which
-/// leaves thread t with the bins t + team * k.
-template <int Frames>
-class team_fft
-{
-public:
-    static constexpr int points = pair_split(Frames).points;
-    static constexpr int team = pair_split(Frames).team;
-
-    __device__ __forceinline__ team_fft(const float2* roots, int residue)
-    {
-        if constexpr (team > 1) {
-#pragma unroll
-            for (int i = 0; i < points; ++i) {
-                const int column = threadIdx.x % team + i / team * team;
-                d_twiddles[i] = roots[column * (i % team * pair_split(Frames).folds + residue)];
-            }
-        }
-    }
-
-    template <class Leaf>
-    __device__ __forceinline__ void run(const Leaf& leaf, float2* bins) const
-    {
-        if constexpr (team == 1) {
-            product_fft::forward<points>(leaf, 0, 1, bins);
-        } else {
-            const int lane = threadIdx.x % warp_size;
-            float2* exchange = dynamic_shared<float2>() + threadIdx.x / warp_size * exchange_size;
-            float2* own = exchange + lane / team * team * exchange_pitch + lane % team;
-#pragma unroll
-            for (int first = 0; first < points; first += team) {
-                float2 part[team];
-                product_fft::forward<team>(leaf, first / team, points / team, part);
-#pragma unroll
-                for (int k = 0; k < team; ++k)
-                    own[k * exchange_pitch + first] = k == 0 && pair_split(Frames).folds == 1
-                                                          ? part[k]
-                                                          : times(part[k], d_twiddles[first + k]);
-            }
-            __syncwarp();
-            register_fft::forward<points>(exchange + lane * exchange_pitch, bins);
-            __syncwarp();
-        }
-    }
-
-private:
-    float2 d_twiddles[team > 1 ? points : 1];
-};
-
-/// Floats from 0 upward are ordered as their bits are. Most cells lose, and cost only a load.
-__device__ __forceinline__ void raise_shared(float* bin, float power)
-{
-    if (power > *static_cast<volatile float*>(bin))
-        atomicMax(reinterpret_cast<int*>(bin), __float_as_int(power));
-}
-
-/// One warp's task: a strip of lines of the block's window, or one fold of it.
-template <int Frames, bool Conjugate, bool Surface>
-__device__ __forceinline__ void correlate_strip(const pair_arguments& arguments,
-                                                const float4* channels, int task)
-{
-    constexpr pair_split split(Frames);
-    constexpr int kept = split.points / 4;
-    fam_grid grid = arguments.grid;
-    grid.frames = Frames;
-    grid.conjugate = Conjugate;
-
-    // A team past the last line or pair repeats that one, which changes no maximum.
-    const int member = threadIdx.x % split.team;
-    const int team = threadIdx.x % warp_size / split.team;
-    const int wanted_line = task / split.folds * split.strip_lines() + team % split.strip_lines();
-    const int line = min(wanted_line, grid.lines() - 1);
-    const int last = grid.last_lower(line);
-    const int residue = task % split.folds;
-    const auto bin_of = [&](int k) { return (k * split.team + member) * split.folds + residue; };
-
-    const team_fft<Frames> fft(arguments.roots, residue);
-    float best[2 * kept + 1] = {};
-    for (int lower = grid.first_lower(line) + team / split.strip_lines();
-         __any_sync(whole_warp, lower <= last); lower += split.teams_on_line()) {
-        const channel_pair at = grid.pair(line, min(lower, last));
-        float2 bins[split.points];
-        fft.run(gpu_products<Frames, Conjugate>{channels + split.first_leaf(at.upper) + member,
-                                                channels + split.first_leaf(at.lower) + member,
-                                                arguments.roots, residue},
-                bins);
-#pragma unroll
-        for (int k = -kept; k <= kept; ++k) {
-            const float2 bin = bins[(k + split.points) % split.points];
-            const float power = bin.x * bin.x + bin.y * bin.y;
-            best[k + kept] = fmaxf(best[k + kept], power);
-            if (Surface && bin_of(k) <= grid.reach()) {
-                float* surface = arguments.surfaces + std::size_t{blockIdx.y} * grid.surface_size();
-                grid.for_surface_bins(at, bin_of(k),
-                                      [&](int index) { raise_shared(surface + index, power); });
-            }
-        }
-    }
-
-    float* peaks = arguments.peaks + std::size_t{blockIdx.y} * grid.peak_count();
-#pragma unroll
-    for (int k = -kept; k <= kept; ++k) {
-        float power = best[k + kept];
-        for (int other = split.strip_lines() * split.team; other < warp_size; other *= 2)
-            power = fmaxf(power, __shfl_xor_sync(whole_warp, power, other));
-        if (team < split.strip_lines() && line == wanted_line && bin_of(k) <= grid.reach())
-            peaks[grid.peak_index(line, bin_of(k))] = power;
-    }
-}
-
-/// A block owns a window and holds its channels in shared memory. Warps take the strips to and
-/// fro, which evens out their lengths.
-template <int Frames, bool Conjugate>
-__global__ void __launch_bounds__(staged_threads, 2) correlate_staged(pair_arguments arguments)
-{
-    constexpr pair_split split(Frames);
-    const int channels = arguments.grid.channels;
-    const float2* spectra = arguments.spectra + std::size_t{blockIdx.y} * channels * Frames;
-    float4* staged = dynamic_shared<float4>();
-    for (int channel = threadIdx.x; channel < channels; channel += blockDim.x) {
-#pragma unroll
-        for (int leaf = 0; leaf < split.leaves(); ++leaf)
-            arrange_leaf<Frames>(spectra, channels, channel, leaf, 0, staged);
-    }
-    __syncthreads();
-
-    const int warps = blockDim.x / warp_size;
-    const int tasks = split.tasks(arguments.grid);
-    int place = threadIdx.x / warp_size;
-    for (int first = 0; first + place < tasks; first += warps, place = warps - 1 - place)
-        correlate_strip<Frames, Conjugate, false>(arguments, staged, first + place);
-}
-
 /// A warp owns one task, and reads the arranged channels through the cache.
 template <int Frames, bool Conjugate, bool Surface>
 __global__ void __launch_bounds__(streamed_threads, Frames > 1024 ? 2 : 3)
@@ -266,18 +47,16 @@ __global__ void __launch_bounds__(streamed_threads, Frames > 1024 ? 2 : 3)
     const int task = (blockIdx.x * blockDim.x + threadIdx.x) / warp_size;
     const std::size_t first = std::size_t{blockIdx.y} * arguments.grid.channels * (Frames / 2);
     if (task < pair_split(Frames).tasks(arguments.grid))
-        correlate_strip<Frames, Conjugate, Surface>(arguments, arguments.arranged + first, task);
+        correlate_strip<Frames, Conjugate, Surface, false>(arguments, arguments.arranged + first,
+                                                           task);
 }
 
 template <bool Conjugate, int Frames = 16>
-pair_kernels choose_kernels(const fam_grid& grid, bool staged)
+pair_kernels choose_kernels(const cyclo_grid& grid)
 {
     if constexpr (Frames < 4096)
         if (grid.frames > Frames)
-            return choose_kernels<Conjugate, 2 * Frames>(grid, staged);
-    if constexpr (pair_split(Frames).team == 1)
-        if (staged)
-            return {nullptr, correlate_staged<Frames, Conjugate>};
+            return choose_kernels<Conjugate, 2 * Frames>(grid);
     return {arrange<Frames>, grid.surface_size() > 0
                                  ? correlate_streamed<Frames, Conjugate, true>
                                  : correlate_streamed<Frames, Conjugate, false>};
@@ -285,42 +64,34 @@ pair_kernels choose_kernels(const fam_grid& grid, bool staged)
 
 } // namespace
 
-cuda_pair_stage::cuda_pair_stage(cuda_device& gpu, const fam_plan& plan)
-    : d_gpu(gpu), d_grid(plan.grid), d_roots(gpu.upload(plan.roots))
+cuda_pair_stage::cuda_pair_stage(cuda_device& gpu, const cyclo_plan& plan)
+    : d_gpu(gpu), d_kernels(plan.grid.conjugate ? choose_kernels<true>(plan.grid)
+                                                : choose_kernels<false>(plan.grid)),
+      d_shared_bytes(pair_split(plan.grid.frames).team == 1
+                         ? 0
+                         : streamed_warps * exchange_size * sizeof(float2)),
+      d_roots(gpu.upload(fam_kernels::roots(plan.grid.frames))),
+      d_arranged(
+          gpu.allocate<float4>(plan.most_windows * plan.grid.channels * plan.grid.frames / 2))
 {
-    const pair_split split(d_grid.frames);
-    const int tasks = split.tasks(d_grid);
-    const std::size_t leaves = static_cast<std::size_t>(d_grid.channels) * d_grid.frames / 2;
-    const bool staged = split.team == 1 && d_grid.surface_size() == 0 &&
-                        leaves * sizeof(float4) <= gpu.shared_limit();
-    d_kernels = d_grid.conjugate ? choose_kernels<true>(d_grid, staged)
-                                 : choose_kernels<false>(d_grid, staged);
-    if (staged) {
-        const unsigned threads = std::min(tasks / 2 * warp_size, staged_threads);
-        d_shape = {1, threads, leaves * sizeof(float4)};
-    } else {
-        constexpr int warps = streamed_threads / warp_size;
-        d_shape = {blocks_for(tasks, warps), streamed_threads,
-                   split.team == 1 ? 0 : warps * exchange_size * sizeof(float2)};
-        d_arranged = gpu.allocate<float4>(plan.most_windows * leaves);
-    }
-    gpu.prepare(d_kernels.correlate, static_cast<int>(d_shape.block.x), d_shape.shared_bytes);
+    gpu.prepare(d_kernels.correlate, streamed_threads, d_shared_bytes);
 }
 
-void cuda_pair_stage::run(const float2* spectra, unsigned windows, float* peaks,
-                          float* surfaces) const
+void cuda_pair_stage::run(const fam_grid& grid, const float2* spectra, unsigned windows,
+                          float* peaks, float* surfaces) const
 {
+    const int tasks = pair_split(grid.frames).tasks(grid);
+    if (tasks == 0)
+        return;
     const pair_arguments arguments{
-        d_grid, spectra, d_arranged.data(), reinterpret_cast<const float2*>(d_roots.data()),
-        peaks,  surfaces};
-    if (d_kernels.arrange != nullptr) {
-        constexpr unsigned threads = 128;
-        const unsigned blocks = d_grid.channels * d_grid.frames / 2 / threads;
-        d_gpu.launch(d_kernels.arrange, {{blocks, windows}, threads}, arguments);
-    }
-    launch_shape shape = d_shape;
-    shape.grid.y = windows;
-    d_gpu.launch(d_kernels.correlate, shape, arguments);
+        grid,  spectra, d_arranged.data(), reinterpret_cast<const float2*>(d_roots.data()),
+        peaks, surfaces};
+    constexpr unsigned threads = 128;
+    const unsigned blocks = grid.channels * grid.frames / 2 / threads;
+    d_gpu.launch(d_kernels.arrange, {{blocks, windows}, threads}, arguments);
+    d_gpu.launch(d_kernels.correlate,
+                 {{blocks_for(tasks, streamed_warps), windows}, streamed_threads, d_shared_bytes},
+                 arguments);
 }
 
 } // namespace gr::gpudsp

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/cuda_device.cuh"
-#include "cyclo/fam_kernels.h"
+#include "cyclo/cuda_stages.cuh"
+#include "cyclo/fam_grid.h"
 
 namespace gr::gpudsp {
 
@@ -10,14 +10,14 @@ namespace gr::gpudsp {
 struct pair_arguments {
     fam_grid grid;
     const float2* spectra; ///< [frame][channel]
-    float4* arranged;      ///< The same in the kernels' own order, unless shared memory holds it.
+    float4* arranged;      ///< The same in the kernels' own order.
     const float2* roots;
     float* peaks;
     float* surfaces; ///< |cell|^2; zeroed by the caller.
 };
 
 struct pair_kernels {
-    void (*arrange)(pair_arguments); ///< Null if `correlate` does that itself.
+    void (*arrange)(pair_arguments);
     void (*correlate)(pair_arguments);
 };
 
@@ -25,17 +25,20 @@ struct pair_kernels {
 class cuda_pair_stage
 {
 public:
-    cuda_pair_stage(cuda_device& gpu, const fam_plan& plan);
+    cuda_pair_stage(cuda_device& gpu, const cyclo_plan& plan);
 
-    void run(const float2* spectra, unsigned windows, float* peaks, float* surfaces) const;
+    void run(const fam_grid& grid, const float2* spectra, unsigned windows, float* peaks,
+             float* surfaces) const;
 
 private:
     cuda_device& d_gpu;
-    fam_grid d_grid;
     pair_kernels d_kernels;
-    launch_shape d_shape; ///< For one window.
+    std::size_t d_shared_bytes;
     buffer<cfloat> d_roots;
     buffer<float4> d_arranged;
 };
+
+/// The whole method in one kernel, for windows that shared memory holds. Null for others.
+std::unique_ptr<fam_kernels> make_staged_fam(cuda_device& gpu, const cyclo_plan& plan);
 
 } // namespace gr::gpudsp

@@ -1,132 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include <gnuradio/gpudsp/engine/cyclo.h>
-
-#include "core/arguments.h"
-#include "core/qa_support.h"
+#include "cyclo/qa_cyclo_support.h"
 
 #include <hwy/highway.h>
 
 namespace gr::gpudsp {
 namespace {
 
-using qa::cdouble;
-using planes = std::vector<std::vector<double>>;
-
-/// [channel][frame] of the window that begins at `x`.
-std::vector<std::vector<cdouble>> demodulates(const cdouble* x, const cyclo_config& config)
-{
-    const std::size_t size = config.channels;
-    const std::vector<double> taps = config.window.taps(size, "test");
-    std::vector<std::vector<cdouble>> channels(size);
-    for (long p = 0; p < config.frames; ++p) {
-        std::vector<cdouble> frame(size);
-        for (std::size_t n = 0; n < size; ++n)
-            frame[n] = x[p * size / 4 + n] * taps[n];
-        frame = qa::dft(frame);
-        for (std::size_t i = 0; i < size; ++i)
-            channels[i].push_back(frame[(i + size / 2) % size] *
-                                  std::polar(1.0, -pi / 2 * static_cast<double>(p * i % 4)));
-    }
-    double window_energy = 0;
-    for (const double tap : taps)
-        window_energy += tap * tap * static_cast<double>(config.frames);
-    for (auto& channel : channels) {
-        double energy = 0;
-        for (const cdouble& value : channel)
-            energy += std::norm(value);
-        for (cdouble& value : channel)
-            value /= std::sqrt(config.coherence ? energy : window_energy);
-    }
-    return channels;
-}
-
-/// The definition, in double, over all pairs and with no use of symmetry.
-void add_window(const cdouble* x, const cyclo_config& config, double* profile, double* surface)
-{
-    const auto channels = demodulates(x, config);
-    const long size = config.channels, frames = config.frames, n = config.stride();
-    std::vector<cdouble> product(frames);
-    for (long pair = 0; pair < size * size; ++pair) {
-        const long k = pair / size, l = pair % size;
-        for (long p = 0; p < frames; ++p)
-            product[p] =
-                channels[k][p] * (config.conjugate ? channels[l][p] : std::conj(channels[l][p]));
-        const std::vector<cdouble> cells = qa::dft(product);
-        const long total = k + l - size, difference = k - l;
-        const long f = (config.conjugate ? difference : total) + size;
-        for (long q = -frames / 4; q <= frames / 4; ++q) {
-            const long alpha = (config.conjugate ? total : difference) * frames / 4 + q + n;
-            if (alpha < 0 || alpha >= 2 * n)
-                continue;
-            const double cell = std::abs(cells[(q + frames) % frames]);
-            profile[alpha] = std::max(profile[alpha], cell);
-            double& bin = surface[f * config.frequency_bins / (2 * size) * config.alpha_bins +
-                                  alpha * config.alpha_bins / (2 * n)];
-            bin = std::max(bin, cell);
-        }
-    }
-}
-
-planes reference(const std::vector<cdouble>& x, const cyclo_config& config)
-{
-    const std::size_t windows = (x.size() - config.span()) / config.stride() + 1;
-    const std::size_t values = 2 * config.stride();
-    const std::size_t bins = config.frequency_bins * config.alpha_bins;
-    planes wanted{std::vector<double>(windows * values), std::vector<double>(windows * bins)};
-    for (std::size_t i = 0; i < windows; ++i)
-        add_window(&x[i * config.stride()], config, &wanted[0][i * values], &wanted[1][i * bins]);
-    return wanted;
-}
-
-cyclo_config sized(long channels, long frames, bool conjugate = false)
-{
-    cyclo_config config{channels, frames};
-    config.conjugate = conjugate;
-    config.frequency_bins = 13;
-    config.alpha_bins = 100;
-    return config;
-}
-
-cyclo_config without_surface(cyclo_config config)
-{
-    config.frequency_bins = config.alpha_bins = 0;
-    return config;
-}
-
-std::vector<cdouble> noise_for(const cyclo_config& config, std::size_t windows, double sigma = 0.2)
-{
-    return qa::noise(config.span() + (windows - 1) * config.stride(), 7, sigma);
-}
-
-std::vector<std::vector<float>> analyse(const std::vector<cdouble>& x, const cyclo_config& config,
-                                        const engine_options& options, unsigned cut_seed = 0)
-{
-    return qa::run_rows(*cyclo_engine::make(config, options), qa::store(x, config.format).view(),
-                        cut_seed);
-}
-
-void expect_reference(const std::vector<cdouble>& x, const cyclo_config& config,
-                      const engine_options& options)
-{
-    SCOPED_TRACE(text(config.channels, " x ", config.frames, ", conjugate ", config.conjugate,
-                      ", coherence ", config.coherence, ", ", to_string(config.format)));
-    const planes wanted = reference(qa::store(x, config.format).values, config);
-    const auto got = analyse(x, config, options);
-    EXPECT_LT(qa::relative_error(got[0], wanted[0]), 1e-6);
-    EXPECT_LT(qa::relative_error(got[1], wanted[1]), 1e-6);
-    EXPECT_LT(qa::relative_error(analyse(x, without_surface(config), options)[0], wanted[0]), 1e-6);
-}
-
-/// Rectangular BPSK at `carrier` cycles a sample, in noise.
-std::vector<cdouble> bpsk(std::size_t count, std::size_t samples_per_symbol, double carrier)
-{
-    std::vector<cdouble> x = qa::noise(count, 3, 0.1);
-    const std::vector<cdouble> symbols = qa::noise(count, 4);
-    const std::vector<cdouble> wave = qa::tone(count, carrier, 0.5);
-    for (std::size_t i = 0; i < count; ++i)
-        x[i] += symbols[i / samples_per_symbol].real() > 0 ? wave[i] : -wave[i];
-    return x;
-}
+using namespace cyclo_qa;
 
 GPUDSP_ON_EACH_BACKEND(cyclo_on_each_backend);
 
@@ -147,6 +27,19 @@ TEST_P(cyclo_on_each_backend, matches_the_definition_with_many_channels_on_sever
         config.frequency_bins = 2 * config.channels;
         config.alpha_bins = 2 * config.stride();
         expect_reference(noise_for(config, 1), config, options(3));
+    }
+}
+
+TEST_P(cyclo_on_each_backend, the_profile_is_the_same_with_a_surface_at_every_number_of_channels)
+{
+    for (long channels = 16; channels <= 1024; channels *= 2) {
+        cyclo_config config = sized(channels, channels == 64 ? 32 : 16, channels == 32);
+        config.coherence = channels == 128;
+        const std::vector<cdouble> x = noise_for(config, 1);
+        const std::vector<float> wanted = analyse(x, config, {"cpu"})[0];
+        EXPECT_LT(qa::relative_error(analyse(x, without_surface(config), options())[0], wanted),
+                  1e-6)
+            << channels;
     }
 }
 

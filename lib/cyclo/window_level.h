@@ -58,4 +58,7 @@ GPUDSP_INLINE float unit_energy_gain(float energy)
     return energy >= FLT_MIN ? 1 / sqrtf(energy) : 0.0F;
 }
 
+/// What coherence multiplies |cell|^2 by, for each of its channels.
+GPUDSP_INLINE float inverse_level(float energy) { return energy >= FLT_MIN ? 1 / energy : 0.0F; }
+
 } // namespace gr::gpudsp

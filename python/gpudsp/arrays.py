@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The path that every array function takes: arrays of any library in, an answer in kind out."""
 
+import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
+
+import numpy as np
 
 from . import _engines
 from .engine_cache import borrowed_engine
@@ -33,6 +36,41 @@ def run_rows(
         for index in complex_planes:
             planes[index] = planes[index].as_complex() if on_gpu else planes[index].view("c8")
         return [library_of(inputs[0]).adopt(plane) for plane in planes]
+
+
+def run_rows_of_signals(
+    make: Callable[..., Any], x: AnyArray, /, *settings: Any, **options: Any
+) -> AnyArray:
+    """The first output of `run_rows`, for an engine that takes `signal_length`.
+
+    The first axis of `x` may also number many signals, and is then the first of the result too.
+    """
+    gpu = gpu_of(x)
+    library = library_of(x)
+    with _current(gpu or "cpu"):
+        array = (
+            _engines.DeviceArray.borrow(library.plain(x))
+            if gpu
+            else np.asarray(library.to_numpy(x))
+        )
+    shape = array.shape
+    if len(shape) < 2 or shape[1] <= 2:  # A second axis of two is I and Q.
+        return run_rows(make, [x], *settings, **options)[0]
+
+    dtype = single_precision(array.dtype if gpu else array.dtype.name)
+    format = format_of(dtype, shape[1:], options["format"])
+    length = math.prod(shape[1:]) * np.dtype(dtype).itemsize // item_type(format).itemsize
+    backend = _choose_backend(options["backend"], gpu)
+    with _current(backend):
+        if gpu:
+            samples, _ = _on_gpu(x, format, axes_before=1)
+        else:
+            samples, _ = as_samples(array.reshape(-1, *shape[2:]), format)
+        options |= {"format": format, "backend": backend, "signal_length": length}
+        with borrowed_engine(make, *settings, **options, results_on_device=bool(gpu)) as engine:
+            rows = (engine.run_resident if gpu else engine.run)(samples)[0]
+        each = rows.shape[0] // max(shape[0], 1)
+        return library.adopt(rows.reshape((shape[0], each, rows.shape[1])))
 
 
 def run_records(
@@ -92,12 +130,12 @@ def _on_host(x: AnyArray, format: str | None) -> tuple[Any, str]:
     return as_samples(library_of(x).to_numpy(x), format)
 
 
-def _on_gpu(x: AnyArray, format: str | None) -> tuple[Any, str]:
+def _on_gpu(x: AnyArray, format: str | None, axes_before: int = 0) -> tuple[Any, str]:
     library = library_of(x)
     x = library.plain(x)
     view = _engines.DeviceArray.borrow(x)
     wanted = single_precision(view.dtype)
-    format = format_of(wanted, view.shape, format)
+    format = format_of(wanted, view.shape[axes_before:], format)
     # A kernel loads a whole sample at once, which CUDA allows only at a multiple of its size.
     if view.dtype != wanted or not view.contiguous or view.address % item_type(format).itemsize:
         view = _engines.DeviceArray.borrow(library.copy_as(x, wanted))

@@ -2,7 +2,7 @@
 """Spectral correlation of arrays."""
 
 from . import _engines
-from .arrays import AnyArray, run_rows
+from .arrays import AnyArray, run_rows_of_signals
 from .samples import Window
 
 
@@ -17,14 +17,31 @@ def alpha_profile(
     *,
     format: str | None = None,
     threads: int = 1,
+    method: str = "fam",
+    averages: int = 1,
+    frequency_range: tuple[float, float] | None = None,
+    alpha_range: tuple[float, float] | None = None,
+    sample_rate: float = 1.0,
 ) -> AnyArray:
     """Alpha profiles as [windows, 2N], one for every N = frames * channels / 4 samples of `x`.
 
-    Value i is the largest |S| over all frequencies at (i - N) / N cycles a sample. A window reads
-    N + 3 * channels / 4 samples. The arguments are those of the block `spectral_correlation`. The
-    type of `x` tells its format: complex, float, int16 or int8, or [samples, 2] integers.
+    Value i is the largest |S| over all frequencies at (i - N) / N * sample_rate. A window reads
+    N + 3 * channels / 4 samples, or N + channels - 1 with the method "ssca". The arguments are
+    those of the block `spectral_correlation`. The type of `x` tells its format: complex, float,
+    int16 or int8, or [samples, 2] integers.
+
+    With one more axis in front, `x` is many signals, and the result is [signals, windows, 2N].
     """
-    settings = channels, frames, window, conjugate, coherence
-    return run_rows(
-        _engines.cyclo_engine, [x], *settings, format=format, backend=backend, threads=threads
-    )[0]
+    return run_rows_of_signals(
+        _engines.cyclo_engine,
+        x,
+        *(channels, frames, window, conjugate, coherence),
+        format=format,
+        backend=backend,
+        threads=threads,
+        method=method,
+        averages=averages,
+        frequency_range=frequency_range,
+        alpha_range=alpha_range,
+        sample_rate=sample_rate,
+    )

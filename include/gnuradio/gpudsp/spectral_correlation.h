@@ -6,8 +6,11 @@
 
 namespace gr::gpudsp {
 
-/// Samples in, one alpha profile out for every config.stride() of them. If the configuration
-/// sizes a surface, that leaves on a second output. cyclo_engine describes both.
+/// Samples in, one alpha profile out for every config.stride() * config.averages of them. If the
+/// configuration sizes a surface, that leaves on a second output. cyclo_engine describes both.
+///
+/// The region is in hertz. A dictionary on the message port `region` changes it: each of the keys
+/// frequency_range and alpha_range that it has gives a low and a high edge.
 class spectral_correlation : virtual public stream_block
 {
 public:
@@ -18,6 +21,10 @@ public:
                      const block_options& options = {});
 
     virtual std::size_t profile_size() const = 0;
+
+    /// Holds from the next output that the block begins.
+    virtual void set_region(const cyclo_region& region) = 0;
+    virtual cyclo_region region() const = 0;
 };
 
 } // namespace gr::gpudsp

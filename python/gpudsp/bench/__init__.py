@@ -22,6 +22,11 @@ SUITES = {
     "spectrum-response": Suite(spectrum_stream.response, by_default=False),
     "fam": Suite(cyclo.resident),
     "fam-flowgraph": Suite(cyclo.in_flowgraph, by_default=False),
+    "fam-region": Suite(cyclo.regions, by_default=False),
+    "fam-batch": Suite(cyclo.batches, by_default=False),
+    "fam-energy": Suite(cyclo.energy, by_default=False),
+    "cyclo-threads": Suite(cyclo.by_threads, by_default=False),
+    "ssca": Suite(cyclo.strips, by_default=False),
     "search": Suite(fsk.resident),
     "search-codes": Suite(fsk.by_code_count, by_default=False),
 }

@@ -126,6 +126,16 @@ device_array as_complex(device_array array)
     return array;
 }
 
+device_array reshaped(device_array array, std::vector<std::int64_t> shape)
+{
+    array.require_contiguous();
+    const std::size_t bytes = array.bytes();
+    array.shape = std::move(shape);
+    if (array.bytes() != bytes)
+        throw py::value_error("gpudsp: a new shape must hold as many values as the old one");
+    return array;
+}
+
 } // namespace
 
 device& memory_of(const std::string& backend)
@@ -250,6 +260,7 @@ void bind_device_array(py::module_& module)
             "address",
             [](const device_array& a) { return reinterpret_cast<std::uintptr_t>(a.data); })
         .def("as_complex", &as_complex, "The same memory, with each pair of floats as one number.")
+        .def("reshape", &reshaped, "shape"_a, "The same memory, in another shape.")
         .def("to_numpy", &device_array::to_numpy)
         .def("__dlpack_device__", &location_of)
         .def("__dlpack__", &lend, py::kw_only(), "stream"_a = py::none(),

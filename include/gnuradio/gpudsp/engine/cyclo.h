@@ -6,11 +6,36 @@
 #include <gnuradio/gpudsp/engine/stream_engine.h>
 #include <gnuradio/gpudsp/engine/window.h>
 
+#include <limits>
 #include <memory>
 
 namespace gr::gpudsp {
 
-/// Spectral correlation by the FFT accumulation method, one result for each window of the stream.
+enum class cyclo_method {
+    fam, ///< The FFT accumulation method: pairs of channels, sampled once a frame.
+    ssca ///< The strip spectral correlation analyzer: each channel at every sample, with the input.
+};
+
+cyclo_method parse_cyclo_method(const std::string& name);
+
+/// A rectangle of the plane, with its edges. An engine reads it in cycles a sample, and the block
+/// in hertz.
+struct cyclo_region {
+    struct range {
+        double low = -std::numeric_limits<double>::infinity();
+        double high = std::numeric_limits<double>::infinity();
+    };
+    range frequency; ///< From the stream's centre.
+    range alpha;
+
+    /// Throws std::invalid_argument for a NaN, or a range that runs backward.
+    void validate() const;
+
+    /// From hertz to cycles a sample.
+    cyclo_region per_sample(double sample_rate) const;
+};
+
+/// Spectral correlation, one result for each window of the stream.
 ///
 /// A window is `frames` frames of `channels` samples, each a quarter of a frame after the last.
 /// Windows begin N = frames * channels / 4 samples apart.
@@ -26,11 +51,22 @@ struct cyclo_config {
     std::int64_t frequency_bins = 0;
     std::int64_t alpha_bins = 0;
 
+    cyclo_method method = cyclo_method::fam;
+    std::int64_t averages = 1; ///< Windows in a result, which is their mean.
+    cyclo_region region{};     ///< Only cells in it are computed. The others count as 0.
+
+    /// Unless 0, the stream is signals of this many samples, end to end, and no result spans two.
+    /// A row_batch then tells only where its first row begins.
+    std::int64_t signal_length = 0;
+
     /// N: samples from one window's beginning to the next's.
     std::size_t stride() const { return frames * channels / 4; }
 
     /// Samples that one window reads.
-    std::size_t span() const { return stride() + channels * 3 / 4; }
+    std::size_t span() const
+    {
+        return stride() + (method == cyclo_method::fam ? channels * 3 / 4 : channels - 1);
+    }
 
     /// Throws std::invalid_argument, naming the first field that is out of range.
     void validate() const;
@@ -43,9 +79,14 @@ struct cyclo_config {
 /// columns the cycle frequencies from -1 to 1, and each bin holds the largest |S| that falls in it.
 ///
 /// A window that holds a NaN or an infinity gives NaN throughout.
-struct cyclo_engine {
-    static std::unique_ptr<row_engine> make(const cyclo_config& config,
-                                            const engine_options& options = {});
+class cyclo_engine : public row_engine
+{
+public:
+    static std::unique_ptr<cyclo_engine> make(const cyclo_config& config,
+                                              const engine_options& options = {});
+
+    /// Holds from the next result that the engine begins. Any thread may call it.
+    virtual void set_region(const cyclo_region& region) = 0;
 };
 
 } // namespace gr::gpudsp
