@@ -39,11 +39,12 @@ struct cyclo_grid {
     /// Steps of the profile from one channel to the next.
     GPUDSP_INLINE int reach() const { return frames / 4; }
 
-    /// The index in the surface of a cell at `frequency` half channels and profile index `alpha`.
-    GPUDSP_INLINE int surface_bin(int frequency, int alpha) const
+    /// The index in the surface of a cell. `alpha` is its index in the profile, and `frequency`
+    /// divides the band into as many steps.
+    GPUDSP_INLINE int surface_bin(long long frequency, long long alpha) const
     {
-        return frequency * frequency_bins / (2 * channels) * alpha_bins +
-               static_cast<int>(static_cast<long long>(alpha) * alpha_bins >> profile_bits);
+        return static_cast<int>((frequency * frequency_bins >> profile_bits) * alpha_bins +
+                                (alpha * alpha_bins >> profile_bits));
     }
 };
 

@@ -90,7 +90,7 @@ struct fam_grid : cyclo_grid {
                 conjugate ? sum * reach() + q : stride() + side * (difference * reach() + q);
             const int frequency = conjugate ? channels + side * difference : sum;
             if (alphas.holds(alpha) && frequencies.holds(frequency))
-                visit(surface_bin(frequency, alpha));
+                visit(surface_bin(frequency << reach_bits, alpha));
         }
     }
 };

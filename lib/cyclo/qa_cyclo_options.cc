@@ -152,8 +152,10 @@ TEST_P(cyclo_options_on_each_backend, a_batch_gives_what_its_signals_give_one_by
             config.averages = length == 400 ? 3 : 1;
             const std::vector<cdouble> x = qa::noise(5 * length, 9);
             std::vector<float> wanted;
+            const auto single = cyclo_engine::make(config, options());
             for (auto first = x.begin(); first != x.end(); first += length) {
-                const auto own = analyse({first, first + length}, config, options())[0];
+                const auto own = qa::run_rows(
+                    *single, qa::store({first, first + length}, config.format).view())[0];
                 wanted.insert(wanted.end(), own.begin(), own.end());
             }
             config.signal_length = length;

@@ -38,7 +38,7 @@ struct ssca_grid : cyclo_grid {
 
     GPUDSP_INLINE int surface_bin_of(int strip, int alpha) const
     {
-        return surface_bin(2 * strip + ((stride() - alpha) >> reach_bits), alpha);
+        return surface_bin(stride() + 2 * strip * reach() - alpha, alpha);
     }
 
     /// |cell|^2 over the levels of its channel and of the one nearest to its other frequency.

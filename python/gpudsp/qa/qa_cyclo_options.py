@@ -27,7 +27,7 @@ def test_means_are_dated_by_their_first_window_and_none_spans_a_gap(backend):
     x = noise(900)
     tags = [tag(0, "rx_rate", 1000.0), tag(0, "rx_time", (5, 0.0)), tag(500, "rx_time", (9, 0.0))]
     block = gpudsp.spectral_correlation(16, 16, backend=backend, averages=3)
-    sink = run_rows(block, x, tags, most_a_call=70)
+    sink = run_rows(block, x, tags)
     firsts = [0, 192, 500, 692]
     assert [row["sample"] for row in sink.tags] == firsts
     wanted = [[reference_profile(x[at + 64 * i :], 16, 16) for i in range(3)] for at in firsts]
