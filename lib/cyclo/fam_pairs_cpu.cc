@@ -187,7 +187,7 @@ void correlate_lines(const cpu_strip& strip, int first_line)
     lanes* cells = best + grid.frames;
 
     const auto correlate = pairs_function(grid.frames);
-    const bool cut = grid.frequencies.size() < 2 * grid.channels;
+    const bool cut = grid.frequencies.first > 0 || grid.frequencies.last < 2 * grid.channels;
     for (int lower = lowers.of_any.first; lower <= lowers.of_any.last; ++lower) {
         // Lanes that leave the plane do no harm, but those that leave the region must not count.
         const bool direct = strip.surface == nullptr && (!cut || lowers.of_all.holds(lower));

@@ -89,6 +89,13 @@ TEST_P(cyclo_options_on_each_backend, a_region_holds_exactly_its_own_cells)
     }
 }
 
+TEST_P(cyclo_options_on_each_backend, a_region_can_leave_out_the_lowest_frequency_alone)
+{
+    cyclo_config config = sized(16, 16);
+    config.region.frequency.low = -0.5 + 1.0 / 32;
+    expect_reference(qa::tone(config.span(), -0.49), config, options());
+}
+
 TEST_P(cyclo_options_on_each_backend, a_region_outside_the_plane_gives_zeros)
 {
     for (const cyclo_method method : methods)

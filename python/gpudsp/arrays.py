@@ -57,7 +57,7 @@ def run_rows_of_signals(
     if len(shape) < 2 or shape[1] <= 2:  # A second axis of two is I and Q.
         return run_rows(make, [x], *settings, **options)[0]
 
-    dtype = single_precision(array.dtype if gpu else array.dtype.name)
+    dtype = single_precision(getattr(array.dtype, "name", str(array.dtype)))
     format = format_of(dtype, shape[1:], options["format"])
     length = math.prod(shape[1:]) * np.dtype(dtype).itemsize // item_type(format).itemsize
     backend = _choose_backend(options["backend"], gpu)

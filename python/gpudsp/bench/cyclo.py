@@ -3,7 +3,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -82,7 +82,7 @@ class Resident:
         self.setup, self.size, self.method = setup, (channels, frames), method
         self.stride = channels * frames // 4
         self.span = self.stride + (3 * channels // 4 if method == "fam" else channels - 1)
-        on_cpu = (2**19 if method == "fam" else 2**16) * min(setup.threads, 32)
+        on_cpu = (2**19 if method == "fam" else 2**14) * min(setup.threads, 32)
         self.windows = (2**25 if setup.on_gpu else on_cpu) // self.stride
         self.x = random_samples((self.windows - 1) * self.stride + self.span, "cf32")
         self.samples = _engines.DeviceArray(self.x, setup.backend)
@@ -92,7 +92,9 @@ class Resident:
         options = self.setup._asdict() | region | {"method": self.method, "averages": averages}
         engine = _engines.cyclo_engine(*self.size, results_on_device=True, **options)
         profiles = engine.run(self.samples)[0]
-        reference = reference_profile if self.method == "fam" else reference_ssca
+        reference: Callable[..., Array] = (
+            reference_profile if self.method == "fam" else reference_ssca
+        )
         for row in (0, self.windows // averages - 1):
             firsts = self.stride * (row * averages + np.arange(averages))
             wanted = [reference(self.x[at : at + self.span], *self.size, **region) for at in firsts]
