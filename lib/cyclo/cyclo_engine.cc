@@ -58,7 +58,7 @@ cyclo_grid checked_grid(const cyclo_config& config)
                         config.conjugate,
                         static_cast<int>(config.frequency_bins),
                         static_cast<int>(config.alpha_bins),
-                        std::ilogb(static_cast<double>(config.frames / 4)),
+                        std::ilogb(static_cast<double>(config.frames) / 4),
                         std::ilogb(static_cast<double>(2 * config.stride())),
                         static_cast<int>(config.span() - config.stride()),
                         {},

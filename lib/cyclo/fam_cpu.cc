@@ -156,20 +156,32 @@ private:
         const float sign = d_grid.conjugate ? 1.0F : -1.0F;
         const std::size_t frames = d_grid.frames;
         const int count = d_grid.channels;
-        for (std::size_t frame = 0; frame < frames; ++frame) {
-            const float* real = channels.by_frame + 2 * frame * pitch();
-            const float* imag = real + pitch();
-            for (int channel = 0; channel < count; ++channel)
-                channels.by_channel[channel * frames + frame] = {real[channel],
-                                                                 sign * imag[channel]};
-        }
+        const std::size_t row = pitch();
+        constexpr std::size_t run = 8; // A cache line of one channel.
+        for (std::size_t first = 0; first < frames; first += run)
+            for (int channel = 0; channel < count; ++channel) {
+                const float* from = channels.by_frame + 2 * first * row + channel;
+                auto* to = reinterpret_cast<float*>(channels.by_channel + channel * frames + first);
+                for (std::size_t i = 0; i < run; ++i) {
+                    to[2 * i] = from[2 * i * row];
+                    to[2 * i + 1] = sign * from[(2 * i + 1) * row];
+                }
+            }
     }
 
     void write_results(const window_state& window, float* profile, float* surface) const
     {
-        for (int i = 0; i < d_grid.profile_size(); ++i)
-            profile[i] = d_grid.profile_power(window.peaks.data(), i);
-        to_magnitudes(window.level, d_plan.coherence, profile, d_grid.profile_size());
+        const fam_grid grid = d_grid;
+        const window_level level = window.level;
+        const bool coherence = d_plan.coherence;
+        std::fill_n(profile, grid.profile_size(), level.magnitude(0, coherence));
+        for (int i = grid.alphas.first; i <= grid.alphas.last; ++i) {
+            const int mirror = grid.profile_size() - i;
+            profile[i] =
+                !grid.conjugate && mirror < i && grid.alphas.holds(mirror)
+                    ? profile[mirror]
+                    : level.magnitude(grid.profile_power(window.peaks.data(), i), coherence);
+        }
         to_magnitudes(window.level, d_plan.coherence, surface, d_grid.surface_size());
     }
 

@@ -79,9 +79,16 @@ private:
     /// The spectra of the frames that begin at `first`, `first + step`, ...
     const cfloat* channelise(int first, int step, const worker_state& worker) const
     {
-        for (int row = 0; row < frames_per_fft; ++row)
-            std::transform(d_plan.taps.begin(), d_plan.taps.end(), &d_samples[first + row * step],
-                           worker.frames.data() + row * d_grid.channels, std::multiplies<>());
+        const float* taps = d_plan.taps.data();
+        const std::size_t channels = d_grid.channels;
+        for (int row = 0; row < frames_per_fft; ++row) {
+            const auto* from = reinterpret_cast<const float*>(&d_samples[first + row * step]);
+            auto* to = reinterpret_cast<float*>(worker.frames.data() + row * channels);
+            for (std::size_t n = 0; n < channels; ++n) {
+                to[2 * n] = from[2 * n] * taps[n];
+                to[2 * n + 1] = from[2 * n + 1] * taps[n];
+            }
+        }
         d_channel_fft.run(worker.frames.data(), worker.spectra.data());
         return worker.spectra.data();
     }
@@ -102,6 +109,7 @@ private:
     void multiply(int first, const worker_state& worker) const
     {
         const cfloat* spectra = channelise(first, 1, worker);
+        const std::size_t channels = d_grid.channels;
         std::array<cfloat, frames_per_fft> centres;
         for (int row = 0; row < frames_per_fft; ++row) {
             const cfloat centre = d_samples[first + row + d_grid.channels / 2];
@@ -109,12 +117,15 @@ private:
         }
         const index_range strips = d_grid.strips();
         for (int strip = strips.first; strip <= strips.last; ++strip) {
-            cfloat* products = d_products.data() + strip * pitch() + first;
-            for (int row = 0; row < frames_per_fft; ++row) {
-                const cfloat a = spectra[row * d_grid.channels + strip];
-                const cfloat b = centres[row];
-                products[row] = {a.real() * b.real() - a.imag() * b.imag(),
-                                 a.real() * b.imag() + a.imag() * b.real()};
+            // As floats, because std::complex values would each pass through the stack.
+            auto* products = reinterpret_cast<float*>(d_products.data() + strip * pitch() + first);
+            for (std::size_t row = 0; row < frames_per_fft; ++row) {
+                const auto* a = reinterpret_cast<const float*>(spectra + row * channels + strip);
+                const cfloat& b = centres[row];
+                const float real = a[0] * b.real() - a[1] * b.imag();
+                const float imag = a[0] * b.imag() + a[1] * b.real();
+                products[2 * row] = real;
+                products[2 * row + 1] = imag;
             }
         }
     }

@@ -2,6 +2,7 @@
 """Speed of alpha profiles."""
 
 import os
+import statistics
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -124,8 +125,8 @@ def regions(setup: Setup) -> Iterator[Figure]:
     """The cells fill a diamond. Each region, with its mirror image, holds a quarter of it."""
     for channels, frames in ((256, 32), (64, 1024)):
         name, job = f"fam {channels}x{frames}", Resident(setup, channels, frames)
-        whole = job.rate(name)
-        yield f"{name}, whole plane", whole, "profiles/s"
+        whole = partial(job.checked_engine(name).time, job.samples)
+        yield f"{name}, whole plane", job.windows / median_seconds(whole), "profiles/s"
         middle = 1 - 0.75**0.5
         f = round(middle * channels) / (2 * channels)
         alpha = round(middle * job.stride) / job.stride
@@ -136,7 +137,9 @@ def regions(setup: Setup) -> Iterator[Figure]:
             "f and alpha": {"frequency_range": (-0.125, 0.125), "alpha_range": (-0.5, 0.5)},
         }
         for cut, region in quarters.items():
-            yield f"{name}, a quarter cut in {cut}", job.rate(name, 1, **region) / whole, "times"
+            part = partial(job.checked_engine(name, 1, **region).time, job.samples)
+            gain = statistics.median(whole() / part() for _ in range(7))  # In turn, against drift.
+            yield f"{name}, a quarter cut in {cut}", gain, "times"
 
 
 def batches(setup: Setup) -> Iterator[Figure]:
