@@ -2,6 +2,7 @@ add_library(gnuradio-gpudsp SHARED
     code_correlator_impl.cc
     fsk_demod_impl.cc
     fsk_receiver_impl.cc
+    cycle_detector_impl.cc
     end_upstream.cc
     message_outlet.cc
     peak_messages.cc

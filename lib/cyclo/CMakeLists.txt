@@ -1,4 +1,6 @@
 gpudsp_engine_sources(
-    cyclo_engine.cc cuda_stages.cu row_averager_cpu.cc row_averager_cuda.cu
-    ssca_cpu.cc ssca_cuda.cu fam_staged_cuda.cu qa_cyclo_options.cc
-    fam_cpu.cc fam_pairs_cpu.cc fam_cuda.cu fam_pairs_cuda.cu qa_cyclo.cc)
+    cycle_cpu.cc cycle_engine.cc cyclo_engine.cc fam_cpu.cc fam_pairs_cpu.cc row_averager_cpu.cc
+    ssca_cpu.cc
+    cuda_stages.cu cycle_cuda.cu fam_cuda.cu fam_pairs_cuda.cu fam_staged_cuda.cu
+    row_averager_cuda.cu ssca_cuda.cu
+    qa_cyclo.cc qa_cyclo_options.cc)

@@ -71,6 +71,7 @@ gpudsp_python_module(_engines gpudsp-engines
     cyclo_engine.cc
     device_array.cc
     fsk_engine.cc
+    cycle_engine.cc
     link_timer.cc
     spectrum_engine.cc
 )
@@ -97,6 +98,7 @@ gpudsp_python_module(_blocks gnuradio-gpudsp
     cyclo_block.cc
     fsk_blocks.cc
     peak_reducer_block.cc
+    cycle_block.cc
     spectrum_block.cc
 )
 

@@ -7,6 +7,7 @@ Blocks go into flowgraphs; functions take arrays. Each takes `backend`: auto, cp
 from ._engines import backends
 from ._engines import version as __version__
 from .codes import read_codes
+from .cycles import find_cycles
 from .cyclo import alpha_profile
 from .engine_cache import clear_cache
 from .fsk import find_fsk_packets
@@ -16,6 +17,7 @@ from .spectrum import averaged_spectrum, cross_spectrum, spectral_kurtosis
 if __name__ != "gpudsp":
     from ._blocks import (
         code_correlator,
+        cycle_detector,
         fsk_demod,
         fsk_receiver,
         peak_reducer,
@@ -34,6 +36,8 @@ __all__ = [
     "clear_cache",
     "code_correlator",
     "cross_spectrum",
+    "cycle_detector",
+    "find_cycles",
     "find_fsk_packets",
     "fsk_demod",
     "fsk_receiver",

@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Averages the alpha profile of INPUT and lists its cycle frequencies, strongest first.
+"""Lists the significant cycle frequencies of INPUT, strongest first.
 
-alpha is in hertz. strength is a peak's height above the floor around it, with 1 for the maximum.
-A symbol rate is such a peak; with --conjugate, so is twice the carrier of BPSK or AM.
-Real input is made analytic first.
+alpha is in hertz. strength is the spectral correlation there, with 1 for the spectrum's highest
+level, and margin is in dB over the threshold. A symbol rate is such a frequency; with --conjugate,
+so is twice the carrier of BPSK or AM. Real input is made analytic first.
 """
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,10 @@ import numpy as np
 from gnuradio import blocks, fft
 from gnuradio import filter as filters
 
-from .. import spectral_correlation
-from ..cycles import Cycle, find_cycles
-from ..results import Curve
+from .. import cycle_detector, spectral_correlation
+from ..results import Curve, Record
 from ..samples import Array, is_complex
-from ..sinks import Tags
+from ..sinks import MessageSink, Tags
 from . import options, plots
 from .means import Mean
 from .output import ROW_FIELDS, Field, describe_row, open_output
@@ -27,8 +27,13 @@ from .stream import Stream
 #: The negative frequencies fall by over 50 dB, except within 0.7% of the rate from the band's ends.
 HILBERT_TAPS = 255
 PLOTTED_FREQUENCIES, PLOTTED_ALPHAS = 128, 1024
+SHORTEST_WINDOW, ALL_WINDOWS = 1024, 2**38
 
-FIELDS = {"alpha": Field("Hz", ".1f"), "strength": Field("", ".4f")} | ROW_FIELDS
+FIELDS = {
+    "alpha": Field("Hz", ".1f"),
+    "strength": Field("", ".4f"),
+    "margin": Field("dB", ".1f"),
+} | ROW_FIELDS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,6 +42,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--channels", type=count, default=256, metavar="C", help="default 256")
     parser.add_argument("--frames", type=count, default=32, metavar="P", help="default 32")
     parser.add_argument("--conjugate", action="store_true", help="correlate x with x, not with x*")
+    parser.add_argument("--averages", type=count, metavar="M", help="windows a list (default: all)")
+    parser.add_argument(
+        "--false-alarm-rate",
+        type=options.positive,
+        default=1e-3,
+        metavar="RATE",
+        help="false cycle frequencies in a list (default 1e-3)",
+    )
     parser.add_argument("--peaks", type=count, default=10, metavar="N", help="default 10")
 
 
@@ -50,9 +63,15 @@ def _to_analytic(format: str) -> list[Any]:
     return [hilbert]
 
 
-def _measure(stream: Stream, arguments: argparse.Namespace) -> list[Curve]:
-    """The mean profile of each tuning. For a plot, each has its mean surface as an extra."""
+def _measure(
+    stream: Stream, arguments: argparse.Namespace, report: Callable[[Record], None]
+) -> list[Curve]:
+    """Reports cycle frequencies as they are found, and returns the mean profile of each tuning.
+
+    For a plot, each has its mean surface as an extra."""
     channels, frames = arguments.channels, arguments.frames
+    needed = max((frames + 3) * channels // 4, SHORTEST_WINDOW)
+    too_few = f"fewer than the {needed} samples that --channels {channels} --frames {frames} need"
     rows = min(2 * channels, PLOTTED_FREQUENCIES) if arguments.plot else 0
     columns = min(channels * frames // 2, PLOTTED_ALPHAS) if arguments.plot else 0
     real = not is_complex(stream.format)
@@ -74,10 +93,22 @@ def _measure(stream: Stream, arguments: argparse.Namespace) -> list[Curve]:
     stream.graph.connect(stream.source, *front, analyser)
     for port, mean in enumerate(means):
         stream.graph.connect((analyser, port), mean.sink)
-    stream.run(analyser, *(mean.sink for mean in means))
-    needed = f"{(frames + 3) * channels // 4} samples that --channels {channels} --frames {frames}"
+    detector = cycle_detector(
+        stream.sample_rate,
+        max(channels * frames // 4, SHORTEST_WINDOW),
+        arguments.averages or ALL_WINDOWS,
+        arguments.conjugate,
+        arguments.false_alarm_rate,
+        **stream.block_options,
+    )
+    if stream.count is not None and stream.count < needed:
+        raise ValueError(f"{stream.name}: {too_few}")
+    cycles = MessageSink(report)
+    stream.graph.connect(stream.source, detector)
+    stream.graph.msg_connect(detector, "cycles", cycles, "in")
+    stream.run(detector, cycles, analyser, *(mean.sink for mean in means))
     for mean in means:
-        mean.close(stream.name, f"fewer than the {needed} need")
+        mean.close(stream.name, too_few)
 
     curves = []
     for index, (profile, tags) in enumerate(profiles):
@@ -91,25 +122,22 @@ def _decibels(values: Array) -> Array:
     return np.asarray(10 * np.log10(np.maximum(values, max(1e-7 * values.max(), 1e-38))))
 
 
-def _plot(
-    path: Path, stream: Stream, profile: Array, surface: Array, cycles: list[Cycle], conjugate: bool
-) -> None:
-    rate, levels = stream.sample_rate, _decibels(profile)
-    alphas = np.linspace(-rate, rate, len(profile), endpoint=False)
+def _plot(path: Path, title: str, profile: Curve, cycles: list[float], conjugate: bool) -> None:
+    rate, alphas, levels = -profile.first, profile.axis(), _decibels(profile.values)
     with plots.figure(path, height=7) as figure:
         above, below = figure.subplots(2, sharex=True, height_ratios=(3, 2))
         image = above.imshow(
-            _decibels(surface),
+            _decibels(profile.extras["surface"]),
             extent=(-rate, rate, -rate / 2, rate / 2),
             origin="lower",
             aspect="auto",
             vmin=levels.max() - 40,
         )
         figure.colorbar(image, label="|S| (dB)")
-        above.set(title=stream.name, ylabel="frequency")
+        above.set(title=title, ylabel="frequency")
         below.plot(*plots.thinned(alphas, levels), linewidth=0.8)
-        for cycle in cycles[:5]:
-            at = (cycle.alpha * rate, levels[round((cycle.alpha + 1) * len(levels) / 2)])
+        for alpha in cycles[:5]:
+            at = (alpha, np.interp(alpha, alphas, levels))
             below.plot(*at, "v", color="C3", markersize=4)
             below.annotate(f"{at[0]:.6g}", at, (4, 3), textcoords="offset points", fontsize=8)
         below.set(xlabel="cycle frequency", ylabel="largest |S| (dB)")
@@ -120,16 +148,23 @@ def _plot(
 
 def run(arguments: argparse.Namespace) -> None:
     stream = Stream(arguments)
-    with open_output(arguments, stream, FIELDS, curve=("alpha", "magnitude")) as output:
-        for curve in _measure(stream, arguments):
-            output.add_curve(curve)
-            cycles = find_cycles(curve.values, arguments.frames, arguments.conjugate)
-            if not is_complex(stream.format):
-                # What the Hilbert filter leaves real, around 0 Hz, has a conjugate cycle too.
-                cycles = [cycle for cycle in cycles if abs(cycle.alpha) * len(curve.values) > 2]
-            del cycles[arguments.peaks :]
-            for alpha, strength in cycles:
-                output.add({"alpha": -curve.first * alpha, "strength": strength, **curve.about})
+    fields = FIELDS | ({"sample": Field("", "12d")} if arguments.averages else {})
+    latest: list[Record] = []
+    with open_output(arguments, stream, fields, curve=("alpha", "magnitude")) as output:
+
+        def report(found: Record) -> None:
+            cycle = {field: found.get(field) for field in fields}
+            cycle["sample"] = stream.start + found["sample"]
+            if latest and latest[0]["sample"] != cycle["sample"]:
+                latest.clear()
+            if len(latest) < arguments.peaks:
+                latest.append(cycle)
+                output.add(cycle)
+
+        profiles = _measure(stream, arguments, report)
+        for profile in profiles:
+            output.add_curve(profile)
     if arguments.plot:
-        surface = curve.extras["surface"]
-        _plot(arguments.plot, stream, curve.values, surface, cycles, arguments.conjugate)
+        last = profiles[-1]
+        cycles = [cycle["alpha"] for cycle in latest if cycle["sample"] >= last.about["sample"]]
+        _plot(arguments.plot, stream.name, last, cycles, arguments.conjugate)

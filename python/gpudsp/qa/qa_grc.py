@@ -238,6 +238,7 @@ def test_a_cpp_flowgraph_of_all_blocks_builds_and_gives_the_right_numbers(platfo
         ("in", "spectrum_averager"),
         ("spectrum_averager", "peak_reducer"),
         ("in", "spectral_correlation"),
+        ("in", "cycle_detector"),
         ("in", "fsk_receiver"),
         ("fsk_receiver", "log"),
         ("in", "fsk_demod"),

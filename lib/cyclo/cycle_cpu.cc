@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "cyclo/cycle_passes.h"
+
+namespace gr::gpudsp {
+
+namespace {
+
+struct on_cpu {
+    cpu_device& cpu;
+
+    template <class Pass>
+    void each(int rows, int columns, const Pass& given)
+    {
+        cpu.pool().for_each(rows, [&](std::size_t row, std::size_t) {
+            const Pass pass = given; // A copy cannot alias the arrays, so the loop vectorises.
+            for (int column = 0, end = columns; column < end; ++column)
+                pass(static_cast<int>(row), column);
+        });
+    }
+
+    class fft
+    {
+    public:
+        fft(cpu_device& cpu, fft_kind kind, std::size_t size, std::size_t)
+            : d_pool(cpu.pool()), d_plan(kind, size), d_size(size)
+        {
+        }
+
+        void run(cycle_passes::point* in, cycle_passes::point* out, std::size_t rows) const
+        {
+            d_pool.for_each(rows, [&](std::size_t row, std::size_t) {
+                d_plan.run(reinterpret_cast<const cfloat*>(in + row * d_size),
+                           reinterpret_cast<cfloat*>(out + row * d_size));
+            });
+        }
+
+    private:
+        thread_pool& d_pool;
+        cpu_fft d_plan;
+        std::size_t d_size;
+    };
+};
+
+} // namespace
+
+std::unique_ptr<cycle_kernels> cycle_kernels::make(cpu_device& cpu, const cycle_layout& layout)
+{
+    return std::make_unique<cycle_passes::kernels<on_cpu>>(cpu, layout, 1);
+}
+
+} // namespace gr::gpudsp

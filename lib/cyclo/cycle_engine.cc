@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include <gnuradio/gpudsp/engine/cycles.h>
+#include <gnuradio/gpudsp/engine/window.h>
+
+#include "core/arguments.h"
+#include "core/pipelined_engine.h"
+#include "cyclo/cycle_kernels.h"
+
+#include <algorithm>
+
+namespace gr::gpudsp {
+
+namespace {
+
+constexpr const char* owner = "cycle_detector";
+
+/// Sidelobes at -106 dB keep a strong signal out of the empty band beside it.
+constexpr const char* taper_name = "kaiser:14";
+constexpr int narrowest_band = 64;
+constexpr int most_bands = 64;
+constexpr int most_strip_points = 1 << 22;
+
+/// Beside a steep edge of the spectrum, noise lifts a cell's mean by some per cent. However many
+/// windows there are, a cycle has to lift it by more.
+constexpr double least_mean = 1.25;
+
+/// How the phases of two Gaussian variables correlate, if the variables do by `rho`.
+double phase_correlation(double rho)
+{
+    double term = 1;
+    double sum = 1;
+    for (double n = 1; term > 1e-12; ++n)
+        sum += term *= rho * rho * (n - 0.5) * (n - 0.5) / (n * (n + 1));
+    return pi / 4 * rho * sum;
+}
+
+/// The variance of a sum over `width` bins, for noise. The taper makes neighbours alike.
+double band_variance(const std::vector<double>& bin_correlation, int width)
+{
+    double variance = width;
+    for (int distance = 1; distance < cycle_grid::guard; ++distance)
+        variance +=
+            2 * (width - distance) * std::pow(phase_correlation(bin_correlation[distance]), 2);
+    return variance;
+}
+
+cycle_layout make_layout(const cycle_config& config)
+{
+    const auto size = static_cast<int>(config.window_size);
+    const std::vector<double> taper = window_spec(taper_name).taps(size, owner);
+    cycle_layout layout{config.format, {}, {}, std::vector<float>(size)};
+    std::vector<double> correlation(cycle_grid::guard);
+    for (int n = 0; n < size; ++n) {
+        layout.taper[n] = static_cast<float>((n % 2 == 0 ? 1 : -1) * taper[n] / size);
+        for (int distance = 0; distance < cycle_grid::guard; ++distance)
+            correlation[distance] += taper[n] * taper[n] * std::cos(2 * pi * distance * n / size);
+    }
+    for (int distance = cycle_grid::guard - 1; distance >= 0; --distance)
+        correlation[distance] /= correlation[0];
+
+    const int fine_bands = std::min({size / narrowest_band, most_bands, most_strip_points / size});
+    for (int width = size / fine_bands; width <= size / 2; width *= 4) {
+        // The FFTs leave a factor of `size` on each sum.
+        const double variance = band_variance(correlation, width) * size * size;
+        for (int first = 0; first < size; first += width)
+            layout.bands.push_back({first, width, static_cast<float>(1 / variance)});
+    }
+    layout.grid = {size, fine_bands, static_cast<int>(layout.bands.size()),
+                   is_complex(config.format) ? 0 : size / 2, config.conjugate};
+    return layout;
+}
+
+/// Neighbouring shifts are so alike that a peak over the threshold spans about two of them.
+double independent_tests(const cycle_layout& layout)
+{
+    std::size_t tests = 0;
+    for (const cycle_band& band : layout.bands)
+        for (int shift = 0; shift < layout.grid.shifts(); ++shift)
+            tests += layout.grid.tested(band, shift) ? 1 : 0;
+    return static_cast<double>(tests) / 2;
+}
+
+/// What a sum of `count` exponential variables of mean 1 exceeds with `probability`.
+double gamma_threshold(double count, double probability)
+{
+    const auto log_tail = [&](double x) {
+        double term = 1;
+        double sum = 1;
+        for (double k = count - 1; k > 0 && term > 1e-9 * sum; --k)
+            sum += term *= k / x;
+        return (count - 1) * std::log(x) - x - std::lgamma(count) + std::log(sum);
+    };
+    double low = least_mean * count;
+    double high = 2 * count + 200;
+    for (int i = 0; i < 40; ++i) {
+        const double middle = (low + high) / 2;
+        (log_tail(middle) > std::log(probability) ? low : high) = middle;
+    }
+    return high;
+}
+
+/// The significant local maxima. A peak has the taper's nearly Gaussian shape, so a parabola
+/// through logarithms places it.
+std::vector<cycle> pick_cycles(const shift_verdict* verdicts, const cycle_grid& grid)
+{
+    std::vector<cycle> cycles;
+    const auto lower = [](const shift_verdict& a, const shift_verdict& b) {
+        return a.ratio < b.ratio;
+    };
+    for (int shift = 1; shift + 1 < grid.shifts(); ++shift) {
+        const shift_verdict* at = verdicts + shift;
+        if (at->ratio <= 1 || at[-1].ratio == 0 || at[1].ratio == 0)
+            continue;
+        const shift_verdict* first = verdicts + std::max(shift - cycle_grid::guard / 2, 0);
+        const shift_verdict* end =
+            verdicts + std::min(shift + cycle_grid::guard / 2 + 1, grid.shifts());
+        if (std::max_element(first, end, lower) != at)
+            continue;
+        const double before = std::log(at[-1].ratio / at->ratio);
+        const double after = std::log(at[1].ratio / at->ratio);
+        const double position = shift + 0.5 * (before - after) / (before + after);
+        cycles.push_back({position / grid.size - (grid.conjugate ? 1 : 0), at->strength,
+                          10 * std::log10(at->ratio)});
+    }
+    std::stable_sort(cycles.begin(), cycles.end(),
+                     [](const cycle& a, const cycle& b) { return a.strength > b.strength; });
+    return cycles;
+}
+
+class cycle_engine_impl final : public pipelined_engine<cycle_engine>
+{
+public:
+    cycle_engine_impl(const cycle_config& config, const engine_options& options)
+        : pipelined_engine({options.backend, options.threads}, owner), d_averages(config.averages),
+          d_layout(make_layout(config)), d_size(d_layout.grid.size),
+          d_cell_probability(config.false_alarm_rate / independent_tests(d_layout)),
+          d_kernels(make_for_backend<cycle_kernels>(backend(), d_layout))
+    {
+        const std::size_t batch = std::max<std::size_t>(d_kernels->most_windows(), 16) * d_size / 2;
+        open_pipeline({item_size(config.format), 1, d_size, batch, report_bytes()});
+    }
+
+    const cycle_report* collect() override
+    {
+        const step_result result = next_result();
+        if (result.data == nullptr)
+            return nullptr;
+        cycle_report& report = d_reports[result.slot];
+        report.cycles = pick_cycles(static_cast<const shift_verdict*>(result.data), d_layout.grid);
+        return &report;
+    }
+
+private:
+    std::size_t report_bytes() const { return d_layout.grid.shifts() * sizeof(shift_verdict); }
+
+    step_outcome step(const step_input& input) override
+    {
+        const std::size_t hop = d_size / 2;
+        const std::size_t whole = input.count < d_size ? 0 : input.count / hop - 1;
+        const std::size_t windows =
+            std::min({whole, d_kernels->most_windows(), d_averages - d_added});
+        if (windows > 0)
+            d_kernels->add(input.data[0], static_cast<int>(windows));
+        d_added += windows;
+        const bool ends = input.last && windows == whole && d_added > 0;
+        if (d_added < d_averages && !ends)
+            return {windows * hop};
+
+        const auto count = static_cast<double>(d_added);
+        d_kernels->judge(count, gamma_threshold(count, d_cell_probability),
+                         static_cast<shift_verdict*>(input.result));
+        d_reports[input.slot] = {
+            input.first + windows * hop - d_added * hop, (d_added + 1) * hop, {}};
+        restart();
+        return {windows * hop, report_bytes()};
+    }
+
+    void restart() override
+    {
+        d_kernels->clear();
+        d_added = 0;
+    }
+
+    std::size_t d_averages;
+    cycle_layout d_layout;
+    std::size_t d_size;
+    double d_cell_probability;
+    std::unique_ptr<cycle_kernels> d_kernels;
+    std::size_t d_added = 0;
+    std::array<cycle_report, pipeline::slots> d_reports;
+};
+
+} // namespace
+
+void cycle_config::validate() const
+{
+    const argument_check check(owner);
+    check.that(window_size >= 1024 && window_size <= 1 << 20 && is_power_of_two(window_size),
+               "window_size", window_size, "a power of two from 1024 to 1048576");
+    check.within("averages", averages, 1, most_averages);
+    check.within("false_alarm_rate", false_alarm_rate, 1e-12, 10);
+}
+
+std::unique_ptr<cycle_engine> make_cycle_engine(const cycle_config& config,
+                                                const engine_options& options)
+{
+    config.validate();
+    return std::make_unique<cycle_engine_impl>(config, options);
+}
+
+} // namespace gr::gpudsp

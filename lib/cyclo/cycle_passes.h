@@ -1,0 +1,342 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// The cycle detector's arithmetic: FFTs, and passes over arrays between them. A pass is a function
+// of a row and a column, which a back end calls for all of them in any order.
+//
+// Each bin of a window's spectrum is reduced to its phase. For stationary noise those phases are
+// uniform whatever the spectrum's shape, so one threshold serves loud and empty parts alike.
+#pragma once
+
+#include "core/cpu_fft.h"
+#include "core/stored_sample.h"
+#include "cyclo/cycle_kernels.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace gr::gpudsp::cycle_passes {
+
+struct alignas(8) point {
+    float x, y;
+    GPUDSP_INLINE double power() const { return double{x} * x + double{y} * y; }
+};
+
+/// All arrays, in the back end's memory.
+struct arrays {
+    cycle_grid grid;
+    const cycle_band* bands;
+    const float* taper;
+    point *spectra, *phases;   ///< [window][bin]; the phases go on to become a time signal.
+    point *strips, *spare;     ///< [window][fine band][bin, time or shift]
+    double* band_power;        ///< [window][fine band]
+    double* energy;            ///< [window]
+    float* statistic;          ///< [window][band][shift]
+    float* scale;              ///< [window][band][stretch]
+    double *sums, *power_sums; ///< [band][shift] and [fine band]
+
+    GPUDSP_INLINE int stretches() const { return grid.size / cycle_grid::stretch; }
+    GPUDSP_INLINE bool usable(int window) const
+    {
+        return energy[window] > 0 && energy[window] < HUGE_VAL;
+    }
+};
+
+/// The mean of `values` over a stretch of shifts.
+template <class T>
+GPUDSP_INLINE double stretch_mean(const cycle_grid& grid, const T* values, int stretch)
+{
+    T sum = 0;
+    int count = 0;
+    for (int i = 0; i < cycle_grid::stretch; ++i) {
+        const int shift = stretch * cycle_grid::stretch + i;
+        sum += grid.clear(shift) ? values[shift] : 0;
+        count += grid.clear(shift);
+    }
+    return static_cast<double>(sum) / count;
+}
+
+template <class Sample>
+struct apply_taper {
+    arrays at;
+    const Sample* input;
+    GPUDSP_INLINE void operator()(int window, int n) const
+    {
+        const Sample sample = input[window * (at.grid.size / 2) + n];
+        at.phases[window * at.grid.size + n] = {sample.real() * at.taper[n],
+                                                sample.imag() * at.taper[n]};
+    }
+};
+
+struct sum_band_power {
+    arrays at;
+    GPUDSP_INLINE void operator()(int window, int band) const
+    {
+        const point* bins = at.spectra + window * at.grid.size + at.bands[band].first;
+        double sum = 0;
+        for (int i = 0; i < at.grid.fine_width(); ++i)
+            sum += bins[i].power();
+        at.band_power[window * at.grid.fine_bands + band] = sum;
+    }
+};
+
+struct sum_energy {
+    arrays at;
+    GPUDSP_INLINE void operator()(int, int window) const
+    {
+        double sum = 0;
+        for (int band = 0; band < at.grid.fine_bands; ++band)
+            sum += at.band_power[window * at.grid.fine_bands + band];
+        at.energy[window] = sum;
+    }
+};
+
+struct keep_phase {
+    arrays at;
+    GPUDSP_INLINE void operator()(int window, int bin) const
+    {
+        // Below this a bin may be the taper's leakage, whose phases are anything but random.
+        constexpr double least_share = 3e-11;
+        point& value = at.spectra[window * at.grid.size + bin];
+        const double power = value.power();
+        const bool used = bin >= at.grid.lowest_bin && power > least_share * at.energy[window];
+        const double gain = used ? 1 / sqrt(power) : 0;
+        value = used ? point{static_cast<float>(value.x * gain), static_cast<float>(value.y * gain)}
+                     : point{0, 0};
+    }
+};
+
+struct cut_strips {
+    arrays at;
+    GPUDSP_INLINE void operator()(int strip, int bin) const
+    {
+        const auto into = static_cast<unsigned>(bin - at.bands[strip % at.grid.fine_bands].first);
+        at.strips[strip * at.grid.size + bin] =
+            into < static_cast<unsigned>(at.grid.fine_width())
+                ? at.spectra[strip / at.grid.fine_bands * at.grid.size + bin]
+                : point{0, 0};
+    }
+};
+
+/// A product in time is a correlation over frequency.
+struct multiply_strips {
+    arrays at;
+    GPUDSP_INLINE void operator()(int strip, int n) const
+    {
+        const point whole = at.phases[strip / at.grid.fine_bands * at.grid.size + n];
+        point& part = at.spare[strip * at.grid.size + n];
+        const float y = at.grid.conjugate ? part.y : -part.y;
+        part = {part.x * whole.x - y * whole.y, part.x * whole.y + y * whole.x};
+    }
+};
+
+struct square_cells {
+    arrays at;
+    GPUDSP_INLINE void operator()(int row, int shift) const
+    {
+        const cycle_grid& grid = at.grid;
+        const cycle_band band = at.bands[row % grid.all_bands];
+        const int first = row / grid.all_bands * grid.fine_bands + band.first / grid.fine_width();
+        point sum{0, 0};
+        for (int i = 0; i < band.width / grid.fine_width(); ++i) {
+            const point part = at.strips[(first + i) * grid.size + shift];
+            sum = {sum.x + part.x, sum.y + part.y};
+        }
+        float value = (sum.x * sum.x + sum.y * sum.y) * band.inverse_variance;
+        if (grid.conjugate) { // Where a band is its own partner, each product comes twice.
+            const int off = (shift - 2 * band.first) & (grid.size - 1);
+            const int shared = std::max(band.width - std::abs(off - band.width + 1), 0);
+            value /= 1 + static_cast<float>(shared) / static_cast<float>(band.width);
+        }
+        at.statistic[row * grid.size + shift] = value;
+    }
+};
+
+/// A burst fills only part of a window, which raises all of its cells. This takes that out, and
+/// leaves alone the scatter that stationary noise has.
+struct level_stretches {
+    arrays at;
+    GPUDSP_INLINE void operator()(int row, int stretch) const
+    {
+        const double mean = stretch_mean(at.grid, at.statistic + row * at.grid.size, stretch);
+        at.scale[row * at.stretches() + stretch] =
+            static_cast<float>(1 / (1 + 1.5 * std::max(mean - 1.25, 0.0)));
+    }
+};
+
+struct add_windows {
+    arrays at;
+    int windows;
+    GPUDSP_INLINE void operator()(int band, int shift) const
+    {
+        double sum = at.sums[band * at.grid.size + shift];
+        for (int window = 0; window < windows; ++window) {
+            const int row = window * at.grid.all_bands + band;
+            const float scale = at.scale[row * at.stretches() + shift / cycle_grid::stretch];
+            // A window of silence or with a NaN counts as noise would.
+            sum += at.usable(window) ? at.statistic[row * at.grid.size + shift] * scale : 1;
+        }
+        at.sums[band * at.grid.size + shift] = sum;
+    }
+};
+
+struct add_band_power {
+    arrays at;
+    int windows;
+    GPUDSP_INLINE void operator()(int, int band) const
+    {
+        for (int window = 0; window < windows; ++window)
+            if (at.usable(window))
+                at.power_sums[band] += at.band_power[window * at.grid.fine_bands + band];
+    }
+};
+
+/// Over many windows even a slight excess in a band, as beside a strong tone, would tell.
+struct level_sums {
+    arrays at;
+    double windows;
+    GPUDSP_INLINE void operator()(int band, int stretch) const
+    {
+        const double mean = stretch_mean(at.grid, at.sums + band * at.grid.size, stretch) / windows;
+        const double scatter = 0.2 / sqrt(windows);
+        at.scale[band * at.stretches() + stretch] =
+            static_cast<float>(1 / std::max(mean - scatter, 1.0));
+    }
+};
+
+struct judge_shifts {
+    arrays at;
+    double windows, threshold;
+    shift_verdict* verdicts;
+
+    GPUDSP_INLINE void operator()(int, int shift) const
+    {
+        const int wrapped = shift % at.grid.size;
+        shift_verdict verdict{0, 0};
+        for (int index = 0; index < at.grid.all_bands; ++index) {
+            const cycle_band band = at.bands[index];
+            if (!at.grid.tested(band, shift))
+                continue;
+            const double sum = at.sums[index * at.grid.size + wrapped];
+            const float scale = at.scale[index * at.stretches() + wrapped / cycle_grid::stretch];
+            const auto ratio = static_cast<float>(sum * scale / threshold);
+            verdict.ratio = std::max(verdict.ratio, ratio);
+            if (ratio > 1)
+                verdict.strength = std::max(verdict.strength,
+                                            strength(band, shift, (ratio - 1) * threshold / scale));
+        }
+        verdicts[shift] = verdict;
+    }
+
+    /// The cell's coherence times the levels on its two sides. Only the `excess` over the
+    /// threshold counts, so a doubtful cell is weak even where the spectrum is high.
+    GPUDSP_INLINE float strength(const cycle_band& band, int shift, double excess) const
+    {
+        const cycle_grid& grid = at.grid;
+        double highest = 0;
+        for (int i = 0; i < grid.fine_bands; ++i)
+            highest = std::max(highest, at.power_sums[i]);
+        const int first = band.first / grid.fine_width();
+        const int parts = band.width / grid.fine_width();
+        double levels = 0;
+        for (int i = first; i < first + parts; ++i) {
+            const int other = grid.partner(at.bands[i], shift) & (grid.size - 1);
+            levels += sqrt(at.power_sums[i] * at.power_sums[other / grid.fine_width()]);
+        }
+        const double coherence =
+            sqrt(excess / windows / band.inverse_variance) / grid.size / band.width;
+        return static_cast<float>(coherence * levels / (parts * highest));
+    }
+};
+
+/// `Backend` has each(rows, columns, pass), and a type fft with run(in, out, rows).
+template <class Backend>
+class kernels final : public cycle_kernels
+{
+public:
+    template <class Device>
+    kernels(Device& on, const cycle_layout& layout, std::size_t most_windows)
+        : d_backend{on}, d_device(on), d_format(layout.format), d_most_windows(most_windows),
+          d_forward(on, fft_kind::forward, layout.grid.size, most_windows * layout.grid.fine_bands),
+          d_inverse(on, fft_kind::inverse, layout.grid.size, most_windows * layout.grid.fine_bands),
+          d_bands(on.upload(layout.bands)), d_taper(on.upload(layout.taper))
+    {
+        const cycle_grid& grid = layout.grid;
+        const std::size_t strips = most_windows * grid.fine_bands;
+        const std::size_t rows = most_windows * grid.all_bands;
+        // An FFT may run over as many rows as it was planned for.
+        d_at = {grid,
+                d_bands.data(),
+                d_taper.data(),
+                own<point>(strips * grid.size),
+                own<point>(strips * grid.size),
+                own<point>(strips * grid.size),
+                own<point>(strips * grid.size),
+                own<double>(strips),
+                own<double>(most_windows),
+                own<float>(rows * grid.size),
+                own<float>(rows * grid.size / cycle_grid::stretch),
+                own<double>(grid.all_bands * grid.size),
+                own<double>(grid.fine_bands)};
+        clear();
+    }
+
+    std::size_t most_windows() const override { return d_most_windows; }
+
+    void add(const void* input, int windows) override
+    {
+        const cycle_grid& grid = d_at.grid;
+        with_stored_type(d_format, [&](auto type) {
+            using Sample = decltype(type);
+            d_backend.each(windows, grid.size,
+                           apply_taper<Sample>{d_at, static_cast<const Sample*>(input)});
+        });
+        d_forward.run(d_at.phases, d_at.spectra, windows);
+        d_backend.each(windows, grid.fine_bands, sum_band_power{d_at});
+        d_backend.each(1, windows, sum_energy{d_at});
+        d_backend.each(windows, grid.size, keep_phase{d_at});
+
+        const int strips = windows * grid.fine_bands;
+        d_backend.each(strips, grid.size, cut_strips{d_at});
+        d_inverse.run(d_at.spectra, d_at.phases, windows);
+        d_inverse.run(d_at.strips, d_at.spare, strips);
+        d_backend.each(strips, grid.size, multiply_strips{d_at});
+        d_forward.run(d_at.spare, d_at.strips, strips);
+
+        d_backend.each(windows * grid.all_bands, grid.size, square_cells{d_at});
+        d_backend.each(windows * grid.all_bands, d_at.stretches(), level_stretches{d_at});
+        d_backend.each(grid.all_bands, grid.size, add_windows{d_at, windows});
+        d_backend.each(1, grid.fine_bands, add_band_power{d_at, windows});
+    }
+
+    void judge(double windows, double threshold, shift_verdict* verdicts) override
+    {
+        d_backend.each(d_at.grid.all_bands, d_at.stretches(), level_sums{d_at, windows});
+        d_backend.each(1, d_at.grid.shifts(), judge_shifts{d_at, windows, threshold, verdicts});
+    }
+
+    void clear() override
+    {
+        const cycle_grid& grid = d_at.grid;
+        d_device.zero(d_at.sums, sizeof(double) * grid.all_bands * grid.size, lane::compute);
+        d_device.zero(d_at.power_sums, sizeof(double) * grid.fine_bands, lane::compute);
+    }
+
+private:
+    template <class T>
+    T* own(std::size_t count)
+    {
+        d_memory.push_back(d_device.allocate<char>(count * sizeof(T)));
+        return reinterpret_cast<T*>(d_memory.back().data());
+    }
+
+    Backend d_backend;
+    device& d_device;
+    sample_format d_format;
+    std::size_t d_most_windows;
+    typename Backend::fft d_forward, d_inverse;
+    buffer<cycle_band> d_bands;
+    buffer<float> d_taper;
+    std::vector<buffer<char>> d_memory;
+    arrays d_at{};
+};
+
+} // namespace gr::gpudsp::cycle_passes
