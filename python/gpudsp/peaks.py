@@ -17,16 +17,6 @@ def decibels(power: Array) -> Array:
     return levels
 
 
-def strongest_peaks(curve: Array, most: int, circular: bool = False) -> list[tuple[float, float]]:
-    """(position, height) of the highest local maxima, highest first.
-
-    A parabola through each maximum and its neighbours places it between grid points.
-    """
-    found = _maxima(curve, most, circular)
-    shift, heights = _parabola(_around(curve, found, np.arange(-1, 2), circular))
-    return _highest(found + shift, heights, most)
-
-
 def strongest_tones(
     power: Array, most: int, lobe: Lobe, floor: float, circular: bool
 ) -> list[tuple[float, float]]:

@@ -42,6 +42,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--channels", type=count, default=256, metavar="C", help="default 256")
     parser.add_argument("--frames", type=count, default=32, metavar="P", help="default 32")
     parser.add_argument("--conjugate", action="store_true", help="correlate x with x, not with x*")
+    parser.add_argument(
+        "--method", choices=["fam", "ssca"], default="fam", help="for --plot and -o (default fam)"
+    )
     parser.add_argument("--averages", type=count, metavar="M", help="windows a list (default: all)")
     parser.add_argument(
         "--false-alarm-rate",
@@ -70,7 +73,8 @@ def _measure(
 
     For a plot, each has its mean surface as an extra."""
     channels, frames = arguments.channels, arguments.frames
-    needed = max((frames + 3) * channels // 4, SHORTEST_WINDOW)
+    overhang = 3 * channels // 4 if arguments.method == "fam" else channels - 1
+    needed = max(channels * frames // 4 + overhang, SHORTEST_WINDOW)
     too_few = f"fewer than the {needed} samples that --channels {channels} --frames {frames} need"
     rows = min(2 * channels, PLOTTED_FREQUENCIES) if arguments.plot else 0
     columns = min(channels * frames // 2, PLOTTED_ALPHAS) if arguments.plot else 0
@@ -79,6 +83,7 @@ def _measure(
         channels,
         frames,
         conjugate=arguments.conjugate,
+        method=arguments.method,
         frequency_bins=rows,
         alpha_bins=columns,
         sample_rate=stream.sample_rate,

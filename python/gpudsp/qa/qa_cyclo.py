@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from gnuradio import gpudsp, gr
 from gnuradio.gpudsp.bench.cyclo import reference_profile
-from gnuradio.gpudsp.cycles import find_cycles
 from gnuradio.gpudsp.samples import FORMATS, encode
 
 from support import (
@@ -34,8 +33,7 @@ def bpsk(count, symbol_rate, carrier=0.0, sigma=0.1, seed=1):
 
 
 def cycles_of(x, channels, frames, conjugate=False):
-    profiles = gpudsp.alpha_profile(x, channels, frames, conjugate=conjugate, backend="cpu")
-    return find_cycles(profiles.mean(axis=0), frames, conjugate)
+    return gpudsp.find_cycles(x, window_size=channels * frames // 4, conjugate=conjugate)
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -106,7 +104,7 @@ def test_symbol_rate_is_the_first_cycle_to_a_third_of_a_grid_step(seed):
     random = np.random.default_rng(seed)
     rate = random.uniform(0.03, 0.3) if seed else 1 / 8  # 1/8 is where alpha = 0 has an image.
     x = bpsk(4 * 4096 + 48, rate, random.uniform(-0.2, 0.2), seed=seed)
-    assert cycles_of(x, 64, 256)[0].alpha == pytest.approx(rate, abs=1 / 3 / 4096)
+    assert cycles_of(x, 64, 256)[0]["alpha"] == pytest.approx(rate, abs=1 / 3 / 4096)
 
 
 @pytest.mark.parametrize(("channels", "frames"), [(256, 32), (64, 256)])
