@@ -76,7 +76,8 @@ def _measure(
     overhang = 3 * channels // 4 if arguments.method == "fam" else channels - 1
     needed = max(channels * frames // 4 + overhang, SHORTEST_WINDOW)
     too_few = f"fewer than the {needed} samples that --channels {channels} --frames {frames} need"
-    rows = min(2 * channels, PLOTTED_FREQUENCIES) if arguments.plot else 0
+    resolved = 2 * channels if arguments.method == "fam" else channels
+    rows = min(resolved, PLOTTED_FREQUENCIES) if arguments.plot else 0
     columns = min(channels * frames // 2, PLOTTED_ALPHAS) if arguments.plot else 0
     real = not is_complex(stream.format)
     analyser = spectral_correlation(
