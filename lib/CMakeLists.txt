@@ -45,6 +45,7 @@ add_subdirectory(core)
 add_subdirectory(spectrum)
 add_subdirectory(cyclo)
 add_subdirectory(correlate)
+add_subdirectory(classify)
 
 if(GPUDSP_BLOCKS)
     add_subdirectory(blocks)

@@ -5,6 +5,7 @@ add_library(gnuradio-gpudsp SHARED
     cycle_detector_impl.cc
     end_upstream.cc
     message_outlet.cc
+    modulation_classifier_impl.cc
     peak_messages.cc
     peak_reducer_impl.cc
     replay_source_impl.cc

@@ -43,7 +43,7 @@ fftwf_plan plan(fft_kind kind, int size, int batch, cfloat* in, cfloat* out, uns
 
 void share_fft_planner_mutex(std::mutex& mutex) { planner_mutex = &mutex; }
 
-cpu_fft::cpu_fft(fft_kind kind, std::size_t size, std::size_t batch)
+cpu_fft::cpu_fft(fft_kind kind, std::size_t size, std::size_t batch, fft_planning planning)
 {
     cpu_device host(1);
     const auto in = host.allocate<cfloat>(size * batch);
@@ -55,7 +55,7 @@ cpu_fft::cpu_fft(fft_kind kind, std::size_t size, std::size_t batch)
 
     std::unique_lock lock(*planner_mutex);
     fftwf_plan made = attempt(FFTW_MEASURE | FFTW_WISDOM_ONLY);
-    if (made == nullptr && size * batch <= longest_measured) {
+    if (made == nullptr && planning == fft_planning::measured && size * batch <= longest_measured) {
         fftwf_set_timelimit(measuring_seconds);
         made = attempt(FFTW_MEASURE);
         fftwf_set_timelimit(FFTW_NO_TIMELIMIT);

@@ -12,13 +12,17 @@ namespace gr::gpudsp {
 
 enum class fft_kind { forward, inverse, real_forward, real_inverse };
 
+/// Planning `at_once` times no trials, for a job that uses many sizes a few times each.
+enum class fft_planning { measured, at_once };
+
 /// An unnormalised, out-of-place transform of `batch` rows that lie end to end.
 /// A real transform has size / 2 + 1 bins a row, and its inverse overwrites its input.
 /// Arrays come from device::allocate(). Any number of threads may run one plan at once.
 class cpu_fft
 {
 public:
-    cpu_fft(fft_kind kind, std::size_t size, std::size_t batch = 1);
+    cpu_fft(fft_kind kind, std::size_t size, std::size_t batch = 1,
+            fft_planning planning = fft_planning::measured);
 
     void run(const cfloat* in, cfloat* out) const;
     void run(const float* in, cfloat* out) const;

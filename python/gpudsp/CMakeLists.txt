@@ -30,7 +30,7 @@ file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.py */
 list(TRANSFORM entries REPLACE "/.*" "")
 list(FILTER entries EXCLUDE REGEX "^(qa|conftest)")
 if(NOT GPUDSP_BLOCKS)
-    list(FILTER entries EXCLUDE REGEX "^(bench|cli|files|qt|radios|recordings|results|sinks)(\\.py)?$")
+    list(FILTER entries EXCLUDE REGEX "^(bench|cli|files|qt|radios|recordings|results|sinks|training)(\\.py)?$")
 endif()
 foreach(entry ${entries})
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${entry} ${built_package}/${entry} SYMBOLIC)
@@ -68,6 +68,7 @@ endfunction()
 
 gpudsp_python_module(_engines gpudsp-engines
     engines_module.cc
+    classifier_engine.cc
     cyclo_engine.cc
     device_array.cc
     fsk_engine.cc
@@ -95,6 +96,7 @@ endif()
 
 gpudsp_python_module(_blocks gnuradio-gpudsp
     blocks_module.cc
+    classifier_block.cc
     cyclo_block.cc
     fsk_blocks.cc
     peak_reducer_block.cc

@@ -11,6 +11,7 @@ from .cycles import find_cycles
 from .cyclo import alpha_profile
 from .engine_cache import clear_cache
 from .fsk import find_fsk_packets
+from .modulations import classify
 from .spectrum import averaged_spectrum, cross_spectrum, spectral_kurtosis
 
 # Built without GNU Radio, this is the top-level package gpudsp, with the functions only.
@@ -20,6 +21,7 @@ if __name__ != "gpudsp":
         cycle_detector,
         fsk_demod,
         fsk_receiver,
+        modulation_classifier,
         peak_reducer,
         spectral_correlation,
         spectrum_averager,
@@ -33,6 +35,7 @@ __all__ = [
     "alpha_profile",
     "averaged_spectrum",
     "backends",
+    "classify",
     "clear_cache",
     "code_correlator",
     "cross_spectrum",
@@ -41,6 +44,7 @@ __all__ = [
     "find_fsk_packets",
     "fsk_demod",
     "fsk_receiver",
+    "modulation_classifier",
     "open_recording",
     "peak_reducer",
     "read_codes",

@@ -50,6 +50,7 @@ PYBIND11_MODULE(_blocks, module)
     py::module_::import("gnuradio.gr");
     bind_stream_block(module);
     bind_replay_source(module);
+    bind_classifier_block(module);
     bind_cyclo_block(module);
     bind_fsk_blocks(module);
     bind_peak_reducer_block(module);

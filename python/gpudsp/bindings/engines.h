@@ -9,6 +9,7 @@
 
 namespace gr::gpudsp::bindings {
 
+void bind_classifier_engine(py::module_& module);
 void bind_cyclo_engine(py::module_& module);
 void bind_fsk_engine(py::module_& module);
 void bind_cycle_engine(py::module_& module);

@@ -170,6 +170,7 @@ PYBIND11_MODULE(_engines, module)
         .def("time",
              [](row_engine& job, const py::args& inputs) { return time_stream(job, inputs); });
 
+    bind_classifier_engine(module);
     bind_cyclo_engine(module);
     bind_fsk_engine(module);
     bind_cycle_engine(module);

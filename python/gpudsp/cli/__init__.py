@@ -17,6 +17,9 @@ COMMANDS = {
     "scd": "measure spectral correlation and list cycle frequencies",
     "simulate": "write a scene with known truth",
     "detect": "find FSK packets by their codes and time their arrivals",
+    "classify": "find signals and name their modulations",
+    "train": "train a model for classify",
+    "evaluate": "score a model for classify on GNU Radio's modulators",
     "bench": "measure speed",
 }
 

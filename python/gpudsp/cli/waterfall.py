@@ -2,6 +2,7 @@
 """A picture of time against frequency, in fixed memory however long the input is."""
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -94,7 +95,13 @@ class Waterfall:
         starts = np.clip(np.ceil((edges - first) / step), 0, bins - 1).astype(int)
         return slice(low, high + 1), starts
 
-    def draw(self, path: Path, title: str) -> None:
+    def seconds_to(self, seconds: int, fraction: float) -> float:
+        """Where a time lies on the picture's axis."""
+        first = self._first["rx_time"]
+        return float(seconds - first[0] + (fraction - first[1]))
+
+    def draw(self, path: Path, title: str, overlay: Callable[[Any], None] | None = None) -> None:
+        """`overlay` may draw on the axes."""
         rows = min(ROWS, math.ceil(self._end / self.cell_seconds - 1e-6))
         levels = decibels(self.cells[:rows, : self._columns])
         # A frame weighs the samples in its middle most.
@@ -119,6 +126,9 @@ class Waterfall:
             axes.locator_params(axis="x", nbins=6)
             figure.colorbar(image, label="dBFS, the highest in each cell", fraction=0.03, pad=0.02)
             self._draw_marks(axes, top)
+            if overlay:
+                axes.autoscale(False)
+                overlay(axes)
 
     def _draw_marks(self, axes: Any, top: float) -> None:
         for marked, (name, (colour, marker, side)) in zip(

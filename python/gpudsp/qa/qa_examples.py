@@ -62,6 +62,10 @@ def check_tag_detections(shown):
         assert float(arrival) % 1 == pytest.approx(slot / 4 + 27154 / 250e3, abs=1e-6)
 
 
+def check_modulations(printed):
+    assert [printed.count(f"(label . {label})") for label in ("gmsk", "bpsk", "cw")] == [1, 1, 1]
+
+
 def check_tag_chain(printed):
     assert printed.count("(code . owl)") == printed.count("(code . bat)") == 2
 

@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "classify/bands.h"
+
+#include <numeric>
+
+namespace gr::gpudsp::classify {
+
+namespace {
+
+constexpr float least_top = 1.25F;      ///< Over the floor, for a hump to count.
+constexpr float least_ratio = 1.06F;    ///< Over the floor, for a cell to belong to one.
+constexpr double power_left_out = 0.02; ///< On each side of a band.
+constexpr std::size_t most_humps = 256;
+constexpr std::size_t coupling_bins = 6144;
+
+/// Cells from one valley to the next.
+struct hump {
+    std::size_t first, end;
+    float top;
+    double power = 0;
+    band core{};
+    bool taken = false;
+};
+
+values excess_in(const density& spectrum, const std::vector<const hump*>& humps)
+{
+    values excess(spectrum.level.size());
+    for (const hump* each : humps)
+        for (std::size_t i = each->first; i < each->end; ++i)
+            excess[i] = spectrum.level[i] - spectrum.floor[i];
+    return excess;
+}
+
+/// A carrier is left out of the count, or it would hide the side bands that carry the message.
+occupied_band occupied(const density& spectrum, values excess)
+{
+    const double total = std::accumulate(excess.begin(), excess.end(), 0.0);
+    const std::size_t peak = std::max_element(excess.begin(), excess.end()) - excess.begin();
+    const std::size_t first = peak - std::min<std::size_t>(peak, 2);
+    const std::size_t last = std::min(peak + 2, excess.size() - 1);
+    const float shoulder = std::max({excess[first], excess[last], 0.0F});
+    for (std::size_t i = first; i <= last; ++i)
+        excess[i] = std::min(excess[i], shoulder);
+    const double rest = std::accumulate(excess.begin(), excess.end(), 0.0);
+    std::size_t low = 0, high = excess.size() - 1;
+    const double spare = rest > 1e-3 * total ? power_left_out * rest : std::abs(total);
+    for (double sum = excess[low]; low < peak && sum <= spare;)
+        sum += excess[++low];
+    for (double sum = excess[high]; high > peak && sum <= spare;)
+        sum += excess[--high];
+    return {{spectrum.edge(low), spectrum.edge(high + 1)},
+            {},
+            total * spectrum.step(),
+            spectrum.edge(peak) + spectrum.step() / 2};
+}
+
+/// Far above the noise, the valleys between a preamble's lines are deep, yet still signal.
+bool is_shallow(float valley, float lower_top)
+{
+    return valley - 1 > (valley > 20 ? 0.08F : 0.45F) * (lower_top - 1);
+}
+
+std::vector<hump> humps_of(const density& spectrum)
+{
+    const values& ratio = spectrum.ratio;
+    std::vector<hump> humps;
+    for (std::size_t i = 0; i < ratio.size();) {
+        if (ratio[i] < least_ratio) {
+            ++i;
+            continue;
+        }
+        hump next{i, i, ratio[i]};
+        while (i < ratio.size() && ratio[i] >= next.top)
+            next.top = ratio[i++];
+        while (i < ratio.size() && ratio[i] <= ratio[i - 1] && ratio[i] >= least_ratio)
+            ++i;
+        next.end = i;
+        while (!humps.empty() && humps.back().end == next.first &&
+               is_shallow(ratio[next.first - 1], std::min(humps.back().top, next.top))) {
+            next = {humps.back().first, next.end, std::max(humps.back().top, next.top)};
+            humps.pop_back();
+        }
+        humps.push_back(next);
+    }
+    const auto faint = [](const hump& each) { return each.top < least_top; };
+    humps.erase(std::remove_if(humps.begin(), humps.end(), faint), humps.end());
+    for (hump& each : humps) {
+        const occupied_band place = occupied(spectrum, excess_in(spectrum, {&each}));
+        each.power = place.power;
+        each.core = place.extent.widened(place.extent.width() / 4)
+                        .within({spectrum.edge(each.first), spectrum.edge(each.end)})
+                        .widened(spectrum.step() / 2);
+    }
+    std::stable_sort(humps.begin(), humps.end(),
+                     [](const hump& a, const hump& b) { return a.power > b.power; });
+    while (!humps.empty() && (humps.size() > most_humps || humps.back().power <= 0))
+        humps.pop_back();
+    return humps;
+}
+
+band hull(const std::vector<band>& parts)
+{
+    band all = parts.front();
+    for (const band& part : parts)
+        all = all.joined(part);
+    return all;
+}
+
+/// The fourth cumulants of independent signals add. Those of the tones of FSK, or of a carrier and
+/// its side bands, do not. This weighs the difference against its scatter over time.
+bool coupled(slicer& slices, span time, const std::vector<band>& one,
+             const std::vector<band>& other, double sigmas)
+{
+    constexpr std::size_t runs = 24;
+    const band all = hull(one).joined(hull(other));
+    const auto spectrum = slices.middle_of(time, all.width(), coupling_bins);
+    const std::size_t size =
+        transform_size(std::max<std::size_t>(2 * spectrum->bin_of(all.width()) + 4, 8 * runs));
+    series a = spectrum->extract(one, all.centre(), size);
+    series b = spectrum->extract(other, all.centre(), size);
+    scale_to_unit_power(a);
+    scale_to_unit_power(b);
+    const std::size_t length = a.size() / runs;
+    values envelopes(runs), phases(runs), skirts(runs);
+    for (std::size_t run = 0; run < runs; ++run)
+        for (std::size_t i = run * length; i < (run + 1) * length; ++i) {
+            const cfloat beat = times_conj(a[i], b[i]);
+            envelopes[run] += (power_of(a[i]) - 1) * (power_of(b[i]) - 1);
+            phases[run] += times(beat, beat).real();
+            skirts[run] += (power_of(a[i]) - 1) * beat.real();
+        }
+    const auto significant = [&](const values& sums) {
+        const double mean = mean_of(sums);
+        const double variance = mean_of(sums, [&](float x) { return (x - mean) * (x - mean); });
+        return std::abs(mean) > 0.02 * length && mean * mean * runs > sigmas * sigmas * variance;
+    };
+    return significant(envelopes) || significant(phases) || significant(skirts);
+}
+
+/// Gathers the humps that belong with a first one.
+class gathering
+{
+public:
+    gathering(std::vector<hump>& humps, hump& first, slicer& slices, span time)
+        : d_humps(humps), d_slices(slices), d_time(time), d_power(first.power)
+    {
+        take(first, true);
+        while (take_neighbours()) {
+        }
+        take_distant();
+        while (d_grown && take_neighbours()) {
+        }
+    }
+
+    occupied_band result(const density& spectrum) const
+    {
+        occupied_band place = occupied(spectrum, excess_in(spectrum, d_counted));
+        place.parts = d_parts;
+        return place;
+    }
+
+private:
+    void take(hump& member, bool counted)
+    {
+        member.taken = true;
+        d_parts.push_back(member.core);
+        if (counted) {
+            d_counted.push_back(&member);
+            d_cores.push_back(member.core);
+        }
+    }
+
+    /// Less proof is asked of a hump that joins the signal above the floor.
+    double sigmas_for(const hump& other) const
+    {
+        const auto joins = [&](const hump* own) {
+            return own->end == other.first || own->first == other.end;
+        };
+        return std::any_of(d_counted.begin(), d_counted.end(), joins) ? 3.0 : 4.7;
+    }
+
+    /// A weak part far away is a harmonic or an image, and would only let noise into the band.
+    bool take_if_coupled(hump* other)
+    {
+        if (other == nullptr ||
+            !coupled(d_slices, d_time, d_cores, {other->core}, sigmas_for(*other)))
+            return false;
+        const band own = hull(d_cores);
+        take(*other, other->power > 0.12 * d_power || -own.overlap(other->core) < own.width() / 2);
+        return true;
+    }
+
+    /// Takes what lies between the parts so far, and tries the nearest hump on each side.
+    bool take_neighbours()
+    {
+        const band own = hull(d_cores);
+        hump *below = nullptr, *above = nullptr;
+        for (hump& other : d_humps) {
+            const double place = other.core.centre();
+            if (other.taken || other.power < 2e-3 * d_power)
+                continue;
+            if (own.holds(place))
+                take(other, true);
+            else if (place < own.low && (below == nullptr || place > below->core.centre()))
+                below = &other;
+            else if (place > own.high && (above == nullptr || place < above->core.centre()))
+                above = &other;
+        }
+        if (take_if_coupled(below) || take_if_coupled(above))
+            return true;
+        if (below == nullptr || above == nullptr ||
+            !coupled(d_slices, d_time, d_cores, {below->core, above->core},
+                     std::max(sigmas_for(*below), sigmas_for(*above))))
+            return false;
+        take(*below, true);
+        take(*above, true);
+        return true;
+    }
+
+    /// The other tones of wide FSK may lie beyond humps that are not its own.
+    void take_distant()
+    {
+        int tries = 4;
+        for (hump& other : d_humps)
+            if (!other.taken && other.power > 0.02 * d_power && tries-- > 0)
+                d_grown |= take_if_coupled(&other);
+    }
+
+    std::vector<hump>& d_humps;
+    slicer& d_slices;
+    span d_time;
+    double d_power;
+    bool d_grown = false;
+    std::vector<const hump*> d_counted;
+    std::vector<band> d_cores, d_parts;
+};
+
+/// Whether a hump is a side lobe, or other splatter, of a much stronger signal.
+bool in_shadow(const hump& weak, const occupied_band& strong)
+{
+    const double gap = -strong.extent.overlap(weak.core);
+    const double widths = std::max(gap / strong.extent.width(), 0.0);
+    return weak.power < strong.power * (1e-5 + 0.02 / std::pow(1 + widths, 2));
+}
+
+} // namespace
+
+std::vector<occupied_band> find_bands(const density& spectrum, slicer& slices, span time,
+                                      std::optional<double> seed)
+{
+    std::vector<hump> humps = humps_of(spectrum);
+    std::vector<occupied_band> found;
+    for (hump& first : humps) {
+        const auto shades = [&](const occupied_band& strong) { return in_shadow(first, strong); };
+        if (first.taken || std::any_of(found.begin(), found.end(), shades))
+            continue;
+        if (seed && !first.core.widened(4e-3).holds(*seed))
+            continue;
+        found.push_back(gathering(humps, first, slices, time).result(spectrum));
+        if (seed)
+            break;
+    }
+    return found;
+}
+
+std::optional<occupied_band> floor_hump(const density& spectrum)
+{
+    const float base = quantile(spectrum.floor, 0.03);
+    if (quantile(spectrum.floor, 0.7) < 1.3F * base)
+        return {};
+    values excess = spectrum.level;
+    for (float& level : excess)
+        level -= base;
+    const occupied_band place = occupied(spectrum, excess);
+    if (mean_of(spectrum.floor) - base < 0.5 * mean_of(excess))
+        return {};
+    return place;
+}
+
+} // namespace gr::gpudsp::classify

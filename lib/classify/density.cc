@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "classify/bands.h"
+
+#include <numeric>
+#include <queue>
+
+namespace gr::gpudsp::classify {
+
+namespace {
+
+/// The log-likelihood that a step must gain. Noise reaches it about once in 10^6 places.
+constexpr double step_evidence = 15;
+
+/// Below this share of the highest cell there is only rounding and leakage.
+constexpr float dynamic_range = 1e-8F;
+
+density cells_of(const slice& spectrum, band range)
+{
+    const std::size_t size = spectrum.bins.size();
+    const std::size_t joined = std::clamp<std::size_t>(next_power_of_two(size) / 2048, 4, 64);
+    const std::ptrdiff_t first = spectrum.bin_of(range.low);
+    density cells;
+    cells.level.resize((spectrum.bin_of(range.high) - first) / joined);
+    cells.range = {range.low, range.low + 1.0 * cells.level.size() * joined / size};
+    cells.looks = 0.95 * joined * spectrum.time.size() / size;
+    std::ptrdiff_t k = first;
+    for (float& level : cells.level)
+        for (std::size_t i = 0; i < joined; ++i)
+            level += power_of(spectrum.bins[wrapped(k++, size)]) / joined;
+    const float least = *std::max_element(cells.level.begin(), cells.level.end()) * dynamic_range;
+    for (float& level : cells.level)
+        level += least + 1e-20F;
+    return cells;
+}
+
+/// Joins neighbouring runs of cells, the most alike first, until every step left is significant.
+/// So a line keeps its one cell while a faint wide hump is averaged over all of its own.
+values staircase(const values& level, double looks)
+{
+    struct run {
+        double sum, cost;
+        int size, before;
+    };
+    struct join {
+        float loss;
+        int left, size;
+        bool operator<(const join& other) const { return loss > other.loss; }
+    };
+    const auto cost = [](double sum, int size) { return size * std::log(sum / size); };
+    const int count = static_cast<int>(level.size());
+    std::vector<run> runs(count);
+    for (int i = 0; i < count; ++i)
+        runs[i] = {level[i], cost(level[i], 1), 1, i - 1};
+    std::priority_queue<join> joins;
+    const auto offer = [&](int left) {
+        if (left < 0 || left + runs[left].size >= count)
+            return;
+        const run &a = runs[left], &b = runs[left + a.size];
+        const double loss = looks * (cost(a.sum + b.sum, a.size + b.size) - a.cost - b.cost);
+        if (loss < step_evidence)
+            joins.push({static_cast<float>(loss), left, a.size + b.size});
+    };
+    for (int i = 0; i < count; ++i)
+        offer(i);
+    while (!joins.empty()) {
+        const join next = joins.top();
+        joins.pop();
+        run& a = runs[next.left];
+        const int right = next.left + a.size;
+        if (a.size == 0 || right >= count || a.size + runs[right].size != next.size)
+            continue;
+        a = {a.sum + runs[right].sum, cost(a.sum + runs[right].sum, next.size), next.size,
+             a.before};
+        runs[right].size = 0;
+        if (next.left + a.size < count)
+            runs[next.left + a.size].before = next.left;
+        offer(a.before);
+        offer(next.left);
+    }
+    values steps(count);
+    for (int i = 0; i < count; i += runs[i].size)
+        std::fill_n(steps.begin() + i, runs[i].size, runs[i].sum / runs[i].size);
+    return steps;
+}
+
+/// For each window of `width` values, the one that is `better` than the rest.
+template <class Better>
+values sliding_best(const values& x, std::size_t width, Better better)
+{
+    values best;
+    std::deque<std::size_t> leaders;
+    for (std::size_t i = 0; i < x.size(); ++i) {
+        while (!leaders.empty() && !better(x[leaders.back()], x[i]))
+            leaders.pop_back();
+        leaders.push_back(i);
+        if (leaders.front() + width <= i)
+            leaders.pop_front();
+        if (i + 1 >= width)
+            best.push_back(x[leaders.front()]);
+    }
+    return best;
+}
+
+/// The highest that a flat ruler of `width` cells reaches from below.
+values opening(const values& x, std::size_t width)
+{
+    values lows = sliding_best(x, width, std::less<>());
+    lows.insert(lows.begin(), width - 1, 0.0F);
+    lows.insert(lows.end(), width - 1, 0.0F);
+    return sliding_best(lows, width, std::greater<>());
+}
+
+values divided(values x, const values& by)
+{
+    std::transform(x.begin(), x.end(), by.begin(), x.begin(), std::divides<>());
+    return x;
+}
+
+} // namespace
+
+std::size_t density::cell_of(double frequency) const
+{
+    return static_cast<std::size_t>(
+        std::clamp((frequency - range.low) / step(), 0.0, level.size() - 1.0));
+}
+
+double density::floor_in(const band& part) const
+{
+    const std::size_t first = cell_of(part.low), end = cell_of(part.high) + 1;
+    return std::accumulate(floor.begin() + first, floor.begin() + end, 0.0) / (end - first);
+}
+
+density density_over_own_floor(const slice& spectrum, band range, double widest)
+{
+    density cells = cells_of(spectrum, range);
+    const values steps = staircase(cells.level, cells.looks);
+    const auto width = static_cast<std::size_t>(widest / cells.step());
+    cells.floor = opening(steps, std::clamp<std::size_t>(width, 1, steps.size()));
+    cells.ratio = divided(steps, cells.floor);
+    return cells;
+}
+
+density density_over(const slice& spectrum, band range, const values& background)
+{
+    density cells = cells_of(spectrum, range);
+    for (std::size_t i = 0; i < cells.level.size(); ++i) {
+        const double place = (cells.edge(i) - range.low) / range.width() * background.size();
+        cells.floor.push_back(
+            background[std::min<std::size_t>(std::lround(place), background.size() - 1)]);
+    }
+    cells.ratio = staircase(divided(cells.level, cells.floor), cells.looks);
+    return cells;
+}
+
+} // namespace gr::gpudsp::classify

@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <gnuradio/gpudsp/engine/spectrum.h>
+
+#include "classify/bands.h"
+#include "classify/bursts.h"
+
+namespace gr::gpudsp::classify {
+
+/// One signal alone: centred, at about three samples to its bandwidth, with a power of 1.
+struct isolated {
+    series samples;
+    double rate = 1;  ///< Its samples to one of the stream's.
+    double width = 0; ///< Its band, in cycles a sample of its own.
+    double snr = 0;   ///< In the band that was kept, as a ratio.
+};
+
+enum class presence {
+    burst,
+    steady,
+    filling ///< Steady and most of the band wide, unless it is only the shape of the noise.
+};
+
+/// Something above the noise floor. Whether it is a signal is for the model to say.
+struct candidate {
+    presence kind = presence::burst;
+    span time;
+    band place;
+    double power = 0; ///< Full scale is 1.
+    isolated signal;
+};
+
+/// Finds and isolates what a segment of the stream holds.
+class finder
+{
+public:
+    using sink = std::function<void(candidate)>;
+
+    finder(std::size_t fft_size, std::size_t longest, bool real_input,
+           const engine_options& options);
+
+    device& backend() const { return *d_device; }
+    band range() const { return d_range; }
+
+    /// Hands over the steady candidates, then the bursts. Samples that are not finite count as 0.
+    void run(series samples, const sink& found);
+
+private:
+    spectrogram picture_of(const series& samples);
+
+    std::size_t d_fft_size;
+    band d_range;
+    std::unique_ptr<device> d_device;
+    std::unique_ptr<wide_transform> d_transform;
+    std::unique_ptr<spectrum_engine> d_frames;
+};
+
+} // namespace gr::gpudsp::classify

@@ -1,0 +1,13 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "classify/finder.h"
+
+namespace gr::gpudsp::classify {
+
+/// Filters and decimates `place` out of `time`, and finds where the signal begins and ends.
+/// `noise` is the density under it; `carrier` is a constant to put back at 0 Hz.
+candidate isolate(slicer& slices, span time, band place, band range, double noise,
+                  cfloat carrier = {});
+
+} // namespace gr::gpudsp::classify

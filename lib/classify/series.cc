@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "classify/series.h"
+
+#include "core/cpu_fft.h"
+
+#include <map>
+#include <mutex>
+
+namespace gr::gpudsp::classify {
+
+namespace {
+
+/// Sizes come from transform_size(), so there are few plans to keep.
+const cpu_fft& plan_for(std::size_t size)
+{
+    static std::mutex mutex;
+    // Never destroyed: at exit the planner's lock may be gone first.
+    static auto& plans = *new std::map<std::size_t, cpu_fft>;
+    const std::lock_guard lock(mutex);
+    return plans.try_emplace(size, fft_kind::forward, size, 1, fft_planning::at_once).first->second;
+}
+
+} // namespace
+
+std::size_t transform_size(std::size_t count)
+{
+    const std::size_t unit = std::max<std::size_t>(next_power_of_two(count) / 8, 4);
+    return round_up(std::max<std::size_t>(count, 16), unit);
+}
+
+series transformed(series x, std::size_t size)
+{
+    x.resize(size);
+    series bins(size);
+    plan_for(size).run(x.data(), bins.data());
+    return bins;
+}
+
+series inverse_transformed(series bins)
+{
+    const std::size_t size = bins.size();
+    std::reverse(bins.begin() + 1, bins.end());
+    return transformed(std::move(bins), size);
+}
+
+cfloat mean_value(const series& x)
+{
+    double real = 0, imag = 0;
+    for (const cfloat& value : x) {
+        real += value.real();
+        imag += value.imag();
+    }
+    const auto count = static_cast<double>(std::max<std::size_t>(x.size(), 1));
+    return {static_cast<float>(real / count), static_cast<float>(imag / count)};
+}
+
+float quantile(values x, double share)
+{
+    const auto at = x.begin() + static_cast<std::ptrdiff_t>(share * (x.size() - 1));
+    std::nth_element(x.begin(), at, x.end());
+    return *at;
+}
+
+void scale_to_unit_power(series& x)
+{
+    const auto gain = static_cast<float>(1 / std::sqrt(mean_of(x, power_of) + 1e-30));
+    for (cfloat& value : x)
+        value *= gain;
+}
+
+void add(series& x, const series& other, double gain)
+{
+    for (std::size_t i = 0; i < x.size(); ++i)
+        x[i] += other[i] * static_cast<float>(gain);
+}
+
+void shift(series& x, double frequency)
+{
+    constexpr std::size_t run = 64;
+    series turns(run);
+    for (std::size_t i = 0; i < run; ++i)
+        turns[i] = cfloat(std::polar(1.0, 2 * pi * frequency * i));
+    for (std::size_t first = 0; first < x.size(); first += run) {
+        const cfloat phase(std::polar(1.0, 2 * pi * frequency * first));
+        for (std::size_t i = 0; i < std::min(run, x.size() - first); ++i)
+            x[first + i] = times(x[first + i], times(phase, turns[i]));
+    }
+}
+
+series lag_product(const series& x, std::size_t lag)
+{
+    series product(x.size());
+    for (std::size_t i = 0; i + lag < x.size(); ++i)
+        product[i] = times_conj(x[i + lag], x[i]);
+    return product;
+}
+
+series smoothed(const series& x, std::size_t length)
+{
+    series out(x.size());
+    std::complex<double> sum;
+    const std::size_t half = length / 2;
+    const double weight = 1.0 / length;
+    for (std::size_t i = 0; i < x.size() + half; ++i) {
+        if (i < x.size())
+            sum += x[i];
+        if (i >= length)
+            sum -= x[i - length];
+        if (i >= half)
+            out[i - half] = cfloat(sum * weight);
+    }
+    return out;
+}
+
+values angles(const series& x)
+{
+    return mapped(x, [](cfloat value) {
+        const float across = std::abs(value.real());
+        const float slope =
+            (std::abs(value.imag()) - across) / (std::abs(value.imag()) + across + 1e-30F);
+        const float square = slope * slope;
+        const float from_axis =
+            0.785398F + slope * (0.995354F + square * (-0.288679F + square * 0.079331F));
+        return std::copysign(1.570796F - std::copysign(1.570796F - from_axis, value.real()),
+                             value.imag());
+    });
+}
+
+} // namespace gr::gpudsp::classify

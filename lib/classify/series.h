@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/numbers.h"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+namespace gr::gpudsp::classify {
+
+using series = std::vector<cfloat>;
+using values = std::vector<float>;
+
+/// These skip the library's care for infinities, which costs more than the arithmetic.
+inline cfloat times(cfloat a, cfloat b)
+{
+    return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
+}
+inline cfloat times_conj(cfloat a, cfloat b) { return times(a, std::conj(b)); }
+inline float power_of(cfloat a) { return a.real() * a.real() + a.imag() * a.imag(); }
+inline float size_of(cfloat a) { return std::sqrt(power_of(a)); }
+
+template <class In, class Function>
+auto mapped(const std::vector<In>& in, Function&& function)
+{
+    std::vector<decltype(function(in[0]))> out(in.size());
+    std::transform(in.begin(), in.end(), out.begin(), function);
+    return out;
+}
+
+/// 0 for no values.
+template <class In, class Function>
+double mean_of(const std::vector<In>& in, Function&& function)
+{
+    double sum = 0;
+    for (const In& value : in)
+        sum += function(value);
+    return sum / static_cast<double>(std::max<std::size_t>(in.size(), 1));
+}
+
+inline double mean_of(const values& in)
+{
+    return mean_of(in, [](float value) { return value; });
+}
+
+/// Where bin `k`, of either sign, lies in a transform of `size` points.
+inline std::size_t wrapped(std::ptrdiff_t k, std::size_t size)
+{
+    const auto period = static_cast<std::ptrdiff_t>(size);
+    if (k < 0)
+        k += period;
+    return k >= 0 && k < period ? k : (k % period + period) % period;
+}
+
+/// The least of 4, 5, 6 or 7 times a power of two that holds `count`.
+std::size_t transform_size(std::size_t count);
+
+/// Unnormalised transforms on the CPU. `x` is padded with zeros to `size`.
+series transformed(series x, std::size_t size);
+series inverse_transformed(series bins);
+
+cfloat mean_value(const series& x);
+float quantile(values x, double share);
+void scale_to_unit_power(series& x);
+
+/// Adds `gain` times `other`, which is as long.
+void add(series& x, const series& other, double gain = 1);
+
+/// Multiplies by exp(2 pi j frequency n).
+void shift(series& x, double frequency);
+
+/// x[n + lag] conj(x[n]), and zeros where that runs out.
+series lag_product(const series& x, std::size_t lag);
+
+/// A centred moving mean.
+series smoothed(const series& x, std::size_t length);
+
+/// The angle of each value, to 0.002 radians.
+values angles(const series& x);
+
+} // namespace gr::gpudsp::classify

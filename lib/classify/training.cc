@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "classify/training.h"
+
+#include "classify/features.h"
+#include "classify/simulator.h"
+#include "core/arguments.h"
+
+namespace gr::gpudsp::classify {
+
+namespace {
+
+constexpr std::size_t fft_size = 256;
+
+/// Classes that come in many forms, or are hard to tell apart, come up more often.
+constexpr std::array turns = {0,  1, 2, 3, 4, 5, 6, 7, 8, 9,  10, 11, 12,
+                              13, 0, 2, 3, 4, 4, 5, 8, 9, 10, 12, 13, 13};
+
+/// The symbol rates of OOK and FSK are the hard ones.
+constexpr std::array rate_turns = {3, 4, 5, 6, 7, 4, 3, 4, 5, 10, 4, 2, 3, 4, 5, 13};
+
+void add_row(examples& to, const values& features, int answer)
+{
+    to.features.insert(to.features.end(), features.begin(), features.end());
+    to.answers.push_back(answer);
+}
+
+examples examples_of(std::uint64_t number, finder& search, const network* ranker)
+{
+    dice random(number);
+    const int answer =
+        ranker != nullptr ? turns[number % turns.size()] : rate_turns[number % rate_turns.size()];
+    scene made = simulate(simulated_labels[answer], random);
+    examples rows;
+    const auto found = find_known(search, std::move(made.samples), made.time, made.place);
+    if (found && ranker != nullptr) {
+        add_row(rows, measure(*found, *ranker).features, answer);
+    } else if (found) {
+        for (const rate_guess& guess : cycles(found->signal).guesses()) {
+            const double error = std::abs(guess.rate * found->signal.rate - made.symbol_rate);
+            const double allowed = std::max(0.004 * made.symbol_rate, 0.8 / found->time.size());
+            add_row(rows, guess.features, error < allowed ? 1 : 0);
+        }
+    }
+    return rows;
+}
+
+} // namespace
+
+std::optional<candidate> find_known(finder& search, series samples, span time, band place)
+{
+    std::optional<candidate> best;
+    double best_energy = 0;
+    search.run(std::move(samples), [&](candidate found) {
+        const double shared =
+            1.0 * std::min(time.end, found.time.end) - 1.0 * std::max(time.begin, found.time.begin);
+        const double energy = found.power * shared * (found.kind == presence::filling ? 1.5 : 1);
+        if (shared > 0.3 * time.size() && found.place.overlap(place) > 0 && energy > best_energy) {
+            best_energy = energy;
+            best = std::move(found);
+        }
+    });
+    return best;
+}
+
+examples simulate_examples(std::uint64_t first, std::size_t count, const network* ranker,
+                           int threads)
+{
+    argument_check("gpudsp").within("threads", threads, 1, 256);
+    std::deque<finder> finders;
+    thread_pool pool(threads);
+    while (finders.size() < pool.size())
+        finders.emplace_back(fft_size, 0, false, engine_options{"cpu"});
+    std::vector<examples> parts(count);
+    pool.for_each(count, [&](std::size_t i, std::size_t worker) {
+        parts[i] = examples_of(first + i, finders[worker], ranker);
+    });
+    examples all;
+    for (const examples& part : parts) {
+        all.features.insert(all.features.end(), part.features.begin(), part.features.end());
+        all.answers.insert(all.answers.end(), part.answers.begin(), part.answers.end());
+    }
+    return all;
+}
+
+} // namespace gr::gpudsp::classify

@@ -1,0 +1,149 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Finds the signals in INPUT and names their modulations.
+
+A recording's signals are listed strongest first, and a radio's or a pipe's as they come.
+`center_frequency` includes the input's centre frequency where that is known; `frequency_offset`
+never does. `start` and `count` are in samples.
+"""
+
+import argparse
+from collections import deque
+from typing import Any
+
+from .. import modulation_classifier, spectrum_averager
+from ..modulations import Signal, strongest_first
+from ..results import Record
+from ..samples import Array
+from ..sinks import MessageSink, RowSink, Tags
+from . import options
+from .output import Field, open_output
+from .stream import Stream
+from .waterfall import ROWS, Waterfall
+
+FIELDS = {
+    "label": Field("", "7s"),
+    "confidence": Field("", ".2f"),
+    "center_frequency": Field("Hz", ".0f"),
+    "bandwidth": Field("Hz", "9.0f"),
+    "symbol_rate": Field("Hz", ".1f"),
+    "start": Field("", "9d"),
+    "count": Field("", "9d"),
+    "frequency_offset": Field("Hz"),
+    "power": Field("dBFS", "5.1f"),
+    "snr": Field("dB", "5.1f"),
+    "time_seconds": Field("s"),
+    "time_fraction": Field("s"),
+}
+#: The latest of a live input's signals, and the strongest of a recording's.
+MOST_BOXES = 500
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_analysis(parser)
+    parser.add_argument("--model", metavar="FILE", help="from `gpudsp train` (default: built in)")
+    parser.add_argument(
+        "--fft-size",
+        type=options.count,
+        default=256,
+        metavar="N",
+        help="bins in which bursts are sought (default 256)",
+    )
+    parser.add_argument(
+        "--segment",
+        type=options.count,
+        default=1 << 20,
+        metavar="N",
+        help="samples examined at once (default 1048576)",
+    )
+    parser.add_argument(
+        "--report-interval",
+        type=options.number,
+        metavar="SECONDS",
+        help="between reports of a signal that goes on; 0 waits for its end "
+        "(default 1 for a radio or a pipe, else 0)",
+    )
+
+
+def _annotation(signal: Record) -> dict[str, Any]:
+    return {
+        "core:sample_start": signal["start"],
+        "core:sample_count": signal["count"],
+        "core:freq_lower_edge": signal["center_frequency"] - signal["bandwidth"] / 2,
+        "core:freq_upper_edge": signal["center_frequency"] + signal["bandwidth"] / 2,
+        "core:label": signal["label"],
+    }
+
+
+class _Picture:
+    """A spectrogram of the stream, made beside the classifier."""
+
+    def __init__(self, stream: Stream, size: int) -> None:
+        self._stream, self._waterfall, self._empty = stream, Waterfall(size, size // 2), True
+        frames = min(2**20, stream.count // ROWS if stream.count else 2**12) // (size // 2)
+        self.averager = spectrum_averager(
+            size,
+            max(frames, 1),
+            0.5,
+            decibels=False,
+            sample_rate=stream.sample_rate,
+            partial=True,
+            **stream.block_options,
+        )
+        self.sink = RowSink(self.averager.bins(), self._add)
+        stream.graph.connect(stream.source, self.averager, self.sink)
+
+    def _add(self, rows: Array, tags: list[Tags]) -> None:
+        self._empty = False
+        for row, about in zip(rows, tags, strict=True):
+            self._waterfall.add(row, about)
+
+    def draw(self, path: Any, signals: list[Signal]) -> None:
+        def boxes(axes: Any) -> None:
+            from matplotlib.patches import Rectangle
+
+            for signal in signals:
+                left = signal["center_frequency"] - signal["bandwidth"] / 2
+                top = self._waterfall.seconds_to(signal["time_seconds"], signal["time_fraction"])
+                size = signal["bandwidth"], signal["count"] / self._stream.sample_rate
+                axes.add_patch(Rectangle((left, top), *size, fill=False, color="red"))
+                label = signal["label"].replace("$", r"\$")
+                style = {"color": "white", "va": "center", "clip_on": True}
+                axes.text(left + size[0], top + size[1] / 2, f" {label}", **style)
+
+        if self._empty:
+            raise ValueError(f"{self._stream.name}: there are too few samples to draw")
+        self._waterfall.draw(path, self._stream.name, boxes)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    stream = Stream(arguments)
+    interval = arguments.report_interval
+    classifier = modulation_classifier(
+        stream.sample_rate,
+        arguments.model,
+        arguments.fft_size,
+        arguments.segment,
+        float(stream.live) if interval is None else interval,
+        **stream.block_options,
+    )
+    picture = _Picture(stream, arguments.fft_size) if arguments.plot else None
+    kept: deque[Signal] = deque(maxlen=MOST_BOXES if stream.live else None)
+
+    with open_output(arguments, stream, FIELDS, annotate=_annotation) as output:
+
+        def add(found: Signal) -> None:
+            signal = {field: found[field] for field in FIELDS}
+            signal["start"] += stream.start  # The block counts from --start.
+            kept.append(signal)
+            if stream.live:
+                output.add(signal)
+
+        sink = MessageSink(add)
+        stream.graph.connect(stream.source, classifier)
+        stream.graph.msg_connect(classifier, "signals", sink, "in")
+        stream.run(classifier, sink, *([picture.averager, picture.sink] if picture else []))
+        signals = strongest_first(list(kept))
+        for signal in [] if stream.live else signals:
+            output.add(signal)
+    if picture:
+        picture.draw(arguments.plot, signals[:MOST_BOXES])

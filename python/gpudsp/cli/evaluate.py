@@ -1,0 +1,118 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Scores a model on signals from GNU Radio's modulators and channel model.
+
+Each has 4096 symbols and lasts its whole recording. `snr` is Es/N0, or the ratio within the band
+for cw, am, fm and ofdm. `correct` is the share of trials whose strongest signal has the right
+label, `correct_seven` that among PSK, QAM, FSK and GMSK, `rate_correct` the share of signals with
+symbols whose rate is within 1%, and `alone` the share in which just one signal is reported.
+"""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..modulations import classify
+from . import options, plots
+from .report import Report
+
+SEVEN = {"bpsk", "qpsk", "8psk", "qam16", "2fsk", "4fsk", "gmsk"}
+SHARES = ["correct", "correct_seven", "rate_correct", "alone"]
+
+
+class Trial(NamedTuple):
+    snr: float
+    sent: str
+    heard: str
+    signals: int
+    #: None for a signal without symbols.
+    rate_correct: bool | None
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="FILE", help="(default: the built-in one)")
+    parser.add_argument("--seed", type=options.whole, default=1, help="(default 1)")
+    parser.add_argument(
+        "--trials", type=options.count, default=20, help="for each label and ratio (default 20)"
+    )
+    parser.add_argument(
+        "--snr", type=options.number, action="append", metavar="DB", help="(default 0, 5 and 10)"
+    )
+    parser.add_argument("--plot", type=options.writable, metavar="PNG", help="draw the result")
+    options.add_backend(parser)
+    options.add_json(parser)
+
+
+def _trials(arguments: argparse.Namespace, ratios: list[float]) -> Iterator[Trial]:
+    from ..training.radio_signals import LABELS, receive, transmit
+
+    settings = {"model": arguments.model, "threads": arguments.threads}
+    for number in range(arguments.trials * len(LABELS)):
+        label, random = (
+            LABELS[number % len(LABELS)],
+            np.random.default_rng([arguments.seed, number]),
+        )
+        sent = transmit(label, random)
+        for snr in ratios:
+            found = classify(receive(sent, snr, random), 1.0, arguments.backend, **settings)
+            best = found[0] if found else {"label": "nothing", "symbol_rate": None}
+            rate = sent.symbol_rate
+            near = abs((best["symbol_rate"] or 0) / rate - 1) < 0.01 if rate else None
+            yield Trial(snr, label, best["label"], len(found), near)
+
+
+def _summary(trials: list[Trial], snr: float) -> dict[str, Any]:
+    own = [trial for trial in trials if trial.snr == snr]
+    outcomes = (
+        [trial.heard == trial.sent for trial in own],
+        [trial.heard == trial.sent for trial in own if trial.sent in SEVEN],
+        [trial.rate_correct for trial in own if trial.rate_correct is not None],
+        [trial.signals == 1 for trial in own],
+    )
+    shares = {name: float(np.mean(each)) for name, each in zip(SHARES, outcomes, strict=True)}
+    return {"snr": snr, "trials": len(own), **shares}
+
+
+def run(arguments: argparse.Namespace) -> None:
+    ratios = sorted(set(arguments.snr or [0.0, 5.0, 10.0]))
+    if max(map(abs, ratios)) > 100:
+        raise ValueError("--snr must be from -100 to 100")
+    trials = list(_trials(arguments, ratios))
+    summaries = [_summary(trials, snr) for snr in ratios]
+    report = Report(arguments.json, {"snr": ".1f", "trials": "d", **dict.fromkeys(SHARES, ".1%")})
+    for summary in summaries:
+        report.add(summary)
+    if arguments.plot:
+        _draw(arguments.plot, trials, summaries)
+
+
+def _draw_confusion(axes: Any, trials: list[Trial], snr: float) -> None:
+    sent = list(dict.fromkeys(trial.sent for trial in trials))
+    heard = sent + sorted({trial.heard for trial in trials} - set(sent))
+    counts = np.zeros((len(sent), len(heard)))
+    for trial in trials:
+        counts[sent.index(trial.sent), heard.index(trial.heard)] += trial.snr == snr
+    shares = 100 * counts / counts.sum(axis=1, keepdims=True)
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=100, aspect="auto")
+    for row, column in np.argwhere(counts):
+        share = shares[row, column]
+        colour = "white" if share > 50 else "black"
+        axes.text(column, row, f"{share:.0f}", ha="center", va="center", color=colour, size=8)
+    axes.set_xticks(range(len(heard)), heard, rotation=90)
+    axes.set_yticks(range(len(sent)), sent)
+    axes.set(title=f"Sent (rows) and reported at {snr:g} dB, %")
+
+
+def _draw(path: Path, trials: list[Trial], summaries: list[dict[str, Any]]) -> None:
+    ratios = np.array([summary["snr"] for summary in summaries])
+    with plots.figure(path, height=8) as figure:
+        curves, *matrices = figure.subplots(2, 2).flat
+        for share in SHARES[:3]:
+            curves.plot(ratios, [100 * each[share] for each in summaries], "o-", label=share)
+        curves.set(xlabel="Es/N0, or SNR in the band (dB)", ylabel="%", ylim=(0, 102))
+        curves.grid(alpha=0.3)
+        curves.legend(loc="lower right")
+        for axes, wanted in zip(matrices, (0, 5, 10), strict=True):
+            _draw_confusion(axes, trials, ratios[np.abs(ratios - wanted).argmin()])

@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Trains a model for `gpudsp classify --model`, on simulated signals and on any RECORDING.
+
+A RECORDING is SigMF whose annotations have a core:label. New labels become new classes.
+With the defaults and no RECORDING this makes the built-in model.
+"""
+
+import argparse
+import sys
+
+from .. import training
+from ..files import replacing
+from ..recordings import open_recording
+from . import options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("recordings", nargs="*", metavar="RECORDING")
+    parser.add_argument("-o", "--output", type=options.writable, required=True, metavar="MODEL")
+    parser.add_argument("--seed", type=options.whole, default=1, help="(default 1)")
+    parser.add_argument(
+        "--scenes",
+        type=options.count,
+        default=training.SCENES,
+        metavar="N",
+        help=f"simulated signals (default {training.SCENES})",
+    )
+    parser.add_argument("--threads", type=options.count, default=1, help="CPU threads (default 1)")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    model = training.train(
+        arguments.seed,
+        arguments.scenes,
+        [open_recording(name) for name in arguments.recordings],
+        min(arguments.threads, 256),
+        lambda stage: print(f"gpudsp: {stage}", file=sys.stderr),
+    )
+    with replacing(arguments.output) as file:
+        file.write(model.encode())

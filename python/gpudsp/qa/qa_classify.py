@@ -1,0 +1,174 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The classifier as a function, a block and a command, and its training."""
+
+import json
+
+import numpy as np
+import pytest
+from gnuradio import gpudsp, gr
+from gnuradio.gpudsp.training.radio_signals import transmit
+
+from support import Messages, command, noise, records, refusal, run, source, tag, tone
+
+RATE = 1e6
+
+
+def psk(count, period, order, centre, seed=1):
+    """With root raised cosine pulses of roll-off 0.35, and a power of 1."""
+    x = np.zeros(count, complex)
+    phases = np.random.default_rng(seed).integers(order, size=len(x[::period]))
+    x[::period] = np.exp(2j * np.pi * phases / order)
+    edge = np.clip((np.abs(np.fft.fftfreq(count)) * period - 0.5) / 0.35 + 0.5, 0, 1)
+    x = np.fft.ifft(np.fft.fft(x) * np.cos(np.pi / 2 * edge))
+    return x / x.std() * tone(count, centre)
+
+
+def fsk(bits, period, index, centre):
+    frequency = centre + np.repeat(bits - 0.5, period) * index / period
+    return np.exp(2j * np.pi * np.cumsum(frequency))
+
+
+def packet(seed=1):
+    return np.r_[[1, 0] * 16, np.random.default_rng(seed).integers(2, size=128)]
+
+
+def scene():
+    """QPSK throughout, a carrier, and a stronger FSK packet."""
+    x = noise(80000, sigma=0.02) + 0.1 * psk(80000, 16, 4, -0.3) + tone(80000, 0.4, 0.03)
+    x[30000:38000] += 0.3 * fsk(packet(), 50, 4, 0.1)
+    return x.astype(np.complex64)
+
+
+def labels(signals):
+    return [signal["label"] for signal in signals]
+
+
+def test_signals_side_by_side_are_measured_and_come_strongest_first(backend):
+    burst, steady, carrier = found = gpudsp.classify(scene(), RATE, backend)
+    assert labels(found) == ["2fsk", "qpsk", "cw"]
+    assert [each["center_frequency"] for each in found] == pytest.approx([1e5, -3e5, 4e5], abs=6e3)
+    assert [each["power"] for each in found] == pytest.approx([-10.5, -20, -30.5], abs=0.5)
+    assert (burst["start"], burst["count"]) == pytest.approx((30000, 8000), abs=100)
+    assert (steady["start"], steady["count"]) == (0, 80000)
+    assert (burst["symbol_rate"], steady["symbol_rate"]) == pytest.approx((20e3, 62.5e3), rel=2e-3)
+    assert steady["bandwidth"] == pytest.approx(66e3, rel=0.1)
+    assert carrier["symbol_rate"] is None
+
+
+@pytest.mark.parametrize("gain", [1e-15, 1e15])
+def test_gain_changes_only_the_power(gain):
+    assert labels(gpudsp.classify(scene() * gain, RATE)) == ["2fsk", "qpsk", "cw"]
+
+
+def test_a_nan_loses_no_signal(backend):
+    x = scene()
+    x[[5, 31000, 60000]] = np.nan
+    assert labels(gpudsp.classify(x, RATE, backend)) == ["2fsk", "qpsk", "cw"]
+
+
+def test_a_signal_may_fill_most_of_the_band(backend):
+    [found] = gpudsp.classify(psk(16384, 2, 4, 0.03) + noise(16384), RATE, backend)
+    assert (found["label"], found["symbol_rate"]) == ("qpsk", pytest.approx(RATE / 2, rel=0.01))
+
+
+def test_bpsk_on_audio(backend):
+    audio = psk(96000, 40, 2, 1500 / 48e3).real + noise(96000).real
+    [found] = gpudsp.classify((3000 * audio).astype(np.int16), 48e3, backend)
+    assert found["label"] == "bpsk"
+    assert (found["center_frequency"], found["symbol_rate"]) == pytest.approx(
+        (1500, 1200), rel=0.02
+    )
+
+
+@pytest.mark.parametrize(("short", "long", "gap"), [(125, 375, 250), (500, 1500, 1500)])
+def test_a_train_of_pulses_is_one_ook_signal(short, long, gap):
+    keying = np.concatenate(
+        [np.r_[np.ones(long if bit else short), np.zeros(gap)] for bit in packet()[20:70]]
+    )
+    x = np.pad(keying * tone(len(keying), -0.2), 20000)
+    [found] = gpudsp.classify(x + noise(len(x), sigma=0.1), RATE)
+    assert (found["label"], found["count"]) == ("ook", pytest.approx(len(keying) - gap, rel=0.02))
+
+
+def test_a_sweep_and_a_burst_of_noise_are_unknown():
+    sweep = np.exp(2j * np.pi * np.cumsum(0.1 + 0.2 * (np.arange(40000) / 2500 % 1)))
+    assert labels(gpudsp.classify(sweep + noise(40000), RATE)) == ["unknown"]
+    x = noise(40000, sigma=0.02)
+    x[10000:20000] += np.convolve(noise(10000, 2), np.hanning(30), "same") * tone(10000, 0.2)
+    assert labels(gpudsp.classify(x, RATE)) == ["unknown"]
+
+
+def test_the_block_follows_tags(backend):
+    block, sink, graph = (
+        gpudsp.modulation_classifier(1, backend=backend),
+        Messages(),
+        gr.top_block(),
+    )
+    tags = [tag(0, "rx_time", (100, 0.5)), tag(0, "rx_rate", RATE), tag(0, "rx_freq", 433e6)]
+    tags.append(tag(80000, "rx_freq", 868e6))
+    graph.connect(source(np.tile(scene(), 2), tags), block)
+    graph.msg_connect(block, "signals", sink, "in")
+    run(graph)
+    bursts = [signal for signal in sink.received if signal["label"] == "2fsk"]
+    assert (block.error(), len(sink.received)) == ("", 6)
+    assert [each["center_frequency"] for each in bursts] == pytest.approx(
+        [433.1e6, 868.1e6], abs=6e3
+    )
+    assert [each["start"] for each in bursts] == pytest.approx([30000, 110000], abs=100)
+    assert bursts[1]["time_seconds"] + bursts[1]["time_fraction"] == pytest.approx(100.61, abs=1e-4)
+
+
+def test_the_command_lists_annotates_and_draws(tmp_path, backend):
+    scene().tofile(tmp_path / "in.cf32")
+    meta, picture = tmp_path / "in.sigmf-meta", tmp_path / "boxes.png"
+    words = "classify", tmp_path / "in.cf32", "--rate", RATE, "--backend", backend
+    found = records(*words, "--freq", 1e8, "--start", 5000, "-o", meta, "--plot", picture)
+    assert labels(found) == ["2fsk", "qpsk", "cw"]
+    assert found[0]["start"] == pytest.approx(30000, abs=100)
+    assert found[0]["center_frequency"] == pytest.approx(1e8 + found[0]["frequency_offset"])
+    burst = json.loads(meta.read_text())["annotations"][-1]
+    assert burst["core:label"] == "2fsk"
+    assert burst["core:freq_lower_edge"] < 100.06e6 < 100.14e6 < burst["core:freq_upper_edge"]
+    assert picture.read_bytes().startswith(b"\x89PNG")
+    assert "qpsk" in command(*words).stdout
+
+
+def test_bad_models_and_training_sets_are_refused(tmp_path):
+    noise(5000).tofile(path := tmp_path / "in.cf32")
+    words = "classify", path, "--rate", RATE, "--model"
+    assert "not a model" in refusal(*words, path)
+    assert "cannot be read" in refusal(*words, tmp_path / "absent")
+    assert "cannot be read" in refusal(*words, tmp_path)
+    assert "core:label" in refusal("train", path, "-o", tmp_path / "model")
+    assert not (tmp_path / "model").exists()
+
+
+def test_training_learns_a_new_label_from_sigmf(tmp_path):
+    def recording(seeds):
+        bursts = [fsk(packet(seed) + 2 * packet(seed + 50), 20, 2, -0.25) for seed in seeds]
+        x = np.concatenate([np.pad(burst, 6000) for burst in bursts])
+        return (x + noise(len(x), seeds[0], 0.1)).astype(np.complex64)
+
+    recording(range(1, 13)).tofile(tmp_path / "own.sigmf-data")
+    annotations = [
+        {"core:sample_start": 6000 + 15200 * i, "core:sample_count": 3200, "core:label": "My Tag"}
+        for i in range(12)
+    ]
+    about = {"core:datatype": "cf32_le", "core:sample_rate": RATE, "core:version": "1.0.0"}
+    meta = {"global": about, "captures": [{"core:sample_start": 0}], "annotations": annotations}
+    (tmp_path / "own.sigmf-meta").write_text(json.dumps(meta))
+    model = tmp_path / "own.model"
+    done = command("train", tmp_path / "own.sigmf-meta", "--scenes", 300, "-o", model)
+    assert done.returncode == 0, done.stderr
+    assert labels(gpudsp.classify(recording([20, 21]), RATE, model=model)) == ["my_tag"] * 2
+
+
+def test_gnu_radios_modulators_are_recognised(backend):
+    [score] = records("evaluate", "--trials", 3, "--snr", 10, "--backend", backend)
+    assert min(score["correct"], score["correct_seven"], score["rate_correct"]) >= 0.95
+
+
+@pytest.mark.parametrize("label", ["am", "ook"])
+def test_a_carrier_at_zero_is_not_taken_for_the_receivers_offset(label):
+    sent = transmit(label, np.random.default_rng(1)).samples
+    assert labels(gpudsp.classify(sent + noise(len(sent), sigma=0.05), RATE)) == [label]

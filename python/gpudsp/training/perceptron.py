@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Fits the small networks that the classifier runs, and writes them in its format."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from ..samples import Array
+
+#: The engine clips its standardised inputs at the same place.
+MOST_DEVIATIONS = 6
+BATCH = 128
+LEARNING_RATE = 4e-3
+DECAY = 0.12
+#: Added to the standardised inputs, so that no answer hangs on one fine detail of the simulator.
+JITTER = 0.15
+
+
+@dataclass
+class Perceptron:
+    means: Array
+    scales: Array
+    #: The weights and the biases of each layer in turn.
+    parameters: list[Array]
+
+    @classmethod
+    def blank(cls, inputs: int, outputs: int) -> "Perceptron":
+        zeros = np.zeros(inputs)
+        return cls(zeros, zeros, [np.zeros((inputs, outputs)), np.zeros(outputs)])
+
+    def standardised(self, features: Array) -> Array:
+        return np.clip((features - self.means) * self.scales, -MOST_DEVIATIONS, MOST_DEVIATIONS)
+
+    def activations(self, inputs: Array) -> list[Array]:
+        """The input of each layer, and then the probabilities."""
+        seen = [inputs]
+        for weights, biases in zip(self.parameters[::2], self.parameters[1::2], strict=True):
+            sums = seen[-1] @ weights + biases
+            seen.append(np.maximum(sums, 0))
+        odds = np.exp(sums - sums.max(axis=1, keepdims=True))
+        return [*seen[:-1], odds / odds.sum(axis=1, keepdims=True)]
+
+    def gradients(self, inputs: Array, answers: Array) -> list[Array]:
+        """Of the mean cross-entropy."""
+        *seen, error = self.activations(inputs)
+        error[np.arange(len(answers)), answers] -= 1
+        error /= len(answers)
+        gradients: list[Array] = []
+        for layer in reversed(range(len(seen))):
+            gradients[:0] = seen[layer].T @ error, error.sum(axis=0)
+            if layer:
+                error = error @ self.parameters[2 * layer].T * (seen[layer] > 0)
+        return gradients
+
+    def lines(self) -> Iterator[str]:
+        def numbers(row: Array, digits: int) -> str:
+            return " ".join(f"{value:.{digits}g}" for value in row)
+
+        yield f"inputs {len(self.means)}"
+        yield numbers(self.means, 5)
+        yield numbers(self.scales, 5)
+        yield f"layers {len(self.parameters) // 2}"
+        for weights, biases in zip(self.parameters[::2], self.parameters[1::2], strict=True):
+            yield f"outputs {len(biases)}"
+            yield from (numbers(row.astype(float).round(3), 6) for row in (*weights, biases))
+
+
+def fit(
+    features: Array, answers: Array, sizes: Sequence[int], epochs: int, random: np.random.Generator
+) -> Perceptron:
+    """AdamW with a falling rate. `sizes` are those of the hidden layers and of the output."""
+    net = Perceptron(features.mean(axis=0), 1 / (features.std(axis=0) + 1e-3), [])
+    for inputs, outputs in pairwise([features.shape[1], *sizes]):
+        weights = random.standard_normal((inputs, outputs), np.float32) / inputs**0.5
+        net.parameters += [weights, np.zeros(outputs, np.float32)]
+    rows = net.standardised(features)
+    moments = [(np.zeros_like(each), np.zeros_like(each)) for each in net.parameters]
+    jitter = JITTER * random.standard_normal((64 * BATCH, rows.shape[1]), np.float32)
+    steps = max(epochs * len(rows) // BATCH, 300)
+    for step in range(steps):
+        batch = random.integers(len(rows), size=BATCH)
+        inputs = rows[batch] + jitter[random.integers(len(jitter), size=BATCH)]
+        rate = LEARNING_RATE * min((step + 1) / 100, 1 - step / steps)
+        gradients = net.gradients(inputs, answers[batch])
+        for values, gradient, (mean, square) in zip(
+            net.parameters, gradients, moments, strict=True
+        ):
+            mean += 0.1 * (gradient - mean)
+            square += 0.01 * (gradient**2 + 1e-16 - square)
+            values -= rate * (mean / np.sqrt(square) + DECAY * values)
+            # Products of vanishing numbers are slow.
+            for decaying in values, mean:
+                decaying[np.abs(decaying) < 1e-12] = 0
+    return net
