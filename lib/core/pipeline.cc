@@ -86,11 +86,12 @@ void pipeline::append(const samples& input, std::size_t count)
     if ((d_end + count) * item > d_stages[d_stage].data[0].size()) {
         stage& full = d_stages[d_stage];
         stage& next = d_stages[d_stage ^= 1];
-        full.unused->place(lane::compute);
-        next.unused->hold(lane::upload);
+        // Only kernels read the carried samples, so the link need not wait for this copy.
         for (std::size_t i = 0; i < d_shape.inputs; ++i)
             d_device.copy(next.data[i].data(), full.data[i].data() + d_begin * item, held() * item,
-                          lane::upload);
+                          lane::compute);
+        full.unused->place(lane::compute);
+        next.unused->hold(lane::upload);
         d_end = held();
         d_begin = 0;
     }

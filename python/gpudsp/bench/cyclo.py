@@ -123,7 +123,7 @@ def strips(setup: Setup) -> Iterator[Figure]:
 
 def regions(setup: Setup) -> Iterator[Figure]:
     """The cells fill a diamond. Each region, with its mirror image, holds a quarter of it."""
-    for channels, frames in ((256, 32), (64, 1024)):
+    for channels, frames in ((512, 32), (256, 32), (64, 1024)):
         name, job = f"fam {channels}x{frames}", Resident(setup, channels, frames)
         whole = partial(job.checked_engine(name).time, job.samples)
         yield f"{name}, whole plane", job.windows / median_seconds(whole), "profiles/s"
