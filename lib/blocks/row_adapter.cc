@@ -20,16 +20,20 @@ namespace {
 constexpr std::size_t floats_a_call = mebibyte / sizeof(float);
 constexpr std::size_t most_waiting_tags = 1 << 20;
 
+/// A GNU Radio buffer is a whole number of items and of pages.
+std::size_t smallest_buffer_bytes(std::size_t floats)
+{
+    return std::lcm(floats * sizeof(float), static_cast<std::size_t>(sysconf(_SC_PAGESIZE)));
+}
+
 } // namespace
 
 void refuse_exploding_vector(const std::string& owner, const char* argument, std::int64_t value,
                              std::size_t floats)
 {
-    // A GNU Radio buffer is a whole number of items and of pages.
     constexpr std::size_t largest = 512 * mebibyte;
-    const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-    const std::size_t bytes = std::lcm(floats * sizeof(float), page);
-    const auto grain = static_cast<std::int64_t>(page / 2);
+    const std::size_t bytes = smallest_buffer_bytes(floats);
+    const std::int64_t grain = sysconf(_SC_PAGESIZE) / 2;
     if (bytes > largest)
         throw std::invalid_argument(
             text(owner, ": ", argument, " is ", value, ", but GNU Radio would need a buffer of ",
@@ -61,9 +65,18 @@ void row_adapter::adopt(std::shared_ptr<row_engine> engine, int required_outputs
 
     const std::size_t widest = *std::max_element(d_row_sizes.begin(), d_row_sizes.end());
     d_slices = ceil_div(widest, floats_a_call);
-    for (int port = 0; port < outputs; ++port)
-        set_min_output_buffer(
-            port, static_cast<long>(std::max<std::size_t>(4 * floats_a_call / widest, 4)));
+    const std::size_t rows = std::max<std::size_t>(4 * floats_a_call / widest, 4);
+    for (int port = 0; port < outputs; ++port) {
+        // GNU Radio would round up to this by itself, but with a warning.
+        const std::size_t least = smallest_buffer_bytes(d_row_sizes[port]) / item_sizes[port];
+        set_min_output_buffer(port, static_cast<long>(std::max(rows, least)));
+    }
+}
+
+bool row_adapter::start()
+{
+    d_slice = 0; // unlock() rewinds the output buffers, so a row that was half copied begins again.
+    return stream_adapter::start();
 }
 
 int row_adapter::deliver(int room, gr_vector_void_star& outputs)
@@ -193,7 +206,7 @@ void row_adapter::segment_begins(bool from_start)
     if (!from_start)
         return;
     d_batch.reset();
-    d_row = d_slice = 0;
+    d_row = 0;
     d_waiting_tags.clear();
 }
 

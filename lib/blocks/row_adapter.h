@@ -20,6 +20,9 @@ void refuse_exploding_vector(const std::string& owner, const char* argument, std
 /// input, and carry rx_time, rx_rate and rx_freq only where the input does or a segment begins.
 class row_adapter : public stream_adapter
 {
+public:
+    bool start() override;
+
 protected:
     row_adapter(const block_options& given, double sample_rate);
 

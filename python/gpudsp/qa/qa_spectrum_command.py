@@ -143,6 +143,11 @@ def test_the_command_says_what_it_cannot_do(tmp_path):
     assert "needs a file" in refusal(*words, "--waterfall")
 
 
+def test_an_odd_size_draws_no_warning_from_gnu_radio(tmp_path):
+    noise(20000).tofile(tmp_path / "x.cf32")
+    assert "too few" in refusal("spectrum", tmp_path / "x.cf32", "--rate=1M", "--fft-size=20001")
+
+
 def row_at(seconds, centre=0.0, bins=2000):
     """The tags of a row that lasts one second, in bins of 1 Hz."""
     return {"frequency_axis": (centre - bins / 2, 1.0), "frames": 1, "rx_time": (seconds, 0.25)}

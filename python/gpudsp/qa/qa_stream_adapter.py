@@ -4,8 +4,9 @@
 import numpy as np
 import pytest
 from gnuradio import blocks, gpudsp, gr
+from gnuradio.gpudsp.sinks import RowSink
 
-from support import Rows, noise, run, run_rows, source, tag, until, wait
+from support import Rows, noise, relative_error, run, run_rows, source, tag, until, wait
 
 SIZE, AVERAGES, RATE = 64, 4, 1000.0
 STRIDE = SIZE * AVERAGES
@@ -108,6 +109,26 @@ def test_an_average_goes_on_across_lock_and_unlock(backend):
     wait(graph)
     assert_same(sink.rows, expected(x))
     assert block.gaps() == 0
+
+
+def test_a_row_that_is_half_copied_at_lock_comes_out_whole(backend):
+    size = 2**20  # Such a row leaves in four slices.
+    x = noise(100_003).real.astype(np.complex64)  # Rows differ, but each is its own mirror image.
+    block = gpudsp.spectrum_averager(size, 1, decibels=False, backend=backend)
+    errors = []
+    sink = RowSink(
+        size, lambda rows, _: errors.extend(relative_error(r[1:], r[:0:-1]) for r in rows)
+    )
+    graph = gr.top_block()
+    graph.connect(blocks.vector_source_c(x, True), block, sink)
+    graph.start()
+    for count in range(2, 18, 2):
+        until(lambda count=count: len(errors) >= count)
+        graph.lock()
+        graph.unlock()
+    graph.stop()
+    wait(graph)
+    assert max(errors) < 1e-5
 
 
 def test_each_output_carries_its_time_and_axis(backend):
