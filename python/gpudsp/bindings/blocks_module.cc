@@ -48,6 +48,9 @@ void bind_replay_source(py::module_& module)
 PYBIND11_MODULE(_blocks, module)
 {
     py::module_::import("gnuradio.gr");
+    module.def(
+        "owners", [](const gr::basic_block& block) { return block.weak_from_this().use_count(); },
+        "block"_a, "How many C++ objects keep a block alive. A flowgraph's edges are among them.");
     bind_stream_block(module);
     bind_replay_source(module);
     bind_classifier_block(module);

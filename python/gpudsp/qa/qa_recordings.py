@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Raw files, .npy, File Meta and pipes, and what recording_source does with any recording."""
 
+import gc
 import os
 import signal
 import subprocess
 import threading
+import weakref
 from fractions import Fraction
 
 import numpy as np
@@ -86,6 +88,24 @@ def test_a_file_that_shrinks_ends_the_flowgraph_with_an_error(tmp_path):
     os.truncate(tmp_path / "x.cs16", 402)
     with pytest.raises(ValueError, match="shrank"):
         collect(block)
+
+
+def test_the_block_lives_as_long_as_its_flowgraph_and_no_longer(tmp_path):
+    path = write(tmp_path / "x.cs16", X)
+    graph, sink, block = gr.top_block(), blocks.vector_sink_s(2), gpudsp.recording_source(path)
+    graph.connect(block, sink)
+    alive = weakref.ref(block)
+    del block
+    gpudsp.recording_source(path)  # A new source lets go of those that no flowgraph holds.
+    gc.collect()
+    assert alive() is not None
+    run(graph)
+    np.testing.assert_array_equal(sink.data(), X.ravel())
+    del graph
+    gc.collect()
+    gpudsp.recording_source(path)
+    gc.collect()
+    assert alive() is None
 
 
 def test_repeat_plays_the_stretch_again_while_time_runs_on(tmp_path):

@@ -5,10 +5,12 @@ from bisect import bisect_right
 from contextlib import suppress
 from pathlib import Path
 from time import monotonic
+from typing import Any
 
 import pmt
 from gnuradio import gr
 
+from .. import _blocks
 from ..samples import Array, item_type
 from ..sinks import KeepsFailure
 from . import open_recording
@@ -18,6 +20,9 @@ from .segments import Segment
 from .times import SECOND
 
 _ENDLESS = 2**63
+
+#: A flowgraph owns only the C++ half of a Python block, and crashes if the other half has gone.
+_connected: set["recording_source"] = set()
 
 
 class RecordingSource(gr.sync_block, KeepsFailure):
@@ -132,6 +137,7 @@ class recording_source(RecordingSource):
         repeat: bool = False,
         output: str | None = None,
     ) -> None:
+        _connected.difference_update([old for old in list(_connected) if not old._in_a_graph()])
         recording = open_recording(path, format, sample_rate, center_frequency, channel)
         if output not in (None, recording.format):
             raise ValueError(f"{path} gives {recording.format}, but the output format is {output}")
@@ -139,6 +145,15 @@ class recording_source(RecordingSource):
             beyond = f" from sample {start} on" if recording.samples else ""
             raise ValueError(f"{path}: there are no samples{beyond}")
         super().__init__(recording, start, count, repeat)
+        self._owners_when_alone: int = _blocks.owners(self.gateway)
+
+    def to_basic_block(self) -> Any:
+        """`connect` calls this."""
+        _connected.add(self)
+        return super().to_basic_block()
+
+    def _in_a_graph(self) -> bool:
+        return bool(_blocks.owners(self.gateway) > self._owners_when_alone)
 
     def _fail(self, failure: Exception) -> None:
         """Nobody polls `error()` in a flowgraph from Companion."""
