@@ -58,6 +58,7 @@ def main(words: list[str] | None = None) -> int:
         return 2
     except (RuntimeError, OSError, MemoryError) as fault:
         _say(str(fault) or "out of memory")
+        discard_standard_output()  # Python would try again at exit to write what did not fit.
         return 1
     except KeyboardInterrupt:
         return 130

@@ -5,6 +5,7 @@ import argparse
 import re
 from collections.abc import Sequence
 from decimal import Decimal
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -15,6 +16,7 @@ from ..samples import FORMATS
 
 _NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)([kKMG]?)")
 _MULTIPLIERS = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6, "G": 10**9}
+_PICTURES = (".png", ".jpg", ".jpeg", ".pdf", ".svg", ".eps")
 
 
 class Parser(argparse.ArgumentParser):
@@ -82,6 +84,14 @@ def _results_file(text: str) -> Path:
     return writable(text)
 
 
+def picture(text: str) -> Path:
+    if Path(text).suffix.lower() not in ("", *_PICTURES):
+        raise argparse.ArgumentTypeError(f"{text} must end in one of {', '.join(_PICTURES)}")
+    if find_spec("matplotlib") is None:
+        raise argparse.ArgumentTypeError("drawing needs the Python package matplotlib")
+    return writable(text)
+
+
 def _backend(text: str) -> str:
     try:
         return str(_engines.resolve_backend(text))
@@ -141,7 +151,7 @@ def add_analysis(parser: argparse.ArgumentParser) -> None:
     add_input(parser)
     add_backend(parser)
     add_json(parser)
-    parser.add_argument("--plot", type=writable, metavar="PNG", help="draw the result")
+    parser.add_argument("--plot", type=picture, metavar="PNG", help="draw the result")
     parser.add_argument(
         "-o", "--output", type=_results_file, metavar="FILE", help=", ".join(EXTENSIONS)
     )

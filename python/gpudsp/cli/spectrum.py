@@ -49,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--waterfall",
-        type=options.writable,
+        type=options.picture,
         nargs="?",
         const=True,
         metavar="PNG",

@@ -115,10 +115,21 @@ def test_replacing_follows_a_link_and_keeps_permissions(tmp_path):
     assert (tmp_path / "real").stat().st_mode & 0o777 == 0o640
 
 
+def test_a_full_standard_output_is_one_line_and_status_1(recording):
+    with open("/dev/full", "w") as full:
+        words = ["gpudsp", "info", recording]
+        done = subprocess.run(words, stdout=full, stderr=subprocess.PIPE, text=True, timeout=60)
+    [line] = done.stderr.splitlines()
+    assert done.returncode == 1
+    assert "No space" in line
+
+
 def test_an_output_that_cannot_be_written_is_refused_before_the_run(recording, tmp_path):
     assert ".npz, .csv" in refusal("spectrum", recording, *JOB, "-o", tmp_path / "x.txt")
     assert "no folder" in refusal("spectrum", recording, *JOB, "-o", tmp_path / "no" / "x.csv")
     assert "annotate" in refusal("spectrum", recording, *JOB, "-o", tmp_path / "x.sigmf-meta")
+    for option in "--plot", "--waterfall":
+        assert ".png" in refusal("spectrum", recording, *JOB, option, tmp_path / "433.92M")
 
 
 @pytest.mark.parametrize(
