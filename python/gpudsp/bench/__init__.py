@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The measurements behind `gpudsp bench`."""
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
 
-from . import cyclo, fsk, spectrum, spectrum_stream
+from . import accuracy, cyclo, fsk, spectrum, spectrum_stream
 from .timing import Figure, Setup
 
 __all__ = ["SUITES", "Setup"]
@@ -13,6 +13,8 @@ __all__ = ["SUITES", "Setup"]
 class Suite(NamedTuple):
     measure: Callable[[Setup], Iterator[Figure]]
     by_default: bool = True
+    #: Draws the figures, by name, on a Matplotlib figure.
+    draw: Callable[[Mapping[str, float], Any], None] | None = None
 
 
 SUITES = {
@@ -28,5 +30,6 @@ SUITES = {
     "cyclo-threads": Suite(cyclo.by_threads, by_default=False),
     "ssca": Suite(cyclo.strips, by_default=False),
     "search": Suite(fsk.resident),
+    "accuracy": Suite(accuracy.measure, by_default=False, draw=accuracy.draw),
     "search-codes": Suite(fsk.by_code_count, by_default=False),
 }

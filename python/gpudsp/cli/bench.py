@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Measures speed on random data, and checks the output of what it times.
+"""Measures speed or accuracy on random data, and checks the output of what it times.
 
 With no NAME it gives one figure for each job, named as the baselines name theirs.
 """
@@ -7,7 +7,7 @@ With no NAME it gives one figure for each job, named as the baselines name their
 import argparse
 
 from ..bench import SUITES, Setup
-from . import options
+from . import options, plots
 from .report import Report
 
 
@@ -15,14 +15,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(SUITES))
     options.add_backend(parser)
     options.add_json(parser)
+    parser.add_argument("--plot", type=options.writable, metavar="PNG", help="for accuracy")
 
 
 def run(arguments: argparse.Namespace) -> None:
     for name in arguments.names:
         if name not in SUITES:
             raise ValueError(f'NAME is "{name}", but must be one of {", ".join(SUITES)}')
+    drawers = [draw for name in arguments.names if (draw := SUITES[name].draw)]
+    if arguments.plot and len(drawers) != 1:
+        drawable = ", ".join(name for name, suite in SUITES.items() if suite.draw)
+        raise ValueError(f"--plot needs one NAME that draws: {drawable}")
+    values: dict[str, float] = {}
     report = Report(arguments.json, {"figure": "56s", "value": "10.6g", "unit": "s"})
     setup = Setup(arguments.backend, arguments.threads)
     for name in arguments.names or [name for name, suite in SUITES.items() if suite.by_default]:
         for figure, value, unit in SUITES[name].measure(setup):
             report.add({"figure": figure, "value": float(f"{value:.4g}"), "unit": unit})
+            values[figure] = value
+    if arguments.plot:
+        with plots.figure(arguments.plot) as picture:
+            drawers[0](values, picture)

@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""That the benchmarks run and name their figures. No test judges a time."""
+
+import pytest
+from gnuradio.gpudsp.bench import Setup, accuracy
+
+from support import records, refusal
+
+
+def test_the_default_run_gives_each_baselines_figure_once():
+    figures = records("bench", "--backend", "cpu")
+    units = {figure["figure"]: figure["unit"] for figure in figures}
+    assert len(units) == len(figures)
+    assert units["spectrum ri16 2^21"] == "GS/s"
+    assert units["fam alpha profile 256x32"] == "profiles/s"
+    assert units["fsk search"] == "tags"
+    assert all(figure["value"] > 0 for figure in figures)
+
+
+def test_what_cannot_be_run_or_drawn_is_refused(tmp_path):
+    assert "must be one of spectrum" in refusal("bench", "speed")
+    assert "accuracy" in refusal("bench", "fam", "--plot", tmp_path / "x.png")
+
+
+def test_arrivals_are_as_good_as_the_definitions_and_no_better_than_the_bound(backend, monkeypatch):
+    monkeypatch.setattr(accuracy, "PACKETS", 30)
+    got = {name: value for name, value, _ in accuracy._at_snr(Setup(backend, 1), -15)}
+    assert got["found at -15 dB"] == 100
+    assert got["Cramér-Rao bound at -15 dB"] == pytest.approx(0.052, abs=0.001)
+    assert 0.052 < got["RMS error at -15 dB"] < 1.15 * got["reference's RMS error at -15 dB"]
