@@ -17,6 +17,9 @@ inline window_spec to_window(const py::object& window)
 {
     if (py::isinstance<py::str>(window))
         return window.cast<std::string>();
+    const py::array given = py::array::ensure(window);
+    if (given && given.dtype().kind() == 'c')
+        throw py::value_error("gpudsp: window is complex, but its taps must be real");
     const auto taps =
         py::array_t<double, py::array::c_style | py::array::forcecast>::ensure(window);
     if (!taps || taps.ndim() != 1)

@@ -20,6 +20,7 @@ from .waterfall import ROWS, Waterfall
 
 #: The mean of all frames is put together from stretches this long, so a NaN costs only one.
 STRETCH_SAMPLES, STRETCH_FRAMES = 2**22, 16
+LEAST_STRETCHES = 16
 #: A waterfall's stretches are no longer than this, so a burst is not averaged away.
 WATERFALL_SAMPLES = 2**15
 
@@ -74,7 +75,8 @@ def _frames_in_a_row(arguments: argparse.Namespace, samples: int | None, hop: in
         return int(arguments.averages)
     if arguments.waterfall:
         return max(1, min(WATERFALL_SAMPLES, samples // ROWS if samples else 2**12) // hop)
-    return max(STRETCH_SAMPLES // int(arguments.fft_size), STRETCH_FRAMES)
+    longest = max(STRETCH_SAMPLES // int(arguments.fft_size), STRETCH_FRAMES)
+    return max(1, min(longest, samples // hop // LEAST_STRETCHES)) if samples else longest
 
 
 def _plot(path: Path, title: str, spectrum: Curve) -> None:

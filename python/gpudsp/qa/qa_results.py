@@ -148,12 +148,12 @@ def test_a_name_stays_text_in_a_spreadsheet(name, cell):
 
 
 def test_a_nan_costs_the_mean_only_its_stretch(tmp_path):
-    x = tone(2**22 + 4096, 0.25, 0.1)
+    x = tone(2**17, 0.25, 0.1)
     x[5] = np.nan
     x.tofile(tmp_path / "x.cf32")
     done = command("spectrum", tmp_path / "x.cf32", "--rate", "1M", "--peaks", 1)
     assert done.stdout.split()[2:4] == ["250000.0", "-20.00"]
-    assert "1 of 2 stretches are left out" in done.stderr
+    assert "1 of 16 stretches are left out" in done.stderr
 
 
 @pytest.fixture

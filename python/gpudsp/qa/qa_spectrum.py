@@ -81,6 +81,7 @@ def test_the_function_releases_the_gil():
         ({"averages": 0}, "averages is 0"),
         ({"overlap": 1}, "overlap is 1, but must be at least 0 and below 1"),
         ({"window": "hanning"}, "window .* one of rectangular, hann"),
+        ({"window": np.ones(64, complex)}, "window is complex"),
         ({"scaling": "watts"}, "scaling .* one of power"),
         ({"sample_rate": 0}, "sample_rate is 0"),
         ({"format": "cs16"}, "format .* one of cf32"),
