@@ -106,10 +106,16 @@ band hull(const std::vector<band>& parts)
     return all;
 }
 
+/// What a coupling must reach.
+struct proof {
+    double sigmas;
+    double correlation;
+};
+
 /// The fourth cumulants of independent signals add. Those of the tones of FSK, or of a carrier and
 /// its side bands, do not. This weighs the difference against its scatter over time.
 bool coupled(slicer& slices, span time, const std::vector<band>& one,
-             const std::vector<band>& other, double sigmas)
+             const std::vector<band>& other, proof wanted)
 {
     constexpr std::size_t runs = 24;
     const band all = hull(one).joined(hull(other));
@@ -121,28 +127,33 @@ bool coupled(slicer& slices, span time, const std::vector<band>& one,
     scale_to_unit_power(a);
     scale_to_unit_power(b);
     const std::size_t length = a.size() / runs;
-    values envelopes(runs), phases(runs), skirts(runs);
+    values together(runs), envelopes(runs), phases(runs), skirts(runs);
     for (std::size_t run = 0; run < runs; ++run)
         for (std::size_t i = run * length; i < (run + 1) * length; ++i) {
             const cfloat beat = times_conj(a[i], b[i]);
             envelopes[run] += (power_of(a[i]) - 1) * (power_of(b[i]) - 1);
+            together[run] += power_of(a[i]) * power_of(b[i]) - 1;
             phases[run] += times(beat, beat).real();
             skirts[run] += (power_of(a[i]) - 1) * beat.real();
         }
     const auto significant = [&](const values& sums) {
         const double mean = mean_of(sums);
         const double variance = mean_of(sums, [&](float x) { return (x - mean) * (x - mean); });
-        return std::abs(mean) > 0.02 * length && mean * mean * runs > sigmas * sigmas * variance;
+        return (mean > 0 ? mean / 2 : -mean) > wanted.correlation * length &&
+               mean * mean * runs > wanted.sigmas * wanted.sigmas * variance;
     };
-    return significant(envelopes) || significant(phases) || significant(skirts);
+    // Silence around a burst adds scatter to the covariance, but not to the plain product.
+    const bool take_turns = mean_of(together) < -0.5 * length && significant(together);
+    return take_turns || significant(envelopes) || significant(phases) || significant(skirts);
 }
 
 /// Gathers the humps that belong with a first one.
 class gathering
 {
 public:
-    gathering(std::vector<hump>& humps, hump& first, slicer& slices, span time)
-        : d_humps(humps), d_slices(slices), d_time(time), d_power(first.power)
+    gathering(const density& spectrum, std::vector<hump>& humps, hump& first, slicer& slices,
+              span time)
+        : d_spectrum(spectrum), d_humps(humps), d_slices(slices), d_time(time), d_power(first.power)
     {
         take(first, true);
         while (take_neighbours()) {
@@ -152,9 +163,9 @@ public:
         }
     }
 
-    occupied_band result(const density& spectrum) const
+    occupied_band result() const
     {
-        occupied_band place = occupied(spectrum, excess_in(spectrum, d_counted));
+        occupied_band place = occupied(d_spectrum, excess_in(d_spectrum, d_counted));
         place.parts = d_parts;
         return place;
     }
@@ -170,20 +181,22 @@ private:
         }
     }
 
-    /// Less proof is asked of a hump that joins the signal above the floor.
-    double sigmas_for(const hump& other) const
+    /// Less proof is asked of a hump that joins the signal above the floor. More is asked of a
+    /// strong one, since the envelopes of two signals on one symbol clock correlate a little.
+    proof proof_for(const hump& other) const
     {
         const auto joins = [&](const hump* own) {
             return own->end == other.first || own->first == other.end;
         };
-        return std::any_of(d_counted.begin(), d_counted.end(), joins) ? 3.0 : 4.7;
+        return {std::any_of(d_counted.begin(), d_counted.end(), joins) ? 3.3 : 4.7,
+                other.power > 0.05 * d_power ? 0.045 : 0.015};
     }
 
     /// A weak part far away is a harmonic or an image, and would only let noise into the band.
     bool take_if_coupled(hump* other)
     {
         if (other == nullptr ||
-            !coupled(d_slices, d_time, d_cores, {other->core}, sigmas_for(*other)))
+            !coupled(d_slices, d_time, d_cores, {other->core}, proof_for(*other)))
             return false;
         const band own = hull(d_cores);
         take(*other, other->power > 0.12 * d_power || -own.overlap(other->core) < own.width() / 2);
@@ -209,8 +222,7 @@ private:
         if (take_if_coupled(below) || take_if_coupled(above))
             return true;
         if (below == nullptr || above == nullptr ||
-            !coupled(d_slices, d_time, d_cores, {below->core, above->core},
-                     std::max(sigmas_for(*below), sigmas_for(*above))))
+            !coupled(d_slices, d_time, d_cores, {below->core, above->core}, {4.2, 0.02}))
             return false;
         take(*below, true);
         take(*above, true);
@@ -223,9 +235,25 @@ private:
         int tries = 4;
         for (hump& other : d_humps)
             if (!other.taken && other.power > 0.02 * d_power && tries-- > 0)
-                d_grown |= take_if_coupled(&other);
+                d_grown |= take_if_coupled(&other) || take_if_other_tone(other);
     }
 
+    /// A preamble splits a tone into lines, whose envelopes say nothing one by one.
+    bool take_if_other_tone(hump& other)
+    {
+        const band own = hull(d_cores);
+        const double middle = other.core.centre(), distance = std::abs(middle - own.centre());
+        const auto around = [&](double centre) {
+            return band{centre, centre}.widened(0.4 * distance);
+        };
+        if (d_spectrum.ratio[d_spectrum.cell_of((middle + own.centre()) / 2)] < 4 ||
+            !coupled(d_slices, d_time, {around(own.centre())}, {around(middle)}, {5, 0.4}))
+            return false;
+        take(other, true);
+        return true;
+    }
+
+    const density& d_spectrum;
     std::vector<hump>& d_humps;
     slicer& d_slices;
     span d_time;
@@ -236,11 +264,17 @@ private:
 };
 
 /// Whether a hump is a side lobe, or other splatter, of a much stronger signal.
-bool in_shadow(const hump& weak, const occupied_band& strong)
+bool in_shadow(const hump& weak, const occupied_band& strong, const density& spectrum)
 {
     const double gap = -strong.extent.overlap(weak.core);
     const double widths = std::max(gap / strong.extent.width(), 0.0);
-    return weak.power < strong.power * (1e-5 + 0.02 / std::pow(1 + widths, 2));
+    // Splatter also raises what lies between the two.
+    const auto from = spectrum.cell_of(std::min(weak.core.high, strong.extent.high));
+    const auto to = std::max(from, spectrum.cell_of(std::max(weak.core.low, strong.extent.low)));
+    const double raised = std::count_if(spectrum.ratio.begin() + from, spectrum.ratio.begin() + to,
+                                        [](float ratio) { return ratio > least_ratio; });
+    const bool tied = widths < 0.7 || raised > 0.35 * (to - from);
+    return weak.power < strong.power * (3e-6 + (tied ? 0.02 / std::pow(1 + widths, 2) : 0));
 }
 
 } // namespace
@@ -251,12 +285,14 @@ std::vector<occupied_band> find_bands(const density& spectrum, slicer& slices, s
     std::vector<hump> humps = humps_of(spectrum);
     std::vector<occupied_band> found;
     for (hump& first : humps) {
-        const auto shades = [&](const occupied_band& strong) { return in_shadow(first, strong); };
+        const auto shades = [&](const occupied_band& strong) {
+            return in_shadow(first, strong, spectrum);
+        };
         if (first.taken || std::any_of(found.begin(), found.end(), shades))
             continue;
         if (seed && !first.core.widened(4e-3).holds(*seed))
             continue;
-        found.push_back(gathering(humps, first, slices, time).result(spectrum));
+        found.push_back(gathering(spectrum, humps, first, slices, time).result());
         if (seed)
             break;
     }

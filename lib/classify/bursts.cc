@@ -137,25 +137,28 @@ values background_of(const spectrogram& picture)
     return background;
 }
 
-double noise_under(const spectrogram& picture, const values& background, band place)
+values background_beside(const spectrogram& picture, values background)
 {
-    const auto bin_of = [&](double frequency) {
-        const double bin = (frequency - picture.range.low) / picture.range.width() * picture.bins;
-        return std::clamp<std::size_t>(std::lround(std::max(bin, 0.0)), 0, picture.bins - 1);
-    };
-    const std::size_t first = bin_of(place.low), end = bin_of(place.high) + 1;
-    const double usual = std::accumulate(&background[first], background.data() + end, 0.0);
-    double noise = usual;
-    for (std::size_t t = 0; t + frames_in_run <= picture.frames(); t += frames_in_run) {
-        double sum = 0;
-        for (std::size_t row = t; row < t + frames_in_run; ++row) {
-            const float* cells = &picture.cells[row * picture.bins];
-            sum = std::accumulate(cells + first, cells + end, sum);
+    const double usual = mean_of(background);
+    values quietest;
+    double least = 0.3 * usual;
+    for (std::size_t t = 0; t + frames_in_run <= picture.frames(); t += frames_in_run / 2) {
+        values run(picture.bins);
+        for (std::size_t row = t; row < t + frames_in_run; ++row)
+            for (std::size_t f = 0; f < picture.bins; ++f)
+                run[f] += picture.cells[row * picture.bins + f] / frames_in_run;
+        const double level = mean_of(run);
+        if (level < least && level > 1e-7 * usual) {
+            least = level;
+            quietest = std::move(run);
         }
-        if (sum > 1e-6 * usual && sum < 0.3 * usual)
-            noise = std::min(noise, sum / frames_in_run);
     }
-    return noise / (end - first);
+    for (std::size_t f = 0; f < quietest.size(); ++f) {
+        const values near(quietest.begin() + (f - std::min<std::size_t>(f, 2)),
+                          quietest.begin() + std::min(f + 3, quietest.size()));
+        background[f] = std::min<float>(background[f], 2 * mean_of(near) + 1e-3 * least);
+    }
+    return background;
 }
 
 std::vector<patch> find_patches(const spectrogram& picture, const values& background)

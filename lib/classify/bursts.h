@@ -18,9 +18,9 @@ struct spectrogram {
 /// What each bin holds while no burst is on it, continuous signals included.
 values background_of(const spectrogram& picture);
 
-/// The noise density in `place` around a burst. A burst that fills most of the segment has raised
-/// the background there, so the quietest stretch bounds the answer.
-double noise_under(const spectrogram& picture, const values& background, band place);
+/// A burst that fills most of the segment has raised the background. The quietest stretch bounds
+/// it.
+values background_beside(const spectrogram& picture, values background);
 
 /// Connected cells that stand above the background.
 struct patch {

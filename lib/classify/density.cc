@@ -110,6 +110,13 @@ values opening(const values& x, std::size_t width)
     return sliding_best(lows, width, std::greater<>());
 }
 
+/// Fills dips narrower than `width` cells, which would drag the whole floor down.
+values without_notches(const values& steps, std::size_t width)
+{
+    const values inverse = mapped(steps, [](float level) { return 1 / level; });
+    return mapped(opening(inverse, width), [](float level) { return 1 / level; });
+}
+
 values divided(values x, const values& by)
 {
     std::transform(x.begin(), x.end(), by.begin(), x.begin(), std::divides<>());
@@ -135,7 +142,8 @@ density density_over_own_floor(const slice& spectrum, band range, double widest)
     density cells = cells_of(spectrum, range);
     const values steps = staircase(cells.level, cells.looks);
     const auto width = static_cast<std::size_t>(widest / cells.step());
-    cells.floor = opening(steps, std::clamp<std::size_t>(width, 1, steps.size()));
+    cells.floor = opening(without_notches(steps, steps.size() / 50 + 1),
+                          std::clamp<std::size_t>(width, 1, steps.size()));
     cells.ratio = divided(steps, cells.floor);
     return cells;
 }

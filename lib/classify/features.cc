@@ -65,8 +65,8 @@ void add_carrier(values& features, const cycles& seen)
     features.push_back(mean_of(carrier, power_of));
 }
 
-/// A cyclic prefix makes the signal repeat at one lag, once a block. Returns the blocks' rate.
-double add_repetition(values& features, const cycles& seen)
+/// A cyclic prefix makes the signal repeat at one lag, once a block. Returns the blocks' line.
+line add_repetition(values& features, const cycles& seen)
 {
     const series& x = seen.signal.samples;
     const std::size_t shortest = std::min(seen.lag(10), x.size() / 4), longest = x.size() / 3;
@@ -86,9 +86,25 @@ double add_repetition(values& features, const cycles& seen)
 
     const double lag = shortest + best;
     const series product = lag_product(x, shortest + best);
-    const line block = line_spectrum(product, true, 2).strongest(1, 0.62 / lag, 0.99 / lag)[0];
+    line block = line_spectrum(product, true, 2).strongest(1, 0.62 / lag, 0.99 / lag)[0];
     features.push_back(loudness(block.strength));
-    return block.frequency > 0 ? refined_frequency(product, block.frequency) : 0;
+    if (block.frequency > 0)
+        block.frequency = refined_frequency(product, block.frequency);
+    return block;
+}
+
+bool is_gaussian(const cycles& seen, const line& block)
+{
+    constexpr float beyond_chance = 19, block_beyond_chance = 7;
+    const auto shows = [](const std::vector<line>& lines) {
+        return lines[0].strength > beyond_chance;
+    };
+    const series& x = seen.signal.samples;
+    const double kurtosis = mean_of(x, [](cfloat z) { return power_of(z) * power_of(z); }) - 2;
+    return block.strength < block_beyond_chance &&
+           std::abs(kurtosis) < 0.02 + 6 / std::sqrt(x.size() * seen.signal.width) &&
+           std::none_of(seen.detected.begin(), seen.detected.end(), shows) &&
+           std::none_of(seen.power_lines.begin(), seen.power_lines.end(), shows);
 }
 
 } // namespace
@@ -124,10 +140,11 @@ measurement measure(const candidate& found, const network& ranker)
     add_spectrum(features, seen);
     add_lines(features, seen, rate);
     add_carrier(features, seen);
-    const double block_rate = add_repetition(features, seen);
+    const line block = add_repetition(features, seen);
     add_constellation(features, signal, rate);
     add_tones(features, signal, rate);
-    return {features, rate * signal.rate, block_rate * signal.rate};
+    return {features, rate * signal.rate, block.frequency * signal.rate, odds[best],
+            is_gaussian(seen, block)};
 }
 
 } // namespace gr::gpudsp::classify

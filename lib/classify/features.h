@@ -13,6 +13,8 @@ struct measurement {
     values features;
     double symbol_rate = 0; ///< In cycles a sample of the stream, if it has symbols.
     double block_rate = 0;  ///< The same, if they are OFDM's.
+    double rate_odds = 0;   ///< The probability that `symbol_rate` is one.
+    bool gaussian = false;  ///< Neither a line nor its moments tell it from noise.
 };
 
 /// `ranker` picks the symbol rate among the signal's cycle frequencies.

@@ -97,14 +97,16 @@ public:
             const patch seed = take_train();
             const span time{seed.time.begin - std::min(seed.time.begin, d_picture.hop),
                             std::min(seed.time.end + d_picture.hop, d_count)};
-            const density spectrum = density_over(*d_slices.of(time), d_range, d_background);
+            const bool lengthy = time.size() > d_count / 4;
+            const density spectrum =
+                density_over(*d_slices.of(time), d_range,
+                             lengthy ? background_beside(d_picture, d_background) : d_background);
             const auto places = find_bands(spectrum, d_slices, time, seed.peak);
             if (places.empty())
                 continue;
             const occupied_band& place = places.front();
             forget_parts_of(seed, place);
-            const double noise = noise_under(d_picture, d_background,
-                                             place.extent.widened(place.extent.width() / 6));
+            const double noise = spectrum.floor_in(place.extent);
             candidate burst = isolate(d_slices, time, place.extent, d_range, noise);
             if (is_new(burst))
                 found(std::move(burst));

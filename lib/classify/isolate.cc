@@ -31,6 +31,18 @@ span active_part(const series& x, double noise)
     return best.size() >= 32 ? best : span{0, x.size()};
 }
 
+/// Side bands keep in line with their own carrier, or across it. Noise takes no side.
+bool carries(const series& tone, const series& x)
+{
+    double along = 0, across = 0;
+    for (std::size_t i = 0; i < x.size(); ++i) {
+        const cfloat part = times_conj(x[i], tone[i]);
+        along += part.real() * part.real();
+        across += part.imag() * part.imag();
+    }
+    return std::abs(along - across) > (along + across) * std::max(0.05, 10 / std::sqrt(x.size()));
+}
+
 } // namespace
 
 candidate isolate(slicer& slices, span time, band place, band range, double noise, cfloat carrier)
@@ -43,7 +55,8 @@ candidate isolate(slicer& slices, span time, band place, band range, double nois
     if (carrier != cfloat()) {
         series tone(x.size(), carrier);
         shift(tone, -1.0 * spectrum->bin_of(place.centre()) / size);
-        add(x, tone);
+        if (carries(tone, x))
+            add(x, tone);
     }
 
     candidate found;

@@ -109,7 +109,9 @@ waveform keyed_frequency(const std::string& label, double length, bool packet, d
     const int order = label == "4fsk" ? 4 : 2;
     double bt = random.chance(0.55) ? 8 : random.log_uniform(0.3, 1.2);
     double index = random.log_uniform(order == 4 ? 0.22 : 0.6, packet && order == 2 ? 14 : 2.2);
-    if (random.chance(0.35))
+    if (packet && order == 2 && random.chance(0.15))
+        index = random.log_uniform(10, 50);
+    else if (random.chance(0.35))
         index = random.chance(0.6) ? 1 : 0.5 * (1 + random.below(4));
     else if (order == 2 && random.chance(0.08))
         index = random.uniform(0.28, 0.42);
@@ -231,7 +233,7 @@ waveform clutter(double length, dice& random)
     for (int left = random.chance(0.45) ? 1 + random.below(8) : 0; left > 0; --left)
         add(x, tone(count, width * random.uniform(-0.5, 0.5), random),
             std::sqrt(width) * random.log_uniform(0.03, 0.22));
-    return {low_passed(x, width / 2, 1 << random.below(5)), width};
+    return {low_passed(x, width / 2, random.chance(0.3) ? 1 : 1 << random.below(5)), width};
 }
 
 waveform analogue(const std::string& label, double length, dice& random)

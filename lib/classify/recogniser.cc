@@ -15,6 +15,25 @@ bool is_one_of(const std::string& label, std::initializer_list<const char*> name
     return std::find(names.begin(), names.end(), label) != names.end();
 }
 
+/// A real noise floor, with its ripple and its spurs, is never quite like the simulator's. So a
+/// steady candidate must also show some evidence of its own.
+std::string checked_label(const sighting& seen, const measurement& measured, float noise_odds)
+{
+    const bool mere_line = seen.place.width() * seen.time.size() < 160;
+    const bool faint = seen.snr < 1;
+    // So faint a signal is nearly Gaussian too, and only the model can tell.
+    if ((measured.gaussian && !faint) ||
+        (faint && noise_odds > (measured.gaussian ? 0.05F : 0.15F)))
+        return "noise";
+    if (seen.label == "cw" || (mere_line && seen.label == "am"))
+        return "cw";
+    const bool unproven = seen.label != "ofdm" && measured.rate_odds < 0.6;
+    if ((mere_line && seen.snr < 4) || (seen.snr < 0.18 && unproven) ||
+        (faint && seen.confidence < least_confidence))
+        return "noise";
+    return seen.kind == presence::filling && unproven && seen.label != "fm" ? "noise" : seen.label;
+}
+
 sighting label_of(const candidate& found, const model& trained)
 {
     const measurement measured = measure(found, trained.ranker);
@@ -22,11 +41,11 @@ sighting label_of(const candidate& found, const model& trained)
     const std::size_t best = std::max_element(odds.begin(), odds.end()) - odds.begin();
     sighting seen{found.kind,       found.time,           found.place, found.power,
                   found.signal.snr, trained.labels[best], odds[best]};
-    // The ripple of a real noise floor is never quite like the simulator's.
-    const bool faint = found.signal.snr < 1 && found.kind != presence::burst;
     const auto noise = std::find(trained.labels.begin(), trained.labels.end(), "noise");
-    if (faint && noise != trained.labels.end() && odds[noise - trained.labels.begin()] > 0.15F)
-        seen.label = "noise";
+    const float noise_odds =
+        noise == trained.labels.end() ? 0 : odds[noise - trained.labels.begin()];
+    if (found.kind != presence::burst)
+        seen.label = checked_label(seen, measured, noise_odds);
     if (!(odds[best] >= least_confidence) && seen.label != "noise") {
         seen.label = "unknown";
         seen.confidence = std::isfinite(odds[best]) ? 1 - odds[best] : 0;
@@ -63,6 +82,32 @@ void settle_filling(std::vector<sighting>& all)
     });
 }
 
+/// The two sides of OFDM's empty middle, or tones of FSK too faint to show that they alternate.
+bool are_halves(const sighting& a, const sighting& b)
+{
+    const double gap = -a.place.overlap(b.place) / std::max(a.place.width(), b.place.width());
+    const double shared =
+        1.0 * std::min(a.time.end, b.time.end) - 1.0 * std::max(a.time.begin, b.time.begin);
+    if (a.label != b.label || shared < 0.8 * std::max(a.time.size(), b.time.size()) ||
+        std::abs(a.symbol_rate - b.symbol_rate) > 0.01 * a.symbol_rate)
+        return false;
+    if (a.label == "ofdm")
+        return gap < 0.15;
+    return is_one_of(a.label, {"2fsk", "4fsk"}) && gap < 0.5 && std::max(a.snr, b.snr) < 1;
+}
+
+void join_halves(std::vector<sighting>& all)
+{
+    for (std::size_t i = 0; i < all.size(); ++i)
+        for (std::size_t j = i + 1; j < all.size(); ++j)
+            if (are_halves(all[i], all[j])) {
+                all[i].place = all[i].place.joined(all[j].place);
+                all[i].power += all[j].power;
+                all.erase(all.begin() + static_cast<std::ptrdiff_t>(j));
+                j = i;
+            }
+}
+
 } // namespace
 
 std::vector<sighting> recognise(series samples, finder& search, const model& trained,
@@ -88,6 +133,7 @@ std::vector<sighting> recognise(series samples, finder& search, const model& tra
     label_waiting();
 
     settle_filling(all);
+    join_halves(all);
     // A burst of noise is somebody's signal, unless the whole floor moved, or only seemed to.
     drop(all, [&](const sighting& seen) {
         return seen.label == "noise" &&

@@ -87,7 +87,8 @@ scene simulate(const std::string& label, dice& random)
         add_echoes(sent.samples, std::max(sent.width, 0.05), random);
     add_wander(sent.samples, label == "cw" ? sent.width / 10 : sent.width, packet, random);
     scale_to_unit_power(sent.samples);
-    const double centre = random.uniform(-0.45, 0.45) * std::max(1 - 1.2 * sent.width, 0.05);
+    const double centre = random.uniform(-0.45, 0.45) *
+                          (label == "noise" ? 1.1 : std::max(1 - 1.2 * sent.width, 0.05));
     shift(sent.samples, centre);
 
     // Es/N0, or the ratio within the band. Few symbols need more of it to show anything.
@@ -96,6 +97,8 @@ scene simulate(const std::string& label, dice& random)
         least + (random.chance(packet ? 0.3 : 0.7) ? random.uniform(0, 13) : random.uniform(8, 35));
     if ((label == "cw" || label == "noise") && random.chance(0.45))
         snr = least - random.uniform(0, label == "cw" ? 17 : 4);
+    else if (random.chance(0.06))
+        snr = random.uniform(35, 80);
     const double noise =
         std::pow(10, -snr / 10) / (sent.symbol_rate > 0 ? sent.symbol_rate : sent.width);
 

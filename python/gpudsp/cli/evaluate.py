@@ -57,7 +57,7 @@ def _trials(arguments: argparse.Namespace, ratios: list[float]) -> Iterator[Tria
         sent = transmit(label, random)
         for snr in ratios:
             found = classify(receive(sent, snr, random), 1.0, arguments.backend, **settings)
-            best = found[0] if found else {"label": "nothing", "symbol_rate": None}
+            best: dict[str, Any] = found[0] if found else {"label": "nothing", "symbol_rate": None}
             rate = sent.symbol_rate
             near = abs((best["symbol_rate"] or 0) / rate - 1) < 0.01 if rate else None
             yield Trial(snr, label, best["label"], len(found), near)

@@ -71,6 +71,21 @@ def test_a_signal_may_fill_most_of_the_band(backend):
     assert (found["label"], found["symbol_rate"]) == ("qpsk", pytest.approx(RATE / 2, rel=0.01))
 
 
+def test_neighbours_on_one_clock_stay_apart_and_a_strong_one_hides_no_weak_one():
+    count = 64000
+    x = noise(count, sigma=0.1) + 0.2 * (psk(count, 16, 4, 0.1) + psk(count, 16, 2, 0.19, 2))
+    assert sorted(labels(gpudsp.classify(x, RATE))) == ["bpsk", "qpsk"]
+    x = noise(count, sigma=0.1) + 10 * psk(count, 16, 4, 0.1) + 0.06 * psk(count, 32, 2, 0.3, 2)
+    assert labels(gpudsp.classify(x, RATE)) == ["qpsk", "bpsk"]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_shaped_noise_gives_nothing_around_an_offset_or_across_the_bands_edge(seed):
+    x = np.convolve(noise(30000, seed), np.hanning(8 + 6 * seed), "same") + noise(30000, 99)
+    assert gpudsp.classify(x + 3, RATE) == []
+    assert gpudsp.classify(x * tone(30000, 0.49), RATE) == []
+
+
 def test_bpsk_on_audio(backend):
     audio = psk(96000, 40, 2, 1500 / 48e3).real + noise(96000).real
     [found] = gpudsp.classify((3000 * audio).astype(np.int16), 48e3, backend)

@@ -31,7 +31,8 @@ class Perceptron:
         return cls(zeros, zeros, [np.zeros((inputs, outputs)), np.zeros(outputs)])
 
     def standardised(self, features: Array) -> Array:
-        return np.clip((features - self.means) * self.scales, -MOST_DEVIATIONS, MOST_DEVIATIONS)
+        deviations: Array = (features - self.means) * self.scales
+        return deviations.clip(-MOST_DEVIATIONS, MOST_DEVIATIONS)
 
     def activations(self, inputs: Array) -> list[Array]:
         """The input of each layer, and then the probabilities."""
