@@ -143,8 +143,8 @@ measurement measure(const candidate& found, const network& ranker)
     const line block = add_repetition(features, seen);
     add_constellation(features, signal, rate);
     add_tones(features, signal, rate);
-    return {features, rate * signal.rate, block.frequency * signal.rate, odds[best],
-            is_gaussian(seen, block)};
+    return {features,   rate * signal.rate,           block.frequency * signal.rate,
+            odds[best], seen.power_lines[0][0].power, is_gaussian(seen, block)};
 }
 
 } // namespace gr::gpudsp::classify

@@ -14,6 +14,7 @@ struct measurement {
     double symbol_rate = 0; ///< In cycles a sample of the stream, if it has symbols.
     double block_rate = 0;  ///< The same, if they are OFDM's.
     double rate_odds = 0;   ///< The probability that `symbol_rate` is one.
+    double line_share = 0;  ///< Of its power, in its strongest line.
     bool gaussian = false;  ///< Neither a line nor its moments tell it from noise.
 };
 

@@ -27,7 +27,10 @@ std::string checked_label(const sighting& seen, const measurement& measured, flo
         return "noise";
     if (seen.label == "cw" || (mere_line && seen.label == "am"))
         return "cw";
-    const bool unproven = seen.label != "ofdm" && measured.rate_odds < 0.6;
+    if (is_one_of(seen.label, {"ook", "am"}) && seen.snr < 2.5 && measured.line_share < 0.04)
+        return "noise";
+    // Beats between spurs can pass for a cyclic prefix.
+    const bool unproven = seen.label == "ofdm" ? seen.confidence < 0.95 : measured.rate_odds < 0.6;
     if ((mere_line && seen.snr < 4) || (seen.snr < 0.18 && unproven) ||
         (faint && seen.confidence < least_confidence))
         return "noise";
