@@ -111,13 +111,9 @@ void join_halves(std::vector<sighting>& all)
             }
 }
 
-} // namespace
-
-std::vector<sighting> recognise(series samples, finder& search, const model& trained,
-                                thread_pool& pool)
+std::vector<sighting> recognise_unbroken(series samples, finder& search, const model& trained,
+                                         thread_pool& pool)
 {
-    const bool has_holes =
-        !std::isfinite(mean_of(samples, [](cfloat z) { return z.real() * 0 + z.imag() * 0; }));
     std::vector<sighting> all;
     std::vector<candidate> waiting;
     const auto label_waiting = [&] {
@@ -137,15 +133,48 @@ std::vector<sighting> recognise(series samples, finder& search, const model& tra
 
     settle_filling(all);
     join_halves(all);
-    // A burst of noise is somebody's signal, unless the whole floor moved, or only seemed to.
+    // A burst of noise is somebody's signal, unless the whole floor moved.
     drop(all, [&](const sighting& seen) {
-        return seen.label == "noise" &&
-               (seen.kind != presence::burst || has_holes || seen.snr < 1 ||
-                seen.place.width() > 0.6 * search.range().width());
+        return seen.label == "noise" && (seen.kind != presence::burst || seen.snr < 1 ||
+                                         seen.place.width() > 0.6 * search.range().width());
     });
     for (sighting& seen : all)
         if (seen.label == "noise")
             seen.label = "unknown";
+    return all;
+}
+
+/// The stretches between holes of samples that are not finite. A filled hole would look like a
+/// burst, so only the smallest are bridged, with the sample before them.
+std::vector<span> finite_stretches(series& x)
+{
+    constexpr std::size_t longest_bridged = 3;
+    std::vector<span> stretches;
+    for (std::size_t i = 0; i < x.size(); ++i) {
+        if (!std::isfinite(x[i].real()) || !std::isfinite(x[i].imag()))
+            continue;
+        if (stretches.empty() || i - stretches.back().end > longest_bridged)
+            stretches.push_back({i, i});
+        for (std::size_t& end = stretches.back().end; end <= i; ++end)
+            if (end < i)
+                x[end] = x[end - 1];
+    }
+    return stretches;
+}
+
+} // namespace
+
+std::vector<sighting> recognise(series samples, finder& search, const model& trained,
+                                thread_pool& pool)
+{
+    std::vector<sighting> all;
+    for (const span& stretch : finite_stretches(samples)) {
+        series part(samples.data() + stretch.begin, samples.data() + stretch.end);
+        for (sighting& seen : recognise_unbroken(std::move(part), search, trained, pool)) {
+            seen.time = {stretch.begin + seen.time.begin, stretch.begin + seen.time.end};
+            all.push_back(std::move(seen));
+        }
+    }
     return all;
 }
 
