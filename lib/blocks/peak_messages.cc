@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "blocks/peak_messages.h"
 
+#include "blocks/field_writer.h"
 #include "core/arguments.h"
 
 namespace gr::gpudsp {
@@ -26,23 +27,6 @@ void visit_peak(Dated& dated, Visitor&& visit)
     visit("slope_variance", dated.peak.slope_variance);
     visit("significance", dated.peak.significance);
 }
-
-struct field_writer {
-    pmt::pmt_t message = pmt::make_dict();
-
-    template <class Value>
-    void operator()(const char* name, const Value& value)
-    {
-        pmt::pmt_t stored;
-        if constexpr (std::is_integral_v<Value>)
-            stored = pmt::from_long(value);
-        else if constexpr (std::is_floating_point_v<Value>)
-            stored = pmt::from_double(value);
-        else
-            stored = pmt::intern(value);
-        message = pmt::dict_add(message, pmt::intern(name), stored);
-    }
-};
 
 struct field_reader {
     const pmt::pmt_t& message;

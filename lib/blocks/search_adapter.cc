@@ -7,22 +7,21 @@ namespace gr::gpudsp {
 
 search_adapter::search_adapter(engine_maker make_engine, const code_search_config& config,
                                const block_options& given, const std::string& port)
-    : stream_adapter(given, config.signal.sample_rate), d_make_engine(make_engine),
-      d_config(config), d_engine(make_engine(config, options())), d_outlet(*this, port)
+    : message_adapter(given, config.signal.sample_rate, port), d_make_engine(make_engine),
+      d_config(config), d_engine(make_engine(config, options()))
 {
     const auto inputs = static_cast<int>(d_engine->info().inputs);
     set_input_signature(
         gr::io_signature::make(inputs, inputs, static_cast<int>(d_engine->info().item_size)));
 }
 
-int search_adapter::deliver(int, gr_vector_void_star&)
+void search_adapter::publish_results()
 {
     while (const peak_batch* batch = d_engine->collect()) {
         for (const code_peak& peak : batch->peaks)
-            d_outlet.publish(message_for(date_peak(peak, d_config, clock(), origin())));
+            publish(message_for(date_peak(peak, d_config, clock(), origin())));
         delivered_up_to(origin() + std::max<std::int64_t>(batch->settled, 0));
     }
-    return 0;
 }
 
 void search_adapter::set_criterion(std::optional<double> rate, std::optional<double> threshold)

@@ -3,14 +3,13 @@
 
 #include <gnuradio/gpudsp/search_block.h>
 
-#include "blocks/message_outlet.h"
+#include "blocks/message_adapter.h"
 #include "blocks/peak_messages.h"
-#include "blocks/stream_adapter.h"
 
 namespace gr::gpudsp {
 
 /// A block that runs a code search, and publishes one message for each of its peaks.
-class search_adapter : virtual public search_block, public stream_adapter
+class search_adapter : virtual public search_block, public message_adapter
 {
 public:
     void set_false_alarm_rate(double rate) final { set_criterion(rate, std::nullopt); }
@@ -27,9 +26,8 @@ private:
     virtual pmt::pmt_t message_for(const dated_peak& dated) = 0;
 
     stream_engine& job() final { return *d_engine; }
-    int deliver(int room, gr_vector_void_star& outputs) final;
+    void publish_results() final;
     void sample_rate_changed(double sample_rate) final;
-    void stream_ends() final { d_outlet.flush(); }
 
     void set_criterion(std::optional<double> rate, std::optional<double> threshold);
 
@@ -37,7 +35,6 @@ private:
     engine_maker d_make_engine;
     code_search_config d_config;
     std::unique_ptr<peak_engine> d_engine;
-    message_outlet d_outlet;
 };
 
 } // namespace gr::gpudsp

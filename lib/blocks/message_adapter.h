@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "blocks/message_outlet.h"
+#include "blocks/stream_adapter.h"
+
+namespace gr::gpudsp {
+
+/// A block whose results leave as messages on one port.
+class message_adapter : public stream_adapter
+{
+protected:
+    message_adapter(const block_options& given, double sample_rate, const std::string& port)
+        : stream_adapter(given, sample_rate), d_outlet(*this, port)
+    {
+    }
+
+    void publish(const pmt::pmt_t& message) { d_outlet.publish(message); }
+
+private:
+    /// Publishes every finished result.
+    virtual void publish_results() = 0;
+
+    int deliver(int, gr_vector_void_star&) final
+    {
+        publish_results();
+        return 0;
+    }
+
+    void stream_ends() final { d_outlet.flush(); }
+
+    message_outlet d_outlet;
+};
+
+} // namespace gr::gpudsp
