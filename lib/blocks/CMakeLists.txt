@@ -15,6 +15,7 @@ add_library(gnuradio-gpudsp SHARED
     spectrum_averager_impl.cc
     stream_adapter.cc
     stream_tags.cc
+    tag_locator_impl.cc
     toa_estimator_impl.cc
 )
 target_link_libraries(gnuradio-gpudsp

@@ -74,6 +74,7 @@ gpudsp_python_module(_engines gpudsp-engines
     fsk_engine.cc
     cycle_engine.cc
     link_timer.cc
+    locator_engine.cc
     spectrum_engine.cc
 )
 
@@ -99,6 +100,7 @@ gpudsp_python_module(_blocks gnuradio-gpudsp
     classifier_block.cc
     cyclo_block.cc
     fsk_blocks.cc
+    locator_block.cc
     peak_reducer_block.cc
     cycle_block.cc
     spectrum_block.cc

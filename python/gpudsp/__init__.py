@@ -12,6 +12,7 @@ from .cyclo import alpha_profile
 from .engine_cache import clear_cache
 from .fsk import find_fsk_packets
 from .modulations import classify
+from .sites import read_site
 from .spectrum import averaged_spectrum, cross_spectrum, spectral_kurtosis
 
 # Built without GNU Radio, this is the top-level package gpudsp, with the functions only.
@@ -25,6 +26,7 @@ if __name__ != "gpudsp":
         peak_reducer,
         spectral_correlation,
         spectrum_averager,
+        tag_locator,
         toa_estimator,
     )
     from .recordings import open_recording
@@ -48,10 +50,12 @@ __all__ = [
     "open_recording",
     "peak_reducer",
     "read_codes",
+    "read_site",
     "recording_source",
     "spectral_correlation",
     "spectral_kurtosis",
     "spectrum_averager",
+    "tag_locator",
     "toa_estimator",
 ]
 __all__[:] = [name for name in __all__ if name in globals()]

@@ -14,6 +14,7 @@ void bind_cyclo_engine(py::module_& module);
 void bind_fsk_engine(py::module_& module);
 void bind_cycle_engine(py::module_& module);
 void bind_link_timer(py::module_& module);
+void bind_locator_engine(py::module_& module);
 void bind_spectrum_engine(py::module_& module);
 
 /// Samples, with the arrays that were borrowed to read them.

@@ -175,6 +175,7 @@ PYBIND11_MODULE(_engines, module)
     bind_fsk_engine(module);
     bind_cycle_engine(module);
     bind_link_timer(module);
+    bind_locator_engine(module);
     bind_spectrum_engine(module);
 }
 

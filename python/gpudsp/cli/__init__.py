@@ -17,6 +17,7 @@ COMMANDS = {
     "scd": "measure spectral correlation and list cycle frequencies",
     "simulate": "write a scene with known truth",
     "detect": "find FSK packets by their codes and time their arrivals",
+    "locate": "turn several stations' detections into positions",
     "classify": "find signals and name their modulations",
     "train": "train a model for classify",
     "evaluate": "score a model for classify on GNU Radio's modulators",

@@ -239,6 +239,7 @@ def test_a_cpp_flowgraph_of_all_blocks_builds_and_gives_the_right_numbers(platfo
         ("spectrum_averager", "peak_reducer"),
         ("in", "spectral_correlation"),
         ("in", "cycle_detector"),
+        ("in", "modulation_classifier"),
         ("in", "fsk_receiver"),
         ("fsk_receiver", "log"),
         ("in", "fsk_demod"),

@@ -38,10 +38,10 @@ def json_line(record: Record) -> str:
 
 def spreadsheet_text(text: str) -> str:
     """A cell that a spreadsheet shows as `text`, and not as a number, date or formula."""
-    if _PLAIN_WORD.fullmatch(text):
+    if not text or _PLAIN_WORD.fullmatch(text):
         return text
     pieces = [text[i : i + _LONGEST_LITERAL] for i in range(0, len(text), _LONGEST_LITERAL)]
-    return "=" + "&".join('"' + piece.replace('"', '""') + '"' for piece in pieces or [""])
+    return "=" + "&".join('"' + piece.replace('"', '""') + '"' for piece in pieces)
 
 
 @contextmanager

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <gnuradio/gpudsp/engine/sample_clock.h>
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <tuple>
+#include <vector>
+
+namespace gr::gpudsp {
+
+struct reception {
+    std::size_t station;
+    timestamp time; ///< By the station's clock.
+    double sigma;   ///< Seconds
+};
+
+/// One packet, as heard by different stations.
+struct transmission {
+    std::string code;
+    double time; ///< Roughly, in seconds of the time that the stations share.
+    std::vector<reception> receptions;
+};
+
+/// Holds receptions, which may come in any order, and gives them out grouped by transmission.
+class transmission_grouper
+{
+public:
+    /// Receptions of a code within `window` seconds of the first are one transmission.
+    explicit transmission_grouper(double window) : d_window(window) {}
+
+    void add(const std::string& code, double shared_time, const reception& heard);
+
+    /// The oldest transmission, if it began before `time`. Of a station's receptions within it,
+    /// the most precise stays.
+    std::optional<transmission> take_before(double time);
+
+    std::size_t size() const { return d_by_time.size(); }
+
+private:
+    double d_window;
+    std::map<std::tuple<std::string, double, std::size_t>, reception> d_by_code;
+    std::set<std::tuple<double, std::string, std::size_t>> d_by_time;
+};
+
+} // namespace gr::gpudsp

@@ -1,0 +1,92 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The map of `gpudsp locate`."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import _engines
+from ..results import Record
+from . import plots
+
+MOST_IN_LEGEND = 10
+MOST_ELLIPSES = 20000
+
+
+def _literal(name: str) -> str:
+    return name.replace("$", r"\$")
+
+
+class SiteMap:
+    """Tracks, stations and beacons, in kilometres from the first station."""
+
+    def __init__(self, site: dict[str, Any]) -> None:
+        self._site = site
+        self._origin_name, self._origin = next(iter(site["stations"].items()))
+        #: For each code, rows of east, north, semi-major, semi-minor and azimuth.
+        self._tracks: dict[str, list[tuple[float, ...]]] = {}
+        self._doubtful: list[tuple[float, float]] = []
+
+    def _project(self, place: tuple[float, ...]) -> tuple[float, float]:
+        east, north, _ = _engines.east_north_up(self._origin[:3], place[:3])
+        return east / 1e3, north / 1e3
+
+    def add(self, fix: Record) -> None:
+        if fix["latitude"] is None:
+            return
+        point = self._project((fix["latitude"], fix["longitude"], fix["height"]))
+        if fix["status"] == "ok":
+            ellipse = fix["semi_major"] / 1e3, fix["semi_minor"] / 1e3, fix["azimuth"]
+            self._tracks.setdefault(fix["code"], []).append((*point, *ellipse))
+        else:
+            self._doubtful.append(point)
+
+    def draw(self, path: Path, title: str) -> None:
+        with plots.figure(path, height=8.5) as figure:
+            axes = figure.subplots()
+            self._draw_tracks(axes)
+            self._draw_places(axes, "stations", "^")
+            self._draw_places(axes, "beacons", "*")
+            if self._doubtful:
+                # These can lie far off, so they do not set the scale of a map that has good ones.
+                axes.autoscale_view()
+                axes.autoscale(not self._tracks)
+                label = "ambiguous or\npoor geometry"
+                axes.plot(*np.transpose(self._doubtful), "x", color="0.5", ms=4, label=label)
+            origin = (
+                f"{_literal(self._origin_name)} ({self._origin[0]:.5f}°, {self._origin[1]:.5f}°)"
+            )
+            axes.set(title=title, xlabel=f"East of {origin} (km)", ylabel="North (km)")
+            axes.set_aspect("equal", "datalim" if axes.get_autoscale_on() else "box")
+            axes.grid(alpha=0.3)
+            axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+
+    def _draw_tracks(self, axes: Any) -> None:
+        from matplotlib.collections import EllipseCollection
+
+        with_ellipses = sum(map(len, self._tracks.values())) <= MOST_ELLIPSES
+        for code, rows in sorted(self._tracks.items()):
+            east, north, major, minor, azimuth = np.transpose(rows)
+            label = _literal(code) if len(self._tracks) <= MOST_IN_LEGEND else None
+            (line,) = axes.plot(east, north, ".-", ms=2.5, lw=0.6, label=label)
+            if with_ellipses:
+                ellipses = EllipseCollection(
+                    2 * major,
+                    2 * minor,
+                    90 - azimuth,
+                    units="xy",
+                    offsets=np.column_stack([east, north]),
+                    offset_transform=axes.transData,
+                    color=line.get_color(),
+                    alpha=0.2,
+                )
+                axes.add_collection(ellipses, autolim=False)
+
+    def _draw_places(self, axes: Any, kind: str, marker: str) -> None:
+        points = {name: self._project(place) for name, place in self._site[kind].items()}
+        axes.plot(*np.transpose(list(points.values())), marker, color="k", ms=10, label=kind)
+        for name, point in points.items():
+            axes.annotate(
+                _literal(name), point, xytext=(0, 8), textcoords="offset points", ha="center"
+            )

@@ -1,0 +1,155 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""gpudsp locate: logs and site files in; tables, files and a map out."""
+
+import csv
+import json
+
+import numpy as np
+import pytest
+from gnuradio import gpudsp
+from gnuradio.gpudsp.cli.locate import FIELDS
+from gnuradio.gpudsp.scene import add_fsk_packet
+
+from site_simulation import SPEED, Simulation, earth_fixed, east_north
+from support import command, noise, records, refusal
+
+
+@pytest.fixture
+def scene():
+    made = Simulation().add_tag("owl", (0, 0), (20, 5)).add_tag("bat", (900, 900), period=4)
+    made.lose(lambda found: found["code"] == "bat" and found["station"] != "hill")
+    return made
+
+
+def test_every_output_holds_every_transmission(scene, tmp_path):
+    pytest.importorskip("matplotlib")
+    table, places, lines, picture = (
+        tmp_path / f"out.{e}" for e in ("csv", "geojson", "jsonl", "png")
+    )
+    fixes = records(
+        *scene.write(tmp_path), "-o", table, "-o", places, "-o", lines, "--plot", picture
+    )
+    assert [list(fix) for fix in fixes] == [list(FIELDS)] * 15
+    good = [fix for fix in fixes if fix["status"] == "ok"]
+    assert len(good) == 12 and scene.rms(good) < 3
+
+    assert list(map(json.loads, lines.read_text().splitlines())) == [
+        fix | {"format_version": 1} for fix in fixes
+    ]
+    features = json.loads(places.read_text())["features"]
+    assert [feature["properties"] for feature in features] == fixes
+    assert [feature["geometry"]["coordinates"] for feature in features if feature["geometry"]] == [
+        [fix["longitude"], fix["latitude"], 10] for fix in good
+    ]
+    rows = list(csv.DictReader(table.read_text().splitlines()))
+    assert [(row["latitude"], row["outlier"]) for row in rows] == [
+        (str(fix["latitude"] or ""), "") for fix in fixes
+    ]
+    assert picture.read_bytes().startswith(b"\x89PNG")
+
+
+def test_bad_lines_are_named_and_the_rest_is_used(scene, tmp_path):
+    words = scene.write(tmp_path)
+    log = tmp_path / "mill.jsonl"
+    lines = log.read_bytes().splitlines(keepends=True)
+    first = json.loads(lines[0])
+    changes = [
+        {"time_sigma": None},
+        {"time_sigma": -1},
+        {"time_fraction": np.nan},
+        {"time_seconds": 10**30},
+        {"format_version": 2},
+        {"code": 7},
+    ]
+    bad = [json.dumps(first | change).encode() + b"\n" for change in changes]
+    bad += [b"\0\xff" * 50000 + b"\n", b"[]\n"]
+    log.write_bytes(b"".join([*bad, b"\n", *lines, lines[0][:30]]))
+    done = command(*words)
+    assert done.returncode == 0
+    assert len(done.stderr.splitlines()) == 9
+    for number in [*range(1, 9), len(lines) + 10]:
+        assert f"mill.jsonl, line {number}, is skipped" in done.stderr
+    assert done.stdout.endswith("15 transmissions: 12 ok, 3 too_few_stations\n")
+
+
+def test_a_log_may_come_in_parts_and_hold_a_wild_time(tmp_path):
+    scene = Simulation(60).add_tag("owl", (0, 0))
+    words = scene.write(tmp_path)
+    lines = (tmp_path / "mill.jsonl").read_text().splitlines(keepends=True)
+    wild = json.dumps(json.loads(lines[0]) | {"time_seconds": 2**33, "code": "b1"}) + "\n"
+    (tmp_path / "mill.jsonl").write_text("".join([wild, *lines[90:]]))
+    (tmp_path / "older").write_text("".join(lines[:100]))
+    fixes = records(*words, f"mill={tmp_path / 'older'}")
+    assert [fix["used"] for fix in fixes] == [5] * 60
+
+
+def test_stations_that_are_of_no_use_are_named(tmp_path):
+    scene = Simulation().add_tag("owl", (0, 0))
+    scene.lose(lambda found: found["station"] == "hill")
+    scene.delay(3600, lambda found: found["station"] == "pond")
+    done = command(*scene.write(tmp_path))
+    assert "station hill has no detections" in done.stderr
+    assert "station pond is in no position" in done.stderr
+    assert len(done.stderr.splitlines()) == 2
+
+
+def test_bad_usage_is_refused_and_overwrites_nothing(scene, tmp_path):
+    words = scene.write(tmp_path)
+    assert "no station moon" in refusal(*words, "moon.jsonl")
+    assert "named twice" in refusal(*words, "-o", tmp_path / "hill.jsonl")
+    assert ".geojson" in refusal(*words, "-o", tmp_path / "out.npz")
+    (tmp_path / "out.csv").write_text("older")
+    assert "No such file" in refusal(*words, f"hill={tmp_path}/absent", "-o", tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == "older"
+    (tmp_path / "hill.jsonl").write_text("code,sample\n")
+    done = command(*words)
+    assert done.returncode == 2 and "hill.jsonl holds no line" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "old, new, cause",
+    [
+        ('"format_version": 1', '"format_version": 2', "format_version is 2"),
+        ('"format_version": 1,', "", "has no format_version"),
+        ('"tag_height"', '"tag_hieght"', "unknown key tag_hieght"),
+        ('"mill"', '"hill"', "hill is given twice"),
+        ('"latitude": 3', '"latitude": 13', "station hill: latitude is 133"),
+        ('"height": 60', '"height": "60"', "station hill: height is not a number"),
+        ('"height": 60', '"height": NaN', "station hill: height is not finite"),
+        ('"timing_error": 0.0', '"timing_error": -1', "timing_error is -1"),
+        ("}}", "}", "line 1"),
+    ],
+)
+def test_a_fault_in_a_site_file_is_named(scene, tmp_path, old, new, cause):
+    scene.write(tmp_path)
+    path = tmp_path / "site.json"
+    assert gpudsp.read_site(path) == scene.site
+    path.write_text(path.read_text().replace(old, new, 1))
+    with pytest.raises(ValueError, match=f"site.json: .*{cause}"):
+        gpudsp.read_site(path)
+
+
+def test_the_logs_of_detect_are_read_as_they_are(tmp_path):
+    scene = Simulation(0)
+    scene.site["max_clock_error"] = 0.001
+    words = scene.write(tmp_path)
+    places = scene.site["beacons"] | {"owl": scene.place(400, 700)}
+    codes = {code: scene.random.integers(0, 2, 1024) for code in places}
+    listed = (f"{code} {np.packbits(bits).tobytes().hex()}\n" for code, bits in codes.items())
+    (tmp_path / "codes.txt").write_text("".join(listed))
+    for index, (station, at) in enumerate(scene.site["stations"].items()):
+        x = noise(100000, seed=index, sigma=0.1)
+        for turn, code in enumerate(["b1", "b2", "owl", "b1", "b2"]):
+            flight = np.linalg.norm(earth_fixed(at) - earth_fixed(places[code])) / SPEED
+            start = 1000 + 700.3 * index + (16000 * turn + 8e6 * flight) * (1 + 5e-6 * index)
+            add_fsk_packet(x, codes[code], 8, 0.0475, start, 0.3)
+        x.tofile(tmp_path / "in.cf32")
+        signal = "--rate", "8M", "--bit-rate", "1M", "--deviation", "380k", "--backend", "cpu"
+        log = tmp_path / f"{station}.jsonl"
+        records(
+            "detect", tmp_path / "in.cf32", *signal, "--codes", tmp_path / "codes.txt", "-o", log
+        )
+    (fix,) = records(*words)
+    assert (fix["code"], fix["status"], fix["used"]) == ("owl", "ok", 5)
+    miss = east_north(places["owl"], (fix["latitude"], fix["longitude"], fix["height"]))
+    assert np.hypot(*miss) < 1.5 * fix["semi_major"] < 5

@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Reads the JSON lines of `gpudsp detect` back, for locating."""
+
+import heapq
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+from warnings import warn
+
+from ..sites import finite_number
+from .model import FORMAT_VERSION
+
+#: Lines are sorted this far ahead, so that one wild time does not hold up those behind it.
+LOOKAHEAD = 1024
+LONGEST_LINE = 1 << 16
+MOST_NAMED = 10
+
+
+class Logged(NamedTuple):
+    time_seconds: int
+    time_fraction: float
+    time_sigma: float
+    code: str
+    line: int
+
+
+def _parse(text: bytes, line: int) -> Logged:
+    try:
+        record = json.loads(text)
+    except (ValueError, RecursionError):
+        raise ValueError("it is cut short, or is not JSON") from None
+    if not isinstance(record, dict):
+        raise ValueError("it is not a JSON object")
+    if (version := record.get("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
+        raise ValueError(f"format_version is {version!r}, but this release reads {FORMAT_VERSION}")
+    code, seconds = record.get("code"), record.get("time_seconds")
+    if not isinstance(code, str) or not code.isprintable():
+        raise ValueError("code is missing or is not a name")
+    if type(seconds) is not int or abs(seconds) >= 2**63:
+        raise ValueError("time_seconds is missing or is not a whole number")
+    fraction, sigma = (finite_number(key, record.get(key)) for key in Logged._fields[1:3])
+    return Logged(seconds, fraction, sigma, code, line)
+
+
+def _lines(file: BinaryIO) -> Iterator[bytes]:
+    """Each line, or the start of one too long to be a detection."""
+    while text := file.readline(LONGEST_LINE):
+        yield text
+        while text and not text.endswith(b"\n"):
+            text = file.readline(LONGEST_LINE)
+
+
+class StationLog:
+    """A log's detections in order of time. Bad lines are skipped, with a warning."""
+
+    def __init__(self, station: str, path: Path) -> None:
+        self.station, self.path = station, path
+        self.skipped = 0
+
+    def skip(self, line: int, cause: object) -> None:
+        self.skipped += 1
+        if self.skipped <= MOST_NAMED:
+            warn(f"{self.path}, line {line}, is skipped: {cause}", stacklevel=2)
+
+    def __iter__(self) -> Iterator[Logged]:
+        ahead: list[Logged] = []
+        with self.path.open("rb") as file:
+            for line, text in enumerate(_lines(file), 1):
+                try:
+                    if text.strip():
+                        heapq.heappush(ahead, _parse(text, line))
+                except ValueError as fault:
+                    self.skip(line, fault)
+                if len(ahead) > LOOKAHEAD:
+                    yield heapq.heappop(ahead)
+        if self.skipped and not ahead:
+            raise ValueError(f"{self.path} holds no line of `gpudsp detect --json`")
+        yield from sorted(ahead)
+        if self.skipped > MOST_NAMED:
+            warn(f"{self.path}: {self.skipped} lines in all are skipped", stacklevel=2)
