@@ -28,7 +28,8 @@ void add_keyed(std::vector<cdouble>& x, int order, double centre, std::size_t be
     }
 }
 
-std::vector<classified_signal> signals_in(const std::vector<cdouble>& x, classifier_config config,
+std::vector<classified_signal> signals_in(const std::vector<cdouble>& x,
+                                          const classifier_config& config,
                                           const engine_options& options, unsigned cut_seed = 0)
 {
     const stored_signal stored = store(x, config.format);

@@ -4,6 +4,7 @@
 #include <gnuradio/gpudsp/engine/code_search.h>
 
 #include "common.h"
+#include "core/arguments.h"
 
 namespace gr::gpudsp::bindings {
 
@@ -21,7 +22,8 @@ inline std::vector<named_code> to_codes(const py::object& mapping, const std::st
         const auto is_bit = [](double bit) { return bit == 0 || bit == 1; };
         if (!bits || bits.ndim() != 1 ||
             !std::all_of(bits.data(), bits.data() + bits.size(), is_bit))
-            throw py::value_error(owner + ": code \"" + name + "\" must be a sequence of 0 and 1");
+            throw py::value_error(
+                text(owner, ": code \"", name, "\" must be a sequence of 0 and 1"));
         codes.push_back({name, {bits.data(), bits.data() + bits.size()}});
     }
     return codes;

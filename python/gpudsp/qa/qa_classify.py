@@ -137,15 +137,17 @@ def test_the_command_lists_annotates_and_draws(tmp_path, backend):
     scene().tofile(tmp_path / "in.cf32")
     meta, picture = tmp_path / "in.sigmf-meta", tmp_path / "boxes.png"
     words = "classify", tmp_path / "in.cf32", "--rate", RATE, "--backend", backend
-    found = records(*words, "--freq", 1e8, "--start", 5000, "-o", meta, "--plot", picture)
+    found = records(*words, "--freq", 1e8, "--start", 5000, "-o", meta)
     assert labels(found) == ["2fsk", "qpsk", "cw"]
     assert found[0]["start"] == pytest.approx(30000, abs=100)
     assert found[0]["center_frequency"] == pytest.approx(1e8 + found[0]["frequency_offset"])
     burst = json.loads(meta.read_text())["annotations"][-1]
     assert burst["core:label"] == "2fsk"
     assert burst["core:freq_lower_edge"] < 100.06e6 < 100.14e6 < burst["core:freq_upper_edge"]
-    assert picture.read_bytes().startswith(b"\x89PNG")
     assert "qpsk" in command(*words).stdout
+    pytest.importorskip("matplotlib")
+    records(*words, "--plot", picture)
+    assert picture.read_bytes().startswith(b"\x89PNG")
 
 
 def test_bad_models_and_training_sets_are_refused(tmp_path):
