@@ -182,7 +182,7 @@ void stream_adapter::forecast(int, gr_vector_int& required)
     bool call_now = true;
     try {
         call_now = d_phase != phase::streaming || holds_result() || job().busy() ||
-                   d_taken > d_consumed + 1 || d_taken >= d_end_after || upstream_ended({});
+                   d_taken > d_consumed + 1 || d_taken >= d_end_after || upstream_ended();
     } catch (const std::exception& cause) {
         fail(cause);
     }
@@ -190,15 +190,14 @@ void stream_adapter::forecast(int, gr_vector_int& required)
               call_now ? 1 : static_cast<int>(d_taken - d_consumed) + 1);
 }
 
-/// Whether an input has ended with no more than was `offered`, or than was taken if that is empty.
-bool stream_adapter::upstream_ended(const gr_vector_int& offered) const
+/// Whether an input has ended, and all of it has been taken.
+bool stream_adapter::upstream_ended() const
 {
-    const int usable = offered.empty() ? static_cast<int>(d_taken - d_consumed)
-                                       : *std::min_element(offered.begin(), offered.end());
+    const auto taken = static_cast<int>(d_taken - d_consumed);
     for (int i = 0; i < detail()->ninputs(); ++i) {
         const gr::buffer_reader_sptr reader = detail()->input(i);
         const gr::thread::scoped_lock lock(*reader->mutex());
-        if (reader->done() && reader->items_available() <= usable)
+        if (reader->done() && reader->items_available() <= taken)
             return true;
     }
     return false;
@@ -239,8 +238,7 @@ int stream_adapter::serve(int room, const gr_vector_int& available,
     read_tags(end);
     take_requests();
     const bool took = d_phase == phase::streaming && take_input(inputs, end);
-    if (d_phase == phase::streaming && d_taken == end &&
-        (end == last || upstream_ended(available))) {
+    if (d_phase == phase::streaming && d_taken == end && (end == last || upstream_ended())) {
         job().drain();
         d_phase = phase::ending_stream;
     }

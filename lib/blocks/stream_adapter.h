@@ -80,7 +80,7 @@ private:
 
     int serve(int room, const gr_vector_int& available, const gr_vector_const_void_star& inputs,
               gr_vector_void_star& outputs);
-    bool upstream_ended(const gr_vector_int& offered) const;
+    bool upstream_ended() const;
     void take_requests();
     void read_tags(std::uint64_t end);
     bool take_input(const gr_vector_const_void_star& inputs, std::uint64_t end);
