@@ -14,7 +14,7 @@ from .. import modulation_classifier, spectrum_averager
 from ..modulations import Signal, strongest_first
 from ..results import Record
 from ..samples import Array
-from ..sinks import MessageSink, RowSink, Tags
+from ..sinks import RowSink, Tags
 from . import options
 from .output import Field, open_output
 from .stream import Stream
@@ -138,9 +138,7 @@ def run(arguments: argparse.Namespace) -> None:
             if stream.live:
                 output.add(signal)
 
-        sink = MessageSink(add)
-        stream.graph.connect(stream.source, classifier)
-        stream.graph.msg_connect(classifier, "signals", sink, "in")
+        sink = stream.listen(classifier, "signals", add)
         stream.run(classifier, sink, *([picture.averager, picture.sink] if picture else []))
         signals = strongest_first(list(kept))
         for signal in [] if stream.live else signals:

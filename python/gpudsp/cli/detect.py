@@ -14,7 +14,6 @@ from ..codes import bits_of, read_codes
 from ..fsk import Detection
 from ..results import Record
 from ..samples import Array
-from ..sinks import MessageSink
 from . import options, plots
 from .output import Field, open_output
 from .stream import Stream
@@ -108,9 +107,7 @@ def run(arguments: argparse.Namespace) -> None:
             if arguments.plot:
                 drawn.append(detection)
 
-        sink = MessageSink(add)
-        stream.graph.connect(stream.source, receiver)
-        stream.graph.msg_connect(receiver, "detections", sink, "in")
+        sink = stream.listen(receiver, "detections", add)
         stream.run(receiver, sink)
     if arguments.plot:
         _draw(arguments.plot, drawn, stream, receiver.samples_read())

@@ -18,7 +18,7 @@ from gnuradio import filter as filters
 from .. import cycle_detector, spectral_correlation
 from ..results import Curve, Record
 from ..samples import Array, is_complex
-from ..sinks import MessageSink, Tags
+from ..sinks import Tags
 from . import options, plots
 from .means import Mean
 from .output import ROW_FIELDS, Field, describe_row, open_output
@@ -109,9 +109,7 @@ def _measure(
     )
     if stream.count is not None and stream.count < needed:
         raise ValueError(f"{stream.name}: {too_few}")
-    cycles = MessageSink(report)
-    stream.graph.connect(stream.source, detector)
-    stream.graph.msg_connect(detector, "cycles", cycles, "in")
+    cycles = stream.listen(detector, "cycles", report)
     stream.run(detector, cycles, analyser, *(mean.sink for mean in means))
     for mean in means:
         mean.close(stream.name, too_few)

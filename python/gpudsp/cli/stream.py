@@ -15,6 +15,7 @@ from gnuradio import gr
 
 from ..radios import Radio
 from ..recordings.source import RecordingSource
+from ..sinks import MessageSink
 from .inputs import open_input
 
 #: A radio that sends nothing for this long has failed.
@@ -59,6 +60,13 @@ class Stream:
             "threads": arguments.threads,
             "settling_time": arguments.settle,
         }
+
+    def listen(self, block: Any, port: str, receive: Callable[[Any], None]) -> MessageSink:
+        """Feeds the input to `block`, and its messages on `port` to `receive`."""
+        sink = MessageSink(receive)
+        self.graph.connect(self.source, block)
+        self.graph.msg_connect(block, port, sink, "in")
+        return sink
 
     def run(self, analyser: Any, *others: Any) -> None:
         """Runs to the end of the input, and raises what `analyser` or the `others` failed with."""
