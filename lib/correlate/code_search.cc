@@ -167,7 +167,7 @@ private:
                                counts,
                                reinterpret_cast<code_peak*>(counts + 1)};
         d_kernels->decimate(view);
-        d_book.bank->correlate(view.coarse, windows, view.cell_peaks);
+        d_book.bank->correlate(view.coarse, windows, {geometry().bank.templates}, view.cell_peaks);
         d_kernels->find_peaks(view);
     }
 

@@ -37,6 +37,18 @@ struct bank_shape {
     std::size_t windows; ///< The most in one call.
 };
 
+/// Which templates each window meets.
+struct template_choice {
+    std::size_t count = 0;                  ///< Templates to a window, 1 or more.
+    const std::uint32_t* indices = nullptr; ///< In the back end's memory. Null: 0, 1, 2, ...
+    std::size_t stride = 0; ///< From one window's indices to the next's; 0 if they share them.
+
+    GPUDSP_INLINE std::size_t of(std::size_t window, std::size_t place) const
+    {
+        return indices != nullptr ? indices[window * stride + place] : place;
+    }
+};
+
 /// Circular correlation of windows with many complex templates, whose spectra it keeps.
 ///
 /// Lag n is size * sum(conj(x[n + m]) template[m]). Each window is transformed once. For a real
@@ -49,9 +61,13 @@ public:
     /// `points` lies in host memory and holds a whole window.
     virtual void set_template(std::size_t index, const std::vector<cfloat>& points) = 0;
 
-    /// Writes cell_peak words as [window][template][real, imaginary][cell].
+    /// Makes room for at least this many templates, and keeps those that are set.
+    virtual void reserve(std::size_t templates) = 0;
+
+    /// Writes cell_peak words as [window][chosen template][real, imaginary][cell].
     /// Both arrays are in the back end's memory.
-    virtual void correlate(const cfloat* windows, std::size_t count, std::uint32_t* peaks) = 0;
+    virtual void correlate(const cfloat* windows, std::size_t count, const template_choice& chosen,
+                           std::uint32_t* peaks) = 0;
 
     static std::unique_ptr<correlator_bank> make(cpu_device& cpu, const bank_shape& shape);
     static std::unique_ptr<correlator_bank> make(cuda_device& gpu, const bank_shape& shape);

@@ -4,6 +4,7 @@
 // row r, column c), which is the order that the second wants, so nothing is ever transposed.
 #include "correlate/correlator_bank.h"
 
+#include "core/grow.h"
 #include "correlate/block_fft.cuh"
 
 #include <algorithm>
@@ -58,12 +59,12 @@ __global__ void __launch_bounds__(row_threads) transform_rows(float2* rows)
 /// windows. Writing the products bounds it.
 __global__ void __launch_bounds__(row_threads, 3)
     correlate_rows(const float2* __restrict__ spectra, const float2* __restrict__ templates,
-                   float2* __restrict__ products)
+                   template_choice chosen, std::size_t first, float2* __restrict__ products)
 {
     const std::size_t size = std::size_t{gridDim.y} * columns;
     const unsigned own = blockIdx.y * columns + threadIdx.x;
     spectra += blockIdx.x * size + own;
-    templates += blockIdx.z * size + own;
+    templates += chosen.of(blockIdx.x, first + blockIdx.z) * size + own;
     products += (blockIdx.z * gridDim.x + blockIdx.x) * size + own;
     float2 values[points];
 #pragma unroll
@@ -138,9 +139,7 @@ public:
     cuda_bank(cuda_device& gpu, const bank_shape& shape)
         : d_gpu(gpu), d_shape(shape), d_templates(gpu.allocate<float2>(shape.templates * size)),
           d_spectra(gpu.allocate<float2>(shape.windows * size)),
-          d_products(gpu.allocate<float2>(
-              shape.windows * size *
-              std::clamp<std::size_t>(product_bytes / d_spectra.bytes(), 1, shape.templates)))
+          d_products(gpu.allocate<float2>(products_for(shape.templates)))
     {
     }
 
@@ -151,26 +150,40 @@ public:
         d_gpu.synchronize();
     }
 
-    void correlate(const cfloat* windows, std::size_t count, std::uint32_t* peaks) override
+    void reserve(std::size_t templates) override
     {
+        grow(d_gpu, d_templates, templates * size);
+        grow(d_gpu, d_products, products_for(templates));
+    }
+
+    void correlate(const cfloat* windows, std::size_t count, const template_choice& chosen,
+                   std::uint32_t* peaks) override
+    {
+        bank_shape written = d_shape;
+        written.templates = chosen.count;
         const auto window_count = static_cast<unsigned>(count);
         transform(reinterpret_cast<const float2*>(windows), window_count, d_spectra.data());
         const std::size_t room = d_products.size() / (count * size);
-        const std::size_t group = ceil_div(d_shape.templates, ceil_div(d_shape.templates, room));
-        for (std::size_t first = 0; first < d_shape.templates; first += group) {
-            const auto templates =
-                static_cast<unsigned>(std::min(group, d_shape.templates - first));
+        const std::size_t group = ceil_div(chosen.count, ceil_div(chosen.count, room));
+        for (std::size_t first = 0; first < chosen.count; first += group) {
+            const auto templates = static_cast<unsigned>(std::min(group, chosen.count - first));
             d_gpu.launch(correlate_rows,
                          {{window_count, Rows, templates}, row_threads, block_fft::shared_bytes},
-                         d_spectra.data(), d_templates.data() + first * size, d_products.data());
+                         d_spectra.data(), d_templates.data(), chosen, first, d_products.data());
             d_gpu.launch(correlate_columns<Rows>,
                          {{columns / column_threads, window_count, templates}, column_threads},
-                         d_products.data(), d_shape, peaks + first * 2 * d_shape.cells);
+                         d_products.data(), written, peaks + first * 2 * d_shape.cells);
         }
     }
 
 private:
     static constexpr std::size_t size = Rows * columns;
+
+    std::size_t products_for(std::size_t templates) const
+    {
+        return d_spectra.size() *
+               std::clamp<std::size_t>(product_bytes / d_spectra.bytes(), 1, templates);
+    }
 
     void transform(const float2* windows, unsigned count, float2* spectra)
     {
