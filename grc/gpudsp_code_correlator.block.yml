@@ -27,10 +27,22 @@ parameters:
   label: Bit Rate (Hz)
   dtype: real
   default: 'samp_rate / 8'
+- id: modulation
+  label: Modulation
+  dtype: enum
+  options: [fsk, psk, dpsk]
+  option_labels: [FSK or GFSK, BPSK, DPSK]
+  hide: ${ 'part' if modulation == 'fsk' else 'none' }
 - id: deviation
   label: Deviation (Hz)
   dtype: real
   default: '0.38 * samp_rate / 8'
+  hide: ${ 'none' if modulation == 'fsk' else 'all' }
+- id: bt
+  label: Gaussian BT (0 for none)
+  dtype: real
+  default: '0.0'
+  hide: ${ 'part' if modulation == 'fsk' else 'all' }
 - id: criterion
   label: Detect By
   dtype: enum
@@ -75,7 +87,8 @@ asserts:
 - ${ len(codes_file if source == 'file' else codes) > 0 }
 - ${ source == 'file' or all(8 <= len(bits) <= 32768 and set(bits) == {0, 1} for bits in codes.values()) }
 - ${ bit_rate > 0 and 2 <= sample_rate / bit_rate <= 3000 }
-- ${ 0 < deviation < sample_rate / 2 }
+- ${ modulation != 'fsk' or 0 < deviation < sample_rate / 2 }
+- ${ bt == 0 or 0.2 <= bt <= 10 }
 - ${ criterion != 'rate' or 0 < false_alarm_rate <= bit_rate / 100 }
 - ${ criterion != 'threshold' or 0 < threshold <= 1 }
 - ${ backend in ('auto', 'cpu', 'cuda') or backend[:5] == 'cuda:' and backend[5:].isdigit() }
@@ -92,7 +105,11 @@ templates:
     % endif
         sample_rate=${sample_rate},
         bit_rate=${bit_rate},
+    % if modulation == 'fsk':
         deviation=${deviation},
+        bt=${bt},
+    % endif
+        modulation="${modulation}",
     % if criterion == 'rate':
         false_alarm_rate=${false_alarm_rate},
     % else:
@@ -120,7 +137,11 @@ cpp_templates:
     % endfor
         config.signal.sample_rate = ${sample_rate};
         config.signal.bit_rate = ${bit_rate};
+        config.signal.modulation = gpudsp::keying::${modulation};
+    % if modulation == 'fsk':
         config.signal.deviation = ${deviation};
+        config.signal.bt = ${bt};
+    % endif
     % if criterion == 'rate':
         config.false_alarm_rate = ${false_alarm_rate};
     % else:

@@ -20,10 +20,22 @@ parameters:
   label: Bit Rate (Hz)
   dtype: real
   default: 'samp_rate / 8'
+- id: modulation
+  label: Modulation
+  dtype: enum
+  options: [fsk, psk, dpsk]
+  option_labels: [FSK or GFSK, BPSK, DPSK]
+  hide: ${ 'part' if modulation == 'fsk' else 'none' }
 - id: deviation
   label: Deviation (Hz)
   dtype: real
   default: '0.38 * samp_rate / 8'
+  hide: ${ 'none' if modulation == 'fsk' else 'all' }
+- id: bt
+  label: Gaussian BT (0 for none)
+  dtype: real
+  default: '0.0'
+  hide: ${ 'part' if modulation == 'fsk' else 'all' }
 - id: offset
   label: Offset (Hz)
   dtype: real
@@ -60,9 +72,10 @@ outputs:
 
 asserts:
 - ${ bit_rate > 0 and 2 <= sample_rate / bit_rate <= 3000 }
-- ${ 0 < deviation < sample_rate / 2 }
+- ${ modulation != 'fsk' or 0 < deviation < sample_rate / 2 }
+- ${ bt == 0 or 0.2 <= bt <= 10 }
 - ${ abs(offset) <= sample_rate / 2 }
-- ${ format[0] == 'c' or abs(offset) >= deviation }
+- ${ format[0] == 'c' or abs(offset) >= (deviation if modulation == 'fsk' else bit_rate / 2) }
 - ${ backend in ('auto', 'cpu', 'cuda') or backend[:5] == 'cuda:' and backend[5:].isdigit() }
 - ${ 1 <= threads <= 256 }
 - ${ 0 <= settling_time <= 3600 }
@@ -74,7 +87,11 @@ templates:
         format="${format}",
         sample_rate=${sample_rate},
         bit_rate=${bit_rate},
+    % if modulation == 'fsk':
         deviation=${deviation},
+        bt=${bt},
+    % endif
+        modulation="${modulation}",
         offset=${offset},
         backend=${backend},
         threads=${threads},
@@ -86,7 +103,7 @@ cpp_templates:
   includes: ['#include <gnuradio/gpudsp/fsk_demod.h>']
   declarations: 'gpudsp::fsk_demod::sptr ${id};'
   make: |-
-    this->${id} = gpudsp::fsk_demod::make({double(${sample_rate}), double(${bit_rate}), double(${deviation}), double(${offset}), gpudsp::sample_format::${format}}, {"${backend()}", ${threads}, double(${settling_time})});
+    this->${id} = gpudsp::fsk_demod::make({double(${sample_rate}), double(${bit_rate}), double(${deviation if modulation == 'fsk' else 0}), double(${offset}), gpudsp::sample_format::${format}, gpudsp::keying::${modulation}, double(${bt if modulation == 'fsk' else 0})}, {"${backend()}", ${threads}, double(${settling_time})});
   callbacks:
   - set_sample_rate(${sample_rate})
   packages: [gnuradio-gpudsp]

@@ -35,14 +35,42 @@ parameters:
   label: Bit Rate (Hz)
   dtype: real
   default: 'samp_rate / 8'
+- id: modulation
+  label: Modulation
+  dtype: enum
+  options: [fsk, psk, dpsk]
+  option_labels: [FSK or GFSK, BPSK, DPSK]
+  hide: ${ 'part' if modulation == 'fsk' else 'none' }
 - id: deviation
   label: Deviation (Hz)
   dtype: real
   default: '0.38 * samp_rate / 8'
+  hide: ${ 'none' if modulation == 'fsk' else 'all' }
+- id: bt
+  label: Gaussian BT (0 for none)
+  dtype: real
+  default: '0.0'
+  hide: ${ 'part' if modulation == 'fsk' else 'all' }
 - id: offset
   label: Offset (Hz)
   dtype: real
   default: '0.0'
+- id: other_offsets
+  label: Other Offsets (Hz)
+  dtype: real_vector
+  default: '[]'
+  hide: part
+- id: max_offset
+  label: Carrier Error (Hz, 0 for usual)
+  dtype: real
+  default: '0.0'
+  hide: part
+- id: refine
+  label: Refinement
+  dtype: enum
+  options: [plain, coherent]
+  option_labels: [Plain, Coherent]
+  hide: part
 - id: criterion
   label: Detect By
   dtype: enum
@@ -87,11 +115,13 @@ outputs:
 
 asserts:
 - ${ len(codes_file if source == 'file' else codes) > 0 }
-- ${ source == 'file' or all(8 <= len(bits) <= 32768 and set(bits) == {0, 1} for bits in codes.values()) }
+- ${ source == 'file' or all(hasattr(bits, 'waveform') or 8 <= len(bits) <= 32768 and set(bits) == {0, 1} for bits in codes.values()) }
 - ${ bit_rate > 0 and 2 <= sample_rate / bit_rate <= 3000 }
-- ${ 0 < deviation < sample_rate / 2 }
+- ${ modulation != 'fsk' or 0 < deviation < sample_rate / 2 }
+- ${ bt == 0 or 0.2 <= bt <= 10 }
 - ${ abs(offset) <= sample_rate / 2 }
-- ${ format[0] == 'c' or abs(offset) >= deviation }
+- ${ format[0] == 'c' or abs(offset) >= (deviation if modulation == 'fsk' else bit_rate / 2) }
+- ${ 0 <= max_offset <= sample_rate / 2 }
 - ${ criterion != 'rate' or 0 < false_alarm_rate <= bit_rate / 100 }
 - ${ criterion != 'threshold' or 0 < threshold <= 1 }
 - ${ backend in ('auto', 'cpu', 'cuda') or backend[:5] == 'cuda:' and backend[5:].isdigit() }
@@ -110,8 +140,14 @@ templates:
     % endif
         sample_rate=${sample_rate},
         bit_rate=${bit_rate},
+    % if modulation == 'fsk':
         deviation=${deviation},
-        offset=${offset},
+        bt=${bt},
+    % endif
+        modulation="${modulation}",
+        offset=[${offset}, *${other_offsets}],
+        max_offset=(${max_offset}) or None,
+        refine="${refine}",
     % if criterion == 'rate':
         false_alarm_rate=${false_alarm_rate},
     % else:
@@ -140,8 +176,16 @@ cpp_templates:
     % endfor
         config.signal.sample_rate = ${sample_rate};
         config.signal.bit_rate = ${bit_rate};
+        config.signal.modulation = gpudsp::keying::${modulation};
+    % if modulation == 'fsk':
         config.signal.deviation = ${deviation};
+        config.signal.bt = ${bt};
+    % endif
         config.signal.offset = ${offset};
+        config.other_offsets = {${', '.join(repr(float(each)) for each in other_offsets())}};
+        if ((${max_offset}) != 0)
+            config.max_offset = ${max_offset};
+        config.refine = gpudsp::refinement::${refine};
         config.signal.format = gpudsp::sample_format::${format};
     % if criterion == 'rate':
         config.false_alarm_rate = ${false_alarm_rate};
@@ -157,13 +201,17 @@ cpp_templates:
   link: ['gnuradio::gnuradio-gpudsp']
 
 documentation: |-
-  Finds FSK packets of many codes at once: FSK Demodulator, Code Correlator and TOA Estimator in
+  Finds FSK or PSK packets of many codes at once: FSK Demodulator, Code Correlator and TOA Estimator in
   one faster block. Each packet gives a dictionary:
   code, sample, time_seconds, time_fraction, time_sigma (s), score, polarity, snr (dB), power (dB)
   and frequency_offset.
 
   A 1 is sent at Offset + Deviation and a 0 at Offset - Deviation. A bit lasts 2 to 3000 samples,
-  whole or not.
+  whole or not. Every code is also sought at each of the Other Offsets, and within Carrier Error
+  of each.
+
+  Coherent refinement times a packet against its complex replica, which is several times more
+  precise for weak packets, and measures its carrier.
 
   A codes file has one name and one hexadecimal code a line. A dictionary maps names to sequences
   of 0 and 1. Codes have 8 to 32768 bits. A C++ flowgraph has them compiled in.

@@ -20,10 +20,22 @@ parameters:
   label: Bit Rate (Hz)
   dtype: real
   default: 'samp_rate / 8'
+- id: modulation
+  label: Modulation
+  dtype: enum
+  options: [fsk, psk, dpsk]
+  option_labels: [FSK or GFSK, BPSK, DPSK]
+  hide: ${ 'part' if modulation == 'fsk' else 'none' }
 - id: deviation
   label: Deviation (Hz)
   dtype: real
   default: '0.38 * samp_rate / 8'
+  hide: ${ 'none' if modulation == 'fsk' else 'all' }
+- id: bt
+  label: Gaussian BT (0 for none)
+  dtype: real
+  default: '0.0'
+  hide: ${ 'part' if modulation == 'fsk' else 'all' }
 
 inputs:
 - id: peaks
@@ -36,7 +48,8 @@ outputs:
 
 asserts:
 - ${ bit_rate > 0 and 2 <= sample_rate / bit_rate <= 3000 }
-- ${ 0 < deviation < sample_rate / 2 }
+- ${ modulation != 'fsk' or 0 < deviation < sample_rate / 2 }
+- ${ bt == 0 or 0.2 <= bt <= 10 }
 
 templates:
   imports: from gnuradio import gpudsp
@@ -45,13 +58,17 @@ templates:
         format="${format}",
         sample_rate=${sample_rate},
         bit_rate=${bit_rate},
-        deviation=${deviation})
+    % if modulation == 'fsk':
+        deviation=${deviation},
+        bt=${bt},
+    % endif
+        modulation="${modulation}")
 
 cpp_templates:
   includes: ['#include <gnuradio/gpudsp/toa_estimator.h>']
   declarations: 'gpudsp::toa_estimator::sptr ${id};'
   make: |-
-    this->${id} = gpudsp::toa_estimator::make({double(${sample_rate}), double(${bit_rate}), double(${deviation}), 0.0, gpudsp::sample_format::${format}});
+    this->${id} = gpudsp::toa_estimator::make({double(${sample_rate}), double(${bit_rate}), double(${deviation if modulation == 'fsk' else 0}), 0.0, gpudsp::sample_format::${format}, gpudsp::keying::${modulation}, double(${bt if modulation == 'fsk' else 0})});
   packages: [gnuradio-gpudsp]
   link: ['gnuradio::gnuradio-gpudsp']
 

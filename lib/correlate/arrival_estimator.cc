@@ -48,10 +48,10 @@ double interpolation_error(const fsk_signal& baseband)
     const std::vector<std::uint8_t> bits = random_bits(512, random);
     cpu_device host(1);
     demodulator demodulate(host, baseband);
-    const std::vector<float> r = demodulate.padded_d(fsk_packet(baseband, bits));
+    const std::vector<float> r = demodulate.padded_d(packet_waveform(baseband, bits));
     const std::size_t edge = r.size() / 8; // A packet's ends matter little in a long one.
     const auto vertex_at = [&](double lead) {
-        const std::vector<float> d = demodulate.padded_d(fsk_packet(baseband, bits, lead));
+        const std::vector<float> d = demodulate.padded_d(packet_waveform(baseband, bits, lead));
         const auto at = [&](int lag) {
             return std::inner_product(&r[edge], &r[r.size() - edge], &d[edge + lag], 0.0);
         };
@@ -78,7 +78,7 @@ std::vector<instant> draw_instants(const fsk_signal& baseband)
     const std::vector<cdouble> filters[2] = {tone_filter(baseband, 0), tone_filter(baseband, 1)};
     const std::size_t taps = filters[0].size();
     std::mt19937 random(1);
-    const std::vector<cfloat> packet = fsk_packet(baseband, random_bits(1024, random));
+    const std::vector<cfloat> packet = packet_waveform(baseband, random_bits(1024, random));
 
     double power = 0;
     cdouble shared = 0;
@@ -123,6 +123,20 @@ struct packet_sums {
     }
 };
 
+arrival measure_coherent(const code_peak& peak, double sample_rate)
+{
+    const coherent_fit& fit = peak.fit;
+    const double whole = std::round(fit.delay);
+    arrival measured;
+    measured.lag = peak.lag + static_cast<std::int64_t>(whole);
+    measured.fraction = fit.delay - whole;
+    measured.time_sigma = fit.sigma / sample_rate;
+    measured.snr = decibels(fit.snr);
+    measured.power = 2 * decibels(fit.amplitude);
+    measured.frequency_offset = fit.frequency;
+    return measured;
+}
+
 } // namespace
 
 arrival_estimator::arrival_estimator(const fsk_signal& signal)
@@ -164,21 +178,32 @@ arrival_estimator::response arrival_estimator::response_at(double fit) const
             below.gain + part * (above->gain - below.gain)};
 }
 
-arrival arrival_estimator::operator()(const code_peak& peak) const
+arrival arrival_estimator::measure_plain(const code_peak& peak) const
 {
     const parabola fitted(peak.rd_before, peak.rd, peak.rd_after);
     const double noise_error = std::sqrt(peak.slope_variance) / fitted.curvature;
     const response seen = response_at(fit_of(fitted.top, peak.rr, peak.dd));
-    const double amplitude = std::abs(peak.ru / peak.rr);
-    // The filters pass only one of a real signal's two mirror images.
+    arrival measured;
+    measured.lag = peak.lag;
+    measured.fraction = fitted.vertex;
+    measured.time_sigma = std::hypot(noise_error, d_interpolation_error) / d_signal.sample_rate;
+    measured.snr = seen.snr;
+    measured.power = 2 * decibels(std::abs(peak.ru / peak.rr)) - seen.gain;
+    return measured;
+}
+
+arrival arrival_estimator::operator()(const code_peak& peak) const
+{
+    arrival measured =
+        peak.fit.valid ? measure_coherent(peak, d_signal.sample_rate) : measure_plain(peak);
+    measured.score = std::min(std::abs(peak.rd) / std::sqrt(double{peak.rr} * peak.dd), 1.0);
+    measured.polarity = peak.polarity;
+    measured.frequency_offset += peak.carrier;
+    // Only one of a real signal's two mirror images was measured.
     const double mirror = is_complex(d_signal.format) ? 0 : decibels(2);
-    return {peak.lag,
-            fitted.vertex,
-            std::hypot(noise_error, d_interpolation_error) / d_signal.sample_rate,
-            std::min(std::abs(peak.rd) / std::sqrt(double{peak.rr} * peak.dd), 1.0),
-            peak.polarity,
-            seen.snr + mirror,
-            2 * decibels(amplitude) - seen.gain + mirror};
+    measured.snr += mirror;
+    measured.power += mirror;
+    return measured;
 }
 
 } // namespace gr::gpudsp

@@ -32,8 +32,9 @@ void set_templates(correlator_bank& bank, const code_search_config& config, cons
         const bool second = code % 2 == 1;
         if (!second)
             points.assign(geometry.bank.size, 0);
-        add_levels(config.codes[code].bits, geometry.by_score ? 0 : plan.codes[code].level_mean,
-                   geometry, second ? cfloat(0, 1) : cfloat(1, 0), points);
+        add_levels(demodulated_bits(config.signal, config.codes[code].bits),
+                   geometry.by_score ? 0 : plan.codes[code].level_mean, geometry,
+                   second ? cfloat(0, 1) : cfloat(1, 0), points);
         if (second || code + 1 == plan.codes.size())
             bank.set_template(code / 2, points);
     }
@@ -53,7 +54,7 @@ code_book::code_book(device& on, const code_search_config& config, const search_
         completed[code].replica = floats + 1;
         completed[code].levels = all_levels.size();
         floats += completed[code].length + 2;
-        for (const std::uint8_t bit : config.codes[code].bits)
+        for (const std::uint8_t bit : demodulated_bits(config.signal, config.codes[code].bits))
             all_levels.push_back(static_cast<std::int8_t>(2 * bit - 1));
     }
     levels = on.upload(all_levels);
@@ -64,7 +65,7 @@ code_book::code_book(device& on, const code_search_config& config, const search_
     for (std::size_t code = 0; code < completed.size(); ++code) {
         code_entry& entry = completed[code];
         const std::vector<float> r =
-            demodulate.padded_d(fsk_packet(config.signal, config.codes[code].bits));
+            demodulate.padded_d(packet_waveform(config.signal, config.codes[code]));
         entry.energy = static_cast<float>(std::inner_product(r.begin(), r.end(), r.begin(), 0.0));
         if (!plan.geometry.by_score)
             entry.replica_mean =

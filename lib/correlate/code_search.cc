@@ -3,8 +3,10 @@
 
 #include "core/arguments.h"
 #include "core/pipelined_engine.h"
+#include "correlate/carriers.h"
 #include "correlate/code_book.h"
 #include "correlate/demodulator.h"
+#include "correlate/packet_fitter.h"
 #include "correlate/peak_selector.h"
 
 #include <algorithm>
@@ -33,10 +35,16 @@ public:
                              geometry().bank.windows * geometry().hop,
                              result_bytes(geometry().bank.windows)};
         if (input == search_input::samples) {
-            d_demodulator.emplace(backend(), config.signal);
+            for (const double carrier : d_plan.carriers)
+                d_demodulators.emplace_back(backend(), tuned(config.signal, carrier));
             shape.item_size = item_size(config.signal.format);
             shape.inputs = 1;
             shape.span += 2 * demod_framing::size;
+        }
+        if (config.refine == refinement::coherent) {
+            d_fitter.emplace(config, options.threads);
+            d_codes = config.codes;
+            shape.result_bytes += d_plan.extent(geometry().bank.windows) * shape.item_size;
         }
         open_pipeline(shape);
     }
@@ -49,10 +57,17 @@ public:
         const progress& made = d_progress[result.slot];
         const auto* counts = static_cast<const peak_counts*>(result.data);
         const auto* peaks = reinterpret_cast<const code_peak*>(counts + 1);
-        for (const code_peak* peak = peaks; peak != peaks + counts->peaks; ++peak)
-            if (peak->lag >= -d_plan.slack &&
-                peak->lag + d_plan.codes[peak->code].length - d_plan.slack <= made.stream_end)
-                d_selector.add(*peak);
+        d_peaks.clear();
+        std::copy_if(
+            peaks, peaks + counts->peaks, std::back_inserter(d_peaks), [&](const auto& peak) {
+                return peak.lag >= -d_plan.slack &&
+                       peak.lag + d_plan.codes[peak.code].length - d_plan.slack <= made.stream_end;
+            });
+        if (d_fitter)
+            d_fitter->refit(d_peaks, d_codes,
+                            static_cast<const char*>(result.data) + made.samples_at, made.samples);
+        for (const code_peak& peak : d_peaks)
+            d_selector.add(peak);
         return &d_selector.settle(made.searched);
     }
 
@@ -67,8 +82,10 @@ public:
 
 private:
     struct progress {
-        std::int64_t searched;   ///< No later step finds a lag below this.
-        std::int64_t stream_end; ///< As far as it is known.
+        std::int64_t searched;      ///< No later step finds a lag below this.
+        std::int64_t stream_end;    ///< As far as it is known.
+        stretch samples{};          ///< Those that follow the peaks, for coherent refinement.
+        std::size_t samples_at = 0; ///< Bytes into the result.
     };
 
     const search_geometry& geometry() const { return d_plan.geometry; }
@@ -89,7 +106,7 @@ private:
 
     std::size_t result_bytes(std::size_t windows) const
     {
-        return sizeof(peak_counts) + windows * d_plan.segments.size() * sizeof(code_peak);
+        return sizeof(peak_counts) + windows * d_plan.peaks_in_window() * sizeof(code_peak);
     }
 
     std::int64_t first_lag() const { return d_windows_done * geometry().hop - d_plan.slack; }
@@ -106,7 +123,7 @@ private:
     {
         stretch needed = extent(windows);
         needed.begin = std::max<std::int64_t>(needed.begin, 0);
-        return d_demodulator ? d_demodulator->framing().inputs_for(needed) : needed;
+        return d_demodulators.empty() ? needed : d_demodulators[0].framing().inputs_for(needed);
     }
 
     std::size_t windows_ready(const stretch& held, bool last) const
@@ -123,7 +140,7 @@ private:
     }
 
     /// Puts `wanted` of d and u into their buffers, with zeros outside the stream.
-    void lay_out(const step_input& input, const stretch& wanted)
+    void lay_out(const step_input& input, const stretch& wanted, std::size_t carrier)
     {
         const stretch held = stretch_of(input);
         const stretch present{std::max<std::int64_t>(wanted.begin, 0),
@@ -133,20 +150,22 @@ private:
                 backend().zero(stream.data(), wanted.size() * sizeof(float), lane::compute);
         const std::array<float*, 2> to{d_streams[0].data() + (present.begin - wanted.begin),
                                        d_streams[1].data() + (present.begin - wanted.begin)};
-        if (d_demodulator)
-            return d_demodulator->run({input.data[0], held, to[0], to[1], present});
+        if (!d_demodulators.empty())
+            return d_demodulators[carrier].run({input.data[0], held, to[0], to[1], present});
         for (std::size_t i = 0; i < to.size(); ++i)
             d_kernels->copy_finite(static_cast<const float*>(input.data[i]) +
                                        (present.begin - held.begin),
                                    present.size(), to[i]);
     }
 
-    void search(const step_input& input, std::size_t windows)
+    void search(const step_input& input, std::size_t windows, std::size_t carrier)
     {
         const stretch wanted = extent(windows);
-        lay_out(input, wanted);
+        lay_out(input, wanted, carrier);
         d_plan.geometry.threshold = d_threshold;
         auto* counts = static_cast<peak_counts*>(input.result);
+        if (carrier > 0)
+            backend().zero(&counts->candidates, sizeof counts->candidates, lane::compute);
         const search_view view{geometry(),
                                d_book.entries.data(),
                                d_book.replicas.data(),
@@ -165,10 +184,26 @@ private:
                                d_before_cell.data(),
                                d_cell_peaks.data(),
                                counts,
-                               reinterpret_cast<code_peak*>(counts + 1)};
+                               reinterpret_cast<code_peak*>(counts + 1),
+                               d_plan.carriers[carrier]};
         d_kernels->decimate(view);
         d_book.bank->correlate(view.coarse, windows, {geometry().bank.templates}, view.cell_peaks);
         d_kernels->find_peaks(view);
+    }
+
+    /// Appends the samples under `windows` to the result, and returns their bytes.
+    std::size_t append_samples(const step_input& input, std::size_t windows, progress& made)
+    {
+        const stretch held = stretch_of(input);
+        const stretch wanted = extent(windows);
+        made.samples = {std::max(wanted.begin, held.begin), std::min(wanted.end, held.end)};
+        made.samples_at = result_bytes(windows);
+        const std::size_t item = info().item_size;
+        backend().copy(static_cast<char*>(input.result) + made.samples_at,
+                       static_cast<const char*>(input.data[0]) +
+                           (made.samples.begin - held.begin) * item,
+                       made.samples.size() * item, lane::compute);
+        return made.samples.size() * item;
     }
 
     step_outcome step(const step_input& input) override
@@ -184,11 +219,16 @@ private:
             d_progress[input.slot] = {held.end + d_plan.longest, held.end};
             return {0, result_bytes(0)};
         }
-        search(input, windows);
+        for (std::size_t carrier = 0; carrier < d_plan.carriers.size(); ++carrier)
+            search(input, windows, carrier);
+        progress& made = d_progress[input.slot];
+        const std::size_t bytes =
+            result_bytes(windows) + (d_fitter ? append_samples(input, windows, made) : 0);
         d_windows_done += windows;
-        d_progress[input.slot] = {first_lag() - geometry().reach(), held.end};
+        made.searched = first_lag() - geometry().reach();
+        made.stream_end = held.end;
         const std::int64_t kept = std::clamp(inputs_for(1).begin, held.begin, held.end);
-        return {static_cast<std::size_t>(kept - held.begin), result_bytes(windows)};
+        return {static_cast<std::size_t>(kept - held.begin), bytes};
     }
 
     void restart() override
@@ -203,8 +243,11 @@ private:
     std::unique_ptr<search_kernels> d_kernels;
     peak_selector d_selector;
     std::string d_owner;
-    std::atomic<float> d_threshold; ///< For the next step.
-    std::optional<demodulator> d_demodulator;
+    std::atomic<float> d_threshold;          ///< For the next step.
+    std::vector<demodulator> d_demodulators; ///< One for each carrier.
+    std::optional<packet_fitter> d_fitter;
+    std::vector<named_code> d_codes; ///< For the fitter.
+    std::vector<code_peak> d_peaks;
 
     buffer<segment> d_segments;
     buffer<float> d_taps;
@@ -224,6 +267,9 @@ private:
 std::unique_ptr<peak_engine> make_code_correlator(const code_search_config& config,
                                                   const engine_options& options)
 {
+    if (config.refine != refinement::plain || carriers_of(config, "code_correlator").size() > 1)
+        throw std::invalid_argument("code_correlator: coherent refinement and several carriers "
+                                    "need the samples, which only fsk_receiver has");
     return std::make_unique<code_search>(config, options, search_input::demodulated,
                                          "code_correlator");
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include <gnuradio/gpudsp/engine/fsk.h>
+#include <gnuradio/gpudsp/engine/code_search.h>
 
 #include "core/numbers.h"
 
@@ -19,16 +19,27 @@ fsk_signal at_baseband(fsk_signal signal);
 /// Taps in each tone's filter.
 std::size_t filter_length(const fsk_signal& signal);
 
-/// Band-pass and one-bit matched filter in series, for the tone that sends `bit`. The filter is
-/// moved up to the offset, which gives the same magnitudes as mixing the signal down.
+/// Band-pass and one-bit matched filter in series, whose output is the larger where d shows
+/// `bit`. The filter is moved up to the offset, which gives the same magnitudes as mixing the
+/// signal down.
 std::vector<std::complex<double>> tone_filter(const fsk_signal& signal, int bit);
 
 /// Samples that a packet of `bits` bits covers.
 std::size_t packet_length(const fsk_signal& signal, std::size_t bits);
 
-/// A continuous-phase packet of amplitude 1 at baseband, which begins at sample `-lead`.
-/// The lead is less than one sample.
-std::vector<cfloat> fsk_packet(const fsk_signal& signal, const std::vector<std::uint8_t>& bits,
-                               double lead = 0);
+/// The bits that d shows for a packet. PSK's first bit has none, as nothing comes before it.
+std::vector<std::uint8_t> demodulated_bits(const fsk_signal& signal,
+                                           const std::vector<std::uint8_t>& bits);
+
+/// Samples from a packet's start to where d shows the first of those best.
+double first_bit_centre(const fsk_signal& signal);
+
+/// A packet of amplitude 1 at baseband, which begins at sample `-lead`. The lead is less than one
+/// sample.
+std::vector<cfloat> packet_waveform(const fsk_signal& signal, const std::vector<std::uint8_t>& bits,
+                                    double lead = 0);
+
+/// The code's recorded waveform if it has one, or else that of its bits.
+std::vector<cfloat> packet_waveform(const fsk_signal& signal, const named_code& code);
 
 } // namespace gr::gpudsp

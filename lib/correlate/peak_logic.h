@@ -99,6 +99,7 @@ struct search_view {
     std::uint32_t* cell_peaks;
     peak_counts* counts;
     code_peak* peaks;
+    double carrier; ///< Of d, for the peaks.
 };
 
 GPUDSP_INLINE moments<double> moments_before(const search_view& view, int window, int lag)

@@ -21,6 +21,7 @@ public:
         : d_view(view), d_code(view.codes[start.code]), d_replica(view.replicas + d_code.replica)
     {
         d_peak.code = start.code;
+        d_peak.carrier = view.carrier;
         d_lag = start.lag;
     }
 

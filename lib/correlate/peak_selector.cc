@@ -8,8 +8,11 @@ namespace gr::gpudsp {
 
 float peak_selector::strength(const code_peak& peak) const
 {
-    return d_plan.geometry.by_score ? static_cast<float>(peak.rd * peak.rd / peak.dd)
-                                    : peak.significance;
+    const double explained = peak.rd * peak.rd / peak.dd;
+    // d is much the same at carriers near a strong packet's own, but u is largest there.
+    if (d_plan.carriers.size() > 1)
+        return static_cast<float>(std::sqrt(explained) * std::abs(peak.ru));
+    return d_plan.geometry.by_score ? static_cast<float>(explained) : peak.significance;
 }
 
 bool peak_selector::has_stronger_rival(std::size_t index) const
@@ -32,7 +35,8 @@ bool peak_selector::has_stronger_rival(std::size_t index) const
 const peak_batch& peak_selector::settle(std::int64_t searched)
 {
     std::sort(d_peaks.begin(), d_peaks.end(), [](const code_peak& a, const code_peak& b) {
-        return std::tie(a.code, a.lag, a.polarity) < std::tie(b.code, b.lag, b.polarity);
+        return std::tie(a.code, a.lag, a.polarity, a.carrier) <
+               std::tie(b.code, b.lag, b.polarity, b.carrier);
     });
     const std::int64_t settled = searched - d_plan.longest;
     d_batch.peaks.clear();

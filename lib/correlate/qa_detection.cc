@@ -1,36 +1,17 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // How often packets are found and invented, and how well they are measured.
-#include "correlate/qa_fsk.h"
+#include "correlate/qa_tags.h"
 
 namespace gr::gpudsp {
 namespace {
 
 GPUDSP_ON_EACH_BACKEND(detection_on_each_backend);
 
-/// Packets of code 0 in noise of power 0.01, a little apart, at every fractional delay.
-struct packet_train {
-    packet_train(const code_search_config& config, std::size_t count, double snr)
-        : period(config.codes[0].bits.size() * config.signal.samples_per_bit() + 400.618),
-          x(qa::noise(count * period + 400, count, std::sqrt(0.005)))
-    {
-        for (std::size_t i = 0; i < count; ++i)
-            qa::add_packet(x, config.signal, config.codes[0].bits, 300 + i * period,
-                           0.1 * std::pow(10, snr / 20));
-    }
-
-    double error_of(const qa::found_packet& found) const
-    {
-        return std::remainder(found.sample() - 300, period);
-    }
-
-    double period;
-    std::vector<qa::cdouble> x;
-};
-
 TEST_P(detection_on_each_backend, nine_in_ten_are_found_at_minus_18_db)
 {
     const code_search_config config{qa::random_codes({8192}), qa::design_case, 1e-4, {}};
-    const packet_train train(config, 200, -18);
+    qa::tag_train train(config, 200, -18);
+    train.send([](std::size_t) { return qa::tag{}; });
     const auto found = qa::receiver(config, options())(train.x);
     EXPECT_GE(found.size(), 180U);
     for (const qa::found_packet& one : found)
@@ -42,22 +23,17 @@ void expect_true_measurements(const code_search_config& config, const engine_opt
 {
     SCOPED_TRACE(snr);
     constexpr std::size_t count = 100;
-    const packet_train train(config, count, snr);
+    qa::tag_train train(config, count, snr);
+    train.send([](std::size_t) { return qa::tag{}; });
     const auto found = qa::receiver(config, options)(train.x);
     ASSERT_EQ(found.size(), count);
-    double scatter = 0, claimed = 0, mean_snr = 0, mean_power = 0, mean_error = 0;
-    for (const qa::found_packet& one : found)
-        mean_error += train.error_of(one) / count;
-    for (const qa::found_packet& one : found) {
-        scatter += std::pow(train.error_of(one) - mean_error, 2);
-        claimed += std::pow(one.time_sigma * config.signal.sample_rate, 2);
-        mean_snr += one.snr / count;
-        mean_power += one.power / count;
-    }
-    EXPECT_NEAR(std::sqrt(claimed / scatter), 1, 0.25);
+    const auto scores = train.scores(found);
+    const double scatter =
+        std::sqrt(std::pow(scores.rms_error, 2) - std::pow(scores.mean_error, 2));
+    EXPECT_NEAR(scores.rms_sigma / scatter, 1, 0.25);
     // Taking the real part halves the packet's power and the noise's.
-    EXPECT_NEAR(mean_snr, snr, 1);
-    EXPECT_NEAR(mean_power, snr - (is_complex(config.signal.format) ? 20 : 23), 1);
+    EXPECT_NEAR(scores.mean_snr, snr, 1);
+    EXPECT_NEAR(scores.mean_power, snr - (is_complex(config.signal.format) ? 20 : 23), 1);
 }
 
 TEST_P(detection_on_each_backend, time_sigma_snr_and_power_are_true)

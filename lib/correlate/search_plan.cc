@@ -3,6 +3,7 @@
 
 #include "core/arguments.h"
 #include "core/pipeline.h"
+#include "correlate/carriers.h"
 #include "correlate/fsk_waveform.h"
 #include "correlate/simd.h"
 
@@ -47,6 +48,20 @@ void validate_criterion(const code_search_config& config, const argument_check& 
                text("from 1e-30 to ", highest, " (one in 100 bits)"));
 }
 
+void validate_waveform(const std::vector<cfloat>& waveform, std::size_t length,
+                       const std::string& name, const argument_check& check)
+{
+    if (waveform.empty())
+        return;
+    check.that(waveform.size() == length, ("the length of template " + name).c_str(),
+               waveform.size(),
+               text(length, " samples: record it at this sample rate and bit rate"));
+    const double energy =
+        std::accumulate(waveform.begin(), waveform.end(), 0.0,
+                        [](double sum, cfloat value) { return sum + std::norm(value); });
+    check.positive(("the energy of template " + name).c_str(), energy);
+}
+
 void validate_codes(const code_search_config& config, const argument_check& check)
 {
     check.within("the number of codes", config.codes.size(), 1, most_codes);
@@ -55,7 +70,7 @@ void validate_codes(const code_search_config& config, const argument_check& chec
     const double needed = std::ceil(
         std::pow(threshold_for(config.false_alarm_rate, config.signal.bit_rate) / clean_fit, 2));
     std::set<std::string> names;
-    for (const auto& [name, bits] : config.codes) {
+    for (const auto& [name, bits, waveform] : config.codes) {
         const std::string quoted = '"' + name + '"';
         check.that(names.insert(name).second, "a code's name", quoted, "used only once");
         const std::string length = "the length of code " + quoted;
@@ -68,6 +83,12 @@ void validate_codes(const code_search_config& config, const argument_check& chec
         check.that(*high <= 1, ("a bit of code " + quoted).c_str(), int{*high}, "0 or 1");
         check.that(*low != *high, ("code " + quoted).c_str(), text("all ", int{*low}),
                    "a mix of 0 and 1 to mark a time");
+        const std::vector<std::uint8_t> shown = demodulated_bits(config.signal, bits);
+        check.that(std::adjacent_find(shown.begin(), shown.end(), std::not_equal_to()) !=
+                       shown.end(),
+                   ("code " + quoted).c_str(), "the same change of phase throughout",
+                   "a mix to mark a time");
+        validate_waveform(waveform, packet_length(config.signal, bits.size()), quoted, check);
     }
 }
 
@@ -80,9 +101,10 @@ double coarse_share(const search_geometry& geometry)
     return std::fmod(geometry.samples_per_bit, geometry.decimation) == 0 ? 0.8 : 0.74;
 }
 
-code_entry entry_for(const std::vector<std::uint8_t>& bits, const fsk_signal& signal,
+code_entry entry_for(const named_code& code, const fsk_signal& signal,
                      const search_geometry& geometry)
 {
+    const std::vector<std::uint8_t> bits = demodulated_bits(signal, code.bits);
     const auto count = static_cast<double>(bits.size());
     const double mean = 2 * std::accumulate(bits.begin(), bits.end(), 0) / count - 1;
     double neighbours = 0;
@@ -93,7 +115,7 @@ code_entry entry_for(const std::vector<std::uint8_t>& bits, const fsk_signal& si
         std::sqrt(count * (1 - mean * mean) + 2 * neighbour_likeness * std::max(neighbours, 0.0));
 
     code_entry entry{};
-    entry.length = static_cast<int>(packet_length(signal, bits.size()));
+    entry.length = static_cast<int>(packet_length(signal, code.bits.size()));
     entry.bits = static_cast<int>(bits.size());
     entry.coarse_length =
         static_cast<int>((count - 1) * geometry.samples_per_bit / geometry.decimation) + 2;
@@ -145,7 +167,7 @@ void check_memory(const search_plan& plan, const device& on, const argument_chec
     for (const code_entry& code : plan.codes) {
         const std::size_t segments = ceil_div<std::size_t>(bank.cells, segment_cells(code));
         needed += (bank.size + code.length + bank.cells) * sizeof(float) + code.bits +
-                  segments * (pipeline::slots + 1) * sizeof(code_peak);
+                  segments * plan.carriers.size() * (pipeline::slots + 1) * sizeof(code_peak);
         fitting += needed <= available ? 1 : 0;
     }
     check.that(needed <= available, "the number of codes", plan.codes.size(),
@@ -160,7 +182,7 @@ std::size_t windows_in_step(const search_plan& plan, bool is_gpu)
     const std::size_t samples = is_gpu ? 1 << 22 : 1 << 18;
     constexpr std::size_t most_peaks = 1 << 16;
     return std::max<std::size_t>(
-        1, std::min(samples / plan.geometry.hop, most_peaks / plan.segments.size()));
+        1, std::min(samples / plan.geometry.hop, most_peaks / plan.peaks_in_window()));
 }
 
 search_geometry geometry_for(const code_search_config& config)
@@ -170,12 +192,12 @@ search_geometry geometry_for(const code_search_config& config)
         bits = std::max(bits, code.bits.size());
     search_geometry geometry{};
     geometry.samples_per_bit = config.signal.samples_per_bit();
-    // Filters of even length leave half a sample of their delay in d.
-    geometry.bit_centre = (geometry.samples_per_bit + (filter_length(config.signal) - 1) % 2) / 2;
+    geometry.bit_centre = first_bit_centre(config.signal);
     geometry.decimation = std::max(
         1, static_cast<int>(geometry.samples_per_bit / (bits > longest_sync_word ? 2 : 4)));
-    geometry.margin = 2 * static_cast<int>(geometry.samples_per_bit) + 2 * geometry.reach() +
-                      static_cast<int>(correlate_simd::granule);
+    geometry.margin = (config.signal.modulation == keying::fsk ? 2 : 3) *
+                          static_cast<int>(geometry.samples_per_bit) +
+                      2 * geometry.reach() + static_cast<int>(correlate_simd::granule);
     geometry.by_score = config.threshold.has_value();
     return geometry;
 }
@@ -187,8 +209,8 @@ float checked_threshold(const code_search_config& config, const std::string& own
     const argument_check check(owner);
     validate_criterion(config, check);
     validate_codes(config, check);
-    return static_cast<float>(
-        config.threshold.value_or(threshold_for(config.false_alarm_rate, config.signal.bit_rate)));
+    return static_cast<float>(config.threshold.value_or(threshold_for(
+        config.false_alarm_rate / carriers_of(config, owner).size(), config.signal.bit_rate)));
 }
 
 search_plan plan_search(const code_search_config& config, device& on, const std::string& owner)
@@ -200,8 +222,9 @@ search_plan plan_search(const code_search_config& config, device& on, const std:
     search_plan plan{};
     search_geometry& geometry = plan.geometry = geometry_for(config);
     geometry.threshold = threshold;
+    plan.carriers = carriers_of(config, owner);
     for (const named_code& code : config.codes)
-        plan.codes.push_back(entry_for(code.bits, config.signal, geometry));
+        plan.codes.push_back(entry_for(code, config.signal, geometry));
     const auto [shortest, longest] = std::minmax_element(
         plan.codes.begin(), plan.codes.end(),
         [](const code_entry& a, const code_entry& b) { return a.bits < b.bits; });

@@ -10,10 +10,11 @@ struct search_plan {
     search_geometry geometry;
     std::vector<code_entry> codes; ///< Still without what comes from the replicas.
     std::vector<segment> segments;
-    std::vector<float> taps; ///< The bit filter.
-    int first_tap;           ///< Samples from a lag to its first tap.
-    int slack;               ///< Samples by which a packet may overhang the stream's ends.
-    int shortest, longest;   ///< Packets, in samples.
+    std::vector<double> carriers; ///< Hz from the signal's offset.
+    std::vector<float> taps;      ///< The bit filter.
+    int first_tap;                ///< Samples from a lag to its first tap.
+    int slack;                    ///< Samples by which a packet may overhang the stream's ends.
+    int shortest, longest;        ///< Packets, in samples.
 
     /// Samples of d that `windows` consecutive windows read.
     std::size_t extent(std::size_t windows) const
@@ -22,7 +23,8 @@ struct search_plan {
                2 * geometry.margin;
     }
 
-    std::size_t most_peaks() const { return geometry.bank.windows * segments.size(); }
+    std::size_t peaks_in_window() const { return carriers.size() * segments.size(); }
+    std::size_t most_peaks() const { return geometry.bank.windows * peaks_in_window(); }
 };
 
 /// The threshold for search_geometry. Throws as plan_search does for wrong codes or criteria.

@@ -10,7 +10,7 @@ from .codes import read_codes
 from .cycles import find_cycles
 from .cyclo import alpha_profile
 from .engine_cache import clear_cache
-from .fsk import find_fsk_packets
+from .fsk import Template, cut_template, find_fsk_packets
 from .modulations import classify
 from .sites import read_site
 from .spectrum import averaged_spectrum, cross_spectrum, spectral_kurtosis
@@ -33,6 +33,7 @@ if __name__ != "gpudsp":
     from .recordings.source import recording_source
 
 __all__ = [
+    "Template",
     "__version__",
     "alpha_profile",
     "averaged_spectrum",
@@ -41,6 +42,7 @@ __all__ = [
     "clear_cache",
     "code_correlator",
     "cross_spectrum",
+    "cut_template",
     "cycle_detector",
     "find_cycles",
     "find_fsk_packets",

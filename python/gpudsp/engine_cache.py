@@ -57,6 +57,8 @@ def _frozen(value: Any) -> object:
         return type(value), value
     if isinstance(value, Mapping):
         return tuple((_frozen(name), _frozen(entry)) for name, entry in value.items())
+    if hasattr(value, "_asdict"):
+        return type(value), _frozen(value._asdict())
     try:
         array = np.asarray(value)
     except (TypeError, ValueError):

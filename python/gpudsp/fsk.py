@@ -1,30 +1,64 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""FSK packets in arrays."""
+"""Packets of known codes in arrays."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy.typing as npt
 
 from . import _engines
 from .arrays import AnyArray, run_records
+from .libraries import library_of
+from .samples import Array, as_samples
 
 Detection = dict[str, Any]
 
 
-def find_fsk_packets(
+class Template(NamedTuple):
+    """A code as it was recorded. It stands wherever a code's bits do."""
+
+    bits: Array
+    #: At baseband, from the start of the first bit.
+    waveform: Array
+
+
+Codes = Mapping[str, npt.ArrayLike | Template]
+
+
+def cut_template(
     x: AnyArray,
-    codes: Mapping[str, npt.ArrayLike],
     sample_rate: float,
     bit_rate: float,
-    deviation: float,
+    deviation: float | None = None,
     offset: float = 0.0,
+    *,
+    format: str | None = None,
+    modulation: str = "fsk",
+    bt: float | None = None,
+) -> Template:
+    """The one strong packet in `x`, as a code for a receiver at the same sample rate."""
+    samples, format = as_samples(library_of(x).to_numpy(x), format)
+    signal = sample_rate, bit_rate, deviation, offset, format, modulation, bt
+    return Template(*_engines.cut_template(samples, *signal))
+
+
+def find_fsk_packets(
+    x: AnyArray,
+    codes: Codes,
+    sample_rate: float,
+    bit_rate: float,
+    deviation: float | None = None,
+    offset: float | Sequence[float] = 0.0,
     false_alarm_rate: float = 1e-4,
     threshold: float | None = None,
     backend: str = "auto",
     *,
     format: str | None = None,
     threads: int = 1,
+    modulation: str = "fsk",
+    bt: float | None = None,
+    refine: str = "plain",
+    max_offset: float | None = None,
 ) -> list[Detection]:
     """One dictionary for each packet in `x`, in order of arrival.
 
@@ -34,5 +68,14 @@ def find_fsk_packets(
     """
     settings = codes, sample_rate, bit_rate, deviation, offset, false_alarm_rate, threshold
     return run_records(
-        _engines.FskSearch, [x], *settings, format=format, backend=backend, threads=threads
+        _engines.FskSearch,
+        [x],
+        *settings,
+        format=format,
+        backend=backend,
+        threads=threads,
+        modulation=modulation,
+        bt=bt,
+        refine=refine,
+        max_offset=max_offset,
     )

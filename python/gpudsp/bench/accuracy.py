@@ -22,6 +22,8 @@ PACKETS = 200
 SNRS = (-21, -20, -19, -18, -15, -10, 0, 10, 20)
 #: Below this, the packets that are found are too few, and too lucky, to measure errors on.
 LEAST_MEASURED = -18
+#: Hz. The carriers of the packets for coherent refinement are drawn from within this.
+MAX_OFFSET = 5e3
 #: Of a packet, in dBFS.
 POWER = -30.0
 AMPLITUDE = 10 ** (POWER / 20)
@@ -40,10 +42,17 @@ def _codes(count: int) -> dict[str, Array]:
 
 
 def _find(
-    setup: Setup, x: Array, codes: Mapping[str, Array], rate: float = 1e-4
+    setup: Setup, x: Array, codes: Mapping[str, Array], rate: float = 1e-4, refine: str = "plain"
 ) -> list[Detection]:
     return find_fsk_packets(
-        x, codes, SAMPLE_RATE, BIT_RATE, DEVIATION, false_alarm_rate=rate, **setup._asdict()
+        x,
+        codes,
+        SAMPLE_RATE,
+        BIT_RATE,
+        DEVIATION,
+        false_alarm_rate=rate,
+        refine=refine,
+        **setup._asdict(),
     )
 
 
@@ -86,15 +95,20 @@ def _rms(values: Any) -> float:
     return float(np.sqrt(np.mean(np.square(values))))
 
 
+def _matched(detections: list[Detection], starts: Array) -> dict[int, Detection]:
+    """Those that lie within a bit of a packet, by the packet's number."""
+    by_slot = {int(one["sample"] // SLOT): one for one in detections}
+    return {
+        i: one for i, one in by_slot.items() if abs(one["sample"] - starts[i]) < SAMPLES_PER_BIT
+    }
+
+
 def _at_snr(setup: Setup, snr: int) -> Iterator[Figure]:
     codes, x = _codes(1), _noise(PACKETS * SLOT, POWER - snr, 100 + snr)
     starts = SLOT * np.arange(PACKETS) + MARGIN + (np.arange(PACKETS) + 0.5) / PACKETS
     for start in starts:
         add_fsk_packet(x, codes["0"], SAMPLES_PER_BIT, SHIFT, start, AMPLITUDE)
-    by_slot = {int(one["sample"] // SLOT): one for one in _find(setup, x, codes)}
-    found = {
-        i: one for i, one in by_slot.items() if abs(one["sample"] - starts[i]) < SAMPLES_PER_BIT
-    }
+    found = _matched(_find(setup, x, codes), starts)
     yield f"found at {snr} dB", 100 * len(found) / PACKETS, "%"
     if snr < LEAST_MEASURED:
         return
@@ -113,6 +127,21 @@ def _at_snr(setup: Setup, snr: int) -> Iterator[Figure]:
     if snr == SNRS[-1]:  # The packets are in order of their fractional delay.
         biases = [tenth.mean() for tenth in np.array_split(errors, 10)]
         yield "largest bias over fractional delays", float(np.max(np.abs(biases))), "samples"
+    yield from _coherent(setup, snr, x, starts)
+
+
+def _coherent(setup: Setup, snr: int, x: Array, starts: Array) -> Iterator[Figure]:
+    """The same packets and noise, each slot moved to a carrier of its own."""
+    offsets = np.random.default_rng(2).uniform(-MAX_OFFSET, MAX_OFFSET, PACKETS)
+    for slot, offset in zip(x.reshape(PACKETS, SLOT), offsets, strict=True):
+        slot *= np.exp(2j * np.pi * offset / SAMPLE_RATE * np.arange(SLOT))
+    found = _matched(_find(setup, x, _codes(1), refine="coherent"), starts)
+    error = _rms([one["sample"] - starts[i] for i, one in found.items()])
+    claimed = SAMPLE_RATE * _rms([one["time_sigma"] for one in found.values()])
+    missed_by = _rms([one["frequency_offset"] - offsets[i] for i, one in found.items()])
+    yield f"coherent RMS error at {snr} dB", error, "samples"
+    yield f"coherent time_sigma over RMS error at {snr} dB", claimed / error, "times"
+    yield f"coherent RMS error of the carrier at {snr} dB", missed_by, "Hz"
 
 
 def _false_alarms(setup: Setup) -> Iterator[Figure]:
@@ -142,7 +171,12 @@ def draw(figures: Mapping[str, float], picture: Any) -> None:
     found.plot(low, [figures[f"found at {snr} dB"] for snr in low], "o-")
     found.set(ylabel="packets found (%)", ylim=(0, 103))
     measured = [snr for snr in SNRS if snr >= LEAST_MEASURED]
-    styles = {"RMS error": "o-", "reference's RMS error": "x:", "Cramér-Rao bound": "k--"}
+    styles = {
+        "RMS error": "o-",
+        "reference's RMS error": "x:",
+        "coherent RMS error": "s-",
+        "Cramér-Rao bound": "k--",
+    }
     for name, style in styles.items():
         errors.semilogy(
             measured, [figures[f"{name} at {snr} dB"] for snr in measured], style, label=name

@@ -12,15 +12,22 @@ namespace gr::gpudsp::bindings {
 namespace {
 
 const std::string codes_doc = R"(
-    codes: Maps names to sequences of 0 and 1, each 8 to 32768 bits long. See read_codes.)";
+    codes: Maps names to sequences of 0 and 1, each 8 to 32768 bits long. See read_codes
+        and cut_template.)";
 
 const std::string signal_doc = R"(
     sample_rate: Hz, until an rx_rate tag says otherwise.
     bit_rate: Hz. A bit lasts 2 to 3000 samples, whole or not.
-    deviation: Hz from the carrier up to the tone of a 1, and down to that of a 0.)";
+    deviation: Hz from the carrier up to the tone of a 1, and down to that of a 0. None for PSK.
+    modulation: fsk, psk (a 1 and a 0 in opposite phases) or dpsk (a 1 reverses the phase).
+    bt: The bandwidth-time product of GFSK's Gaussian filter.)";
 
 const std::string offset_doc = R"(
     offset: Hz from the centre of the stream to the carrier.)";
+
+const std::string carriers_doc = R"( Give a sequence for several.
+    max_offset: Hz by which a carrier may miss its offset.
+    refine: plain, or coherent to time each packet against its complex replica.)";
 
 const std::string criterion_doc = R"(
     false_alarm_rate: Detections of a code that is not there, per code and second.
@@ -53,15 +60,18 @@ Args:)" +
         signal_doc + offset_doc + common_arguments_doc;
 
     stream_block_class<fsk_demod>(module, "fsk_demod", doc.c_str())
-        .def(py::init([](double sample_rate, double bit_rate, double deviation, double offset,
-                         const std::string& format, const std::string& backend, int threads,
-                         double settling_time) {
-                 return fsk_demod::make(
-                     {sample_rate, bit_rate, deviation, offset, parse_sample_format(format)},
-                     {backend, threads, settling_time});
+        .def(py::init([](double sample_rate, double bit_rate, std::optional<double> deviation,
+                         double offset, const std::string& format, const std::string& backend,
+                         int threads, double settling_time, const std::string& modulation,
+                         std::optional<double> bt) {
+                 return fsk_demod::make(signal_arguments{sample_rate, bit_rate, deviation, offset,
+                                                         format, modulation, bt}
+                                            .checked("fsk_demod"),
+                                        {backend, threads, settling_time});
              }),
-             "sample_rate"_a, "bit_rate"_a, "deviation"_a, "offset"_a = 0.0, "format"_a = "cf32",
-             "backend"_a = "auto", py::kw_only(), "threads"_a = 1, "settling_time"_a = 0.0);
+             "sample_rate"_a, "bit_rate"_a, "deviation"_a = py::none(), "offset"_a = 0.0,
+             "format"_a = "cf32", "backend"_a = "auto", py::kw_only(), "threads"_a = 1,
+             "settling_time"_a = 0.0, "modulation"_a = "fsk", "bt"_a = py::none());
 }
 
 void bind_correlator(py::module_& module)
@@ -79,16 +89,19 @@ Args:)" + codes_doc + signal_doc +
 
     search_block_class<code_correlator>(module, "code_correlator", doc)
         .def(py::init([](const py::object& codes, double sample_rate, double bit_rate,
-                         double deviation, double false_alarm_rate, std::optional<double> threshold,
-                         const std::string& backend, int threads) {
-                 return code_correlator::make({to_codes(codes, "code_correlator"),
-                                               {sample_rate, bit_rate, deviation},
-                                               false_alarm_rate,
-                                               threshold},
-                                              {backend, threads});
+                         std::optional<double> deviation, double false_alarm_rate,
+                         std::optional<double> threshold, const std::string& backend, int threads,
+                         const std::string& modulation, std::optional<double> bt) {
+                 return code_correlator::make(
+                     {to_codes(codes, "code_correlator"),
+                      signal_arguments{sample_rate, bit_rate, deviation, 0, "cf32", modulation, bt}
+                          .checked("code_correlator"),
+                      false_alarm_rate, threshold},
+                     {backend, threads});
              }),
-             "codes"_a, "sample_rate"_a, "bit_rate"_a, "deviation"_a, "false_alarm_rate"_a = 1e-4,
-             "threshold"_a = py::none(), "backend"_a = "auto", py::kw_only(), "threads"_a = 1);
+             "codes"_a, "sample_rate"_a, "bit_rate"_a, "deviation"_a = py::none(),
+             "false_alarm_rate"_a = 1e-4, "threshold"_a = py::none(), "backend"_a = "auto",
+             py::kw_only(), "threads"_a = 1, "modulation"_a = "fsk", "bt"_a = py::none());
 }
 
 void bind_estimator(py::module_& module)
@@ -102,43 +115,51 @@ Args:)" + signal_doc + R"(
 
     py::class_<toa_estimator, gr::block, gr::basic_block, toa_estimator::sptr>(
         module, "toa_estimator", doc.c_str())
-        .def(py::init([](double sample_rate, double bit_rate, double deviation,
-                         const std::string& format, const std::string& backend) {
+        .def(py::init([](double sample_rate, double bit_rate, std::optional<double> deviation,
+                         const std::string& format, const std::string& backend,
+                         const std::string& modulation, std::optional<double> bt) {
                  resolve_backend(backend);
                  return toa_estimator::make(
-                     {sample_rate, bit_rate, deviation, 0, parse_sample_format(format)});
+                     signal_arguments{sample_rate, bit_rate, deviation, 0, format, modulation, bt}
+                         .checked("toa_estimator"));
              }),
-             "sample_rate"_a, "bit_rate"_a, "deviation"_a, "format"_a = "cf32",
-             "backend"_a = "auto")
+             "sample_rate"_a, "bit_rate"_a, "deviation"_a = py::none(), "format"_a = "cf32",
+             "backend"_a = "auto", py::kw_only(), "modulation"_a = "fsk", "bt"_a = py::none())
         .def("dropped", &toa_estimator::dropped, "Malformed messages so far.");
 }
 
 void bind_receiver(py::module_& module)
 {
-    const std::string doc = R"(Finds FSK packets of many codes at once, and times their arrivals.
+    const std::string doc =
+        R"(Finds FSK or PSK packets of many codes at once, and times their arrivals.
 
 Publishes a dictionary on `detections` for each packet, in order of arrival: code, sample,
 time_seconds, time_fraction, time_sigma (s), score, polarity, snr (dB), power (dB) and
 frequency_offset.
 
-Args:)" + codes_doc + signal_doc +
-                            offset_doc + criterion_doc + common_arguments_doc;
+Args:)" +
+        codes_doc + signal_doc + offset_doc + carriers_doc + criterion_doc + common_arguments_doc;
 
     search_block_class<fsk_receiver>(module, "fsk_receiver", doc)
         .def(py::init([](const py::object& codes, double sample_rate, double bit_rate,
-                         double deviation, double offset, double false_alarm_rate,
-                         std::optional<double> threshold, const std::string& format,
-                         const std::string& backend, int threads, double settling_time) {
-                 return fsk_receiver::make(
-                     {to_codes(codes, "fsk_receiver"),
-                      {sample_rate, bit_rate, deviation, offset, parse_sample_format(format)},
-                      false_alarm_rate,
-                      threshold},
-                     {backend, threads, settling_time});
+                         std::optional<double> deviation, const py::object& offset,
+                         double false_alarm_rate, std::optional<double> threshold,
+                         const std::string& format, const std::string& backend, int threads,
+                         double settling_time, const std::string& modulation,
+                         std::optional<double> bt, const std::string& refine,
+                         std::optional<double> max_offset) {
+                 return fsk_receiver::make(receiver_arguments{codes, sample_rate, bit_rate,
+                                                              deviation, offset, false_alarm_rate,
+                                                              threshold, format, modulation, bt,
+                                                              refine, max_offset}
+                                               .checked("fsk_receiver"),
+                                           {backend, threads, settling_time});
              }),
-             "codes"_a, "sample_rate"_a, "bit_rate"_a, "deviation"_a, "offset"_a = 0.0,
+             "codes"_a, "sample_rate"_a, "bit_rate"_a, "deviation"_a = py::none(), "offset"_a = 0.0,
              "false_alarm_rate"_a = 1e-4, "threshold"_a = py::none(), "format"_a = "cf32",
-             "backend"_a = "auto", py::kw_only(), "threads"_a = 1, "settling_time"_a = 0.0);
+             "backend"_a = "auto", py::kw_only(), "threads"_a = 1, "settling_time"_a = 0.0,
+             "modulation"_a = "fsk", "bt"_a = py::none(), "refine"_a = "plain",
+             "max_offset"_a = py::none());
 }
 
 } // namespace

@@ -49,23 +49,43 @@ void bind_fsk_engine(py::module_& module)
 {
     py::class_<fsk_search>(module, "FskSearch")
         .def(py::init([](const py::object& codes, double sample_rate, double bit_rate,
-                         double deviation, double offset, double false_alarm_rate,
-                         std::optional<double> threshold, const std::string& format,
-                         const std::string& backend, int threads) {
-                 code_search_config config{
-                     to_codes(codes, "fsk_receiver"),
-                     {sample_rate, bit_rate, deviation, offset, parse_sample_format(format)},
-                     false_alarm_rate,
-                     threshold};
+                         std::optional<double> deviation, const py::object& offset,
+                         double false_alarm_rate, std::optional<double> threshold,
+                         const std::string& format, const std::string& backend, int threads,
+                         const std::string& modulation, std::optional<double> bt,
+                         const std::string& refine, std::optional<double> max_offset) {
+                 code_search_config config =
+                     receiver_arguments{
+                         codes,     sample_rate, bit_rate,   deviation, offset, false_alarm_rate,
+                         threshold, format,      modulation, bt,        refine, max_offset}
+                         .checked("fsk_receiver");
                  const py::gil_scoped_release released;
                  return std::make_unique<fsk_search>(std::move(config),
                                                      engine_options{backend, threads});
              }),
-             "codes"_a, "sample_rate"_a, "bit_rate"_a, "deviation"_a, "offset"_a = 0.0,
+             "codes"_a, "sample_rate"_a, "bit_rate"_a, "deviation"_a = py::none(), "offset"_a = 0.0,
              "false_alarm_rate"_a = 1e-4, "threshold"_a = py::none(), "format"_a = "cf32",
-             "backend"_a = "auto", "threads"_a = 1)
+             "backend"_a = "auto", "threads"_a = 1, "modulation"_a = "fsk", "bt"_a = py::none(),
+             "refine"_a = "plain", "max_offset"_a = py::none())
         .def("run", &fsk_search::run, "The detections in a whole stream, as dictionaries.")
         .def("time", &fsk_search::time);
+
+    module.def("cut_template", [](const py::array& x, double sample_rate, double bit_rate,
+                                  std::optional<double> deviation, double offset,
+                                  const std::string& format, const std::string& modulation,
+                                  std::optional<double> bt) {
+        const fsk_signal signal =
+            signal_arguments{sample_rate, bit_rate, deviation, offset, format, modulation, bt}
+                .checked("cut_template");
+        const py::array dense = py::array::ensure(x, py::array::c_style);
+        const named_code code = [&, data = dense.data(),
+                                 bytes = static_cast<std::size_t>(dense.nbytes())] {
+            const py::gil_scoped_release released;
+            return cut_template("", signal, data, bytes / item_size(signal.format));
+        }();
+        return py::make_tuple(py::array(code.bits.size(), code.bits.data()),
+                              py::array(code.waveform.size(), code.waveform.data()));
+    });
 }
 
 } // namespace gr::gpudsp::bindings

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from ..samples import Array
+from ..samples import Array, item_type
 from . import npy, wav
 from .encoding import warn_of_cut_sample
 from .recording import STANDARD_INPUT, Recording
@@ -115,3 +115,12 @@ class PipeReader(Reader):
 
 def reader_of(recording: Recording) -> Reader:
     return PipeReader(recording) if recording.samples is None else FileReader(recording)
+
+
+def read_samples(recording: Recording, segment: Segment, begin: int, end: int) -> Array:
+    """The samples from `begin` up to `end`, which lie in one segment of a file."""
+    reader, stored = reader_of(recording), np.empty(end - begin, item_type(recording.format))
+    done = 0
+    while done < len(stored):
+        done += reader.read(segment, begin + done, stored[done:]) or 0
+    return stored

@@ -9,9 +9,9 @@ import numpy as np
 
 from .. import _engines
 from ..recordings import Recording
-from ..recordings.readers import reader_of
+from ..recordings.readers import read_samples
 from ..recordings.segments import Segment
-from ..samples import Array, item_type
+from ..samples import Array
 
 Annotation = dict[str, Any]
 
@@ -36,10 +36,7 @@ def annotations_of(recording: Recording) -> list[Annotation]:
 
 
 def _read(recording: Recording, segment: Segment, begin: int, end: int) -> Array:
-    reader, stored = reader_of(recording), np.empty(end - begin, item_type(recording.format))
-    done = 0
-    while done < len(stored):
-        done += reader.read(segment, begin + done, stored[done:]) or 0
+    stored = read_samples(recording, segment, begin, end)
     if stored.ndim == 1:
         return stored
     return (stored.astype(np.float32) - (128 if recording.format == "cu8" else 0)).view("c8")[:, 0]

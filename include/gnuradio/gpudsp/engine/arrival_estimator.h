@@ -13,6 +13,7 @@ struct arrival {
     int polarity = 1;
     double snr = 0;   ///< dB: the packet's power over the noise power in one sample.
     double power = 0; ///< dB: the packet's mean square, where a full-scale complex tone is 0.
+    double frequency_offset = 0; ///< Hz from the signal's offset.
 };
 
 /// Turns a correlation peak into an arrival time, a signal-to-noise ratio and a power.
@@ -33,6 +34,7 @@ private:
 
     static std::vector<response> calibrate(const fsk_signal& signal);
     response response_at(double fit) const;
+    arrival measure_plain(const code_peak& peak) const;
 
     fsk_signal d_signal;
     std::vector<response> d_responses; ///< In order of SNR.

@@ -3,6 +3,7 @@
 
 #include <gnuradio/gpudsp/engine/fsk.h>
 
+#include <complex>
 #include <optional>
 
 namespace gr::gpudsp {
@@ -10,13 +11,45 @@ namespace gr::gpudsp {
 struct named_code {
     std::string name;
     std::vector<std::uint8_t> bits; ///< 8 to 32768 values, each 0 or 1.
+
+    /// The packet as it was recorded, at baseband. If empty, it is made from the bits.
+    std::vector<std::complex<float>> waveform{};
 };
+
+/// The bits and the waveform of the one strong packet in `count` samples of host memory.
+/// Throws std::invalid_argument if there is none that fits `signal`.
+named_code cut_template(const std::string& name, const fsk_signal& signal, const void* samples,
+                        std::size_t count);
+
+enum class refinement {
+    plain,    ///< The arrival comes from d.
+    coherent, ///< It comes from the samples and the complex replica, where the phase is steady.
+};
+
+/// Throws std::invalid_argument, naming `owner`, for anything but plain and coherent.
+refinement parse_refinement(const std::string& name, const std::string& owner);
 
 struct code_search_config {
     std::vector<named_code> codes; ///< 1 to 65536, of any mix of lengths.
     fsk_signal signal;
     double false_alarm_rate = 1e-4;  ///< For each code, per second.
     std::optional<double> threshold; ///< A correlation coefficient, in place of the rate.
+    refinement refine = refinement::plain;
+
+    /// Hz by which a carrier may miss its offset. Without it, one carrier is demodulated for each
+    /// offset, and coherent refinement looks within 20 kHz of that.
+    std::optional<double> max_offset{};
+    std::vector<double> other_offsets{}; ///< Hz. Each code is sought at these and at signal.offset.
+};
+
+/// A packet as its complex replica measures it.
+struct coherent_fit {
+    bool valid = false;
+    double delay = 0;     ///< Samples from the peak's lag to the start of the first bit.
+    double frequency = 0; ///< Hz from the peak's carrier.
+    float sigma = 0;      ///< Standard error of the delay, in samples.
+    float amplitude = 0;
+    float snr = 0; ///< Amplitude squared, over the noise power in one sample.
 };
 
 /// Where a code's replica r fits the demodulated streams d and u best, and the sums there.
@@ -28,6 +61,8 @@ struct code_peak {
     float rr = 0, dd = 0, ru = 0;               ///< Sums of r r, d d and r u at the lag.
     float slope_variance = 0; ///< Variance that noise gives to (rd_after - rd_before) / 2.
     float significance = 0;   ///< Standard deviations above what an unrelated code would give.
+    double carrier = 0;       ///< Hz from signal.offset to where d was demodulated.
+    coherent_fit fit{};
 };
 
 struct peak_batch {

@@ -43,8 +43,7 @@ void visit_detection(const dated_peak& dated, const arrival_estimator& estimate,
     visit("polarity", static_cast<long>(measured.polarity));
     visit("snr", measured.snr);
     visit("power", measured.power);
-    // The FSK search tries one carrier frequency, the signal's offset.
-    visit("frequency_offset", 0.0);
+    visit("frequency_offset", measured.frequency_offset);
 }
 
 } // namespace gr::gpudsp

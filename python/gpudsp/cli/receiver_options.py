@@ -1,0 +1,154 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What the commands that search for codes share: their flags, and the fields of a detection."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from ..codes import bits_of, read_codes
+from ..fsk import Template, cut_template
+from ..recordings import open_recording
+from ..recordings.readers import read_samples
+from ..results import Record
+from ..samples import Array
+from . import options
+from .output import Field
+from .stream import Stream
+
+FIELDS = {
+    "code": Field("", "s"),
+    "sample": Field("", "13.3f"),
+    "time_seconds": Field("s", "d"),
+    "time_fraction": Field("s", ".9f"),
+    "time_sigma": Field("s", ".1e"),
+    "score": Field("", ".3f"),
+    "polarity": Field("", "+d"),
+    "snr": Field("dB", "5.1f"),
+    "power": Field("dBFS", "5.1f"),
+    "frequency_offset": Field("Hz"),
+}
+MOST_TEMPLATE_SAMPLES = 2**24
+
+
+def _code(text: str) -> dict[str, Array]:
+    name = text.strip().lower().removeprefix("0x")
+    try:
+        return {name if len(name) <= 32 else name[:29] + "...": bits_of(text)}
+    except ValueError as fault:
+        raise argparse.ArgumentTypeError(str(fault)) from None
+
+
+def add_receiver(parser: argparse.ArgumentParser) -> None:
+    codes = parser.add_mutually_exclusive_group()
+    codes.add_argument("--code", type=_code, metavar="HEX", help="most significant bit first")
+    codes.add_argument("--codes", metavar="FILE", help="one `name hex` a line")
+    parser.add_argument(
+        "--template",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a recording of one strong packet, as a code named after the file; may be repeated",
+    )
+    parser.add_argument("--modulation", choices=["fsk", "psk", "bpsk", "dpsk"], default="fsk")
+    parser.add_argument("--bit-rate", type=options.positive, required=True, metavar="B")
+    parser.add_argument(
+        "--deviation", type=options.positive, metavar="HZ", help="from the carrier to each FSK tone"
+    )
+    parser.add_argument(
+        "--bt", type=options.positive, help="bandwidth-time product of GFSK's Gaussian filter"
+    )
+    parser.add_argument(
+        "--offset",
+        type=options.number,
+        default=0.0,
+        metavar="HZ",
+        help="from the recording's centre to the carrier",
+    )
+    parser.add_argument(
+        "--other-offset",
+        type=options.number,
+        action="append",
+        default=[],
+        metavar="HZ",
+        help="a further carrier to search; may be repeated",
+    )
+    parser.add_argument(
+        "--max-offset", type=options.number, metavar="HZ", help="how far a carrier may be off"
+    )
+    parser.add_argument(
+        "--refine",
+        choices=["plain", "coherent"],
+        default="plain",
+        help="coherent times each packet against its complex replica",
+    )
+    criterion = parser.add_mutually_exclusive_group()
+    criterion.add_argument(
+        "--false-alarm-rate",
+        type=options.positive,
+        default=1e-4,
+        metavar="RATE",
+        help="per code and second (default 1e-4)",
+    )
+    criterion.add_argument(
+        "--threshold", type=options.positive, metavar="R", help="least correlation coefficient"
+    )
+
+
+def receiver_arguments(arguments: argparse.Namespace, stream: Stream) -> dict[str, Any]:
+    """The keyword arguments of `fsk_receiver` that the flags give."""
+    if arguments.modulation == "fsk" and arguments.deviation is None:
+        raise ValueError("--deviation is required for FSK")
+    signal = {
+        "sample_rate": stream.sample_rate,
+        "bit_rate": arguments.bit_rate,
+        "deviation": arguments.deviation,
+        "offset": arguments.offset,
+        "modulation": arguments.modulation,
+        "bt": arguments.bt,
+    }
+    codes: dict[str, Any] = read_codes(arguments.codes) if arguments.codes else arguments.code or {}
+    for path in map(Path, arguments.template):
+        if path.stem in codes:
+            raise ValueError(f'{path}: the name "{path.stem}" is used twice')
+        codes[path.stem] = _read_template(path, arguments.format, signal)
+    if not codes:
+        raise ValueError("one of --code, --codes and --template is required")
+    return {
+        **signal,
+        **stream.block_options,
+        "codes": codes,
+        "offset": [arguments.offset, *arguments.other_offset],
+        "false_alarm_rate": arguments.false_alarm_rate,
+        "threshold": arguments.threshold,
+        "refine": arguments.refine,
+        "max_offset": arguments.max_offset,
+    }
+
+
+def annotation_of(detection: Record, receiver: dict[str, Any]) -> dict[str, Any]:
+    """The SigMF annotation of a packet that was found with these `receiver_arguments`."""
+    code = receiver["codes"][detection["code"]]
+    bits = code.bits if isinstance(code, Template) else code
+    return {
+        "core:sample_start": max(round(detection["sample"]), 0),
+        "core:sample_count": int(len(bits) * receiver["sample_rate"] / receiver["bit_rate"]),
+        "core:label": detection["code"],
+    }
+
+
+def _read_template(path: Path, format: str | None, signal: dict[str, Any]) -> Template:
+    recording = open_recording(path, format)
+    if recording.samples is None or recording.samples > MOST_TEMPLATE_SAMPLES:
+        raise ValueError(f"{path}: a template must be a file of at most 2^24 samples")
+    if abs((recording.sample_rate or signal["sample_rate"]) / signal["sample_rate"] - 1) > 1e-4:
+        raise ValueError(
+            f"{path}: its sample rate is {recording.sample_rate:g} Hz, "
+            f"but the input's is {signal['sample_rate']:g} Hz"
+        )
+    if len(recording.segments) > 1:
+        raise ValueError(f"{path}: a template must have no gap and no retune")
+    samples = read_samples(recording, recording.segments[0], 0, recording.samples)
+    try:
+        return cut_template(samples, format=recording.format, **signal)
+    except ValueError as fault:
+        raise ValueError(f"{path}: {fault}") from None
