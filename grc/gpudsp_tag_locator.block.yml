@@ -55,6 +55,11 @@ parameters:
   dtype: real
   default: '1.0003'
   hide: part
+- id: max_variance_factor
+  label: Max Variance Factor
+  dtype: real
+  default: '4.0'
+  hide: part
 
 inputs:
 - id: detections
@@ -78,6 +83,7 @@ asserts:
 - ${ max_error > 0 }
 - ${ 0 <= max_delay <= 86400 }
 - ${ 1 <= refractive_index <= 1.01 }
+- ${ 1 <= max_variance_factor <= 100 }
 
 templates:
   imports: from gnuradio import gpudsp
@@ -93,7 +99,8 @@ templates:
         timing_error=${timing_error},
         max_error=${max_error},
         max_delay=${max_delay},
-        refractive_index=${refractive_index})
+        refractive_index=${refractive_index},
+        max_variance_factor=${max_variance_factor})
 
 cpp_templates:
   includes: ['#include <gnuradio/gpudsp/tag_locator.h>']
@@ -121,6 +128,7 @@ cpp_templates:
         config.max_error = ${max_error};
         config.max_delay = ${max_delay};
         config.refractive_index = ${refractive_index};
+        config.max_variance_factor = ${max_variance_factor};
         this->${id} = gpudsp::tag_locator::make(config);
     }
   packages: [gnuradio-gpudsp]
@@ -129,6 +137,7 @@ cpp_templates:
 documentation: |-
   Turns the detections of several stations into positions of tags, with their 95% ellipses.
   Each detection needs the key station, beside code, time_seconds, time_fraction and time_sigma.
+  A Detection Source or a Detection Publisher gives such messages.
 
   Stations and Beacons map names to (latitude, longitude, height), in degrees and metres on WGS84.
   A beacon's name is that of its code. A Height Sigma of 0 fixes tags at the Tag Height.

@@ -28,6 +28,8 @@ public:
     /// Beacon transmissions come in order of time.
     void add(transmission beacon) { d_heard.push_back(std::move(beacon)); }
 
+    const std::deque<transmission>& heard() const { return d_heard; }
+
     /// Drops what no tag from `time` on needs.
     void forget_before(double time);
 

@@ -21,6 +21,13 @@ public:
     double& operator()(std::size_t i, std::size_t j) { return d_values[i * d_columns + j]; }
     double operator()(std::size_t i, std::size_t j) const { return d_values[i * d_columns + j]; }
 
+    matrix& operator*=(double factor)
+    {
+        for (double& value : d_values)
+            value *= factor;
+        return *this;
+    }
+
     /// The square matrix of these rows and columns.
     matrix part(const std::vector<std::size_t>& kept) const;
 

@@ -3,6 +3,7 @@
 
 #include "core/arguments.h"
 #include "tracking/multilateration.h"
+#include "tracking/variance_factor.h"
 
 #include <algorithm>
 #include <utility>
@@ -48,6 +49,7 @@ const locator_config& checked(const locator_config& config)
     check.positive("max_error", config.max_error);
     check.within("max_delay", config.max_delay, 0, 86400);
     check.within("refractive_index", config.refractive_index, 1, 1.01);
+    check.within("max_variance_factor", config.max_variance_factor, 1, 100);
     return config;
 }
 
@@ -66,19 +68,12 @@ public:
 
     void add(const station_detection& detection) override
     {
-        const argument_check check("tag_locator");
-        check.within("time_seconds", detection.time.seconds, -latest_time, latest_time);
-        check.within("time_fraction", detection.time.fraction, 0, 1);
-        check.within("time_sigma", detection.time_sigma, 0, 1);
-        // The floor keeps the weights finite, and within reach of each other.
-        const double sigma =
-            std::max(std::hypot(detection.time_sigma, d_config.timing_error), 1e-11);
-        const reception heard{index_of(detection.station), detection.time, sigma};
+        const reception heard = to_reception(detection, d_config.timing_error);
         const double time = shared_time(heard) - timestamp{};
-        if (time < d_closed)
+        if (time < d_closed || d_grouper.was_taken(detection.code, time))
             throw std::invalid_argument(text("tag_locator: the detection is late: its time was "
                                              "settled ",
-                                             std::ceil(d_closed - time), " s ago"));
+                                             std::ceil(std::max(d_closed - time, 0.0)), " s ago"));
         d_grouper.add(detection.code, time, heard);
         ++d_tallies[heard.station].detections;
         d_latest[heard.station] = time;
@@ -87,6 +82,8 @@ public:
         std::vector<double> latest = d_latest;
         std::nth_element(latest.begin(), latest.begin() + 1, latest.end(), std::greater<>());
         group_before(latest[1] - d_config.max_delay - d_config.max_clock_error);
+        if (d_grouper.size() > most_waiting)
+            make_room(latest[1]);
         solve_before(d_closed - d_config.clock_span);
     }
 
@@ -105,7 +102,44 @@ public:
         return d_tallies[index_of(station)];
     }
 
+    locator_state state() const override
+    {
+        locator_state saved{d_closed, {}, d_scatter.mean};
+        const auto hold = [&](const std::string& code, const reception& heard) {
+            saved.held.push_back(
+                {d_config.stations[heard.station].name, code, heard.time, heard.sigma});
+        };
+        for (const auto* groups : {&d_clocks.heard(), &d_tags})
+            for (const transmission& group : *groups)
+                for (const reception& heard : group.receptions)
+                    hold(group.code, heard);
+        d_grouper.for_each(hold);
+        return saved;
+    }
+
+    void resume(const locator_state& saved) override
+    {
+        for (const station_detection& detection : saved.held) {
+            const reception heard = to_reception(detection, 0);
+            d_grouper.add(detection.code, shared_time(heard) - timestamp{}, heard);
+        }
+        argument_check("tag_locator").positive("variance_factor", saved.variance_factor);
+        d_scatter.mean = saved.variance_factor;
+        group_before(saved.settled);
+    }
+
 private:
+    reception to_reception(const station_detection& detection, double added_error) const
+    {
+        const argument_check check("tag_locator");
+        check.within("time_seconds", detection.time.seconds, -latest_time, latest_time);
+        check.within("time_fraction", detection.time.fraction, 0, 1);
+        check.within("time_sigma", detection.time_sigma, 0, 1);
+        // The floor keeps the weights finite, and within reach of each other.
+        const double sigma = std::clamp(std::hypot(detection.time_sigma, added_error), 1e-11, 1.0);
+        return {index_of(detection.station), detection.time, sigma};
+    }
+
     /// Ready for detections of any time, with the results and tallies so far.
     locator_impl restarted()
     {
@@ -144,12 +178,20 @@ private:
         d_closed = std::max(d_closed, time);
         while (auto group = d_grouper.take_before(d_closed))
             file(std::move(*group));
-        // One station alone never moves the time on, but must not fill the memory.
-        if (d_grouper.size() > most_waiting)
-            if (auto group = d_grouper.take_before(forever)) {
-                d_closed = group->time;
-                file(std::move(*group));
-            }
+    }
+
+    /// A station that runs ahead of all others, alone or by a wild clock, gives way first: settling
+    /// the oldest instead would split every transmission that the others hear.
+    void make_room(double others_time)
+    {
+        if (const auto lone = d_grouper.take_latest_after(others_time + d_config.max_delay +
+                                                          d_config.max_clock_error)) {
+            if (!d_clocks.is_beacon(lone->code))
+                d_fixes.push_back(solve(*lone));
+        } else if (auto group = d_grouper.take_before(forever)) {
+            d_closed = group->time;
+            file(std::move(*group));
+        }
     }
 
     void file(transmission group)
@@ -182,11 +224,16 @@ private:
         fix.heard = static_cast<long>(tag.receptions.size());
         if (tag.receptions.size() < fewest_stations)
             return fix;
-        const pseudoranges ranges = d_clocks.measure(tag);
+        pseudoranges ranges = d_clocks.measure(tag);
         fix.status = fix_status::unsynchronised;
         if (ranges.stations.size() < fewest_stations)
             return fix;
+        fix.variance_factor = std::clamp(d_scatter.mean, 1.0, d_config.max_variance_factor);
+        ranges.covariance *= fix.variance_factor;
         multilaterate(d_config, ranges, fix);
+        const double freedom = static_cast<double>(fix.used) - fewest_stations;
+        if (fix.status != fix_status::inconsistent && freedom > 0)
+            d_scatter.add(fix.chi_square * fix.variance_factor, freedom);
         for (const std::size_t station : ranges.stations)
             ++d_tallies[station].synchronised;
         if (!fix.outlier.empty())
@@ -197,6 +244,7 @@ private:
     locator_config d_config;
     transmission_grouper d_grouper;
     beacon_clocks d_clocks;
+    variance_factor d_scatter;
     std::map<std::string, std::size_t> d_indices;
     std::vector<station_tally> d_tallies;
     std::vector<double> d_latest;    ///< Each station's last detection, in shared time.

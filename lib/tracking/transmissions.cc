@@ -31,7 +31,29 @@ std::optional<transmission> transmission_grouper::take_before(double time)
             *rival = heard;
         d_by_time.erase({shared_time, code, station});
     }
+    while (!d_taken.empty() && d_taken.front().first < group.time - d_window)
+        d_taken.pop_front();
+    d_taken.emplace_back(group.time, group.code);
     return group;
+}
+
+std::optional<transmission> transmission_grouper::take_latest_after(double time)
+{
+    if (d_by_time.empty() || std::get<0>(*d_by_time.rbegin()) <= time)
+        return std::nullopt;
+    const auto [shared_time, code, station] = *d_by_time.rbegin();
+    d_by_time.erase(std::prev(d_by_time.end()));
+    const reception heard = d_by_code.extract({code, shared_time, station}).mapped();
+    return transmission{code, shared_time, {heard}};
+}
+
+bool transmission_grouper::was_taken(const std::string& code, double shared_time) const
+{
+    for (auto taken = d_taken.rbegin();
+         taken != d_taken.rend() && shared_time <= taken->first + d_window; ++taken)
+        if (taken->second == code)
+            return true;
+    return false;
 }
 
 } // namespace gr::gpudsp

@@ -3,6 +3,7 @@
 
 #include <gnuradio/gpudsp/engine/sample_clock.h>
 
+#include <deque>
 #include <map>
 #include <optional>
 #include <set>
@@ -38,12 +39,27 @@ public:
     /// the most precise stays.
     std::optional<transmission> take_before(double time);
 
+    /// The latest reception alone, if it came after `time`.
+    std::optional<transmission> take_latest_after(double time);
+
+    /// Whether a reception would belong to a transmission that take_before() gave out.
+    bool was_taken(const std::string& code, double shared_time) const;
+
+    /// Calls visit(code, reception) for each that is held.
+    template <class Visitor>
+    void for_each(Visitor&& visit) const
+    {
+        for (const auto& [key, heard] : d_by_code)
+            visit(std::get<0>(key), heard);
+    }
+
     std::size_t size() const { return d_by_time.size(); }
 
 private:
     double d_window;
     std::map<std::tuple<std::string, double, std::size_t>, reception> d_by_code;
     std::set<std::tuple<double, std::string, std::size_t>> d_by_time;
+    std::deque<std::pair<double, std::string>> d_taken; ///< Those of the last window.
 };
 
 } // namespace gr::gpudsp

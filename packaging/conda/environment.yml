@@ -19,6 +19,7 @@ dependencies:
   - numpy
   - pip
   - pytest
+  - pyzmq
   - scipy
   - soapysdr
   - tqdm

@@ -29,6 +29,7 @@ if __name__ != "gpudsp":
         tag_locator,
         toa_estimator,
     )
+    from .network.blocks import detection_publisher, detection_source
     from .recordings import open_recording
     from .recordings.source import recording_source
 
@@ -44,6 +45,8 @@ __all__ = [
     "cross_spectrum",
     "cut_template",
     "cycle_detector",
+    "detection_publisher",
+    "detection_source",
     "find_cycles",
     "find_fsk_packets",
     "fsk_demod",

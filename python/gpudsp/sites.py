@@ -21,6 +21,7 @@ _SETTINGS = (
     "max_error",
     "max_delay",
     "refractive_index",
+    "max_variance_factor",
 )
 
 

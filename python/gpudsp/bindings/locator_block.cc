@@ -2,6 +2,7 @@
 #include <gnuradio/gpudsp/tag_locator.h>
 
 #include "blocks.h"
+#include "blocks/message_outlet.h"
 #include "site.h"
 
 namespace gr::gpudsp::bindings {
@@ -27,9 +28,15 @@ Args:
     max_error: Metres of semi-major axis above which the status is poor_geometry.
     max_delay: Seconds for which a slow station is awaited.
     refractive_index: Of the air.
+    max_variance_factor: The most that the fits' residuals may scale the variances by; 1 for never.
 )");
     define_site_constructor(bound, &tag_locator::make)
         .def("dropped", &tag_locator::dropped, "Malformed and late messages so far.");
+
+    py::class_<message_outlet>(module, "MessageOutlet",
+                               "A message port for a Python block, which waits for slow readers.")
+        .def(py::init<gr::basic_block&, const std::string&>(), "owner"_a, "port"_a)
+        .def("publish", &message_outlet::publish, py::call_guard<py::gil_scoped_release>());
 }
 
 } // namespace gr::gpudsp::bindings

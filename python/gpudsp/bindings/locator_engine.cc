@@ -18,6 +18,28 @@ py::list collect(locator& engine)
     return fixes;
 }
 
+/// station, code, time_seconds, time_fraction and time_sigma
+using detection_row = std::tuple<std::string, std::string, std::int64_t, double, double>;
+
+std::tuple<double, std::vector<detection_row>, double> state(const locator& engine)
+{
+    const locator_state saved = engine.state();
+    std::vector<detection_row> rows;
+    rows.reserve(saved.held.size());
+    for (const auto& [station, code, time, sigma] : saved.held)
+        rows.emplace_back(station, code, time.seconds, time.fraction, sigma);
+    return {saved.settled, rows, saved.variance_factor};
+}
+
+void resume(locator& engine, double settled, const std::vector<detection_row>& rows,
+            double variance_factor)
+{
+    locator_state saved{settled, {}, variance_factor};
+    for (const auto& [station, code, seconds, fraction, sigma] : rows)
+        saved.held.push_back({station, code, {seconds, fraction}, sigma});
+    engine.resume(saved);
+}
+
 } // namespace
 
 void bind_locator_engine(py::module_& module)
@@ -28,6 +50,7 @@ void bind_locator_engine(py::module_& module)
         .def_readonly("outliers", &station_tally::outliers)
         .def_readonly("clock_offset", &station_tally::clock_offset);
 
+    module.attr("MAX_DELAY") = locator_config{}.max_delay;
     py::class_<locator> bound(module, "Locator");
     define_site_constructor(bound, &locator::make)
         .def(
@@ -39,6 +62,8 @@ void bind_locator_engine(py::module_& module)
             "station"_a, "code"_a, "time_seconds"_a, "time_fraction"_a, "time_sigma"_a)
         .def("drain", &locator::drain)
         .def("collect", &collect)
+        .def("state", &state)
+        .def("resume", &resume, "settled"_a, "held"_a, "variance_factor"_a)
         .def("tally", &locator::tally, "station"_a);
 
     module.def(

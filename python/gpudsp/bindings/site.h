@@ -25,26 +25,37 @@ template <class Class, class Make>
 Class& define_site_constructor(Class& bound, Make make)
 {
     const locator_config usual;
-    return bound.def(
-        py::init([make](const named_places& stations, const named_places& beacons,
-                        double tag_height, double height_sigma, double max_clock_error,
-                        double clock_span, double clock_wander, double timing_error,
-                        double max_error, double max_delay, double refractive_index) {
-            locator_config config{
-                {},           {},           tag_height, height_sigma, max_clock_error, clock_span,
-                clock_wander, timing_error, max_error,  max_delay,    refractive_index};
-            for (const auto& [name, values] : stations)
-                config.stations.push_back(
-                    {name, to_place(name, values, 4), values.size() == 4 ? values[3] : 0.0});
-            for (const auto& [code, values] : beacons)
-                config.beacons.push_back({code, to_place(code, values, 3)});
-            return make(config);
-        }),
-        "stations"_a, "beacons"_a, "tag_height"_a, py::kw_only(),
-        "height_sigma"_a = usual.height_sigma, "max_clock_error"_a = usual.max_clock_error,
-        "clock_span"_a = usual.clock_span, "clock_wander"_a = usual.clock_wander,
-        "timing_error"_a = usual.timing_error, "max_error"_a = usual.max_error,
-        "max_delay"_a = usual.max_delay, "refractive_index"_a = usual.refractive_index);
+    return bound.def(py::init([make](const named_places& stations, const named_places& beacons,
+                                     double tag_height, double height_sigma, double max_clock_error,
+                                     double clock_span, double clock_wander, double timing_error,
+                                     double max_error, double max_delay, double refractive_index,
+                                     double max_variance_factor) {
+                         locator_config config{{},
+                                               {},
+                                               tag_height,
+                                               height_sigma,
+                                               max_clock_error,
+                                               clock_span,
+                                               clock_wander,
+                                               timing_error,
+                                               max_error,
+                                               max_delay,
+                                               refractive_index,
+                                               max_variance_factor};
+                         for (const auto& [name, values] : stations)
+                             config.stations.push_back({name, to_place(name, values, 4),
+                                                        values.size() == 4 ? values[3] : 0.0});
+                         for (const auto& [code, values] : beacons)
+                             config.beacons.push_back({code, to_place(code, values, 3)});
+                         return make(config);
+                     }),
+                     "stations"_a, "beacons"_a, "tag_height"_a, py::kw_only(),
+                     "height_sigma"_a = usual.height_sigma,
+                     "max_clock_error"_a = usual.max_clock_error, "clock_span"_a = usual.clock_span,
+                     "clock_wander"_a = usual.clock_wander, "timing_error"_a = usual.timing_error,
+                     "max_error"_a = usual.max_error, "max_delay"_a = usual.max_delay,
+                     "refractive_index"_a = usual.refractive_index,
+                     "max_variance_factor"_a = usual.max_variance_factor);
 }
 
 } // namespace gr::gpudsp::bindings

@@ -9,17 +9,22 @@ import argparse
 import heapq
 import math
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 from warnings import warn
 
 from .. import _engines
-from ..results import Record, Run
+from ..network.checkpoints import open_state
+from ..network.feeds import RemoteFeed, open_feed
+from ..network.follower import Follower, add_logged
+from ..network.merge import FEWEST_STATIONS
+from ..network.protocol import is_address
+from ..results import Record, Run, Writer
 from ..results.geojson import geojson_writer
 from ..results.lines import csv_writer, finite, jsonl_writer
-from ..results.station_logs import Logged, StationLog
+from ..results.station_logs import Logged, StationLog, split_name
 from ..sites import read_site
 from . import options
 from .output import Field
@@ -45,8 +50,11 @@ FIELDS = {
     "heard": Field("", "d"),
     "used": Field("", "d"),
     "outlier": Field("", "s"),
+    "variance_factor": Field(),
 }
 WRITERS = {".csv": csv_writer, ".jsonl": jsonl_writer, ".geojson": geojson_writer}
+#: The map of a run that follows its logs shows the latest positions only.
+MOST_MAPPED_LIVE = 200_000
 
 
 def _positions_file(text: str) -> Path:
@@ -60,13 +68,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "logs",
         nargs="+",
         metavar="LOG",
-        help="JSON lines of gpudsp detect: STATION.jsonl, or STATION=FILE",
+        help="JSON lines of gpudsp detect: STATION.jsonl, STATION=FILE, or a station's tcp://HOST:PORT",
     )
     parser.add_argument(
         "--site", type=Path, required=True, metavar="FILE", help="the stations and beacons"
     )
     options.add_json(parser)
-    parser.add_argument("--plot", type=options.writable, metavar="PNG", help="draw a map")
+    parser.add_argument("--plot", type=options.picture, metavar="PNG", help="draw a map")
     parser.add_argument(
         "-o",
         "--output",
@@ -76,18 +84,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help=", ".join(WRITERS) + "; may be repeated",
     )
-
-
-def _log(word: str, site: dict[str, Any]) -> StationLog:
-    station, named, path = word.partition("=")
-    if not named or Path(word).exists():
-        station, path = Path(word).stem, word
-    if station not in site["stations"]:
-        raise ValueError(
-            f"{word}: the site has no station {station}, only {', '.join(site['stations'])}; "
-            "write STATION=FILE"
-        )
-    return StationLog(station, Path(path))
+    live = parser.add_argument_group("logs that grow")
+    live.add_argument(
+        "--follow",
+        action="store_true",
+        help="read on until Ctrl-C; an address or either option below implies it",
+    )
+    live.add_argument(
+        "--state",
+        type=Path,
+        metavar="FOLDER",
+        help="go on from here after a restart, and keep copies of remote logs here",
+    )
+    live.add_argument(
+        "--until-idle",
+        type=options.positive,
+        metavar="SECONDS",
+        help="end when nothing has come for this long",
+    )
 
 
 def _check_distinct(paths: list[Path]) -> None:
@@ -96,7 +110,9 @@ def _check_distinct(paths: list[Path]) -> None:
             raise ValueError(f"{path} is named twice among the inputs and outputs")
 
 
-def _locate(locator: Any, logs: list[StationLog]) -> Iterator[Record]:
+def locate_logs(locator: Any, logs: list[StationLog]) -> Iterator[Record]:
+    """The positions in finished logs."""
+
     def shared_time(entry: tuple[StationLog, Logged]) -> float:
         log, found = entry
         ahead: float = locator.tally(log.station).clock_offset
@@ -106,12 +122,7 @@ def _locate(locator: Any, logs: list[StationLog]) -> Iterator[Record]:
         return ((log, found) for found in log)
 
     for log, found in heapq.merge(*map(entries, logs), key=shared_time):
-        try:
-            locator.add(
-                log.station, found.code, found.time_seconds, found.time_fraction, found.time_sigma
-            )
-        except ValueError as fault:
-            log.skip(found.line, str(fault).removeprefix("tag_locator: "))
+        add_logged(locator, log.station, found, log.skip)
         yield from locator.collect()
     locator.drain()
     yield from locator.collect()
@@ -136,33 +147,75 @@ def _warn_of_stations(locator: Any, stations: list[str]) -> None:
             )
 
 
+def open_writers(files: ExitStack, paths: list[Path], live: bool) -> dict[Path, Writer]:
+    units = {name: field.unit for name, field in FIELDS.items()}
+    about = Run("locate", "", math.nan, units, live=live)
+    return {path: files.enter_context(WRITERS[path.suffix.lower()](path, about)) for path in paths}
+
+
+def _other_files(arguments: argparse.Namespace) -> list[Path]:
+    return [arguments.site, *arguments.output, *filter(None, [arguments.plot])]
+
+
+_Job = tuple[Any, Iterable[Record], dict[Path, Writer]]
+
+
+def _read_once(arguments: argparse.Namespace, site: dict[str, Any], files: ExitStack) -> _Job:
+    named = (split_name(word, site["stations"]) for word in arguments.logs)
+    logs = [StationLog(station, Path(path)) for station, path in named]
+    _check_distinct([*_other_files(arguments), *(log.path for log in logs)])
+    locator = _engines.Locator(**site)
+    fixes = map(finite, locate_logs(locator, logs))
+    return locator, fixes, open_writers(files, arguments.output, live=False)
+
+
+def _follow(arguments: argparse.Namespace, site: dict[str, Any], files: ExitStack) -> _Job:
+    if len(arguments.logs) < FEWEST_STATIONS:
+        raise ValueError(f"following needs the logs of {FEWEST_STATIONS} or more stations")
+    if arguments.state and any(path.suffix.lower() == ".geojson" for path in arguments.output):
+        raise ValueError("a .geojson cannot be added to, so with --state write .csv or .jsonl")
+    feeds = [files.enter_context(closing(open_feed(w, site["stations"]))) for w in arguments.logs]
+    addresses = [feed.name for feed in feeds if isinstance(feed, RemoteFeed)]
+    if len(set(addresses)) < len(addresses):
+        raise ValueError(f"{Counter(addresses).most_common(1)[0][0]} is named twice")
+    paths = [Path(feed.name) for feed in feeds if not isinstance(feed, RemoteFeed)]
+    _check_distinct([*_other_files(arguments), *paths])
+    state = None
+    if arguments.state:
+        state = files.enter_context(open_state(arguments.state, feeds, arguments.output))
+    locator = state.restore(site) if state else _engines.Locator(**site)
+    writers = open_writers(files, arguments.output, live=True)
+    for path, owed in state.owed.items() if state else ():
+        for fix in owed:
+            writers[path].add(fix)
+    fixes = Follower(locator, site, feeds, state).positions(arguments.until_idle or math.inf)
+    return locator, fixes, writers
+
+
+def summary(statuses: Counter[str]) -> str:
+    counts = ", ".join(f"{count} {status}" for status, count in statuses.most_common())
+    return counts and f"{statuses.total()} transmissions: {counts}"
+
+
 def run(arguments: argparse.Namespace) -> None:
     site = read_site(arguments.site)
-    logs = [_log(word, site) for word in arguments.logs]
-    pictures = [arguments.plot] if arguments.plot else []
-    _check_distinct([arguments.site, *(log.path for log in logs), *arguments.output, *pictures])
-    locator = _engines.Locator(**site)
+    remote = any(is_address(word.split("=", 1)[-1]) for word in arguments.logs)
+    live = remote or arguments.follow or arguments.state or arguments.until_idle
     report = Report(arguments.json, {name: f.style for name, f in FIELDS.items() if f.style})
-    units = {name: field.unit for name, field in FIELDS.items()}
-    about = Run(arguments.command, str(arguments.site), math.nan, units)
     statuses: Counter[str] = Counter()
-    site_map = SiteMap(site)
-    show = report.add_unless_closed if arguments.output or pictures else report.add
+    site_map = SiteMap(site, MOST_MAPPED_LIVE if live else None)
+    show = report.add_unless_closed if arguments.output or arguments.plot else report.add
     with ExitStack() as files:
-        writers = [
-            files.enter_context(WRITERS[path.suffix.lower()](path, about))
-            for path in arguments.output
-        ]
-        for fix in map(finite, _locate(locator, logs)):
+        locator, fixes, writers = (_follow if live else _read_once)(arguments, site, files)
+        for fix in fixes:
             statuses[fix["status"]] += 1
-            for writer in writers:
+            for writer in writers.values():
                 writer.add(fix)
             if arguments.plot:
                 site_map.add(fix)
             show(fix)
     _warn_of_stations(locator, list(site["stations"]))
-    counts = ", ".join(f"{count} {status}" for status, count in statuses.most_common())
-    report.footnote = counts and f"{statuses.total()} transmissions: {counts}"
+    report.footnote = summary(statuses)
     if arguments.plot:
         site_map.draw(arguments.plot, report.footnote or "No transmissions")
     report.close()

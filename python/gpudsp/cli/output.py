@@ -3,10 +3,12 @@
 
 import argparse
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..network.protocol import checked_address
+from ..network.publisher import publishing
 from ..radios import Radio
 from ..results import Curve, Record, Run, Writer, open_writer
 from ..sinks import Tags
@@ -68,6 +70,24 @@ def _metadata(stream: Stream, beside: Path) -> dict[str, Any]:
     }
 
 
+def _address(text: str) -> str:
+    try:
+        return checked_address(text)
+    except ValueError as fault:
+        raise argparse.ArgumentTypeError(str(fault)) from None
+
+
+def add_publish(parser: argparse.ArgumentParser) -> None:
+    """For a command whose records are detections. `open_output` does the rest."""
+    parser.add_argument(
+        "--publish",
+        type=_address,
+        metavar="ADDRESS",
+        help="serve the log -o STATION.jsonl to gpudsp locate: a port on loopback, or "
+        "tcp://HOST:PORT",
+    )
+
+
 @contextmanager
 def open_output(
     arguments: argparse.Namespace,
@@ -77,6 +97,9 @@ def open_output(
     annotate: Callable[[Record], dict[str, Any]] | None = None,
 ) -> Iterator[Output]:
     """`curve` and `annotate` are as in results.Run."""
+    path, address = arguments.output, getattr(arguments, "publish", None)
+    if address and not (path and path.suffix.lower() == ".jsonl"):
+        raise ValueError("--publish serves a log, so it needs -o STATION.jsonl")
     styles = {name: field.style for name, field in fields.items() if field.style}
     report = Report(arguments.json, styles)
     run = Run(
@@ -85,10 +108,12 @@ def open_output(
         stream.sample_rate,
         {name: field.unit for name, field in fields.items()},
         curve,
-        stream.live,
+        stream.live or bool(address),
         lambda beside: _metadata(stream, beside),
         annotate,
     )
-    with open_writer(arguments.output, run) if arguments.output else nullcontext() as writer:
-        yield Output(report, writer)
+    with ExitStack() as opened:
+        if address:
+            opened.enter_context(publishing(path, path.stem, address))
+        yield Output(report, opened.enter_context(open_writer(path, run)) if path else None)
     report.close()

@@ -12,7 +12,7 @@ from ..recordings.readers import read_samples
 from ..results import Record
 from ..samples import Array
 from . import options
-from .output import Field
+from .output import Field, add_publish
 from .stream import Stream
 
 FIELDS = {
@@ -39,6 +39,7 @@ def _code(text: str) -> dict[str, Array]:
 
 
 def add_receiver(parser: argparse.ArgumentParser) -> None:
+    add_publish(parser)
     codes = parser.add_mutually_exclusive_group()
     codes.add_argument("--code", type=_code, metavar="HEX", help="most significant bit first")
     codes.add_argument("--codes", metavar="FILE", help="one `name hex` a line")

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The map of `gpudsp locate`."""
 
+from collections import deque
 from pathlib import Path
 from typing import Any
 
@@ -19,14 +20,17 @@ def _literal(name: str) -> str:
 
 
 class SiteMap:
-    """Tracks, stations and beacons, in kilometres from the first station."""
+    """Tracks, stations and beacons, in kilometres from the first station.
 
-    def __init__(self, site: dict[str, Any]) -> None:
+    It shows the latest `most` places, or all.
+    """
+
+    def __init__(self, site: dict[str, Any], most: int | None = None) -> None:
         self._site = site
         self._origin_name, self._origin = next(iter(site["stations"].items()))
-        #: For each code, rows of east, north, semi-major, semi-minor and azimuth.
-        self._tracks: dict[str, list[tuple[float, ...]]] = {}
-        self._doubtful: list[tuple[float, float]] = []
+        #: Codes, each with east, north, semi-major, semi-minor and azimuth.
+        self._good: deque[tuple[str, tuple[float, ...]]] = deque(maxlen=most)
+        self._doubtful: deque[tuple[float, float]] = deque(maxlen=most)
 
     def _project(self, place: tuple[float, ...]) -> tuple[float, float]:
         east, north, _ = _engines.east_north_up(self._origin[:3], place[:3])
@@ -38,7 +42,7 @@ class SiteMap:
         point = self._project((fix["latitude"], fix["longitude"], fix["height"]))
         if fix["status"] == "ok":
             ellipse = fix["semi_major"] / 1e3, fix["semi_minor"] / 1e3, fix["azimuth"]
-            self._tracks.setdefault(fix["code"], []).append((*point, *ellipse))
+            self._good.append((fix["code"], (*point, *ellipse)))
         else:
             self._doubtful.append(point)
 
@@ -51,9 +55,9 @@ class SiteMap:
             if self._doubtful:
                 # These can lie far off, so they do not set the scale of a map that has good ones.
                 axes.autoscale_view()
-                axes.autoscale(not self._tracks)
+                axes.autoscale(not self._good)
                 label = "ambiguous or\npoor geometry"
-                axes.plot(*np.transpose(self._doubtful), "x", color="0.5", ms=4, label=label)
+                axes.plot(*np.array(self._doubtful).T, "x", color="0.5", ms=4, label=label)
             origin = (
                 f"{_literal(self._origin_name)} ({self._origin[0]:.5f}°, {self._origin[1]:.5f}°)"
             )
@@ -65,10 +69,13 @@ class SiteMap:
     def _draw_tracks(self, axes: Any) -> None:
         from matplotlib.collections import EllipseCollection
 
-        with_ellipses = sum(map(len, self._tracks.values())) <= MOST_ELLIPSES
-        for code, rows in sorted(self._tracks.items()):
+        tracks: dict[str, list[tuple[float, ...]]] = {}
+        for code, row in self._good:
+            tracks.setdefault(code, []).append(row)
+        with_ellipses = len(self._good) <= MOST_ELLIPSES
+        for code, rows in sorted(tracks.items()):
             east, north, major, minor, azimuth = np.transpose(rows)
-            label = _literal(code) if len(self._tracks) <= MOST_IN_LEGEND else None
+            label = _literal(code) if len(tracks) <= MOST_IN_LEGEND else None
             (line,) = axes.plot(east, north, ".-", ms=2.5, lw=0.6, label=label)
             if with_ellipses:
                 ellipses = EllipseCollection(

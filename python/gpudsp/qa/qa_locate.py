@@ -200,6 +200,60 @@ def test_fixes_come_while_a_station_is_silent_and_late_detections_are_refused():
         locator.add("mill", "owl", EPOCH + 3, 0.0, 1e-9)
 
 
+def test_times_that_scatter_more_than_they_say_widen_the_ellipses():
+    scene = Simulation(30).add_tags(100)
+    records = [record | {"time_sigma": record["time_sigma"] / 1.4} for record in scene.records()]
+    fixes, trusting = (
+        [fix for fix in locate(scene, records, **settings) if fix["status"] == "ok"]
+        for settings in ({}, {"max_variance_factor": 1})
+    )
+    assert fixes[-1]["variance_factor"] == pytest.approx(1.4**2, rel=0.1)
+    assert scene.share_inside_ellipses(trusting) < 0.82
+    assert 0.93 < scene.share_inside_ellipses(fixes) < 0.97
+
+
+def test_a_locator_goes_on_from_anothers_state():
+    scene = Simulation(60).add_tags(8)
+    locator, fixes = _engines.Locator(**scene.site), []
+    for index, record in enumerate(scene.records()):
+        locator.add(**record)
+        if index % 97 == 0:
+            fixes += locator.collect()
+            stations = scene.site["stations"].items()
+            learnt = {name: (*at, locator.tally(name).clock_offset) for name, at in stations}
+            state, locator = locator.state(), _engines.Locator(**scene.site | {"stations": learnt})
+            locator.resume(*state)
+    with pytest.raises(ValueError, match="late"):
+        locator.add("mill", "owl", EPOCH + 3, 0.0, 1e-9)
+    locator.drain()
+    fixes, wanted = (
+        sorted(each, key=itemgetter("code")) for each in (fixes + locator.collect(), locate(scene))
+    )
+    assert scene.errors(fixes) == pytest.approx(scene.errors(wanted), abs=0.05)
+
+
+def test_a_straggler_of_a_settled_transmission_is_late_and_not_a_second_one():
+    locator = _engines.Locator(**Simulation(0).site)
+    for station in "hill", "mill":
+        locator.add(station, "owl", 0, 0.0, 1e-9)
+        locator.add(station, "bat", 15, 0.5, 1e-9)
+    locator.add("pond", "bee", 0, 0.3, 1e-9)
+    with pytest.raises(ValueError, match="late"):
+        locator.add("pond", "owl", 0, 0.3, 1e-9)
+
+
+def test_a_wild_clock_that_fills_the_memory_does_not_split_the_others_transmissions():
+    scene = Simulation().add_tag("owl", (0, 0))
+    scene.lose(of("hill"))
+    locator = _engines.Locator(**scene.site)
+    for second in range(2**21):
+        locator.add("hill", "b1", 2 * EPOCH + second, 0.0, 1e-9)
+    for record in scene.records():
+        locator.add(**record)
+    locator.drain()
+    assert statuses(locator.collect()) == {"ok": 12}
+
+
 @pytest.mark.parametrize("last", ["drain", "done"])
 def test_the_block_gives_the_engines_fixes_and_counts_bad_messages(last):
     scene = Simulation(25).add_tags(3)

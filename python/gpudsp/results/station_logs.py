@@ -3,7 +3,7 @@
 
 import heapq
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 from warnings import warn
@@ -25,7 +25,7 @@ class Logged(NamedTuple):
     line: int
 
 
-def _parse(text: bytes, line: int) -> Logged:
+def parse_line(text: bytes, line: int) -> Logged:
     try:
         record = json.loads(text)
     except (ValueError, RecursionError):
@@ -41,6 +41,19 @@ def _parse(text: bytes, line: int) -> Logged:
         raise ValueError("time_seconds is missing or is not a whole number")
     fraction, sigma = (finite_number(key, record.get(key)) for key in Logged._fields[1:3])
     return Logged(seconds, fraction, sigma, code, line)
+
+
+def split_name(word: str, stations: Collection[str] | None) -> tuple[str, str]:
+    """The station and the log that STATION=LOG or STATION.jsonl names."""
+    station, named, source = word.partition("=")
+    if not named or Path(word).exists():
+        station, source = Path(word).stem, word
+    if stations is not None and station not in stations:
+        raise ValueError(
+            f"{word}: the site has no station {station}, only {', '.join(stations)}; "
+            "write STATION=FILE"
+        )
+    return station, source
 
 
 def _lines(file: BinaryIO) -> Iterator[bytes]:
@@ -69,7 +82,7 @@ class StationLog:
             for line, text in enumerate(_lines(file), 1):
                 try:
                     if text.strip():
-                        heapq.heappush(ahead, _parse(text, line))
+                        heapq.heappush(ahead, parse_line(text, line))
                 except ValueError as fault:
                     self.skip(line, fault)
                 if len(ahead) > LOOKAHEAD:

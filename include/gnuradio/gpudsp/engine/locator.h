@@ -41,6 +41,7 @@ struct locator_config {
     double max_error = 100.0;         ///< Metres of semi-major axis, above which geometry is poor.
     double max_delay = 15.0;          ///< Seconds for which a slow station is awaited.
     double refractive_index = 1.0003; ///< Of the air.
+    double max_variance_factor = 4.0; ///< The most that residuals may scale the variances by.
 };
 
 /// A packet as one station timed it, by its own clock.
@@ -73,10 +74,11 @@ struct position_fix {
     double variance_east = unknown, variance_north = unknown, covariance = unknown; ///< m^2
     double height_sigma = unknown;                                                  ///< m
     double semi_major = unknown, semi_minor = unknown; ///< Metres, of the 95% ellipse.
-    double azimuth = unknown;    ///< Of the major axis: degrees east of north, in [0, 180).
-    double chi_square = unknown; ///< With `used - 3` degrees of freedom.
-    long heard = 0, used = 0;    ///< Stations
-    std::string outlier;         ///< The station that was dropped, if any.
+    double azimuth = unknown;         ///< Of the major axis: degrees east of north, in [0, 180).
+    double chi_square = unknown;      ///< With `used - 3` degrees of freedom.
+    long heard = 0, used = 0;         ///< Stations
+    std::string outlier;              ///< The station that was dropped, if any.
+    double variance_factor = unknown; ///< By which the stated variances were multiplied.
 };
 
 /// Calls visit(name, value) for each field that users see. A value is a string, long or double.
@@ -101,6 +103,7 @@ void visit_fix(const position_fix& fix, Visitor&& visit)
     visit("heard", fix.heard);
     visit("used", fix.used);
     visit("outlier", fix.outlier);
+    visit("variance_factor", fix.variance_factor);
 }
 
 /// How one station has fared.
@@ -109,6 +112,14 @@ struct station_tally {
     std::uint64_t synchronised = 0; ///< Tag detections for which beacons gave its clock.
     std::uint64_t outliers = 0;
     double clock_offset = 0.0; ///< Seconds ahead of the others, to about the time of flight.
+};
+
+/// What a locator needs, beside its stations' clock offsets, to go on where another stopped.
+struct locator_state {
+    /// Seconds of shared time, before which a detection is late.
+    double settled = -std::numeric_limits<double>::infinity();
+    std::vector<station_detection> held; ///< Their time_sigma includes timing_error.
+    double variance_factor = 1.0;
 };
 
 /// Turns the detections of several stations into positions: one fix for each transmission of a
@@ -129,6 +140,12 @@ public:
     virtual std::vector<position_fix> collect() = 0;
 
     virtual station_tally tally(const std::string& station) const = 0;
+
+    virtual locator_state state() const = 0;
+
+    /// Takes over another's work. Call it before add(), on a locator whose stations have the clock
+    /// offsets of the other's tallies. Throws std::invalid_argument at an unusable detection.
+    virtual void resume(const locator_state& state) = 0;
 };
 
 } // namespace gr::gpudsp

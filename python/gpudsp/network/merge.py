@@ -1,0 +1,117 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Puts growing logs into one order of time, and decides whom to wait for."""
+
+import heapq
+import time
+from collections.abc import Callable, Iterator
+
+from ..results.station_logs import Logged
+from .feeds import Feed, notify
+
+FEWEST_STATIONS = 3
+#: Seconds ahead of all that the others have logged, beyond which a clock is wrong.
+WILD_LEAD = 3600.0
+
+
+class Merge:
+    """Call `read`, `take` and `rest` in turn.
+
+    `clock_offset` gives the seconds by which a station is ahead. A station is awaited for
+    `max_delay` seconds of real time, and again once it has drawn level with another.
+    """
+
+    def __init__(
+        self, feeds: list[Feed], max_delay: float, clock_offset: Callable[[str], float]
+    ) -> None:
+        self._feeds, self._clock_offset = feeds, clock_offset
+        # Less than a round of requests would give up on stations that are well.
+        self._patience = max(max_delay, 1.0)
+        self._waited = dict.fromkeys(feeds, 0.0)
+        self._has_backlog: set[Feed] = set()
+        self._looked = time.monotonic()
+        self._moved = self._ending = False
+
+    def read(self) -> list[tuple[Feed, bytes]]:
+        """The lines that have come."""
+        came = [(feed, lines) for feed in self._feeds if (lines := feed.refill())]
+        self._has_backlog = {feed for feed, _ in came if not feed.at_end}
+        self._moved = bool(came)
+        return came
+
+    def take(self) -> Iterator[tuple[Feed, Logged]]:
+        """The detections that no station, unless it is given up, can still precede."""
+        now = time.monotonic()
+        # The limit keeps a process that was suspended from blaming its stations.
+        elapsed, self._looked = min(now - self._looked, 0.5), now
+        for feed in self._feeds:
+            if self._is_lacking(feed) and (self._ending or self.has_quorum()):
+                self._wait_for(feed, elapsed)
+        while self.has_quorum() and not any(map(self._is_awaited, self._feeds)):
+            first = self._earliest()
+            for feed in self._feeds:
+                if feed is not first and feed.ahead:
+                    self._welcome(feed)
+                    self._skip_if_wild(feed, first)
+            self._moved = True
+            yield first, heapq.heappop(first.ahead)
+
+    def hurry(self) -> None:
+        """For the end of a run: nobody is awaited any longer, unless it has a backlog."""
+        self._ending = True
+
+    def take_all(self) -> Iterator[tuple[Feed, Logged]]:
+        """All that has been read, whatever may still come."""
+        while any(feed.ahead for feed in self._feeds):
+            first = self._earliest()
+            yield first, heapq.heappop(first.ahead)
+
+    def is_empty(self) -> bool:
+        return not any(feed.ahead or self._is_awaited(feed) for feed in self._feeds)
+
+    def rest(self) -> None:
+        if not self._moved:
+            hurried = any(feed.asking and self._is_awaited(feed) for feed in self._feeds)
+            time.sleep(0.002 if hurried else 0.02)
+
+    def _time(self, feed: Feed) -> float:
+        found = feed.ahead[0]
+        return found.time_seconds + found.time_fraction - self._clock_offset(feed.station or "")
+
+    def _earliest(self) -> Feed:
+        return min((feed for feed in self._feeds if feed.ahead), key=self._time)
+
+    def has_quorum(self) -> bool:
+        """Fewer stations give no position, so waiting costs nothing. After an outage of the whole
+        network, it also keeps the first to return from leaving the others behind."""
+        stations = {feed.station for feed in self._feeds if feed.ahead}
+        return len(stations) >= (1 if self._ending else FEWEST_STATIONS)
+
+    def _is_lacking(self, feed: Feed) -> bool:
+        return not (feed.is_full or (feed.ahead and feed.at_end))
+
+    def _is_awaited(self, feed: Feed) -> bool:
+        if self._ending and (feed.at_end or not feed.cursor.position):
+            return False
+        return self._waited[feed] < self._patience and self._is_lacking(feed)
+
+    def _wait_for(self, feed: Feed, elapsed: float) -> None:
+        if feed in self._has_backlog:
+            self._waited[feed] = 0.0
+        elif self._is_awaited(feed):
+            self._waited[feed] += elapsed
+            if not self._is_awaited(feed):
+                notify(f"{feed.name} is silent or behind, so the others go on without it")
+
+    def _welcome(self, feed: Feed) -> None:
+        if not self._is_lacking(feed):
+            self._waited[feed] = 0.0
+
+    def _skip_if_wild(self, feed: Feed, first: Feed) -> None:
+        """Times far in the future would keep the rest of their log from being read."""
+        others = (other for other in self._feeds if other is not feed and other.ahead)
+        if not (feed.is_full and all(other.at_end for other in others)):
+            return
+        if self._time(feed) > self._time(first) + WILD_LEAD:
+            for found in feed.ahead:
+                feed.skip(found.line, "its time is over an hour ahead of the other stations")
+            feed.ahead.clear()

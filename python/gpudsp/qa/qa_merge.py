@@ -1,0 +1,120 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Following logs by position, and whom the merge waits for, on a clock that the tests turn."""
+
+import json
+import time
+import warnings
+
+import numpy as np
+import pytest
+from gnuradio.gpudsp.network.feeds import open_feed
+from gnuradio.gpudsp.network.merge import Merge
+from gnuradio.gpudsp.network.protocol import Cursor, checked_address, read_piece
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+class Logs:
+    def __init__(self, folder, monkeypatch, names="abcd"):
+        self.folder, self.now, self.taken, self.most_ahead = folder, 0.0, [], 0
+        monkeypatch.setattr(time, "monotonic", lambda: self.now)
+        self.feeds = [open_feed(str(folder / f"{name}.jsonl")) for name in names]
+        self.merge = Merge(self.feeds, 15, lambda station: 0.0)
+
+    def add(self, names, times):
+        for name in names:
+            with (self.folder / f"{name}.jsonl").open("a") as log:
+                for each in times:
+                    fields = {"time_seconds": each, "time_fraction": 0, "time_sigma": 0}
+                    print(json.dumps({"code": "owl", **fields}), file=log)
+
+    def run(self, seconds):
+        for _ in range(10 * seconds):
+            self.now += 0.1
+            self.merge.read()
+            self.most_ahead = max(self.most_ahead, *(len(feed.ahead) for feed in self.feeds))
+            self.taken += [(found.time_seconds, feed.station) for feed, found in self.merge.take()]
+
+    def latest(self, name):
+        return max((each for each, station in self.taken if station == name), default=None)
+
+
+@pytest.fixture
+def logs(tmp_path, monkeypatch):
+    return Logs(tmp_path, monkeypatch)
+
+
+def test_a_backlog_comes_in_order_and_stays_on_disk_until_its_turn(logs):
+    logs.add("abc", range(10000))
+    logs.run(10)
+    assert logs.taken == []
+    logs.add("d", range(10000))
+    logs.run(10)
+    assert logs.taken == sorted(logs.taken) and len(logs.taken) > 39990
+    assert logs.most_ahead < 2000
+
+
+def test_a_silent_station_is_awaited_once_and_again_after_its_return(logs):
+    logs.add("abc", range(10))
+    logs.run(16)
+    logs.add("abc", range(10, 20))
+    logs.run(1)
+    assert logs.latest("a") == 19
+    logs.add("abcd", range(20, 30))
+    logs.run(1)
+    logs.add("abc", range(30, 40))
+    logs.run(10)
+    assert logs.latest("a") == 29
+
+
+def test_after_an_outage_of_all_the_first_to_return_wait_for_the_last(logs):
+    logs.add("abcd", range(10))
+    logs.run(100)
+    for name in "abcd":
+        logs.add(name, range(10, 100))
+        logs.run(5)
+    assert logs.taken == sorted(logs.taken) and logs.latest("d") >= 98
+
+
+def test_a_clock_that_is_years_behind_holds_nobody_for_long(logs):
+    for second in range(30):
+        logs.add("abc", [10**9 + second])
+        logs.add("d", [second])
+        logs.run(1)
+    assert logs.latest("a") == 10**9 + 29
+
+
+def test_a_log_is_read_on_past_a_time_when_its_clock_was_years_ahead(logs):
+    logs.add("d", range(10**9, 10**9 + 5000))
+    for second in range(0, 100, 5):
+        logs.add("abcd", range(second, second + 5))
+        logs.run(1)
+    assert logs.latest("d") >= 98 and logs.feeds[3].skipped > 3000
+
+
+def test_a_replaced_log_is_read_from_its_start(logs):
+    logs.add("abcd", range(10))
+    logs.run(1)
+    (logs.folder / "a.jsonl").unlink()
+    logs.add("abcd", range(10, 30))
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
+        logs.run(1)
+    assert [each for each, station in logs.taken if station == "a"] == list(range(30))
+    assert ["replaced" in str(each.message) for each in said] == [True]
+
+
+def test_pieces_add_up_to_the_log_however_it_was_written(tmp_path):
+    random = np.random.default_rng(1)
+    text = b"".join(b"x" * size + b"\n" for size in random.choice([0, 300, 5000, 70000], 60))
+    cursor, pieces = Cursor(), []
+    with (tmp_path / "log").open("w+b", buffering=0) as log:
+        while cursor.position < len(text):
+            log.write(text[log.tell() :][: random.integers(40000)])
+            lines, cursor, _ = read_piece(log, cursor)
+            pieces.append(lines)
+    assert b"".join(pieces) == text
+
+
+def test_a_bare_port_is_on_loopback():
+    assert checked_address("5600") == "tcp://127.0.0.1:5600"

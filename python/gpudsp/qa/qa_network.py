@@ -1,0 +1,290 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Stations and locators as real processes on loopback, killed and restarted."""
+
+import json
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import numpy as np
+import pmt
+import pytest
+from gnuradio import gpudsp, gr
+from gnuradio.gpudsp.network.publisher import publishing
+from gnuradio.gpudsp.scene import add_fsk_packet
+
+from site_simulation import EPOCH, STATIONS, Simulation
+from support import Messages, command, noise, records, refusal, until, wait
+
+zmq = pytest.importorskip("zmq")
+
+STATION = """
+import pathlib, sys
+from gnuradio.gpudsp.network.publisher import publishing
+log = pathlib.Path(sys.argv[1])
+with publishing(log, log.stem, sys.argv[2]):
+    sys.stdin.read()
+"""
+
+
+def free_addresses(count):
+    with ExitStack() as held:
+        sockets = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [f"tcp://127.0.0.1:{each.getsockname()[1]}" for each in sockets]
+
+
+def read(path):
+    whole = path.read_text().split("\n")[:-1] if path.exists() else []
+    return [json.loads(line) for line in whole]
+
+
+def latest(path):
+    return max((fix["time_seconds"] - EPOCH for fix in read(path)), default=-1)
+
+
+def assert_same(got, wanted):
+    """To 0.2 m: a beacon packet at the very edge of the span may count or not."""
+    order = lambda fix: (fix["code"], fix["time_seconds"] + fix["time_fraction"])  # noqa: E731
+    got, wanted = sorted(got, key=order), sorted(wanted, key=order)
+    assert [(f["code"], f["heard"]) for f in got] == [(f["code"], f["heard"]) for f in wanted]
+    for key in "latitude", "longitude":
+        assert [f[key] for f in got] == pytest.approx([f[key] for f in wanted], abs=2e-6)
+
+
+class Network:
+    """A simulation's logs, which grow when told to."""
+
+    def __init__(self, folder, seconds, max_delay):
+        self.folder, self.out = folder, folder / "fixes.jsonl"
+        scene = Simulation(seconds).add_tags(20)
+        scene.site["max_delay"] = max_delay
+        self.wanted = records(*scene.write(folder))
+        self.logs = {name: folder / f"{name}.jsonl" for name in STATIONS}
+        self.whole = {name: log.read_text() for name, log in self.logs.items()}
+        for log in self.logs.values():
+            log.write_text("")
+        self.addresses = dict(zip(STATIONS, free_addresses(5), strict=True))
+        self.running = ExitStack()
+
+    def grow(self, seconds, names=STATIONS):
+        """The logs end within a line."""
+        for name in names:
+            text = self.whole[name]
+            end = text.find(f": {EPOCH + seconds},")
+            with self.logs[name].open("a") as log:
+                log.write(text[log.tell() : end if end > 0 else None])
+
+    def start(self, *words, **options):
+        process = self.running.enter_context(subprocess.Popen(list(map(str, words)), **options))
+        self.running.callback(process.kill)
+        return process
+
+    def station(self, name):
+        words = sys.executable, "-c", STATION, self.logs[name], self.addresses[name]
+        return self.start(*words, stdin=subprocess.PIPE)
+
+    def serve(self, *names):
+        for name in names:
+            self.running.enter_context(publishing(self.logs[name], name, self.addresses[name]))
+
+    def locator(self, *words):
+        site = "--site", self.folder / "site.json"
+        with (self.folder / "warnings").open("a") as warnings:
+            streams = {"stdout": subprocess.DEVNULL, "stderr": warnings}
+            return self.start("gpudsp", "locate", *site, "-o", self.out, *words, **streams)
+
+    def warnings(self):
+        return (self.folder / "warnings").read_text()
+
+
+@pytest.fixture
+def network(tmp_path, monkeypatch):
+    monkeypatch.setattr("gnuradio.gpudsp.network.publisher.FAREWELL_PAUSE", 0.0)
+    with ExitStack() as stack:
+
+        def make(seconds, max_delay=15):
+            made = Network(tmp_path, seconds, max_delay)
+            stack.enter_context(made.running)
+            return made
+
+        yield make
+
+
+def test_killing_a_station_and_the_locator_loses_nothing_and_doubles_nothing(network, tmp_path):
+    net = network(400)
+    net.serve("mill", "pond", "tower")
+    hill = net.station("hill")
+    remote = [net.addresses[name] for name in ("hill", "mill", "pond", "tower")]
+    words = *remote, net.logs["wood"], "--state", tmp_path / "state", "-o", tmp_path / "fixes.csv"
+    net.grow(60)
+    locator = net.locator(*words)
+    until(lambda: latest(net.out) > 30)
+    assert "in use" in refusal("locate", "--site", tmp_path / "site.json", *words)
+    hill.kill()
+    hill.wait()
+    net.grow(120)
+    net.station("hill")
+    until(lambda: latest(net.out) > 90)
+    for seconds in 200, 300, 400:
+        locator.kill()
+        locator.wait()
+        before = latest(net.out)
+        net.grow(seconds + 1)
+        locator = net.locator(*words)
+        until(lambda before=before: latest(net.out) > before + 2)
+    until(lambda: latest(net.out) > 375)
+    locator.terminate()
+    assert locator.wait(30) == 0
+    fixes = read(net.out)
+    assert_same(fixes, net.wanted[: len(fixes)])
+    assert len((tmp_path / "fixes.csv").read_text().splitlines()) == len(fixes) + 1
+    assert "skipped" not in net.warnings()
+    assert (tmp_path / "state/hill.jsonl").read_text() == net.whole["hill"]
+
+
+def test_positions_that_a_crash_cut_short_are_completed(network, tmp_path):
+    net = network(40)
+    net.grow(99)
+    words = *net.logs.values(), "--state", tmp_path / "state"
+    locator = net.locator(*words)
+    checkpoint = tmp_path / "state/checkpoint.json"
+    until(lambda: latest(net.out) > 15)
+    locator.kill()
+    locator.wait()
+    assert len(json.loads(checkpoint.read_text())["unwritten"]) > 5
+    whole = net.out.read_text()
+    net.out.write_text(whole[:-2000])
+    assert net.locator(*words, "--until-idle", 0.1).wait(30) == 0
+    assert net.out.read_text().startswith(whole)
+    assert_same(read(net.out), net.wanted[: len(read(net.out))])
+
+    words = "locate", "--site", tmp_path / "site.json", *words
+    checkpoint.write_text('{"format_version": 2}')
+    assert "format_version is 2" in refusal(*words)
+    checkpoint.write_text('{"format_version": 1}')
+    assert "damaged" in refusal(*words)
+
+
+def test_a_silent_station_is_left_behind_and_its_late_lines_are_said_and_kept(network, tmp_path):
+    net = network(90, max_delay=1)
+    others = list(STATIONS)[1:]
+    net.serve(*STATIONS)
+    net.grow(50, others)
+    locator = net.locator(*net.addresses.values(), "--state", tmp_path / "state")
+    until(lambda: latest(net.out) > 35)
+    assert {fix["heard"] for fix in read(net.out)} == {4}
+    net.grow(99, ["hill"])
+    until(lambda: "is late" in net.warnings())
+    net.grow(99, others)
+    until(lambda: latest(net.out) > 75)
+    locator.terminate()
+    assert locator.wait(30) == 0
+    fixes = read(net.out)
+    assert [fix["code"] for fix in fixes[-9:]] == [f["code"] for f in net.wanted[: len(fixes)][-9:]]
+    assert {fix["heard"] for fix in fixes[-100:]} == {5}
+    assert "is silent" in net.warnings() and "lines in all are skipped" in net.warnings()
+    copies = sorted((tmp_path / "state").glob("*.jsonl"))
+    assert records("locate", "--site", tmp_path / "site.json", *copies) == net.wanted
+
+
+def test_growing_files_give_what_finished_ones_do(network):
+    net = network(60)
+    net.logs["pond"].unlink()
+    net.grow(40, ["hill", "mill", "tower", "wood"])
+    locator = net.locator(*net.logs.values(), "--until-idle", 3)
+    until(lambda: "pond.jsonl: No such file" in net.warnings())
+    net.grow(99)
+    assert locator.wait(30) == 0
+    assert_same(read(net.out), net.wanted)
+
+
+def ask(address, request):
+    with zmq.Context.instance().socket(zmq.REQ) as asker:
+        asker.linger, asker.rcvtimeo = 0, 30000
+        asker.connect(address)
+        asker.send(request if isinstance(request, bytes) else json.dumps(request).encode())
+        header, lines = asker.recv_multipart()
+    return json.loads(header), lines
+
+
+START = {"protocol_version": 1, "position": 0, "check": 0}
+
+
+def test_a_station_answers_a_bad_request_with_its_cause(network):
+    net = network(2)
+    net.grow(9)
+    net.serve("hill")
+    for request, cause in [
+        (b"\xff", "protocol"),
+        (START | {"protocol_version": 2}, "protocol_version is 2"),
+        (START | {"position": -1}, "position"),
+    ]:
+        assert cause in ask(net.addresses["hill"], request)[0]["error"]
+    assert ask(net.addresses["hill"], START)[1].decode() == net.whole["hill"]
+
+
+def test_detect_serves_its_log_across_restarts(tmp_path):
+    x = noise(400_000, sigma=0.1)
+    bits = np.random.default_rng(1).integers(0, 2, 512)
+    add_fsk_packet(x, bits, 8, 0.0475, 5000, 0.3)
+    (address,), log = free_addresses(1), tmp_path / "hill.jsonl"
+    words = ["detect", "-", "--format", "cf32", "--rate", "8M", "--bit-rate", "1M", "--deviation"]
+    words += ["380k", "--code", np.packbits(bits).tobytes().hex(), "--backend", "cpu"]
+    words += ["--publish", address.rpartition(":")[2]]
+    assert "needs -o STATION.jsonl" in refusal(*words, input="")
+    assert "not a port" in refusal(*words, "--publish", "70000", input="")
+    cursor, served = START, b""
+    for _ in range(2):
+        with subprocess.Popen(["gpudsp", *words, "-o", log], stdin=subprocess.PIPE) as station:
+            try:
+                station.stdin.write(x.tobytes())
+                station.stdin.flush()
+                until(lambda cursor=cursor: ask(address, cursor)[1])
+                cursor, lines = ask(address, cursor)
+                served += lines
+                assert "already in use" in refusal(*words, "-o", tmp_path / "b.jsonl", input="")
+            finally:
+                station.kill()
+    assert cursor["station"] == "hill" and served == log.read_bytes()
+    assert [round(found["sample"]) for found in read(log)] == [5000, 5000]
+
+
+def test_bad_usage_is_refused(tmp_path):
+    words = Simulation(1).write(tmp_path)
+    (address,) = free_addresses(1)
+    assert "3 or more" in refusal(*words[:4], "--follow")
+    assert "named twice" in refusal(*words, address, address)
+    assert "tcp://HOST:PORT" in refusal(*words, "tcp://127.0.0.1")
+    assert "geojson" in refusal(*words, "--state", tmp_path / "s", "-o", tmp_path / "a.geojson")
+    assert "locator alone" in refusal(*words, "--state", tmp_path)
+    with publishing(tmp_path / "moon.jsonl", "moon", address):
+        done = command(*words, address, "--until-idle", 0.5)
+    assert done.returncode == 0 and "no station 'moon'" in done.stderr
+
+
+def test_the_blocks_carry_detections_to_a_locator(tmp_path, network):
+    scene = Simulation(40).add_tags(4)
+    wanted = records(*scene.write(tmp_path))
+    addresses, graph = free_addresses(5), gr.top_block()
+    source, locator = gpudsp.detection_source(addresses), gpudsp.tag_locator(**scene.site)
+    positions, repeated, stations = Messages(), Messages(), {}
+    for name, address in zip(STATIONS, addresses, strict=True):
+        stations[name] = gpudsp.detection_publisher(name, tmp_path / f"{name}.log", address)
+        graph.msg_connect(stations[name], "detections", repeated, "in")
+    graph.msg_connect(source, "detections", locator, "detections")
+    graph.msg_connect(locator, "positions", positions, "in")
+    graph.start()
+    try:
+        for record in scene.records():
+            stations[record.pop("station")]._post(pmt.intern("detections"), pmt.to_pmt(record))
+        until(lambda: len(positions.received) > 30)
+        until(lambda: len(repeated.received) == len(scene.detections))
+    finally:
+        graph.stop()
+        wait(graph)
+    assert_same(positions.received[:30], wanted[:30])
+    assert locator.dropped() == source.skipped() == 0
+    assert [block.error() for block in (source, *stations.values())] == [""] * 6
+    hill = [found | {"format_version": 1} for found in repeated.received]
+    assert read(tmp_path / "hill.log") == [found for found in hill if found["station"] == "hill"]
