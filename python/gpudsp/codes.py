@@ -4,7 +4,7 @@
 import codecs
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -52,6 +52,12 @@ def read_codes(path: str | os.PathLike[str]) -> dict[str, Array]:
     if not codes:
         raise ValueError(f"{path}: there are no codes")
     return codes
+
+
+def code_lines(codes: Mapping[str, Array]) -> Iterator[bytes]:
+    """The lines of a codes file, for codes of whole bytes."""
+    for name, bits in codes.items():
+        yield f"{name} {np.packbits(bits).tobytes().hex()}\n".encode()
 
 
 def _rows(path: str | os.PathLike[str]) -> Iterator[tuple[int, list[str]]]:

@@ -19,14 +19,19 @@ TAGS = 4
 _PIECE = 100_000
 
 
-def fsk_packet(bits: Array, samples_per_bit: float, deviation: float, times: Array) -> Array:
-    """Continuous-phase FSK at `times`, in samples from where the first bit begins.
+def fsk_turns(bits: Array, samples_per_bit: float, deviation: float, times: Array) -> Array:
+    """The phase of continuous-phase FSK at `times`, in samples from where the first bit begins.
 
     A 1 lies at +deviation, in cycles a sample.
     """
     turns = np.concatenate([[0], np.cumsum(2.0 * bits - 1)]) * deviation * samples_per_bit
+    return np.asarray(np.interp(times / samples_per_bit, np.arange(len(turns)), turns))
+
+
+def fsk_packet(bits: Array, samples_per_bit: float, deviation: float, times: Array) -> Array:
+    """The samples that have those phases, and 0 outside the packet."""
     in_bits = times / samples_per_bit
-    phase = np.interp(in_bits, np.arange(len(turns)), turns)
+    phase = fsk_turns(bits, samples_per_bit, deviation, times)
     return np.where((in_bits >= 0) & (in_bits < len(bits)), np.exp(2j * np.pi * phase), 0)
 
 

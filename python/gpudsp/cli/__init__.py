@@ -15,7 +15,7 @@ COMMANDS = {
     "info": "describe a recording, or list the back ends",
     "spectrum": "average spectra and list their peaks",
     "scd": "measure spectral correlation and list cycle frequencies",
-    "simulate": "write a scene with known truth",
+    "simulate": "write a scene with known truth, or run a site from samples to map",
     "detect": "find FSK packets by their codes and time their arrivals",
     "locate": "turn several stations' detections into positions",
     "classify": "find signals and name their modulations",

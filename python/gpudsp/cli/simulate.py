@@ -2,32 +2,58 @@
 """Writes a scene with known truth: a tone, a BPSK carrier and four FSK tags in noise.
 
 Prints what is in it, and writes the tags' codes beside it, with the extension .codes.
+
+`simulate site` instead runs five stations' receivers on simulated samples, locates the tags, and
+prints the errors. It writes the site file, the logs, the positions and a map into the folder -o.
 """
 
 import argparse
+from pathlib import Path
 
-import numpy as np
-
-from ..files import replacing
+from ..codes import code_lines
+from ..files import check_writable, replacing
 from ..samples import FORMATS, encode, is_complex
 from ..scene import Scene
-from . import options
+from . import options, simulate_site
 from .report import Report
 
 _FORMATS = [format for format in FORMATS if is_complex(format)]
+#: The options that belong to one kind, with their defaults.
+_OWN_OPTIONS: dict[str, dict[str, object]] = {
+    "scene": {"format": None, "rate": 8e6, "count": 2_000_000},
+    "site": {"tags": 100, "duration": 16.0, "snr": -5.0},
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", type=options.writable, required=True, metavar="FILE")
-    parser.add_argument("--format", choices=_FORMATS, help="default: by the extension of FILE")
-    parser.add_argument("--rate", type=options.positive, default=8e6, metavar="HZ")
-    parser.add_argument("--count", type=options.count, default=2_000_000, metavar="N")
+    parser.add_argument("kind", nargs="?", choices=list(_OWN_OPTIONS), default="scene")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE")
     parser.add_argument("--seed", type=options.whole, default=1)
     options.add_json(parser)
+    scene = parser.add_argument_group("scene")
+    scene.add_argument("--format", choices=_FORMATS, help="default: by the extension of FILE")
+    scene.add_argument("--rate", type=options.positive, metavar="HZ", help="default 8M")
+    scene.add_argument("--count", type=options.count, metavar="N", help="default 2M")
+    site = parser.add_argument_group("site")
+    site.add_argument("--tags", type=options.count, metavar="N", help="default 100")
+    site.add_argument("--duration", type=options.positive, metavar="SECONDS", help="default 16")
+    site.add_argument("--snr", type=options.number, metavar="DB", help="a sample (default -5)")
+    options.add_backend(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    for kind, defaults in _OWN_OPTIONS.items():
+        for name, default in defaults.items():
+            if getattr(arguments, name) is None:
+                setattr(arguments, name, default)
+            elif kind != arguments.kind:
+                raise ValueError(f"--{name} is for `gpudsp simulate {kind}`")
+    (simulate_site.run if arguments.kind == "site" else _write_scene)(arguments)
+
+
+def _write_scene(arguments: argparse.Namespace) -> None:
     path = arguments.output
+    check_writable(path)
     format = arguments.format or path.suffix[1:]
     if format not in _FORMATS:
         raise ValueError(f"{path}: end the name in .{', .'.join(_FORMATS)}, or give --format")
@@ -35,8 +61,7 @@ def run(arguments: argparse.Namespace) -> None:
     with replacing(path) as samples, replacing(path.with_suffix(".codes")) as codes:
         for piece in scene.pieces():
             samples.write(encode(piece, format).tobytes())
-        for name, bits in scene.codes().items():
-            codes.write(f"{name} {np.packbits(bits).tobytes().hex()}\n".encode())
+        codes.writelines(code_lines(scene.codes()))
     columns = {
         "signal": "s",
         "frequency": ".0f",

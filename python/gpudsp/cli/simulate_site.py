@@ -1,0 +1,169 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""`gpudsp simulate site`: from five stations' samples to a map, scored against the truth."""
+
+import argparse
+import json
+import math
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from warnings import warn
+
+import numpy as np
+import pmt
+from gnuradio import gr
+
+from .. import _engines, fsk_receiver
+from ..codes import code_lines
+from ..files import replacing
+from ..results import Record, Run, json_line
+from ..results.lines import finite, jsonl_writer
+from ..results.station_logs import StationLog
+from ..samples import Array
+from ..sinks import KeepsFailure, MessageSink
+from ..site_scene import BIT_RATE, DEVIATION, EPOCH, SAMPLE_RATE, SiteScene, Station
+from ..sites import read_site
+from .locate import MOST_MAPPED_LIVE, locate_logs, open_writers, summary
+from .site_map import SiteMap
+
+#: Beyond these, the score could not tell a tag's packets apart, or they would fill the air.
+LONGEST_SECONDS, MOST_TAGS = 3600, 2000
+
+
+class _Antenna(gr.sync_block, KeepsFailure):
+    """A station's samples, stamped by its own clock."""
+
+    def __init__(self, scene: SiteScene, station: Station) -> None:
+        gr.sync_block.__init__(self, "antenna", in_sig=None, out_sig=[np.complex64])
+        self._pieces, self._offset = scene.pieces(station), station.offset
+        self._left: Array = np.empty(0, np.complex64)
+
+    def work(self, input_items: list[Array], output_items: list[Array]) -> int:
+        try:
+            if not len(self._left):
+                self._left = next(self._pieces)
+        except StopIteration:
+            return int(gr.WORK_DONE)
+        except Exception as failure:
+            self.failure = failure
+            return int(gr.WORK_DONE)
+        if self.nitems_written(0) == 0:
+            seconds, fraction = divmod(self._offset, 1)
+            stamp = pmt.make_tuple(pmt.from_uint64(EPOCH + int(seconds)), pmt.from_double(fraction))
+            self.add_item_tag(0, 0, pmt.intern("rx_time"), stamp)
+        count = min(len(self._left), len(output_items[0]))
+        output_items[0][:count], self._left = self._left[:count], self._left[count:]
+        return count
+
+
+def _receive(scene: SiteScene, logs: list[StationLog], arguments: argparse.Namespace) -> None:
+    """Runs a receiver for each station, all at once."""
+    codes = {code: sender.bits for code, sender in scene.senders.items()}
+    settings = {"backend": arguments.backend, "threads": arguments.threads}
+    graph = gr.top_block()
+    blocks: list[Any] = []
+    with ExitStack() as files:
+        for station, log in zip(scene.stations, logs, strict=True):
+            about = Run(arguments.command, station.name, SAMPLE_RATE, {})
+            antenna = _Antenna(scene, station)
+            receiver = fsk_receiver(codes, SAMPLE_RATE, BIT_RATE, DEVIATION, **settings)
+            sink = MessageSink(files.enter_context(jsonl_writer(log.path, about)).add)
+            graph.connect(antenna, receiver)
+            graph.msg_connect(receiver, "detections", sink, "in")
+            blocks += antenna, receiver, sink
+        waiter = threading.Thread(target=graph.wait, daemon=True)
+        graph.start()
+        waiter.start()
+        try:
+            while waiter.is_alive() and not any(block.error() for block in blocks):
+                waiter.join(0.1)
+        finally:
+            graph.stop()
+            waiter.join()
+        for block in blocks:
+            if block.error():
+                raise RuntimeError(block.error())
+
+
+class _Score:
+    """How far the `ok` positions lie from the truth."""
+
+    def __init__(self, scene: SiteScene) -> None:
+        self._scene = scene
+        self.statuses: Counter[str] = Counter()
+        self._squares = self._claimed = self._worst = 0.0
+        self._inside = 0
+
+    def add(self, fix: Record) -> None:
+        self.statuses[fix["status"]] += 1
+        if fix["status"] != "ok":
+            return
+        time = fix["time_seconds"] - EPOCH + fix["time_fraction"]
+        truth = self._scene.tags[fix["code"]].place_of_packet_near(time)
+        place = fix["latitude"], fix["longitude"], fix["height"]
+        east, north, _ = _engines.east_north_up(truth, place)
+        azimuth = math.radians(fix["azimuth"])
+        along = east * math.sin(azimuth) + north * math.cos(azimuth)
+        across = east * math.cos(azimuth) - north * math.sin(azimuth)
+        self._inside += math.hypot(along / fix["semi_major"], across / fix["semi_minor"]) <= 1
+        self._squares += east**2 + north**2
+        self._claimed += fix["variance_east"] + fix["variance_north"]
+        self._worst = max(self._worst, math.hypot(east, north))
+
+    def figures(self) -> Iterator[tuple[str, float, str, str]]:
+        """Each with its name, value, format and unit."""
+        scene, located = self._scene, self.statuses["ok"]
+        sent = sum(1 for tag in scene.tags.values() for _ in tag.times(scene.seconds))
+        share = 1 / located if located else math.nan
+        yield "sent", sent, "d", "packets of tags"
+        yield "located", located, "d", "with the status ok"
+        yield "rms_error", math.sqrt(self._squares * share), ".2f", "m"
+        yield "claimed_rms_error", math.sqrt(self._claimed * share), ".2f", "m, by the covariances"
+        yield "worst_error", self._worst if located else math.nan, ".2f", "m"
+        yield "inside_ellipse", 100 * self._inside * share, ".1f", "% of the errors"
+
+
+def _locate(scene: SiteScene, logs: list[StationLog], folder: Path) -> _Score:
+    site = read_site(folder / "site.json")
+    score, site_map = _Score(scene), SiteMap(site, MOST_MAPPED_LIVE)
+    with ExitStack() as files:
+        paths = [folder / "positions.csv", folder / "positions.geojson"]
+        writers = open_writers(files, paths, live=False)
+        for fix in map(finite, locate_logs(_engines.Locator(**site), logs)):
+            score.add(fix)
+            site_map.add(fix)
+            for writer in writers.values():
+                writer.add(fix)
+    if find_spec("matplotlib"):
+        site_map.draw(folder / "map.png", summary(score.statuses) or "No transmissions")
+    else:
+        warn("there is no map, since drawing needs the Python package matplotlib", stacklevel=1)
+    return score
+
+
+def run(arguments: argparse.Namespace) -> None:
+    folder: Path = arguments.output
+    if arguments.duration > LONGEST_SECONDS or arguments.tags > MOST_TAGS:
+        raise ValueError(f"--duration may be {LONGEST_SECONDS} at most, and --tags {MOST_TAGS}")
+    if abs(arguments.snr) > 100:
+        raise ValueError(f"--snr is {arguments.snr:g}, but must be from -100 to 100")
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder} is a file, but a site is written into a folder")
+    folder.mkdir(exist_ok=True)
+    scene = SiteScene(arguments.tags, arguments.duration, arguments.snr, arguments.seed)
+    logs = [StationLog(each.name, folder / f"{each.name}.jsonl") for each in scene.stations]
+    _receive(scene, logs, arguments)
+    with replacing(folder / "site.json") as site, replacing(folder / "tags.codes") as codes:
+        site.write(json.dumps(scene.site_file(), indent=2).encode() + b"\n")
+        codes.writelines(code_lines({code: each.bits for code, each in scene.senders.items()}))
+    score = _locate(scene, logs, folder)
+    if arguments.json:
+        print(json_line({name: value for name, value, _, _ in score.figures()}))
+        return
+    for name, value, style, unit in score.figures():
+        print(f"{name:18}{format(value, style):>8} {unit}")
+    print(summary(score.statuses) or "No transmissions")

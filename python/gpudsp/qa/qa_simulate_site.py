@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""gpudsp simulate site: from samples to a map."""
+
+import json
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+from gnuradio import gpudsp
+from gnuradio.gpudsp.site_scene import NOISE_AMPLITUDE, SiteScene
+
+from site_simulation import EPOCH, SPEED, STATIONS, earth_fixed, east_north
+from support import records, refusal
+
+
+def samples(scene, station):
+    return np.concatenate([piece.copy() for piece in scene.pieces(station)])
+
+
+def test_a_packet_has_the_delay_carrier_and_power_that_physics_gives_it():
+    scene = SiteScene(0, 1.0, 30, seed=2)
+    station, beacon = scene.stations[0], scene.beacons["b1"]
+    x = samples(scene, station)
+    flight = np.linalg.norm(earth_fixed(station.place) - earth_fixed(beacon.place(0))) / SPEED
+    n = int((beacon.first + flight) * station.rate * 8e6) + np.arange(2, 65530)
+    sent = n / 8e6 / station.rate - flight - beacon.first
+    in_bits = sent * 1e6 * beacon.rate
+    levels = np.concatenate([[0], np.cumsum(2.0 * beacon.bits - 1)])
+    turns = 0.38 * np.interp(in_bits, np.arange(8193), levels)
+    turns += 434e6 * (beacon.rate - station.rate) * sent
+    amplitude = abs(np.mean(x[n] * np.exp(-2j * np.pi * turns)))
+    assert amplitude / NOISE_AMPLITUDE == pytest.approx(10**1.5, rel=1e-3)
+    assert np.std(x[n[0] - 60000 : n[0] - 10]) == pytest.approx(NOISE_AMPLITUDE, rel=0.02)
+    assert np.array_equal(x, samples(SiteScene(0, 1.0, 30, seed=2), station))
+
+
+def test_a_small_site_is_mapped_within_five_metres(tmp_path):
+    words = "--tags", 24, "--duration", 2.5, "--backend", "cpu"
+    (figures,) = records("simulate", "site", "-o", tmp_path, *words)
+    assert figures["located"] >= figures["sent"] - 1 >= 20
+    assert figures["rms_error"] < 5 and figures["inside_ellipse"] > 80
+
+    logs = (tmp_path / f"{name}.jsonl" for name in STATIONS)
+    fixes = records("locate", "--site", tmp_path / "site.json", *logs)
+    features = json.loads((tmp_path / "positions.geojson").read_text())["features"]
+    assert [feature["properties"] for feature in features] == fixes
+    tags = SiteScene(24, 2.5, -5, 1).tags
+    errors = [
+        east_north(
+            tags[fix["code"]].place_of_packet_near(
+                fix["time_seconds"] - EPOCH + fix["time_fraction"]
+            ),
+            (fix["latitude"], fix["longitude"], fix["height"]),
+        )
+        for fix in fixes
+        if fix["status"] == "ok"
+    ]
+    assert np.sqrt(2 * np.mean(np.square(errors))) == pytest.approx(figures["rms_error"], rel=1e-3)
+    assert len(gpudsp.read_codes(tmp_path / "tags.codes")) == 26
+    assert (tmp_path / "map.png").exists() == bool(find_spec("matplotlib"))
+
+
+def test_bad_usage_is_refused(tmp_path):
+    (tmp_path / "file").touch()
+    assert "simulate site" in refusal("simulate", "-o", tmp_path / "a.cf32", "--tags", 5)
+    assert "simulate scene" in refusal("simulate", "site", "-o", tmp_path, "--rate", "1M")
+    assert "folder" in refusal("simulate", "site", "-o", tmp_path / "file")
+    assert "3600" in refusal("simulate", "site", "-o", tmp_path, "--duration", "1M")
