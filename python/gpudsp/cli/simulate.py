@@ -21,7 +21,7 @@ _FORMATS = [format for format in FORMATS if is_complex(format)]
 #: The options that belong to one kind, with their defaults.
 _OWN_OPTIONS: dict[str, dict[str, object]] = {
     "scene": {"format": None, "rate": 8e6, "count": 2_000_000},
-    "site": {"tags": 100, "duration": 16.0, "snr": -5.0},
+    "site": {"tags": 100, "duration": 16.0, "snr": -5.0, "refine": "plain"},
 }
 
 
@@ -38,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     site.add_argument("--tags", type=options.count, metavar="N", help="default 100")
     site.add_argument("--duration", type=options.positive, metavar="SECONDS", help="default 16")
     site.add_argument("--snr", type=options.number, metavar="DB", help="a sample (default -5)")
+    site.add_argument("--refine", choices=["plain", "coherent"], help="as in gpudsp detect")
     options.add_backend(parser)
 
 

@@ -63,7 +63,7 @@ class _Antenna(gr.sync_block, KeepsFailure):
 def _receive(scene: SiteScene, logs: list[StationLog], arguments: argparse.Namespace) -> None:
     """Runs a receiver for each station, all at once."""
     codes = {code: sender.bits for code, sender in scene.senders.items()}
-    settings = {"backend": arguments.backend, "threads": arguments.threads}
+    settings = {name: getattr(arguments, name) for name in ("backend", "threads", "refine")}
     graph = gr.top_block()
     blocks: list[Any] = []
     with ExitStack() as files:
