@@ -34,6 +34,18 @@ def test_a_packet_has_the_delay_carrier_and_power_that_physics_gives_it():
     assert np.array_equal(x, samples(SiteScene(0, 1.0, 30, seed=2), station))
 
 
+@pytest.mark.parametrize("refine", ["plain", "coherent"])
+def test_a_detections_time_is_that_of_its_sample(refine):
+    scene = SiteScene(40, 0.5, -12, seed=1)
+    codes = {code: each.bits for code, each in scene.senders.items() if each.first < 0.5}
+    x = samples(scene, scene.stations[0])
+    found = gpudsp.find_fsk_packets(x, codes, 8e6, 1e6, 380e3, backend="cpu", refine=refine)
+    assert len(found) >= 8
+    assert [each["time_fraction"] * 8e6 for each in found] == pytest.approx(
+        [each["sample"] for each in found], abs=1e-4
+    )
+
+
 def test_a_small_site_is_mapped_within_five_metres(tmp_path):
     words = "--tags", 24, "--duration", 2.5, "--backend", "cpu"
     (figures,) = records("simulate", "site", "-o", tmp_path, *words)

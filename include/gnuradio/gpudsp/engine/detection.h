@@ -33,7 +33,9 @@ template <class Visitor>
 void visit_detection(const dated_peak& dated, const arrival_estimator& estimate, Visitor&& visit)
 {
     const arrival measured = estimate(dated.peak);
-    const timestamp time = dated.time + measured.fraction / dated.sample_rate;
+    // A coherent fit may have moved to another whole lag than the one that was dated.
+    const double later = static_cast<double>(measured.lag - dated.peak.lag) + measured.fraction;
+    const timestamp time = dated.time + later / dated.sample_rate;
     visit("code", dated.code);
     visit("sample", static_cast<double>(measured.lag) + measured.fraction);
     visit("time_seconds", static_cast<long>(time.seconds));
