@@ -5,6 +5,7 @@ import heapq
 import time
 import warnings
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from .protocol import (
     Cursor,
     Piece,
     checked_address,
+    close_socket,
     is_address,
     open_socket,
     read_header,
@@ -105,6 +107,12 @@ class FileFeed(Feed):
             raise ValueError(f"{path} is not a plain file, so it cannot be followed")
         super().__init__(path, station)
 
+    def close(self) -> None:
+        with suppress(OSError), open(self.name, "rb") as log:
+            log.seek(self.cursor.position)
+            if self.at_end and (rest := log.readline(PIECE_BYTES)) and not rest.endswith(b"\n"):
+                notify(f"{self.name}: its last line has no line feed yet, so it was not read")
+
     def _read(self) -> Piece:
         with open(self.name, "rb") as log:
             return read_piece(log, self.cursor)
@@ -118,7 +126,7 @@ class RemoteFeed(Feed):
         self._asked = 0.0
 
     def close(self) -> None:
-        self._socket.close()
+        close_socket(self._socket)
 
     def _connect(self) -> Any:
         return open_socket("REQ", self.name, PIECE_BYTES)
@@ -132,7 +140,7 @@ class RemoteFeed(Feed):
             return self._piece_in(self._socket.recv_multipart())
         if time.monotonic() > self._asked + REPLY_SECONDS:
             # A request that died with its station is never answered, and blocks its socket.
-            self._socket.close()
+            self.close()
             self._socket, self.asking = self._connect(), False
             raise ValueError("there is no answer")
         return None

@@ -63,12 +63,15 @@ def checked_address(text: str) -> str:
 
 
 def open_socket(kind: str, address: str, longest_message: int) -> Any:
-    """A socket of the kind REP, bound to `address`, or REQ, connected to it."""
+    """A socket of the kind REP, bound to `address`, or REQ, connected to it.
+
+    It has a context of its own, so that `close_socket` has freed the port when it returns.
+    """
     try:
         import zmq
     except ImportError:
         raise ValueError(f"{address} needs the Python package pyzmq (python3-zmq)") from None
-    socket: Any = zmq.Context.instance().socket(getattr(zmq, kind))
+    socket: Any = zmq.Context().socket(getattr(zmq, kind))
     socket.linger, socket.maxmsgsize, socket.ipv6 = 0, longest_message, "[" in address
     # Without these, each peer that lost its power would keep a connection open for ever.
     socket.tcp_keepalive, socket.tcp_keepalive_idle = 1, 60
@@ -78,9 +81,13 @@ def open_socket(kind: str, address: str, longest_message: int) -> Any:
         else:
             socket.connect(address)
     except zmq.ZMQError as fault:
-        socket.close()
+        close_socket(socket)
         raise ValueError(f"cannot use {address}: {zmq.strerror(fault.errno)}") from None
     return socket
+
+
+def close_socket(socket: Any) -> None:
+    socket.context.destroy()
 
 
 def write_header(**fields: object) -> bytes:

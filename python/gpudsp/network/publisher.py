@@ -5,11 +5,11 @@ import os
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from .protocol import open_socket, read_header, read_piece, write_header
+from .protocol import close_socket, open_socket, read_header, read_piece, write_header
 
 LONGEST_REQUEST = 4096
 #: At its end, a station serves on while a reader keeps asking for what it lacks, within these.
@@ -57,13 +57,11 @@ def publishing(path: Path, station: str, address: str) -> Iterator[None]:
     """Serves the log at `path`, which is made if need be, from a thread of its own."""
     if path.exists() and not path.is_file():
         raise ValueError(f"{path} is not a plain file, so it cannot be published")
-    with (
-        open_socket("REP", address, LONGEST_REQUEST) as socket,
-        open(os.open(path, os.O_RDONLY | os.O_CREAT, 0o666), "rb") as log,
-    ):
+    with ExitStack() as opened:
+        socket = open_socket("REP", address, LONGEST_REQUEST)
+        opened.callback(close_socket, socket)
+        log = opened.enter_context(open(os.open(path, os.O_RDONLY | os.O_CREAT, 0o666), "rb"))
         server = _Server(socket, log, station)
         server.start()
-        try:
-            yield
-        finally:
-            server.finish()
+        opened.callback(server.finish)
+        yield

@@ -263,6 +263,22 @@ def test_bad_usage_is_refused(tmp_path):
     assert done.returncode == 0 and "no station 'moon'" in done.stderr
 
 
+def test_a_followed_log_without_its_last_line_feed_is_named(tmp_path):
+    words = Simulation(2).write(tmp_path)
+    words[-1].write_text(words[-1].read_text().rstrip())
+    assert "wood.jsonl: its last line" in command(*words, "--until-idle", 0.05).stderr
+
+
+def test_a_port_is_free_as_soon_as_its_station_stops(tmp_path):
+    (address,) = free_addresses(1)
+    block = gpudsp.detection_publisher("hill", tmp_path / "hill.jsonl", address)
+    for _ in range(10):
+        block.stop()
+        block.start()
+    assert block.error() == ""
+    block.stop()
+
+
 def test_the_blocks_carry_detections_to_a_locator(tmp_path, network):
     scene = Simulation(40).add_tags(4)
     wanted = records(*scene.write(tmp_path))
