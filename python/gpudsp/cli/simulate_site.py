@@ -20,6 +20,7 @@ from gnuradio import gr
 from .. import _engines, fsk_receiver
 from ..codes import code_lines
 from ..files import replacing
+from ..network.follower import noting_signals
 from ..results import Record, Run, json_line
 from ..results.lines import finite, jsonl_writer
 from ..results.station_logs import StationLog
@@ -60,6 +61,23 @@ class _Antenna(gr.sync_block, KeepsFailure):
         return count
 
 
+def _run(graph: Any, blocks: list[Any]) -> None:
+    waiter = threading.Thread(target=graph.wait, daemon=True)
+    # Python aborts if it exits while its blocks run, so no signal may cut the last wait short.
+    with noting_signals(second_raises=False) as signalled:
+        graph.start()
+        waiter.start()
+        while waiter.is_alive() and not signalled.is_set() and not any(b.error() for b in blocks):
+            waiter.join(0.1)
+        graph.stop()
+        waiter.join()
+    if signalled.is_set():
+        raise KeyboardInterrupt
+    for block in blocks:
+        if block.error():
+            raise RuntimeError(block.error())
+
+
 def _receive(scene: SiteScene, logs: list[StationLog], arguments: argparse.Namespace) -> None:
     """Runs a receiver for each station, all at once."""
     codes = {code: sender.bits for code, sender in scene.senders.items()}
@@ -75,18 +93,7 @@ def _receive(scene: SiteScene, logs: list[StationLog], arguments: argparse.Names
             graph.connect(antenna, receiver)
             graph.msg_connect(receiver, "detections", sink, "in")
             blocks += antenna, receiver, sink
-        waiter = threading.Thread(target=graph.wait, daemon=True)
-        graph.start()
-        waiter.start()
-        try:
-            while waiter.is_alive() and not any(block.error() for block in blocks):
-                waiter.join(0.1)
-        finally:
-            graph.stop()
-            waiter.join()
-        for block in blocks:
-            if block.error():
-                raise RuntimeError(block.error())
+        _run(graph, blocks)
 
 
 class _Score:

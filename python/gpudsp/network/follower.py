@@ -31,12 +31,12 @@ def add_logged(
 
 
 @contextmanager
-def _noting_signals() -> Iterator[threading.Event]:
-    """A first Ctrl-C or SIGTERM sets the event, and a second raises KeyboardInterrupt."""
+def noting_signals(second_raises: bool) -> Iterator[threading.Event]:
+    """A first Ctrl-C or SIGTERM sets the event, and a second may raise KeyboardInterrupt."""
     signalled = threading.Event()
 
     def handle(*_: object) -> None:
-        if signalled.is_set():
+        if second_raises and signalled.is_set():
             raise KeyboardInterrupt
         signalled.set()
 
@@ -64,7 +64,7 @@ class Follower:
 
     def positions(self, idle_seconds: float) -> Iterator[Record]:
         """Until a signal, or until no log has grown for `idle_seconds`."""
-        with _noting_signals() as signalled:
+        with noting_signals(second_raises=True) as signalled:
             yield from self._release()
             grew, changed, idle = time.monotonic(), False, False
             while not signalled.is_set():

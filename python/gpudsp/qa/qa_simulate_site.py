@@ -2,6 +2,8 @@
 """gpudsp simulate site: from samples to a map."""
 
 import json
+import signal
+import subprocess
 from importlib.util import find_spec
 
 import numpy as np
@@ -10,7 +12,7 @@ from gnuradio import gpudsp
 from gnuradio.gpudsp.site_scene import NOISE_AMPLITUDE, SiteScene
 
 from site_simulation import EPOCH, SPEED, STATIONS, earth_fixed, east_north
-from support import records, refusal
+from support import records, refusal, until
 
 
 def samples(scene, station):
@@ -70,6 +72,18 @@ def test_a_small_site_is_mapped_within_five_metres(tmp_path):
     assert np.sqrt(2 * np.mean(np.square(errors))) == pytest.approx(figures["rms_error"], rel=1e-3)
     assert len(gpudsp.read_codes(tmp_path / "tags.codes")) == 26
     assert (tmp_path / "map.png").exists() == bool(find_spec("matplotlib"))
+
+
+def test_an_interrupted_run_ends_quietly_and_leaves_nothing(tmp_path):
+    words = "gpudsp", "simulate", "site", "-o", tmp_path, "--tags", "60", "--duration", "600"
+    with subprocess.Popen(words, stderr=subprocess.PIPE) as run:
+        try:
+            until(lambda: any(path.stat().st_size for path in tmp_path.iterdir()), 120)
+            run.send_signal(signal.SIGINT)
+            assert (run.wait(60), run.stderr.read()) == (130, b"")
+        finally:
+            run.kill()
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_bad_usage_is_refused(tmp_path):
