@@ -87,6 +87,11 @@ parameters:
   dtype: real
   default: '0.85'
   hide: ${ 'none' if criterion == 'threshold' else 'all' }
+- id: longest_code
+  label: Longest Added Code (bits)
+  dtype: int
+  default: '0'
+  hide: part
 - id: backend
   label: Back End
   dtype: string
@@ -107,6 +112,9 @@ parameters:
 inputs:
 - domain: stream
   dtype: ${ format.port }
+- id: command
+  domain: message
+  optional: true
 
 outputs:
 - id: detections
@@ -114,7 +122,8 @@ outputs:
   optional: true
 
 asserts:
-- ${ len(codes_file if source == 'file' else codes) > 0 }
+- ${ len(codes_file if source == 'file' else codes) > 0 or source != 'file' and longest_code > 0 }
+- ${ longest_code == 0 or 8 <= longest_code <= 32768 }
 - ${ source == 'file' or all(hasattr(bits, 'waveform') or 8 <= len(bits) <= 32768 and set(bits) == {0, 1} for bits in codes.values()) }
 - ${ bit_rate > 0 and 2 <= sample_rate / bit_rate <= 3000 }
 - ${ modulation != 'fsk' or 0 < deviation < sample_rate / 2 }
@@ -153,6 +162,7 @@ templates:
     % else:
         threshold=${threshold},
     % endif
+        longest_code=${longest_code},
         backend=${backend},
         threads=${threads},
         settling_time=${settling_time})
@@ -192,6 +202,7 @@ cpp_templates:
     % else:
         config.threshold = ${threshold};
     % endif
+        config.longest_code = ${longest_code};
         this->${id} = gpudsp::fsk_receiver::make(config, {"${backend()}", ${threads}, double(${settling_time})});
     }
   callbacks:
@@ -218,6 +229,9 @@ documentation: |-
 
   The false-alarm rate is for each code. For a short sync word, detect by threshold: a correlation
   coefficient such as 0.85. Either value may change while the flowgraph runs.
+
+  Messages on command change the codes with no break: {add: NAME, hex: HEX}, {add: NAME, bits:
+  BITS} or {remove: NAME}. Set Longest Added Code to add a code longer than all at the start.
 
   Back End is auto, cpu, cuda or cuda:N. The block follows rx_time, rx_rate and rx_freq.
 

@@ -1,4 +1,5 @@
 add_library(gnuradio-gpudsp SHARED
+    code_command.cc
     code_correlator_impl.cc
     fsk_demod_impl.cc
     fsk_receiver_impl.cc
@@ -16,6 +17,7 @@ add_library(gnuradio-gpudsp SHARED
     stream_adapter.cc
     stream_tags.cc
     tag_locator_impl.cc
+    tag_tracker_impl.cc
     toa_estimator_impl.cc
 )
 target_link_libraries(gnuradio-gpudsp

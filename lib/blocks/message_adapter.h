@@ -16,6 +16,7 @@ protected:
     }
 
     void publish(const pmt::pmt_t& message) { d_outlet.publish(message); }
+    void stream_ends() override { d_outlet.flush(); }
 
 private:
     /// Publishes every finished result.
@@ -26,8 +27,6 @@ private:
         publish_results();
         return 0;
     }
-
-    void stream_ends() final { d_outlet.flush(); }
 
     message_outlet d_outlet;
 };

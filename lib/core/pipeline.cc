@@ -10,7 +10,9 @@ namespace gr::gpudsp {
 
 pipeline::pipeline(device& on, const pipeline_shape& shape, bool results_on_device,
                    step_function step)
-    : d_device(on), d_shape(shape), d_info{on.name(), shape.inputs, shape.item_size, shape.batch},
+    : d_device(on), d_shape(shape),
+      d_downloads(on.is_gpu() && !results_on_device), d_info{on.name(), shape.inputs,
+                                                             shape.item_size, shape.batch},
       d_step(std::move(step)), d_handover(on.make_fence())
 {
     const std::size_t capacity = shape.span + std::max(shape.span, shape.batch);
@@ -22,11 +24,21 @@ pipeline::pipeline(device& on, const pipeline_shape& shape, bool results_on_devi
     for (loan& lent : d_loans)
         lent.returned = on.make_fence();
     for (result_slot& slot : d_slots) {
-        slot.written = on.allocate<char>(shape.result_bytes);
-        if (on.is_gpu() && !results_on_device)
-            slot.downloaded = on.allocate_host<char>(shape.result_bytes);
+        allocate(slot);
         slot.ready = on.make_fence();
     }
+}
+
+void pipeline::allocate(result_slot& slot)
+{
+    slot.written = d_device.allocate<char>(d_shape.result_bytes);
+    if (d_downloads)
+        slot.downloaded = d_device.allocate_host<char>(d_shape.result_bytes);
+}
+
+void pipeline::enlarge_results(std::size_t bytes)
+{
+    d_shape.result_bytes = std::max(d_shape.result_bytes, bytes);
 }
 
 std::size_t pipeline::submit(const samples& input)
@@ -119,6 +131,8 @@ std::size_t pipeline::process(const samples& available)
         const samples rest = available.after(advanced, d_shape.item_size);
         const std::size_t index = d_results_made % slots;
         result_slot& slot = d_slots[index];
+        if (slot.written.size() < d_shape.result_bytes)
+            allocate(slot);
         const step_outcome done =
             d_step({rest.data, d_first, rest.count, d_draining, slot.written.data(), index});
         if (done.advanced == 0 && done.result_bytes == 0) {

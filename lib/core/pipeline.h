@@ -62,6 +62,9 @@ public:
     void wait();
     void reset();
 
+    /// Gives the steps after the current one room for at least this many bytes of result.
+    void enlarge_results(std::size_t bytes);
+
     /// The oldest finished result, valid until the next call.
     step_result collect();
 
@@ -82,6 +85,7 @@ private:
     std::size_t held() const { return d_end - d_begin; }
     bool slot_free() const { return d_results_made - d_results_freed < slots; }
     bool result_ready();
+    void allocate(result_slot& slot);
     std::size_t take_in_place(const samples& input);
     void append(const samples& input, std::size_t count);
     void process_held();
@@ -89,6 +93,7 @@ private:
 
     device& d_device;
     pipeline_shape d_shape;
+    bool d_downloads;
     engine_info d_info;
     step_function d_step;
     std::unique_ptr<fence> d_handover;

@@ -41,6 +41,7 @@ protected:
     }
 
     step_result next_result() { return d_pipeline->collect(); }
+    void enlarge_results(std::size_t bytes) { d_pipeline->enlarge_results(bytes); }
 
 private:
     /// Does one bounded piece of work on the front of `input`.

@@ -1,6 +1,7 @@
 gpudsp_engine_sources(
     arrival_estimator.cc code_book.cc code_search.cc correlator_bank_cpu.cc demodulator.cc
     demodulator_cpu.cc fsk_waveform.cc peak_selector.cc search_cpu.cc search_plan.cc simd.cc
+    code_roster.cc window_search.cc qa_code_changes.cc
     correlator_bank_cuda.cu demodulator_cuda.cu search_cuda.cu
     carriers.cc packet_fitter.cc recorded_template.cc replica_fitter.cc
     qa_coherent.cc qa_tag_kinds.cc qa_code_search.cc qa_demodulator.cc qa_detection.cc)

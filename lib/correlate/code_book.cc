@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "correlate/code_book.h"
 
+#include "core/grow.h"
 #include "correlate/demodulator.h"
 
 #include <numeric>
@@ -9,72 +10,140 @@ namespace gr::gpudsp {
 
 namespace {
 
-/// Adds `unit` times each bit's level at the coarse lag where the bit begins, shared between the
-/// two nearest. The scale undoes the bank's.
-void add_levels(const std::vector<std::uint8_t>& bits, float mean, const search_geometry& geometry,
-                cfloat unit, std::vector<cfloat>& points)
+/// Makes one code's replica and levels at a time on the host, in memory that it keeps.
+class replica_maker
 {
-    for (std::size_t k = 0; k < bits.size(); ++k) {
-        const double position = k * geometry.samples_per_bit / geometry.decimation;
-        const auto whole = static_cast<std::size_t>(position);
-        const auto part = static_cast<float>(position - whole);
-        const cfloat level = unit * (2.0F * bits[k] - 1 - mean) / static_cast<float>(points.size());
-        points[whole] += (1 - part) * level;
-        points[whole + 1] += part * level;
+public:
+    explicit replica_maker(const fsk_signal& signal)
+        : d_signal(signal), d_demodulator(d_host, at_baseband(signal))
+    {
     }
-}
 
-void set_templates(correlator_bank& bank, const code_search_config& config, const search_plan& plan)
-{
-    const search_geometry& geometry = plan.geometry;
-    std::vector<cfloat> points;
-    for (std::size_t code = 0; code < plan.codes.size(); ++code) {
-        const bool second = code % 2 == 1;
-        if (!second)
-            points.assign(geometry.bank.size, 0);
-        add_levels(demodulated_bits(config.signal, config.codes[code].bits),
-                   geometry.by_score ? 0 : plan.codes[code].level_mean, geometry,
-                   second ? cfloat(0, 1) : cfloat(1, 0), points);
-        if (second || code + 1 == plan.codes.size())
-            bank.set_template(code / 2, points);
+    code_entry make(const named_code& code, const search_geometry& geometry)
+    {
+        code_entry entry = entry_for(code, d_signal, geometry);
+        const stretch all{0, entry.length};
+        d_replica.assign(entry.length + 2, 0);
+        d_u.resize(entry.length);
+        d_demodulator.run(
+            {packet_waveform(d_signal, code).data(), all, &d_replica[1], d_u.data(), all});
+        const std::vector<float>& r = d_replica;
+        entry.energy = static_cast<float>(std::inner_product(r.begin(), r.end(), r.begin(), 0.0));
+        if (!geometry.by_score)
+            entry.replica_mean =
+                static_cast<float>(std::accumulate(r.begin(), r.end(), 0.0) / entry.length);
+        d_levels.clear();
+        for (const std::uint8_t bit : demodulated_bits(d_signal, code.bits))
+            d_levels.push_back(static_cast<std::int8_t>(2 * bit - 1));
+        return entry;
     }
+
+    /// With a 0 on either side.
+    const std::vector<float>& replica() const { return d_replica; }
+    const std::vector<std::int8_t>& levels() const { return d_levels; }
+
+private:
+    fsk_signal d_signal;
+    cpu_device d_host{1};
+    demodulator d_demodulator;
+    std::vector<float> d_replica, d_u;
+    std::vector<std::int8_t> d_levels;
+};
+
+/// Thousands of replicas take seconds on one core, so these use all, whatever `threads` says.
+int threads_for(std::size_t codes)
+{
+    constexpr std::size_t codes_worth_a_thread = 32;
+    return static_cast<int>(std::max<std::size_t>(
+        std::min<std::size_t>(codes / codes_worth_a_thread, std::thread::hardware_concurrency()),
+        1));
 }
 
 } // namespace
 
-code_book::code_book(device& on, const code_search_config& config, const search_plan& plan)
-    : bank(make_for_backend<correlator_bank>(on, plan.geometry.bank))
+code_book::code_book(device& on, code_search_config config, const search_plan& plan)
+    : d_device(on), d_plan(plan), d_config(std::move(config)), d_shortest(plan.longest)
 {
-    set_templates(*bank, config, plan);
+    const code_list codes = all();
+    for (const std::uint32_t code : codes)
+        make_room(code, d_config.codes[code].bits.size());
+    load(codes);
+}
 
-    std::vector<code_entry> completed = plan.codes;
-    std::vector<std::int8_t> all_levels;
-    std::size_t floats = 0;
-    for (std::size_t code = 0; code < completed.size(); ++code) {
-        completed[code].replica = floats + 1;
-        completed[code].levels = all_levels.size();
-        floats += completed[code].length + 2;
-        for (const std::uint8_t bit : demodulated_bits(config.signal, config.codes[code].bits))
-            all_levels.push_back(static_cast<std::int8_t>(2 * bit - 1));
+code_list code_book::apply(code_changes changes)
+{
+    code_list added;
+    for (auto& [place, code] : changes) {
+        d_config.codes.resize(std::max<std::size_t>(d_config.codes.size(), place + std::size_t{1}));
+        d_config.codes[place] = std::move(code);
+        if (!holds(place))
+            continue;
+        // Room for the longest code, so that a place moves once at most.
+        if (place >= d_rooms.size() || d_rooms[place].bits < d_config.codes[place].bits.size())
+            make_room(place, d_plan.longest_bits);
+        added.push_back(place);
     }
-    levels = on.upload(all_levels);
+    load(added);
+    return added;
+}
 
-    replicas = on.allocate<float>(floats);
-    cpu_device host(1);
-    demodulator demodulate(host, at_baseband(config.signal));
-    for (std::size_t code = 0; code < completed.size(); ++code) {
-        code_entry& entry = completed[code];
-        const std::vector<float> r =
-            demodulate.padded_d(packet_waveform(config.signal, config.codes[code]));
-        entry.energy = static_cast<float>(std::inner_product(r.begin(), r.end(), r.begin(), 0.0));
-        if (!plan.geometry.by_score)
-            entry.replica_mean =
-                static_cast<float>(std::accumulate(r.begin(), r.end(), 0.0) / entry.length);
-        on.copy(replicas.data() + entry.replica - 1, r.data(), r.size() * sizeof(float),
-                lane::compute);
-        on.synchronize();
-    }
-    entries = on.upload(completed);
+void code_book::make_room(std::uint32_t code, std::size_t bits)
+{
+    d_rooms.resize(std::max<std::size_t>(d_rooms.size(), code + std::size_t{1}));
+    d_rooms[code] = {d_unused.replica, d_unused.levels, bits};
+    d_unused.replica += packet_length(d_config.signal, bits) + 2;
+    d_unused.levels += bits;
+}
+
+void code_book::load(const code_list& codes)
+{
+    if (codes.empty())
+        return;
+    d_entries.resize(d_rooms.size());
+    make_hold(d_device, d_replicas, d_unused.replica);
+    make_hold(d_device, d_levels, d_unused.levels);
+    make_hold(d_device, d_stored_entries, d_entries.size());
+
+    thread_pool pool(threads_for(codes.size()));
+    std::vector<std::optional<replica_maker>> makers(pool.size());
+    std::mutex uploading;
+    pool.for_each(codes.size(), [&](std::size_t index, std::size_t worker) {
+        replica_maker& maker =
+            makers[worker] ? *makers[worker] : makers[worker].emplace(d_config.signal);
+        const room& own = d_rooms[codes[index]];
+        code_entry& entry = d_entries[codes[index]];
+        entry = maker.make(d_config.codes[codes[index]], d_plan.geometry);
+        entry.replica = own.replica + 1;
+        entry.levels = own.levels;
+
+        const std::lock_guard lock(uploading);
+        d_device.activate();
+        copy_into(d_device, d_replicas.data() + own.replica, maker.replica());
+        copy_into(d_device, d_levels.data() + own.levels, maker.levels());
+        d_shortest = std::min(d_shortest, entry.length);
+    });
+    copy_into(d_device, d_stored_entries.data(), d_entries);
+}
+
+code_list code_book::all() const
+{
+    code_list codes;
+    for (std::uint32_t code = 0; code < d_config.codes.size(); ++code)
+        if (holds(code))
+            codes.push_back(code);
+    return codes;
+}
+
+bool code_book::lies_within(const code_peak& peak, std::int64_t length) const
+{
+    return peak.lag >= -d_plan.slack && peak.lag + entry(peak.code).length - d_plan.slack <= length;
+}
+
+void code_book::show(search_view& view) const
+{
+    view.codes = d_stored_entries.data();
+    view.replicas = d_replicas.data();
+    view.levels = d_levels.data();
 }
 
 } // namespace gr::gpudsp

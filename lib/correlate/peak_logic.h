@@ -49,6 +49,7 @@ struct code_entry {
 /// Cells of one code that yield one candidate at most. It is too short to hold two packets.
 struct segment {
     int code, first_cell, cells;
+    int row; ///< Of the code, among its window's rows of cell peaks.
 };
 
 struct candidate {
@@ -85,8 +86,9 @@ struct search_view {
     const float* replicas;
     const std::int8_t* levels;
     const segment* segments;
-    int segment_count;
-    const float* taps; ///< The bit filter, padded with zeros.
+    int segment_count;  ///< In a window.
+    int segment_stride; ///< From one window's segments to the next's; 0 if they share them.
+    const float* taps;  ///< The bit filter, padded with zeros.
     int tap_count, first_tap;
 
     const float* d;
@@ -97,9 +99,15 @@ struct search_view {
     moments<float>* within_cell;  ///< [window][lag]: over the cell's earlier lags.
     moments<double>* before_cell; ///< [window][cell]: over the window's earlier cells.
     std::uint32_t* cell_peaks;
+    candidate* candidates; ///< Room for one in each segment of each window.
     peak_counts* counts;
     code_peak* peaks;
     double carrier; ///< Of d, for the peaks.
+
+    GPUDSP_INLINE segment segment_of(int window, int index) const
+    {
+        return segments[window * segment_stride + index];
+    }
 };
 
 GPUDSP_INLINE moments<double> moments_before(const search_view& view, int window, int lag)
@@ -121,12 +129,12 @@ struct rated_lag {
 };
 
 /// A cell's peak against the level of the signal under the code at that lag.
-GPUDSP_INLINE rated_lag rate_cell(const search_view& view, int window, int code, int cell)
+GPUDSP_INLINE rated_lag rate_cell(const search_view& view, int window, const segment& own, int cell)
 {
     const search_geometry& geometry = view.geometry;
-    const code_entry& entry = view.codes[code];
+    const code_entry& entry = view.codes[own.code];
     const cell_peak peak{
-        view.cell_peaks[(window * 2 * geometry.bank.templates + code) * geometry.bank.cells +
+        view.cell_peaks[(window * 2 * geometry.bank.templates + own.row) * geometry.bank.cells +
                         cell]};
     const int lag = cell * cell_peak::lags + peak.place();
     const moments<double> begin = moments_before(view, window, lag);
@@ -155,8 +163,8 @@ public:
     /// Refines each segment's best cell, and appends those that pass to `peaks`, in any order.
     virtual void find_peaks(const search_view& view) = 0;
 
-    static std::unique_ptr<search_kernels> make(cpu_device& cpu, std::size_t most_candidates);
-    static std::unique_ptr<search_kernels> make(cuda_device& gpu, std::size_t most_candidates);
+    static std::unique_ptr<search_kernels> make(cpu_device& cpu);
+    static std::unique_ptr<search_kernels> make(cuda_device& gpu);
 };
 
 } // namespace gr::gpudsp

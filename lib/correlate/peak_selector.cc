@@ -19,7 +19,7 @@ bool peak_selector::has_stronger_rival(std::size_t index) const
 {
     const code_peak& peak = d_peaks[index];
     // Packets sent back to back are no rivals.
-    const std::int64_t apart = d_plan.codes[peak.code].length - d_plan.slack;
+    const std::int64_t apart = d_book.entry(peak.code).length - d_plan.slack;
     const auto overlaps = [&](const code_peak& other) {
         return other.code == peak.code && std::abs(other.lag - peak.lag) < apart;
     };
@@ -50,6 +50,12 @@ const peak_batch& peak_selector::settle(std::int64_t searched)
     const auto spent = [&](const code_peak& peak) { return peak.lag < settled - d_plan.longest; };
     d_peaks.erase(std::remove_if(d_peaks.begin(), d_peaks.end(), spent), d_peaks.end());
     return d_batch;
+}
+
+void peak_selector::forget(std::uint32_t code)
+{
+    const auto own = [&](const code_peak& peak) { return peak.code == code; };
+    d_peaks.erase(std::remove_if(d_peaks.begin(), d_peaks.end(), own), d_peaks.end());
 }
 
 void peak_selector::reset()

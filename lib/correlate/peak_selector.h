@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "correlate/search_plan.h"
+#include "correlate/code_book.h"
 
 namespace gr::gpudsp {
 
@@ -10,12 +10,15 @@ namespace gr::gpudsp {
 class peak_selector
 {
 public:
-    explicit peak_selector(const search_plan& plan) : d_plan(plan) {}
+    peak_selector(const search_plan& plan, const code_book& book) : d_plan(plan), d_book(book) {}
 
     void add(const code_peak& peak) { d_peaks.push_back(peak); }
 
     /// The peaks that are settled once all lags below `searched` have been added.
     const peak_batch& settle(std::int64_t searched);
+
+    /// Drops the peaks of a code.
+    void forget(std::uint32_t code);
 
     void reset();
 
@@ -26,6 +29,7 @@ private:
     static constexpr std::int64_t nothing_settled = -(std::int64_t{1} << 62);
 
     const search_plan& d_plan;
+    const code_book& d_book;
     std::vector<code_peak> d_peaks; ///< Unsettled ones, and settled ones that may be their rivals.
     peak_batch d_batch{{}, nothing_settled};
 };

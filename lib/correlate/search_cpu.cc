@@ -79,9 +79,10 @@ public:
     void find_peaks(const search_view& view) override
     {
         d_pool.for_each(view.windows * view.segment_count, [&](std::size_t index, std::size_t) {
-            const segment& own = view.segments[index % view.segment_count];
-            const rated_lag best =
-                best_lag(view, static_cast<int>(index / view.segment_count), own);
+            const auto window = static_cast<int>(index / view.segment_count);
+            const segment own =
+                view.segment_of(window, static_cast<int>(index % view.segment_count));
+            const rated_lag best = best_lag(view, window, own);
             if (best.rating < 1)
                 return;
             peak_refiner<one_thread> refiner(view, {own.code, best.lag});
@@ -113,7 +114,7 @@ private:
     {
         rated_lag best{};
         for (int cell = own.first_cell; cell < own.first_cell + own.cells; ++cell)
-            if (const rated_lag rated = rate_cell(view, window, own.code, cell); rated.beats(best))
+            if (const rated_lag rated = rate_cell(view, window, own, cell); rated.beats(best))
                 best = rated;
         return best;
     }
@@ -124,7 +125,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<search_kernels> search_kernels::make(cpu_device& cpu, std::size_t)
+std::unique_ptr<search_kernels> search_kernels::make(cpu_device& cpu)
 {
     return std::make_unique<cpu_search>(cpu);
 }

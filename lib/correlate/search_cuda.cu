@@ -79,16 +79,16 @@ __global__ void __launch_bounds__(1024) add_up_cells(search_view view)
 
 /// A warp owns a segment of one window, and its lanes share the cells. The scattered reads of the
 /// moments bound it.
-__global__ void __launch_bounds__(threads) pick_candidates(search_view view, candidate* candidates)
+__global__ void __launch_bounds__(threads) pick_candidates(search_view view)
 {
     const int index = (blockIdx.x * threads + threadIdx.x) / 32;
     if (index >= view.segment_count)
         return;
-    const segment own = view.segments[index];
+    const segment own = view.segment_of(blockIdx.y, index);
     rated_lag best{};
 #pragma unroll 4
     for (int cell = threadIdx.x % 32; cell < own.cells; cell += 32) {
-        const rated_lag rated = rate_cell(view, blockIdx.y, own.code, own.first_cell + cell);
+        const rated_lag rated = rate_cell(view, blockIdx.y, own, own.first_cell + cell);
         if (rated.beats(best))
             best = rated;
     }
@@ -99,7 +99,7 @@ __global__ void __launch_bounds__(threads) pick_candidates(search_view view, can
             best = other;
     }
     if (threadIdx.x % 32 == 0 && best.rating >= 1)
-        candidates[atomicAdd(&view.counts->candidates, 1U)] = {own.code, best.lag};
+        view.candidates[atomicAdd(&view.counts->candidates, 1U)] = {own.code, best.lag};
 }
 
 struct whole_block {
@@ -133,11 +133,10 @@ struct whole_block {
 
 /// A block takes one candidate at a time through a few passes over its packet. Candidates are
 /// few, so the latency of those passes bounds it.
-__global__ void __launch_bounds__(team_threads)
-    refine_candidates(search_view view, const candidate* candidates)
+__global__ void __launch_bounds__(team_threads) refine_candidates(search_view view)
 {
     for (unsigned index = blockIdx.x; index < view.counts->candidates; index += gridDim.x) {
-        peak_refiner<whole_block> refiner(view, candidates[index]);
+        peak_refiner<whole_block> refiner(view, view.candidates[index]);
         if (refiner.refine() && threadIdx.x == 0)
             view.peaks[atomicAdd(&view.counts->peaks, 1U)] = refiner.peak();
     }
@@ -146,9 +145,8 @@ __global__ void __launch_bounds__(team_threads)
 class cuda_search final : public search_kernels
 {
 public:
-    cuda_search(cuda_device& gpu, std::size_t most_candidates)
-        : d_gpu(gpu), d_candidates(gpu.allocate<candidate>(most_candidates)),
-          d_teams(gpu.prepare(refine_candidates, team_threads, 0))
+    explicit cuda_search(cuda_device& gpu)
+        : d_gpu(gpu), d_teams(gpu.prepare(refine_candidates, team_threads, 0))
     {
     }
 
@@ -170,22 +168,20 @@ public:
     {
         const auto windows = static_cast<unsigned>(view.windows);
         d_gpu.launch(pick_candidates,
-                     {{blocks_for(view.segment_count, threads / 32), windows}, threads}, view,
-                     d_candidates.data());
-        d_gpu.launch(refine_candidates, {d_teams, team_threads}, view, d_candidates.data());
+                     {{blocks_for(view.segment_count, threads / 32), windows}, threads}, view);
+        d_gpu.launch(refine_candidates, {d_teams, team_threads}, view);
     }
 
 private:
     cuda_device& d_gpu;
-    buffer<candidate> d_candidates;
     unsigned d_teams;
 };
 
 } // namespace
 
-std::unique_ptr<search_kernels> search_kernels::make(cuda_device& gpu, std::size_t most_candidates)
+std::unique_ptr<search_kernels> search_kernels::make(cuda_device& gpu)
 {
-    return std::make_unique<cuda_search>(gpu, most_candidates);
+    return std::make_unique<cuda_search>(gpu);
 }
 
 } // namespace gr::gpudsp

@@ -64,9 +64,12 @@ void validate_waveform(const std::vector<cfloat>& waveform, std::size_t length,
 
 void validate_codes(const code_search_config& config, const argument_check& check)
 {
-    check.within("the number of codes", config.codes.size(), 1, most_codes);
+    check.within("the number of codes", config.codes.size(), config.longest_code > 0 ? 0 : 1,
+                 most_codes);
     const auto most = std::min(
         most_bits, static_cast<std::size_t>(longest_packet / config.signal.samples_per_bit()));
+    if (config.longest_code > 0)
+        check.within("longest_code", config.longest_code, fewest_bits, most);
     const double needed = std::ceil(
         std::pow(threshold_for(config.false_alarm_rate, config.signal.bit_rate) / clean_fit, 2));
     std::set<std::string> names;
@@ -101,31 +104,6 @@ double coarse_share(const search_geometry& geometry)
     return std::fmod(geometry.samples_per_bit, geometry.decimation) == 0 ? 0.8 : 0.74;
 }
 
-code_entry entry_for(const named_code& code, const fsk_signal& signal,
-                     const search_geometry& geometry)
-{
-    const std::vector<std::uint8_t> bits = demodulated_bits(signal, code.bits);
-    const auto count = static_cast<double>(bits.size());
-    const double mean = 2 * std::accumulate(bits.begin(), bits.end(), 0) / count - 1;
-    double neighbours = 0;
-    for (std::size_t k = 1; k < bits.size(); ++k)
-        neighbours += (2 * bits[k] - 1 - mean) * (2 * bits[k - 1] - 1 - mean);
-    // Runs of equal bits add up correlated noise.
-    const double norm =
-        std::sqrt(count * (1 - mean * mean) + 2 * neighbour_likeness * std::max(neighbours, 0.0));
-
-    code_entry entry{};
-    entry.length = static_cast<int>(packet_length(signal, code.bits.size()));
-    entry.bits = static_cast<int>(bits.size());
-    entry.coarse_length =
-        static_cast<int>((count - 1) * geometry.samples_per_bit / geometry.decimation) + 2;
-    entry.level_mean = static_cast<float>(mean);
-    entry.level_norm = static_cast<float>(norm);
-    entry.coarse_gate =
-        static_cast<float>(coarse_share(geometry) * (geometry.by_score ? count : norm));
-    return entry;
-}
-
 /// Eight packets to a window waste little on overlap. The largest size is slower for each point,
 /// and long windows cost memory and delay, so those are taken only where a packet needs them.
 std::size_t window_size(std::size_t coarse_length, std::size_t decimation)
@@ -151,45 +129,18 @@ void design_bit_filter(search_plan& plan, bool is_gpu)
         plan.taps.resize(round_up(plan.taps.size(), correlate_simd::granule));
 }
 
-int segment_cells(const code_entry& code)
+int coarse_length(std::size_t bits, const search_geometry& geometry)
 {
-    return std::max(1, code.coarse_length / 2 / static_cast<int>(cell_peak::lags));
+    return static_cast<int>((bits - 1) * geometry.samples_per_bit / geometry.decimation) + 2;
 }
 
-/// Refuses codes beyond the back end's memory, and says how many fit.
-void check_memory(const search_plan& plan, const device& on, const argument_check& check)
+std::size_t segments_in_window(std::size_t bits, const search_geometry& geometry)
 {
-    const bank_shape& bank = plan.geometry.bank;
-    const std::size_t overhead = 256 * mebibyte + 96 * plan.extent(1);
-    const std::size_t available = on.free_memory();
-    std::size_t needed = overhead;
-    std::size_t fitting = 0;
-    for (const code_entry& code : plan.codes) {
-        const std::size_t segments = ceil_div<std::size_t>(bank.cells, segment_cells(code));
-        needed += (bank.size + code.length + bank.cells) * sizeof(float) + code.bits +
-                  segments * plan.carriers.size() * (pipeline::slots + 1) * sizeof(code_peak);
-        fitting += needed <= available ? 1 : 0;
-    }
-    check.that(needed <= available, "the number of codes", plan.codes.size(),
-               text("at most ", fitting, " to fit the ", available / mebibyte,
-                    " MiB of memory available on ", on.name(), " (all would take ",
-                    needed / mebibyte, " MiB)"));
+    return ceil_div<std::size_t>(geometry.bank.cells, segment_cells(coarse_length(bits, geometry)));
 }
 
-/// Several windows to a step spread the cost of launches, or give each CPU thread work.
-std::size_t windows_in_step(const search_plan& plan, bool is_gpu)
+search_geometry geometry_for(const code_search_config& config, std::size_t bits)
 {
-    const std::size_t samples = is_gpu ? 1 << 22 : 1 << 18;
-    constexpr std::size_t most_peaks = 1 << 16;
-    return std::max<std::size_t>(
-        1, std::min(samples / plan.geometry.hop, most_peaks / plan.peaks_in_window()));
-}
-
-search_geometry geometry_for(const code_search_config& config)
-{
-    std::size_t bits = 0;
-    for (const named_code& code : config.codes)
-        bits = std::max(bits, code.bits.size());
     search_geometry geometry{};
     geometry.samples_per_bit = config.signal.samples_per_bit();
     geometry.bit_centre = first_bit_centre(config.signal);
@@ -213,38 +164,110 @@ float checked_threshold(const code_search_config& config, const std::string& own
         config.false_alarm_rate / carriers_of(config, owner).size(), config.signal.bit_rate)));
 }
 
+code_entry entry_for(const named_code& code, const fsk_signal& signal,
+                     const search_geometry& geometry)
+{
+    const std::vector<std::uint8_t> bits = demodulated_bits(signal, code.bits);
+    const auto count = static_cast<double>(bits.size());
+    const double mean = 2 * std::accumulate(bits.begin(), bits.end(), 0) / count - 1;
+    double neighbours = 0;
+    for (std::size_t k = 1; k < bits.size(); ++k)
+        neighbours += (2 * bits[k] - 1 - mean) * (2 * bits[k - 1] - 1 - mean);
+    // Runs of equal bits add up correlated noise.
+    const double norm =
+        std::sqrt(count * (1 - mean * mean) + 2 * neighbour_likeness * std::max(neighbours, 0.0));
+
+    code_entry entry{};
+    entry.length = static_cast<int>(packet_length(signal, code.bits.size()));
+    entry.bits = static_cast<int>(bits.size());
+    entry.coarse_length = coarse_length(code.bits.size(), geometry);
+    entry.level_mean = static_cast<float>(mean);
+    entry.level_norm = static_cast<float>(norm);
+    entry.coarse_gate =
+        static_cast<float>(coarse_share(geometry) * (geometry.by_score ? count : norm));
+    return entry;
+}
+
+void fit_to_memory(search_plan& plan, const code_search_config& config, const device& on,
+                   const std::string& owner, std::size_t extra_bytes)
+{
+    const bank_shape& bank = plan.geometry.bank;
+    const auto bytes_for = [&](std::size_t bits) {
+        return (bank.size + packet_length(config.signal, bits) + bank.cells) * sizeof(float) +
+               bits + extra_bytes +
+               segments_in_window(bits, plan.geometry) * plan.carriers.size() *
+                   (pipeline::slots + 1) * sizeof(code_peak);
+    };
+    const std::size_t overhead = 256 * mebibyte + 96 * plan.extent(1);
+    const std::size_t available = on.free_memory();
+    std::size_t needed = overhead;
+    std::size_t fitting = 0;
+    for (const named_code& code : config.codes) {
+        needed += bytes_for(code.bits.size());
+        fitting += needed <= available ? 1 : 0;
+    }
+    argument_check(owner).that(needed <= available, "the number of codes", config.codes.size(),
+                               text("at most ", fitting, " to fit the ", available / mebibyte,
+                                    " MiB of memory available on ", on.name(), " (all would take ",
+                                    needed / mebibyte, " MiB)"));
+    // An array that grows lives beside its larger copy for a moment.
+    const std::size_t growing = (available - overhead) / (5 * bytes_for(plan.longest_bits) / 2);
+    plan.most_codes = std::clamp(growing, config.codes.size(), most_codes);
+}
+
 search_plan plan_search(const code_search_config& config, device& on, const std::string& owner)
 {
-    const argument_check check(owner);
     validated(config.signal, owner);
     const float threshold = checked_threshold(config, owner);
 
     search_plan plan{};
-    search_geometry& geometry = plan.geometry = geometry_for(config);
+    plan.longest_bits = config.longest_code;
+    for (const named_code& code : config.codes)
+        plan.longest_bits = std::max(plan.longest_bits, code.bits.size());
+    search_geometry& geometry = plan.geometry = geometry_for(config, plan.longest_bits);
     geometry.threshold = threshold;
     plan.carriers = carriers_of(config, owner);
-    for (const named_code& code : config.codes)
-        plan.codes.push_back(entry_for(code, config.signal, geometry));
-    const auto [shortest, longest] = std::minmax_element(
-        plan.codes.begin(), plan.codes.end(),
-        [](const code_entry& a, const code_entry& b) { return a.bits < b.bits; });
-    plan.shortest = shortest->length;
-    plan.longest = longest->length;
+    plan.longest = static_cast<int>(packet_length(config.signal, plan.longest_bits));
     plan.slack = static_cast<int>(geometry.samples_per_bit);
     design_bit_filter(plan, on.is_gpu());
 
     bank_shape& bank = geometry.bank;
-    bank.size = window_size(longest->coarse_length, geometry.decimation);
-    bank.cells = (bank.size - longest->coarse_length) / cell_peak::lags;
-    bank.templates = ceil_div<std::size_t>(plan.codes.size(), 2);
+    const int longest = coarse_length(plan.longest_bits, geometry);
+    bank.size = window_size(longest, geometry.decimation);
+    bank.cells = (bank.size - longest) / cell_peak::lags;
+    bank.templates = std::max<std::size_t>(ceil_div<std::size_t>(config.codes.size(), 2), 1);
     geometry.hop = static_cast<int>(bank.cells * cell_peak::lags) * geometry.decimation;
-    check_memory(plan, on, check);
+    fit_to_memory(plan, config, on, owner);
 
-    const auto cells = static_cast<int>(bank.cells);
-    for (std::size_t code = 0; code < plan.codes.size(); ++code)
-        for (int first = 0, size = segment_cells(plan.codes[code]); first < cells; first += size)
-            plan.segments.push_back({static_cast<int>(code), first, std::min(size, cells - first)});
-    bank.windows = windows_in_step(plan, on.is_gpu());
+    std::size_t segments = 0;
+    for (const named_code& code : config.codes)
+        segments += segments_in_window(code.bits.size(), geometry);
+    // Several windows to a step spread the cost of launches, or give each CPU thread work.
+    bank.windows = std::max((on.is_gpu() ? 1 << 22 : 1 << 18) / geometry.hop, 1);
+    bank.windows = plan.windows_in_step(segments);
+    return plan;
+}
+
+std::size_t search_plan::windows_in_step(std::size_t segments) const
+{
+    constexpr std::size_t most_peaks = 1 << 16;
+    return std::clamp<std::size_t>(most_peaks /
+                                       std::max<std::size_t>(segments * carriers.size(), 1),
+                                   1, geometry.bank.windows);
+}
+
+search_plan plan_short_windows(search_plan plan, std::int64_t lags, const std::string& owner)
+{
+    search_geometry& geometry = plan.geometry;
+    const std::size_t cells = ceil_div<std::size_t>(lags, cell_peak::lags * geometry.decimation);
+    const std::size_t points = coarse_length(plan.longest_bits, geometry) + cells * cell_peak::lags;
+    if (points > bank_shape::largest_size)
+        throw std::invalid_argument(text(owner, ": a packet with its margins is longer than the ",
+                                         bank_shape::largest_size * geometry.decimation,
+                                         " samples of a window"));
+    geometry.bank.size = std::max(next_power_of_two(points), bank_shape::smallest_size);
+    geometry.bank.cells = cells;
+    geometry.hop = static_cast<int>(cells * cell_peak::lags) * geometry.decimation;
     return plan;
 }
 

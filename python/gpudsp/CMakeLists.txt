@@ -102,6 +102,7 @@ gpudsp_python_module(_blocks gnuradio-gpudsp
     fsk_blocks.cc
     locator_block.cc
     peak_reducer_block.cc
+    tracker_block.cc
     cycle_block.cc
     spectrum_block.cc
 )

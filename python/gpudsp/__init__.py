@@ -27,6 +27,7 @@ if __name__ != "gpudsp":
         spectral_correlation,
         spectrum_averager,
         tag_locator,
+        tag_tracker,
         toa_estimator,
     )
     from .network.blocks import detection_publisher, detection_source
@@ -61,6 +62,7 @@ __all__ = [
     "spectral_kurtosis",
     "spectrum_averager",
     "tag_locator",
+    "tag_tracker",
     "toa_estimator",
 ]
 __all__[:] = [name for name in __all__ if name in globals()]

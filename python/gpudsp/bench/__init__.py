@@ -4,7 +4,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from . import accuracy, cyclo, fsk, spectrum, spectrum_stream
+from . import accuracy, cyclo, fsk, spectrum, spectrum_stream, tracking
 from .timing import Figure, Setup
 
 __all__ = ["SUITES", "Setup"]
@@ -32,4 +32,6 @@ SUITES = {
     "search": Suite(fsk.resident),
     "accuracy": Suite(accuracy.measure, by_default=False, draw=accuracy.draw),
     "search-codes": Suite(fsk.by_code_count, by_default=False),
+    "search-threads": Suite(fsk.by_threads, by_default=False),
+    "tracking": Suite(tracking.looks, by_default=False),
 }

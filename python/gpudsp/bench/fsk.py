@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Speed of the tag search: 8192-bit codes at 1 Mb/s in 8 MS/s, demodulation included."""
 
+import os
+import time
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,12 +19,20 @@ SAMPLE_RATE, BIT_RATE, DEVIATION, BITS = 8e6, 1e6, 380e3, 8192
 WINDOW = 819200
 
 
-def tags_in_half_of_real_time(setup: Setup, count: int) -> float:
+class Measured(NamedTuple):
+    #: Codes that could be searched for in half of real time.
+    tags: float
+    #: Seconds to make the engine.
+    start_up: float
+    #: What the GPU has less free while the engine lives, so other programs disturb it.
+    gpu_bytes: int
+
+
+def measure(setup: Setup, count: int, windows: int, repeats: int = 7) -> Measured:
     """From samples in the back end's memory to peaks on the host, with a packet in each window.
 
     Only samples that the stream advances by are counted, so the overlap of windows is paid for.
     """
-    windows = 64 if setup.on_gpu else 4
     bits = np.random.default_rng(1).integers(0, 2, (count, BITS), np.uint8)
     codes = {str(index): code for index, code in enumerate(bits)}
     x = random_samples(windows * WINDOW, "cf32")
@@ -30,8 +41,10 @@ def tags_in_half_of_real_time(setup: Setup, count: int) -> float:
         add_fsk_packet(x, codes[name], SAMPLE_RATE / BIT_RATE, DEVIATION / SAMPLE_RATE, start, 0.06)
 
     samples = _engines.DeviceArray(x, setup.backend)
+    free, began = _engines.free_memory(setup.backend), time.monotonic()
     search = _engines.FskSearch(codes, SAMPLE_RATE, BIT_RATE, DEVIATION, **setup._asdict())
-    seconds = median_seconds(partial(search.time, samples))
+    start_up = time.monotonic() - began
+    seconds = median_seconds(partial(search.time, samples), repeats)
     found = search.run(samples)
     for name, start in planted:
         if sum(one["code"] == name and abs(one["sample"] - start) < 1 for one in found) != 1:
@@ -39,15 +52,29 @@ def tags_in_half_of_real_time(setup: Setup, count: int) -> float:
     expected_false_alarms = 1e-4 * count * len(x) / SAMPLE_RATE
     if len(found) > windows + 3 + 3 * expected_false_alarms:
         raise RuntimeError(f"fsk search: {len(found)} detections of {windows} packets")
-    return 0.05 * count * windows / seconds
+    used = free - _engines.free_memory(setup.backend)
+    return Measured(0.05 * count * windows / seconds, start_up, used)
 
 
 def resident(setup: Setup) -> Iterator[Figure]:
     """Under the name that each back end's baseline has."""
     name = "fsk search, 128 codes" if setup.on_gpu else "fsk search"
-    yield name, tags_in_half_of_real_time(setup, 128), "tags"
+    yield name, measure(setup, 128, 64 if setup.on_gpu else 4).tags, "tags"
 
 
 def by_code_count(setup: Setup) -> Iterator[Figure]:
-    for count in (1, 16, 1024, 8192) if setup.on_gpu else (1, 16):
-        yield f"fsk search with {count} codes", tags_in_half_of_real_time(setup, count), "tags"
+    for count in (1, 16, 128, 1024, 8192) if setup.on_gpu else (1, 16):
+        name = f"fsk search with {count} codes"
+        measured = measure(setup, count, (64 if count <= 1024 else 16) if setup.on_gpu else 4)
+        yield name, measured.tags, "tags"
+        yield f"{name}, start-up", measured.start_up, "s"
+        if setup.on_gpu:
+            yield f"{name}, memory", measured.gpu_bytes / 2**20, "MiB"
+
+
+def by_threads(setup: Setup) -> Iterator[Figure]:
+    """Always on the CPU, with 128 codes."""
+    for threads in 1, 2, 4, 8, 16:
+        if threads <= len(os.sched_getaffinity(0)):
+            tags = measure(Setup("cpu", threads), 128, 4, repeats=3).tags
+            yield f"fsk search on {threads} threads", tags, "tags"

@@ -56,6 +56,7 @@ PYBIND11_MODULE(_blocks, module)
     bind_classifier_block(module);
     bind_cyclo_block(module);
     bind_fsk_blocks(module);
+    bind_tracker_block(module);
     bind_locator_block(module);
     bind_peak_reducer_block(module);
     bind_cycle_block(module);

@@ -73,6 +73,7 @@ struct receiver_arguments {
     std::optional<double> bt;
     std::string refine;
     std::optional<double> max_offset;
+    std::size_t longest_code = 0;
 
     code_search_config checked(const std::string& owner) const
     {
@@ -87,7 +88,8 @@ struct receiver_arguments {
                 threshold,
                 parse_refinement(refine, owner),
                 max_offset,
-                {listed.data() + 1, listed.data() + listed.size()}};
+                {listed.data() + 1, listed.data() + listed.size()},
+                longest_code};
     }
 };
 

@@ -4,49 +4,11 @@
 #include <gnuradio/gpudsp/fsk_receiver.h>
 #include <gnuradio/gpudsp/toa_estimator.h>
 
-#include "blocks.h"
-#include "codes.h"
+#include "search_blocks.h"
 
 namespace gr::gpudsp::bindings {
 
 namespace {
-
-const std::string codes_doc = R"(
-    codes: Maps names to sequences of 0 and 1, each 8 to 32768 bits long. See read_codes
-        and cut_template.)";
-
-const std::string signal_doc = R"(
-    sample_rate: Hz, until an rx_rate tag says otherwise.
-    bit_rate: Hz. A bit lasts 2 to 3000 samples, whole or not.
-    deviation: Hz from the carrier up to the tone of a 1, and down to that of a 0. None for PSK.
-    modulation: fsk, psk (a 1 and a 0 in opposite phases) or dpsk (a 1 reverses the phase).
-    bt: The bandwidth-time product of GFSK's Gaussian filter.)";
-
-const std::string offset_doc = R"(
-    offset: Hz from the centre of the stream to the carrier.)";
-
-const std::string carriers_doc = R"( Give a sequence for several.
-    max_offset: Hz by which a carrier may miss its offset.
-    refine: plain, or coherent to time each packet against its complex replica.)";
-
-const std::string criterion_doc = R"(
-    false_alarm_rate: Detections of a code that is not there, per code and second.
-    threshold: A correlation coefficient up to 1, in place of the rate, for short sync words.)";
-
-template <class Block>
-stream_block_class<Block> search_block_class(py::module_& module, const char* name,
-                                             const std::string& doc)
-{
-    return stream_block_class<Block>(module, name, doc.c_str())
-        .def(
-            "set_false_alarm_rate",
-            [](Block& self, double rate) { self.set_false_alarm_rate(rate); }, "rate"_a,
-            "Changes the rate without a break, if the block was made with no threshold.")
-        .def(
-            "set_threshold", [](Block& self, double threshold) { self.set_threshold(threshold); },
-            "threshold"_a,
-            "Changes the threshold without a break, if the block was made with one.");
-}
 
 void bind_demod(py::module_& module)
 {
@@ -91,17 +53,20 @@ Args:)" + codes_doc + signal_doc +
         .def(py::init([](const py::object& codes, double sample_rate, double bit_rate,
                          std::optional<double> deviation, double false_alarm_rate,
                          std::optional<double> threshold, const std::string& backend, int threads,
-                         const std::string& modulation, std::optional<double> bt) {
-                 return code_correlator::make(
-                     {to_codes(codes, "code_correlator"),
-                      signal_arguments{sample_rate, bit_rate, deviation, 0, "cf32", modulation, bt}
-                          .checked("code_correlator"),
-                      false_alarm_rate, threshold},
-                     {backend, threads});
+                         const std::string& modulation, std::optional<double> bt,
+                         std::size_t longest_code) {
+                 code_search_config config{
+                     to_codes(codes, "code_correlator"),
+                     signal_arguments{sample_rate, bit_rate, deviation, 0, "cf32", modulation, bt}
+                         .checked("code_correlator"),
+                     false_alarm_rate, threshold};
+                 config.longest_code = longest_code;
+                 return code_correlator::make(config, {backend, threads});
              }),
              "codes"_a, "sample_rate"_a, "bit_rate"_a, "deviation"_a = py::none(),
              "false_alarm_rate"_a = 1e-4, "threshold"_a = py::none(), "backend"_a = "auto",
-             py::kw_only(), "threads"_a = 1, "modulation"_a = "fsk", "bt"_a = py::none());
+             py::kw_only(), "threads"_a = 1, "modulation"_a = "fsk", "bt"_a = py::none(),
+             "longest_code"_a = 0);
 }
 
 void bind_estimator(py::module_& module)
@@ -147,11 +112,11 @@ Args:)" +
                          const std::string& format, const std::string& backend, int threads,
                          double settling_time, const std::string& modulation,
                          std::optional<double> bt, const std::string& refine,
-                         std::optional<double> max_offset) {
+                         std::optional<double> max_offset, std::size_t longest_code) {
                  return fsk_receiver::make(receiver_arguments{codes, sample_rate, bit_rate,
                                                               deviation, offset, false_alarm_rate,
                                                               threshold, format, modulation, bt,
-                                                              refine, max_offset}
+                                                              refine, max_offset, longest_code}
                                                .checked("fsk_receiver"),
                                            {backend, threads, settling_time});
              }),
@@ -159,7 +124,7 @@ Args:)" +
              "false_alarm_rate"_a = 1e-4, "threshold"_a = py::none(), "format"_a = "cf32",
              "backend"_a = "auto", py::kw_only(), "threads"_a = 1, "settling_time"_a = 0.0,
              "modulation"_a = "fsk", "bt"_a = py::none(), "refine"_a = "plain",
-             "max_offset"_a = py::none());
+             "max_offset"_a = py::none(), "longest_code"_a = 0);
 }
 
 } // namespace

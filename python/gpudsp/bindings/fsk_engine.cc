@@ -1,19 +1,21 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/gpudsp/engine/detection.h>
+#include <gnuradio/gpudsp/engine/tracker.h>
 
 #include "codes.h"
+#include "core/device.h"
 #include "engines.h"
 
 namespace gr::gpudsp::bindings {
 
 namespace {
 
-/// The fused search over whole arrays.
+/// The fused search, or a tracker, over whole arrays.
 class fsk_search
 {
 public:
-    fsk_search(code_search_config config, const engine_options& options)
-        : d_config(std::move(config)), d_engine(make_fsk_search(d_config, options)),
+    explicit fsk_search(std::unique_ptr<peak_engine> engine)
+        : d_engine(std::move(engine)), d_config(d_engine->indexed_config()),
           d_estimator(d_config.signal)
     {
     }
@@ -38,8 +40,8 @@ public:
     double time(const py::args& inputs) { return time_stream(*d_engine, inputs); }
 
 private:
-    code_search_config d_config;
     std::unique_ptr<peak_engine> d_engine;
+    const code_search_config& d_config;
     arrival_estimator d_estimator;
 };
 
@@ -54,21 +56,38 @@ void bind_fsk_engine(py::module_& module)
                          const std::string& format, const std::string& backend, int threads,
                          const std::string& modulation, std::optional<double> bt,
                          const std::string& refine, std::optional<double> max_offset) {
-                 code_search_config config =
+                 const code_search_config config =
                      receiver_arguments{
                          codes,     sample_rate, bit_rate,   deviation, offset, false_alarm_rate,
                          threshold, format,      modulation, bt,        refine, max_offset}
                          .checked("fsk_receiver");
                  const py::gil_scoped_release released;
-                 return std::make_unique<fsk_search>(std::move(config),
-                                                     engine_options{backend, threads});
+                 return std::make_unique<fsk_search>(make_fsk_search(config, {backend, threads}));
              }),
              "codes"_a, "sample_rate"_a, "bit_rate"_a, "deviation"_a = py::none(), "offset"_a = 0.0,
              "false_alarm_rate"_a = 1e-4, "threshold"_a = py::none(), "format"_a = "cf32",
              "backend"_a = "auto", "threads"_a = 1, "modulation"_a = "fsk", "bt"_a = py::none(),
              "refine"_a = "plain", "max_offset"_a = py::none())
+        .def_static(
+            "tracking",
+            [](const py::object& codes, double sample_rate, double bit_rate, double deviation,
+               double period, const std::string& format, const std::string& backend, int threads) {
+                tracker_config config;
+                config.search.codes = to_codes(codes, "tag_tracker");
+                config.search.signal = {sample_rate, bit_rate, deviation, 0,
+                                        parse_sample_format(format)};
+                config.period = period;
+                config.source = tracker_source::file;
+                return std::make_unique<fsk_search>(make_tag_tracker(config, {backend, threads}));
+            },
+            "codes"_a, "sample_rate"_a, "bit_rate"_a, "deviation"_a, "period"_a, "format"_a,
+            "backend"_a, "threads"_a)
         .def("run", &fsk_search::run, "The detections in a whole stream, as dictionaries.")
         .def("time", &fsk_search::time);
+
+    module.def("free_memory", [](const std::string& backend) {
+        return device::open({backend}, "free_memory")->free_memory();
+    });
 
     module.def("cut_template", [](const py::array& x, double sample_rate, double bit_rate,
                                   std::optional<double> deviation, double offset,

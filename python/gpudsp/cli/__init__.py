@@ -17,6 +17,7 @@ COMMANDS = {
     "scd": "measure spectral correlation and list cycle frequencies",
     "simulate": "write a scene with known truth, or run a site from samples to map",
     "detect": "find FSK packets by their codes and time their arrivals",
+    "track": "find tags that send regularly, and follow them with little work",
     "locate": "turn several stations' detections into positions",
     "classify": "find signals and name their modulations",
     "train": "train a model for classify",

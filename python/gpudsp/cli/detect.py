@@ -6,8 +6,10 @@ Give --threshold for short sync words.
 """
 
 import argparse
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from .. import fsk_receiver
 from ..fsk import Detection
@@ -27,7 +29,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     stream = Stream(arguments)
     settings = receiver_arguments(arguments, stream)
-    receiver = fsk_receiver(**settings)
+    list_detections(arguments, stream, fsk_receiver(**settings), settings)
+
+
+def list_detections(
+    arguments: argparse.Namespace,
+    stream: Stream,
+    receiver: Any,
+    settings: dict[str, Any],
+    other_sinks: Sequence[Any] = (),
+    footnote: Callable[[], str] | None = None,
+) -> None:
+    """Runs a block that was made with `settings`, and prints, writes and draws its detections."""
     drawn: list[Detection] = []
     annotate = partial(annotation_of, receiver=settings)
     with open_output(arguments, stream, FIELDS, annotate=annotate) as output:
@@ -40,7 +53,9 @@ def run(arguments: argparse.Namespace) -> None:
                 drawn.append(detection)
 
         sink = stream.listen(receiver, "detections", add)
-        stream.run(receiver, sink)
+        stream.run(receiver, sink, *other_sinks)
+        if footnote:
+            output.footnote(footnote())
     if arguments.plot:
         _draw(arguments.plot, drawn, stream, receiver.samples_read())
 

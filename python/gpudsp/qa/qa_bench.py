@@ -28,3 +28,8 @@ def test_arrivals_are_as_good_as_the_definitions_and_no_better_than_the_bound(ba
     assert got["found at -15 dB"] == 100
     assert got["Cramér-Rao bound at -15 dB"] == pytest.approx(0.052, abs=0.001)
     assert 0.052 < got["RMS error at -15 dB"] < 1.15 * got["reference's RMS error at -15 dB"]
+
+
+def test_the_tracking_suite_finds_every_packet_that_it_times():
+    (figure,) = records("bench", "tracking", "--backend", "cpu")
+    assert (figure["figure"], figure["unit"]) == ("tracking tasks", "tasks/s")

@@ -70,6 +70,11 @@ def check_tag_chain(printed):
     assert printed.count("(code . owl)") == printed.count("(code . bat)") == 2
 
 
+def check_tag_tracking(printed):
+    assert printed.count("(code . owl)") == printed.count("(code . bat)") == 4
+    assert "(tracked . 2)" in printed
+
+
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_runs_and_shows_its_signal(compiled, name):
     program = compiled / f"{name}.py"

@@ -25,6 +25,7 @@ CODES = {"codes": "{'owl': [0, 1, 1, 0, 1] * 40}", "source": "dictionary"}
 NEEDED = {
     "fsk_receiver": CODES,
     "code_correlator": CODES,
+    "tag_tracker": CODES,
     "recording_source": {"force": "format", "sample_rate": "1e6"},
 }
 
@@ -51,6 +52,8 @@ BAD_VALUES = [
     {"codes": "{}"},
     {"codes": "{'owl': [0, 2] * 100}"},
     {"start": "-1"},
+    {"longest_code": "4"},
+    {"ring_seconds": "0"},
     {"output_size": "5000"},
     {"size": "2**21"},
     {"rows": "0"},
@@ -229,7 +232,9 @@ def test_a_cpp_flowgraph_of_all_blocks_builds_and_gives_the_right_numbers(platfo
     }
     drawn["in"] = editor.add("blocks_file_source", file='"in.cf32"', repeat=False)
     # One each: a message sink ends with the first of its senders.
-    drawn |= {name: editor.add("blocks_message_debug") for name in ("log", "chain_log")}
+    drawn |= {
+        name: editor.add("blocks_message_debug") for name in ("log", "chain_log", "track_log")
+    }
     for name, size in [("peak_reducer", 1024), ("spectral_correlation", 4096)]:
         sink = editor.add("blocks_file_sink", type="float", vlen=size, file=f'"{name}"')
         editor.graph.connect(drawn[name].sources[0], editor.set(sink, unbuffered=True).sinks[0])
@@ -242,19 +247,22 @@ def test_a_cpp_flowgraph_of_all_blocks_builds_and_gives_the_right_numbers(platfo
         ("in", "modulation_classifier"),
         ("in", "fsk_receiver"),
         ("fsk_receiver", "log"),
+        ("in", "tag_tracker"),
+        ("tag_tracker", "track_log"),
         ("in", "fsk_demod"),
         ("fsk_demod", "code_correlator"),
         ("code_correlator", "toa_estimator"),
         ("toa_estimator", "chain_log"),
     ]:
         for ports in zip(drawn[first].sources, drawn[second].sinks, strict=False):
-            editor.graph.connect(*ports)
+            if ports[0].key != "status":
+                editor.graph.connect(*ports)
     editor.generate(tmp_path)
 
     user = User(tmp_path, tmp_path / "prefix")
     install(user.prefix)
     printed = user.run(user.build(tmp_path / "drawn") / "drawn")
-    assert printed.count("(code . owl)") == 2
+    assert printed.count("(code . owl)") == 3
     spectra = gpudsp.averaged_spectrum(x, 4096, 2).reshape(-1, 4).max(axis=1)
     assert np.fromfile(tmp_path / "peak_reducer", "f") == pytest.approx(spectra, rel=1e-3)
     profiles = np.fromfile(tmp_path / "spectral_correlation", "f")

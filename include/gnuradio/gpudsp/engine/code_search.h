@@ -40,6 +40,10 @@ struct code_search_config {
     /// offset, and coherent refinement looks within 20 kHz of that.
     std::optional<double> max_offset{};
     std::vector<double> other_offsets{}; ///< Hz. Each code is sought at these and at signal.offset.
+
+    /// Bits of the longest code that may be added later, if `codes` has none as long. With this,
+    /// `codes` may be empty.
+    std::size_t longest_code = 0;
 };
 
 /// A packet as its complex replica measures it.
@@ -76,6 +80,19 @@ public:
     /// Takes a new false_alarm_rate or threshold from a configuration that is otherwise the
     /// engine's own, for all that is not yet searched. Any thread may call this.
     virtual void set_criterion(const code_search_config& config) = 0;
+
+    /// Changes the codes for all that is not yet searched, with no break for the other codes.
+    /// Peaks of a removed code that are not yet collected are dropped. Any thread may call these.
+    /// A wrong name or code throws std::invalid_argument, and changes nothing.
+    virtual void add_code(named_code code) = 0;
+    virtual void remove_code(const std::string& name) = 0;
+
+    /// The configuration with all changes so far. Any thread may call this.
+    virtual code_search_config config() const = 0;
+
+    /// The configuration whose codes the collected peaks index. A removed code leaves an empty
+    /// place in it. It holds until the next submit(), collect() or wait().
+    virtual const code_search_config& indexed_config() const = 0;
 };
 
 /// Searches the two float streams d and u that a demodulator made from `config.signal`.

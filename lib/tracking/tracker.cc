@@ -1,0 +1,378 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "tracking/tracker.h"
+
+#include "core/arguments.h"
+#include "tracking/tracker_tasks.h"
+
+#include <chrono>
+#include <utility>
+
+namespace gr::gpudsp {
+
+namespace {
+
+constexpr const char* owner = "tag_tracker";
+
+/// A radio cannot get this many seconds ahead of the wall clock.
+constexpr double lead_of_a_file = 2;
+
+/// Seconds that a radio's backlog gets at a gap or at the end, while the radio waits.
+constexpr double draining_time = 0.5;
+
+// These keep a search task to some tens of milliseconds, and the demodulator's share of it small.
+constexpr std::size_t gpu_codes_in_task = 1024, cpu_codes_for_a_thread = 32;
+
+void validate_period(const std::string& name, double period, const tracker_config& config)
+{
+    const double least = 4 * std::max(config.margin, 4 / config.search.signal.bit_rate);
+    argument_check(owner).that(period == 0 || (period >= least && period <= 3600), name.c_str(),
+                               period, text("from ", least, " to 3600 s, or 0 to learn it"));
+}
+
+const tracker_config& validated(const tracker_config& config)
+{
+    validated_for_samples(config.search.signal, owner);
+    const argument_check check(owner);
+    check.within("margin", config.margin, 0, 0.25);
+    check.positive("timeout", config.timeout);
+    check.within("timeout", config.timeout, 0, 86400);
+    check.within("ring_seconds", config.ring_seconds, 0.01, 3600);
+    check.within("status_interval", config.status_interval, 0.01, 86400);
+    validate_period("period", config.period, config);
+    std::set<std::string> names;
+    for (const named_code& code : config.search.codes)
+        names.insert(code.name);
+    for (const auto& [name, period] : config.periods) {
+        check.that(names.count(name) > 0, "a name in periods", '"' + name + '"', "that of a code");
+        validate_period("the period of \"" + name + '"', period, config);
+    }
+    return config;
+}
+
+/// All but the codes, which the roster keeps.
+tracker_config settings_of(tracker_config config)
+{
+    config.search.codes.clear();
+    return config;
+}
+
+std::size_t ring_capacity(const tracker_config& config, const tracker_plan& plan)
+{
+    const fsk_signal& signal = config.search.signal;
+    const std::int64_t task = plan.lead + plan.search_lags() + 2 * plan.margin + plan.tail;
+    const double samples =
+        std::max(config.ring_seconds * signal.sample_rate, 3.0 * task) + plan.lead + plan.tail;
+    const double most =
+        static_cast<double>(cpu_device(1).free_memory()) / 2 / item_size(signal.format);
+    argument_check(owner).that(samples <= most, "ring_seconds", config.ring_seconds,
+                               text("at most ", std::floor(most / signal.sample_rate * 100) / 100,
+                                    " for the ring to fit half of this machine's memory"));
+    return static_cast<std::size_t>(samples);
+}
+
+class tracker final : public tracker_engine
+{
+public:
+    tracker(const tracker_config& config, const engine_options& options, wall_clock now)
+        : d_settings(settings_of(config)), d_now(std::move(now)),
+          d_device(device::open(options, owner)),
+          d_plan(plan_tracker(config, *d_device, options.threads, owner)),
+          d_ring(*d_device, item_size(config.search.signal.format), ring_capacity(config, d_plan)),
+          d_roster(config.search, d_plan.search, owner),
+          d_book(*d_device, config.search, d_plan.search),
+          d_tasks(*d_device, d_plan, d_book, options.threads),
+          d_schedule(
+              {rate(), -d_plan.search.slack, d_plan.search_lags(), d_plan.margin,
+               config.timeout * rate(),
+               d_device->is_gpu() ? gpu_codes_in_task : cpu_codes_for_a_thread * options.threads,
+               d_plan.looks.geometry.bank.windows}),
+          // A block's input buffer is eight batches, and holds what arrives during a task.
+          d_info{d_device->name(), 1, item_size(config.search.signal.format),
+                 static_cast<std::size_t>(rate() / 4) + 1},
+          d_source(config.source), d_next_status(status_interval())
+    {
+        enrol(d_book.all());
+    }
+
+    const engine_info& info() const override { return d_info; }
+    std::uint64_t released() override { return d_ring.held().end; }
+
+    std::size_t submit(const samples& input) override
+    {
+        if (d_drained_at)
+            throw std::logic_error("gpudsp: submit() after drain() needs a reset() between them");
+        if (input.space == memory_space::device)
+            throw std::invalid_argument(text(owner, ": the samples must be in host memory"));
+        catch_up();
+        const std::int64_t count = std::min(static_cast<std::int64_t>(input.count), room());
+        d_ring.append(input.data[0], count);
+        judge_source(count);
+        catch_up();
+        return count;
+    }
+
+    void drain() override
+    {
+        d_drained_at = d_drained_at.value_or(d_now());
+        catch_up();
+    }
+
+    bool busy() override { return d_schedule.has_task(state()) || has_batch(); }
+
+    void wait() override
+    {
+        catch_up();
+        if (!d_schedule.has_task(state()))
+            return;
+        d_device->activate();
+        const double began = d_now();
+        const tracker_task task = d_schedule.next(state());
+        std::vector<code_peak> peaks = d_tasks.run(task, d_ring, d_roster.threshold());
+        d_schedule.finish(task, peaks, d_now() - began);
+        d_found.insert(d_found.end(), peaks.begin(), peaks.end());
+        if (is_radio() && d_drained_at && d_now() - *d_drained_at > draining_time)
+            d_schedule.give_up(state());
+        catch_up();
+    }
+
+    const peak_batch* collect() override
+    {
+        if (!has_batch())
+            return nullptr;
+        std::sort(d_found.begin(), d_found.end(), [](const code_peak& a, const code_peak& b) {
+            return std::tie(a.lag, a.code) < std::tie(b.lag, b.code);
+        });
+        const auto held_back =
+            std::find_if(d_found.begin(), d_found.end(),
+                         [&](const code_peak& peak) { return !may_leave(peak); });
+        d_batch = {{d_found.begin(), held_back}, settled()};
+        d_found.erase(d_found.begin(), held_back);
+        d_status_unseen = false;
+        return &d_batch;
+    }
+
+    void reset() override
+    {
+        d_old_length = d_ring.held().end;
+        d_ring.clear();
+        d_schedule.restart();
+        d_found.clear();
+        d_statuses.clear();
+        d_drained_at.reset();
+        d_ended = d_status_unseen = false;
+        d_next_status = status_interval();
+    }
+
+    void resume(double position) override
+    {
+        // Time that ran backwards says nothing about the tags.
+        if (position >= static_cast<double>(d_old_length - d_plan.margin) && position < 1e15)
+            d_schedule.resume(position);
+    }
+
+    std::vector<tracker_status> take_statuses() override { return std::exchange(d_statuses, {}); }
+
+    void set_criterion(const code_search_config& config) override
+    {
+        d_roster.set_criterion(config);
+    }
+    void add_code(named_code code) override { add_tag(std::move(code), d_settings.period); }
+
+    void add_tag(named_code code, double period) override
+    {
+        const std::string name = code.name;
+        validate_period("the period of \"" + name + '"', period, d_settings);
+        const std::lock_guard lock(d_mutex);
+        d_roster.add(std::move(code));
+        d_settings.periods[name] = period;
+    }
+
+    void remove_code(const std::string& name) override
+    {
+        const std::lock_guard lock(d_mutex);
+        d_roster.remove(name);
+        d_settings.periods.erase(name);
+    }
+
+    code_search_config config() const override { return d_roster.config(); }
+    const code_search_config& indexed_config() const override { return d_book.config(); }
+
+    tracker_config tracking_config() const override
+    {
+        const std::lock_guard lock(d_mutex);
+        tracker_config current = d_settings;
+        current.search = d_roster.config();
+        return current;
+    }
+
+    std::vector<tracked_tag> tracked() const override
+    {
+        const std::lock_guard lock(d_mutex);
+        return d_tracked;
+    }
+
+private:
+    double rate() const { return d_settings.search.signal.sample_rate; }
+    std::int64_t status_interval() const
+    {
+        return std::llround(std::ceil(d_settings.status_interval * rate()));
+    }
+    bool is_radio() const { return d_source == tracker_source::radio; }
+
+    ring_state state() const
+    {
+        const stretch held = d_ring.held();
+        const int slack = d_plan.search.slack;
+        const std::int64_t tail = d_drained_at ? d_book.shortest() - slack - 1 : d_plan.tail;
+        return {{held.begin > 0 ? held.begin + d_plan.lead : -slack, held.end - tail},
+                d_drained_at.has_value(),
+                is_radio()};
+    }
+
+    /// Samples that may be appended now.
+    std::int64_t room() const
+    {
+        if (is_radio())
+            return d_ring.capacity();
+        const std::int64_t needed =
+            std::max<std::int64_t>(d_schedule.oldest_lag() - d_plan.lead, 0);
+        return std::clamp<std::int64_t>(needed + d_ring.capacity() - d_ring.held().end, 0,
+                                        d_ring.capacity());
+    }
+
+    void judge_source(std::int64_t appended)
+    {
+        if (d_source != tracker_source::automatic || appended == 0)
+            return;
+        d_first_submission = d_first_submission.value_or(d_now());
+        d_samples_judged += appended;
+        if (d_samples_judged / rate() > d_now() - *d_first_submission + lead_of_a_file)
+            d_source = tracker_source::file;
+        else if (d_samples_judged >= d_ring.capacity() &&
+                 d_samples_judged / rate() > 2 * lead_of_a_file)
+            d_source = tracker_source::radio;
+    }
+
+    void enrol(const code_list& codes)
+    {
+        const std::lock_guard lock(d_mutex);
+        for (const std::uint32_t code : codes) {
+            const auto own = d_settings.periods.find(d_book.config().codes[code].name);
+            d_schedule.add(code, own != d_settings.periods.end() ? own->second : d_settings.period);
+        }
+    }
+
+    void take_changes()
+    {
+        code_changes changes = d_roster.take_changes();
+        for (const auto& [place, code] : changes)
+            d_schedule.remove(place);
+        const auto changed = [&](const code_peak& peak) { return changes.count(peak.code) > 0; };
+        d_found.erase(std::remove_if(d_found.begin(), d_found.end(), changed), d_found.end());
+        d_device->activate();
+        const code_list added = d_book.apply(std::move(changes));
+        d_tasks.learn(added);
+        enrol(added);
+    }
+
+    /// Brings the schedule and the statuses up to date with the ring and the roster.
+    void catch_up()
+    {
+        if (d_roster.has_changes())
+            take_changes();
+        if (d_ended)
+            return;
+        d_schedule.catch_up(state());
+        const std::int64_t end = d_ring.held().end;
+        d_ended = d_drained_at && !d_schedule.has_task(state());
+        const std::int64_t reached = is_radio() || d_ended ? end : std::min(settled(), end);
+        if (reached >= d_next_status || (d_ended && end > 0))
+            make_status(reached);
+    }
+
+    void make_status(std::int64_t sample)
+    {
+        d_statuses.push_back(d_schedule.take_status(state()));
+        d_statuses.back().sample = sample;
+        d_next_status = (sample / status_interval() + 1) * status_interval();
+        d_status_unseen = true;
+
+        const std::lock_guard lock(d_mutex);
+        d_tracked.clear();
+        d_schedule.for_each_tracked([&](std::uint32_t code, const tag_clock& clock) {
+            d_tracked.push_back(
+                {d_book.config().codes[code].name, clock.period(), clock.drift() * 1e6});
+        });
+    }
+
+    std::int64_t settled() const
+    {
+        return d_schedule.oldest_lag() - d_plan.search.geometry.reach();
+    }
+
+    /// A file's peaks wait for their turn. A radio's would wait for a search that is far behind.
+    bool may_leave(const code_peak& peak) const
+    {
+        return is_radio() || d_ended || peak.lag < settled();
+    }
+
+    /// A new status comes with a batch too, so that callers keep collecting until they have it.
+    bool has_batch() const
+    {
+        return d_status_unseen ||
+               std::any_of(d_found.begin(), d_found.end(),
+                           [&](const code_peak& peak) { return may_leave(peak); });
+    }
+
+    tracker_config d_settings; ///< Only its periods change.
+    wall_clock d_now;
+    std::unique_ptr<device> d_device;
+    const tracker_plan d_plan;
+    sample_ring d_ring;
+    code_roster d_roster;
+    code_book d_book;
+    tracker_tasks d_tasks;
+    schedule d_schedule;
+    engine_info d_info;
+
+    tracker_source d_source; ///< While this is automatic, nothing is skipped.
+    std::optional<double> d_first_submission;
+    std::int64_t d_samples_judged = 0;
+
+    std::optional<double> d_drained_at;
+    bool d_ended = false;
+    std::int64_t d_old_length = 0; ///< Of the stream before reset().
+    std::vector<code_peak> d_found;
+    peak_batch d_batch;
+    std::int64_t d_next_status;
+    std::vector<tracker_status> d_statuses;
+    bool d_status_unseen = false;
+
+    mutable std::mutex d_mutex; ///< For the periods and what follows.
+    std::vector<tracked_tag> d_tracked;
+};
+
+} // namespace
+
+tracker_source parse_tracker_source(const std::string& name)
+{
+    return static_cast<tracker_source>(
+        argument_check(owner).choice("source", name, {"auto", "radio", "file"}));
+}
+
+std::unique_ptr<tracker_engine> make_tag_tracker(const tracker_config& config,
+                                                 const engine_options& options, wall_clock now)
+{
+    return std::make_unique<tracker>(validated(config), options, std::move(now));
+}
+
+std::unique_ptr<tracker_engine> make_tag_tracker(const tracker_config& config,
+                                                 const engine_options& options)
+{
+    return make_tag_tracker(config, options, [] {
+        return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch())
+            .count();
+    });
+}
+
+} // namespace gr::gpudsp

@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "correlate/packet_fitter.h"
+#include "correlate/window_search.h"
+#include "tracking/sample_ring.h"
+#include "tracking/schedule.h"
+
+namespace gr::gpudsp {
+
+/// The two kinds of window that a tracker searches.
+struct tracker_plan {
+    search_plan search; ///< A task's windows overlap by a packet, and cover about 100 ms.
+    search_plan looks;  ///< A task's windows lie end to end, each with samples from anywhere.
+    std::int64_t margin;
+    std::int64_t lead, tail; ///< Samples that a task reads before its first lag and after its last.
+
+    std::int64_t search_lags() const
+    {
+        return static_cast<std::int64_t>(search.geometry.bank.windows) * search.geometry.hop;
+    }
+};
+
+tracker_plan plan_tracker(const tracker_config& config, device& on, int threads,
+                          const std::string& owner);
+
+/// Does a schedule's tasks on the samples in a ring.
+class tracker_tasks
+{
+public:
+    tracker_tasks(device& on, const tracker_plan& plan, const code_book& book, int threads);
+
+    /// Gets to know codes that are new in the book.
+    void learn(const code_list& codes);
+
+    /// One peak for each packet found, in order of lag. This waits for the back end.
+    std::vector<code_peak> run(const tracker_task& task, const sample_ring& ring, float threshold);
+
+private:
+    std::vector<code_peak> search(const tracker_task& task, const sample_ring& ring,
+                                  float threshold);
+    std::vector<code_peak> look_at(const std::vector<look>& looks, std::size_t carrier,
+                                   const sample_ring& ring, float threshold);
+    std::vector<code_peak> download();
+    void refit(std::vector<code_peak>& peaks, const sample_ring& ring);
+
+    device& d_device;
+    const tracker_plan& d_plan;
+    const code_book& d_book;
+    std::size_t d_item_size;
+    window_search d_search, d_looks;
+    std::optional<packet_fitter> d_fitter;
+    buffer<char> d_staged, d_result;
+    std::vector<char> d_packets; ///< For the fitter.
+};
+
+} // namespace gr::gpudsp
