@@ -75,23 +75,32 @@ class Stream:
         if radio and self.count:
             analyser.end_after(self.count)
         watchdog = _Watchdog()
-        waiter = threading.Thread(target=self.graph.wait, daemon=True)
+        # Not Thread.join: once interrupted, it takes a running thread for ended, and Python then
+        # aborts by exiting under its running blocks.
+        ended = threading.Event()
+
+        def wait() -> None:
+            try:
+                self.graph.wait()
+            finally:
+                ended.set()
+
         # A pipe that has stalled would never notice that its reader has ended.
         ending = analyser if radio else self.source if self.live else None
         with _progress(self.count) as show, _draining_on_signal(ending):
             self.graph.start()
-            waiter.start()
+            threading.Thread(target=wait, daemon=True).start()
             try:
-                while waiter.is_alive() and not any(block.error() for block in watched):
+                while not ended.is_set() and not any(block.error() for block in watched):
                     show(analyser.samples_read())
                     if radio and watchdog.starved(analyser.samples_read()):
                         analyser.end_after()
-                        waiter.join(SILENT_SECONDS)
+                        ended.wait(SILENT_SECONDS)
                         raise RuntimeError(f"{self.name}: the radio has stopped sending samples")
-                    waiter.join(0.05)
+                    ended.wait(0.05)
             finally:
                 self.graph.stop()
-                waiter.join()
+                ended.wait()
                 _report_breaks(analyser)
         for block in watched:
             if block.error():
