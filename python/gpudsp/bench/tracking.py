@@ -23,7 +23,7 @@ def _stream(codes: dict[str, Array], starts: Array, periods: int) -> Array:
     """The same packets in every period, in noise that differs."""
     packets = np.zeros(PERIOD, np.complex64)
     for bits, start in zip(codes.values(), starts, strict=True):
-        add_fsk_packet(packets, bits, SAMPLE_RATE / BIT_RATE, DEVIATION / SAMPLE_RATE, start, 0.06)
+        add_fsk_packet(packets, bits, SAMPLE_RATE / BIT_RATE, DEVIATION / SAMPLE_RATE, start, 0.1)
     x = random_samples(periods * PERIOD, "ci16").reshape(periods, PERIOD, 2)
     x += np.round(32768 * packets.view(np.float32)).astype(np.int16).reshape(PERIOD, 2)
     return x.reshape(-1, 2)
@@ -35,7 +35,8 @@ def looks(setup: Setup) -> Iterator[Figure]:
     A run of the first periods alone is taken off, which leaves the looks, their uploads, the
     scheduling, and the copy of the stream into the ring.
     """
-    tags, periods = (128, 34) if setup.on_gpu else (16, 10)
+    # About seven of these 96 packets overlap at any time. With more, some would be lost.
+    tags, periods = (96, 34) if setup.on_gpu else (16, 10)
     random = np.random.default_rng(1)
     codes = {str(tag): random.integers(0, 2, BITS, np.uint8) for tag in range(tags)}
     starts = (np.arange(tags) + random.random(tags)) * (PERIOD - PACKET) / tags
