@@ -57,7 +57,7 @@ std::vector<std::string> search_adapter::code_names() const
     return names;
 }
 
-void search_adapter::add_with_period(named_code, double)
+void search_adapter::add_with_period(const named_code&, double)
 {
     throw std::invalid_argument("only a tag_tracker takes a period");
 }
@@ -69,7 +69,7 @@ void search_adapter::obey(const pmt::pmt_t& message)
         if (!command.adds)
             remove_code(command.code.name);
         else if (command.period)
-            add_with_period(std::move(command.code), *command.period);
+            add_with_period(command.code, *command.period);
         else
             add_code(std::move(command.code));
     } catch (const std::exception& cause) {

@@ -41,7 +41,7 @@ private:
     /// An engine like the present one, for a stream at another rate.
     virtual std::unique_ptr<peak_engine> engine_at(double sample_rate);
 
-    virtual void add_with_period(named_code code, double period);
+    virtual void add_with_period(const named_code& code, double period);
 
     stream_engine& job() final { return *d_engine; }
     void sample_rate_changed(double sample_rate) final;

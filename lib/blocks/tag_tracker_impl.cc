@@ -49,10 +49,7 @@ private:
     tracker_engine& tracker() const { return dynamic_cast<tracker_engine&>(search()); }
     pmt::pmt_t message_for(const dated_peak& dated) override { return d_write(dated); }
 
-    void add_with_period(named_code code, double period) override
-    {
-        add_tag(std::move(code), period);
-    }
+    void add_with_period(const named_code& code, double period) override { add_tag(code, period); }
 
     std::unique_ptr<peak_engine> engine_at(double sample_rate) override
     {

@@ -73,9 +73,10 @@ code_book::code_book(device& on, code_search_config config, const search_plan& p
 code_list code_book::apply(code_changes changes)
 {
     code_list added;
-    for (auto& [place, code] : changes) {
+    for (auto& change : changes) {
+        const std::uint32_t place = change.first;
         d_config.codes.resize(std::max<std::size_t>(d_config.codes.size(), place + std::size_t{1}));
-        d_config.codes[place] = std::move(code);
+        d_config.codes[place] = std::move(change.second);
         if (!holds(place))
             continue;
         // Room for the longest code, so that a place moves once at most.

@@ -11,8 +11,6 @@ namespace gr::gpudsp {
 
 namespace {
 
-constexpr const char* owner = "tag_tracker";
-
 /// A radio cannot get this many seconds ahead of the wall clock.
 constexpr double lead_of_a_file = 2;
 
@@ -22,33 +20,6 @@ constexpr double draining_time = 0.5;
 // These keep a search task to some tens of milliseconds, and the demodulator's share of it small.
 constexpr std::size_t gpu_codes_in_task = 1024, cpu_codes_for_a_thread = 32;
 
-void validate_period(const std::string& name, double period, const tracker_config& config)
-{
-    const double least = 4 * std::max(config.margin, 4 / config.search.signal.bit_rate);
-    argument_check(owner).that(period == 0 || (period >= least && period <= 3600), name.c_str(),
-                               period, text("from ", least, " to 3600 s, or 0 to learn it"));
-}
-
-const tracker_config& validated(const tracker_config& config)
-{
-    validated_for_samples(config.search.signal, owner);
-    const argument_check check(owner);
-    check.within("margin", config.margin, 0, 0.25);
-    check.positive("timeout", config.timeout);
-    check.within("timeout", config.timeout, 0, 86400);
-    check.within("ring_seconds", config.ring_seconds, 0.01, 3600);
-    check.within("status_interval", config.status_interval, 0.01, 86400);
-    validate_period("period", config.period, config);
-    std::set<std::string> names;
-    for (const named_code& code : config.search.codes)
-        names.insert(code.name);
-    for (const auto& [name, period] : config.periods) {
-        check.that(names.count(name) > 0, "a name in periods", '"' + name + '"', "that of a code");
-        validate_period("the period of \"" + name + '"', period, config);
-    }
-    return config;
-}
-
 /// All but the codes, which the roster keeps.
 tracker_config settings_of(tracker_config config)
 {
@@ -56,29 +27,15 @@ tracker_config settings_of(tracker_config config)
     return config;
 }
 
-std::size_t ring_capacity(const tracker_config& config, const tracker_plan& plan)
-{
-    const fsk_signal& signal = config.search.signal;
-    const std::int64_t task = plan.lead + plan.search_lags() + 2 * plan.margin + plan.tail;
-    const double samples =
-        std::max(config.ring_seconds * signal.sample_rate, 3.0 * task) + plan.lead + plan.tail;
-    const double most =
-        static_cast<double>(cpu_device(1).free_memory()) / 2 / item_size(signal.format);
-    argument_check(owner).that(samples <= most, "ring_seconds", config.ring_seconds,
-                               text("at most ", std::floor(most / signal.sample_rate * 100) / 100,
-                                    " for the ring to fit half of this machine's memory"));
-    return static_cast<std::size_t>(samples);
-}
-
 class tracker final : public tracker_engine
 {
 public:
     tracker(const tracker_config& config, const engine_options& options, wall_clock now)
         : d_settings(settings_of(config)), d_now(std::move(now)),
-          d_device(device::open(options, owner)),
-          d_plan(plan_tracker(config, *d_device, options.threads, owner)),
-          d_ring(*d_device, item_size(config.search.signal.format), ring_capacity(config, d_plan)),
-          d_roster(config.search, d_plan.search, owner),
+          d_device(device::open(options, tracker_name)),
+          d_plan(plan_tracker(config, *d_device, options.threads)),
+          d_ring(*d_device, item_size(config.search.signal.format), d_plan.ring_capacity),
+          d_roster(config.search, d_plan.search, tracker_name),
           d_book(*d_device, config.search, d_plan.search),
           d_tasks(*d_device, d_plan, d_book, options.threads),
           d_schedule(
@@ -102,7 +59,7 @@ public:
         if (d_drained_at)
             throw std::logic_error("gpudsp: submit() after drain() needs a reset() between them");
         if (input.space == memory_space::device)
-            throw std::invalid_argument(text(owner, ": the samples must be in host memory"));
+            throw std::invalid_argument(text(tracker_name, ": the samples must be in host memory"));
         catch_up();
         const std::int64_t count = std::min(static_cast<std::int64_t>(input.count), room());
         d_ring.append(input.data[0], count);
@@ -353,12 +310,6 @@ private:
 };
 
 } // namespace
-
-tracker_source parse_tracker_source(const std::string& name)
-{
-    return static_cast<tracker_source>(
-        argument_check(owner).choice("source", name, {"auto", "radio", "file"}));
-}
 
 std::unique_ptr<tracker_engine> make_tag_tracker(const tracker_config& config,
                                                  const engine_options& options, wall_clock now)

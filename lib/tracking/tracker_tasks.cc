@@ -6,48 +6,6 @@
 
 namespace gr::gpudsp {
 
-namespace {
-
-constexpr double search_seconds = 0.1;
-constexpr double least_margin_in_bits = 4;
-
-/// Samples in a batch of looks. A GPU then has about a look for each multiprocessor.
-constexpr std::size_t gpu_batch = 12 << 20, cpu_batch_for_a_thread = 1 << 19;
-constexpr std::size_t most_looks = 1024;
-
-/// Samples on either side of a window's lags and packets that reach its peaks through the filters.
-std::int64_t guard_of(const search_plan& plan, const fsk_signal& signal)
-{
-    return plan.geometry.margin + static_cast<std::int64_t>(filter_length(signal));
-}
-
-} // namespace
-
-tracker_plan plan_tracker(const tracker_config& config, device& on, int threads,
-                          const std::string& owner)
-{
-    const fsk_signal& signal = config.search.signal;
-    tracker_plan plan{};
-    search_plan& search = plan.search = plan_search(config.search, on, owner);
-    search.geometry.bank.windows =
-        std::max(std::lround(search_seconds * signal.sample_rate / search.geometry.hop), 1L);
-
-    plan.margin = std::llround(std::max(config.margin * signal.sample_rate,
-                                        least_margin_in_bits * signal.samples_per_bit()));
-    plan.looks = plan_short_windows(search, 2 * plan.margin, owner);
-    search_geometry& look = plan.looks.geometry;
-    look.hop += static_cast<int>(search.longest + 2 * guard_of(search, signal));
-    const std::size_t batch = on.is_gpu() ? gpu_batch : cpu_batch_for_a_thread * threads;
-    look.bank.windows = std::clamp<std::size_t>(batch / look.hop, 1, most_looks);
-    fit_to_memory(search, config.search, on, owner, look.bank.size * sizeof(float));
-
-    // The demodulator reads whole frames.
-    plan.lead = guard_of(search, signal) + demod_framing::size;
-    plan.tail = static_cast<std::int64_t>(search.extent(1)) - search.geometry.hop + plan.lead +
-                std::int64_t{cell_peak::lags} * look.decimation;
-    return plan;
-}
-
 tracker_tasks::tracker_tasks(device& on, const tracker_plan& plan, const code_book& book,
                              int threads)
     : d_device(on), d_plan(plan), d_book(book), d_item_size(item_size(book.config().signal.format)),
@@ -122,7 +80,7 @@ std::vector<code_peak> tracker_tasks::look_at(const std::vector<look>& looks, st
     make_hold(d_device, d_result, d_looks.result_bytes(looks.size()));
 
     const std::int64_t hop = d_plan.looks.geometry.hop;
-    const std::int64_t guard = guard_of(d_plan.looks, d_book.config().signal);
+    const std::int64_t guard = d_plan.guard;
     const auto begin_of = [&](const look& one) { return one.centre - d_plan.margin - guard; };
     stretch staged;
     for (const look& one : looks) {

@@ -5,24 +5,9 @@
 #include "correlate/window_search.h"
 #include "tracking/sample_ring.h"
 #include "tracking/schedule.h"
+#include "tracking/tracker_plan.h"
 
 namespace gr::gpudsp {
-
-/// The two kinds of window that a tracker searches.
-struct tracker_plan {
-    search_plan search; ///< A task's windows overlap by a packet, and cover about 100 ms.
-    search_plan looks;  ///< A task's windows lie end to end, each with samples from anywhere.
-    std::int64_t margin;
-    std::int64_t lead, tail; ///< Samples that a task reads before its first lag and after its last.
-
-    std::int64_t search_lags() const
-    {
-        return static_cast<std::int64_t>(search.geometry.bank.windows) * search.geometry.hop;
-    }
-};
-
-tracker_plan plan_tracker(const tracker_config& config, device& on, int threads,
-                          const std::string& owner);
 
 /// Does a schedule's tasks on the samples in a ring.
 class tracker_tasks
