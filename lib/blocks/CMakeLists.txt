@@ -18,6 +18,7 @@ add_library(gnuradio-gpudsp SHARED
     stream_tags.cc
     tag_locator_impl.cc
     tag_tracker_impl.cc
+    template_correlator_impl.cc
     toa_estimator_impl.cc
 )
 target_link_libraries(gnuradio-gpudsp

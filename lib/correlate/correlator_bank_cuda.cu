@@ -54,6 +54,24 @@ __global__ void __launch_bounds__(row_threads) transform_rows(float2* rows)
         own[i * row_threads] = values[i];
 }
 
+/// The block transforms the product of two rows. The spectrum's is read `turn` columns on.
+__device__ __forceinline__ void transform_product(const float2* __restrict__ spectrum,
+                                                  unsigned turn, const float2* __restrict__ pattern,
+                                                  float2* __restrict__ product)
+{
+    float2 values[points];
+#pragma unroll
+    for (int i = 0; i < points; ++i) {
+        const unsigned column = threadIdx.x + i * row_threads;
+        values[i] = conjugate_times(spectrum[turn == 0 ? column : (column + turn) % columns],
+                                    pattern[column]);
+    }
+    block_fft()(values);
+#pragma unroll
+    for (int i = 0; i < points; ++i)
+        product[threadIdx.x + i * row_threads] = values[i];
+}
+
 /// Block (window, row, template) multiplies that row of the two spectra and transforms it.
 /// Blocks that run together share a template's row, so it is read from device memory once for all
 /// windows. Writing the products bounds it.
@@ -62,18 +80,39 @@ __global__ void __launch_bounds__(row_threads, 3)
                    template_choice chosen, std::size_t first, float2* __restrict__ products)
 {
     const std::size_t size = std::size_t{gridDim.y} * columns;
-    const unsigned own = blockIdx.y * columns + threadIdx.x;
-    spectra += blockIdx.x * size + own;
-    templates += chosen.of(blockIdx.x, first + blockIdx.z) * size + own;
-    products += (blockIdx.z * gridDim.x + blockIdx.x) * size + own;
-    float2 values[points];
+    const unsigned row = blockIdx.y * columns;
+    transform_product(spectra + blockIdx.x * size + row, 0,
+                      templates + chosen.of(blockIdx.x, first + blockIdx.z) * size + row,
+                      products + (blockIdx.z * gridDim.x + blockIdx.x) * size + row);
+}
+
+/// As correlate_rows, for block (window, row, trial). Rotating a spectrum by whole bins picks
+/// another of its rows, and turns that.
+template <int Rows>
+__global__ void __launch_bounds__(row_threads, 3)
+    score_rows(const float2* __restrict__ spectra, const float2* __restrict__ templates,
+               score_task task, unsigned first, float2* __restrict__ products)
+{
+    constexpr std::size_t size = Rows * columns;
+    const unsigned trial = first + blockIdx.z;
+    const unsigned bin = blockIdx.y + task.step_of(trial).shift;
+    const unsigned row = blockIdx.y * columns;
+    transform_product(spectra + blockIdx.x * size + bin % Rows * columns, bin / Rows,
+                      templates + task.spectrum_of(trial) * size + row,
+                      products + (blockIdx.z * gridDim.x + blockIdx.x) * size + row);
+}
+
+/// The lags of one column of a product, whose rows are transformed.
+template <int Rows>
+__device__ __forceinline__ void finish_column(const float2* __restrict__ product, unsigned column,
+                                              float2 (&lags)[Rows])
+{
+    float2 values[Rows];
 #pragma unroll
-    for (int i = 0; i < points; ++i)
-        values[i] = conjugate_times(spectra[i * row_threads], templates[i * row_threads]);
-    block_fft()(values);
-#pragma unroll
-    for (int i = 0; i < points; ++i)
-        products[i * row_threads] = values[i];
+    for (int row = 0; row < Rows; ++row)
+        values[row] = product[row * columns + column];
+    twiddle(values, root_of_unity(column, Rows * columns));
+    register_fft::forward<Rows>(values, lags);
 }
 
 /// Lane k gets the warp's largest words[k]. Each round halves the words that a lane keeps, so 32
@@ -106,15 +145,10 @@ __global__ void __launch_bounds__(column_threads)
     const unsigned which = gridDim.z - 1 - blockIdx.z;
     const unsigned column = blockIdx.x * column_threads + threadIdx.x;
     const unsigned lane = threadIdx.x % 32;
-    products += std::size_t{which * gridDim.y + blockIdx.y} * Rows * columns + column;
     peaks += (blockIdx.y * shape.templates + which) * 2 * shape.cells;
-
-    float2 values[Rows], lags[Rows];
-#pragma unroll
-    for (int row = 0; row < Rows; ++row)
-        values[row] = products[row * columns];
-    twiddle(values, root_of_unity(column, Rows * columns));
-    register_fft::forward<Rows>(values, lags);
+    float2 lags[Rows];
+    finish_column(products + std::size_t{which * gridDim.y + blockIdx.y} * Rows * columns, column,
+                  lags);
 
 #pragma unroll
     for (int first_row = 0; first_row < Rows; first_row += 16) {
@@ -132,6 +166,66 @@ __global__ void __launch_bounds__(column_threads)
     }
 }
 
+/// The warp raises the peaks of the cells that it holds, one in each row.
+template <int Rows>
+__device__ __forceinline__ void raise_peaks(const float (&sums)[Rows], unsigned column,
+                                            const score_task& task, unsigned trial, unsigned cells)
+{
+    const unsigned lane = threadIdx.x % 32;
+    auto* peaks = reinterpret_cast<unsigned long long*>(task.peaks_of(blockIdx.y, trial, cells));
+    constexpr int at_once = Rows < 32 ? Rows : 32;
+#pragma unroll
+    for (int first_row = 0; first_row < Rows; first_row += at_once) {
+        unsigned words[32] = {};
+#pragma unroll
+        for (int row = 0; row < at_once; ++row)
+            words[row] = (__float_as_uint(sums[first_row + row]) & cell_peak::height_mask) | lane;
+        unsigned word = words[0];
+        if constexpr (at_once > 1)
+            word = transposed_maximum<at_once / 2>(words);
+#pragma unroll
+        for (int apart = at_once; apart < 32; apart *= 2)
+            word = max(word, __shfl_xor_sync(~0U, word, apart));
+        const unsigned long long key = task.key(word, trial);
+        const unsigned cell = ((first_row + lane) * columns + column) / cell_peak::lags;
+        if (cell < cells)
+            atomicMax(peaks + cell, key);
+    }
+}
+
+/// Block (columns, dwell, trial) finishes the transforms of a dwell's windows, and sums their
+/// weighted powers in registers. A thread owns a column. Reading the products bounds it.
+template <int Rows>
+__global__ void __launch_bounds__(column_threads)
+    score_columns(const float2* __restrict__ products, score_task task, unsigned first,
+                  unsigned cells)
+{
+    const unsigned which = gridDim.z - 1 - blockIdx.z;
+    const unsigned trial = first + which;
+    const unsigned column = blockIdx.x * column_threads + threadIdx.x;
+    const auto windows = static_cast<unsigned>(task.dwell_windows);
+    products += std::size_t{which * gridDim.y + blockIdx.y} * windows * Rows * columns;
+
+    float sums[Rows] = {};
+    for (unsigned window = 0; window < windows; ++window, products += Rows * columns) {
+        const float* weights = task.weights_of(blockIdx.y * windows + window, trial, cells);
+        float2 lags[Rows];
+        finish_column(products, column, lags);
+#pragma unroll
+        for (int row = 0; row < Rows; ++row) {
+            const unsigned lag = row * columns + column;
+            const float weight = lag < cells * cell_peak::lags ? __ldg(weights + lag) : 0.0F;
+            sums[row] += power({lags[row].x * weight, lags[row].y * weight});
+        }
+    }
+    if (task.scores == nullptr)
+        return raise_peaks(sums, column, task, trial, cells);
+#pragma unroll
+    for (int row = 0; row < Rows; ++row)
+        if (const unsigned lag = row * columns + column; lag < task.lags)
+            task.score_of(blockIdx.y, lag, trial) = sqrtf(sums[row]);
+}
+
 template <int Rows>
 class cuda_bank final : public correlator_bank
 {
@@ -139,7 +233,7 @@ public:
     cuda_bank(cuda_device& gpu, const bank_shape& shape)
         : d_gpu(gpu), d_shape(shape), d_templates(gpu.allocate<float2>(shape.templates * size)),
           d_spectra(gpu.allocate<float2>(shape.windows * size)),
-          d_products(gpu.allocate<float2>(products_for(shape.templates)))
+          d_products(gpu.allocate<float2>(products_for(std::max(shape.templates, shape.trials))))
     {
     }
 
@@ -163,8 +257,7 @@ public:
         written.templates = chosen.count;
         const auto window_count = static_cast<unsigned>(count);
         transform(reinterpret_cast<const float2*>(windows), window_count, d_spectra.data());
-        const std::size_t room = d_products.size() / (count * size);
-        const std::size_t group = ceil_div(chosen.count, ceil_div(chosen.count, room));
+        const std::size_t group = group_for(count, chosen.count);
         for (std::size_t first = 0; first < chosen.count; first += group) {
             const auto templates = static_cast<unsigned>(std::min(group, chosen.count - first));
             d_gpu.launch(correlate_rows,
@@ -176,8 +269,32 @@ public:
         }
     }
 
+    void score(const score_task& task) override
+    {
+        const auto windows = static_cast<unsigned>(task.dwells * task.dwell_windows);
+        transform(reinterpret_cast<const float2*>(task.windows), windows, d_spectra.data());
+        const auto all = static_cast<unsigned>(task.trials());
+        const auto group = static_cast<unsigned>(group_for(windows, all));
+        for (unsigned first = 0; first < all; first += group) {
+            const unsigned trials = std::min(group, all - first);
+            d_gpu.launch(score_rows<Rows>,
+                         {{windows, Rows, trials}, row_threads, block_fft::shared_bytes},
+                         d_spectra.data(), d_templates.data(), task, first, d_products.data());
+            d_gpu.launch(score_columns<Rows>,
+                         {{columns / column_threads, static_cast<unsigned>(task.dwells), trials},
+                          column_threads},
+                         d_products.data(), task, first, static_cast<unsigned>(d_shape.cells));
+        }
+    }
+
 private:
     static constexpr std::size_t size = Rows * columns;
+
+    /// Equal groups of `count` templates, whose products with `windows` fit between the kernels.
+    std::size_t group_for(std::size_t windows, std::size_t count) const
+    {
+        return ceil_div(count, ceil_div(count, d_products.size() / (windows * size)));
+    }
 
     std::size_t products_for(std::size_t templates) const
     {

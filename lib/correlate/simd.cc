@@ -64,6 +64,20 @@ void multiply_conjugate(const cfloat* a, const cfloat* b, cfloat* out, std::size
     }
 }
 
+void add_weighted_power(const cfloat* values, const float* weights, float* sums, std::size_t count)
+{
+    const floats tag;
+    for (std::size_t i = 0; i < count; i += hn::Lanes(tag)) {
+        vector real, imaginary;
+        load(values + i, real, imaginary);
+        const vector weight = hn::LoadU(tag, weights + i);
+        real = hn::Mul(real, weight);
+        imaginary = hn::Mul(imaginary, weight);
+        const vector sum = hn::MulAdd(real, real, hn::LoadU(tag, sums + i));
+        hn::StoreU(hn::MulAdd(imaginary, imaginary, sum), tag, sums + i);
+    }
+}
+
 void discriminate(const cfloat* f0, const cfloat* f1, float scale, float* d, float* u,
                   std::size_t count)
 {
@@ -111,6 +125,20 @@ void find_cell_peaks(const cfloat* lags, std::size_t cells, std::uint32_t* real,
     }
 }
 
+void find_real_cell_peaks(const float* lags, std::size_t cells, std::uint32_t* peaks)
+{
+    const hn::RebindToUnsigned<floats> tag;
+    const auto mask = hn::Set(tag, cell_peak::height_mask);
+    for (std::size_t cell = 0; cell < cells; ++cell, lags += cell_peak::lags) {
+        auto best = hn::Zero(tag);
+        for (std::uint32_t i = 0; i < cell_peak::lags; i += hn::Lanes(tag)) {
+            const auto bits = hn::BitCast(tag, hn::LoadU(floats(), lags + i));
+            best = hn::Max(best, hn::OrAnd(hn::Iota(tag, i), bits, mask));
+        }
+        peaks[cell] = hn::GetLane(hn::MaxOfLanes(tag, best));
+    }
+}
+
 } // namespace gr::gpudsp::correlate_simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -122,6 +150,8 @@ HWY_EXPORT(multiply_conjugate);
 HWY_EXPORT(discriminate);
 HWY_EXPORT(decimate);
 HWY_EXPORT(find_cell_peaks);
+HWY_EXPORT(find_real_cell_peaks);
+HWY_EXPORT(add_weighted_power);
 
 float normalise(cfloat* samples, std::size_t count)
 {
@@ -131,6 +161,26 @@ float normalise(cfloat* samples, std::size_t count)
 void multiply_conjugate(const cfloat* a, const cfloat* b, cfloat* out, std::size_t count)
 {
     HWY_DYNAMIC_DISPATCH(multiply_conjugate)(a, b, out, count);
+}
+
+void multiply_rotated(const cfloat* a, std::size_t shift, const cfloat* b, cfloat* out,
+                      std::size_t count)
+{
+    const std::size_t seam = (count - shift) / granule * granule;
+    multiply_conjugate(a + shift, b, out, seam);
+    if (seam == count)
+        return;
+    cfloat across[granule];
+    for (std::size_t i = 0; i < granule; ++i)
+        across[i] = a[(seam + shift + i) % count];
+    multiply_conjugate(across, b + seam, out + seam, granule);
+    const std::size_t done = seam + granule;
+    multiply_conjugate(a + (done + shift - count), b + done, out + done, count - done);
+}
+
+void add_weighted_power(const cfloat* values, const float* weights, float* sums, std::size_t count)
+{
+    HWY_DYNAMIC_DISPATCH(add_weighted_power)(values, weights, sums, count);
 }
 
 void discriminate(const cfloat* f0, const cfloat* f1, float scale, float* d, float* u,
@@ -149,6 +199,11 @@ void find_cell_peaks(const cfloat* lags, std::size_t cells, std::uint32_t* real,
                      std::uint32_t* imaginary)
 {
     HWY_DYNAMIC_DISPATCH(find_cell_peaks)(lags, cells, real, imaginary);
+}
+
+void find_cell_peaks(const float* lags, std::size_t cells, std::uint32_t* peaks)
+{
+    HWY_DYNAMIC_DISPATCH(find_real_cell_peaks)(lags, cells, peaks);
 }
 
 } // namespace gr::gpudsp::correlate_simd

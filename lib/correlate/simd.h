@@ -16,6 +16,13 @@ float normalise(cfloat* samples, std::size_t count);
 /// out = conj(a) b
 void multiply_conjugate(const cfloat* a, const cfloat* b, cfloat* out, std::size_t count);
 
+/// out[i] = conj(a[(i + shift) % count]) b[i], for any `shift` below `count`.
+void multiply_rotated(const cfloat* a, std::size_t shift, const cfloat* b, cfloat* out,
+                      std::size_t count);
+
+/// sums += |weights values|^2
+void add_weighted_power(const cfloat* values, const float* weights, float* sums, std::size_t count);
+
 /// d and u from the two filters' outputs, for a frame that was divided by `scale`.
 void discriminate(const cfloat* f0, const cfloat* f1, float scale, float* d, float* u,
                   std::size_t count);
@@ -27,5 +34,8 @@ void decimate(const float* in, const float* taps, std::size_t tap_count, std::si
 /// The cell_peak of every cell of `lags`, for the real parts and for the imaginary parts.
 void find_cell_peaks(const cfloat* lags, std::size_t cells, std::uint32_t* real,
                      std::uint32_t* imaginary);
+
+/// The cell_peak of every cell of real `lags`.
+void find_cell_peaks(const float* lags, std::size_t cells, std::uint32_t* peaks);
 
 } // namespace gr::gpudsp::correlate_simd

@@ -76,6 +76,7 @@ gpudsp_python_module(_engines gpudsp-engines
     link_timer.cc
     locator_engine.cc
     spectrum_engine.cc
+    template_engine.cc
 )
 
 function(gpudsp_python_tests)
@@ -105,6 +106,7 @@ gpudsp_python_module(_blocks gnuradio-gpudsp
     tracker_block.cc
     cycle_block.cc
     spectrum_block.cc
+    template_block.cc
 )
 
 set(site_from_bin ../site)

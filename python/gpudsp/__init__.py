@@ -14,6 +14,7 @@ from .fsk import Template, cut_template, find_fsk_packets
 from .modulations import classify
 from .sites import read_site
 from .spectrum import averaged_spectrum, cross_spectrum, spectral_kurtosis
+from .templates import correlate_templates, find_templates
 
 # Built without GNU Radio, this is the top-level package gpudsp, with the functions only.
 if __name__ != "gpudsp":
@@ -28,6 +29,7 @@ if __name__ != "gpudsp":
         spectrum_averager,
         tag_locator,
         tag_tracker,
+        template_correlator,
         toa_estimator,
     )
     from .network.blocks import detection_publisher, detection_source
@@ -43,6 +45,7 @@ __all__ = [
     "classify",
     "clear_cache",
     "code_correlator",
+    "correlate_templates",
     "cross_spectrum",
     "cut_template",
     "cycle_detector",
@@ -50,6 +53,7 @@ __all__ = [
     "detection_source",
     "find_cycles",
     "find_fsk_packets",
+    "find_templates",
     "fsk_demod",
     "fsk_receiver",
     "modulation_classifier",
@@ -63,6 +67,7 @@ __all__ = [
     "spectrum_averager",
     "tag_locator",
     "tag_tracker",
+    "template_correlator",
     "toa_estimator",
 ]
 __all__[:] = [name for name in __all__ if name in globals()]

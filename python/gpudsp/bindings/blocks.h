@@ -27,5 +27,6 @@ void bind_peak_reducer_block(py::module_& module);
 void bind_cycle_block(py::module_& module);
 void bind_spectrum_block(py::module_& module);
 void bind_tracker_block(py::module_& module);
+void bind_template_block(py::module_& module);
 
 } // namespace gr::gpudsp::bindings

@@ -61,6 +61,7 @@ PYBIND11_MODULE(_blocks, module)
     bind_peak_reducer_block(module);
     bind_cycle_block(module);
     bind_spectrum_block(module);
+    bind_template_block(module);
 }
 
 } // namespace gr::gpudsp::bindings

@@ -26,6 +26,7 @@ NEEDED = {
     "fsk_receiver": CODES,
     "code_correlator": CODES,
     "tag_tracker": CODES,
+    "template_correlator": {"templates": "{'mark': [1, 1j, -1, 1, -1j] * 20}"},
     "recording_source": {"force": "format", "sample_rate": "1e6"},
 }
 
@@ -169,6 +170,8 @@ def test_a_block_is_filed_documented_and_valid_by_default(platform, name):
 @pytest.mark.parametrize("values", BAD_VALUES, ids=str)
 def test_the_editor_catches_a_bad_value(platform, values):
     names = blocks_with(next(iter(values)))
+    if "format" in values:  # A template may lie at 0 Hz in real samples.
+        names.remove("template_correlator")
     assert names
     for name in names:
         failures = failed_assertions(Editor(platform).add_ours(name, **values))
@@ -245,6 +248,7 @@ def test_a_cpp_flowgraph_of_all_blocks_builds_and_gives_the_right_numbers(platfo
         ("in", "spectral_correlation"),
         ("in", "cycle_detector"),
         ("in", "modulation_classifier"),
+        ("in", "template_correlator"),
         ("in", "fsk_receiver"),
         ("fsk_receiver", "log"),
         ("in", "tag_tracker"),

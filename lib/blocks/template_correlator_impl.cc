@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include <gnuradio/gpudsp/template_correlator.h>
+
+#include "blocks/field_writer.h"
+#include "blocks/message_adapter.h"
+
+#include <gnuradio/io_signature.h>
+
+namespace gr::gpudsp {
+
+namespace {
+
+class template_correlator_impl final : public template_correlator, public message_adapter
+{
+public:
+    template_correlator_impl(const template_config& config, const block_options& given)
+        : gr::block("template_correlator",
+                    gr::io_signature::make(1, 1, static_cast<int>(item_size(config.scan.format))),
+                    gr::io_signature::make(0, 0, 0)),
+          message_adapter(given, config.scan.sample_rate, "peaks"), d_config(config),
+          d_engine(make_template_correlator(config, options()))
+    {
+    }
+
+    void set_false_alarm_rate(double rate) override { set_criterion(rate, std::nullopt); }
+    void set_threshold(double threshold) override { set_criterion(0, threshold); }
+
+private:
+    stream_engine& job() override { return *d_engine; }
+
+    void publish_results() override
+    {
+        while (const template_batch* batch = d_engine->collect()) {
+            for (const template_peak& peak : batch->peaks) {
+                field_writer add;
+                visit_template_peak(peak, d_config, clock(), origin(), add);
+                publish(add.message);
+            }
+            delivered_up_to(origin() + std::max<std::int64_t>(batch->settled, 0));
+        }
+    }
+
+    void sample_rate_changed(double sample_rate) override
+    {
+        const std::lock_guard lock(d_change_mutex);
+        d_config.scan.sample_rate = sample_rate;
+        d_engine = make_template_correlator(d_config, options());
+    }
+
+    void set_criterion(double rate, std::optional<double> threshold)
+    {
+        const std::lock_guard lock(d_change_mutex);
+        d_engine->set_criterion(rate, threshold);
+        d_config.false_alarm_rate = rate;
+        d_config.threshold = threshold;
+    }
+
+    std::mutex d_change_mutex; ///< Held to change d_config or to replace d_engine.
+    template_config d_config;
+    std::unique_ptr<template_engine> d_engine;
+};
+
+} // namespace
+
+template_correlator::sptr template_correlator::make(const template_config& config,
+                                                    const block_options& options)
+{
+    return gnuradio::make_block_sptr<template_correlator_impl>(config, options);
+}
+
+} // namespace gr::gpudsp

@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// The light passes around the bank, written once. Each is called for every (row, column) of its
+// shape, in any order: by one CUDA thread each, or by a CPU thread for a run of columns.
+#pragma once
+
+#include "core/stored_sample.h"
+#include "correlate/demodulator.h"
+#include "correlate/template_plan.h"
+
+#include <variant>
+
+namespace gr::gpudsp {
+
+/// A complex float that kernels can use too.
+struct alignas(8) point {
+    float x, y;
+};
+
+/// A part of a stream in the back end's memory.
+struct stream_view {
+    const void* data;
+    sample_format format;
+    stretch held;
+
+    /// 0 outside of what is held, and for a sample that is not finite.
+    template <class Stored>
+    GPUDSP_INLINE point at(std::int64_t position) const
+    {
+        if (!held.holds(position))
+            return {0, 0};
+        const Stored stored = static_cast<const Stored*>(data)[position - held.begin];
+        const point value{stored.real(), stored.imag()};
+        constexpr float largest = 3.402823466e38F;
+        return fabsf(value.x) <= largest && fabsf(value.y) <= largest ? value : point{0, 0};
+    }
+};
+
+/// Row: a window. Column: a point.
+struct gather_pass {
+    template_layout layout;
+    stream_view input;
+    std::int64_t first_dwell;
+    point* windows;
+
+    GPUDSP_INLINE void operator()(int row, int column) const
+    {
+        const std::int64_t position = layout.start(first_dwell, row) + column;
+        windows[std::int64_t{row} * layout.size + column] =
+            column >= layout.samples_read() ? point{0, 0}
+                                            : with_stored_type(input.format, [&](auto type) {
+                                                  return input.at<decltype(type)>(position);
+                                              });
+    }
+};
+
+/// Sums of power over every `spacing`th sample of each window, in two levels. They are doubles,
+/// since the energy under a template is the difference of two.
+struct running_energy {
+    static constexpr int run = 128;
+
+    int runs, spacing;
+    double* within; ///< [window][sample]: from the start of the sample's run up to it.
+    double* totals; ///< [window][run][phase]
+    double* before; ///< [window][run][phase]: of all earlier runs.
+
+    GPUDSP_INLINE std::int64_t slot(int window, int index, int phase) const
+    {
+        return (std::int64_t{window} * runs + index) * spacing + phase;
+    }
+
+    GPUDSP_INLINE double up_to(int window, int sample) const
+    {
+        return before[slot(window, sample / run, sample & (spacing - 1))] +
+               within[std::int64_t{window} * runs * run + sample];
+    }
+};
+
+/// Row: a window. Column: a run and a phase.
+struct run_energy_pass {
+    template_layout layout;
+    const point* windows;
+    running_energy energy;
+
+    GPUDSP_INLINE void operator()(int row, int column) const
+    {
+        constexpr int run = running_energy::run;
+        const point* __restrict__ window = windows + std::int64_t{row} * layout.size;
+        double* __restrict__ within = energy.within + std::int64_t{row} * energy.runs * run;
+        const int index = column / layout.spacing;
+        const int phase = column % layout.spacing;
+        const int wrap = layout.block > 0 ? layout.block : layout.reach;
+        int source = (index * run + phase) % wrap;
+        double sum = 0;
+        for (int i = index * run + phase; i < (index + 1) * run; i += layout.spacing) {
+            within[i] = sum;
+            const point value = window[source];
+            sum += double{value.x} * value.x + double{value.y} * value.y;
+            source += layout.spacing;
+            source -= source >= wrap ? wrap : 0;
+        }
+        energy.totals[energy.slot(row, index, phase)] = sum;
+    }
+};
+
+/// Row: a window. Column: a phase.
+struct total_energy_pass {
+    running_energy energy;
+
+    GPUDSP_INLINE void operator()(int row, int column) const
+    {
+        const double* __restrict__ totals = energy.totals + energy.slot(row, 0, column);
+        double* __restrict__ before = energy.before + energy.slot(row, 0, column);
+        double sum = 0;
+        for (int i = 0; i < energy.runs * energy.spacing; i += energy.spacing) {
+            before[i] = sum;
+            sum += totals[i];
+        }
+    }
+};
+
+/// Row: a window and a template length. Column: a lag.
+struct weight_pass {
+    /// Under this share of its window's energy, a correlation is the transform's rounding error.
+    static constexpr double faintest = 1e-11;
+
+    template_layout layout;
+    running_energy energy;
+    const int* lengths;
+    int length_count;
+    std::int64_t first_dwell, stream_end;
+    float* weights;
+
+    GPUDSP_INLINE void operator()(int row, int column) const
+    {
+        weights[std::int64_t{row} * layout.padded_lags() + column] =
+            column < layout.lags ? weight(row / length_count, lengths[row % length_count], column)
+                                 : 0;
+    }
+
+    GPUDSP_INLINE float weight(int window, int length, int lag) const
+    {
+        const int whole =
+            layout.whole_windows(first_dwell + window / layout.windows, lag, length, stream_end);
+        if (window % layout.windows >= whole)
+            return 0;
+        double sum = 0;
+        for (int copy = 0; copy < layout.coherent; ++copy) {
+            const int first = lag + layout.copy_start(copy);
+            sum +=
+                energy.up_to(window, first + length * layout.spacing) - energy.up_to(window, first);
+        }
+        const double all = energy.up_to(window, layout.reach);
+        // The lower bound keeps the weight a float.
+        return sum > faintest * all && sum > 1e-70 ? static_cast<float>(1 / sqrt(sum * whole)) : 0;
+    }
+};
+
+/// The best score among some cells of lags.
+struct segment_peak {
+    float squared_score;
+    std::uint16_t lag;  ///< From the start of the segment.
+    std::uint16_t step; ///< Among the frequencies that were searched.
+};
+
+/// Row: one run of cells. Column: a segment.
+struct segment_pass {
+    const std::uint64_t* cells;
+    int cell_count, segment_cells;
+    segment_peak* peaks;
+
+    GPUDSP_INLINE void operator()(int row, int column) const
+    {
+        const int first = column * segment_cells;
+        const int count = cell_count - first < segment_cells ? cell_count - first : segment_cells;
+        const std::uint64_t* own = cells + std::int64_t{row} * cell_count + first;
+        std::uint64_t best = 0;
+        int best_cell = 0;
+        for (int cell = 0; cell < count; ++cell) {
+            const std::uint64_t key = own[cell];
+            best_cell = key > best ? cell : best_cell;
+            best = key > best ? key : best;
+        }
+        const cell_peak peak{static_cast<std::uint32_t>(best >> 32)};
+        peaks[std::int64_t{row} * ceil_div(cell_count, segment_cells) + column] = {
+            peak.height(), static_cast<std::uint16_t>(best_cell * cell_peak::lags + peak.place()),
+            static_cast<std::uint16_t>(best)};
+    }
+};
+
+/// Column: an output of a polyphase filter, whose taps hold a frequency shift too.
+struct resample_pass {
+    stream_view input;
+    double first, ratio; ///< Output j lies at first + j ratio in the input.
+    double frequency;    ///< Cycles a sample of the input.
+    const point* taps;   ///< [phase][tap], for phases from 0 to 1, both included.
+    int phases, tap_count;
+    std::int64_t first_output;
+    point* output;
+
+    GPUDSP_INLINE double position_of(std::int64_t j) const
+    {
+        return first + static_cast<double>(j) * ratio;
+    }
+
+    GPUDSP_INLINE std::int64_t first_input(std::int64_t j) const
+    {
+        return static_cast<std::int64_t>(floor(position_of(j))) + 1 - tap_count / 2;
+    }
+
+    GPUDSP_INLINE void operator()(int, int column) const
+    {
+        const double position = position_of(first_output + column);
+        const double whole = floor(position);
+        const point* own = taps + static_cast<int>((position - whole) * phases + 0.5) * tap_count;
+        const std::int64_t begin = first_input(first_output + column);
+        point sum{0, 0};
+        with_stored_type(input.format, [&](auto type) {
+            for (int t = 0; t < tap_count; ++t) {
+                const point value = input.at<decltype(type)>(begin + t);
+                sum.x += value.x * own[t].x - value.y * own[t].y;
+                sum.y += value.x * own[t].y + value.y * own[t].x;
+            }
+        });
+        const double turns = frequency * whole;
+        const auto angle = static_cast<float>(2 * pi * (rint(turns) - turns));
+        const point turn = frequency == 0 ? point{1, 0} : point{cosf(angle), sinf(angle)};
+        output[column] = {sum.x * turn.x - sum.y * turn.y, sum.x * turn.y + sum.y * turn.x};
+    }
+};
+
+using any_pass = std::variant<gather_pass, run_energy_pass, total_energy_pass, weight_pass,
+                              segment_pass, resample_pass>;
+
+class pass_runner
+{
+public:
+    virtual ~pass_runner() = default;
+    virtual void run(const any_pass& pass, int rows, int columns) = 0;
+
+    static std::unique_ptr<pass_runner> make(cpu_device& cpu);
+    static std::unique_ptr<pass_runner> make(cuda_device& gpu);
+};
+
+} // namespace gr::gpudsp

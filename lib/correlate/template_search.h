@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "correlate/template_passes.h"
+
+#include <functional>
+
+namespace gr::gpudsp {
+
+/// What a search is asked to give.
+struct search_appetite {
+    int dwells = 1;            ///< The most in one call. Memory may allow fewer.
+    int segment_lags = 2048;   ///< One peak is kept among at most this many lags, but 32 or more.
+    bool by_frequency = false; ///< Keep peaks for each frequency, and not only for the best.
+};
+
+/// Some dwells of a stream, and the part of the grid to try on them.
+struct search_request {
+    stream_view input; ///< The stream is taken to end where this does.
+    std::int64_t first_dwell = 0;
+    int dwells = 1;
+    int first_step = 0, step_stride = 1;
+    int steps = 0;    ///< 0 for the whole grid.
+    double drift = 0; ///< Windows lie this much further apart than planned, as a fraction.
+};
+
+/// Scores templates on samples that lie in the back end's memory, and queues all of its work on
+/// the compute lane. Engines add the stream around it.
+class template_search
+{
+public:
+    /// Gives a template's values, so that they need never be held all at once.
+    using source = std::function<std::vector<cfloat>(std::size_t index)>;
+
+    template_search(device& on, template_plan plan, const search_appetite& appetite,
+                    const source& values_of, const std::string& owner);
+
+    const template_plan& plan() const { return d_plan; }
+    int most_dwells() const { return d_dwells; }
+    int segment_lags() const { return d_segment_cells * static_cast<int>(cell_peak::lags); }
+    int segments() const { return ceil_div(d_plan.layout.cells(), d_segment_cells); }
+
+    /// Peaks that a dwell gives on the whole grid.
+    std::size_t dwell_peaks() const { return peak_rows(d_plan.steps.size()) * segments(); }
+
+    /// Writes [dwell][template][frequency, if they are kept apart][segment].
+    void find_peaks(const search_request& request, segment_peak* peaks);
+
+    /// Writes [dwell][lag][template][frequency].
+    void write_scores(const search_request& request, float* scores);
+
+private:
+    std::size_t peak_rows(std::size_t steps) const
+    {
+        return d_plan.lengths.size() * (d_by_frequency ? steps : 1);
+    }
+
+    void group_by_length();
+    int dwells_that_fit(int wanted, const std::string& owner) const;
+    void allocate();
+    score_task prepare(const search_request& request);
+
+    device& d_device;
+    template_plan d_plan;
+    bool d_by_frequency;
+    int d_segment_cells, d_runs;
+    int d_dwells = 1;
+    std::unique_ptr<pass_runner> d_passes;
+    std::unique_ptr<correlator_bank> d_bank;
+
+    buffer<int> d_lengths;              ///< Each length once.
+    buffer<std::uint32_t> d_weight_row; ///< Each template's place among them.
+    buffer<grid_step> d_steps;
+    buffer<point> d_windows;
+    buffer<double> d_within, d_totals, d_before;
+    buffer<float> d_weights;
+    buffer<std::uint64_t> d_cells;
+};
+
+} // namespace gr::gpudsp
