@@ -7,4 +7,5 @@ gpudsp_engine_sources(
     qa_coherent.cc qa_tag_kinds.cc qa_code_search.cc qa_demodulator.cc qa_detection.cc)
 gpudsp_engine_sources(
     false_alarms.cc template_engine.cc template_passes_cpu.cc template_passes_cuda.cu
-    template_plan.cc template_search.cc qa_templates.cc)
+    template_plan.cc template_search.cc qa_templates.cc
+    line_remover.cc psk_channel.cc psk_search.cc resampler.cc qa_psk_search.cc)

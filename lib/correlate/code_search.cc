@@ -5,6 +5,7 @@
 #include "correlate/carriers.h"
 #include "correlate/packet_fitter.h"
 #include "correlate/peak_selector.h"
+#include "correlate/psk_search.h"
 #include "correlate/window_search.h"
 
 #include <algorithm>
@@ -207,6 +208,8 @@ std::unique_ptr<peak_engine> make_fsk_search(const code_search_config& config,
                                              const engine_options& options)
 {
     validated_for_samples(config.signal, "fsk_receiver");
+    if (suits_coherent_search(config))
+        return make_psk_search(config, options, "fsk_receiver");
     return std::make_unique<code_search>(config, options, search_input::samples, "fsk_receiver");
 }
 
