@@ -46,6 +46,7 @@ add_subdirectory(spectrum)
 add_subdirectory(cyclo)
 add_subdirectory(correlate)
 add_subdirectory(classify)
+add_subdirectory(filter)
 add_subdirectory(tracking)
 
 if(GPUDSP_BLOCKS)

@@ -1,6 +1,7 @@
 add_library(gnuradio-gpudsp SHARED
     code_command.cc
     code_correlator_impl.cc
+    fir_filter_impl.cc
     fsk_demod_impl.cc
     fsk_receiver_impl.cc
     cycle_detector_impl.cc

@@ -16,8 +16,6 @@ namespace gr::gpudsp {
 
 namespace {
 
-/// Output copied in one call. Uploads are only queued between calls, so a call must be short.
-constexpr std::size_t floats_a_call = mebibyte / sizeof(float);
 constexpr std::size_t most_waiting_tags = 1 << 20;
 
 /// A GNU Radio buffer is a whole number of items and of pages.
@@ -64,6 +62,7 @@ void row_adapter::adopt(std::shared_ptr<row_engine> engine, int required_outputs
     set_output_signature(gr::io_signature::makev(required_outputs, outputs, item_sizes));
 
     const std::size_t widest = *std::max_element(d_row_sizes.begin(), d_row_sizes.end());
+    const std::size_t floats_a_call = bytes_a_call() / sizeof(float);
     d_slices = ceil_div(widest, floats_a_call);
     const std::size_t rows = std::max<std::size_t>(4 * floats_a_call / widest, 4);
     for (int port = 0; port < outputs; ++port) {
@@ -82,6 +81,7 @@ bool row_adapter::start()
 int row_adapter::deliver(int room, gr_vector_void_star& outputs)
 {
     const std::size_t widest = *std::max_element(d_row_sizes.begin(), d_row_sizes.end());
+    const std::size_t floats_a_call = bytes_a_call() / sizeof(float);
     const std::size_t wanted = std::min<std::size_t>(room, ceil_div(floats_a_call, widest));
     std::size_t written = 0;
     while (written < wanted) {
@@ -144,37 +144,73 @@ void row_adapter::tag_row(const pmt::pmt_t& key, const pmt::pmt_t& value)
 
 void row_adapter::tag_rows(std::size_t rows, std::uint64_t first_item)
 {
-    const bool like_input = d_row_sizes[0] == 1;
-    if (like_input || !describes_every_row())
-        rows = d_first_of_segment ? 1 : 0;
-    d_first_of_segment = false;
+    const bool first = std::exchange(d_first_of_segment, false);
+    const std::uint64_t begin = origin() + d_batch->first_sample + d_row * d_batch->stride;
+    d_tagged_item = first_item;
+    if (rows_are_samples()) {
+        if (first)
+            state_stream(begin);
+        else if (frequency_shift() != d_stated_shift)
+            state_frequency();
+        return;
+    }
+    if (!describes_every_row())
+        rows = first ? 1 : 0;
     for (std::size_t i = 0; i < rows; ++i) {
-        const std::uint64_t position =
-            origin() + d_batch->first_sample + (d_row + i) * d_batch->stride;
+        const std::uint64_t position = begin + i * d_batch->stride;
         d_tagged_item = first_item + i;
-        if (!like_input || clock().stamped())
-            tag_row(keys().rx_time, to_pmt(clock().time_of(position)));
+        tag_row(keys().rx_time, to_pmt(clock().time_of(position)));
         if (const auto frequency = center_frequency())
             tag_row(keys().rx_freq, pmt::from_double(*frequency));
-        if (like_input) {
-            tag_row(keys().rx_rate, pmt::from_double(clock().sample_rate()));
-            const auto restated = [&](const gr::tag_t& tag) {
-                return tag.offset <= position && radio_state::is_radio_tag(tag);
-            };
-            d_waiting_tags.erase(
-                std::remove_if(d_waiting_tags.begin(), d_waiting_tags.end(), restated),
-                d_waiting_tags.end());
-        } else {
-            tag_row(keys().sample, pmt::from_uint64(position));
-        }
+        tag_row(keys().sample, pmt::from_uint64(position));
         describe_row(*d_batch, d_row + i);
     }
+}
+
+/// Tags the first sample of a segment as a radio would.
+void row_adapter::state_stream(std::uint64_t position)
+{
+    if (clock().stamped())
+        tag_row(keys().rx_time, to_pmt(clock().time_of(position)));
+    state_frequency();
+    // A rate of 1 stands for none given, and must not replace one that a later block was given.
+    if (clock().sample_rate() != 1)
+        tag_row(keys().rx_rate,
+                pmt::from_double(clock().sample_rate() / static_cast<double>(d_batch->stride)));
+    const auto stated = [&](const gr::tag_t& tag) {
+        return tag.offset <= position && radio_state::is_radio_tag(tag);
+    };
+    d_waiting_tags.erase(std::remove_if(d_waiting_tags.begin(), d_waiting_tags.end(), stated),
+                         d_waiting_tags.end());
+    describe_row(*d_batch, d_row);
+}
+
+void row_adapter::state_frequency()
+{
+    d_stated_shift = frequency_shift();
+    if (const auto frequency = center_frequency())
+        tag_row(keys().rx_freq, pmt::from_double(*frequency + d_stated_shift));
+}
+
+/// The value of an input's tag for the row that begins at `row_position`.
+pmt::pmt_t row_adapter::restated(const gr::tag_t& tag, std::uint64_t row_position) const
+{
+    radio_state state;
+    if (!radio_state::is_radio_tag(tag) || !state.read(tag))
+        return tag.value;
+    if (state.time) {
+        const auto early = static_cast<double>(tag.offset - row_position) / clock().sample_rate();
+        return to_pmt(*state.time + -early);
+    }
+    if (state.sample_rate)
+        return pmt::from_double(*state.sample_rate / static_cast<double>(d_batch->stride));
+    return pmt::from_double(state.frequency.value_or(0) + frequency_shift());
 }
 
 void row_adapter::forward_tags(std::size_t rows, std::uint64_t first_item)
 {
     const std::uint64_t stride = d_batch->stride;
-    const std::uint64_t extent = d_row_sizes[0] == 1 ? stride : std::max(stride, d_batch->extent);
+    const std::uint64_t extent = rows_are_samples() ? stride : std::max(stride, d_batch->extent);
     const std::uint64_t begin = origin() + d_batch->first_sample + d_row * stride;
     const std::uint64_t end = begin + (rows - 1) * stride + extent;
     for (; !d_waiting_tags.empty() && d_waiting_tags.front().offset < end;
@@ -183,7 +219,9 @@ void row_adapter::forward_tags(std::size_t rows, std::uint64_t first_item)
         if (tag.offset < begin)
             continue; // No row holds its sample.
         const std::uint64_t into = tag.offset - begin;
-        tag.offset = first_item + (into < extent ? 0 : (into - extent) / stride + 1);
+        const std::uint64_t row = into < extent ? 0 : (into - extent) / stride + 1;
+        tag.value = restated(tag, begin + row * stride);
+        tag.offset = first_item + row;
         for (int port = 0; port < detail()->noutputs(); ++port)
             add_item_tag(port, tag);
     }
@@ -191,7 +229,7 @@ void row_adapter::forward_tags(std::size_t rows, std::uint64_t first_item)
 
 void row_adapter::tag_seen(const gr::tag_t& tag)
 {
-    if (radio_state::is_radio_tag(tag) && d_row_sizes[0] != 1)
+    if (radio_state::is_radio_tag(tag) && !rows_are_samples())
         return;
     if (d_waiting_tags.size() < most_waiting_tags)
         d_waiting_tags.push_back(tag);

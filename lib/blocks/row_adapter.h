@@ -3,6 +3,7 @@
 
 #include "blocks/stream_adapter.h"
 #include "core/device.h"
+#include "core/numbers.h"
 
 #include <deque>
 
@@ -17,7 +18,8 @@ void refuse_exploding_vector(const std::string& owner, const char* argument, std
 ///
 /// A row is tagged with the time and position of its first sample, and each of the input's tags
 /// lands on the first row that holds its sample. Rows of one sample each form a stream like the
-/// input, and carry rx_time, rx_rate and rx_freq only where the input does or a segment begins.
+/// input, and carry rx_time, rx_rate and rx_freq, for their own rate and centre, only where the
+/// input does or a segment begins.
 class row_adapter : public stream_adapter
 {
 public:
@@ -33,6 +35,8 @@ protected:
     /// Tags the row that describe_row() was called for, on every output.
     void tag_row(const pmt::pmt_t& key, const pmt::pmt_t& value);
 
+    void segment_begins(bool from_start) override;
+
 private:
     /// Adds the job's own tags, with tag_row().
     virtual void describe_row(const row_batch&, std::size_t /*row*/) {}
@@ -40,15 +44,26 @@ private:
     /// If not, only a segment's first row is described: tags cost about a microsecond a row.
     virtual bool describes_every_row() const { return clock().stamped(); }
 
+    /// Whether a row is one sample of a stream, and not a vector.
+    virtual bool rows_are_samples() const { return d_row_sizes[0] == 1; }
+
+    /// For such a stream, Hz from the input's centre to that of the batch being delivered.
+    virtual double frequency_shift() const { return 0; }
+
+    /// Output copied in one call. Uploads are only queued between calls, so a call must be short.
+    virtual std::size_t bytes_a_call() const { return mebibyte; }
+
     stream_engine& job() final { return *d_engine; }
     int deliver(int room, gr_vector_void_star& outputs) final;
     bool holds_result() const final { return d_batch.has_value(); }
     void tag_seen(const gr::tag_t& tag) final;
-    void segment_begins(bool from_start) final;
 
     bool collect_batch();
     std::size_t copy_rows(std::size_t room, std::size_t written, gr_vector_void_star& outputs);
     void tag_rows(std::size_t rows, std::uint64_t first_item);
+    void state_stream(std::uint64_t position);
+    void state_frequency();
+    pmt::pmt_t restated(const gr::tag_t& tag, std::uint64_t row_position) const;
     void forward_tags(std::size_t rows, std::uint64_t first_item);
 
     std::shared_ptr<row_engine> d_engine;
@@ -61,6 +76,7 @@ private:
     std::size_t d_slices = 1;
     std::uint64_t d_tagged_item = 0;
     bool d_first_of_segment = true;
+    double d_stated_shift = 0;
     std::deque<gr::tag_t> d_waiting_tags;
     bool d_warned_of_tags = false;
 };

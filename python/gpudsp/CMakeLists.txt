@@ -71,6 +71,7 @@ gpudsp_python_module(_engines gpudsp-engines
     classifier_engine.cc
     cyclo_engine.cc
     device_array.cc
+    filter_engine.cc
     fsk_engine.cc
     cycle_engine.cc
     link_timer.cc
@@ -100,6 +101,7 @@ gpudsp_python_module(_blocks gnuradio-gpudsp
     blocks_module.cc
     classifier_block.cc
     cyclo_block.cc
+    filter_block.cc
     fsk_blocks.cc
     locator_block.cc
     peak_reducer_block.cc

@@ -10,6 +10,7 @@ from .codes import read_codes
 from .cycles import find_cycles
 from .cyclo import alpha_profile
 from .engine_cache import clear_cache
+from .filters import filtered
 from .fsk import Template, cut_template, find_fsk_packets
 from .modulations import classify
 from .sites import read_site
@@ -21,6 +22,7 @@ if __name__ != "gpudsp":
     from ._blocks import (
         code_correlator,
         cycle_detector,
+        fir_filter,
         fsk_demod,
         fsk_receiver,
         modulation_classifier,
@@ -51,9 +53,11 @@ __all__ = [
     "cycle_detector",
     "detection_publisher",
     "detection_source",
+    "filtered",
     "find_cycles",
     "find_fsk_packets",
     "find_templates",
+    "fir_filter",
     "fsk_demod",
     "fsk_receiver",
     "modulation_classifier",

@@ -4,7 +4,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from . import accuracy, cyclo, fsk, spectrum, spectrum_stream, tracking
+from . import accuracy, cyclo, filters, fsk, spectrum, spectrum_stream, tracking
 from .timing import Figure, Setup
 
 __all__ = ["SUITES", "Setup"]
@@ -29,6 +29,8 @@ SUITES = {
     "fam-energy": Suite(cyclo.energy, by_default=False),
     "cyclo-threads": Suite(cyclo.by_threads, by_default=False),
     "ssca": Suite(cyclo.strips, by_default=False),
+    "filter": Suite(filters.against_stock_block, by_default=False),
+    "filter-resident": Suite(filters.resident, by_default=False),
     "search": Suite(fsk.resident),
     "accuracy": Suite(accuracy.measure, by_default=False, draw=accuracy.draw),
     "search-codes": Suite(fsk.by_code_count, by_default=False),

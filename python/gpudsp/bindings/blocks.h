@@ -21,6 +21,7 @@ inline const std::string common_arguments_doc = R"(
 
 void bind_classifier_block(py::module_& module);
 void bind_cyclo_block(py::module_& module);
+void bind_filter_block(py::module_& module);
 void bind_fsk_blocks(py::module_& module);
 void bind_locator_block(py::module_& module);
 void bind_peak_reducer_block(py::module_& module);

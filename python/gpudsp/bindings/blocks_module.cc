@@ -55,6 +55,7 @@ PYBIND11_MODULE(_blocks, module)
     bind_replay_source(module);
     bind_classifier_block(module);
     bind_cyclo_block(module);
+    bind_filter_block(module);
     bind_fsk_blocks(module);
     bind_tracker_block(module);
     bind_locator_block(module);

@@ -11,6 +11,7 @@ namespace gr::gpudsp::bindings {
 
 void bind_classifier_engine(py::module_& module);
 void bind_cyclo_engine(py::module_& module);
+void bind_filter_engine(py::module_& module);
 void bind_fsk_engine(py::module_& module);
 void bind_cycle_engine(py::module_& module);
 void bind_link_timer(py::module_& module);

@@ -172,6 +172,7 @@ PYBIND11_MODULE(_engines, module)
 
     bind_classifier_engine(module);
     bind_cyclo_engine(module);
+    bind_filter_engine(module);
     bind_fsk_engine(module);
     bind_cycle_engine(module);
     bind_link_timer(module);
