@@ -3,6 +3,7 @@ project(gr-gpudsp VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Spectra, cyclostationary analysis and code search on the GPU, for GNU Radio")
 
 set(GPUDSP_CUDA AUTO CACHE STRING "The CUDA back end: AUTO, ON, OFF, or EMULATE for tests")
+set(GPUDSP_DPDK AUTO CACHE STRING "The block dpdk_source: AUTO, ON or OFF")
 option(GPUDSP_BLOCKS "Build the GNU Radio blocks, not only the engines" ON)
 option(GPUDSP_PYTHON "Build the Python package and the gpudsp command" ON)
 option(GPUDSP_TESTS "Build the tests" ON)

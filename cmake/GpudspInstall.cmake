@@ -16,6 +16,12 @@ else()
     install(DIRECTORY include/gnuradio/gpudsp/engine DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/gnuradio/gpudsp)
 endif()
 
+# A component of its own keeps it, and with it DPDK, out of the .deb.
+if(TARGET gnuradio-gpudsp-dpdk)
+    install(TARGETS gnuradio-gpudsp-dpdk EXPORT gpudsp-dpdk LIBRARY COMPONENT dpdk)
+    install(EXPORT gpudsp-dpdk NAMESPACE gnuradio:: DESTINATION ${package_dir} COMPONENT dpdk)
+endif()
+
 configure_package_config_file(cmake/gnuradio-gpudspConfig.cmake.in gnuradio-gpudspConfig.cmake
     INSTALL_DESTINATION ${package_dir} NO_SET_AND_CHECK_MACRO)
 write_basic_package_version_file(gnuradio-gpudspConfigVersion.cmake COMPATIBILITY SameMinorVersion)

@@ -30,7 +30,7 @@ file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.py */
 list(TRANSFORM entries REPLACE "/.*" "")
 list(FILTER entries EXCLUDE REGEX "^(qa|conftest)")
 if(NOT GPUDSP_BLOCKS)
-    list(FILTER entries EXCLUDE REGEX "^(bench|cli|files|network|qt|radios|recordings|results|sinks|training)(\\.py)?$")
+    list(FILTER entries EXCLUDE REGEX "^(bench|cli|dpdk|files|network|qt|radios|recordings|results|sinks|training)(\\.py)?$")
 endif()
 foreach(entry ${entries})
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${entry} ${built_package}/${entry} SYMBOLIC)
@@ -63,7 +63,10 @@ function(gpudsp_python_module name library)
     file(RELATIVE_PATH to_libraries /${installed_package} /${CMAKE_INSTALL_LIBDIR})
     set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET hidden
         LIBRARY_OUTPUT_DIRECTORY ${built_package} INSTALL_RPATH $ORIGIN/${to_libraries})
-    install(TARGETS ${name} DESTINATION ${installed_package})
+    if(name STREQUAL "_dpdk")
+        set(component COMPONENT dpdk)
+    endif()
+    install(TARGETS ${name} DESTINATION ${installed_package} ${component})
 endfunction()
 
 gpudsp_python_module(_engines gpudsp-engines
@@ -110,6 +113,10 @@ gpudsp_python_module(_blocks gnuradio-gpudsp
     spectrum_block.cc
     template_block.cc
 )
+
+if(TARGET gnuradio-gpudsp-dpdk)
+    gpudsp_python_module(_dpdk gnuradio-gpudsp-dpdk dpdk_module.cc)
+endif()
 
 set(site_from_bin ../site)
 configure_file(${PROJECT_SOURCE_DIR}/apps/gpudsp.in ${PROJECT_BINARY_DIR}/bin/gpudsp @ONLY)

@@ -34,6 +34,7 @@ if __name__ != "gpudsp":
         template_correlator,
         toa_estimator,
     )
+    from .dpdk import dpdk_source
     from .network.blocks import detection_publisher, detection_source
     from .recordings import open_recording
     from .recordings.source import recording_source
@@ -53,6 +54,7 @@ __all__ = [
     "cycle_detector",
     "detection_publisher",
     "detection_source",
+    "dpdk_source",
     "filtered",
     "find_cycles",
     "find_fsk_packets",

@@ -66,7 +66,7 @@ def _streamed(
 
 def against_stock_block(setup: Setup) -> Iterator[Figure]:
     """1024 complex taps in a flowgraph, from a source that does not copy unless it says so.
-    fft_filter_ccc is given its best of several buffers and thread counts."""
+    fft_filter_ccc is given its best of several buffers, and one thread: more only slow it."""
     from gnuradio.filter import fft_filter_ccc
 
     taps, pattern = random_samples(1024, "cf32", seed=2), random_samples(PERIOD, "cf32")
@@ -77,10 +77,9 @@ def against_stock_block(setup: Setup) -> Iterator[Figure]:
     yield figure
 
     stock = []
-    for threads, buffer in [(1, 2**16), (1, 2**20), (4, 2**16)]:
-        label = f"fft_filter_ccc, {threads} threads, buffers of {buffer}"
-        make = partial(fft_filter_ccc, 1, taps, threads)
-        stock.append(_streamed(label, make, pattern, wanted, 2**25 // threads**2, buffer=buffer))
+    for exponent in (16, 18, 20):
+        label, make = f"fft_filter_ccc, buffers of 2^{exponent}", partial(fft_filter_ccc, 1, taps)
+        stock.append(_streamed(label, make, pattern, wanted, 2**25, buffer=2**exponent))
         yield stock[-1]
     yield f"{name}, over the best of those", figure[1] / max(rate for _, rate, _ in stock), "times"
 

@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Every file in grc/, as Companion's editor and code generators see it."""
 
+import inspect
 import runpy
 from pathlib import Path
 
 import numpy as np
 import pytest
-from gnuradio import gpudsp, gr
+from gnuradio import blocks, gpudsp, gr
 from gnuradio.gpudsp.samples import FORMATS
 from gnuradio.gpudsp.scene import add_fsk_packet
 
@@ -149,6 +150,7 @@ def generated(platform, folder, name, **values):
 
 
 HEADLESS = [name for name in FILES if "need_qt_gui" not in FILES[name]["flags"]]
+HEADLESS.remove("dpdk_source")  # It needs a device.
 
 
 def test_every_block_of_the_package_has_a_file():
@@ -198,6 +200,23 @@ def test_each_choice_makes_a_block_whose_ports_are_as_drawn(platform, tmp_path, 
         sizes = [port.item_size for port in ports if port.domain == "stream"]
         assert sizes == [signature.sizeof_stream_item(i) for i in range(len(sizes))]
         assert len(sizes) >= signature.min_streams()
+
+
+@pytest.mark.parametrize("protocol, stream_id", [("vita49", 7), ("counter", -1)])
+def test_the_dpdk_source_is_given_what_was_drawn(
+    platform, tmp_path, monkeypatch, protocol, stream_id
+):
+    signature, given = inspect.signature(gpudsp.dpdk_source), {}
+
+    def stand_in(**arguments):
+        given.update(arguments)
+        return blocks.null_source(4)
+
+    monkeypatch.setattr(gpudsp, "dpdk_source", stand_in)
+    generated(platform, tmp_path, "dpdk_source", protocol=protocol, stream_id=7, device="net_ring0")
+    defaults = {name: parameter.default for name, parameter in signature.parameters.items()}
+    drawn = {"device": "net_ring0", "sample_rate": 1e6, "protocol": protocol}
+    assert defaults | given == defaults | drawn | {"stream_id": stream_id}
 
 
 @pytest.mark.parametrize("name", blocks_with("format"))
