@@ -48,7 +48,7 @@ BAD_VALUES = [
     {"bit_rate": "samp_rate"},
     {"deviation": "0"},
     {"offset": "samp_rate"},
-    {"bit_rate": "samp_rate / 8", "offset": "0", "format": "ri16"},
+    {"offset": "0", "format": "ri16"},
     {"decimation": "0"},
     {"false_alarm_rate": "0"},
     {"threshold": "1.5", "criterion": "threshold"},
@@ -173,8 +173,9 @@ def test_a_block_is_filed_documented_and_valid_by_default(platform, name):
 @pytest.mark.parametrize("values", BAD_VALUES, ids=str)
 def test_the_editor_catches_a_bad_value(platform, values):
     names = blocks_with(next(iter(values)))
-    if "format" in values:  # A template may lie at 0 Hz in real samples.
+    if "format" in values:  # A template or a pass band may lie at 0 Hz in real samples.
         names.remove("template_correlator")
+        names.remove("fir_filter")
     assert names
     for name in names:
         failures = failed_assertions(Editor(platform).add_ours(name, **values))
