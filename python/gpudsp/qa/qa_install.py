@@ -97,6 +97,7 @@ def test_the_engines_are_found_without_gnu_radio(user):
 
 def test_the_deb_depends_on_what_it_loads(deb):
     depends = output("dpkg-deb", "--field", deb, "Depends")
+    assert "librte" not in depends  # Even if this build has dpdk_source.
     for name in ("libfftw3-single3", "libgnuradio-runtime3.10", "gnuradio (", "python3-numpy"):
         assert name in depends
     assert f"python3 (<< 3.{sys.version_info.minor + 1})" in depends
