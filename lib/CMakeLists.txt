@@ -49,6 +49,7 @@ add_subdirectory(classify)
 add_subdirectory(filter)
 add_subdirectory(packets)
 add_subdirectory(tracking)
+add_subdirectory(cellular)
 
 if(GPUDSP_BLOCKS)
     add_subdirectory(blocks)

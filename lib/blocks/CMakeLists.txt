@@ -1,5 +1,6 @@
 add_library(gnuradio-gpudsp SHARED
     code_command.cc
+    cell_search_impl.cc
     code_correlator_impl.cc
     fir_filter_impl.cc
     fsk_demod_impl.cc

@@ -71,6 +71,7 @@ endfunction()
 
 gpudsp_python_module(_engines gpudsp-engines
     engines_module.cc
+    cell_engine.cc
     classifier_engine.cc
     cyclo_engine.cc
     device_array.cc
@@ -102,6 +103,7 @@ endif()
 
 gpudsp_python_module(_blocks gnuradio-gpudsp
     blocks_module.cc
+    cell_blocks.cc
     classifier_block.cc
     cyclo_block.cc
     filter_block.cc

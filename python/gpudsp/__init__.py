@@ -6,6 +6,7 @@ Blocks go into flowgraphs; functions take arrays. Each takes `backend`: auto, cp
 
 from ._engines import backends
 from ._engines import version as __version__
+from .cells import find_cells
 from .codes import read_codes
 from .cycles import find_cycles
 from .cyclo import alpha_profile
@@ -25,6 +26,8 @@ if __name__ != "gpudsp":
         fir_filter,
         fsk_demod,
         fsk_receiver,
+        gps_search,
+        lte_search,
         modulation_classifier,
         peak_reducer,
         spectral_correlation,
@@ -33,6 +36,7 @@ if __name__ != "gpudsp":
         tag_tracker,
         template_correlator,
         toa_estimator,
+        umts_search,
     )
     from .dpdk import dpdk_source
     from .network.blocks import detection_publisher, detection_source
@@ -56,12 +60,15 @@ __all__ = [
     "detection_source",
     "dpdk_source",
     "filtered",
+    "find_cells",
     "find_cycles",
     "find_fsk_packets",
     "find_templates",
     "fir_filter",
     "fsk_demod",
     "fsk_receiver",
+    "gps_search",
+    "lte_search",
     "modulation_classifier",
     "open_recording",
     "peak_reducer",
@@ -75,5 +82,6 @@ __all__ = [
     "tag_tracker",
     "template_correlator",
     "toa_estimator",
+    "umts_search",
 ]
 __all__[:] = [name for name in __all__ if name in globals()]

@@ -4,7 +4,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from . import accuracy, cyclo, filters, fsk, spectrum, spectrum_stream, tracking
+from . import accuracy, cells, cyclo, filters, fsk, spectrum, spectrum_stream, tracking
 from .timing import Figure, Setup
 
 __all__ = ["SUITES", "Setup"]
@@ -32,6 +32,8 @@ SUITES = {
     "filter": Suite(filters.against_stock_block, by_default=False),
     "filter-resident": Suite(filters.resident, by_default=False),
     "search": Suite(fsk.resident),
+    "umts": Suite(cells.umts_frame),
+    "cells": Suite(cells.whole_searches, by_default=False),
     "accuracy": Suite(accuracy.measure, by_default=False, draw=accuracy.draw),
     "search-codes": Suite(fsk.by_code_count, by_default=False),
     "search-threads": Suite(fsk.by_threads, by_default=False),

@@ -19,6 +19,7 @@ inline const std::string common_arguments_doc = R"(
     settling_time: Seconds to discard at the start and after each gap or retune.
 )";
 
+void bind_cell_blocks(py::module_& module);
 void bind_classifier_block(py::module_& module);
 void bind_cyclo_block(py::module_& module);
 void bind_filter_block(py::module_& module);

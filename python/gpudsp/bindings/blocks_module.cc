@@ -53,6 +53,7 @@ PYBIND11_MODULE(_blocks, module)
         "block"_a, "How many C++ objects keep a block alive. A flowgraph's edges are among them.");
     bind_stream_block(module);
     bind_replay_source(module);
+    bind_cell_blocks(module);
     bind_classifier_block(module);
     bind_cyclo_block(module);
     bind_filter_block(module);

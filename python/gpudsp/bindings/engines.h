@@ -9,6 +9,7 @@
 
 namespace gr::gpudsp::bindings {
 
+void bind_cell_engine(py::module_& module);
 void bind_classifier_engine(py::module_& module);
 void bind_cyclo_engine(py::module_& module);
 void bind_filter_engine(py::module_& module);

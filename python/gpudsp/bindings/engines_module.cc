@@ -170,6 +170,7 @@ PYBIND11_MODULE(_engines, module)
         .def("time",
              [](row_engine& job, const py::args& inputs) { return time_stream(job, inputs); });
 
+    bind_cell_engine(module);
     bind_classifier_engine(module);
     bind_cyclo_engine(module);
     bind_filter_engine(module);

@@ -19,6 +19,7 @@ COMMANDS = {
     "detect": "find FSK packets by their codes and time their arrivals",
     "track": "find tags that send regularly, and follow them with little work",
     "locate": "turn several stations' detections into positions",
+    "search": "find GPS satellites, or UMTS or LTE cells",
     "classify": "find signals and name their modulations",
     "train": "train a model for classify",
     "evaluate": "score a model for classify on GNU Radio's modulators",

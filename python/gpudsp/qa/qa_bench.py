@@ -14,6 +14,7 @@ def test_the_default_run_gives_each_baselines_figure_once():
     assert units["spectrum ri16 2^21"] == "GS/s"
     assert units["fam alpha profile 256x32"] == "profiles/s"
     assert units["fsk search"] == "tags"
+    assert units["umts search, 512 codes"] == "ms a frame"
     assert all(figure["value"] > 0 for figure in figures)
 
 

@@ -22,8 +22,12 @@ FILES = {
     for path in sorted((ROOT / "grc").glob("*.yml"))
 }
 CODES = {"codes": "{'owl': [0, 1, 1, 0, 1] * 40}", "source": "dictionary"}
+CELLS = {"sample_rate": "10 * samp_rate", "ids": "[1]"}
 # What has no usable default.
 NEEDED = {
+    "gps_search": CELLS,
+    "umts_search": CELLS,
+    "lte_search": CELLS,
     "fsk_receiver": CODES,
     "code_correlator": CODES,
     "tag_tracker": CODES,
@@ -47,7 +51,7 @@ BAD_VALUES = [
     {"alpha_bins": "2**24", "surface": "True"},
     {"bit_rate": "samp_rate"},
     {"deviation": "0"},
-    {"offset": "samp_rate"},
+    {"offset": "10 * samp_rate"},
     {"offset": "0", "format": "ri16"},
     {"decimation": "0"},
     {"false_alarm_rate": "0"},
@@ -269,6 +273,9 @@ def test_a_cpp_flowgraph_of_all_blocks_builds_and_gives_the_right_numbers(platfo
         ("in", "spectral_correlation"),
         ("in", "cycle_detector"),
         ("in", "modulation_classifier"),
+        ("in", "gps_search"),
+        ("in", "umts_search"),
+        ("in", "lte_search"),
         ("in", "template_correlator"),
         ("in", "fsk_receiver"),
         ("fsk_receiver", "log"),

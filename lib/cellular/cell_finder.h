@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <gnuradio/gpudsp/engine/cells.h>
+
+#include "correlate/line_remover.h"
+#include "correlate/resampler.h"
+#include "correlate/template_search.h"
+
+#include <algorithm>
+
+namespace gr::gpudsp {
+
+using cdouble = std::complex<double>;
+
+/// A cell_search_config that is valid, with its defaults filled in.
+struct cell_settings {
+    std::string owner;
+    sample_format format;
+    double sample_rate, offset, max_offset, dwell;
+    std::vector<int> ids; ///< In order, each once.
+};
+
+/// Throws std::invalid_argument for a wrong argument.
+cell_settings settings_of(radio_system system, const cell_search_config& config);
+
+/// One system's search of one dwell.
+class cell_finder
+{
+public:
+    virtual ~cell_finder() = default;
+
+    /// `dwell` lies in the back end's memory. Cells come in any order, with `sample` in seconds
+    /// from the dwell's start to any start of their period.
+    virtual std::vector<found_cell> find(const stream_view& dwell) = 0;
+};
+
+std::unique_ptr<cell_finder> make_gps_finder(device& on, const cell_settings& settings);
+std::unique_ptr<cell_finder> make_umts_finder(device& on, const cell_settings& settings);
+std::unique_ptr<cell_finder> make_lte_finder(device& on, const cell_settings& settings);
+
+/// A dwell at a system's own rate with its channel at 0 Hz, and a template search over that.
+class baseband_search
+{
+public:
+    /// `cutoff` is in Hz. The plan gives the rate.
+    baseband_search(device& on, const cell_settings& settings, double cutoff, std::size_t capacity,
+                    const template_plan& plan, const search_appetite& appetite,
+                    const template_search::source& templates);
+
+    const template_search& search() const { return d_search; }
+
+    /// Resamples a dwell on the back end, and returns how many values it covers. Zeros follow.
+    std::size_t load(const stream_view& dwell);
+
+    /// The same, brought to the host without spectral lines and with a mean power of 1.
+    /// Empty if it is silent.
+    std::vector<cfloat> fetch(const stream_view& dwell);
+
+    /// Replaces what was loaded. Zeros follow.
+    void load(const cfloat* values, std::size_t count);
+
+    /// Searches the first `count` values, and waits for the peaks. They hold until the next call.
+    const segment_peak* peaks(std::size_t count, search_request request = {});
+
+private:
+    device& d_device;
+    double d_ratio;
+    resampler d_resampler;
+    line_remover d_remover;
+    template_search d_search;
+    buffer<cfloat> d_values;
+    buffer<segment_peak> d_peaks, d_host_peaks;
+};
+
+inline const segment_peak* highest_of(const segment_peak* peaks, int count)
+{
+    return std::max_element(peaks, peaks + count, [](const segment_peak& a, const segment_peak& b) {
+        return a.squared_score < b.squared_score;
+    });
+}
+
+/// An unnormalised transform on the CPU, with its own arrays.
+class host_transform
+{
+public:
+    host_transform(fft_kind kind, std::size_t size);
+
+    std::size_t size() const { return d_in.size(); }
+    cfloat* in() const { return d_in.data(); }
+
+    /// Holds until the next call.
+    const cfloat* run();
+
+private:
+    cpu_fft d_fft;
+    buffer<cfloat> d_in, d_out;
+};
+
+/// Turns one period of values into one of another length, through a filter.
+class periodic_filter
+{
+public:
+    /// `gain` is asked for each harmonic of the period, of either sign, that the output holds.
+    periodic_filter(std::size_t from, std::size_t to, const std::function<cfloat(int)>& gain);
+
+    /// Missing values count as 0.
+    std::vector<cfloat> operator()(const std::vector<cfloat>& values);
+
+private:
+    host_transform d_forward, d_inverse;
+    std::vector<cfloat> d_gains;
+};
+
+/// a conj(b), without the library's care for infinities, which costs more than the arithmetic.
+inline cfloat times_conjugate(cfloat a, cfloat b)
+{
+    return {a.real() * b.real() + a.imag() * b.imag(), a.imag() * b.real() - a.real() * b.imag()};
+}
+
+/// The sum of values[k] exp(j 2 pi turns k).
+cdouble turned_sum(const cfloat* values, std::size_t count, double turns);
+
+/// Where a parabola through three evenly spaced heights has its top, in steps from the middle.
+double vertex_of(double before, double at, double after);
+
+} // namespace gr::gpudsp

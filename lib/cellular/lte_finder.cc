@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// The back end sums the three primary signals over the half frames, on a grid of offsets and
+// clock errors. The CPU reads the secondary signal at the best peaks. A cell also fits other
+// identities, offsets and lags in part, so the best fit is taken out of the samples before the
+// next is believed.
+#include "cellular/lte_sync.h"
+
+#include <map>
+
+namespace gr::gpudsp {
+
+namespace {
+
+using namespace lte;
+
+constexpr double widest_drift = 120e-6;
+constexpr double drift_step = 3;                     ///< Samples over the dwell.
+constexpr double frequency_step = 43 * rate / 16384; ///< About 5 kHz, in whole bins of the bank.
+constexpr std::size_t most_sightings = 200;
+constexpr int most_rounds = 4;
+constexpr std::size_t most_removals = 32;
+
+/// All sightings and identities pass this together in less than one search of a thousand.
+constexpr double least_excess = 21;
+
+/// Removal is not exact. A fit this much weaker than a cell that it overlaps is what was left.
+constexpr double deepest_removal = 1e-2;
+
+std::size_t capacity_for(const cell_settings& settings)
+{
+    return std::llround(settings.dwell * rate);
+}
+
+template_plan plan_for(const cell_settings& settings)
+{
+    template_scan scan;
+    scan.sample_rate = rate;
+    scan.period = half_frame;
+    scan.noncoherent =
+        std::max<std::int64_t>(ceil_div<std::int64_t>(capacity_for(settings), half_frame), 2);
+    const auto reach = static_cast<int>(std::ceil(settings.max_offset / frequency_step - 0.5));
+    for (int step = -reach; step <= reach; ++step)
+        scan.frequencies.push_back(step * frequency_step);
+    return plan_templates(scan, {symbol, symbol, symbol}, settings.owner);
+}
+
+double cutoff_for(const cell_settings& settings)
+{
+    return std::min((32 * 15e3 + settings.max_offset) / 0.8, rate / 2);
+}
+
+/// Whether two sightings' synchronisation signals may share samples, in any layout.
+bool overlap(const sighting& a, const sighting& b)
+{
+    return std::abs(std::remainder(a.lag - b.lag, half_frame)) < 700;
+}
+
+class lte_finder final : public cell_finder
+{
+public:
+    lte_finder(device& on, const cell_settings& settings)
+        : d_ids(settings.ids),
+          d_baseband(on, settings, cutoff_for(settings), capacity_for(settings), plan_for(settings),
+                     {1, 32, true},
+                     [](std::size_t sector) { return primary_waveform(static_cast<int>(sector)); })
+    {
+    }
+
+    std::vector<found_cell> find(const stream_view& dwell) override
+    {
+        d_reader.assign(d_baseband.fetch(dwell));
+        d_removed.clear();
+        const auto count = static_cast<double>(d_reader.rest().size());
+        if (count == 0)
+            return {};
+        std::vector<double> drifts;
+        const auto reach = static_cast<int>(std::lround(widest_drift * count / drift_step));
+        for (int step = -reach; step <= reach; ++step)
+            drifts.push_back(step * drift_step / count);
+        // A strong cell's side peaks crowd out the others, until it is gone. The drift is the
+        // receiver's, so that cell's holds for all.
+        for (int round = 0; round < most_rounds && remove_cells(sightings(drifts)); ++round)
+            drifts = {d_removed[0].cell.seen.drift};
+        return cells();
+    }
+
+private:
+    struct removal {
+        identity cell;
+        sync_power power;
+    };
+    struct scored_sighting {
+        float squared_score = 0;
+        sighting seen{};
+    };
+
+    /// For each sector, frequency and segment of lags, the best over `drifts`.
+    std::vector<scored_sighting> survey(const std::vector<double>& drifts)
+    {
+        const template_search& search = d_baseband.search();
+        const std::vector<double>& frequencies = search.plan().frequencies;
+        const std::size_t segments = search.segments();
+        const std::vector<cfloat>& x = d_reader.rest();
+        d_baseband.load(x.data(), x.size());
+        std::vector<scored_sighting> best(search.dwell_peaks());
+        for (const double drift : drifts) {
+            search_request request{};
+            request.drift = drift;
+            const segment_peak* peaks = d_baseband.peaks(x.size(), request);
+            for (std::size_t i = 0; i < best.size(); ++i)
+                if (peaks[i].squared_score > best[i].squared_score)
+                    best[i] = {
+                        peaks[i].squared_score,
+                        {static_cast<int>(i / segments / frequencies.size()),
+                         static_cast<double>(i % segments * search.segment_lags() + peaks[i].lag),
+                         drift, frequencies[peaks[i].step]}};
+        }
+        return best;
+    }
+
+    /// The highest of the peaks that stand above their neighbours in frequency.
+    std::vector<sighting> sightings(const std::vector<double>& drifts)
+    {
+        const std::vector<scored_sighting> all = survey(drifts);
+        const std::size_t segments = d_baseband.search().segments();
+        std::vector<scored_sighting> peaks;
+        for (std::size_t i = 0; i < all.size(); ++i) {
+            const auto beaten_by = [&](std::size_t other) {
+                return other < all.size() && all[other].squared_score > all[i].squared_score &&
+                       all[other].seen.sector == all[i].seen.sector &&
+                       std::abs(all[other].seen.lag - all[i].seen.lag) <= 2;
+            };
+            if (all[i].squared_score > 0 && !beaten_by(i - segments) && !beaten_by(i + segments))
+                peaks.push_back(all[i]);
+        }
+        std::stable_sort(peaks.begin(), peaks.end(), [](const auto& a, const auto& b) {
+            return a.squared_score > b.squared_score;
+        });
+        std::vector<sighting> seen(std::min(peaks.size(), most_sightings));
+        for (std::size_t i = 0; i < seen.size(); ++i)
+            seen[i] = peaks[i].seen;
+        return seen;
+    }
+
+    /// Returns whether there were any.
+    bool remove_cells(const std::vector<sighting>& seen)
+    {
+        std::vector<identity> fits(seen.size());
+        std::transform(seen.begin(), seen.end(), fits.begin(),
+                       [&](const sighting& each) { return d_reader.identify(each); });
+        const std::size_t known = d_removed.size();
+        while (!fits.empty() && d_removed.size() < most_removals) {
+            const auto best = std::max_element(
+                fits.begin(), fits.end(), [](auto& a, auto& b) { return a.excess < b.excess; });
+            if (best->excess < least_excess)
+                break;
+            const identity cell = d_reader.refined(*best);
+            d_removed.push_back({cell, d_reader.remove(cell)});
+            for (identity& fit : fits)
+                if (overlap(fit.seen, cell.seen))
+                    fit = d_reader.identify(fit.seen);
+        }
+        return d_removed.size() > known;
+    }
+
+    bool is_remnant(const removal& weak) const
+    {
+        return std::any_of(d_removed.begin(), d_removed.end(), [&](const removal& other) {
+            return overlap(weak.cell.seen, other.cell.seen) &&
+                   weak.power.own < deepest_removal * other.power.own;
+        });
+    }
+
+    /// One for each identity: its strongest echo.
+    std::vector<found_cell> cells() const
+    {
+        double loudest = 0;
+        std::map<int, const removal*> strongest;
+        for (const removal& each : d_removed) {
+            loudest = std::max(loudest, each.power.all);
+            if (each.power.own <= 0 || is_remnant(each) ||
+                !std::binary_search(d_ids.begin(), d_ids.end(), each.cell.id))
+                continue;
+            const removal*& known = strongest[each.cell.id];
+            known = known == nullptr || each.power.own > known->power.own ? &each : known;
+        }
+        std::vector<found_cell> found;
+        for (const auto& [id, each] : strongest) {
+            const identity& cell = each->cell;
+            const double start = cell.seen.place(cell.first_half) - cell.layout.primary;
+            const double first_start =
+                start < -1 ? start + 2 * half_frame * (1 + cell.seen.drift) : start;
+            found.push_back({id, first_start / rate, cell.seen.frequency,
+                             std::min(std::sqrt(each->power.own / loudest), 1.0), 0,
+                             cell.layout.tdd, cell.layout.extended});
+        }
+        return found;
+    }
+
+    std::vector<int> d_ids;
+    baseband_search d_baseband;
+    sync_reader d_reader;
+    std::vector<removal> d_removed;
+};
+
+} // namespace
+
+std::unique_ptr<cell_finder> make_lte_finder(device& on, const cell_settings& settings)
+{
+    return std::make_unique<lte_finder>(on, settings);
+}
+
+} // namespace gr::gpudsp

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "cellular/umts_frames.h"
+
+#include "cellular/cell_codes.h"
+
+namespace gr::gpudsp {
+
+namespace {
+
+constexpr double roll_off = 0.22;
+
+/// Hz. The filter is flat over the signal, and what it lets alias lands outside of it.
+constexpr double cutoff = 3e6;
+
+template_plan plan_for(const cell_settings& settings, int reach)
+{
+    template_scan scan;
+    scan.sample_rate = umts_frames::rate;
+    scan.circular = true;
+    for (int step = -reach; step <= reach; ++step)
+        scan.frequencies.push_back(step * umts_frames::bin);
+    return plan_templates(scan, std::vector<std::size_t>(settings.ids.size(), umts_frames::size),
+                          settings.owner);
+}
+
+template_search::source pilots_of(const std::vector<int>& ids)
+{
+    const auto shape = std::make_shared<periodic_filter>(umts_frames::chips, umts_frames::size,
+                                                         umts_frames::pulse);
+    return [shape, &ids](std::size_t index) { return (*shape)(cell_codes::umts(ids[index])); };
+}
+
+} // namespace
+
+umts_frames::umts_frames(device& on, const cell_settings& settings)
+    : d_ids(settings.ids), d_reach(static_cast<int>(std::ceil(settings.max_offset / bin))),
+      d_baseband(on, settings, cutoff, size, plan_for(settings, d_reach), {}, pilots_of(d_ids))
+{
+}
+
+float umts_frames::pulse(int harmonic)
+{
+    const double beyond = std::abs(harmonic) / double{chips} - (1 - roll_off) / 2;
+    return static_cast<float>(std::cos(pi / 2 * std::clamp(beyond / roll_off, 0.0, 1.0)));
+}
+
+std::vector<umts_frames::peak> umts_frames::search(int first, int last, int stride)
+{
+    search_request request{};
+    request.first_step = first + d_reach;
+    request.step_stride = stride;
+    request.steps = (last - first) / stride + 1;
+    const segment_peak* peaks = d_baseband.peaks(size, request);
+    const template_search& bank = d_baseband.search();
+    std::vector<peak> found;
+    found.reserve(d_ids.size());
+    for (const int id : d_ids) {
+        const segment_peak* best = highest_of(peaks, bank.segments());
+        const auto lag = static_cast<double>((best - peaks) * bank.segment_lags() + best->lag);
+        found.push_back({id, lag / size, (first + best->step * stride) * bin, best->squared_score});
+        peaks += bank.segments();
+    }
+    return found;
+}
+
+} // namespace gr::gpudsp

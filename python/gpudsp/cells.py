@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""GPS satellites, and UMTS and LTE cells, in arrays."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from . import _engines
+from .arrays import AnyArray, run_records
+
+
+def find_cells(
+    x: AnyArray,
+    system: str,
+    sample_rate: float,
+    offset: float = 0.0,
+    max_offset: float | None = None,
+    dwell: float | None = None,
+    interval: float | None = None,
+    ids: Iterable[int] | None = None,
+    backend: str = "auto",
+    *,
+    format: str | None = None,
+    threads: int = 1,
+) -> list[dict[str, Any]]:
+    """One dictionary for each satellite or cell at the start of `x`, strongest first.
+
+    `system` is gps, umts or lte. The other arguments, and the keys, are those of the blocks
+    `gps_search`, `umts_search` and `lte_search`.
+    """
+    wanted = None if ids is None else list(ids)
+    settings = system, sample_rate, offset, max_offset, dwell, interval, wanted
+    return run_records(
+        _engines.CellSearch, [x], *settings, format=format, backend=backend, threads=threads
+    )

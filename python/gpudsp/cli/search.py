@@ -1,0 +1,153 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Finds GPS satellites, UMTS cells or LTE cells in INPUT, and lists them strongest first.
+
+`sample` is where the first code period or frame starts, and `frequency_offset` is in Hz from
+--offset. Only the start of INPUT is searched, unless --interval is given.
+"""
+
+import argparse
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .. import _engines, gps_search, lte_search, umts_search
+from ..results import Record
+from . import options, plots
+from .output import Field, open_output
+from .stream import Stream
+
+
+class System(NamedTuple):
+    block: Any
+    id_name: str
+    #: Seconds in a code period or a frame.
+    period: float
+    own_fields: dict[str, Field]
+    #: The field that the picture's bars show, their label, and where they begin.
+    bars: tuple[str, str, float]
+
+
+SYSTEMS = {
+    "gps": System(
+        gps_search, "PRN", 1e-3, {"cn0": Field("dB-Hz", "5.1f")}, ("cn0", "C/N0 (dB-Hz)", 20)
+    ),
+    "umts": System(
+        umts_search,
+        "Primary scrambling code",
+        0.01,
+        {"ec_io": Field("dB", "5.1f")},
+        ("ec_io", "Ec/Io (dB)", -35),
+    ),
+    "lte": System(
+        lte_search,
+        "Cell identity",
+        0.01,
+        {"duplex": Field("", "s"), "prefix": Field("", "s")},
+        ("score", "Score", 0),
+    ),
+}
+FIELDS = {
+    "id": Field("", "3d"),
+    "sample": Field("", "11.2f"),
+    "frequency_offset": Field("Hz", "9.0f"),
+    "score": Field("", ".3f"),
+    "time_seconds": Field("s"),
+    "time_fraction": Field("s"),
+}
+
+
+def _ids(text: str) -> list[int]:
+    ids = [options.whole(part) for part in text.split(",")]
+    if max(ids) > 511:
+        raise argparse.ArgumentTypeError(f"{max(ids)} is beyond every system's ids")
+    return ids
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("system", choices=SYSTEMS)
+    options.add_analysis(parser)
+    parser.add_argument(
+        "--offset",
+        type=options.number,
+        default=0.0,
+        metavar="HZ",
+        help="from the recording's centre to the channel's, or the IF of real samples",
+    )
+    parser.add_argument(
+        "--max-offset",
+        type=options.number,
+        metavar="HZ",
+        help="by which the carrier may miss that (default 10k, or 100k for lte)",
+    )
+    parser.add_argument(
+        "--dwell",
+        type=options.positive,
+        metavar="SECONDS",
+        help="length of a search (default 0.02 for gps, 0.01 for umts, 0.08 for lte)",
+    )
+    parser.add_argument(
+        "--interval", type=options.number, metavar="SECONDS", help="search again this often"
+    )
+    parser.add_argument("--ids", type=_ids, metavar="N,N", help="look for these only")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    system = SYSTEMS[arguments.system]
+    if arguments.interval is None and not (arguments.count or arguments.duration):
+        dwell = arguments.dwell or _engines.default_dwell(arguments.system)
+        arguments.duration = dwell + max(arguments.settle, 0)
+    stream = Stream(arguments)
+    search = system.block(
+        stream.sample_rate,
+        arguments.offset,
+        arguments.max_offset,
+        arguments.dwell,
+        arguments.interval,
+        arguments.ids,
+        **stream.block_options,
+    )
+    fields = FIELDS | system.own_fields
+    drawn: list[Record] = []
+
+    def annotate(cell: Record) -> dict[str, Any]:
+        return {
+            "core:sample_start": max(round(cell["sample"]), 0),
+            "core:sample_count": round(system.period * stream.sample_rate),
+            "core:label": f"{arguments.system} {cell['id']}",
+        }
+
+    with open_output(arguments, stream, fields, annotate=annotate) as output:
+
+        def add(found: Record) -> None:
+            cell = {field: found[field] for field in fields}
+            cell["sample"] += stream.start  # The block counts from --start.
+            output.add(cell)
+            if arguments.plot:
+                drawn.append(cell)
+
+        stream.run(search, stream.listen(search, "found", add))
+    if arguments.plot:
+        _draw(arguments.plot, drawn, system, stream)
+
+
+def _draw(path: Path, cells: list[Record], system: System, stream: Stream) -> None:
+    field, label, base = system.bars
+    best = {cell["id"]: cell for cell in sorted(cells, key=lambda cell: cell[field])}
+    strongest = list(best.values())[::-1]
+
+    def place(cell: Record) -> tuple[float, float]:
+        return cell["sample"] / stream.sample_rate % system.period * 1e3, cell["frequency_offset"]
+
+    with plots.figure(path) as figure:
+        left, right = figure.subplots(1, 2)
+        figure.suptitle(f"{stream.name}: {len(best)} found")
+        heights = [cell[field] - base for cell in strongest]
+        left.bar([str(cell["id"]) for cell in strongest], heights, bottom=base)
+        left.set(xlabel=system.id_name, ylabel=label)
+        places = [place(cell) for cell in cells]
+        right.plot([start for start, _ in places], [offset for _, offset in places], "o")
+        for cell in strongest:
+            right.annotate(cell["id"], place(cell), (5, 5), textcoords="offset points")
+        right.set(xlabel="Start (ms)", ylabel="Frequency offset", xlim=(0, system.period * 1e3))
+        right.margins(y=0.2)
+        plots.hertz_ticks(right.yaxis)
+        right.grid(alpha=0.3)
