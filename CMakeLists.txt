@@ -7,6 +7,7 @@ set(GPUDSP_DPDK AUTO CACHE STRING "The block dpdk_source: AUTO, ON or OFF")
 option(GPUDSP_BLOCKS "Build the GNU Radio blocks, not only the engines" ON)
 option(GPUDSP_PYTHON "Build the Python package and the gpudsp command" ON)
 option(GPUDSP_TESTS "Build the tests" ON)
+set(GPUDSP_MKL_ROOT "" CACHE PATH "A prefix that holds Intel MKL, as a second CPU FFT provider")
 set(GPUDSP_PYTHON_INSTALL_DIR "" CACHE STRING
     "Where Python packages go, relative to the prefix. Empty for the usual place")
 

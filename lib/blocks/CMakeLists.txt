@@ -8,7 +8,10 @@ add_library(gnuradio-gpudsp SHARED
     cycle_detector_impl.cc
     end_upstream.cc
     message_outlet.cc
+    mimo_detector_impl.cc
     modulation_classifier_impl.cc
+    ofdm_demodulator_impl.cc
+    ofdm_modulator_impl.cc
     peak_messages.cc
     peak_reducer_impl.cc
     replay_source_impl.cc

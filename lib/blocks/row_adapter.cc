@@ -52,7 +52,10 @@ void row_adapter::adopt(std::shared_ptr<row_engine> engine, int required_outputs
         return;
     const engine_info& info = d_engine->info();
     const auto inputs = static_cast<int>(info.inputs);
-    set_input_signature(gr::io_signature::make(inputs, inputs, static_cast<int>(info.item_size)));
+    std::vector<int> input_sizes(inputs);
+    for (int port = 0; port < inputs; ++port)
+        input_sizes[port] = static_cast<int>(info.item_size_of(port));
+    set_input_signature(gr::io_signature::makev(inputs, inputs, input_sizes));
 
     d_row_sizes = d_engine->row_sizes();
     std::vector<int> item_sizes;

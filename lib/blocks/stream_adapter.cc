@@ -68,8 +68,9 @@ void stream_adapter::fail(const std::exception& cause)
 std::size_t stream_adapter::wanted_ring_items()
 {
     const engine_info& info = job().info();
-    const std::size_t bytes = next_power_of_two(8 * info.batch * info.item_size);
-    return std::clamp(bytes, mebibyte, 128 * mebibyte) / info.item_size;
+    const std::size_t item = std::max(info.item_size, info.last_item_size);
+    const std::size_t bytes = next_power_of_two(8 * info.batch * item);
+    return std::max<std::size_t>(std::clamp(bytes, mebibyte, 128 * mebibyte) / item, 8);
 }
 
 bool stream_adapter::check_topology(int, int)
@@ -308,8 +309,7 @@ bool stream_adapter::take_input(const gr_vector_const_void_star& inputs, std::ui
         }
         samples offered{{}, limit - d_consumed};
         std::copy(inputs.begin(), inputs.end(), offered.data.begin());
-        const std::size_t taken =
-            job().submit(offered.after(d_taken - d_consumed, job().info().item_size));
+        const std::size_t taken = job().submit(offered.after(d_taken - d_consumed, job().info()));
         if (taken == 0)
             break;
         d_taken += taken;

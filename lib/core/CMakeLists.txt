@@ -4,3 +4,24 @@ gpudsp_engine_sources(
 if(NOT GPUDSP_WITH_CUDA)
     gpudsp_engine_sources(gpu_absent.cc)
 endif()
+gpudsp_engine_sources(fft_fftw.cc recorded_work_cpu.cc recorded_work_cuda.cu qa_fft.cc)
+target_link_libraries(gpudsp-engines PRIVATE ${CMAKE_DL_LIBS})
+
+# MKL is opened when it is first chosen, and never linked: see fft_mkl.cc.
+find_path(GPUDSP_MKL_INCLUDE mkl_dfti.h HINTS ${GPUDSP_MKL_ROOT}/include PATH_SUFFIXES mkl)
+find_library(GPUDSP_MKL_CORE mkl_core HINTS ${GPUDSP_MKL_ROOT}/lib ${GPUDSP_MKL_ROOT}/lib/intel64)
+if(GPUDSP_MKL_INCLUDE AND GPUDSP_MKL_CORE)
+    message(STATUS "gr-gpudsp: MKL: ${GPUDSP_MKL_CORE}")
+    cmake_path(GET GPUDSP_MKL_CORE PARENT_PATH mkl_folder)
+    file(GLOB mkl_cores ${mkl_folder}/libmkl_core.so*)
+    list(GET mkl_cores -1 mkl_core)
+    string(REGEX REPLACE ".*/libmkl_core" "" mkl_suffix ${mkl_core})
+    gpudsp_engine_sources(fft_mkl.cc)
+    set_source_files_properties(fft_mkl.cc TARGET_DIRECTORY gpudsp-engines PROPERTIES
+        INCLUDE_DIRECTORIES ${GPUDSP_MKL_INCLUDE}
+        COMPILE_DEFINITIONS "GPUDSP_MKL_FOLDER=\"${mkl_folder}/\";GPUDSP_MKL_SUFFIX=\"${mkl_suffix}\"")
+elseif(GPUDSP_MKL_ROOT)
+    message(FATAL_ERROR "GPUDSP_MKL_ROOT is ${GPUDSP_MKL_ROOT}, but MKL is not there")
+else()
+    gpudsp_engine_sources(fft_mkl_absent.cc)
+endif()

@@ -1,90 +1,52 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "core/cpu_fft.h"
+#include <gnuradio/gpudsp/engine/backend.h>
 
 #include "core/arguments.h"
-#include "core/cpu_device.h"
-
-#include <fftw3.h>
+#include "core/fft_providers.h"
 
 #include <atomic>
-#include <mutex>
+#include <cstdlib>
 
 namespace gr::gpudsp {
 
 namespace {
 
-/// Measuring pays on short transforms and is bounded in time; on long ones a single trial is slow.
-constexpr std::size_t longest_measured = 65536;
-constexpr double measuring_seconds = 0.4;
-
-std::mutex own_planner_mutex;
-std::atomic<std::mutex*> planner_mutex{&own_planner_mutex};
-
-fftwf_complex* raw(const cfloat* data)
+bool names_mkl(const char* setting, const std::string& name)
 {
-    return reinterpret_cast<fftwf_complex*>(const_cast<cfloat*>(data));
+    const bool mkl = argument_check("gpudsp").choice(setting, name, {"fftw", "mkl"}) == 1;
+    if (mkl && !mkl_unavailable_reason().empty())
+        throw std::runtime_error(
+            text("gpudsp: ", setting, " is mkl, but ", mkl_unavailable_reason()));
+    return mkl;
 }
 
-fftwf_plan plan(fft_kind kind, int size, int batch, cfloat* in, cfloat* out, unsigned flags)
+std::atomic<bool>& uses_mkl()
 {
-    const int bins = size / 2 + 1;
-    if (kind == fft_kind::real_forward)
-        return fftwf_plan_many_dft_r2c(1, &size, batch, reinterpret_cast<float*>(in), nullptr, 1,
-                                       size, raw(out), nullptr, 1, bins, flags);
-    if (kind == fft_kind::real_inverse)
-        return fftwf_plan_many_dft_c2r(1, &size, batch, raw(in), nullptr, 1, bins,
-                                       reinterpret_cast<float*>(out), nullptr, 1, size, flags);
-    return fftwf_plan_many_dft(1, &size, batch, raw(in), nullptr, 1, size, raw(out), nullptr, 1,
-                               size, kind == fft_kind::forward ? FFTW_FORWARD : FFTW_BACKWARD,
-                               flags);
+    static std::atomic<bool> chosen = [] {
+        const char* name = std::getenv("GPUDSP_FFT");
+        return name != nullptr && *name != 0 && names_mkl("GPUDSP_FFT", name);
+    }();
+    return chosen;
 }
 
 } // namespace
 
-void share_fft_planner_mutex(std::mutex& mutex) { planner_mutex = &mutex; }
+std::vector<std::string> fft_providers()
+{
+    if (mkl_unavailable_reason().empty())
+        return {"fftw", "mkl"};
+    return {"fftw"};
+}
+
+std::string set_fft_provider(const std::string& name)
+{
+    return uses_mkl().exchange(names_mkl("the FFT provider", name)) ? "mkl" : "fftw";
+}
 
 cpu_fft::cpu_fft(fft_kind kind, std::size_t size, std::size_t batch, fft_planning planning)
+    : d_plan(uses_mkl() ? plan_with_mkl(kind, size, batch)
+                        : plan_with_fftw(kind, size, batch, planning))
 {
-    cpu_device host(1);
-    const auto in = host.allocate<cfloat>(size * batch);
-    const auto out = host.allocate<cfloat>(size * batch);
-    const auto attempt = [&](unsigned flags) {
-        return plan(kind, static_cast<int>(size), static_cast<int>(batch), in.data(), out.data(),
-                    flags);
-    };
-
-    std::unique_lock lock(*planner_mutex);
-    fftwf_plan made = attempt(FFTW_MEASURE | FFTW_WISDOM_ONLY);
-    if (made == nullptr && planning == fft_planning::measured && size * batch <= longest_measured) {
-        fftwf_set_timelimit(measuring_seconds);
-        made = attempt(FFTW_MEASURE);
-        fftwf_set_timelimit(FFTW_NO_TIMELIMIT);
-    }
-    if (made == nullptr)
-        made = attempt(FFTW_ESTIMATE);
-    lock.unlock();
-
-    if (made == nullptr)
-        throw std::runtime_error(text("gpudsp: FFTW has no plan for ", size, " points"));
-    d_plan.reset(made, [](fftwf_plan owned) {
-        const std::lock_guard destroying(*planner_mutex);
-        fftwf_destroy_plan(owned);
-    });
-}
-
-void cpu_fft::run(const cfloat* in, cfloat* out) const
-{
-    fftwf_execute_dft(d_plan.get(), raw(in), raw(out));
-}
-
-void cpu_fft::run(const float* in, cfloat* out) const
-{
-    fftwf_execute_dft_r2c(d_plan.get(), const_cast<float*>(in), raw(out));
-}
-
-void cpu_fft::run(cfloat* in, float* out) const
-{
-    fftwf_execute_dft_c2r(d_plan.get(), raw(in), out);
 }
 
 } // namespace gr::gpudsp

@@ -11,14 +11,6 @@ namespace gr::gpudsp {
 
 namespace {
 
-/// For destructors, which cannot throw. CUDA may have shut down before static objects do.
-void report(cudaError_t status, const char* doing)
-{
-    if (status != cudaSuccess && status != cudaErrorCudartUnloading)
-        std::fprintf(stderr, "gpudsp: CUDA failed while %s: %s\n", doing,
-                     cudaGetErrorString(status));
-}
-
 class cuda_fence final : public fence
 {
 public:
@@ -68,6 +60,13 @@ int attribute(cudaDeviceAttr which, int index)
 }
 
 } // namespace
+
+void report(cudaError_t status, const char* doing)
+{
+    if (status != cudaSuccess && status != cudaErrorCudartUnloading)
+        std::fprintf(stderr, "gpudsp: CUDA failed while %s: %s\n", doing,
+                     cudaGetErrorString(status));
+}
 
 void check(cudaError_t status, const char* doing)
 {

@@ -13,6 +13,9 @@ namespace gr::gpudsp {
 /// Throws std::runtime_error, naming what was being done, unless `status` is success.
 void check(cudaError_t status, const char* doing);
 
+/// For destructors, which cannot throw. CUDA may have shut down before static objects do.
+void report(cudaError_t status, const char* doing);
+
 struct launch_shape {
     dim3 grid;
     dim3 block;

@@ -12,13 +12,13 @@ pipeline::pipeline(device& on, const pipeline_shape& shape, bool results_on_devi
                    step_function step)
     : d_device(on), d_shape(shape),
       d_downloads(on.is_gpu() && !results_on_device), d_info{on.name(), shape.inputs,
-                                                             shape.item_size, shape.batch},
+                                                             shape.item_size, shape.batch,
+                                                             shape.last_item_size},
       d_step(std::move(step)), d_handover(on.make_fence())
 {
-    const std::size_t capacity = shape.span + std::max(shape.span, shape.batch);
     for (stage& staged : d_stages) {
         for (std::size_t input = 0; input < shape.inputs; ++input)
-            staged.data[input] = on.allocate<char>(capacity * shape.item_size);
+            staged.data[input] = on.allocate<char>(capacity() * d_info.item_size_of(input));
         staged.unused = on.make_fence();
     }
     for (loan& lent : d_loans)
@@ -83,33 +83,32 @@ std::size_t pipeline::take_in_place(const samples& input)
         d_begin = d_end;
     }
     const std::size_t skipped = d_first - d_submitted;
-    const std::size_t advanced = skipped + process(input.after(skipped, d_shape.item_size));
+    const std::size_t advanced = skipped + process(input.after(skipped, d_info));
     if (!d_starved) {
         d_starved = true; // Nothing is held: the caller offers the rest again.
         return advanced;
     }
-    append(input.after(advanced, d_shape.item_size), input.count - advanced);
+    append(input.after(advanced, d_info), input.count - advanced);
     return input.count;
 }
 
 void pipeline::append(const samples& input, std::size_t count)
 {
-    const std::size_t item = d_shape.item_size;
-    if ((d_end + count) * item > d_stages[d_stage].data[0].size()) {
+    if (d_end + count > capacity()) {
         stage& full = d_stages[d_stage];
         stage& next = d_stages[d_stage ^= 1];
         // Only kernels read the carried samples, so the link need not wait for this copy.
         for (std::size_t i = 0; i < d_shape.inputs; ++i)
-            d_device.copy(next.data[i].data(), full.data[i].data() + d_begin * item, held() * item,
-                          lane::compute);
+            d_device.copy(place(next, i, 0), place(full, i, d_begin),
+                          held() * d_info.item_size_of(i), lane::compute);
         full.unused->place(lane::compute);
         next.unused->hold(lane::upload);
         d_end = held();
         d_begin = 0;
     }
     for (std::size_t i = 0; i < d_shape.inputs; ++i)
-        d_device.copy(d_stages[d_stage].data[i].data() + d_end * item, input.data[i], count * item,
-                      lane::upload);
+        d_device.copy(place(d_stages[d_stage], i, d_end), input.data[i],
+                      count * d_info.item_size_of(i), lane::upload);
     d_end += count;
     d_handover->place(lane::upload);
     d_handover->hold(lane::compute);
@@ -120,7 +119,7 @@ void pipeline::process_held()
     samples staged{{}, d_end};
     for (std::size_t i = 0; i < d_shape.inputs; ++i)
         staged.data[i] = d_stages[d_stage].data[i].data();
-    d_begin += process(staged.after(d_begin, d_shape.item_size));
+    d_begin += process(staged.after(d_begin, d_info));
 }
 
 std::size_t pipeline::process(const samples& available)
@@ -128,7 +127,7 @@ std::size_t pipeline::process(const samples& available)
     std::size_t advanced = 0;
     d_starved = false;
     while (slot_free()) {
-        const samples rest = available.after(advanced, d_shape.item_size);
+        const samples rest = available.after(advanced, d_info);
         const std::size_t index = d_results_made % slots;
         result_slot& slot = d_slots[index];
         if (slot.written.size() < d_shape.result_bytes)

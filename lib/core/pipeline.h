@@ -5,6 +5,7 @@
 
 #include "core/device.h"
 
+#include <algorithm>
 #include <array>
 #include <functional>
 
@@ -14,9 +15,10 @@ namespace gr::gpudsp {
 struct pipeline_shape {
     std::size_t item_size = 0;
     std::size_t inputs = 1;
-    std::size_t span = 0;         ///< Given this many samples, the job always advances.
-    std::size_t batch = 0;        ///< The most samples of host memory to take at once.
-    std::size_t result_bytes = 0; ///< The most that one step writes.
+    std::size_t span = 0;           ///< Given this many samples, the job always advances.
+    std::size_t batch = 0;          ///< The most samples of host memory to take at once.
+    std::size_t result_bytes = 0;   ///< The most that one step writes.
+    std::size_t last_item_size = 0; ///< As in engine_info.
 };
 
 /// The samples that a job has not yet advanced past, contiguous in the back end's own memory.
@@ -82,6 +84,11 @@ private:
         std::uint64_t end = 0;
     };
 
+    std::size_t capacity() const { return d_shape.span + std::max(d_shape.span, d_shape.batch); }
+    char* place(const stage& staged, std::size_t input, std::size_t position) const
+    {
+        return staged.data[input].data() + position * d_info.item_size_of(input);
+    }
     std::size_t held() const { return d_end - d_begin; }
     bool slot_free() const { return d_results_made - d_results_freed < slots; }
     bool result_ready();

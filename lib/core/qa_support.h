@@ -135,8 +135,8 @@ double relative_error(const std::vector<Got>& got, const std::vector<Wanted>& wa
     double error = 0;
     double norm = 0;
     for (std::size_t i = 0; i < got.size(); ++i) {
-        error += std::pow(static_cast<double>(got[i]) - wanted[i], 2);
-        norm += std::pow(wanted[i], 2);
+        error += std::norm(cdouble(got[i]) - cdouble(wanted[i]));
+        norm += std::norm(cdouble(wanted[i]));
     }
     return std::sqrt(error / norm);
 }
@@ -154,7 +154,7 @@ void run(engine<Result>& job, samples input, Sink&& sink, unsigned cut_seed = 0)
             piece.count = std::min(
                 input.count, static_cast<std::size_t>(std::pow(total / 4 + 1, exponent(random))));
         feed(job, piece, sink);
-        input = input.after(piece.count, job.info().item_size);
+        input = input.after(piece.count, job.info());
     }
     finish(job, sink);
     job.reset();

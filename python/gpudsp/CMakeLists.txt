@@ -72,6 +72,8 @@ endfunction()
 gpudsp_python_module(_engines gpudsp-engines
     engines_module.cc
     cell_engine.cc
+    baseband_arrays.cc
+    low_latency.cc
     classifier_engine.cc
     cyclo_engine.cc
     device_array.cc
@@ -104,6 +106,7 @@ endif()
 gpudsp_python_module(_blocks gnuradio-gpudsp
     blocks_module.cc
     cell_blocks.cc
+    baseband_blocks.cc
     classifier_block.cc
     cyclo_block.cc
     filter_block.cc

@@ -4,8 +4,9 @@
 Blocks go into flowgraphs; functions take arrays. Each takes `backend`: auto, cpu, cuda or cuda:N.
 """
 
-from ._engines import backends
+from ._engines import backends, fft_providers
 from ._engines import version as __version__
+from .baseband import batched_inverse, batched_matmul, mimo_detect, ofdm_demodulate, ofdm_modulate
 from .cells import find_cells
 from .codes import read_codes
 from .cycles import find_cycles
@@ -13,6 +14,7 @@ from .cyclo import alpha_profile
 from .engine_cache import clear_cache
 from .filters import filtered
 from .fsk import Template, cut_template, find_fsk_packets
+from .latency import LteFrontEnd, low_latency, set_fft_provider
 from .modulations import classify
 from .sites import read_site
 from .spectrum import averaged_spectrum, cross_spectrum, spectral_kurtosis
@@ -28,7 +30,10 @@ if __name__ != "gpudsp":
         fsk_receiver,
         gps_search,
         lte_search,
+        mimo_detector,
         modulation_classifier,
+        ofdm_demodulator,
+        ofdm_modulator,
         peak_reducer,
         spectral_correlation,
         spectrum_averager,
@@ -44,11 +49,14 @@ if __name__ != "gpudsp":
     from .recordings.source import recording_source
 
 __all__ = [
+    "LteFrontEnd",
     "Template",
     "__version__",
     "alpha_profile",
     "averaged_spectrum",
     "backends",
+    "batched_inverse",
+    "batched_matmul",
     "classify",
     "clear_cache",
     "code_correlator",
@@ -59,6 +67,7 @@ __all__ = [
     "detection_publisher",
     "detection_source",
     "dpdk_source",
+    "fft_providers",
     "filtered",
     "find_cells",
     "find_cycles",
@@ -68,13 +77,21 @@ __all__ = [
     "fsk_demod",
     "fsk_receiver",
     "gps_search",
+    "low_latency",
     "lte_search",
+    "mimo_detect",
+    "mimo_detector",
     "modulation_classifier",
+    "ofdm_demodulate",
+    "ofdm_demodulator",
+    "ofdm_modulate",
+    "ofdm_modulator",
     "open_recording",
     "peak_reducer",
     "read_codes",
     "read_site",
     "recording_source",
+    "set_fft_provider",
     "spectral_correlation",
     "spectral_kurtosis",
     "spectrum_averager",

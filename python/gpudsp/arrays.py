@@ -4,13 +4,13 @@
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import _engines
 from .engine_cache import borrowed_engine
-from .libraries import gpu_of, library_of
+from .libraries import Library, gpu_of, library_of
 from .samples import as_samples, format_of, item_type, single_precision
 
 #: An array of NumPy, CuPy, PyTorch or another library that speaks DLPack, or a sequence of numbers.
@@ -82,6 +82,49 @@ def run_records(
         borrowed_engine(make, *settings, **settled) as engine,
     ):
         return list(engine.run(*samples))
+
+
+class WholeArrays(NamedTuple):
+    """Dense arrays that are all on the host, or all on the back end's GPU."""
+
+    arrays: list[Any]
+    shapes: list[tuple[int, ...]]
+    dtypes: list[str]
+    backend: str
+    library: Library
+    on_gpu: bool
+
+    def answer(self, result: Any) -> AnyArray:
+        """A DeviceArray as the caller's kind of array."""
+        return self.library.adopt(result if self.on_gpu else result.to_numpy())
+
+
+@contextmanager
+def whole_arrays(
+    inputs: Sequence[AnyArray], backend: str, integers: bool = False
+) -> Iterator[WholeArrays]:
+    """The inputs as complex64, for kernels that do not stream. `integers` keeps short integers."""
+    gpus = [gpu_of(x) for x in inputs]
+    _require_alike("in the same memory", [gpu or "the host" for gpu in gpus])
+    backend = _choose_backend(backend, gpus[0])
+    kept = ("int16", "int8", "uint8") if integers else ()
+    with _current(backend):
+        arrays = [_dense(x, kept) for x in inputs]
+        shapes, dtypes = [tuple(a.shape) for a in arrays], [str(a.dtype) for a in arrays]
+        yield WholeArrays(arrays, shapes, dtypes, backend, library_of(inputs[0]), bool(gpus[0]))
+
+
+def _dense(x: AnyArray, kept: Collection[str]) -> Any:
+    library = library_of(x)
+    if not gpu_of(x):
+        array = library.to_numpy(x)
+        return np.require(array, array.dtype.name if array.dtype.name in kept else "c8", "CA")
+    x = library.plain(x)
+    view = _engines.DeviceArray.borrow(x)
+    wanted = view.dtype if view.dtype in kept else "complex64"
+    if view.dtype != wanted or not view.contiguous or view.address % 8:
+        view = _engines.DeviceArray.borrow(library.copy_as(x, wanted))
+    return view
 
 
 @contextmanager

@@ -6,6 +6,9 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <functional>
+#include <utility>
+#include <vector>
 
 #define CUDART_VERSION 12000
 
@@ -22,6 +25,7 @@ enum {
     cudaEventDisableTiming,
     cudaStreamNonBlocking,
     cudaMemcpyDefault,
+    cudaStreamCaptureModeThreadLocal,
     cudaHostRegisterPortable,
     cudaFuncAttributeMaxDynamicSharedMemorySize
 };
@@ -31,6 +35,12 @@ struct CUstream_st {
 struct CUevent_st {
     int polls_left = 0;
 };
+struct CUgraph_st {
+    std::vector<std::function<cudaError_t()>> steps;
+};
+using CUgraphExec_st = CUgraph_st;
+using cudaGraph_t = CUgraph_st*;
+using cudaGraphExec_t = CUgraph_st*;
 using cudaStream_t = CUstream_st*;
 using cudaEvent_t = CUevent_st*;
 
@@ -50,6 +60,21 @@ struct cudaLaunchConfig_t {
     cudaStream_t stream;
 };
 
+namespace cuda_emulator {
+
+inline thread_local cudaGraph_t recording = nullptr;
+
+/// Does a stream's work now, or adds it to the graph that this thread is recording.
+inline cudaError_t queue(const std::function<cudaError_t()>& work)
+{
+    if (recording == nullptr)
+        return work();
+    recording->steps.push_back(work);
+    return cudaSuccess;
+}
+
+} // namespace cuda_emulator
+
 #define EMULATED_NOTHING(name)                                                                     \
     template <class... Arguments>                                                                  \
     cudaError_t name(Arguments...)                                                                 \
@@ -62,6 +87,7 @@ EMULATED_NOTHING(cudaSetDevice)
 EMULATED_NOTHING(cudaGetDeviceProperties)
 EMULATED_NOTHING(cudaFuncGetAttributes)
 EMULATED_NOTHING(cudaFuncSetAttribute)
+EMULATED_NOTHING(cudaStreamQuery)
 EMULATED_NOTHING(cudaStreamWaitEvent)
 EMULATED_NOTHING(cudaStreamSynchronize)
 EMULATED_NOTHING(cudaHostRegister)
@@ -114,14 +140,18 @@ inline cudaError_t cudaFreeHost(void* memory) { return cudaFree(memory); }
 
 inline cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, int, cudaStream_t)
 {
-    std::memcpy(to, from, bytes);
-    return cudaSuccess;
+    return cuda_emulator::queue([=] {
+        std::memcpy(to, from, bytes);
+        return cudaSuccess;
+    });
 }
 
 inline cudaError_t cudaMemsetAsync(void* data, int value, std::size_t bytes, cudaStream_t)
 {
-    std::memset(data, value, bytes);
-    return cudaSuccess;
+    return cuda_emulator::queue([=] {
+        std::memset(data, value, bytes);
+        return cudaSuccess;
+    });
 }
 
 inline cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, int)
@@ -172,8 +202,44 @@ template <class... Parameters, class... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
                                Arguments... arguments)
 {
-    return cuda_emulator::run_grid(config->gridDim, config->blockDim, config->dynamicSmemBytes,
-                                   [&] { kernel(arguments...); })
-               ? cudaSuccess
-               : cudaErrorInvalidConfiguration;
+    return cuda_emulator::queue([=, shape = *config] {
+        return cuda_emulator::run_grid(shape.gridDim, shape.blockDim, shape.dynamicSmemBytes,
+                                       [&] { kernel(arguments...); })
+                   ? cudaSuccess
+                   : cudaErrorInvalidConfiguration;
+    });
 }
+
+inline cudaError_t cudaStreamBeginCapture(cudaStream_t, int)
+{
+    cuda_emulator::recording = new CUgraph_st;
+    return cudaSuccess;
+}
+
+inline cudaError_t cudaStreamEndCapture(cudaStream_t, cudaGraph_t* graph)
+{
+    *graph = std::exchange(cuda_emulator::recording, nullptr);
+    return cudaSuccess;
+}
+
+inline cudaError_t cudaGraphInstantiate(cudaGraphExec_t* ready, cudaGraph_t graph, int)
+{
+    *ready = new CUgraph_st(*graph);
+    return cudaSuccess;
+}
+
+inline cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t)
+{
+    for (const auto& step : graph->steps)
+        if (const cudaError_t status = step(); status != cudaSuccess)
+            return status;
+    return cudaSuccess;
+}
+
+inline cudaError_t cudaGraphDestroy(cudaGraph_t graph)
+{
+    delete graph;
+    return cudaSuccess;
+}
+
+inline cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graph) { return cudaGraphDestroy(graph); }

@@ -51,10 +51,14 @@ cufftResult transform(void* in, void* out, Planner plan_for)
 {
     if ((reinterpret_cast<std::uintptr_t>(in) | reinterpret_cast<std::uintptr_t>(out)) % 8 != 0)
         return CUFFT_INVALID_VALUE;
-    const std::lock_guard lock(fftw_mutex);
-    fftwf_plan plan = plan_for(static_cast<fftwf_complex*>(in), static_cast<fftwf_complex*>(out));
-    fftwf_execute(plan);
-    fftwf_destroy_plan(plan);
+    queue([=] {
+        const std::lock_guard lock(fftw_mutex);
+        fftwf_plan plan =
+            plan_for(static_cast<fftwf_complex*>(in), static_cast<fftwf_complex*>(out));
+        fftwf_execute(plan);
+        fftwf_destroy_plan(plan);
+        return cudaSuccess;
+    });
     return CUFFT_SUCCESS;
 }
 
@@ -62,7 +66,7 @@ cufftResult transform(void* in, void* out, Planner plan_for)
 
 inline cufftResult cufftExecC2C(cufftHandle p, float2* in, float2* out, int sign)
 {
-    return cuda_emulator::transform(in, out, [&](auto* from, auto* to) {
+    return cuda_emulator::transform(in, out, [=](auto* from, auto* to) {
         return fftwf_plan_many_dft(1, &p->size, p->rows, from, nullptr, 1, p->size, to, nullptr, 1,
                                    p->size, sign, FFTW_ESTIMATE);
     });
@@ -70,7 +74,7 @@ inline cufftResult cufftExecC2C(cufftHandle p, float2* in, float2* out, int sign
 
 inline cufftResult cufftExecR2C(cufftHandle p, float* in, float2* out)
 {
-    return cuda_emulator::transform(in, out, [&](auto*, auto* to) {
+    return cuda_emulator::transform(in, out, [=](auto*, auto* to) {
         return fftwf_plan_many_dft_r2c(1, &p->size, p->rows, in, nullptr, 1, p->size, to, nullptr,
                                        1, p->size / 2 + 1, FFTW_ESTIMATE);
     });
@@ -78,7 +82,7 @@ inline cufftResult cufftExecR2C(cufftHandle p, float* in, float2* out)
 
 inline cufftResult cufftExecC2R(cufftHandle p, float2* in, float* out)
 {
-    return cuda_emulator::transform(in, out, [&](auto* from, auto*) {
+    return cuda_emulator::transform(in, out, [=](auto* from, auto*) {
         return fftwf_plan_many_dft_c2r(1, &p->size, p->rows, from, nullptr, 1, p->size / 2 + 1, out,
                                        nullptr, 1, p->size, FFTW_ESTIMATE);
     });

@@ -4,7 +4,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from . import accuracy, cells, cyclo, filters, fsk, spectrum, spectrum_stream, tracking
+from . import accuracy, cells, cyclo, filters, fsk, latency, spectrum, spectrum_stream, tracking
 from .timing import Figure, Setup
 
 __all__ = ["SUITES", "Setup"]
@@ -16,6 +16,8 @@ class Suite(NamedTuple):
     #: Draws the figures, by name, on a Matplotlib figure.
     draw: Callable[[Mapping[str, float], Any], None] | None = None
 
+
+_LATENCY = latency.Latency()
 
 SUITES = {
     "spectrum": Suite(spectrum.resident),
@@ -34,6 +36,7 @@ SUITES = {
     "search": Suite(fsk.resident),
     "umts": Suite(cells.umts_frame),
     "cells": Suite(cells.whole_searches, by_default=False),
+    "latency": Suite(_LATENCY.measure, by_default=False, draw=_LATENCY.draw),
     "accuracy": Suite(accuracy.measure, by_default=False, draw=accuracy.draw),
     "search-codes": Suite(fsk.by_code_count, by_default=False),
     "search-threads": Suite(fsk.by_threads, by_default=False),

@@ -20,6 +20,7 @@ inline const std::string common_arguments_doc = R"(
 )";
 
 void bind_cell_blocks(py::module_& module);
+void bind_baseband_blocks(py::module_& module);
 void bind_classifier_block(py::module_& module);
 void bind_cyclo_block(py::module_& module);
 void bind_filter_block(py::module_& module);

@@ -54,6 +54,7 @@ PYBIND11_MODULE(_blocks, module)
     bind_stream_block(module);
     bind_replay_source(module);
     bind_cell_blocks(module);
+    bind_baseband_blocks(module);
     bind_classifier_block(module);
     bind_cyclo_block(module);
     bind_filter_block(module);

@@ -10,6 +10,8 @@
 namespace gr::gpudsp::bindings {
 
 void bind_cell_engine(py::module_& module);
+void bind_baseband_arrays(py::module_& module);
+void bind_low_latency(py::module_& module);
 void bind_classifier_engine(py::module_& module);
 void bind_cyclo_engine(py::module_& module);
 void bind_filter_engine(py::module_& module);

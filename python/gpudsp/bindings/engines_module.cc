@@ -171,6 +171,8 @@ PYBIND11_MODULE(_engines, module)
              [](row_engine& job, const py::args& inputs) { return time_stream(job, inputs); });
 
     bind_cell_engine(module);
+    bind_baseband_arrays(module);
+    bind_low_latency(module);
     bind_classifier_engine(module);
     bind_cyclo_engine(module);
     bind_filter_engine(module);

@@ -15,7 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(SUITES))
     options.add_backend(parser)
     options.add_json(parser)
-    parser.add_argument("--plot", type=options.picture, metavar="PNG", help="for accuracy")
+    parser.add_argument(
+        "--plot", type=options.picture, metavar="PNG", help="for accuracy or latency"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -226,10 +226,11 @@ def test_the_dpdk_source_is_given_what_was_drawn(
 
 @pytest.mark.parametrize("name", blocks_with("format"))
 def test_every_format_is_offered(name):
-    assert set(parameters_of(name)["format"]["options"]) >= set(FORMATS)
+    wanted = {one for one in FORMATS if one[0] == "c" or name != "ofdm_demodulator"}
+    assert set(parameters_of(name)["format"]["options"]) >= wanted
 
 
-@pytest.mark.parametrize("name", blocks_with("threads"))
+@pytest.mark.parametrize("name", sorted({*blocks_with("threads")} & {*blocks_with("sample_rate")}))
 def test_the_sample_rate_reaches_a_block_as_it_changes(platform, tmp_path, name):
     _, graph = generated(platform, tmp_path, name)
     with pytest.raises(ValueError, match=f"{name}: sample_rate is -1"):
@@ -266,11 +267,21 @@ def test_a_cpp_flowgraph_of_all_blocks_builds_and_gives_the_right_numbers(platfo
     for name, size in [("peak_reducer", 1024), ("spectral_correlation", 4096)]:
         sink = editor.add("blocks_file_sink", type="float", vlen=size, file=f'"{name}"')
         editor.graph.connect(drawn[name].sources[0], editor.set(sink, unbuffered=True).sinks[0])
+    editor.set(drawn["mimo_detector"], antennas=1, layers=1, subcarriers=72)
+    for name in "ofdm_demodulator", "ofdm_modulator":
+        editor.set(drawn[name], fft_size=128)
+    drawn["channel"] = editor.add("blocks_null_source", type="complex", vlen=72)
+    editor.graph.connect(drawn["channel"].sources[0], drawn["mimo_detector"].sinks[1])
+    drawn["remade"] = editor.add("blocks_file_sink", file='"remade"', unbuffered=True)
     editor.set(drawn["spectrum_averager"], averages=2, decibels=False)
     for first, second in [
         ("in", "spectrum_averager"),
         ("spectrum_averager", "peak_reducer"),
         ("in", "spectral_correlation"),
+        ("in", "ofdm_demodulator"),
+        ("ofdm_demodulator", "mimo_detector"),
+        ("mimo_detector", "ofdm_modulator"),
+        ("ofdm_modulator", "remade"),
         ("in", "cycle_detector"),
         ("in", "modulation_classifier"),
         ("in", "gps_search"),
@@ -298,5 +309,6 @@ def test_a_cpp_flowgraph_of_all_blocks_builds_and_gives_the_right_numbers(platfo
     assert printed.count("(code . owl)") == 3
     spectra = gpudsp.averaged_spectrum(x, 4096, 2).reshape(-1, 4).max(axis=1)
     assert np.fromfile(tmp_path / "peak_reducer", "f") == pytest.approx(spectra, rel=1e-3)
+    assert len(np.fromfile(tmp_path / "remade", "c8")) == 11 * 1920
     profiles = np.fromfile(tmp_path / "spectral_correlation", "f")
     assert profiles == pytest.approx(gpudsp.alpha_profile(x).ravel(), rel=1e-3)

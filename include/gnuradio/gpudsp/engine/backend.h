@@ -38,6 +38,13 @@ std::string resolve_backend(const std::string& request);
 std::shared_ptr<void> pin_host_memory(const std::string& backend, const void* data,
                                       std::size_t bytes);
 
+/// The libraries that can do the CPU's transforms: "fftw", and "mkl" if it was built in and loads.
+std::vector<std::string> fft_providers();
+
+/// Chooses the library for engines that are made from now on, and returns the one before. The first
+/// is that in the environment variable GPUDSP_FFT, or "fftw". Throws if it cannot be used.
+std::string set_fft_provider(const std::string& name);
+
 /// FFTW's planner is not thread-safe. A program that plans elsewhere too names its lock here.
 void share_fft_planner_mutex(std::mutex& mutex);
 

@@ -9,9 +9,22 @@
 
 namespace gr::gpudsp {
 
-constexpr std::size_t max_inputs = 2;
+constexpr std::size_t max_inputs = 9; ///< Eight antennas and their channel.
 
 enum class memory_space { host, device };
+
+struct engine_info {
+    std::string backend;            ///< cpu or cuda:N
+    std::size_t inputs = 1;         ///< Streams read in step.
+    std::size_t item_size = 0;      ///< Bytes in a sample.
+    std::size_t batch = 0;          ///< Samples of host memory to a submit() at full speed.
+    std::size_t last_item_size = 0; ///< Bytes in an item of the last input, if not `item_size`.
+
+    std::size_t item_size_of(std::size_t input) const
+    {
+        return last_item_size != 0 && input + 1 == inputs ? last_item_size : item_size;
+    }
+};
 
 /// A run of samples, equally long on each of an engine's inputs.
 struct samples {
@@ -22,20 +35,18 @@ struct samples {
     /// What is left of this run after its first `skipped` samples.
     samples after(std::size_t skipped, std::size_t item_size) const
     {
+        return after(skipped, engine_info{"", max_inputs, item_size});
+    }
+
+    samples after(std::size_t skipped, const engine_info& info) const
+    {
         samples rest = *this;
-        for (const void*& input : rest.data)
-            if (input != nullptr)
-                input = static_cast<const char*>(input) + skipped * item_size;
+        for (std::size_t i = 0; i < max_inputs; ++i)
+            if (data[i] != nullptr)
+                rest.data[i] = static_cast<const char*>(data[i]) + skipped * info.item_size_of(i);
         rest.count -= skipped;
         return rest;
     }
-};
-
-struct engine_info {
-    std::string backend;       ///< cpu or cuda:N
-    std::size_t inputs = 1;    ///< Streams read in step.
-    std::size_t item_size = 0; ///< Bytes in a sample.
-    std::size_t batch = 0;     ///< Samples of host memory to a submit() at full speed.
 };
 
 /// The asynchronous contract that every job keeps, on every back end.
@@ -103,7 +114,7 @@ void feed(engine<Result>& job, samples input, Sink&& sink)
 {
     while (input.count > 0) {
         const std::size_t taken = job.submit(input);
-        input = input.after(taken, job.info().item_size);
+        input = input.after(taken, job.info());
         while (const Result* result = job.collect())
             sink(*result);
         if (taken == 0)

@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/recorded_work.h"
+
+namespace gr::gpudsp {
+
+namespace {
+
+class repeated_call final : public recorded_work
+{
+public:
+    explicit repeated_call(std::function<void()> work) : d_work(std::move(work)) { d_work(); }
+
+    void run() override { d_work(); }
+
+private:
+    std::function<void()> d_work;
+};
+
+} // namespace
+
+std::unique_ptr<recorded_work> recorded_work::make(cpu_device&, const std::function<void()>& queue)
+{
+    return std::make_unique<repeated_call>(queue);
+}
+
+} // namespace gr::gpudsp
