@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pytest
 from gnuradio import blocks, gpudsp, gr
+from gnuradio.gpudsp import _engines
 from gnuradio.gpudsp.samples import encode
 
 from support import Rows, noise, relative_error, run, run_rows, source, tag
@@ -46,6 +47,18 @@ def test_mimo_detect_follows_a_channel_that_changes(backend):
         assert relative_error(x[:, 3 * run_of : 3 * run_of + 3], wanted[0]) < 1e-6
         assert relative_error(sinr[run_of], wanted[1]) < 1e-6
     assert gpudsp.mimo_detect(y, channel[0], 0.1, "zf", backend)[1].shape == (50, 3)
+
+
+def test_arrays_stay_in_the_memory_they_came_in(backend):
+    grid, channel = random(2, 14, 72), random(72, 2, 2, seed=2)
+    there = [
+        _engines.DeviceArray(one, _engines.resolve_backend(backend)) for one in (grid, channel)
+    ]
+    y = gpudsp.ofdm_demodulate(gpudsp.ofdm_modulate(there[0], 128), 128)
+    x, _ = gpudsp.mimo_detect(y, there[1], 0.1)
+    assert x.__dlpack_device__() == there[0].__dlpack_device__()
+    got = _engines.DeviceArray.borrow(x).to_numpy()
+    assert relative_error(got, mmse(grid, channel, 0.1)[0]) < 1e-6
 
 
 @pytest.mark.parametrize("side", range(1, 9))
