@@ -48,6 +48,15 @@ sync_values times_conjugates(sync_values a, const sync_values& b)
     return a;
 }
 
+/// Over the root of a symbol's energy, so that a burst counts no more than a quiet half frame.
+sync_values scaled(sync_values values, const sync_values& whole_symbol)
+{
+    const auto scale = static_cast<float>(1 / std::sqrt(energy_of(whole_symbol) + 1e-15));
+    for (cfloat& value : values)
+        value *= scale;
+    return values;
+}
+
 template <class Factors>
 sync_values times_each(sync_values a, const Factors& b)
 {
@@ -55,14 +64,42 @@ sync_values times_each(sync_values a, const Factors& b)
     return a;
 }
 
-cdouble correlation_of(const std::array<sync_values, 2>& sums, int id, int first_half)
+constexpr int groups = 168;
+using group_sums = std::array<float, groups>;
+
+/// A sector's secondary signals as [half][subcarrier][group], so that all groups go together.
+const std::vector<group_sums>& signs_of(int sector)
 {
-    cfloat total = 0;
-    for (const int parity : {0, 1}) {
-        const auto& signs = cell_codes::lte_secondary(id, parity ^ first_half);
-        total = std::inner_product(signs.begin(), signs.end(), sums[parity].begin(), total);
+    static const auto all = [] {
+        std::array<std::vector<group_sums>, 3> made;
+        made.fill(std::vector<group_sums>(std::size_t{2} * sync_carriers));
+        for (int id = 0; id < 3 * groups; ++id)
+            for (int row = 0; row < 2 * sync_carriers; ++row)
+                made[id % 3][row][id / 3] =
+                    cell_codes::lte_secondary(id, row / sync_carriers)[row % sync_carriers];
+        return made;
+    }();
+    return all[sector];
+}
+
+/// With the secondary signal of each identity of a sector.
+std::array<cfloat, groups> correlations_of(const std::array<sync_values, 2>& sums, int sector,
+                                           int first_half)
+{
+    const std::vector<group_sums>& signs = signs_of(sector);
+    group_sums real{}, imaginary{};
+    for (int row = 0; row < 2 * sync_carriers; ++row) {
+        const cfloat value = sums[row / sync_carriers ^ first_half][row % sync_carriers];
+        const group_sums& own = signs[row];
+        for (int group = 0; group < groups; ++group) {
+            real[group] += value.real() * own[group];
+            imaginary[group] += value.imag() * own[group];
+        }
     }
-    return total;
+    std::array<cfloat, groups> totals;
+    for (int group = 0; group < groups; ++group)
+        totals[group] = {real[group], imaginary[group]};
+    return totals;
 }
 
 } // namespace
@@ -115,14 +152,18 @@ sync_values sync_reader::subcarriers(const std::vector<cfloat>& x, double place,
 {
     const std::int64_t start = std::llround(place) - head_start;
     const double radians = 2 * pi * frequency / rate;
-    const cfloat turn(std::polar(1.0, -radians));
-    cfloat carrier(std::polar(1.0, radians * static_cast<double>(start)));
-    for (int i = 0; i < symbol; ++i, carrier = times_conjugate(carrier, turn))
-        d_forward.in()[i] = times_conjugate(x[start + i], carrier);
+    if (frequency != d_tuned) {
+        for (int i = 0; i < symbol; ++i)
+            d_carrier[i] = cfloat(std::polar(double{1} / symbol, radians * i));
+        d_tuned = frequency;
+    }
+    std::transform(d_carrier.begin(), d_carrier.end(), &x[start], d_forward.in(),
+                   [](cfloat carrier, cfloat value) { return times_conjugate(value, carrier); });
     const cfloat* bins = d_forward.run();
+    const cfloat phase(std::polar(1.0, radians * static_cast<double>(start)));
     sync_values values;
     for (int i = 0; i < sync_carriers; ++i)
-        values[i] = bins[bin_of(i)] / float{symbol};
+        values[i] = times_conjugate(bins[bin_of(i)], phase);
     return times_conjugates(values, path(place - static_cast<double>(start)));
 }
 
@@ -140,20 +181,28 @@ void sync_reader::subtract(const sync_values& values, double place, double frequ
                      cfloat(std::polar(1.0, 2 * pi * frequency / rate * static_cast<double>(n)));
 }
 
-sync_reader::half_sums sync_reader::equalised(const sighting& seen, int gap)
+std::vector<sync_values> sync_reader::primary_channels(const sighting& seen)
+{
+    const auto [first, end] = halves_of(seen, 0);
+    std::vector<sync_values> channels(end);
+    for (int index = first; index < end; ++index) {
+        const sync_values primary = subcarriers(d_rest, seen.place(index), seen.frequency);
+        channels[index] = scaled(
+            d_main_paths.nearest(times_conjugates(primary, d_primary[seen.sector])), primary);
+    }
+    return channels;
+}
+
+sync_reader::half_sums sync_reader::equalised(const sighting& seen, int gap,
+                                              const std::vector<sync_values>& channels)
 {
     half_sums sums{};
     const auto [first, end] = halves_of(seen, gap);
     for (int index = first; index < end; ++index) {
-        const sync_values primary = subcarriers(d_rest, seen.place(index), seen.frequency);
         const sync_values secondary = subcarriers(d_rest, seen.place(index) - gap, seen.frequency);
-        const sync_values channel =
-            d_main_paths.nearest(times_conjugates(primary, d_primary[seen.sector]));
-        // A burst counts no more than a quiet half frame.
-        const auto weight =
-            static_cast<float>(1 / std::sqrt(energy_of(primary) * energy_of(secondary) + 1e-30));
-        for (int i = 0; i < sync_carriers; ++i)
-            sums[index % 2][i] += times_conjugate(secondary[i], channel[i]) * weight;
+        const sync_values product = scaled(times_conjugates(secondary, channels[index]), secondary);
+        sync_values& sum = sums[index % 2];
+        std::transform(sum.begin(), sum.end(), product.begin(), sum.begin(), std::plus());
     }
     return sums;
 }
@@ -161,27 +210,31 @@ sync_reader::half_sums sync_reader::equalised(const sighting& seen, int gap)
 identity sync_reader::identify(const sighting& seen)
 {
     identity best{seen};
+    const std::vector<sync_values> channels = primary_channels(seen);
     for (const frame_layout& layout : layouts) {
-        const half_sums sums = equalised(seen, layout.gap);
+        const half_sums sums = equalised(seen, layout.gap, channels);
         const double energies[] = {energy_of(sums[0]), energy_of(sums[1])};
         const int values = sync_carriers * ((energies[0] > 0 ? 1 : 0) + (energies[1] > 0 ? 1 : 0));
-        for (int id = seen.sector; id < 504 && values > 0; id += 3)
-            for (const int first_half : {0, 1}) {
-                // Whatever the sums hold, an unrelated sequence of signs fits them as it does
-                // noise.
-                const double fit = std::norm(correlation_of(sums, id, first_half)) /
-                                   (values * (energies[0] + energies[1]));
-                const double excess = -(values - 1) * std::log1p(-std::min(fit, 0.999));
-                if (excess > best.excess)
-                    best = {seen, layout, id, first_half, excess};
-            }
+        for (int first_half = 0; first_half < 2 && values > 0; ++first_half) {
+            const auto totals = correlations_of(sums, seen.sector, first_half);
+            const auto highest =
+                std::max_element(totals.begin(), totals.end(),
+                                 [](cfloat a, cfloat b) { return std::norm(a) < std::norm(b); });
+            // Whatever the sums hold, unrelated signs fit them as they do noise.
+            const double fit = std::norm(*highest) / (values * (energies[0] + energies[1]));
+            const double excess = -(values - 1) * std::log1p(-std::min(fit, 0.999));
+            const int id = 3 * static_cast<int>(highest - totals.begin()) + seen.sector;
+            if (excess > best.excess)
+                best = {seen, layout, id, first_half, excess};
+        }
     }
     return best;
 }
 
 cdouble sync_reader::correlation(const identity& cell)
 {
-    return correlation_of(equalised(cell.seen, cell.layout.gap), cell.id, cell.first_half);
+    const half_sums sums = equalised(cell.seen, cell.layout.gap, primary_channels(cell.seen));
+    return correlations_of(sums, cell.seen.sector, cell.first_half)[cell.id / 3];
 }
 
 sync_values sync_reader::secondary_gains(const identity& cell, int index)

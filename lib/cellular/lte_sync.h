@@ -87,9 +87,12 @@ private:
     sync_values subcarriers(const std::vector<cfloat>& x, double place, double frequency);
     void subtract(const sync_values& values, double place, double frequency, int prefix);
 
+    /// For each half frame.
+    std::vector<sync_values> primary_channels(const sighting& seen);
+
     /// The secondary signal times the conjugate of the primary's channel, summed over the even
     /// half frames and over the odd ones.
-    half_sums equalised(const sighting& seen, int gap);
+    half_sums equalised(const sighting& seen, int gap, const std::vector<sync_values>& channels);
 
     /// The channel as the cell's secondary signal shows it in one half frame.
     sync_values secondary_gains(const identity& cell, int index);
@@ -102,6 +105,8 @@ private:
     delay_span d_main_paths, d_all_paths;
     host_transform d_forward, d_inverse;
     std::vector<cfloat> d_original, d_rest;
+    std::optional<double> d_tuned; ///< Hz of d_carrier.
+    std::array<cfloat, symbol> d_carrier;
 };
 
 /// A primary signal without its prefix.

@@ -8,4 +8,4 @@ gpudsp_engine_sources(
 gpudsp_engine_sources(
     false_alarms.cc template_engine.cc template_passes_cpu.cc template_passes_cuda.cu
     template_plan.cc template_search.cc qa_templates.cc
-    line_remover.cc psk_channel.cc psk_search.cc resampler.cc qa_psk_search.cc)
+    line_remover.cc psk_channel.cc psk_search.cc resampler.cc qa_psk_search.cc qa_resampler.cc)

@@ -59,17 +59,19 @@ __device__ __forceinline__ void transform_product(const float2* __restrict__ spe
                                                   unsigned turn, const float2* __restrict__ pattern,
                                                   float2* __restrict__ product)
 {
+    pattern += threadIdx.x;
+    product += threadIdx.x;
     float2 values[points];
 #pragma unroll
     for (int i = 0; i < points; ++i) {
-        const unsigned column = threadIdx.x + i * row_threads;
-        values[i] = conjugate_times(spectrum[turn == 0 ? column : (column + turn) % columns],
-                                    pattern[column]);
+        const float2* bin = turn == 0 ? spectrum + threadIdx.x + i * row_threads
+                                      : spectrum + (threadIdx.x + i * row_threads + turn) % columns;
+        values[i] = conjugate_times(*bin, pattern[i * row_threads]);
     }
     block_fft()(values);
 #pragma unroll
     for (int i = 0; i < points; ++i)
-        product[threadIdx.x + i * row_threads] = values[i];
+        product[i * row_threads] = values[i];
 }
 
 /// Block (window, row, template) multiplies that row of the two spectra and transforms it.
@@ -107,10 +109,11 @@ template <int Rows>
 __device__ __forceinline__ void finish_column(const float2* __restrict__ product, unsigned column,
                                               float2 (&lags)[Rows])
 {
+    product += column;
     float2 values[Rows];
 #pragma unroll
     for (int row = 0; row < Rows; ++row)
-        values[row] = product[row * columns + column];
+        values[row] = product[row * columns];
     twiddle(values, root_of_unity(column, Rows * columns));
     register_fft::forward<Rows>(values, lags);
 }
@@ -208,13 +211,15 @@ __global__ void __launch_bounds__(column_threads)
 
     float sums[Rows] = {};
     for (unsigned window = 0; window < windows; ++window, products += Rows * columns) {
-        const float* weights = task.weights_of(blockIdx.y * windows + window, trial, cells);
+        const float* weights =
+            task.weights_of(blockIdx.y * windows + window, trial, cells) + column;
         float2 lags[Rows];
         finish_column(products, column, lags);
 #pragma unroll
         for (int row = 0; row < Rows; ++row) {
             const unsigned lag = row * columns + column;
-            const float weight = lag < cells * cell_peak::lags ? __ldg(weights + lag) : 0.0F;
+            const float weight =
+                lag < cells * cell_peak::lags ? __ldg(weights + row * columns) : 0.0F;
             sums[row] += power({lags[row].x * weight, lags[row].y * weight});
         }
     }

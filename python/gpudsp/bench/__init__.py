@@ -4,7 +4,18 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from . import accuracy, cells, cyclo, filters, fsk, latency, spectrum, spectrum_stream, tracking
+from . import (
+    accuracy,
+    cells,
+    cyclo,
+    filters,
+    fsk,
+    latency,
+    spectrum,
+    spectrum_stream,
+    templates,
+    tracking,
+)
 from .timing import Figure, Setup
 
 __all__ = ["SUITES", "Setup"]
@@ -34,6 +45,7 @@ SUITES = {
     "filter": Suite(filters.against_stock_block, by_default=False),
     "filter-resident": Suite(filters.resident, by_default=False),
     "search": Suite(fsk.resident),
+    "templates": Suite(templates.measure, by_default=False),
     "umts": Suite(cells.umts_frame),
     "cells": Suite(cells.whole_searches, by_default=False),
     "latency": Suite(_LATENCY.measure, by_default=False, draw=_LATENCY.draw),

@@ -4,6 +4,7 @@
 import numpy as np
 import pytest
 from gnuradio import gpudsp, gr
+from gnuradio.gpudsp import _engines
 
 from support import Messages, noise, run, source, tag, tone
 
@@ -50,6 +51,21 @@ def test_the_block_gives_the_function_s_peaks_with_their_times(backend):
 def test_an_array_shorter_than_the_templates_gives_nothing(backend):
     assert gpudsp.find_templates(noise(100), TEMPLATES, RATE, backend=backend) == []
     assert gpudsp.correlate_templates(noise(100), TEMPLATES, backend=backend).shape == (0, 2, 1)
+
+
+def test_a_small_phase_swing_on_a_carrier_is_timed_from_any_memory(backend):
+    bits = np.random.default_rng(1).integers(0, 2, 512)
+    phase = np.zeros(60000)
+    for start in 9000, 21000, 33000:
+        phase[start : start + 18 * 512] = 0.27 * np.repeat(2 * bits - 1, 18)
+    x = (np.exp(1j * phase) * tone(60000, 2 / 12e3) + noise(60000)).astype(np.complex64)
+    search = _engines.FskSearch(
+        {"time": bits}, 12e3, 12e3 / 18, 0.0, modulation="psk", max_offset=5, backend=backend
+    )
+    for samples in x, _engines.DeviceArray(x, _engines.resolve_backend(backend)):
+        found = search.run(samples)
+        assert [one["sample"] + 0.5 for one in found] == pytest.approx([9e3, 21e3, 33e3], abs=0.1)
+        assert [one["frequency_offset"] for one in found] == pytest.approx([2] * 3, abs=0.05)
 
 
 @pytest.mark.parametrize(
