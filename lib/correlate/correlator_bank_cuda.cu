@@ -54,6 +54,28 @@ __global__ void __launch_bounds__(row_threads) transform_rows(float2* rows)
         own[i * row_threads] = values[i];
 }
 
+/// Block (window, row, template) multiplies that row of the two spectra and transforms it.
+/// Blocks that run together share a template's row, so it is read from device memory once for all
+/// windows. Writing the products bounds it.
+__global__ void __launch_bounds__(row_threads, 3)
+    correlate_rows(const float2* __restrict__ spectra, const float2* __restrict__ templates,
+                   template_choice chosen, std::size_t first, float2* __restrict__ products)
+{
+    const std::size_t size = std::size_t{gridDim.y} * columns;
+    const unsigned own = blockIdx.y * columns + threadIdx.x;
+    spectra += blockIdx.x * size + own;
+    templates += chosen.of(blockIdx.x, first + blockIdx.z) * size + own;
+    products += (blockIdx.z * gridDim.x + blockIdx.x) * size + own;
+    float2 values[points];
+#pragma unroll
+    for (int i = 0; i < points; ++i)
+        values[i] = conjugate_times(spectra[i * row_threads], templates[i * row_threads]);
+    block_fft()(values);
+#pragma unroll
+    for (int i = 0; i < points; ++i)
+        products[i * row_threads] = values[i];
+}
+
 /// The block transforms the product of two rows. The spectrum's is read `turn` columns on.
 __device__ __forceinline__ void transform_product(const float2* __restrict__ spectrum,
                                                   unsigned turn, const float2* __restrict__ pattern,
@@ -74,20 +96,6 @@ __device__ __forceinline__ void transform_product(const float2* __restrict__ spe
         product[i * row_threads] = values[i];
 }
 
-/// Block (window, row, template) multiplies that row of the two spectra and transforms it.
-/// Blocks that run together share a template's row, so it is read from device memory once for all
-/// windows. Writing the products bounds it.
-__global__ void __launch_bounds__(row_threads, 3)
-    correlate_rows(const float2* __restrict__ spectra, const float2* __restrict__ templates,
-                   template_choice chosen, std::size_t first, float2* __restrict__ products)
-{
-    const std::size_t size = std::size_t{gridDim.y} * columns;
-    const unsigned row = blockIdx.y * columns;
-    transform_product(spectra + blockIdx.x * size + row, 0,
-                      templates + chosen.of(blockIdx.x, first + blockIdx.z) * size + row,
-                      products + (blockIdx.z * gridDim.x + blockIdx.x) * size + row);
-}
-
 /// As correlate_rows, for block (window, row, trial). Rotating a spectrum by whole bins picks
 /// another of its rows, and turns that.
 template <int Rows>
@@ -102,20 +110,6 @@ __global__ void __launch_bounds__(row_threads, 3)
     transform_product(spectra + blockIdx.x * size + bin % Rows * columns, bin / Rows,
                       templates + task.spectrum_of(trial) * size + row,
                       products + (blockIdx.z * gridDim.x + blockIdx.x) * size + row);
-}
-
-/// The lags of one column of a product, whose rows are transformed.
-template <int Rows>
-__device__ __forceinline__ void finish_column(const float2* __restrict__ product, unsigned column,
-                                              float2 (&lags)[Rows])
-{
-    product += column;
-    float2 values[Rows];
-#pragma unroll
-    for (int row = 0; row < Rows; ++row)
-        values[row] = product[row * columns];
-    twiddle(values, root_of_unity(column, Rows * columns));
-    register_fft::forward<Rows>(values, lags);
 }
 
 /// Lane k gets the warp's largest words[k]. Each round halves the words that a lane keeps, so 32
@@ -148,10 +142,15 @@ __global__ void __launch_bounds__(column_threads)
     const unsigned which = gridDim.z - 1 - blockIdx.z;
     const unsigned column = blockIdx.x * column_threads + threadIdx.x;
     const unsigned lane = threadIdx.x % 32;
+    products += std::size_t{which * gridDim.y + blockIdx.y} * Rows * columns + column;
     peaks += (blockIdx.y * shape.templates + which) * 2 * shape.cells;
-    float2 lags[Rows];
-    finish_column(products + std::size_t{which * gridDim.y + blockIdx.y} * Rows * columns, column,
-                  lags);
+
+    float2 values[Rows], lags[Rows];
+#pragma unroll
+    for (int row = 0; row < Rows; ++row)
+        values[row] = products[row * columns];
+    twiddle(values, root_of_unity(column, Rows * columns));
+    register_fft::forward<Rows>(values, lags);
 
 #pragma unroll
     for (int first_row = 0; first_row < Rows; first_row += 16) {
@@ -167,6 +166,20 @@ __global__ void __launch_bounds__(column_threads)
         if (cell < shape.cells)
             peaks[lane % 2 * shape.cells + cell] = peak;
     }
+}
+
+/// The lags of one column of a product, whose rows are transformed.
+template <int Rows>
+__device__ __forceinline__ void finish_column(const float2* __restrict__ product, unsigned column,
+                                              float2 (&lags)[Rows])
+{
+    product += column;
+    float2 values[Rows];
+#pragma unroll
+    for (int row = 0; row < Rows; ++row)
+        values[row] = product[row * columns];
+    twiddle(values, root_of_unity(column, Rows * columns));
+    register_fft::forward<Rows>(values, lags);
 }
 
 /// The warp raises the peaks of the cells that it holds, one in each row.
