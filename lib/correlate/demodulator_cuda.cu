@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "correlate/demodulator.h"
 
+#include "core/block_fft.cuh"
 #include "core/stored_sample.h"
-#include "correlate/block_fft.cuh"
 
 namespace gr::gpudsp {
 

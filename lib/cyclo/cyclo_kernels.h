@@ -3,6 +3,7 @@
 
 #include <gnuradio/gpudsp/engine/sample_format.h>
 
+#include "core/unit_root.h"
 #include "cyclo/cyclo_grid.h"
 
 #include <memory>
@@ -40,9 +41,6 @@ struct window_run {
         return std::size_t{window} * stride + signal * skip;
     }
 };
-
-/// exp(-2 pi i k / n)
-inline cfloat unit_root(int k, int n) { return cfloat(std::polar(1.0, -2 * pi * k / n)); }
 
 /// The arithmetic of one method. All pointers are in the back end's memory.
 class cyclo_kernels

@@ -3,6 +3,7 @@
 
 #include "core/complex_math.cuh"
 #include "core/cuda_device.cuh"
+#include "core/unit_root.h"
 #include "spectrum/spectrum_kernels.h"
 
 #include <algorithm>
@@ -85,19 +86,12 @@ __device__ __forceinline__ mirrored_bins untangle(float2 low, float2 high, float
     return {{even.x + odd.x, even.y + odd.y}, {even.x - odd.x, odd.y - even.y}};
 }
 
-/// exp(-2 pi i k / n), rounded once.
-inline float2 unit_root(std::size_t k, std::size_t n)
-{
-    const double angle = -2 * pi * static_cast<double>(k) / static_cast<double>(n);
-    return {static_cast<float>(std::cos(angle)), static_cast<float>(std::sin(angle))};
-}
-
 /// The turns that untangle() needs for k from 0 to points / 2.
 inline std::vector<float2> untangling_turns(std::size_t points)
 {
     std::vector<float2> turns(points / 2 + 1);
     for (std::size_t k = 0; k < turns.size(); ++k)
-        turns[k] = unit_root(k, 2 * points);
+        turns[k] = unit_root<float2>(k, 2 * points);
     return turns;
 }
 

@@ -149,7 +149,7 @@ std::vector<float2> twiddles(std::size_t rows, std::size_t columns)
 {
     std::vector<float2> table(rows * columns);
     for (std::size_t i = 0; i < table.size(); ++i)
-        table[i] = unit_root((i / columns) * (i % columns), table.size());
+        table[i] = unit_root<float2>((i / columns) * (i % columns), table.size());
     return table;
 }
 
