@@ -14,6 +14,7 @@ add_library(gnuradio-gpudsp SHARED
     ofdm_modulator_impl.cc
     peak_messages.cc
     peak_reducer_impl.cc
+    radio_follower.cc
     replay_source_impl.cc
     row_adapter.cc
     search_adapter.cc
@@ -25,6 +26,7 @@ add_library(gnuradio-gpudsp SHARED
     tag_tracker_impl.cc
     template_correlator_impl.cc
     toa_estimator_impl.cc
+    unread_items.cc
 )
 target_link_libraries(gnuradio-gpudsp
     PUBLIC gpudsp-engines gnuradio::gnuradio-runtime

@@ -21,8 +21,8 @@ public:
         : gr::block(to_string(system) + "_search",
                     gr::io_signature::make(1, 1, static_cast<int>(item_size(config.format))),
                     gr::io_signature::make(0, 0, 0)),
-          message_adapter(given, config.sample_rate, "found"), d_system(system), d_config(config),
-          d_engine(make_cell_search(system, config, options()))
+          message_adapter(given, config.sample_rate, config.format, "found"), d_system(system),
+          d_config(config), d_engine(make_cell_search(system, config, options()))
     {
     }
 

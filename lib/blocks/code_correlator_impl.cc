@@ -17,7 +17,7 @@ class code_correlator_impl final : public code_correlator, public search_adapter
 public:
     code_correlator_impl(const code_search_config& config, const block_options& given)
         : gr::block(owner, gr::io_signature::make(0, 0, 0), gr::io_signature::make(0, 0, 0)),
-          search_adapter(make_code_correlator, config, given, "peaks")
+          search_adapter(make_code_correlator, config, sample_format::rf32, given, "peaks")
     {
     }
 

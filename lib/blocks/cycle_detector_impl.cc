@@ -19,7 +19,7 @@ public:
     cycle_detector_impl(const cycle_config& config, double sample_rate, const block_options& given)
         : gr::block(owner, gr::io_signature::make(1, 1, static_cast<int>(item_size(config.format))),
                     gr::io_signature::make(0, 0, 0)),
-          message_adapter(given, sample_rate, "cycles"),
+          message_adapter(given, sample_rate, config.format, "cycles"),
           d_engine(make_cycle_engine(config, options()))
     {
     }

@@ -15,7 +15,7 @@ class fir_filter_impl final : public fir_filter, public row_adapter
 public:
     fir_filter_impl(const filter_config& config, const block_options& given)
         : gr::block("fir_filter", gr::io_signature::make(0, 0, 0), gr::io_signature::make(0, 0, 0)),
-          row_adapter(given, config.sample_rate), d_decimation(config.decimation),
+          row_adapter(given, config.sample_rate, config.format), d_decimation(config.decimation),
           d_filter(filter_engine::make(config, options()))
     {
         adopt(d_filter);

@@ -17,7 +17,8 @@ class fsk_receiver_impl final : public fsk_receiver, public search_adapter
 public:
     fsk_receiver_impl(const code_search_config& config, const block_options& given)
         : gr::block(owner, gr::io_signature::make(0, 0, 0), gr::io_signature::make(0, 0, 0)),
-          search_adapter(make_fsk_search, config, given, "detections"), d_write(config.signal)
+          search_adapter(make_fsk_search, config, config.signal.format, given, "detections"),
+          d_write(config.signal)
     {
     }
 

@@ -10,8 +10,9 @@ namespace gr::gpudsp {
 class message_adapter : public stream_adapter
 {
 protected:
-    message_adapter(const block_options& given, double sample_rate, const std::string& port)
-        : stream_adapter(given, sample_rate), d_outlet(*this, port)
+    message_adapter(const block_options& given, double sample_rate, sample_format format,
+                    const std::string& port)
+        : stream_adapter(given, sample_rate, format), d_outlet(*this, port)
     {
     }
 

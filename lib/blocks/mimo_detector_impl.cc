@@ -17,7 +17,8 @@ class mimo_detector_impl final : public mimo_detector, public row_adapter
 public:
     mimo_detector_impl(const mimo_config& config, const block_options& given)
         : gr::block(owner, gr::io_signature::make(0, 0, 0), gr::io_signature::make(0, 0, 0)),
-          row_adapter(given, subframes_a_second), d_engine(make_mimo_detector(config, options()))
+          row_adapter(given, subframes_a_second, sample_format::cf32),
+          d_engine(make_mimo_detector(config, options()))
     {
         std::vector<std::size_t> vectors = d_engine->row_sizes();
         vectors.push_back(d_engine->info().last_item_size / sizeof(float));

@@ -17,7 +17,7 @@ public:
         : gr::block("modulation_classifier",
                     gr::io_signature::make(1, 1, static_cast<int>(item_size(config.format))),
                     gr::io_signature::make(0, 0, 0)),
-          message_adapter(given, config.sample_rate, "signals"), d_config(config),
+          message_adapter(given, config.sample_rate, config.format, "signals"), d_config(config),
           d_engine(make_classifier(config, options()))
     {
     }

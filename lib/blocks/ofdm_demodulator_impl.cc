@@ -17,7 +17,7 @@ class ofdm_demodulator_impl final : public ofdm_demodulator, public row_adapter
 public:
     ofdm_demodulator_impl(const ofdm_config& valid, std::int64_t start, const block_options& given)
         : gr::block(owner, gr::io_signature::make(0, 0, 0), gr::io_signature::make(0, 0, 0)),
-          row_adapter(given, valid.sample_rate()), d_config(valid), d_start(start),
+          row_adapter(given, valid.sample_rate(), valid.format), d_config(valid), d_start(start),
           d_engine(make_ofdm_demodulator(valid, options()))
     {
         adopt(d_engine, valid.antennas);

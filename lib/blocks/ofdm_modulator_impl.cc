@@ -15,7 +15,7 @@ public:
     ofdm_modulator_impl(const ofdm_config& config, const block_options& given)
         : gr::block("ofdm_modulator", gr::io_signature::make(0, 0, 0),
                     gr::io_signature::make(0, 0, 0)),
-          row_adapter(given, config.sample_rate() / config.subframe_samples())
+          row_adapter(given, config.sample_rate() / config.subframe_samples(), sample_format::cf32)
     {
         adopt(make_ofdm_modulator(config, options()), config.antennas);
     }

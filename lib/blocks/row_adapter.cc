@@ -39,8 +39,8 @@ void refuse_exploding_vector(const std::string& owner, const char* argument, std
                  (value + grain / 2) / grain * grain));
 }
 
-row_adapter::row_adapter(const block_options& given, double sample_rate)
-    : stream_adapter(given, sample_rate, true), d_memory(device::open({backend()}, name()))
+row_adapter::row_adapter(const block_options& given, double sample_rate, sample_format format)
+    : stream_adapter(given, sample_rate, format, true), d_memory(device::open({backend()}, name()))
 {
 }
 

@@ -26,7 +26,7 @@ public:
     bool start() override;
 
 protected:
-    row_adapter(const block_options& given, double sample_rate);
+    row_adapter(const block_options& given, double sample_rate, sample_format format);
 
     /// Gives the block its engine, and with it its ports. Later engines have the same row sizes.
     /// The first `required_outputs` must be connected.

@@ -6,8 +6,9 @@
 namespace gr::gpudsp {
 
 search_adapter::search_adapter(engine_maker make_engine, const code_search_config& config,
-                               const block_options& given, const std::string& port)
-    : message_adapter(given, config.signal.sample_rate, port),
+                               sample_format input, const block_options& given,
+                               const std::string& port)
+    : message_adapter(given, config.signal.sample_rate, input, port),
       d_make_engine(std::move(make_engine)), d_engine(d_make_engine(config, options()))
 {
     const auto inputs = static_cast<int>(d_engine->info().inputs);

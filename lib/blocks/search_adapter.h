@@ -26,7 +26,7 @@ protected:
     using engine_maker = std::function<std::unique_ptr<peak_engine>(const code_search_config&,
                                                                     const engine_options&)>;
 
-    search_adapter(engine_maker make_engine, const code_search_config& config,
+    search_adapter(engine_maker make_engine, const code_search_config& config, sample_format input,
                    const block_options& options, const std::string& port);
 
     /// Only the block's own thread may use the engine without this lock.

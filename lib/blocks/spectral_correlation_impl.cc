@@ -67,8 +67,8 @@ public:
     spectral_correlation_impl(const cyclo_config& config, double sample_rate,
                               const block_options& given)
         : gr::block(owner, gr::io_signature::make(0, 0, 0), gr::io_signature::make(0, 0, 0)),
-          row_adapter(given, sample_rate), d_stride(config.stride()), d_region(config.region),
-          d_rate(sample_rate)
+          row_adapter(given, sample_rate, config.format), d_stride(config.stride()),
+          d_region(config.region), d_rate(sample_rate)
     {
         cyclo_config per_sample = config;
         per_sample.region = d_region.per_sample(d_rate);

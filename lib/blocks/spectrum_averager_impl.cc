@@ -15,7 +15,7 @@ public:
     spectrum_averager_impl(const spectrum_config& config, const block_options& given)
         : gr::block("spectrum_averager", gr::io_signature::make(0, 0, 0),
                     gr::io_signature::make(0, 0, 0)),
-          row_adapter(given, config.sample_rate),
+          row_adapter(given, config.sample_rate, config.format),
           d_spectrum(spectrum_engine::make(config, options()))
     {
         adopt(d_spectrum);

@@ -2,6 +2,7 @@
 #include "blocks/stream_adapter.h"
 
 #include "blocks/end_upstream.h"
+#include "blocks/unread_items.h"
 #include "core/arguments.h"
 #include "core/numbers.h"
 
@@ -15,9 +16,9 @@
 namespace gr::gpudsp {
 
 stream_adapter::stream_adapter(const block_options& options, double sample_rate,
-                               bool results_on_device)
+                               sample_format format, bool results_on_device)
     : d_engine_options{resolve_backend(options.backend), options.threads, results_on_device},
-      d_settling_time(options.settling_time), d_clock(sample_rate)
+      d_settling_time(options.settling_time), d_radio(sample_rate), d_watch(format)
 {
     argument_check(name()).within("settling_time", d_settling_time, 0, 3600);
     share_fft_planner_mutex(gr::fft::planner::mutex());
@@ -49,20 +50,19 @@ void stream_adapter::set_center_frequency(double frequency)
 void stream_adapter::take_requests()
 {
     const std::lock_guard lock(d_mutex);
-    if (changes_rate(d_requested))
-        d_changes[d_taken].sample_rate = d_requested.sample_rate;
-    if (d_requested.frequency && d_requested.frequency != d_frequency)
-        d_changes[d_taken].frequency = d_requested.frequency;
-    d_requested = {};
+    d_radio.request(d_taken, std::exchange(d_requested, {}));
 }
 
 void stream_adapter::fail(const std::exception& cause)
 {
+    // A lost GPU fails every later call as well, and the first failure is the cause.
+    if (!error().empty())
+        return;
     d_logger->error("{}", cause.what());
-    d_phase = phase::ended;
+    if (std::exchange(d_phase, phase::ended) != phase::ended)
+        stream_ends();
     const std::lock_guard lock(d_mutex);
-    if (d_error.empty())
-        d_error = cause.what();
+    d_error = cause.what();
 }
 
 std::size_t stream_adapter::wanted_ring_items()
@@ -78,7 +78,19 @@ bool stream_adapter::check_topology(int, int)
     // GNU Radio gives a block an input buffer of twice its decimation plus its history. That is
     // the one way to ask for a large buffer without losing the stream's tail; start() undoes it.
     set_relative_rate(1, wanted_ring_items() / 2 - 2);
+    note_unread_input();
     return true;
+}
+
+/// unlock() calls check_topology() after every block has stopped, and empties the buffers next.
+void stream_adapter::note_unread_input()
+{
+    const gr::buffer_reader_sptr reader = d_readers.empty() ? nullptr : d_readers[0].lock();
+    if (!reader || d_phase == phase::ended)
+        return;
+    const std::uint64_t arrived = d_consumed + unread_items(*reader);
+    read_tags(arrived);
+    d_lost_at_unlock = std::max(arrived, d_taken) - d_taken + items_under_way(*reader);
 }
 
 bool stream_adapter::start()
@@ -105,29 +117,23 @@ bool stream_adapter::start()
 
 void stream_adapter::begin_stream()
 {
+    std::unique_lock lock(d_mutex);
+    d_error.clear();
+    lock.unlock();
     job().reset();
     d_phase = phase::streaming;
     d_consumed = d_taken = d_tags_read = 0;
-    d_changes.clear();
-    d_clock = sample_clock(d_clock.sample_rate());
-    d_frequency.reset();
-    d_samples_read = d_gaps = d_samples_lost = d_retunes = 0;
-    d_origin = std::llround(d_settling_time * d_clock.sample_rate());
+    d_radio.restart();
+    d_watch.attach(job());
+    d_watch.take(); // What an unfinished stream left.
+    d_samples_read = d_gaps = d_samples_lost = d_retunes = d_not_finite = 0;
+    d_origin = std::llround(d_settling_time * clock().sample_rate());
     segment_begins(true);
-    const std::lock_guard lock(d_mutex);
-    d_error.clear();
 }
 
 void stream_adapter::resume_stream()
 {
-    // unlock() empties every buffer. What waited in ours is a gap, but a retune in it still holds.
-    radio_state after;
-    after.dropped = d_arrived_by_stop - d_taken;
-    for (const auto& [position, change] : d_changes) {
-        after.sample_rate = change.sample_rate ? change.sample_rate : after.sample_rate;
-        after.frequency = change.frequency ? change.frequency : after.frequency;
-    }
-    d_changes = {{d_taken, after}};
+    d_radio.drop(d_taken, d_lost_at_unlock);
     d_consumed = d_tags_read = d_taken;
 }
 
@@ -164,13 +170,10 @@ bool stream_adapter::stop()
     } catch (const std::exception& cause) {
         fail(cause);
     }
+    count_non_finite();
     d_pins.clear();
     if (d_phase == phase::ended)
         d_end_after = never;
-    const gr::buffer_reader_sptr reader = detail()->input(0);
-    gr::thread::scoped_lock lock(*reader->mutex());
-    d_arrived_by_stop = d_consumed + reader->items_available();
-    lock.unlock();
     for (int i = 0; detail()->done() && i < detail()->ninputs(); ++i)
         end_upstream(*detail()->input(i));
     return true;
@@ -252,6 +255,7 @@ int stream_adapter::serve(int room, const gr_vector_int& available,
         d_consumed = reusable;
     }
     d_samples_read = d_taken;
+    count_non_finite();
 
     if (holds_result())
         return produced;
@@ -277,7 +281,7 @@ void stream_adapter::read_tags(std::uint64_t end)
     d_tags_read = end;
     for (gr::tag_t& tag : d_scratch_tags) {
         tag.offset += shift;
-        if (radio_state::is_radio_tag(tag) && !d_changes[tag.offset].read(tag)) {
+        if (radio_state::is_radio_tag(tag) && !d_radio.announce(tag)) {
             if (!std::exchange(d_warned_of_bad_tag, true))
                 d_logger->warn("ignoring a malformed {} tag: {}", pmt::write_string(tag.key),
                                pmt::write_string(tag.value));
@@ -291,86 +295,65 @@ bool stream_adapter::take_input(const gr_vector_const_void_star& inputs, std::ui
 {
     const std::uint64_t before = d_taken;
     while (d_taken < end) {
-        const auto change = d_changes.begin();
-        if (change != d_changes.end() && change->first == d_taken) {
-            if (is_gap(change->second) || is_retune(change->second)) {
+        const std::uint64_t limit = std::min(end, d_radio.next_position().value_or(end));
+        if (limit == d_taken) {
+            if (const auto change = d_radio.next_effect(); change.gap || change.retune) {
                 job().drain();
                 d_phase = phase::ending_segment;
                 break;
             }
-            follow(change->second);
-            d_changes.erase(change);
+            d_radio.follow_next();
             continue;
         }
-        const std::uint64_t limit = change == d_changes.end() ? end : std::min(end, change->first);
         if (d_taken < d_origin) {
             d_taken = std::min(limit, d_origin);
             continue;
         }
         samples offered{{}, limit - d_consumed};
         std::copy(inputs.begin(), inputs.end(), offered.data.begin());
-        const std::size_t taken = job().submit(offered.after(d_taken - d_consumed, job().info()));
+        offered = offered.after(d_taken - d_consumed, job().info());
+        const std::size_t taken = job().submit(offered);
         if (taken == 0)
             break;
+        d_watch.submitted(offered, taken, job().info());
         d_taken += taken;
     }
     return d_taken > before;
 }
 
-/// Samples by which the stream jumps ahead at d_taken.
-double stream_adapter::jump(const radio_state& next) const
+void stream_adapter::count_non_finite()
 {
-    return next.time && d_clock.stamped() ? d_clock.lead(d_taken, *next.time)
-                                          : static_cast<double>(next.dropped);
-}
-
-bool stream_adapter::is_gap(const radio_state& next) const
-{
-    // After an overflow, gr-soapy restates the tuning of a radio that has no clock.
-    const bool restated = next.sample_rate && next.frequency && !is_retune(next);
-    return std::abs(jump(next)) > 0.5 || (restated && !next.time && !d_clock.stamped());
-}
-
-bool stream_adapter::changes_rate(const radio_state& next) const
-{
-    return next.sample_rate && std::abs(*next.sample_rate / d_clock.sample_rate() - 1) > 1e-12;
-}
-
-bool stream_adapter::is_retune(const radio_state& next) const
-{
-    return changes_rate(next) || (next.frequency && next.frequency != d_frequency);
-}
-
-void stream_adapter::follow(const radio_state& next)
-{
-    if (changes_rate(next)) {
-        d_clock.set_sample_rate(d_taken, *next.sample_rate);
-        sample_rate_changed(*next.sample_rate);
-    }
-    if (next.time)
-        d_clock.stamp(d_taken, *next.time);
-    else if (next.dropped > 0 && d_clock.stamped())
-        d_clock.stamp(d_taken, d_clock.time_of(d_taken + next.dropped));
-    if (next.frequency)
-        d_frequency = next.frequency;
+    const std::uint64_t found = d_watch.take();
+    const std::uint64_t before = d_not_finite.fetch_add(found);
+    // A warning for each new digit of the count, so that a stream of NaN does not fill the log.
+    if (found > 0 && (before == 0 || text(before + found).size() > text(before).size()))
+        d_logger->warn("samples that are NaN or infinite: {} in the first {}", before + found,
+                       d_taken);
 }
 
 void stream_adapter::begin_segment()
 {
-    const radio_state next = d_changes.extract(d_changes.begin()).mapped();
-    if (is_gap(next)) {
-        const double lead = jump(next);
-        d_samples_lost += std::llround(std::clamp(lead, 0.0, 1e18));
+    const radio_follower::effect change = d_radio.next_effect();
+    if (change.gap) {
+        d_samples_lost += std::llround(std::clamp(change.jump, 0.0, 1e18));
         if (is_power_of_two(++d_gaps))
             d_logger->warn("gap {} at sample {}, of {} samples", d_gaps.load(), d_taken,
-                           lead == 0 ? "an unknown number of" : text(std::round(lead)));
+                           change.jump == 0 ? "an unknown number of"
+                                            : text(std::round(change.jump)));
     }
-    if (is_retune(next) && d_taken > 0)
+    if (change.retune && d_taken > 0)
         ++d_retunes;
     job().reset();
-    follow(next);
-    d_clock.forget_before(d_taken);
-    d_origin = d_taken + std::llround(d_settling_time * d_clock.sample_rate());
+    count_non_finite();
+    // First, so that a rate which the job refuses is refused again in a later run.
+    if (change.new_rate) {
+        d_watch.detach();
+        sample_rate_changed(*change.new_rate);
+        d_watch.attach(job());
+    }
+    d_radio.follow_next();
+    d_radio.forget_before(d_taken);
+    d_origin = d_taken + std::llround(d_settling_time * clock().sample_rate());
     d_phase = phase::streaming;
     segment_begins(false);
 }

@@ -5,10 +5,10 @@
 #include <gnuradio/gpudsp/engine/stream_engine.h>
 #include <gnuradio/gpudsp/stream_block.h>
 
-#include "blocks/stream_tags.h"
+#include "blocks/non_finite_watch.h"
+#include "blocks/radio_follower.h"
 
 #include <atomic>
-#include <map>
 #include <mutex>
 
 namespace gr::gpudsp {
@@ -29,6 +29,7 @@ public:
     std::uint64_t gaps() const override { return d_gaps; }
     std::uint64_t samples_lost() const override { return d_samples_lost; }
     std::uint64_t retunes() const override { return d_retunes; }
+    std::uint64_t samples_not_finite() const override { return d_not_finite; }
     void set_sample_rate(double sample_rate) override;
     void set_center_frequency(double frequency) override;
     void end_after(std::uint64_t count) override { d_end_after = count; }
@@ -42,18 +43,18 @@ public:
 
 protected:
     /// `sample_rate` holds until an rx_rate tag says otherwise.
-    stream_adapter(const block_options& options, double sample_rate,
+    stream_adapter(const block_options& options, double sample_rate, sample_format format,
                    bool results_on_device = false);
 
     /// For making the engine. The back end in it is resolved.
     const engine_options& options() const { return d_engine_options; }
 
     std::uint64_t origin() const { return d_origin; }
-    const sample_clock& clock() const { return d_clock; }
-    std::optional<double> center_frequency() const { return d_frequency; }
+    const sample_clock& clock() const { return d_radio.clock(); }
+    std::optional<double> center_frequency() const { return d_radio.frequency(); }
 
     /// Says that no later result begins before `position`, so that old time stamps can go.
-    void delivered_up_to(std::uint64_t position) { d_clock.forget_before(position); }
+    void delivered_up_to(std::uint64_t position) { d_radio.forget_before(position); }
 
 private:
     virtual stream_engine& job() = 0;
@@ -73,7 +74,7 @@ private:
     /// A new segment begins. If `from_start`, positions begin again and held results are void.
     virtual void segment_begins(bool /*from_start*/) {}
 
-    /// Called once the last result of the stream has been delivered.
+    /// Called once the last result has been delivered, also if a failure made it the last.
     virtual void stream_ends() {}
 
     enum class phase { streaming, ending_segment, ending_stream, ended };
@@ -84,11 +85,8 @@ private:
     void take_requests();
     void read_tags(std::uint64_t end);
     bool take_input(const gr_vector_const_void_star& inputs, std::uint64_t end);
-    double jump(const radio_state& next) const;
-    bool is_gap(const radio_state& next) const;
-    bool changes_rate(const radio_state& next) const;
-    bool is_retune(const radio_state& next) const;
-    void follow(const radio_state& next);
+    void count_non_finite();
+    void note_unread_input();
     void begin_segment();
     void begin_stream();
     void resume_stream();
@@ -105,16 +103,16 @@ private:
     std::uint64_t d_taken = 0;    ///< Submitted, or discarded while settling.
     std::uint64_t d_origin = 0;
     std::uint64_t d_tags_read = 0;
-    std::map<std::uint64_t, radio_state> d_changes; ///< From tags at d_taken and later.
-    sample_clock d_clock;
-    std::optional<double> d_frequency;
+    radio_follower d_radio;
+    non_finite_watch d_watch;
     std::vector<gr::tag_t> d_scratch_tags;
 
     std::vector<std::weak_ptr<gr::buffer_reader>> d_readers;
     std::vector<std::shared_ptr<void>> d_pins;
-    std::uint64_t d_arrived_by_stop = 0;
+    std::uint64_t d_lost_at_unlock = 0;
 
     std::atomic<std::uint64_t> d_samples_read{0}, d_gaps{0}, d_samples_lost{0}, d_retunes{0};
+    std::atomic<std::uint64_t> d_not_finite{0};
     static constexpr std::uint64_t never = -1;
     std::atomic<std::uint64_t> d_end_after{never};
     bool d_warned_of_bad_tag = false;

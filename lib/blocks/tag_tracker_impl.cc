@@ -21,7 +21,7 @@ public:
           // This maker is called only here, as engine_at() makes the later engines.
           search_adapter([&](const code_search_config&,
                              const engine_options& on) { return make_tag_tracker(config, on); },
-                         config.search, given, "detections"),
+                         config.search, config.search.signal.format, given, "detections"),
           d_write(config.search.signal), d_status(*this, "status")
     {
     }

@@ -17,8 +17,8 @@ public:
         : gr::block("template_correlator",
                     gr::io_signature::make(1, 1, static_cast<int>(item_size(config.scan.format))),
                     gr::io_signature::make(0, 0, 0)),
-          message_adapter(given, config.scan.sample_rate, "peaks"), d_config(config),
-          d_engine(make_template_correlator(config, options()))
+          message_adapter(given, config.scan.sample_rate, config.scan.format, "peaks"),
+          d_config(config), d_engine(make_template_correlator(config, options()))
     {
     }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "core/non_finite.h"
 #include "core/pipeline.h"
 
 #include <optional>
@@ -9,7 +10,7 @@ namespace gr::gpudsp {
 
 /// The engine contract over a pipeline. A job adds step(), restart() and collect().
 template <class Interface>
-class pipelined_engine : public Interface
+class pipelined_engine : public Interface, public watches_input
 {
 public:
     const engine_info& info() const override { return d_pipeline->info(); }
@@ -22,7 +23,17 @@ public:
     void reset() override
     {
         d_pipeline->reset();
+        d_watched = 0;
         restart();
+    }
+
+    non_finite_counter& watch_input(sample_format format) override
+    {
+        d_device->activate();
+        d_sample_size = item_size(format);
+        if (!d_non_finite)
+            d_non_finite = make_for_backend<non_finite_counter>(*d_device, format);
+        return *d_non_finite;
     }
 
 protected:
@@ -37,7 +48,7 @@ protected:
     void open_pipeline(const pipeline_shape& shape)
     {
         d_pipeline.emplace(*d_device, shape, d_results_on_device,
-                           [this](const step_input& input) { return step(input); });
+                           [this](const step_input& input) { return watched_step(input); });
     }
 
     step_result next_result() { return d_pipeline->collect(); }
@@ -50,7 +61,25 @@ private:
     /// Forgets the stream.
     virtual void restart() = 0;
 
+    /// Samples are looked at as the job leaves them behind, so overlap does not count twice.
+    step_outcome watched_step(const step_input& input)
+    {
+        const step_outcome done = step(input);
+        const bool finished = input.last && done.advanced == 0 && done.result_bytes == 0;
+        const std::uint64_t end = input.first + (finished ? input.count : done.advanced);
+        if (d_non_finite && end > d_watched) {
+            for (std::size_t i = 0; i < info().inputs; ++i)
+                d_non_finite->look_at(input.data[i],
+                                      (end - input.first) * info().item_size_of(i) / d_sample_size);
+            d_watched = end;
+        }
+        return done;
+    }
+
     std::unique_ptr<device> d_device;
+    std::unique_ptr<non_finite_counter> d_non_finite;
+    std::size_t d_sample_size = 0; ///< An item may be a vector of samples.
+    std::uint64_t d_watched = 0;   ///< The counter has seen the stream up to here.
     bool d_results_on_device;
     std::optional<pipeline> d_pipeline;
 };

@@ -18,7 +18,8 @@ enum cudaError_t {
     cudaErrorCudartUnloading,
     cudaErrorInsufficientDriver,
     cudaErrorInvalidConfiguration,
-    cudaErrorMemoryAllocation
+    cudaErrorMemoryAllocation,
+    cudaErrorLaunchFailure
 };
 enum cudaDeviceAttr { cudaDevAttrMultiProcessorCount, cudaDevAttrMaxSharedMemoryPerBlockOptin };
 enum {
@@ -62,11 +63,18 @@ struct cudaLaunchConfig_t {
 
 namespace cuda_emulator {
 
+inline cudaError_t status()
+{
+    return current_fault() == fault::lost ? cudaErrorLaunchFailure : cudaSuccess;
+}
+
 inline thread_local cudaGraph_t recording = nullptr;
 
 /// Does a stream's work now, or adds it to the graph that this thread is recording.
 inline cudaError_t queue(const std::function<cudaError_t()>& work)
 {
+    if (status() != cudaSuccess)
+        return status();
     if (recording == nullptr)
         return work();
     recording->steps.push_back(work);
@@ -79,7 +87,7 @@ inline cudaError_t queue(const std::function<cudaError_t()>& work)
     template <class... Arguments>                                                                  \
     cudaError_t name(Arguments...)                                                                 \
     {                                                                                              \
-        return cudaSuccess;                                                                        \
+        return cuda_emulator::status();                                                            \
     }
 EMULATED_NOTHING(cudaGetLastError)
 EMULATED_NOTHING(cudaGetDevice)
@@ -96,6 +104,8 @@ EMULATED_NOTHING(cudaHostUnregister)
 
 inline const char* cudaGetErrorString(cudaError_t status)
 {
+    if (status == cudaErrorLaunchFailure)
+        return "unspecified launch failure";
     return status == cudaErrorMemoryAllocation ? "out of memory" : "invalid configuration";
 }
 
@@ -119,7 +129,8 @@ inline cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total)
 
 inline cudaError_t cudaMalloc(void** memory, std::size_t bytes)
 {
-    if (bytes > emulated_memory || posix_memalign(memory, 256, bytes) != 0)
+    if (bytes > emulated_memory || cuda_emulator::current_fault() != cuda_emulator::fault::none ||
+        posix_memalign(memory, 256, bytes) != 0)
         return cudaErrorMemoryAllocation;
     std::memset(*memory, 0xff, bytes); // NaN, so that unwritten memory shows.
     return cudaSuccess;
@@ -128,7 +139,7 @@ inline cudaError_t cudaMalloc(void** memory, std::size_t bytes)
 inline cudaError_t cudaFree(void* memory)
 {
     std::free(memory);
-    return cudaSuccess;
+    return cuda_emulator::status();
 }
 
 inline cudaError_t cudaMallocHost(void** memory, std::size_t bytes)
@@ -187,7 +198,7 @@ inline cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t)
 
 inline cudaError_t cudaEventQuery(cudaEvent_t event)
 {
-    return event->polls_left-- > 0 ? cudaErrorNotReady : cudaSuccess;
+    return event->polls_left-- > 0 ? cudaErrorNotReady : cuda_emulator::status();
 }
 
 template <class Kernel>

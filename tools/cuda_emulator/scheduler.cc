@@ -4,6 +4,7 @@
 #include <boost/context/fiber.hpp>
 #include <boost/context/pooled_fixedsize_stack.hpp>
 
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <vector>
@@ -38,6 +39,7 @@ struct block_state {
 };
 
 thread_local block_state* block = nullptr;
+std::atomic<fault> present_fault{fault::none};
 
 void open_if_complete(barrier& meeting)
 {
@@ -132,6 +134,10 @@ std::size_t shared_limit()
     const char* kibibytes = std::getenv("GPUDSP_EMULATED_SHARED_KIB");
     return (kibibytes != nullptr ? std::strtoul(kibibytes, nullptr, 10) : 227) * 1024;
 }
+
+fault current_fault() { return present_fault; }
+
+extern "C" void cuda_emulator_set_fault(int kind) { present_fault = static_cast<fault>(kind); }
 
 void* dynamic_shared_memory() { return block->shared.data(); }
 

@@ -25,6 +25,10 @@ bool run_grid(dim3 grid, dim3 block, std::size_t shared_bytes, const std::functi
 /// sm_90's limit, or GPUDSP_EMULATED_SHARED_KIB to stand for a smaller GPU.
 std::size_t shared_limit();
 
+/// Tests bring these about through the C function cuda_emulator_set_fault(int).
+enum class fault { none, memory_full, lost };
+fault current_fault();
+
 void* dynamic_shared_memory();
 unsigned lane();
 void block_barrier();

@@ -48,6 +48,10 @@ public:
     /// Ends this run's stream once `count` samples have been read, or now if they have been.
     /// Unlike stopping the flowgraph, this lets all results so far reach the blocks downstream.
     virtual void end_after(std::uint64_t count) = 0;
+
+    /// Samples with a NaN or an infinity, over all inputs. While the block runs, the count can lag
+    /// by the samples that its job still holds.
+    virtual std::uint64_t samples_not_finite() const = 0;
 };
 
 } // namespace gr::gpudsp

@@ -17,6 +17,8 @@ void bind_stream_block(py::module_& module)
         .def("samples_read", &stream_block::samples_read, "Samples read since the start.")
         .def("gaps", &stream_block::gaps, "How often rx_time has jumped from the predicted time.")
         .def("samples_lost", &stream_block::samples_lost, "Samples that the gaps would have held.")
+        .def("samples_not_finite", &stream_block::samples_not_finite,
+             "Samples with a NaN or an infinity.")
         .def("retunes", &stream_block::retunes, "Changes of frequency or sample rate.")
         .def("set_sample_rate", &stream_block::set_sample_rate, "sample_rate"_a,
              "Acts as an rx_rate tag on the next sample.")

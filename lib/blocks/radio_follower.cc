@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "blocks/radio_follower.h"
+
+#include <cmath>
+
+namespace gr::gpudsp {
+
+void radio_follower::restart() { *this = radio_follower(d_clock.sample_rate()); }
+
+void radio_follower::request(std::uint64_t position, const radio_state& wanted)
+{
+    if (changes_rate(wanted))
+        d_changes[position].sample_rate = wanted.sample_rate;
+    if (wanted.frequency && wanted.frequency != d_frequency)
+        d_changes[position].frequency = wanted.frequency;
+}
+
+void radio_follower::drop(std::uint64_t position, std::uint64_t count)
+{
+    radio_state after;
+    after.dropped = count;
+    for (const auto& [at, change] : d_changes) {
+        after.dropped += change.dropped;
+        after.sample_rate = change.sample_rate ? change.sample_rate : after.sample_rate;
+        after.frequency = change.frequency ? change.frequency : after.frequency;
+        if (change.time)
+            after.time = *change.time + static_cast<double>(position + count - at) /
+                                            after.sample_rate.value_or(d_clock.sample_rate());
+    }
+    d_changes = {{position, after}};
+}
+
+std::optional<std::uint64_t> radio_follower::next_position() const
+{
+    return d_changes.empty() ? std::nullopt : std::optional(d_changes.begin()->first);
+}
+
+bool radio_follower::changes_rate(const radio_state& next) const
+{
+    return next.sample_rate && std::abs(*next.sample_rate / d_clock.sample_rate() - 1) > 1e-12;
+}
+
+radio_follower::effect radio_follower::next_effect() const
+{
+    const auto& [position, next] = *d_changes.begin();
+    const double jump = next.time && d_clock.stamped() ? d_clock.lead(position, *next.time)
+                                                       : static_cast<double>(next.dropped);
+    const bool retune = changes_rate(next) || (next.frequency && next.frequency != d_frequency);
+    // After an overflow, gr-soapy restates the tuning of a radio that has no clock.
+    const bool restated = next.sample_rate && next.frequency && !retune;
+    const bool gap = std::abs(jump) > 0.5 || (restated && !next.time && !d_clock.stamped());
+    return {gap, retune, changes_rate(next) ? next.sample_rate : std::nullopt, jump};
+}
+
+void radio_follower::follow_next()
+{
+    const auto [position, next] = *d_changes.begin();
+    d_changes.erase(d_changes.begin());
+    if (next.sample_rate && changes_rate(next))
+        d_clock.set_sample_rate(position, *next.sample_rate);
+    if (next.time)
+        d_clock.stamp(position, *next.time);
+    else if (next.dropped > 0 && d_clock.stamped())
+        d_clock.stamp(position, d_clock.time_of(position + next.dropped));
+    if (next.frequency)
+        d_frequency = next.frequency;
+}
+
+} // namespace gr::gpudsp
