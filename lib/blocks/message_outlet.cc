@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "blocks/message_outlet.h"
 
+#include <gnuradio/block.h>
+#include <gnuradio/block_detail.h>
 #include <gnuradio/block_registry.h>
 
 #include <boost/thread/thread.hpp>
@@ -16,6 +18,28 @@ constexpr std::size_t longest_backlog = 1024;
 constexpr std::size_t messages_between_looks = 64;
 constexpr std::chrono::seconds patience(2);
 
+/// For a subscriber that has outlasted our patience. GNU Radio has the same for a port that no
+/// handler reads, and drops the oldest there.
+constexpr std::size_t longest_queue = 8192;
+
+bool has_ended(const gr::basic_block_sptr& subscriber)
+{
+    const auto block = std::dynamic_pointer_cast<gr::block>(subscriber);
+    return !block || !block->detail() || block->detail()->done() || block->finished();
+}
+
+/// Waits while a running subscriber's queue is full. What one that has ended will never read goes.
+void bound_queue(const gr::basic_block_sptr& subscriber, const pmt::pmt_t& port)
+{
+    while (subscriber->nmsgs(port) > longest_queue &&
+           !boost::this_thread::interruption_requested()) {
+        if (has_ended(subscriber))
+            subscriber->delete_head_nowait(port);
+        else
+            std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+}
+
 } // namespace
 
 message_outlet::message_outlet(gr::basic_block& owner, const std::string& port)
@@ -27,8 +51,12 @@ message_outlet::message_outlet(gr::basic_block& owner, const std::string& port)
 void message_outlet::publish(const pmt::pmt_t& message)
 {
     d_owner.message_port_pub(d_port, message);
-    if (++d_published % messages_between_looks == 0)
-        wait_for_backlog(longest_backlog);
+    if (++d_published % messages_between_looks != 0)
+        return;
+    wait_for_backlog(longest_backlog);
+    for (pmt::pmt_t list = d_owner.message_subscribers(d_port); pmt::is_pair(list);
+         list = pmt::cdr(list))
+        bound_queue(global_block_registry.block_lookup(pmt::caar(list)), pmt::cdar(list));
 }
 
 void message_outlet::flush() { wait_for_backlog(0); }

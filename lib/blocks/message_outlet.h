@@ -6,7 +6,8 @@
 namespace gr::gpudsp {
 
 /// A message output that waits for slow subscribers, since GNU Radio's queues grow without bound.
-/// It gives up on a subscriber that takes nothing for some seconds, until that one moves again.
+/// A subscriber that takes nothing for some seconds may have ended, so it is allowed a longer
+/// queue.
 class message_outlet
 {
 public:

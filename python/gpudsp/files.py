@@ -19,8 +19,11 @@ def check_writable(path: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it is complete. On failure the old one stays."""
+def replacing(path: Path, final_name: Callable[[], str] | None = None) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is complete. On failure the old one stays.
+
+    `final_name`, asked at the end, may give it another name in the same folder.
+    """
     check_writable(path)
     if path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
         with path.open("wb") as stream:
@@ -33,6 +36,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
+        if final_name and final_name() != path.name:
+            target = target.with_name(final_name())
         if target.exists():
             draft.chmod(target.stat().st_mode)
         draft.replace(target)

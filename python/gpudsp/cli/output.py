@@ -115,5 +115,7 @@ def open_output(
     with ExitStack() as opened:
         if address:
             opened.enter_context(publishing(path, path.stem, address))
-        yield Output(report, opened.enter_context(open_writer(path, run)) if path else None)
+        writer = opened.enter_context(open_writer(path, run)) if path else None
+        with stream.failing_last():
+            yield Output(report, writer)
     report.close()

@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -53,6 +53,7 @@ class Stream:
             else RecordingSource(given, self.start, self.count)
         )
         self.graph = gr.top_block()
+        self._held_failures: list[Exception] | None = None
         #: The arguments that every block that reads samples takes.
         self.block_options: dict[str, Any] = {
             "format": self.format,
@@ -68,12 +69,41 @@ class Stream:
         self.graph.msg_connect(block, port, sink, "in")
         return sink
 
+    @contextmanager
+    def failing_last(self) -> Iterator[None]:
+        """Within this, `run` returns although the input or the analyser has failed, so that the
+        command gives what it has gathered, such as a mean. The failure is raised at the end."""
+        held = self._held_failures = []
+        try:
+            yield
+        except Exception:
+            if not held:  # Otherwise it is a mere consequence.
+                raise
+        finally:
+            self._held_failures = None
+        if held:
+            raise held[0]
+
     def run(self, analyser: Any, *others: Any) -> None:
         """Runs to the end of the input, and raises what `analyser` or the `others` failed with."""
         radio = isinstance(self.input, Radio)
-        watched = [analyser, *others] if radio else [self.source, analyser, *others]
         if radio and self.count:
             analyser.end_after(self.count)
+        starved = self._run_graph(analyser, others)
+        _report_faults(analyser)
+        failure = _first_failure([analyser] if radio else [self.source, analyser])
+        if starved and not failure:
+            failure = RuntimeError(f"{self.name}: the radio has stopped sending samples")
+        if failure and self._held_failures is not None:
+            self._held_failures.append(failure)
+        elif failure := failure or _first_failure(others):
+            raise failure
+        elif analyser.samples_read() == 0:
+            raise ValueError(f"{self.name}: there are no samples")
+
+    def _run_graph(self, analyser: Any, others: Sequence[Any]) -> bool:
+        """Returns whether a radio fell silent."""
+        radio = isinstance(self.input, Radio)
         watchdog = _Watchdog()
         # Not Thread.join: once interrupted, it takes a running thread for ended, and Python then
         # aborts by exiting under its running blocks.
@@ -91,22 +121,27 @@ class Stream:
             self.graph.start()
             threading.Thread(target=wait, daemon=True).start()
             try:
-                while not ended.is_set() and not any(block.error() for block in watched):
+                # After a failure upstream of them, the sinks go on until they have taken all.
+                while not ended.is_set() and not _first_failure(others):
                     show(analyser.samples_read())
+                    if analyser.error() and not radio:
+                        self.source.end_after()
                     if radio and watchdog.starved(analyser.samples_read()):
                         analyser.end_after()
                         ended.wait(SILENT_SECONDS)
-                        raise RuntimeError(f"{self.name}: the radio has stopped sending samples")
+                        return True
                     ended.wait(0.05)
             finally:
                 self.graph.stop()
                 ended.wait()
-                _report_breaks(analyser)
-        for block in watched:
-            if block.error():
-                raise getattr(block, "failure", None) or RuntimeError(block.error())
-        if analyser.samples_read() == 0:
-            raise ValueError(f"{self.name}: there are no samples")
+        return False
+
+
+def _first_failure(blocks: Sequence[Any]) -> Exception | None:
+    for block in blocks:
+        if block.error():
+            return getattr(block, "failure", None) or RuntimeError(block.error())
+    return None
 
 
 class _Watchdog:
@@ -123,10 +158,12 @@ class _Watchdog:
         return self._silence > SILENT_SECONDS
 
 
-def _report_breaks(analyser: Any) -> None:
+def _report_faults(analyser: Any) -> None:
     if analyser.gaps():
         lost = analyser.samples_lost() or "unknown"
         warnings.warn(f"gaps in the input: {analyser.gaps()}, samples lost: {lost}", stacklevel=1)
+    if count := analyser.samples_not_finite():
+        warnings.warn(f"samples in the input that are NaN or infinite: {count}", stacklevel=1)
 
 
 @contextmanager

@@ -36,7 +36,8 @@ def annotation_writer(path: Path, run: Run) -> Iterator[Writer]:
     metadata = run.metadata(path)
     with tempfile.TemporaryFile(dir=path.parent) as scratch:
         records = RecordSpool(scratch)
-        yield _Collector(records)
+        collector = _Collector(records)
+        yield collector
         found = [
             {
                 **run.annotate(record),
@@ -45,6 +46,9 @@ def annotation_writer(path: Path, run: Run) -> Iterator[Writer]:
             }
             for record in records
         ]
+    if collector.partial:
+        path = collector.destination(path)
+        metadata = run.metadata(path)
     # Annotations that the recording has stay, except those that this run has found again.
     again = set(map(_identity, found))
     kept = [old for old in metadata.get("annotations", []) if _identity(old) not in again]

@@ -97,5 +97,5 @@ def npz_writer(path: Path, run: Run) -> Iterator[Writer]:
             run, lambda: files.enter_context(tempfile.TemporaryFile(dir=path.parent))
         )
         yield archive
-        with replacing(path) as file:
+        with replacing(archive.destination(path)) as file:
             archive.save(file)

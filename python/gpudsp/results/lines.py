@@ -45,13 +45,14 @@ def spreadsheet_text(text: str) -> str:
 
 
 @contextmanager
-def _lines(path: Path, live: bool) -> Iterator[Write]:
+def _lines(path: Path, live: bool, make: Callable[[Write], Writer]) -> Iterator[Writer]:
     if live:
         with appending(path) as append:
-            yield append
+            yield make(append)
     else:
-        with replacing(path) as file:
-            yield file.write
+        with replacing(path, lambda: writer.destination(path).name) as file:
+            writer: Writer = make(file.write)
+            yield writer
 
 
 class _JsonLines(Writer):
@@ -117,11 +118,11 @@ def _csv(rows: Iterable[list[Any]]) -> bytes:
 
 @contextmanager
 def jsonl_writer(path: Path, run: Run) -> Iterator[Writer]:
-    with _lines(path, run.live) as write:
-        yield _JsonLines(write)
+    with _lines(path, run.live, _JsonLines) as writer:
+        yield writer
 
 
 @contextmanager
 def csv_writer(path: Path, run: Run) -> Iterator[Writer]:
-    with _lines(path, run.live) as write:
-        yield _Csv(path, run, write)
+    with _lines(path, run.live, lambda write: _Csv(path, run, write)) as writer:
+        yield writer

@@ -55,6 +55,13 @@ class Writer:
     """Each format keeps what suits it."""
 
     has_results = False
+    #: The run has failed, so what it has must not take the place of a whole result.
+    partial = False
+
+    def destination(self, path: Path) -> Path:
+        if not self.partial or (path.exists() and not path.is_file()):
+            return path
+        return path.resolve().with_name(f"{path.stem}.partial{path.suffix}")
 
     def add(self, record: Record) -> None:
         self.has_results = True
