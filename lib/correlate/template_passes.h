@@ -211,7 +211,7 @@ struct resample_pass {
     {
         const double position = position_of(first_output + column);
         const double whole = floor(position);
-        const point* own = taps + static_cast<int>((position - whole) * phases + 0.5) * tap_count;
+        const point* own = taps + static_cast<int>(rint((position - whole) * phases)) * tap_count;
         const std::int64_t begin = first_input(first_output + column);
         point sum{0, 0};
         with_stored_type(input.format, [&](auto type) {
