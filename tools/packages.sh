@@ -9,7 +9,7 @@ build_packages=(
 deb_packages=(dpkg-dev file)
 test_packages=(
     python3-pytest python3-scipy libsoapysdr-dev uhd-soapysdr python3-pip python3-jsonschema
-    xvfb xauth "${deb_packages[@]}"
+    python3-distributed xvfb xauth "${deb_packages[@]}"
 )
 
 as_root() {

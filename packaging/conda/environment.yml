@@ -23,3 +23,4 @@ dependencies:
   - scipy
   - soapysdr
   - tqdm
+  - distributed

@@ -33,9 +33,13 @@ class Lobe:
         self.half_width = int(nulls[0] / _STEPS + 0.5) if len(nulls) else size // 2
 
     @classmethod
-    def of_window(cls, window: str, fft_size: int) -> "Lobe":
+    def of_window(cls, window: str, fft_size: int, taps_per_channel: int = 1) -> "Lobe":
         size = min(fft_size, _MODEL_SIZE)
-        return cls(np.array(_engines.window_taps(window, size)), size)
+        length = size * taps_per_channel
+        taps = np.array(_engines.window_taps(window, length))
+        if taps_per_channel > 1:
+            taps *= np.sinc((np.arange(length) - length / 2) / size)
+        return cls(taps, size)
 
     def gain(self, distance: Array) -> Array:
         """The amplitude in a bin that lies `distance` bins from a tone of amplitude 1."""

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from . import (
     accuracy,
+    batch,
     cells,
     cyclo,
     filters,
@@ -52,5 +53,6 @@ SUITES = {
     "accuracy": Suite(accuracy.measure, by_default=False, draw=accuracy.draw),
     "search-codes": Suite(fsk.by_code_count, by_default=False),
     "search-threads": Suite(fsk.by_threads, by_default=False),
+    "batch": Suite(batch.by_workers, by_default=False),
     "tracking": Suite(tracking.looks, by_default=False),
 }

@@ -38,6 +38,7 @@ public:
     }
 
     double time(const py::args& inputs) { return time_stream(*d_engine, inputs); }
+    std::size_t batch() const { return d_engine->info().batch; }
 
 private:
     std::unique_ptr<peak_engine> d_engine;
@@ -83,6 +84,7 @@ void bind_fsk_engine(py::module_& module)
             "codes"_a, "sample_rate"_a, "bit_rate"_a, "deviation"_a, "period"_a, "format"_a,
             "backend"_a, "threads"_a)
         .def("run", &fsk_search::run, "The detections in a whole stream, as dictionaries.")
+        .def("batch", &fsk_search::batch, "Samples that a step takes: whole windows, unless PSK.")
         .def("time", &fsk_search::time);
 
     module.def("free_memory", [](const std::string& backend) {

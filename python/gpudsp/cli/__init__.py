@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The gpudsp command. Each subcommand is a module with `add_arguments` and `run`."""
 
+import argparse
 import sys
 import warnings
 from importlib import import_module
@@ -9,7 +10,7 @@ from gnuradio import gr
 
 from .. import __version__
 from .options import Parser
-from .report import claim_standard_output, discard_standard_output
+from .report import claim_standard_output, discard_standard_output, replace_closed_streams, say
 
 COMMANDS = {
     "info": "describe a recording, or list the back ends",
@@ -23,6 +24,7 @@ COMMANDS = {
     "classify": "find signals and name their modulations",
     "train": "train a model for classify",
     "evaluate": "score a model for classify on GNU Radio's modulators",
+    "batch": "run an analysis on many recordings, on several GPUs, cores or machines",
     "bench": "measure speed",
 }
 
@@ -39,28 +41,33 @@ def _parser() -> Parser:
     return parser
 
 
-def _say(message: object) -> None:
-    print(f"gpudsp: {str(message).removeprefix('gpudsp: ')}", file=sys.stderr)
+def _writes_a_file(arguments: argparse.Namespace) -> bool:
+    return any(getattr(arguments, name, None) for name in ("output", "plot", "waterfall"))
 
 
 def main(words: list[str] | None = None) -> int:
-    """Returns the exit status: 0 done, 1 failed while running, 2 bad usage or input."""
-    warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+    """Returns the exit status: 0 done, 1 failed while running, 2 bad usage or input, or the
+    command's own."""
+    unheard = sys.stdout is None
+    replace_closed_streams()
+    warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
     try:
         arguments = _parser().parse_args(words)
+        if unheard and not _writes_a_file(arguments):
+            raise ValueError("standard output is closed, so the results would be lost")
         claim_standard_output()
         gr.logging().set_default_level(gr.log_levels.warn)
-        arguments.run(arguments)
+        return int(arguments.run(arguments) or 0)
     except BrokenPipeError:  # The reader has seen enough, as `head` does.
         discard_standard_output()
     except ValueError as fault:
-        _say(fault)
+        say(fault)
         return 2
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as fault:
-        _say(f"{fault.filename}: {fault.strerror}")
+        say(f"{fault.filename}: {fault.strerror}")
         return 2
     except (RuntimeError, OSError, MemoryError) as fault:
-        _say(str(fault) or "out of memory")
+        say(str(fault) or "out of memory")
         discard_standard_output()  # Python would try again at exit to write what did not fit.
         return 1
     except KeyboardInterrupt:

@@ -16,6 +16,7 @@ from ..results import Record
 from ..samples import Array
 from ..sinks import RowSink, Tags
 from . import options
+from .jobs import AT_BREAKS, Analysis, Grid, Job, messages_of
 from .output import Field, open_output
 from .stream import Stream
 from .waterfall import ROWS, Waterfall
@@ -115,8 +116,7 @@ class _Picture:
         self._waterfall.draw(path, self._stream.name, boxes)
 
 
-def run(arguments: argparse.Namespace) -> None:
-    stream = Stream(arguments)
+def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
     interval = arguments.report_interval
     classifier = modulation_classifier(
         stream.sample_rate,
@@ -126,6 +126,15 @@ def run(arguments: argparse.Namespace) -> None:
         float(stream.live) if interval is None else interval,
         **stream.block_options,
     )
+    return messages_of(stream, classifier, "signals")
+
+
+def _grid(arguments: argparse.Namespace, stream: Stream) -> Grid | None:
+    """A signal is followed from one segment to the next, and the picture reads the samples."""
+    return None if arguments.plot else AT_BREAKS
+
+
+def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) -> None:
     picture = _Picture(stream, arguments.fft_size) if arguments.plot else None
     kept: deque[Signal] = deque(maxlen=MOST_BOXES if stream.live else None)
 
@@ -138,10 +147,13 @@ def run(arguments: argparse.Namespace) -> None:
             if stream.live:
                 output.add(signal)
 
-        sink = stream.listen(classifier, "signals", add)
-        stream.run(classifier, sink, *([picture.averager, picture.sink] if picture else []))
+        analyse(add, *([picture.averager, picture.sink] if picture else []))
         signals = strongest_first(list(kept))
         for signal in [] if stream.live else signals:
             output.add(signal)
     if picture:
         picture.draw(arguments.plot, signals[:MOST_BOXES])
+
+
+JOB = Job(_analysis, _report, lambda _: FIELDS, _grid, position="start")
+run = JOB.run

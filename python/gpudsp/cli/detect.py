@@ -11,14 +11,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .. import fsk_receiver
-from ..fsk import Detection
+from .. import _engines, fsk_receiver
+from ..fsk import Detection, Template
 from . import options, plots
+from .jobs import AT_BREAKS, Analysis, Grid, Job, messages_of
 from .output import open_output
 from .receiver_options import FIELDS, add_receiver, annotation_of, receiver_arguments
 from .stream import Stream
 
 MOST_IN_LEGEND = 10
+#: No fewer samples than the demodulator transforms at once.
+DEMODULATOR_REACH = 2**14
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,10 +29,42 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_receiver(parser)
 
 
-def run(arguments: argparse.Namespace) -> None:
-    stream = Stream(arguments)
-    settings = receiver_arguments(arguments, stream)
-    list_detections(arguments, stream, fsk_receiver(**settings), settings)
+def _settings(arguments: argparse.Namespace, stream: Stream) -> dict[str, Any]:
+    """Made once, since the codes may come through a pipe."""
+    if "settings" not in arguments:
+        arguments.settings = receiver_arguments(arguments, stream)
+    return dict(arguments.settings)
+
+
+def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
+    return messages_of(stream, fsk_receiver(**_settings(arguments, stream)), "detections")
+
+
+def _grid(arguments: argparse.Namespace, stream: Stream) -> Grid:
+    """Whole windows of the search. A peak's rivals lie within a packet of it."""
+    if arguments.modulation in ("psk", "bpsk"):  # The coherent search has several grids.
+        return AT_BREAKS
+    settings = _settings(arguments, stream)
+    del settings["settling_time"]
+
+    def bits(code: Any) -> int:
+        return len(code.bits if isinstance(code, Template) else code)
+
+    # The longest code sets the windows, on every back end.
+    longest = max(settings["codes"].values(), key=bits)
+    probe = settings | {"codes": {"longest": longest}, "backend": "cpu", "threads": 1}
+    step = _engines.FskSearch(**probe).batch()
+    reach = int(3 * bits(longest) * stream.sample_rate / arguments.bit_rate) + DEMODULATOR_REACH
+    margin = -(-reach // step) * step
+    return Grid(step, margin, margin, event="code")
+
+
+def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) -> None:
+    _list(arguments, stream, analyse, _settings(arguments, stream))
+
+
+JOB = Job(_analysis, _report, lambda _: FIELDS, _grid)
+run = JOB.run
 
 
 def list_detections(
@@ -41,6 +76,18 @@ def list_detections(
     footnote: Callable[[], str] | None = None,
 ) -> None:
     """Runs a block that was made with `settings`, and prints, writes and draws its detections."""
+    analyse = messages_of(stream, receiver, "detections")
+    _list(arguments, stream, analyse, settings, other_sinks, footnote)
+
+
+def _list(
+    arguments: argparse.Namespace,
+    stream: Stream,
+    analyse: Analysis,
+    settings: dict[str, Any],
+    other_sinks: Sequence[Any] = (),
+    footnote: Callable[[], str] | None = None,
+) -> None:
     drawn: list[Detection] = []
     annotate = partial(annotation_of, receiver=settings)
     with open_output(arguments, stream, FIELDS, annotate=annotate) as output:
@@ -52,12 +99,11 @@ def list_detections(
             if arguments.plot:
                 drawn.append(detection)
 
-        sink = stream.listen(receiver, "detections", add)
-        stream.run(receiver, sink, *other_sinks)
+        samples = analyse(add, *other_sinks)
         if footnote:
             output.footnote(footnote())
     if arguments.plot:
-        _draw(arguments.plot, drawn, stream, receiver.samples_read())
+        _draw(arguments.plot, drawn, stream, samples)
 
 
 def _draw(path: Path, detections: list[Detection], stream: Stream, samples: int) -> None:

@@ -2,11 +2,20 @@
 """Describes a recording. With no INPUT, lists the back ends."""
 
 import argparse
+import time
+
+import numpy as np
 
 from .. import _engines
+from ..recordings import Recording
+from ..recordings.readers import reader_of
+from ..samples import item_type
 from . import options
 from .inputs import open_input
 from .report import Report
+
+#: A pipe that stays open and silent for this long is described all the same.
+PATIENCE_SECONDS = 5.0
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +29,8 @@ def run(arguments: argparse.Namespace) -> None:
         _list_backends(arguments.json)
         return
     recording = open_input(arguments)
+    if isinstance(recording, Recording) and recording.samples is None:
+        _await_a_sample(recording)
     columns = {
         "format": "s",
         "sample_rate": ".10g",
@@ -28,6 +39,16 @@ def run(arguments: argparse.Namespace) -> None:
         "samples": "d",
     }
     Report(arguments.json, columns).add({field: getattr(recording, field) for field in columns})
+
+
+def _await_a_sample(pipe: Recording) -> None:
+    reader, room = reader_of(pipe), np.empty(16, item_type(pipe.format))
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    count: int | None = 0
+    while count == 0 and time.monotonic() < deadline:
+        count = reader.read(pipe.segments[0], 0, room)
+    if count is None:
+        raise ValueError(f"{pipe.name}: there are no samples")
 
 
 def _list_backends(as_json: bool) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..samples import Array
-from ..sinks import RowSink, Tags
+from ..sinks import Tags
 
 _TUNING = ("rx_freq", "frequency_axis", "alpha_axis")
 
@@ -17,25 +17,26 @@ class Mean:
 
     `tags` are those of the mean's first row, with `frames` summed. Rows are weighted by their
     frames, and those that a NaN or an infinity has spoilt are left out. `watch(row, tags)` sees
-    each of the others.
+    each of the others. With `hold`, np.maximum or np.minimum, the extreme replaces the mean.
     """
 
     def __init__(
         self,
-        size: int,
         finished: Callable[[Array, Tags], None],
         each_row: bool = False,
         watch: Callable[[Array, Tags], None] | None = None,
+        hold: Callable[[Array, Array], Array] | None = None,
     ) -> None:
-        self.sink = RowSink(size, self._add)
         self.used = self.spoilt = 0
         self._finished, self._each_row, self._watch = finished, each_row, watch
-        self._total, self._frames = np.zeros(size), 0
+        self._hold = hold
+        self._total: Array = np.zeros(0)
+        self._frames = 0
         self._first: Tags = {}
 
     def close(self, name: str, too_short: str) -> None:
         """Raises ValueError if the input `name` gave no sound row."""
-        self._flush()
+        self.flush()
         if self.used == 0:
             cause = "every result holds a NaN or an infinity" if self.spoilt else too_short
             raise ValueError(f"{name}: {cause}")
@@ -43,11 +44,11 @@ class Mean:
             rows = f"{self.spoilt} of {self.spoilt + self.used}"
             warnings.warn(f"{rows} stretches are left out for a NaN or an infinity", stacklevel=1)
 
-    def _add(self, rows: Array, tags: list[Tags]) -> None:
+    def add(self, rows: Array, tags: list[Tags]) -> None:
         for row, about, sound in zip(rows, tags, np.isfinite(rows).all(axis=1), strict=True):
             if "sample" in about:  # A block may describe only the first row of a stretch.
                 if any(about.get(key) != self._first.get(key) for key in _TUNING):
-                    self._flush()
+                    self.flush()
                 if self._frames == 0:
                     self._first = about
             if not sound:
@@ -56,13 +57,22 @@ class Mean:
             self.used += 1
             if self._watch:
                 self._watch(row, about)
-            weight = about.get("frames", 1)
-            self._total += row if weight == 1 else row * float(weight)
-            self._frames += weight
+            self._take(row, about.get("frames", 1))
             if self._each_row:
-                self._flush()
+                self.flush()
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
         if self._frames:
-            self._finished(self._total / self._frames, {**self._first, "frames": self._frames})
-            self._total[:], self._frames = 0, 0
+            result = self._total if self._hold else self._total / self._frames
+            self._finished(result, {**self._first, "frames": self._frames})
+            self._frames = 0
+
+    def _take(self, row: Array, weight: int) -> None:
+        term = row if self._hold or weight == 1 else row * float(weight)
+        if self._frames == 0:
+            self._total = term.astype(np.float64)
+        elif self._hold:
+            self._total = self._hold(self._total, term)
+        else:
+            self._total += term
+        self._frames += weight

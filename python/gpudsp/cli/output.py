@@ -101,7 +101,7 @@ def open_output(
     if address and not (path and path.suffix.lower() == ".jsonl"):
         raise ValueError("--publish serves a log, so it needs -o STATION.jsonl")
     styles = {name: field.style for name, field in fields.items() if field.style}
-    report = Report(arguments.json, styles)
+    report = Report(arguments.json, styles, getattr(arguments, "listing", None))
     run = Run(
         arguments.command,
         stream.name,

@@ -4,9 +4,24 @@
 import os
 import sys
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TextIO
 
 from ..results import json_line
+
+
+def say(message: object) -> None:
+    print(f"gpudsp: {str(message).removeprefix('gpudsp: ')}", file=sys.stderr)
+
+
+def replace_closed_streams() -> None:
+    """Otherwise the next file that is opened would become a standard stream."""
+    for number, name in enumerate(("stdin", "stdout", "stderr")):
+        if getattr(sys, name) is None:
+            try:
+                os.fstat(number)
+            except OSError:
+                os.set_inheritable(os.open(os.devnull, os.O_RDWR), True)  # The lowest free number.
+            setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
 
 
 def claim_standard_output() -> None:
@@ -30,9 +45,13 @@ class Report:
     """Prints each record as it comes.
 
     `columns` maps the fields of the table to their format specifications; JSON has every field.
+    `file` takes the place of standard output.
     """
 
-    def __init__(self, as_json: bool, columns: Mapping[str, str]) -> None:
+    def __init__(
+        self, as_json: bool, columns: Mapping[str, str], file: TextIO | None = None
+    ) -> None:
+        self._file = file
         self._as_json = as_json
         self._columns = columns
         self._widths: list[int] = []
@@ -41,7 +60,7 @@ class Report:
 
     def add(self, record: Mapping[str, Any]) -> None:
         if self._as_json:
-            print(json_line(record))
+            print(json_line(record), file=self._file)
             return
         cells = [_cell(record, field, style) for field, style in self._columns.items()]
         if not self._widths:
@@ -61,13 +80,13 @@ class Report:
 
     def close(self, if_empty: str = "nothing found") -> None:
         if not self._as_json and not self._widths:
-            print(if_empty)
+            print(if_empty, file=self._file)
         if not self._as_json and self.footnote:
-            print(self.footnote)
+            print(self.footnote, file=self._file)
 
     def _print_row(self, cells: list[str]) -> None:
         row = [
             cell.ljust(width) if style.endswith("s") else cell.rjust(width)
             for cell, width, style in zip(cells, self._widths, self._columns.values(), strict=True)
         ]
-        print("  ".join(row).rstrip())
+        print("  ".join(row).rstrip(), file=self._file)

@@ -7,9 +7,10 @@ so is twice the carrier of BPSK or AM. Real input is made analytic first.
 """
 
 import argparse
-from collections.abc import Callable
+import math
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gnuradio import blocks, fft
@@ -18,8 +19,9 @@ from gnuradio import filter as filters
 from .. import cycle_detector, spectral_correlation
 from ..results import Curve, Record
 from ..samples import Array, is_complex
-from ..sinks import Tags
+from ..sinks import RowSink, Tags
 from . import options, plots
+from .jobs import AT_BREAKS, Analysis, Finding, Grid, Job, Receive
 from .means import Mean
 from .output import ROW_FIELDS, Field, describe_row, open_output
 from .stream import Stream
@@ -66,60 +68,118 @@ def _to_analytic(format: str) -> list[Any]:
     return [hilbert]
 
 
-def _measure(
-    stream: Stream, arguments: argparse.Namespace, report: Callable[[Record], None]
-) -> list[Curve]:
-    """Reports cycle frequencies as they are found, and returns the mean profile of each tuning.
+class _Sizes(NamedTuple):
+    #: From one of the profile's windows to the next, and what each reads beyond that.
+    hop: int
+    overhang: int
+    #: The detector's window.
+    window: int
+    #: Of the surface, which only a plot needs.
+    rows: int
+    columns: int
 
-    For a plot, each has its mean surface as an extra."""
-    channels, frames = arguments.channels, arguments.frames
-    overhang = 3 * channels // 4 if arguments.method == "fam" else channels - 1
-    needed = max(channels * frames // 4 + overhang, SHORTEST_WINDOW)
-    too_few = f"fewer than the {needed} samples that --channels {channels} --frames {frames} need"
-    resolved = 2 * channels if arguments.method == "fam" else channels
-    rows = min(resolved, PLOTTED_FREQUENCIES) if arguments.plot else 0
-    columns = min(channels * frames // 2, PLOTTED_ALPHAS) if arguments.plot else 0
-    real = not is_complex(stream.format)
+    @classmethod
+    def of(cls, arguments: argparse.Namespace) -> "_Sizes":
+        channels, fam = arguments.channels, arguments.method == "fam"
+        hop = channels * arguments.frames // 4
+        return cls(
+            hop,
+            3 * channels // 4 if fam else channels - 1,
+            max(hop, SHORTEST_WINDOW),
+            min(2 * channels if fam else channels, PLOTTED_FREQUENCIES) if arguments.plot else 0,
+            min(2 * hop, PLOTTED_ALPHAS) if arguments.plot else 0,
+        )
+
+
+def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
+    """The findings are cycle frequencies, and for each output `port` of the analyser a mean `row`
+    for each tuning and then a count of the rows `used` and `spoilt`."""
+    sizes, real = _Sizes.of(arguments), not is_complex(stream.format)
     analyser = spectral_correlation(
-        channels,
-        frames,
+        arguments.channels,
+        arguments.frames,
         conjugate=arguments.conjugate,
         method=arguments.method,
-        frequency_bins=rows,
-        alpha_bins=columns,
+        frequency_bins=sizes.rows,
+        alpha_bins=sizes.columns,
         sample_rate=stream.sample_rate,
         **stream.block_options | ({"format": "cf32"} if real else {}),
     )
-    profiles: list[tuple[Array, Tags]] = []
-    surfaces: list[Array] = []
-    means = [Mean(analyser.profile_size(), lambda *profile: profiles.append(profile))]
-    if arguments.plot:
-        means.append(Mean(rows * columns, lambda surface, _: surfaces.append(surface)))
-    front = _to_analytic(stream.format) if real else []
-    stream.graph.connect(stream.source, *front, analyser)
-    for port, mean in enumerate(means):
-        stream.graph.connect((analyser, port), mean.sink)
     detector = cycle_detector(
         stream.sample_rate,
-        max(channels * frames // 4, SHORTEST_WINDOW),
+        sizes.window,
         arguments.averages or ALL_WINDOWS,
         arguments.conjugate,
         arguments.false_alarm_rate,
         **stream.block_options,
     )
-    if stream.count is not None and stream.count < needed:
-        raise ValueError(f"{stream.name}: {too_few}")
-    cycles = stream.listen(detector, "cycles", report)
-    stream.run(detector, cycles, analyser, *(mean.sink for mean in means))
-    for mean in means:
-        mean.close(stream.name, too_few)
+    lengths = [analyser.profile_size(), *([sizes.rows * sizes.columns] if arguments.plot else [])]
 
-    curves = []
-    for index, (profile, tags) in enumerate(profiles):
-        extras = {"surface": surfaces[index].reshape(rows, columns)} if surfaces else {}
-        first, step = tags["alpha_axis"]
-        curves.append(Curve(first, step, profile, describe_row(tags, stream), extras))
-    return curves
+    def analyse(receive: Receive, *others: Any) -> int:
+        def finished(port: int, row: Array, tags: Tags) -> None:
+            receive({**tags, "port": port, "row": row})
+
+        means = [Mean(partial(finished, port)) for port in range(len(lengths))]
+        sinks = [RowSink(length, mean.add) for length, mean in zip(lengths, means, strict=True)]
+        front = _to_analytic(stream.format) if real else []
+        stream.graph.connect(stream.source, *front, analyser)
+        for port, sink in enumerate(sinks):
+            stream.graph.connect((analyser, port), sink)
+        stream.run(detector, stream.listen(detector, "cycles", receive), analyser, *sinks, *others)
+        for port, mean in enumerate(means):
+            mean.flush()
+            receive({"port": port, "used": mean.used, "spoilt": mean.spoilt})
+        return int(detector.samples_read())
+
+    return analyse
+
+
+def _grid(arguments: argparse.Namespace, stream: Stream) -> Grid | None:
+    """Whole lists, if one overlap can end the detector's windows and the profile's alike."""
+    if not is_complex(stream.format):  # The Hilbert filter runs on, even across a gap.
+        return None
+    sizes = _Sizes.of(arguments)
+    half = sizes.window // 2
+    after = max(half, sizes.overhang)
+    if not arguments.averages or after >= min(sizes.window, sizes.hop + sizes.overhang):
+        return AT_BREAKS
+    return Grid(math.lcm(arguments.averages * half, sizes.hop), after)
+
+
+class _Profiles:
+    """The mean profile of each tuning. For a plot, each has its mean surface as an extra."""
+
+    def __init__(self, arguments: argparse.Namespace, stream: Stream) -> None:
+        self._stream, self._sizes = stream, _Sizes.of(arguments)
+        needed = max(self._sizes.hop + self._sizes.overhang, SHORTEST_WINDOW)
+        flags = f"--channels {arguments.channels} --frames {arguments.frames}"
+        self._too_few = f"fewer than the {needed} samples that {flags} need"
+        if stream.count is not None and stream.count < needed:
+            raise ValueError(f"{stream.name}: {self._too_few}")
+        self._profiles: list[tuple[Array, Tags]] = []
+        self._surfaces: list[Array] = []
+        self._means = [Mean(lambda *profile: self._profiles.append(profile))]
+        if arguments.plot:
+            self._means.append(Mean(lambda surface, _: self._surfaces.append(surface)))
+
+    def add(self, found: Finding) -> None:
+        mean = self._means[found["port"]]
+        if "row" in found:
+            mean.add(found["row"][None], [found])
+            mean.used -= 1  # The rows behind it are counted below.
+        else:
+            mean.used += found["used"]
+            mean.spoilt += found["spoilt"]
+
+    def curves(self) -> list[Curve]:
+        for mean in self._means:
+            mean.close(self._stream.name, self._too_few)
+        curves, shape = [], (self._sizes.rows, self._sizes.columns)
+        for index, (profile, tags) in enumerate(self._profiles):
+            extras = {"surface": self._surfaces[index].reshape(shape)} if self._surfaces else {}
+            first, step = tags["alpha_axis"]
+            curves.append(Curve(first, step, profile, describe_row(tags, self._stream), extras))
+        return curves
 
 
 def _decibels(values: Array) -> Array:
@@ -150,13 +210,19 @@ def _plot(path: Path, title: str, profile: Curve, cycles: list[float], conjugate
         plots.hertz_ticks(below.xaxis)
 
 
-def run(arguments: argparse.Namespace) -> None:
-    stream = Stream(arguments)
-    fields = FIELDS | ({"sample": Field("", "12d")} if arguments.averages else {})
+def _fields(arguments: argparse.Namespace) -> dict[str, Field]:
+    return FIELDS | ({"sample": Field("", "12d")} if arguments.averages else {})
+
+
+def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) -> None:
+    fields, means = _fields(arguments), _Profiles(arguments, stream)
     latest: list[Record] = []
     with open_output(arguments, stream, fields, curve=("alpha", "magnitude")) as output:
 
-        def report(found: Record) -> None:
+        def add(found: Finding) -> None:
+            if "port" in found:
+                means.add(found)
+                return
             cycle = {field: found.get(field) for field in fields}
             cycle["sample"] = stream.start + found["sample"]
             if latest and latest[0]["sample"] != cycle["sample"]:
@@ -165,10 +231,15 @@ def run(arguments: argparse.Namespace) -> None:
                 latest.append(cycle)
                 output.add(cycle)
 
-        profiles = _measure(stream, arguments, report)
+        analyse(add)
+        profiles = means.curves()
         for profile in profiles:
             output.add_curve(profile)
     if arguments.plot:
         last = profiles[-1]
         cycles = [cycle["alpha"] for cycle in latest if cycle["sample"] >= last.about["sample"]]
         _plot(arguments.plot, stream.name, last, cycles, arguments.conjugate)
+
+
+JOB = Job(_analysis, _report, _fields, _grid)
+run = JOB.run

@@ -6,12 +6,14 @@
 """
 
 import argparse
+import math
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from .. import _engines, gps_search, lte_search, umts_search
 from ..results import Record
 from . import options, plots
+from .jobs import AT_BREAKS, Analysis, Grid, Job, messages_of
 from .output import Field, open_output
 from .stream import Stream
 
@@ -90,13 +92,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--ids", type=_ids, metavar="N,N", help="look for these only")
 
 
-def run(arguments: argparse.Namespace) -> None:
-    system = SYSTEMS[arguments.system]
+def _dwell(arguments: argparse.Namespace) -> float:
+    return float(arguments.dwell or _engines.default_dwell(arguments.system))
+
+
+def _open(arguments: argparse.Namespace) -> Stream:
     if arguments.interval is None and not (arguments.count or arguments.duration):
-        dwell = arguments.dwell or _engines.default_dwell(arguments.system)
-        arguments.duration = dwell + max(arguments.settle, 0)
-    stream = Stream(arguments)
-    search = system.block(
+        arguments.duration = _dwell(arguments) + max(arguments.settle, 0)
+    return Stream(arguments)
+
+
+def _fields(arguments: argparse.Namespace) -> dict[str, Field]:
+    return FIELDS | SYSTEMS[arguments.system].own_fields
+
+
+def _grid(arguments: argparse.Namespace, stream: Stream) -> Grid:
+    if arguments.interval is None:
+        return AT_BREAKS
+    seconds = max(arguments.interval, _dwell(arguments))
+    return Grid(math.floor(seconds * stream.sample_rate + 0.5))
+
+
+def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
+    search = SYSTEMS[arguments.system].block(
         stream.sample_rate,
         arguments.offset,
         arguments.max_offset,
@@ -105,7 +123,11 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.ids,
         **stream.block_options,
     )
-    fields = FIELDS | system.own_fields
+    return messages_of(stream, search, "found")
+
+
+def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) -> None:
+    system, fields = SYSTEMS[arguments.system], _fields(arguments)
     drawn: list[Record] = []
 
     def annotate(cell: Record) -> dict[str, Any]:
@@ -124,7 +146,7 @@ def run(arguments: argparse.Namespace) -> None:
             if arguments.plot:
                 drawn.append(cell)
 
-        stream.run(search, stream.listen(search, "found", add))
+        analyse(add)
     if arguments.plot:
         _draw(arguments.plot, drawn, system, stream)
 
@@ -151,3 +173,7 @@ def _draw(path: Path, cells: list[Record], system: System, stream: Stream) -> No
         right.margins(y=0.2)
         plots.hertz_ticks(right.yaxis)
         right.grid(alpha=0.3)
+
+
+JOB = Job(_analysis, _report, _fields, _grid, _open)
+run = JOB.run

@@ -1,20 +1,26 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Averages the spectrum of INPUT and lists its peaks, strongest first, and its noise floor.
 
-Frequencies are in hertz from the centre, and levels in dB relative to full scale. With --averages
-there is a list for each spectrum in turn.
+Frequencies are in hertz from the centre, and levels in dB relative to full scale, or in dBm with
+--calibration. With --averages there is a list for each spectrum in turn.
 """
 
 import argparse
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from .. import distortion, spectrum_averager
 from ..lobe import Lobe
 from ..results import Curve
+from ..samples import Array
+from ..sinks import RowSink, Tags
 from . import options, plots
+from .jobs import AT_BREAKS, Analysis, Grid, Job, Receive
 from .means import Mean
 from .output import open_output
-from .spectrum_report import SpectrumReport, fields
+from .spectrum_report import SpectrumReport, fields, level_unit
 from .stream import Stream
 from .waterfall import ROWS, Waterfall
 
@@ -24,10 +30,18 @@ LEAST_STRETCHES = 16
 #: A waterfall's stretches are no longer than this, so a burst is not averaged away.
 WATERFALL_SAMPLES = 2**15
 
+_HOLDS: dict[str, np.ufunc] = {"max_hold": np.maximum, "min_hold": np.minimum}
+
 
 def _harmonics(text: str) -> int:
     if not 2 <= options.whole(text) <= 100:
         raise argparse.ArgumentTypeError(f"{text} must be from 2 to 100")
+    return options.whole(text)
+
+
+def _taps(text: str) -> int:
+    if not 1 <= options.whole(text) <= 32:
+        raise argparse.ArgumentTypeError(f"{text} must be from 1 to 32")
     return options.whole(text)
 
 
@@ -56,6 +70,37 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PNG",
         help="draw time against frequency, here or in place of the spectrum of --plot",
     )
+    parser.add_argument(
+        "--averaging",
+        choices=["linear", "exponential", *_HOLDS],
+        default="linear",
+        help="all but linear run on from one spectrum to the next (default linear)",
+    )
+    parser.add_argument(
+        "--taps-per-channel",
+        type=_taps,
+        default=1,
+        metavar="N",
+        help="2 to 32 for a polyphase filter bank",
+    )
+    parser.add_argument(
+        "--excision",
+        type=options.positive,
+        metavar="RATE",
+        help="blank bins that are not noise, at this false-alarm rate; needs --averages",
+    )
+    parser.add_argument(
+        "--calibration", type=options.number, metavar="DBM", help="full scale, to read dBm"
+    )
+
+
+def _check_modes(arguments: argparse.Namespace) -> None:
+    if arguments.averaging == "exponential" and not arguments.averages:
+        raise ValueError("--averaging exponential needs --averages, which sets its time constant")
+    if arguments.excision and not arguments.averages:
+        raise ValueError("--excision judges each spectrum by its frames, so it needs --averages")
+    if arguments.measure and (arguments.excision or arguments.averaging in _HOLDS):
+        raise ValueError("--measure needs a mean of all the power, without a hold or --excision")
 
 
 def _settle_defaults(arguments: argparse.Namespace) -> None:
@@ -79,44 +124,81 @@ def _frames_in_a_row(arguments: argparse.Namespace, samples: int | None, hop: in
     return max(1, min(longest, samples // hop // LEAST_STRETCHES)) if samples else longest
 
 
-def _plot(path: Path, title: str, spectrum: Curve) -> None:
+def _plot(path: Path, title: str, spectrum: Curve, unit: str) -> None:
     with plots.figure(path) as figure:
         axes = figure.subplots()
         axes.plot(*plots.thinned(spectrum.axis(), spectrum.values), linewidth=0.8)
-        axes.set(title=title, xlabel="frequency from the centre", ylabel="dBFS")
+        axes.set(title=title, xlabel="frequency from the centre", ylabel=unit)
         plots.hertz_ticks(axes.xaxis)
 
 
-def run(arguments: argparse.Namespace) -> None:
+def _open(arguments: argparse.Namespace) -> Stream:
+    _check_modes(arguments)
     _settle_defaults(arguments)
     stream = Stream(arguments)
-    size, averages = arguments.fft_size, arguments.averages
-    hop = max(1, size - int(arguments.overlap * size))
+    arguments.hop = max(1, arguments.fft_size - int(arguments.overlap * arguments.fft_size))
+    arguments.row_frames = _frames_in_a_row(arguments, stream.count, arguments.hop)
+    return stream
+
+
+def _grid(arguments: argparse.Namespace, stream: Stream) -> Grid:
+    """Whole rows, unless a row that is shown remembers those before it."""
+    if arguments.averaging != "linear" and (arguments.averages or arguments.waterfall):
+        return AT_BREAKS
+    frame = arguments.fft_size * arguments.taps_per_channel
+    return Grid(arguments.row_frames * arguments.hop, frame - arguments.hop)
+
+
+def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
     averager = spectrum_averager(
-        size,
-        _frames_in_a_row(arguments, stream.count, hop),
+        arguments.fft_size,
+        arguments.row_frames,
         arguments.overlap,
         arguments.window,
         decibels=False,
         sample_rate=stream.sample_rate,
-        partial=averages is None,
+        partial=arguments.averages is None,
+        averaging=arguments.averaging,
+        taps_per_channel=arguments.taps_per_channel,
+        excision=arguments.excision or 0,
+        calibration=arguments.calibration or 0,
         **stream.block_options,
     )
-    waterfall = Waterfall(size, hop) if arguments.waterfall else None
+
+    def analyse(receive: Receive, *others: Any) -> int:
+        def add(rows: Array, tags: list[Tags]) -> None:
+            for row, about in zip(rows, tags, strict=True):
+                receive({**about, "row": row})
+
+        sink = RowSink(averager.bins(), add)
+        stream.graph.connect(stream.source, averager, sink)
+        stream.run(averager, sink, *others)
+        return int(averager.samples_read())
+
+    return analyse
+
+
+def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) -> None:
+    size, averages, taps = arguments.fft_size, arguments.averages, arguments.taps_per_channel
+    waterfall = Waterfall(size, arguments.hop) if arguments.waterfall else None
     # A CSV file has one kind of row, and measurements matter more than the bins behind them.
     records_only = arguments.measure and str(arguments.output).lower().endswith(".csv")
     curve = None if records_only else ("frequency", "level")
     with open_output(arguments, stream, fields(arguments), curve) as output:
-        lobe = Lobe.of_window(arguments.window, size)
-        report = SpectrumReport(arguments, stream, output, lobe, hop)
+        lobe = Lobe.of_window(arguments.window, size, taps)
+        report = SpectrumReport(arguments, stream, output, lobe, arguments.hop)
         watch = waterfall.add if waterfall else None
-        mean = Mean(averager.bins(), report.add, each_row=averages is not None, watch=watch)
-        stream.graph.connect(stream.source, averager, mean.sink)
-        stream.run(averager, mean.sink)
+        mean = Mean(report.add, averages is not None, watch, _HOLDS.get(arguments.averaging))
+        analyse(lambda found: mean.add(found.pop("row")[None], [found]))
         needed = f"--fft-size {size}" + (f" --averages {averages}" if averages else "")
+        needed += f" --taps-per-channel {taps}" if taps > 1 else ""
         mean.close(stream.name, f"too few unbroken samples for {needed}")
         report.close()
     if arguments.plot:
-        _plot(arguments.plot, stream.name, report.last)
+        _plot(arguments.plot, stream.name, report.last, level_unit(arguments))
     if waterfall:
-        waterfall.draw(arguments.waterfall, stream.name)
+        waterfall.draw(arguments.waterfall, stream.name, unit=level_unit(arguments))
+
+
+JOB = Job(_analysis, _report, fields, _grid, _open)
+run = JOB.run

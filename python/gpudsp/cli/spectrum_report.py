@@ -16,8 +16,6 @@ from ..sinks import Tags
 from .output import ROW_FIELDS, Field, Output, describe_row
 from .stream import Stream
 
-_PEAK = {"frequency": Field("Hz", ".1f"), "level": Field("dBFS", ".2f")}
-_FLOOR = {"noise_floor": Field("dBFS"), "noise_density": Field("dBFS/Hz")}
 _MEASURED = {
     "snr": Field("dB", ".2f"),
     "sinad": Field("dB", ".2f"),
@@ -28,9 +26,16 @@ _MEASURED = {
 }
 
 
+def level_unit(arguments: argparse.Namespace) -> str:
+    return "dBFS" if arguments.calibration is None else "dBm"
+
+
 def fields(arguments: argparse.Namespace) -> dict[str, Field]:
+    unit = level_unit(arguments)
+    peak = {"frequency": Field("Hz", ".1f"), "level": Field(unit, ".2f")}
+    floor = {"noise_floor": Field(unit), "noise_density": Field(f"{unit}/Hz")}
     shown_sample = {"sample": Field("", "12d")} if arguments.averages else {}
-    return _PEAK | (_MEASURED if arguments.measure else {}) | _FLOOR | ROW_FIELDS | shown_sample
+    return peak | (_MEASURED if arguments.measure else {}) | floor | ROW_FIELDS | shown_sample
 
 
 def _level(power: float) -> float:
@@ -44,6 +49,7 @@ class SpectrumReport:
         self._arguments, self._stream, self._output = arguments, stream, output
         self._lobe, self._hop = lobe, hop / arguments.fft_size
         self._circular = is_complex(stream.format)
+        self._held = arguments.averaging.endswith("_hold")
         self._measured, self._unmeasured, self._obstacle = 0, 0, ""
         self._floors: dict[str, tuple[float, float]] = {}
         #: The latest spectrum, in decibels.
@@ -58,10 +64,13 @@ class SpectrumReport:
         self._output.add_curve(self.last)
 
         frames = self._lobe.independent_frames(tags["frames"], self._hop)
-        floor = noise_floor(power, frames)
+        if self._arguments.averaging == "exponential":
+            frames = 2 * frames - 1
+        # Held noise has no mean to correct to: its level goes on moving with the number of frames.
+        floor = noise_floor(power, math.inf if self._held else frames)
         noise = {
             "noise_floor": _level(floor),
-            "noise_density": _level(floor / self._lobe.enbw / step),
+            "noise_density": math.nan if self._held else _level(floor / self._lobe.enbw / step),
         }
         for name, value in noise.items():
             low, high = self._floors.get(name, (value, value))
@@ -82,7 +91,11 @@ class SpectrumReport:
             f"{low:.2f}" if low == high else f"{low:.2f} to {high:.2f}"
             for low, high in self._floors.values()
         )
-        self._output.footnote(f"noise floor: {floor} dBFS in a bin, {density} dBFS/Hz")
+        unit = level_unit(self._arguments)
+        if self._held:
+            self._output.footnote(f"median of the held bins: {floor} {unit}")
+        else:
+            self._output.footnote(f"noise floor: {floor} {unit} in a bin, {density} {unit}/Hz")
 
     def _hertz(self, position: float) -> float:
         return self.last.first + position * self.last.step
@@ -93,12 +106,13 @@ class SpectrumReport:
 
     def _measure(self, power: Array, frames: float) -> list[dict[str, float]]:
         size, harmonics = self._arguments.fft_size, self._arguments.harmonics
+        full_scale = 10 ** ((self._arguments.calibration or 0) / 10)  # ENOB refers to it.
         try:
-            found = measure(power, size, self._circular, self._lobe, frames, harmonics)
+            found = measure(power / full_scale, size, self._circular, self._lobe, frames, harmonics)
         except UnmeasurableError as obstacle:
             self._unmeasured += 1
             self._obstacle = str(obstacle)
             return []
         self._measured += 1
-        tone = {"frequency": self._hertz(found.position), "level": _level(found.tone)}
+        tone = {"frequency": self._hertz(found.position), "level": _level(found.tone * full_scale)}
         return [tone | found.figures() | {"spur_frequency": self._hertz(found.spur_position)}]

@@ -20,6 +20,7 @@ from .inputs import open_input
 
 #: A radio that sends nothing for this long has failed.
 SILENT_SECONDS = 5.0
+GAPS_WARNING = "gaps in the input"
 
 
 class Stream:
@@ -158,12 +159,20 @@ class _Watchdog:
         return self._silence > SILENT_SECONDS
 
 
+def gaps_warning(gaps: int, samples_lost: int) -> str:
+    return f"{GAPS_WARNING}: {gaps}, samples lost: {samples_lost or 'unknown'}"
+
+
 def _report_faults(analyser: Any) -> None:
     if analyser.gaps():
-        lost = analyser.samples_lost() or "unknown"
-        warnings.warn(f"gaps in the input: {analyser.gaps()}, samples lost: {lost}", stacklevel=1)
+        warnings.warn(gaps_warning(analyser.gaps(), analyser.samples_lost()), stacklevel=1)
     if count := analyser.samples_not_finite():
         warnings.warn(f"samples in the input that are NaN or infinite: {count}", stacklevel=1)
+
+
+def _in_main_thread() -> bool:
+    """In a batch's worker it is not, and signals and the terminal belong to others."""
+    return threading.current_thread() is threading.main_thread()
 
 
 @contextmanager
@@ -178,7 +187,8 @@ def _draining_on_signal(analyser: Any) -> Iterator[None]:
         analyser.end_after()
         analyser = None
 
-    before = {each: signal.signal(each, handle) for each in (signal.SIGINT, signal.SIGTERM)}
+    signals = (signal.SIGINT, signal.SIGTERM) if _in_main_thread() else ()
+    before = {each: signal.signal(each, handle) for each in signals}
     try:
         yield
     finally:
@@ -190,7 +200,7 @@ def _draining_on_signal(analyser: Any) -> Iterator[None]:
 def _progress(total: int | None) -> Iterator[Callable[[int], object]]:
     """A bar on a terminal, if the run takes long enough to need one."""
     try:
-        if not sys.stderr.isatty():
+        if not (sys.stderr.isatty() and _in_main_thread()):
             raise ImportError
         from tqdm import tqdm
     except ImportError:

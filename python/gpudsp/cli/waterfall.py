@@ -100,7 +100,13 @@ class Waterfall:
         first = self._first["rx_time"]
         return float(seconds - first[0] + (fraction - first[1]))
 
-    def draw(self, path: Path, title: str, overlay: Callable[[Any], None] | None = None) -> None:
+    def draw(
+        self,
+        path: Path,
+        title: str,
+        overlay: Callable[[Any], None] | None = None,
+        unit: str = "dBFS",
+    ) -> None:
         """`overlay` may draw on the axes."""
         rows = min(ROWS, math.ceil(self._end / self.cell_seconds - 1e-6))
         levels = decibels(self.cells[:rows, : self._columns])
@@ -124,7 +130,9 @@ class Waterfall:
             axes.spines[:].set_visible(False)  # They would cover the outermost cells.
             plots.hertz_ticks(axes.xaxis)
             axes.locator_params(axis="x", nbins=6)
-            figure.colorbar(image, label="dBFS, the highest in each cell", fraction=0.03, pad=0.02)
+            figure.colorbar(
+                image, label=f"{unit}, the highest in each cell", fraction=0.03, pad=0.02
+            )
             self._draw_marks(axes, top)
             if overlay:
                 axes.autoscale(False)

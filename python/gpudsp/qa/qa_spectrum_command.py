@@ -194,3 +194,55 @@ def test_the_command_draws_a_burst_that_lies_between_two_frames(tmp_path):
     rows, columns = np.nonzero((pixels[..., 0] > 0.9) & (pixels[..., 2] < 0.3))
     assert 50 < rows.min() <= rows.max() < 150
     assert 700 < columns.min() <= columns.max() < 800
+
+
+def spectrum_of(tmp_path, x, *flags):
+    """The records, and the levels of the file that the command writes."""
+    x.astype(np.complex64).tofile(tmp_path / "x.cf32")
+    words = ["spectrum", tmp_path / "x.cf32", "--rate", 256, "--fft-size", 256, *flags]
+    return records(*words, "-o", tmp_path / "x.npz"), np.load(tmp_path / "x.npz")
+
+
+@pytest.mark.parametrize(("mode", "extreme"), [("max_hold", np.max), ("min_hold", np.min)])
+def test_a_hold_keeps_each_bins_extreme_over_the_input(tmp_path, backend, mode, extreme):
+    x = noise(256 * 100)
+    flags = ["--averaging", mode, "--window", "rectangular", "--backend", backend]
+    peaks, arrays = spectrum_of(tmp_path, x, *flags)
+    frames = np.abs(np.fft.fftshift(np.fft.fft(x.reshape(-1, 256)), 1) / 256) ** 2
+    assert arrays["level"][0] == pytest.approx(db(extreme(frames, 0)), abs=0.01)
+    assert peaks[0]["noise_floor"] == pytest.approx(db(np.median(extreme(frames, 0))), abs=0.01)
+    assert peaks[0]["noise_density"] is None
+
+
+def test_the_filter_bank_reads_a_tone_true_and_keeps_it_narrow(tmp_path, backend):
+    x = wave(40.45 / 256, 0.5) + wave(-70.2 / 256, 0.1) + noise(COUNT, sigma=1e-4)
+    peaks, arrays = spectrum_of(tmp_path, x, "--taps-per-channel", 4, "--backend", backend)
+    assert [each["frequency"] for each in peaks[:2]] == pytest.approx([40.45, -70.2], abs=0.005)
+    assert [each["level"] for each in peaks[:2]] == pytest.approx(db([0.25, 0.01]), abs=0.02)
+    assert peaks[0]["noise_density"] == pytest.approx(db(2e-8 / 256), abs=0.1)
+    assert arrays["level"][0][128 + 43] < db(0.25) - 60
+
+
+def test_excision_blanks_a_carrier_and_leaves_the_noise(tmp_path, backend):
+    flags = ["--averages", 512, "--excision", 1e-6, "--backend", backend]
+    peaks, arrays = spectrum_of(tmp_path, noise(COUNT) + wave(40 / 256, 0.5), *flags)
+    assert np.flatnonzero(arrays["level"][0] == -300).tolist() == [167, 168, 169]
+    assert peaks[0]["noise_density"] == pytest.approx(db(0.08 / 256), abs=0.1)
+    assert peaks[0]["level"] < peaks[0]["noise_floor"] + 3
+
+
+def test_calibration_moves_levels_but_not_ratios(tmp_path, backend):
+    x, flags = wave(40.3 / 256, 0.5) + noise(COUNT, sigma=1e-3), ["--measure", "--backend", backend]
+    flags += ["--harmonics", 3]
+    [plain], _ = spectrum_of(tmp_path, x, *flags)
+    [moved], arrays = spectrum_of(tmp_path, x, *flags, "--calibration", -17.5)
+    assert moved["level"] == pytest.approx(db(0.25) - 17.5, abs=0.01)
+    assert moved["noise_floor"] == pytest.approx(plain["noise_floor"] - 17.5, abs=0.001)
+    assert (moved["snr"], moved["enob"]) == pytest.approx((plain["snr"], plain["enob"]), abs=0.001)
+    assert (arrays["level_unit"], arrays["noise_density_unit"]) == ("dBm", "dBm/Hz")
+
+
+def test_modes_that_do_not_combine_are_refused():
+    assert "needs --averages" in refusal("spectrum", "x.cf32", "--excision", 1e-3)
+    assert "needs --averages" in refusal("spectrum", "x.cf32", "--averaging", "exponential")
+    assert "without a hold" in refusal("spectrum", "x.cf32", "--averaging", "max_hold", "--measure")

@@ -1,0 +1,150 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Runs JOB on many recordings at once, on the workers of a Dask cluster.
+
+JOB takes the flags of the command of that name, and gives the same results, with a field `file`.
+In the names of -o, --plot and --waterfall, {name} stands for each recording's. An interrupted batch
+goes on where it was when it is run again.
+"""
+
+import argparse
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from ...results import Record, Run, open_writer
+from .. import options
+from ..output import Field, Output
+from ..report import Report, say
+from .cluster import Workers, connected, local_backends, local_cluster
+from .entries import Entry, check_usage, describe_job, entries_of, one_output
+from .progress import Progress
+from .schedule import settle_in_order
+from .state import State
+from .tasks import JOBS, job_of
+
+__all__ = ["State", "add_arguments", "entries_of", "run", "settle_in_order"]
+
+DEFAULT_STATE = Path("gpudsp-batch-state")
+#: The exit status if some recordings were refused, and all the others are done.
+SOME_REFUSED = 3
+
+
+class _JobParser(options.Parser):
+    """Takes a command's own arguments, but with many inputs, and a back end for other machines."""
+
+    def add_argument(self, *names: Any, **settings: Any) -> argparse.Action:
+        if names == ("input",):
+            names = ("files",)
+            settings = {"nargs": "+", "metavar": "FILE", "help": "recordings, or @LIST of them"}
+        elif names == ("--backend",):
+            del settings["type"]
+        return super().add_argument(*names, **settings)
+
+    def convert_arg_line_to_args(self, arg_line: str) -> list[str]:
+        return [arg_line] if arg_line else []
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    jobs = parser.add_subparsers(
+        dest="job", required=True, metavar="JOB", help=", ".join(JOBS), parser_class=_JobParser
+    )
+    for name in JOBS:
+        job = jobs.add_parser(name, description=__doc__, fromfile_prefix_chars="@")
+        import_module(f"..{name}", __name__).add_arguments(job)
+        group = job.add_argument_group("batch")
+        where = group.add_mutually_exclusive_group()
+        where.add_argument(
+            "--workers",
+            type=options.count,
+            metavar="N",
+            help="local processes (default: one for each GPU, or else for each core)",
+        )
+        where.add_argument("--scheduler", metavar="ADDRESS", help="of a running Dask cluster")
+        group.add_argument(
+            "--piece",
+            type=options.count,
+            default=2**27,
+            metavar="N",
+            help="split recordings into pieces of about N samples (default 134217728)",
+        )
+        group.add_argument(
+            "--state",
+            type=Path,
+            metavar="FOLDER",
+            help=f"keep finished work here (default: {DEFAULT_STATE}, removed at the end)",
+        )
+        group.add_argument("--restart", action="store_true", help="discard the work that is kept")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    check_usage(arguments)
+    backends = [arguments.backend] if arguments.scheduler else local_backends(arguments)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with State(
+        arguments.state or DEFAULT_STATE, describe_job(arguments), arguments.restart
+    ) as state:
+        entries = entries_of(arguments, state)
+        try:
+            with _workers(arguments, backends, entries) as workers:
+                status = _list(arguments, entries, workers)
+        except BrokenPipeError:  # The reader has seen enough, so nobody will resume.
+            state.keep = bool(arguments.state)
+            raise
+        except KeyboardInterrupt:
+            say(f"interrupted; the same command goes on from {state.folder}")
+            raise
+        state.keep = bool(arguments.state) or status == 1
+    return status
+
+
+@contextmanager
+def _workers(
+    arguments: argparse.Namespace, backends: list[str], entries: list[Entry]
+) -> Iterator[Workers | None]:
+    tasks = sum(entry.tasks_left() for entry in entries)
+    if tasks == 0:
+        yield None
+        return
+    remote = arguments.scheduler
+    with connected(remote, backends[0]) if remote else local_cluster(backends[:tasks]) as workers:
+        yield workers
+
+
+@contextmanager
+def _output(arguments: argparse.Namespace) -> Iterator[Callable[[Record], None]]:
+    width = max(map(len, arguments.files))
+    fields = {"file": Field("", f"{width}s"), **job_of(arguments.job).fields(arguments)}
+    styles = {name: field.style for name, field in fields.items() if field.style}
+    report, path = Report(arguments.json, styles), one_output(arguments)
+    run = Run(arguments.job, "", 0.0, {name: field.unit for name, field in fields.items()})
+    with ExitStack() as opened:
+        output = Output(report, opened.enter_context(open_writer(path, run)) if path else None)
+        writes = arguments.output or arguments.plot or getattr(arguments, "waterfall", None)
+        yield report.add_unless_closed if writes and not path else output.add
+    report.close()
+
+
+def _list(arguments: argparse.Namespace, entries: list[Entry], workers: Workers | None) -> int:
+    """Prints each recording's records or its failure, and returns the exit status."""
+    with _output(arguments) as add, Progress(entries) as progress:
+        for entry in settle_in_order(entries, workers, progress.show):
+            progress.clear()
+            if entry.failure:
+                say(f"{entry.name}: {entry.failure.message}")
+                continue
+            for warning in entry.warnings():
+                say(f"warning: {entry.name}: {warning}")
+            for record in entry.records():
+                add({"file": entry.name, **record})
+        failures = [entry.failure for entry in entries if entry.failure]
+        refused = all(failure.is_refusal for failure in failures)
+        if len(failures) == len(entries):  # Raising leaves an older output file as it was.
+            raise (ValueError if refused else RuntimeError)("no recording gave a result")
+    if not failures:
+        return 0
+    again = "" if refused else "; the same command tries them again"
+    say(f"{len(failures)} of {len(entries)} recordings gave no result{again}")
+    return SOME_REFUSED if refused else 1

@@ -1,0 +1,164 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The folder in which a batch keeps its finished work. docs/batch.md defines it.
+
+Every file appears whole or not at all, and is the same whoever writes it. So a task may be killed
+or run twice, and what exists is done.
+"""
+
+import fcntl
+import hashlib
+import json
+import os
+import re
+import shutil
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...files import replacing
+from ..jobs import Finding, Receive
+
+#: Raised whenever a change would make an older folder read differently.
+STATE_VERSION = 1
+RECORDS, WARNINGS = "records.jsonl", "warnings.json"
+
+_JOB, _LOCK = "batch.json", "lock"
+_RECORDING = re.compile(r"[0-9a-f]{16}-[0-9a-f]{16}")
+_AFRESH = "give --restart to discard that work, or another --state"
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
+
+
+def piece_name(index: int) -> str:
+    return f"piece-{index}"
+
+
+def _holds_work(folder: Path) -> bool:
+    return (folder / RECORDS).exists() or any(folder.glob("piece-*"))
+
+
+class State:
+    """Locked while it is open. At the end it is removed, unless it holds work and `keep` is set."""
+
+    def __init__(self, folder: Path, job: Mapping[str, Any], restart: bool) -> None:
+        self.folder, self.keep = folder, True
+        self._job, self._restart = json.loads(json.dumps(job)), restart
+        self._earlier: dict[str, Path] = {}
+
+    def __enter__(self) -> "State":
+        try:
+            self.folder.mkdir(exist_ok=True)
+        except OSError as fault:
+            raise ValueError(f"{self.folder}: {fault.strerror}; give another --state") from None
+        names = set(os.listdir(self.folder))
+        if names and not names & {_JOB, _LOCK}:
+            raise ValueError(f"{self.folder} holds other files; give another --state")
+        self._lock = (self.folder / _LOCK).open("a")
+        try:
+            self._take_over()
+        except BaseException:
+            self._lock.close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            if self.keep and any(map(_holds_work, self._recordings())):
+                return
+            self._discard_work()
+            for name in _JOB, _LOCK:
+                (self.folder / name).unlink(missing_ok=True)
+            with suppress(OSError):  # What others have put there stays.
+                self.folder.rmdir()
+
+    def folder_for(self, name: str, path: Path, fingerprint: object) -> Path:
+        """Where the work on a recording lies. Refuses one that has changed since some was done."""
+        key = digest(str(path))
+        # With the job in the name, a task that outlives its batch cannot write into the next.
+        folder = self.folder / f"{key}-{digest((self._job, fingerprint))}"
+        earlier = self._earlier.get(key, folder)
+        if earlier != folder:
+            if _holds_work(earlier):
+                raise ValueError(
+                    f"{name} has changed since this batch began; remove {earlier} to do it again, "
+                    "or give --restart"
+                )
+            shutil.rmtree(earlier)
+        folder.mkdir(exist_ok=True)
+        return folder.absolute()
+
+    def _recordings(self) -> list[Path]:
+        return [path for path in self.folder.iterdir() if _RECORDING.fullmatch(path.name)]
+
+    def _discard_work(self) -> None:
+        for folder in self._recordings():
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _take_over(self) -> None:
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise ValueError(
+                f"another batch is using {self.folder}; give another --state"
+            ) from None
+        if self._restart:
+            self._discard_work()
+        elif (self.folder / _JOB).exists():
+            self._check_job()
+        self._earlier = {folder.name[:16]: folder for folder in self._recordings()}
+        with replacing(self.folder / _JOB) as file:
+            file.write(json.dumps({"format_version": STATE_VERSION, "job": self._job}).encode())
+
+    def _check_job(self) -> None:
+        try:
+            stored = json.loads((self.folder / _JOB).read_bytes())
+            version = stored["format_version"]
+            job = dict(stored["job"]) if version == STATE_VERSION else {}
+        except (ValueError, KeyError, TypeError):
+            raise ValueError(f"{self.folder / _JOB} is damaged; {_AFRESH}") from None
+        if version != STATE_VERSION:
+            raise ValueError(
+                f"{self.folder} has format version {version}, but this gpudsp reads "
+                f"{STATE_VERSION}; {_AFRESH}"
+            )
+        for name in self._job | job if any(map(_holds_work, self._recordings())) else ():
+            then, now = (json.dumps(each.get(name)) for each in (job, self._job))
+            if then != now:
+                raise ValueError(
+                    f"{self.folder} is of a batch whose {name} was {then}, but now it is {now}; "
+                    f"{_AFRESH}"
+                )
+
+
+@contextmanager
+def saving_findings(path: Path) -> Iterator[Receive]:
+    """A line of JSON for each finding, followed by its row, if any, in the format of .npy."""
+    lock = threading.Lock()  # Each sink of a flowgraph has its own thread.
+    with replacing(path) as file:
+
+        def save(finding: Finding) -> None:
+            line = json.dumps({**finding, "row": True} if "row" in finding else finding)
+            with lock:
+                file.write(line.encode() + b"\n")
+                if "row" in finding:
+                    np.save(file, finding["row"], allow_pickle=False)
+
+        yield save
+
+
+def saved_findings(path: Path) -> Iterator[Finding]:
+    with path.open("rb") as file:
+        while line := file.readline():
+            try:
+                finding = json.loads(line)
+                if "row" in finding:
+                    finding["row"] = np.load(file, allow_pickle=False)
+            except (ValueError, EOFError):
+                raise RuntimeError(f"{path} is damaged; remove it") from None
+            yield finding
