@@ -118,7 +118,7 @@ def _dense(x: AnyArray, kept: Collection[str]) -> Any:
     library = library_of(x)
     if not gpu_of(x):
         array = library.to_numpy(x)
-        return np.require(array, array.dtype.name if array.dtype.name in kept else "c8", "CA")
+        return np.require(array, array.dtype.name if array.dtype.name in kept else "c8", ["C", "A"])
     x = library.plain(x)
     view = _engines.DeviceArray.borrow(x)
     wanted = view.dtype if view.dtype in kept else "complex64"

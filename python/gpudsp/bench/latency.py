@@ -61,7 +61,7 @@ class Latency:
         front_end = LteFrontEnd(2048, 4, 4, NOISE_VARIANCE, buffers=BUFFERS, backend=backend)
         for seed, subframe in enumerate(front_end.buffers):
             for array, own_seed in ((subframe.samples, seed), (subframe.channel, BUFFERS + seed)):
-                array.flat = random_samples(array.size, "cf32", own_seed)
+                array[:] = random_samples(array.size, "cf32", own_seed).reshape(array.shape)
         with low_latency(_core()):
             seconds = front_end.time(count)
         for subframe in front_end.buffers:
