@@ -11,6 +11,7 @@ from typing import Any
 from . import _engines
 
 SITE_VERSION = 1
+LARGEST_FILE = 1 << 20
 _PLACE = ("latitude", "longitude", "height")
 _SETTINGS = (
     "height_sigma",
@@ -84,7 +85,11 @@ def _arguments(site: Any) -> dict[str, Any]:
 def read_site(path: str | os.PathLike[str]) -> dict[str, Any]:
     """The keyword arguments of `tag_locator` that a site file holds."""
     try:
-        site = _arguments(json.loads(Path(path).read_bytes(), object_pairs_hook=_without_repeats))
+        with Path(path).open("rb") as file:
+            content = file.read(LARGEST_FILE + 1)
+        if len(content) > LARGEST_FILE:
+            raise ValueError(f"it is over {LARGEST_FILE >> 20} MiB, too large for a site file")
+        site = _arguments(json.loads(content, object_pairs_hook=_without_repeats))
         _engines.Locator(**site)
     except (ValueError, RecursionError) as fault:
         raise ValueError(f"{path}: {str(fault).removeprefix('tag_locator: ')}") from None

@@ -12,6 +12,7 @@ from . import (
     filters,
     fsk,
     latency,
+    soak,
     spectrum,
     spectrum_stream,
     templates,
@@ -55,4 +56,5 @@ SUITES = {
     "search-threads": Suite(fsk.by_threads, by_default=False),
     "batch": Suite(batch.by_workers, by_default=False),
     "tracking": Suite(tracking.looks, by_default=False),
+    "soak": Suite(soak.soak, by_default=False),
 }

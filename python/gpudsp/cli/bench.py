@@ -5,8 +5,9 @@ With no NAME it gives one figure for each job, named as the baselines name their
 """
 
 import argparse
+from functools import partial
 
-from ..bench import SUITES, Setup
+from ..bench import SUITES, Setup, soak
 from . import options, plots
 from .report import Report
 
@@ -18,6 +19,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--plot", type=options.picture, metavar="PNG", help="for accuracy or latency"
     )
+    parser.add_argument(
+        "--seconds",
+        type=options.positive,
+        help=f"how long the soak lasts (default {soak.SECONDS:g})",
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -28,11 +34,16 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.plot and len(drawers) != 1:
         drawable = ", ".join(name for name, suite in SUITES.items() if suite.draw)
         raise ValueError(f"--plot needs one NAME that draws: {drawable}")
+    if arguments.seconds and "soak" not in arguments.names:
+        raise ValueError("--seconds is for the NAME soak")
     values: dict[str, float] = {}
     report = Report(arguments.json, {"figure": "56s", "value": "10.6g", "unit": "s"})
     setup = Setup(arguments.backend, arguments.threads)
     for name in arguments.names or [name for name, suite in SUITES.items() if suite.by_default]:
-        for figure, value, unit in SUITES[name].measure(setup):
+        measure = SUITES[name].measure
+        if name == "soak" and arguments.seconds:
+            measure = partial(soak.soak, seconds=arguments.seconds)
+        for figure, value, unit in measure(setup):
             report.add({"figure": figure, "value": float(f"{value:.4g}"), "unit": unit})
             values[figure] = value
     if arguments.plot:

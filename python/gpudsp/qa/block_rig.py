@@ -1,12 +1,15 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Runs a block of the table between sources that a test can steer and a sink."""
 
+import threading
+import time
+from contextlib import contextmanager
 from functools import cache
 
 import numpy as np
 import pytest
 from block_table import CASES
-from gnuradio import gr
+from gnuradio import blocks, gr
 
 from support import Messages, Rows, run, until, wait
 
@@ -26,10 +29,24 @@ class Feed(gr.sync_block):
         self.set_blkd_input_timer_value(1)
         self.sent, self.allowed, self.tags = 0, ENDLESS, list(tags)
         self.count = len(x) if count is None else count
-        self.before_work = lambda: None
+        self._before_work = lambda: None
+
+    @contextmanager
+    def writing_late(self, graph):
+        """Locks and unlocks. Like a radio, this is waiting at lock(), and writes after it."""
+        waiting, arrived = threading.Event(), threading.Event()
+        self._before_work = lambda: waiting.set() or arrived.wait()
+        waiting.wait()
+        graph.lock()
+        time.sleep(0.05)
+        try:
+            yield
+        finally:
+            arrived.set()
+            graph.unlock()
 
     def work(self, input_items, output_items):
-        self.before_work()
+        self._before_work()
         if self.sent >= self.count:
             return int(gr.WORK_DONE)
         while self.tags:
@@ -52,16 +69,16 @@ class Rig:
             self.feeds = [Feed(x, count) for x in inputs or case.inputs()]
         for port, feed in enumerate(self.feeds):
             self.graph.connect(feed, (self.block, port))
-        self.others = []
         if case.port:
             self.sink = sink or Messages()
             self.graph.msg_connect(self.block, case.port, self.sink, "in")
             return
         signature = self.block.output_signature()
         sizes = [signature.sizeof_stream_item(i) // 4 for i in range(signature.min_streams())]
-        self.sink, self.others = (sink or Rows)(sizes[0]), list(map(Rows, sizes[1:]))
-        for port, each in enumerate([self.sink, *self.others]):
-            self.graph.connect((self.block, port), each)
+        self.sink = (sink or Rows)(sizes[0])
+        self.graph.connect(self.block, self.sink)
+        for port, size in enumerate(sizes[1:], 1):
+            self.graph.connect((self.block, port), blocks.null_sink(4 * size))
 
     def steer(self, **values):
         for feed in self.feeds:

@@ -60,17 +60,9 @@ def test_every_sample_that_unlock_drops_is_counted(case, backend, direct):
         rig.graph.connect(feed, blocks.head(feed.items.shape[1], ENDLESS), (rig.block, 0))
     rig.start_paused()
     rig.pause_at(fifth)
-
-    # Like a radio, the source is waiting for samples at lock(), and writes them after it.
-    waiting, arrived = threading.Event(), threading.Event()
-    feed.before_work = lambda: waiting.set() or arrived.wait()
-    waiting.wait()
-    rig.graph.lock()
-    time.sleep(0.02)
-    rig.steer(allowed=ENDLESS)
-    feed.allowed = 2 * fifth
-    arrived.set()
-    rig.graph.unlock()
+    with feed.writing_late(rig.graph):
+        rig.steer(allowed=ENDLESS)
+        feed.allowed = 2 * fifth
     feed.allowed = 4 * fifth
     until(lambda: feed.sent == 4 * fifth)
     rig.graph.lock()  # And now in the middle of the block's work.

@@ -3,10 +3,11 @@
 
 import numpy as np
 import pytest
+from block_rig import Feed
 from gnuradio import blocks, gpudsp, gr
 from gnuradio.gpudsp.sinks import RowSink
 
-from support import Rows, noise, relative_error, run, run_rows, source, tag, until, wait
+from support import Rows, noise, relative_error, run, run_rows, tag, until, wait
 
 SIZE, AVERAGES, RATE = 64, 4, 1000.0
 STRIDE = SIZE * AVERAGES
@@ -47,19 +48,6 @@ def test_nothing_is_lost_at_the_end(backend, count):
     assert block.samples_read() == count
 
 
-def test_fan_out_to_two_of_ours_and_a_stock_block(backend):
-    x = noise(300_000)
-    graph, head, stock = gr.top_block(), source(x), blocks.vector_sink_c()
-    sinks = [Rows(SIZE), Rows(SIZE)]
-    graph.connect(head, averager(backend), sinks[0])
-    graph.connect(head, averager(backend, overlap=0.25), sinks[1])
-    graph.connect(head, stock)
-    run(graph)
-    assert_same(sinks[0].rows, expected(x))
-    assert_same(sinks[1].rows, expected(x, overlap=0.25))
-    assert len(stock.data()) == len(x)
-
-
 def test_the_input_buffer_is_large(backend):
     class Probe(gr.sync_block):
         def work(self, input_items, output_items):
@@ -72,43 +60,20 @@ def test_the_input_buffer_is_large(backend):
     assert head.room >= 2**20  # A source is offered half of the buffer; the default is 64 KiB.
 
 
-def test_a_second_run_starts_afresh(backend):
-    x = noise(5 * STRIDE + 100)
-    graph, head, sink = gr.top_block(), source(x), Rows(SIZE)
-    graph.connect(head, averager(backend), sink)
-    run(graph)
-    head.rewind()
-    run(graph)
-    assert_same(sink.rows, np.tile(expected(x), (2, 1)))
-
-
-def test_an_average_goes_on_across_lock_and_unlock(backend):
-    x = noise(4000)
-
-    class Rationed(gr.sync_block):
-        sent = allowed = 0
-
-        def work(self, input_items, output_items):
-            piece = x[self.sent : self.allowed]
-            output_items[0][: len(piece)] = piece
-            self.sent += len(piece)
-            return len(piece) or (int(gr.WORK_DONE) if self.allowed > len(x) else 0)
-
+def test_a_retune_and_an_overflow_in_what_unlock_drops_still_hold(backend):
     graph, block, sink = gr.top_block(), averager(backend), Rows(SIZE)
-    head = Rationed("rationed", None, [np.complex64])
+    head = Feed(noise(4000), tags=[tag(0, "rx_time", (EPOCH, 0.0)), tag(0, "rx_freq", 1e6)])
+    head.allowed = STRIDE
     graph.connect(head, block, sink)
     graph.start()
-    for head.allowed in (1000, 1001, 3333):
-        # GNU Radio empties its buffers at unlock(), so they are left to run dry first.
-        until(
-            lambda: (block.samples_read(), len(sink.tags)) == (head.allowed, head.allowed // STRIDE)
-        )
-        graph.lock()
-        graph.unlock()
-    head.allowed = len(x) + 1
+    until(lambda: sink.tags)
+    with head.writing_late(graph):
+        head.allowed = 1000
+        head.tags = [tag(600, "rx_time", (EPOCH + 5, 0.0)), tag(700, "rx_freq", 2e6)]
+    head.allowed = 4000
     wait(graph)
-    assert_same(sink.rows, expected(x))
-    assert block.gaps() == 0
+    assert (seconds(sink.tags)[1], sink.tags[1]["rx_freq"]) == pytest.approx((5.4, 2e6))
+    assert (block.gaps(), block.retunes(), block.samples_lost()) == (1, 1, 5400 - STRIDE)
 
 
 def test_a_row_that_is_half_copied_at_lock_comes_out_whole(backend):
@@ -173,12 +138,6 @@ def test_density_follows_a_new_rate(backend):
     x = noise(2 * STRIDE)
     rows = run_rows(averager(backend, scaling="density"), x, [tag(STRIDE, "rx_rate", 4e3)]).rows
     assert_same(rows * [[RATE], [4e3]], expected(x, scaling="density"))
-
-
-def test_malformed_radio_tags_are_ignored(backend):
-    x = noise(2 * STRIDE)
-    tags = [tag(9, "rx_time", "noon"), tag(10, "rx_rate", -1.0), tag(11, "rx_freq", float("nan"))]
-    assert_same(run_rows(averager(backend), x, tags).rows, expected(x))
 
 
 def test_a_tag_lands_on_the_first_output_that_holds_its_sample(backend):

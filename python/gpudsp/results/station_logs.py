@@ -15,6 +15,8 @@ from .model import FORMAT_VERSION
 LOOKAHEAD = 1024
 LONGEST_LINE = 1 << 16
 MOST_NAMED = 10
+#: A file with no detection in this many bytes is something else, perhaps a recording.
+LONGEST_PREAMBLE = 1 << 24
 
 
 class Logged(NamedTuple):
@@ -56,12 +58,12 @@ def split_name(word: str, stations: Collection[str] | None) -> tuple[str, str]:
     return station, source
 
 
-def _lines(file: BinaryIO) -> Iterator[bytes]:
-    """Each line, or the start of one too long to be a detection."""
+def _pieces(file: BinaryIO) -> Iterator[tuple[bytes, bool]]:
+    """Each line, in pieces if it is too long to be a detection, and whether each is the first."""
+    first = True
     while text := file.readline(LONGEST_LINE):
-        yield text
-        while text and not text.endswith(b"\n"):
-            text = file.readline(LONGEST_LINE)
+        yield text, first
+        first = text.endswith(b"\n")
 
 
 class StationLog:
@@ -78,10 +80,14 @@ class StationLog:
 
     def __iter__(self) -> Iterator[Logged]:
         ahead: list[Logged] = []
+        line = passed = 0
         with self.path.open("rb") as file:
-            for line, text in enumerate(_lines(file), 1):
+            for text, first in _pieces(file):
+                line, passed = line + first, passed + len(text)
+                if passed > LONGEST_PREAMBLE and self.skipped and not ahead:
+                    break
                 try:
-                    if text.strip():
+                    if first and text.strip():
                         heapq.heappush(ahead, parse_line(text, line))
                 except ValueError as fault:
                     self.skip(line, fault)
