@@ -52,5 +52,5 @@ def memory_full(gpu):
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGUSR1, lambda *_: set_fault(LOST))
+    signal.signal(signal.SIGUSR1, lambda *_: (set_fault(LOST), print("lost", file=sys.stderr)))
     sys.exit(cli.main())

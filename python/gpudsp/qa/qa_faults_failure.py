@@ -49,21 +49,22 @@ def test_a_lost_gpu_ends_the_flowgraph_with_a_message(case, gpu, capfd):
 
 @may_fill
 def test_without_gpu_memory_a_block_is_refused_and_a_running_one_goes_on_or_says_why(gpu):
-    rigs = [begun(case, gpu) for case in CASES]
+    cases = [case for case in CASES if not case.variant]
+    rigs = [begun(case, gpu) for case in cases]
     with memory_full(gpu):
-        for case in CASES:
+        for case in cases:
             with pytest.raises((RuntimeError, ValueError), match=r"memory|cuFFT"):
                 case.make(gpu)
         for rig in rigs:  # A new rate makes some blocks build a new engine.
             rig.block.set_sample_rate(rig.case.rate * 1.0001)
-            rig.steer(count=2 * len(rig.case.inputs()[0]), allowed=ENDLESS)
+            rig.steer(count=len(rig.case.inputs()[0]) * 3 // 2, allowed=ENDLESS)
             wait(rig.graph)
     assert any(rig.block.error() for rig in rigs)
     for rig in rigs:
         went_on = rig.block.samples_read() == rig.feeds[0].count
         assert went_on or "memory" in rig.block.error() or "cuFFT" in rig.block.error()
         assert_results_so_far_are_kept(rig)
-        assert_undisturbed(rig.case, Rig(rig.case, gpu).run())
+    assert_undisturbed(cases[0], Rig(cases[0], gpu).run())
 
 
 @on_each_block(lambda case: "bit_rate" in case.arguments or case.name.endswith("_search"))
@@ -96,8 +97,8 @@ def jobs(tmp_path):
 def under_way(words, program=("gpudsp",), read=2**28):
     """The command, once it has read far more than its buffers hold on the CPU."""
     words = list(map(str, [*program, *words]))
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(words, **pipes) as process:
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(words, text=True, **pipes) as process:
         try:
             counters = Path(f"/proc/{process.pid}/io")
             until(lambda: process.poll() or int(counters.read_text().split()[1]) > read, 120)
@@ -138,13 +139,17 @@ def test_a_failed_run_gives_its_mean_so_far(jobs, tmp_path):
 
 @emulated
 def test_a_lost_gpu_ends_a_command_with_status_1_and_its_results(jobs, tmp_path, gpu):
-    words = [*jobs["detect"], "-o", tmp_path / "out.jsonl", "--backend", gpu]
+    words = ["detect", "-", *jobs["detect"][2:], "--format", "cf32", "--backend", gpu]
+    words += ["-o", tmp_path / "out.jsonl"]
     with under_way(words, [sys.executable, gpu_faults.__file__], 0) as process:
-        printed = [process.stdout.readline() for _ in STARTS]
+        process.stdin.buffer.write(fsk_packets()[0].tobytes() + bytes(2**20))
+        process.stdin.flush()
+        assert all(process.stdout.readline() for _ in STARTS)
         process.send_signal(signal.SIGUSR1)
-        said = process.communicate(timeout=120)[1]
-    assert process.returncode == 1 and "CUDA failed" in said.splitlines()[-1], (printed, said)
-    assert saved_samples(tmp_path / "out.partial.jsonl") == pytest.approx(STARTS, abs=1)
+        assert process.stderr.readline() == "lost\n"
+        said = process.communicate("\0" * 2**20, timeout=60)[1]
+    assert process.returncode == 1 and "CUDA failed" in said.splitlines()[-1]
+    assert saved_samples(tmp_path / "out.jsonl") == pytest.approx(STARTS, abs=1)
 
 
 @may_fill

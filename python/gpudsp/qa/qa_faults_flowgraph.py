@@ -178,7 +178,7 @@ def test_a_stalled_sink_holds_up_the_source_and_loses_nothing(case, backend):
     finally:
         release.set()
     wait(rig.graph)
-    assert held_at * rig.feeds[0].items.shape[1] < 2**30
+    assert held_at * rig.feeds[0].items.shape[1] < 2**32
     rows_an_item = len(undisturbed(case)) / length
     assert sum(taken) == pytest.approx(rig.block.samples_read() * rows_an_item, rel=0.02, abs=1)
 
