@@ -53,6 +53,11 @@ def saved_pieces(folder):
     return list(folder.glob("gpudsp-batch-state/*/piece-*"))
 
 
+def sockets_of(process):
+    """psutil 6 renamed the method."""
+    return (getattr(process, "net_connections", None) or process.connections)()
+
+
 def assert_every_packet_once(text):
     assert [each["sample"] for each in parsed(text)] == pytest.approx(ARRIVALS, abs=1)
 
@@ -128,7 +133,7 @@ def test_a_local_cluster_is_on_loopback_and_resumes_after_ctrl_c(tmp_path, backe
         os.killpg(batch.pid, signal.SIGSTOP)
         try:
             family = [psutil.Process(batch.pid), *psutil.Process(batch.pid).children(True)]
-            hosts = {each.laddr.ip for process in family for each in process.connections()}
+            hosts = {each.laddr.ip for process in family for each in sockets_of(process)}
             os.killpg(batch.pid, signal.SIGINT)
         finally:
             os.killpg(batch.pid, signal.SIGCONT)
