@@ -5,6 +5,7 @@
 #include "core/gpu.h"
 #include "core/make_for_backend.h"
 
+#include <atomic>
 #include <cstdio>
 
 namespace gr::gpudsp {
@@ -63,7 +64,10 @@ int attribute(cudaDeviceAttr which, int index)
 
 void report(cudaError_t status, const char* doing)
 {
-    if (status != cudaSuccess && status != cudaErrorCudartUnloading)
+    // Once a GPU is lost, hundreds of destructors fail in the same way.
+    static std::atomic<cudaError_t> last{cudaSuccess};
+    if (status != cudaSuccess && status != cudaErrorCudartUnloading &&
+        last.exchange(status) != status)
         std::fprintf(stderr, "gpudsp: CUDA failed while %s: %s\n", doing,
                      cudaGetErrorString(status));
 }

@@ -22,6 +22,16 @@ MOST_GROWTH = 16
 DRAINING_SECONDS = 300
 
 
+def _raise_failures(jobs: list[Job]) -> None:
+    failures = [
+        f"{job.name}, after {job.block.samples_read()} samples: {job.block.error()}"
+        for job in jobs
+        if job.block.error()
+    ]
+    if failures:
+        raise RuntimeError("soak: " + "; ".join(failures))
+
+
 def _run(
     graph: gr.top_block, jobs: list[Job], meters: Mapping[str, Callable[[], int]], seconds: float
 ) -> dict[str, list[float]]:
@@ -32,8 +42,9 @@ def _run(
     waiter = threading.Thread(target=graph.wait, daemon=True)
     try:
         for reading in range(1, READINGS + 1):
-            if not any(job.block.error() for job in jobs):
-                time.sleep(max(0, began + seconds * reading / READINGS - time.monotonic()))
+            while time.monotonic() < began + seconds * reading / READINGS:
+                time.sleep(0.02)
+                _raise_failures(jobs)
             for name, meter in meters.items():
                 readings[name].append(meter() / 2**20)
     except BaseException:

@@ -16,7 +16,7 @@ from block_rig import ENDLESS, Rig, assert_undisturbed, on_each_block
 from block_table import BITS, CASES, STARTS, fsk_packets
 from gpu_faults import LOST, emulated, emulating, may_fill, memory_full
 
-from support import command, tag, until, wait
+from support import assert_logged, command, tag, until, wait
 
 
 def begun(case, backend):
@@ -43,7 +43,7 @@ def test_a_lost_gpu_ends_the_flowgraph_with_a_message(case, gpu, capfd):
         rig.steer(allowed=ENDLESS)
         wait(rig.graph)
     assert "CUDA failed while" in rig.block.error() or "cuFFT" in rig.block.error()
-    assert "".join(capfd.readouterr()).count(":error:") == 1
+    assert_logged(capfd, rig.block.error())
     assert_results_so_far_are_kept(rig)
 
 

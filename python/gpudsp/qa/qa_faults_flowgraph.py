@@ -188,17 +188,15 @@ def test_a_stalled_subscriber_holds_up_the_source_and_loses_nothing(backend):
     release, got = threading.Event(), []
     sink = MessageSink(lambda found: release.wait() and got.append(found["sample"]))
     template = noise(32)
-    rig = Rig(case, backend, [np.tile(template, 1024)], ENDLESS, sink, templates=[template])
+    rig = Rig(case, backend, [np.tile(template, 9000)], sink=sink, templates=[template])
     rig.graph.start()
     try:
         until(lambda: sink.nmsgs(pmt.intern("in")) > 8192)
         assert until_still(lambda: sink.nmsgs(pmt.intern("in"))) <= 8192 + 64
-        rig.block.end_after(1)
-        rig.graph.stop()
     finally:
         release.set()
     wait(rig.graph)
-    assert len(got) > 8192 and got == list(range(0, 32 * len(got), 32))
+    assert got == list(range(0, 32 * 9000, 32))
 
 
 def nonsense():

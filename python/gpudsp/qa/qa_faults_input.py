@@ -8,7 +8,7 @@ from block_table import CASES, OTHERS, RUNNING
 from gnuradio import gpudsp
 from gnuradio.gpudsp.samples import encode
 
-from support import noise, tag
+from support import assert_logged, noise, tag
 
 BAD = [np.nan, np.inf, -np.inf]
 
@@ -69,7 +69,7 @@ def test_a_bad_sample_is_reported_and_spoils_only_the_results_that_hold_it(case,
     rig = Rig(case, backend, inputs)
     got = rig.run()
     assert rig.block.samples_not_finite() == len(BAD)
-    assert "NaN or infinite" in "".join(capfd.readouterr())
+    assert_logged(capfd, "NaN or infinite")
     if case.port:
         assert_undisturbed(case, got)
         return

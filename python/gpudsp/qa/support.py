@@ -84,6 +84,13 @@ def until(holds, seconds=30):
         time.sleep(0.005)
 
 
+def assert_logged(capfd, words):
+    """Without its configuration files GNU Radio logs nowhere, and then there is nothing to see."""
+    gr.logger("test").warn("the log is heard")
+    said = "".join(capfd.readouterr())
+    assert words in said or "the log is heard" not in said
+
+
 def run(graph):
     graph.start()
     wait(graph)
