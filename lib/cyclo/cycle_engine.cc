@@ -83,12 +83,14 @@ double independent_tests(const cycle_layout& layout)
 /// What a sum of `count` exponential variables of mean 1 exceeds with `probability`.
 double gamma_threshold(double count, double probability)
 {
+    int sign = 0; // std::lgamma would write it to a global.
+    const double log_gamma = lgamma_r(count, &sign);
     const auto log_tail = [&](double x) {
         double term = 1;
         double sum = 1;
         for (double k = count - 1; k > 0 && term > 1e-9 * sum; --k)
             sum += term *= k / x;
-        return (count - 1) * std::log(x) - x - std::lgamma(count) + std::log(sum);
+        return (count - 1) * std::log(x) - x - log_gamma + std::log(sum);
     };
     double low = least_mean * count;
     double high = 2 * count + 200;

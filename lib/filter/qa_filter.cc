@@ -67,6 +67,25 @@ filter_taps real_taps(std::size_t count, unsigned seed)
     return taps;
 }
 
+TEST_P(filter, a_stream_may_end_where_uncollected_results_held_it_up)
+{
+    const stored_signal x = store(noise(400000, 1), sample_format::cf32);
+    for (const filter_method method : both_methods) {
+        filter_config config;
+        config.taps.assign(33, 1);
+        config.decimation = 4;
+        config.method = method;
+        const auto job = filter_engine::make(config, options());
+        const std::size_t taken = job->submit(x.view());
+        outputs got;
+        finish(*job, got);
+        ASSERT_GE(got.values.size(), taken / 4);
+        std::vector<cdouble> wanted = defined(config, x.values);
+        wanted.resize(got.values.size());
+        EXPECT_LT(relative_error(got.values, wanted), 1e-6);
+    }
+}
+
 TEST_P(filter, random_settings_match_float64_however_the_stream_is_cut)
 {
     std::mt19937 random(1);
