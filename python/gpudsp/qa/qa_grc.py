@@ -176,7 +176,9 @@ def test_a_block_is_filed_documented_and_valid_by_default(platform, name):
 
 @pytest.mark.parametrize("values", BAD_VALUES, ids=str)
 def test_the_editor_catches_a_bad_value(platform, values):
-    names = blocks_with(next(iter(values)))
+    key = next(iter(values))
+    # A drop-down offers no bad value.
+    names = [name for name in blocks_with(key) if parameters_of(name)[key]["dtype"] != "enum"]
     if "format" in values:  # A template or a pass band may lie at 0 Hz in real samples.
         names.remove("template_correlator")
         names.remove("fir_filter")
