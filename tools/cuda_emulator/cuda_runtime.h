@@ -3,6 +3,7 @@
 #pragma once
 
 #include "device_functions.h"
+#include "guarded_memory.h"
 
 #include <cstdlib>
 #include <cstring>
@@ -44,6 +45,7 @@ using cudaGraph_t = CUgraph_st*;
 using cudaGraphExec_t = CUgraph_st*;
 using cudaStream_t = CUstream_st*;
 using cudaEvent_t = CUevent_st*;
+constexpr CUstream_st* cudaStreamLegacy = nullptr;
 
 constexpr std::size_t emulated_memory = std::size_t{4} << 30;
 
@@ -129,16 +131,15 @@ inline cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total)
 
 inline cudaError_t cudaMalloc(void** memory, std::size_t bytes)
 {
-    if (bytes > emulated_memory || cuda_emulator::current_fault() != cuda_emulator::fault::none ||
-        posix_memalign(memory, 256, bytes) != 0)
+    if (bytes > emulated_memory || cuda_emulator::current_fault() != cuda_emulator::fault::none)
         return cudaErrorMemoryAllocation;
-    std::memset(*memory, 0xff, bytes); // NaN, so that unwritten memory shows.
-    return cudaSuccess;
+    *memory = cuda_emulator::allocate_guarded(bytes);
+    return *memory != nullptr ? cudaSuccess : cudaErrorMemoryAllocation;
 }
 
 inline cudaError_t cudaFree(void* memory)
 {
-    std::free(memory);
+    cuda_emulator::free_guarded(memory);
     return cuda_emulator::status();
 }
 
