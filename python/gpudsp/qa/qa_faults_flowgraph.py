@@ -32,7 +32,8 @@ def test_after_a_stop_in_mid_stream_it_starts_afresh(case, backend):
     rig.steer(allowed=2 * length)
     rig.graph.stop()
     wait(rig.graph)
-    earlier = len(rig.results())
+    # Messages that stop() leaves in the sink's queue arrive in the next run.
+    earlier = len(rig.results()) + (rig.sink.nmsgs(pmt.intern("in")) if case.port else 0)
     rig.steer(sent=0, count=length, allowed=ENDLESS)
     assert_undisturbed(case, rig.run()[earlier:])
     assert (rig.block.samples_read(), rig.block.gaps()) == (length, 0)
