@@ -26,7 +26,7 @@ public:
           d_book(backend(), config, d_plan), d_search(backend(), d_plan, d_book, input),
           d_selector(d_plan, d_book), d_changed_in(config.codes.size())
     {
-        d_search.choose(d_book.all());
+        choose_all();
         if (config.refine == refinement::coherent)
             d_fitter.emplace(config, options.threads);
         pipeline_shape shape{sizeof(float), 2, d_plan.extent(1),
@@ -92,6 +92,13 @@ private:
                samples * item_size(d_book.config().signal.format);
     }
 
+    /// Allocates for the largest step, which a live stream may not reach until it falls behind.
+    void choose_all()
+    {
+        d_search.choose(d_book.all());
+        d_search.reserve(most_windows());
+    }
+
     void take_changes()
     {
         code_changes changes = d_roster.take_changes();
@@ -102,7 +109,7 @@ private:
             d_selector.forget(place);
         }
         d_search.learn(d_book.apply(std::move(changes)));
-        d_search.choose(d_book.all());
+        choose_all();
         enlarge_results(largest_result());
     }
 

@@ -105,6 +105,12 @@ void window_search::store_choice(const std::vector<segment>& segments, const cod
     copy_into(d_device, d_templates.data(), templates);
 }
 
+void window_search::reserve(std::size_t windows)
+{
+    make_hold(d_device, d_cell_peaks, windows * d_chosen.count * 2 * d_plan.geometry.bank.cells);
+    make_hold(d_device, d_candidates, windows * d_segment_count);
+}
+
 stretch window_search::extent(std::int64_t first_lag, std::size_t windows) const
 {
     const std::int64_t begin = first_lag - d_plan.geometry.margin;
@@ -162,8 +168,7 @@ void window_search::run(const held_input& input, std::int64_t first_lag, std::si
 {
     if (d_segment_count == 0)
         return;
-    make_hold(d_device, d_cell_peaks, windows * d_chosen.count * 2 * d_plan.geometry.bank.cells);
-    make_hold(d_device, d_candidates, windows * d_segment_count);
+    reserve(windows);
     const stretch wanted = extent(first_lag, windows);
     lay_out(input, wanted, carrier);
 

@@ -32,6 +32,9 @@ public:
     /// From now on, window w is searched for the best peak of codes[w].
     void choose_one_each(const code_list& codes);
 
+    /// Allocates what run() would for this many windows of the present choice.
+    void reserve(std::size_t windows);
+
     std::size_t segments_in_window() const { return d_segment_count; }
 
     /// What those windows read of d, and of the input.

@@ -67,6 +67,16 @@ def test_without_gpu_memory_a_block_is_refused_and_a_running_one_goes_on_or_says
     assert_undisturbed(cases[0], Rig(cases[0], gpu).run())
 
 
+@emulated
+@on_each_block(lambda case: case.name not in ("modulation_classifier", "tag_tracker"))
+def test_a_block_that_has_started_needs_no_more_gpu_memory(case, gpu):
+    rig = Rig(case, gpu)
+    rig.start_paused()
+    with memory_full(gpu):
+        got = rig.finish()
+    assert_undisturbed(case, got)
+
+
 @on_each_block(lambda case: "bit_rate" in case.arguments or case.name.endswith("_search"))
 def test_a_rate_that_the_job_cannot_take_ends_the_flowgraph_each_time(case, backend):
     rig = begun(case, backend)
