@@ -108,8 +108,22 @@ clock_fit fit_clocks(const sightings& seen, std::size_t reference, double wander
     return {stations, {design, inverse(covariance), observed, prior}};
 }
 
-/// Drops the sighting that fits worst, if it is an outlier. A station that has many has stepped
-/// its clock, and nothing tells on which side of the step the tag fell, so it goes altogether.
+/// Whether a station's other sightings show that its clock ran straight through the tag's time:
+/// they lie on the side of the bad one too, and are more than any line would fit.
+bool is_vouched_for(const sightings& seen, const sighting& bad)
+{
+    int others = 0, on_its_side = 0;
+    for (const sighting& one : seen)
+        if (one.station == bad.station && one.packet != bad.packet) {
+            ++others;
+            on_its_side += (one.time < 0) == (bad.time < 0) ? 1 : 0;
+        }
+    return others > 2 && on_its_side > 0;
+}
+
+/// Drops the sighting that fits worst, if it is an outlier. A station that has many, or few good
+/// ones, may have stepped its clock. Nothing tells on which side of the step the tag fell, so the
+/// station goes altogether.
 bool drop_outlier(sightings& seen, const linear_fit& fit, std::map<std::size_t, int>& strikes)
 {
     std::vector<double> surprises(seen.size());
@@ -119,7 +133,7 @@ bool drop_outlier(sightings& seen, const linear_fit& fit, std::map<std::size_t, 
     if (worst == surprises.end() || *worst <= most_surprise)
         return false;
     const sighting bad = seen[worst - surprises.begin()];
-    const bool all = ++strikes[bad.station] > most_strikes;
+    const bool all = ++strikes[bad.station] > most_strikes || !is_vouched_for(seen, bad);
     remove_where(seen, [&](const sighting& one) {
         return one.station == bad.station && (all || one.packet == bad.packet);
     });

@@ -102,6 +102,12 @@ public:
         return d_tallies[index_of(station)];
     }
 
+    std::uint64_t beacon_packets(const std::string& code) const override
+    {
+        const auto found = d_beacon_packets.find(code);
+        return found != d_beacon_packets.end() ? found->second : 0;
+    }
+
     locator_state state() const override
     {
         locator_state saved{d_closed, {}, d_scatter.mean};
@@ -145,6 +151,7 @@ private:
     {
         locator_impl fresh(d_config);
         fresh.d_tallies = d_tallies;
+        fresh.d_beacon_packets = d_beacon_packets;
         fresh.d_fixes = std::move(d_fixes);
         return fresh;
     }
@@ -196,15 +203,20 @@ private:
 
     void file(transmission group)
     {
-        if (!d_clocks.is_beacon(group.code)) {
-            d_tags.push_back(std::move(group));
-        } else if (group.receptions.size() > 1) {
-            // Following the clocks keeps grouping right however far they drift apart.
-            const timestamp median = median_time(group);
-            for (const reception& heard : group.receptions)
-                d_tallies[heard.station].clock_offset = heard.time - median;
-            d_clocks.add(std::move(group));
+        if (!d_clocks.is_beacon(group.code))
+            return d_tags.push_back(std::move(group));
+        ++d_beacon_packets[group.code];
+        for (const reception& heard : group.receptions)
+            ++d_tallies[heard.station].beacons;
+        if (group.receptions.size() == 1)
+            return;
+        // Following the clocks keeps grouping right however far they drift apart.
+        const timestamp median = median_time(group);
+        for (const reception& heard : group.receptions) {
+            ++d_tallies[heard.station].shared_beacons;
+            d_tallies[heard.station].clock_offset = heard.time - median;
         }
+        d_clocks.add(std::move(group));
     }
 
     void solve_before(double time)
@@ -225,6 +237,7 @@ private:
         if (tag.receptions.size() < fewest_stations)
             return fix;
         pseudoranges ranges = d_clocks.measure(tag);
+        count_clocks(tag, ranges.stations);
         fix.status = fix_status::unsynchronised;
         if (ranges.stations.size() < fewest_stations)
             return fix;
@@ -234,11 +247,19 @@ private:
         const double freedom = static_cast<double>(fix.used) - fewest_stations;
         if (fix.status != fix_status::inconsistent && freedom > 0)
             d_scatter.add(fix.chi_square * fix.variance_factor, freedom);
-        for (const std::size_t station : ranges.stations)
-            ++d_tallies[station].synchronised;
         if (!fix.outlier.empty())
             ++d_tallies[index_of(fix.outlier)].outliers;
         return fix;
+    }
+
+    void count_clocks(const transmission& tag, const std::vector<std::size_t>& known)
+    {
+        for (const reception& heard : tag.receptions) {
+            station_tally& tally = d_tallies[heard.station];
+            const bool usable = known.size() >= fewest_stations &&
+                                std::count(known.begin(), known.end(), heard.station) > 0;
+            ++(usable ? tally.synchronised : tally.unsynchronised);
+        }
     }
 
     locator_config d_config;
@@ -247,6 +268,7 @@ private:
     variance_factor d_scatter;
     std::map<std::string, std::size_t> d_indices;
     std::vector<station_tally> d_tallies;
+    std::map<std::string, std::uint64_t> d_beacon_packets;
     std::vector<double> d_latest;    ///< Each station's last detection, in shared time.
     double d_closed = -forever;      ///< Transmissions that began before this have been grouped.
     std::deque<transmission> d_tags; ///< Waiting for the beacon packets after them.

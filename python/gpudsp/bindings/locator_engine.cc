@@ -47,10 +47,14 @@ void bind_locator_engine(py::module_& module)
     py::class_<station_tally>(module, "StationTally")
         .def_readonly("detections", &station_tally::detections)
         .def_readonly("synchronised", &station_tally::synchronised)
+        .def_readonly("unsynchronised", &station_tally::unsynchronised)
+        .def_readonly("beacons", &station_tally::beacons)
+        .def_readonly("shared_beacons", &station_tally::shared_beacons)
         .def_readonly("outliers", &station_tally::outliers)
         .def_readonly("clock_offset", &station_tally::clock_offset);
 
     module.attr("MAX_DELAY") = locator_config{}.max_delay;
+    module.attr("MAX_CLOCK_ERROR") = locator_config{}.max_clock_error;
     py::class_<locator> bound(module, "Locator");
     define_site_constructor(bound, &locator::make)
         .def(
@@ -64,6 +68,7 @@ void bind_locator_engine(py::module_& module)
         .def("collect", &collect)
         .def("state", &state)
         .def("resume", &resume, "settled"_a, "held"_a, "variance_factor"_a)
+        .def("beacon_packets", &locator::beacon_packets, "code"_a)
         .def("tally", &locator::tally, "station"_a);
 
     module.def(

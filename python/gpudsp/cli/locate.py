@@ -30,6 +30,7 @@ from . import options
 from .output import Field
 from .report import Report
 from .site_map import SiteMap
+from .site_watch import SiteWatch
 
 FIELDS = {
     "code": Field("", "8s"),
@@ -128,25 +129,6 @@ def locate_logs(locator: Any, logs: list[StationLog]) -> Iterator[Record]:
     yield from locator.collect()
 
 
-def _warn_of_stations(locator: Any, stations: list[str]) -> None:
-    for station in stations:
-        tally = locator.tally(station)
-        if not tally.detections:
-            warn(f"station {station} has no detections", stacklevel=2)
-        elif not tally.synchronised:
-            warn(
-                f"station {station} is in no position: it needs tags and beacons in common with "
-                "two others, and a clock within max_clock_error of theirs",
-                stacklevel=2,
-            )
-        elif tally.outliers > 3 + tally.synchronised / 10:
-            warn(
-                f"station {station} was the outlier in {tally.outliers} of {tally.synchronised} "
-                "transmissions: check its place, and look for echoes",
-                stacklevel=2,
-            )
-
-
 def open_writers(files: ExitStack, paths: list[Path], live: bool) -> dict[Path, Writer]:
     units = {name: field.unit for name, field in FIELDS.items()}
     about = Run("locate", "", math.nan, units, live=live)
@@ -169,6 +151,16 @@ def _read_once(arguments: argparse.Namespace, site: dict[str, Any], files: ExitS
     return locator, fixes, open_writers(files, arguments.output, live=False)
 
 
+def _warn_of_repeats(outputs: list[Path]) -> None:
+    for path in outputs:
+        if path.suffix.lower() != ".geojson" and path.is_file() and path.stat().st_size:
+            warn(
+                f"{path} is added to, and without --state the logs are read from their start, "
+                "so it may get the same positions again",
+                stacklevel=2,
+            )
+
+
 def _follow(arguments: argparse.Namespace, site: dict[str, Any], files: ExitStack) -> _Job:
     if len(arguments.logs) < FEWEST_STATIONS:
         raise ValueError(f"following needs the logs of {FEWEST_STATIONS} or more stations")
@@ -184,6 +176,8 @@ def _follow(arguments: argparse.Namespace, site: dict[str, Any], files: ExitStac
     if arguments.state:
         state = files.enter_context(open_state(arguments.state, feeds, arguments.output))
     locator = state.restore(site) if state else _engines.Locator(**site)
+    if not state:
+        _warn_of_repeats(arguments.output)
     writers = open_writers(files, arguments.output, live=True)
     for path, owed in state.owed.items() if state else ():
         for fix in owed:
@@ -207,14 +201,16 @@ def run(arguments: argparse.Namespace) -> None:
     show = report.add_unless_closed if arguments.output or arguments.plot else report.add
     with ExitStack() as files:
         locator, fixes, writers = (_follow if live else _read_once)(arguments, site, files)
+        watch = SiteWatch(locator, site)
         for fix in fixes:
+            watch.add(fix)
             statuses[fix["status"]] += 1
             for writer in writers.values():
                 writer.add(fix)
             if arguments.plot:
                 site_map.add(fix)
             show(fix)
-    _warn_of_stations(locator, list(site["stations"]))
+    watch.finish()
     report.footnote = summary(statuses)
     if arguments.plot:
         site_map.draw(arguments.plot, report.footnote or "No transmissions")

@@ -9,6 +9,7 @@ written once: a restart sees from the outputs' lengths which of them are still o
 import fcntl
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -77,7 +78,8 @@ class Checkpoints:
     def copy(self, feed: Feed, lines: bytes) -> None:
         """Keeps what a remote station sent, late or not, for a later run on the whole logs."""
         if isinstance(feed, RemoteFeed):
-            path = self._folder / f"{quote(feed.station or '', safe=' ')}.jsonl"
+            name = re.sub("[/%\0]", lambda unsafe: quote(unsafe[0], safe=""), feed.station or "")
+            path = self._folder / f"{name}.jsonl"
             with appending(path) as append:
                 append(lines)
             self._unsynced.add(path)

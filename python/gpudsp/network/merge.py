@@ -74,7 +74,9 @@ class Merge:
             time.sleep(0.002 if hurried else 0.02)
 
     def _time(self, feed: Feed) -> float:
-        found = feed.ahead[0]
+        return self._time_of(feed.ahead[0], feed)
+
+    def _time_of(self, found: Logged, feed: Feed) -> float:
         return found.time_seconds + found.time_fraction - self._clock_offset(feed.station or "")
 
     def _earliest(self) -> Feed:
@@ -108,10 +110,13 @@ class Merge:
 
     def _skip_if_wild(self, feed: Feed, first: Feed) -> None:
         """Times far in the future would keep the rest of their log from being read."""
-        others = (other for other in self._feeds if other is not feed and other.ahead)
+        others = [other for other in self._feeds if other is not feed and other.ahead]
         if not (feed.is_full and all(other.at_end for other in others)):
             return
-        if self._time(feed) > self._time(first) + WILD_LEAD:
+        limit = self._time(feed) - WILD_LEAD
+        if self._time(first) >= limit:
+            return
+        if all(self._time_of(max(other.ahead), other) < limit for other in others):
             for found in feed.ahead:
                 feed.skip(found.line, "its time is over an hour ahead of the other stations")
             feed.ahead.clear()

@@ -111,6 +111,21 @@ def test_a_step_of_a_clock_spoils_nothing(station):
     assert np.abs(scene.errors(fixes)).max() < 8
 
 
+@pytest.mark.parametrize("station", ["hill", "mill", "pond"])
+@pytest.mark.parametrize("period", [2, 4, 8])
+def test_a_step_between_few_beacon_packets_gives_no_wrong_place(period, station):
+    scene = Simulation(80, stations=dict(list(STATIONS.items())[:3])).add_tag("owl", (900, -700))
+    for index in range(4):
+        scene.add_tag(f"bat{index}", (900, -600))
+    scene.lose(lambda found: found["code"] == "b2")
+    first = scene.truth["b1"][0][0]
+    scene.lose(lambda found: found["code"] == "b1" and round(found["t"] - first) % period)
+    scene.delay(1e-6, of(station, start=41.3))
+    good = [fix for fix in locate(scene, clock_span=2 * period) if fix["status"] == "ok"]
+    assert len(good) > 200
+    assert all(np.hypot(*scene.errors(good).T) < [2 * fix["semi_major"] for fix in good])
+
+
 def test_a_station_drops_out_and_returns_with_another_clock():
     scene = Simulation(60).add_tag("owl", (300, -200))
     scene.lose(of("hill", start=15, end=45))

@@ -10,7 +10,7 @@ from gnuradio import gpudsp
 from gnuradio.gpudsp.cli.locate import FIELDS
 from gnuradio.gpudsp.scene import add_fsk_packet
 
-from site_simulation import SPEED, Simulation, earth_fixed, east_north
+from site_simulation import SPEED, STATIONS, Simulation, earth_fixed, east_north
 from support import command, noise, records, refusal
 
 
@@ -91,6 +91,70 @@ def test_stations_that_are_of_no_use_are_named(tmp_path):
     assert "station hill has no detections" in done.stderr
     assert "station pond is in no position" in done.stderr
     assert len(done.stderr.splitlines()) == 2
+
+
+def warnings_of(scene, folder, *more):
+    done = command(*scene.write(folder), *more)
+    assert done.returncode == 0
+    return done.stderr.splitlines()
+
+
+@pytest.mark.parametrize("jump", [0.55, 1.0])
+def test_a_station_whose_clock_jumps_out_of_reach_is_named(tmp_path, jump):
+    scene = Simulation(150).add_tag("owl", (0, 0))
+    first = scene.truth["b2"][0][0]
+    for found in scene.detections:  # Real beacons do not keep step with each other.
+        found["t"] += 3e-7 * round(found["t"] - first) * (found["code"] == "b2")
+    scene.delay(jump, lambda found: found["station"] == "pond" and found["t"] > 50)
+    [said] = warnings_of(scene, tmp_path)
+    assert "station pond is in no position any more" in said
+
+
+def test_a_tag_that_one_station_alone_hears_is_no_fault(tmp_path):
+    scene = Simulation(130).add_tag("owl", (0, 0))
+    scene.lose(lambda f: f["code"] == "owl" and f["station"] != "hill" and f["t"] > 10)
+    assert warnings_of(scene, tmp_path) == []
+
+
+def test_clocks_that_drift_too_far_for_a_restart_are_warned_of(tmp_path):
+    scene = Simulation(200).add_tag("owl", (0, 0), period=8)
+    scene.site["clock_wander"] = 1e-8
+    for found in scene.detections:
+        found["t"] *= 1 + 9e-4 * (found["station"] == "pond") - 9e-4 * (found["station"] == "mill")
+    scene.site["max_clock_error"] = 0.3
+    assert sum("clocks have drifted" in said for said in warnings_of(scene, tmp_path)) == 1
+
+
+def test_faults_of_the_beacons_are_named(tmp_path):
+    scene = Simulation().add_tag("owl", (0, 0))
+    beacons = scene.site["beacons"]
+    beacons["B2"] = beacons.pop("b2")
+    [said] = warnings_of(scene, tmp_path)
+    assert "beacon B2 has not been heard" in said
+    beacons["b2"] = (beacons["B2"][0] + 0.003, *beacons.pop("B2")[1:])
+    [said] = warnings_of(scene, tmp_path)
+    assert "the beacon packets do not fit the site file" in said
+
+
+def test_a_site_that_cannot_notice_a_wrong_clock_is_warned_of(tmp_path):
+    scene = Simulation(stations=dict(list(STATIONS.items())[:3])).add_tag("owl", (900, -700))
+    assert warnings_of(scene, tmp_path) == []
+    del scene.site["beacons"]["b2"]
+    assert "three stations and one beacon" in warnings_of(scene, tmp_path)[0]
+
+
+def test_following_again_without_a_state_warns_of_repeats(scene, tmp_path):
+    words = "--until-idle", 0.05, "-o", tmp_path / "out.csv"
+    assert warnings_of(scene, tmp_path, *words) == []
+    assert "the same positions again" in warnings_of(scene, tmp_path, *words)[0]
+
+
+def test_a_log_that_was_cut_in_its_first_line_is_empty(scene, tmp_path):
+    words = scene.write(tmp_path)
+    (tmp_path / "wood.jsonl").write_text('{"code": "owl", "time_sec')
+    done = command(*words)
+    assert done.returncode == 0 and "12 ok" in done.stdout
+    assert "wood.jsonl, line 1, is skipped" in done.stderr
 
 
 def test_bad_usage_is_refused_and_overwrites_nothing(scene, tmp_path):

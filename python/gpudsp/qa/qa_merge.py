@@ -92,6 +92,13 @@ def test_a_log_is_read_on_past_a_time_when_its_clock_was_years_ahead(logs):
     assert logs.latest("d") >= 98 and logs.feeds[3].skipped > 3000
 
 
+def test_times_that_the_others_have_too_are_not_wild(logs):
+    logs.add("abc", [*range(30), *range(8000, 8100)])
+    logs.add("d", [8000 + each // 20 for each in range(2000)])
+    logs.run(20)
+    assert logs.latest("d") >= 98 + 8000 and logs.feeds[3].skipped == 0
+
+
 def test_a_replaced_log_is_read_from_its_start(logs):
     logs.add("abcd", range(10))
     logs.run(1)

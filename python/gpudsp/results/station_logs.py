@@ -81,6 +81,7 @@ class StationLog:
     def __iter__(self) -> Iterator[Logged]:
         ahead: list[Logged] = []
         line = passed = 0
+        text = b""
         with self.path.open("rb") as file:
             for text, first in _pieces(file):
                 line, passed = line + first, passed + len(text)
@@ -93,7 +94,8 @@ class StationLog:
                     self.skip(line, fault)
                 if len(ahead) > LOOKAHEAD:
                     yield heapq.heappop(ahead)
-        if self.skipped and not ahead:
+        only_begun = line == 1 and text.startswith(b"{") and not text.endswith(b"\n")
+        if self.skipped and not ahead and not only_begun:
             raise ValueError(f"{self.path} holds no line of `gpudsp detect --json`")
         yield from sorted(ahead)
         if self.skipped > MOST_NAMED:

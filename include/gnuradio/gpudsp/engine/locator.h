@@ -112,6 +112,10 @@ struct station_tally {
     std::uint64_t synchronised = 0; ///< Tag detections for which beacons gave its clock.
     std::uint64_t outliers = 0;
     double clock_offset = 0.0; ///< Seconds ahead of the others, to about the time of flight.
+    /// Tag detections that two others shared, but for which beacons did not give its clock.
+    std::uint64_t unsynchronised = 0;
+    std::uint64_t beacons = 0;        ///< Beacon packets that it heard.
+    std::uint64_t shared_beacons = 0; ///< Those that another station heard too.
 };
 
 /// What a locator needs, beside its stations' clock offsets, to go on where another stopped.
@@ -140,6 +144,9 @@ public:
     virtual std::vector<position_fix> collect() = 0;
 
     virtual station_tally tally(const std::string& station) const = 0;
+
+    /// The packets of this code that were heard as a beacon's.
+    virtual std::uint64_t beacon_packets(const std::string& code) const = 0;
 
     virtual locator_state state() const = 0;
 

@@ -1,0 +1,116 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Warns of stations, beacons and clocks that spoil a site's positions, while the locator runs."""
+
+from typing import Any
+
+from .. import _engines
+from ..network.feeds import notify
+from ..results import Record
+
+#: Seconds of the stations' time between looks.
+INTERVAL = 60
+#: Fewer packets than this say nothing of a station.
+LEAST_PACKETS = 5
+_COUNTS = "synchronised", "unsynchronised", "beacons", "shared_beacons"
+
+
+class SiteWatch:
+    def __init__(self, locator: Any, site: dict[str, Any]) -> None:
+        self._locator, self._site = locator, site
+        self._before = {station: dict.fromkeys(_COUNTS, 0) for station in site["stations"]}
+        self._looked: int | None = None
+        #: Stations that have been named as left out, until they are used again.
+        self._lost: set[str] = set()
+        self._said: set[str] = set()
+        if len(site["beacons"]) == 1 and len(site["stations"]) == 3:
+            notify(
+                "with three stations and one beacon, a clock that is further off than "
+                "max_clock_error goes unnoticed, and puts tags kilometres from their places"
+            )
+
+    def add(self, fix: Record) -> None:
+        if self._looked is None:
+            self._looked = fix["time_seconds"]
+        elif abs(fix["time_seconds"] - self._looked) >= INTERVAL:
+            self._looked = fix["time_seconds"]
+            self._look()
+
+    def finish(self) -> None:
+        if self._looked is not None:
+            self._look()
+        for station in self._site["stations"]:
+            tally = self._locator.tally(station)
+            if not tally.detections:
+                notify(f"station {station} has no detections")
+            elif not tally.synchronised and station not in self._lost:
+                self._name_lost(station)
+            elif tally.outliers > 3 + tally.synchronised / 10:
+                notify(
+                    f"station {station} was the outlier in {tally.outliers} of "
+                    f"{tally.synchronised} transmissions: check its place and its clock, and look "
+                    "for echoes"
+                )
+
+    def _look(self) -> None:
+        recent = {station: self._counts_since_last(station) for station in self._before}
+        self._lost -= {name for name, counts in recent.items() if _is_used(counts)}
+        lost = [name for name, counts in recent.items() if _is_left_out(counts)]
+        news = [name for name in lost if name not in self._lost]
+        all_hear_beacons = all(recent[name]["shared_beacons"] for name in lost)
+        if news and all_hear_beacons and not any(map(_is_used, recent.values())):
+            self._lost.update(lost)
+            notify(
+                "the beacon packets do not fit the site file: check the places of beacons and "
+                "stations, and that the clocks are within max_clock_error"
+            )
+        else:
+            for station in news:
+                self._name_lost(station)
+        self._look_at_beacons()
+        self._look_at_clocks()
+
+    def _counts_since_last(self, station: str) -> dict[str, int]:
+        tally, before = self._locator.tally(station), self._before[station]
+        now = self._before[station] = {name: getattr(tally, name) for name in _COUNTS}
+        return {name: now[name] - before[name] for name in _COUNTS}
+
+    def _name_lost(self, station: str) -> None:
+        self._lost.add(station)
+        since = " any more" if self._locator.tally(station).synchronised else ""
+        notify(
+            f"station {station} is in no position{since}: it needs tags and beacons in common "
+            "with two others, and a clock within max_clock_error of theirs"
+        )
+
+    def _look_at_beacons(self) -> None:
+        for code in self._site["beacons"]:
+            if not self._locator.beacon_packets(code):
+                self._say_once(code, f"beacon {code} has not been heard: is that its code's name?")
+
+    def _look_at_clocks(self) -> None:
+        drifts = [
+            self._locator.tally(station).clock_offset - sum(place[3:])
+            for station, place in self._site["stations"].items()
+        ]
+        apart = max(drifts) - min(drifts)
+        if apart > self._site.get("max_clock_error", _engines.MAX_CLOCK_ERROR):
+            self._say_once(
+                "",
+                f"the clocks have drifted {apart:.2f} s apart, beyond max_clock_error, so a "
+                "station that now restarts and sets its clock will not be grouped rightly",
+            )
+
+    def _say_once(self, subject: str, message: str) -> None:
+        if subject not in self._said:
+            self._said.add(subject)
+            notify(message)
+
+
+def _is_used(counts: dict[str, int]) -> bool:
+    return counts["synchronised"] > counts["unsynchronised"]
+
+
+def _is_left_out(counts: dict[str, int]) -> bool:
+    """A tag that only this station hears is no fault, but a beacon that only it hears is."""
+    alone = counts["beacons"] >= LEAST_PACKETS and not counts["shared_beacons"]
+    return alone or counts["unsynchronised"] >= LEAST_PACKETS + 2 * counts["synchronised"]
