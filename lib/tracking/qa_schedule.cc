@@ -240,6 +240,19 @@ TEST(schedule, a_file_has_every_packet_heard_once_at_any_load)
     }
 }
 
+TEST(schedule, after_a_gap_one_miss_ends_a_track_unless_another_tag_has_been_heard)
+{
+    const auto mute_at_5 = [](std::int64_t k) { return k != 5; };
+    for (const auto& [first, timeouts] : {std::pair{0.2, 1U}, {0.8, 0U}}) {
+        station site({{first, 1, 1, 0, mute_at_5}, {0.5, 1, 1}});
+        site.run_until(5);
+        site.plan.restart();
+        site.plan.resume(0);
+        EXPECT_EQ(site.run_until(10).timeouts, timeouts);
+        EXPECT_EQ(site.clock_of(0)->period(), 1);
+    }
+}
+
 TEST(schedule, a_removed_tag_leaves_either_queue)
 {
     station site(crowd(2, 2));

@@ -156,6 +156,9 @@ void schedule::finish_looks(const tracker_task& task, const std::vector<code_pea
 {
     std::set<std::uint32_t> heard;
     for (const code_peak& peak : peaks) {
+        if (d_tags[peak.code].in_doubt)
+            for (tag& each : d_tags)
+                each.in_doubt = false;
         tag_clock clock = *d_tags[peak.code].clock;
         clock.heard(static_cast<double>(peak.lag));
         track(peak.code, clock);
@@ -173,12 +176,16 @@ void schedule::miss(look due, bool skipped)
         ++d_counts.misses;
         d_counts.skipped += skipped ? 1 : 0;
     }
+    tag& missed = d_tags[due.code];
+    const bool astray =
+        missed.in_doubt && !skipped && (clock.expects_packet() || clock.period() == 0);
     clock.pass();
-    if (!clock.timed_out(d_config.timeout))
+    if (!astray && !clock.timed_out(d_config.timeout))
         return track(due.code, clock);
     unqueue(due.code);
     d_searching.insert(due.code);
-    d_tags[due.code].search_from = due.centre - d_config.margin;
+    missed.search_from =
+        std::exchange(missed.in_doubt, false) ? any_lag : due.centre - d_config.margin;
     ++d_counts.timeouts;
 }
 
@@ -219,6 +226,7 @@ void schedule::restart()
     for (tag& each : d_tags) {
         each.before_restart = std::exchange(each.clock, std::nullopt);
         each.search_from = any_lag;
+        each.in_doubt = false;
     }
     for (const look& due : std::exchange(d_tracking, {}))
         d_searching.insert(due.code);
@@ -234,6 +242,7 @@ void schedule::resume(double origin)
         if (auto clock = std::exchange(d_tags[code].before_restart, std::nullopt)) {
             clock->move_origin(origin);
             track(code, *clock);
+            d_tags[code].in_doubt = true;
         }
 }
 

@@ -90,6 +90,7 @@ public:
     void restart();
 
     /// Takes up the tracks that restart() dropped. The new stream begins at `origin` of the old.
+    /// Until one of them bears that out, a single miss returns a tag to the search.
     void resume(double origin);
 
 private:
@@ -99,6 +100,7 @@ private:
         double carrier = 0;             ///< Hz, as in code_peak.
         std::optional<tag_clock> clock; ///< While it is tracked.
         std::optional<tag_clock> before_restart;
+        bool in_doubt = false; ///< Its prediction rests on a gap's length, which may be wrong.
     };
 
     look look_for(std::uint32_t code) const;

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Searches INPUT for tags that send at regular times, and follows those that it has heard.
 
-The lines are those of `gpudsp detect`. From a file or a pipe nothing is skipped. A radio never
-waits: if the work is too much, some is skipped, and a warning says so.
+The lines are those of `gpudsp detect`. A tag that has been heard is looked for only where its
+period predicts it. A file or a pipe waits for the work. A radio never waits: if the work is too
+much, some is skipped, and a warning says so.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import json
 import sys
 import warnings
 from collections import Counter
+from collections.abc import Collection
 from typing import Any
 
 from .. import tag_tracker
@@ -88,8 +90,37 @@ class _Statuses:
         coverage = 1 - self._unsearched / max(self._samples, 1)
         if self._totals["skipped"] or coverage < 0.9:
             warnings.warn(
-                f"the tracker fell behind: it searched {coverage:.0%} of the time, "
-                f"and skipped {self._totals['skipped']} predicted packets",
+                f"the tracker fell behind, or the radio lost samples: it searched {coverage:.0%} "
+                f"of the time, and skipped {self._totals['skipped']} predicted packets",
+                stacklevel=1,
+            )
+
+
+class _PeriodWatch:
+    """Names each tag whose packets keep coming at other than whole seconds apart.
+
+    Only the search finds such a tag, and after each find the tracker looks in the wrong places.
+    """
+
+    #: So many odd intervals in a row, none longer, are not false alarms.
+    IN_A_ROW, LONGEST = 3, 60
+
+    def __init__(self, exempt: Collection[str], margin: float) -> None:
+        self._exempt, self._margin = set(exempt), margin
+        self._last: dict[str, tuple[int, float]] = {}
+        self._odd: Counter[str] = Counter()
+
+    def add(self, found: dict[str, Any]) -> None:
+        code, now = found["code"], (found["time_seconds"], found["time_fraction"])
+        before, self._last[code] = self._last.get(code, now), now
+        interval = now[0] - before[0] + now[1] - before[1]
+        is_odd = 0 < interval < self.LONGEST and abs(interval - round(interval)) > self._margin
+        self._odd[code] = self._odd[code] + 1 if is_odd else 0
+        if self._odd[code] == self.IN_A_ROW and code not in self._exempt:
+            self._exempt.add(code)
+            warnings.warn(
+                f"{code} does not send every 1, 2, 4 or 8 s, so most of its packets are missed: "
+                f"give --period {code}=SECONDS",
                 stacklevel=1,
             )
 
@@ -98,18 +129,23 @@ def run(arguments: argparse.Namespace) -> None:
     stream = Stream(arguments)
     settings = receiver_arguments(arguments, stream)
     periods = dict(arguments.period)
+    period, live = periods.pop("", None), isinstance(stream.input, Radio)
     tracker = tag_tracker(
         **settings,
-        period=periods.pop("", None),
+        period=period,
         periods=periods,
         margin=arguments.margin,
         timeout=arguments.timeout,
         ring_seconds=arguments.ring,
         status_interval=arguments.status or 1.0,
-        source="radio" if isinstance(stream.input, Radio) else "file",
+        source="radio" if live else "file",
     )
     statuses = _Statuses(stream.start, arguments.status is not None)
-    sink = MessageSink(statuses.add)
-    stream.graph.msg_connect(tracker, "status", sink, "in")
-    list_detections(arguments, stream, tracker, settings, [sink], statuses.summary)
-    statuses.warn_of_load()
+    sinks = [MessageSink(statuses.add)]
+    stream.graph.msg_connect(tracker, "status", sinks[0], "in")
+    if period is None:
+        sinks.append(MessageSink(_PeriodWatch(periods, arguments.margin).add))
+        stream.graph.msg_connect(tracker, "detections", sinks[1], "in")
+    list_detections(arguments, stream, tracker, settings, sinks, statuses.summary)
+    if live:
+        statuses.warn_of_load()

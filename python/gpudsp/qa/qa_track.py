@@ -88,6 +88,16 @@ def test_tracks_cross_a_timed_gap_but_not_a_retune(backend, retune, skipped):
     assert (tracker.gaps(), total(statuses, "skipped")) == (1, skipped)
 
 
+@pytest.mark.parametrize("error", [-0.01, 0.01, 0.2])
+def test_tags_are_found_again_at_once_if_a_gap_s_length_is_wrong(backend, error):
+    sent = 0.25 + 0.5 * np.arange(10)
+    x = np.delete(scene(5, owl=sent), slice(2 * RATE, 3 * RATE))
+    after = int(3 + error), (3 + error) % 1
+    tags = [tag(0, "rx_time", (0, 0.0)), tag(2 * RATE, "rx_time", after)]
+    _, found, _ = track(backend, x, tags, period=0.5)
+    assert times_of(found) == pytest.approx([*sent[:4], *sent[6:] + error], abs=1e-4)
+
+
 def test_codes_and_periods_outlive_a_change_of_rate(backend):
     x = np.concatenate([scene(1, owl=[0.1, 0.4, 0.7]), scene(1, 2 * RATE, owl=[0.2, 0.5, 0.8])])
     _, found, _ = track(backend, x, [tag(RATE, "rx_rate", 2.0 * RATE)], periods={"owl": 0.3})
@@ -196,3 +206,13 @@ def test_the_command_lists_what_detect_lists(backend, tmp_path):
     wanted = [one | {"format_version": 1} for one in wanted]
     assert logged == [pytest.approx(one, rel=1e-3, abs=1e-3) for one in wanted]
     assert '"swift", but must be that of a code' in refusal("track", *words, "--period", "swift=1")
+
+
+def test_the_command_names_a_tag_whose_period_cannot_be_learnt(tmp_path):
+    x = scene(60, owl=np.arange(0.3, 59, 2), bat=np.arange(0.1, 59, 2.37))
+    x.tofile(tmp_path / "x.cf32")
+    (tmp_path / "codes.txt").write_text("".join(f"{name} {HEX[name]}\n" for name in HEX))
+    words = "track", tmp_path / "x.cf32", *FLAGS, "--codes", tmp_path / "codes.txt"
+    [said] = command(*words).stderr.splitlines()
+    assert "give --period bat=SECONDS" in said
+    assert command(*words, "--period", "bat=2.37").stderr == ""
