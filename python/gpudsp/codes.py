@@ -4,7 +4,9 @@
 import codecs
 import os
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
+from warnings import warn
 
 import numpy as np
 
@@ -36,8 +38,7 @@ def read_codes(path: str | os.PathLike[str]) -> dict[str, Array]:
     """
     codes: dict[str, Array] = {}
     for row, (number, fields) in enumerate(_rows(path)):
-        # Only a word such as "hex" makes a header, so that a mistyped first code is not skipped.
-        if row == 0 and _HEADING.search(fields[-1]):
+        if row == 0 and _is_header(fields):
             continue
         try:
             if len(fields) != 2:
@@ -51,6 +52,7 @@ def read_codes(path: str | os.PathLike[str]) -> dict[str, Array]:
             raise ValueError(f"{path}, line {number}: {fault}") from None
     if not codes:
         raise ValueError(f"{path}: there are no codes")
+    _warn_of_twins(path, codes)
     return codes
 
 
@@ -58,6 +60,22 @@ def code_lines(codes: Mapping[str, Array]) -> Iterator[bytes]:
     """The lines of a codes file, for codes of whole bytes."""
     for name, bits in codes.items():
         yield f"{name} {np.packbits(bits).tobytes().hex()}\n".encode()
+
+
+def _is_header(fields: list[str]) -> bool:
+    """Only a word such as "hex" makes one, so that a mistyped first code is not skipped."""
+    return bool(_HEADING.search(fields[-1])) and not any(map(_HEX.fullmatch, fields[1:]))
+
+
+def _warn_of_twins(path: str | os.PathLike[str], codes: Mapping[str, Array]) -> None:
+    names: dict[tuple[int, bytes], str] = {}
+    for name, bits in codes.items():
+        if (twin := names.setdefault((len(bits), np.packbits(bits).tobytes()), name)) != name:
+            warn(
+                f"{path}: {twin} and {name} have the same code, so each packet counts as both",
+                stacklevel=3,
+            )
+            return
 
 
 def _rows(path: str | os.PathLike[str]) -> Iterator[tuple[int, list[str]]]:
@@ -69,10 +87,16 @@ def _rows(path: str | os.PathLike[str]) -> Iterator[tuple[int, list[str]]]:
             if len(line) > LONGEST_LINE:
                 raise ValueError(f"{path}, line {number}: longer than {LONGEST_LINE} characters")
             fields = _fields(line)
-            if not all(field.isprintable() for field in fields):
-                raise ValueError(f"{path}, line {number}: this is not UTF-8 text")
+            if not (joined := "".join(fields)).isprintable():
+                raise ValueError(f"{path}, line {number}: {_unprintable(joined)}")
             if fields:
                 yield number, fields
+
+
+def _unprintable(text: str) -> str:
+    odd = next(character for character in text if not character.isprintable())
+    name = unicodedata.name(odd, "")  # Bytes that are not text have none.
+    return f"it has the character {name}" if name else "this is not UTF-8 text"
 
 
 def _fields(line: str) -> list[str]:

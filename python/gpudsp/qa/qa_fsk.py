@@ -178,6 +178,8 @@ def test_codes_files_read_the_same_however_they_were_saved(content, tmp_path):
     [
         (b"owl a5g\nbat 01\n", 'line 1: "a5g" is not hexadecimal'),
         (b"owl a5\n\nbat\n", "line 3: expected 2 fields"),
+        (b"owl,a5,new code\nbat,01\n", "line 1: expected 2 fields"),
+        ("barn\u00a0owl,a5\n".encode(), "line 1: it has the character NO-BREAK SPACE"),
         (b"owl a5\nowl 01\n", "line 2: the name"),
         (b"owl a5\n\xff\x00 01\n", "line 2: this is not UTF-8"),
         pytest.param(b"owl " + b"a" * 20000, "line 1: longer than", id="long"),
@@ -188,6 +190,12 @@ def test_a_wrong_codes_file_is_refused_by_line(content, words, tmp_path):
     (tmp_path / "codes").write_bytes(content)
     with pytest.raises(ValueError, match=words):
         gpudsp.read_codes(tmp_path / "codes")
+
+
+def test_two_names_of_one_code_are_warned_of(tmp_path):
+    (tmp_path / "codes").write_text("owl a5\nbat a50\ntern 0xA5\n")
+    with pytest.warns(UserWarning, match="owl and tern have the same code"):
+        assert len(gpudsp.read_codes(tmp_path / "codes")) == 3
 
 
 @pytest.fixture
