@@ -2,7 +2,8 @@
 """Finds GPS satellites, UMTS cells or LTE cells in INPUT, and lists them strongest first.
 
 `sample` is where the first code period or frame starts, and `frequency_offset` is in Hz from
---offset. Only the start of INPUT is searched, unless --interval is given.
+--offset. Without --interval, only the start is searched: of INPUT, or of each part if a recording
+holds several tunings.
 """
 
 import argparse
@@ -54,7 +55,10 @@ FIELDS = {
     "score": Field("", ".3f"),
     "time_seconds": Field("s"),
     "time_fraction": Field("s"),
+    "center_frequency": Field("Hz"),
 }
+#: Seconds. The blocks pass over anything shorter.
+SHORTEST_DWELL = 1e-3
 
 
 def _ids(text: str) -> list[int]:
@@ -97,9 +101,8 @@ def _dwell(arguments: argparse.Namespace) -> float:
 
 
 def _open(arguments: argparse.Namespace) -> Stream:
-    if arguments.interval is None and not (arguments.count or arguments.duration):
-        arguments.duration = _dwell(arguments) + max(arguments.settle, 0)
-    return Stream(arguments)
+    once = _dwell(arguments) + max(arguments.settle, 0) if arguments.interval is None else None
+    return Stream(arguments, once)
 
 
 def _fields(arguments: argparse.Namespace) -> dict[str, Field]:
@@ -127,6 +130,9 @@ def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
 
 
 def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) -> None:
+    needed = math.floor((SHORTEST_DWELL + max(arguments.settle, 0)) * stream.sample_rate)
+    if stream.count is not None and stream.count < needed:
+        raise ValueError(f"{stream.name}: a search needs {needed} samples, not {stream.count}")
     system, fields = SYSTEMS[arguments.system], _fields(arguments)
     drawn: list[Record] = []
 
@@ -140,7 +146,7 @@ def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) ->
     with open_output(arguments, stream, fields, annotate=annotate) as output:
 
         def add(found: Record) -> None:
-            cell = {field: found[field] for field in fields}
+            cell: dict[str, Any] = {field: found.get(field) for field in fields}
             cell["sample"] += stream.start  # The block counts from --start.
             output.add(cell)
             if arguments.plot:

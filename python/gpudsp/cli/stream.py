@@ -17,6 +17,7 @@ from ..radios import Radio
 from ..recordings.source import RecordingSource
 from ..sinks import MessageSink
 from .inputs import open_input
+from .report import say
 
 #: A radio that sends nothing for this long has failed.
 SILENT_SECONDS = 5.0
@@ -26,10 +27,11 @@ GAPS_WARNING = "gaps in the input"
 class Stream:
     """Connect blocks to `source` in `graph`, then call `run`.
 
-    Positions that the blocks report count from `start` in the recording.
+    Positions that the blocks report count from `start` in the recording. `enough` is the
+    seconds to read if the user names no length, and the input has one tuning as far as is known.
     """
 
-    def __init__(self, arguments: argparse.Namespace) -> None:
+    def __init__(self, arguments: argparse.Namespace, enough: float | None = None) -> None:
         self.input = given = open_input(arguments)
         if given.sample_rate is None:
             raise ValueError(f"{arguments.input}: the sample rate is unknown; give --rate")
@@ -42,8 +44,10 @@ class Stream:
         self.live = given.samples is None
         #: None if the input does not say how long it is.
         self.count: int | None = arguments.count
-        if arguments.duration:
-            self.count = max(1, round(arguments.duration * self.sample_rate))
+        if self.count or (not isinstance(given, Radio) and given.is_retuned):
+            enough = None
+        if seconds := arguments.duration or enough:
+            self.count = max(1, round(seconds * self.sample_rate))
         if given.samples is not None:
             if given.samples <= self.start:
                 raise ValueError(f"{self.name}: there are no samples from --start {self.start} on")
@@ -134,6 +138,8 @@ class Stream:
                     ended.wait(0.05)
             finally:
                 self.graph.stop()
+                if not ended.wait(2) and _in_main_thread():
+                    say("finishing the work in hand; Ctrl-C quits at once")
                 ended.wait()
         return False
 

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The searches for GPS satellites and for UMTS and LTE cells, on simulated signals."""
 
+import json
+
 import numpy as np
 import pytest
 from gnuradio import gpudsp, gr
@@ -149,6 +151,44 @@ def test_noise_spurs_silence_and_nan_hold_no_cell(backend, system, rate):
         assert gpudsp.find_cells(x, system, rate, ids=ids, backend=backend) == []
 
 
+def sky(*satellites, seed=1):
+    """Each is a PRN, a Doppler shift and a C/N0."""
+    x = unit_noise(80000, seed)
+    for prn, doppler, cn0 in satellites:
+        x += signals.gps_signal(prn, 4e6, 80000, 111.1 * prn, doppler) * amplitude(cn0) / 2e3
+    return x
+
+
+def test_a_strong_satellite_that_was_not_asked_for_makes_no_ghosts(backend):
+    x = sky((3, 2345, 50), (5, -1500, 52), (10, 400, 40))
+    ids = [prn for prn in range(1, 33) if prn not in (3, 5)]
+    assert set(by_id(gpudsp.find_cells(x, "gps", 4e6, ids=ids, backend=backend))) == {10}
+
+
+@pytest.mark.parametrize("doppler", [11345, 16445, -20700, 31000])
+def test_a_strong_satellite_beyond_max_offset_is_right_or_absent(backend, doppler):
+    for seed in 1, 2:
+        x = sky((3, doppler, 53), (20, 1000, 44), seed=seed)
+        found = by_id(gpudsp.find_cells(x, "gps", 4e6, backend=backend))
+        assert set(found) - {3} == {20}
+        if 3 in found or abs(doppler) < 12000:
+            assert found[3]["frequency_offset"] == pytest.approx(doppler, abs=10)
+
+
+def test_the_command_searches_each_tuning_of_a_recording(tmp_path):
+    x = [signals.lte_signal(id, 1.92e6, 200_000, 500) + 0.3 * unit_noise(200_000) for id in (7, 90)]
+    described = {
+        "global": {"core:datatype": "cf32_le", "core:sample_rate": 1.92e6, "core:version": "1.0.0"},
+        "captures": [
+            {"core:sample_start": 200_000 * i, "core:frequency": 8e8 + 1e7 * i} for i in (0, 1)
+        ],
+    }
+    np.concatenate(x).astype(np.complex64).tofile(tmp_path / "in.sigmf-data")
+    (tmp_path / "in.sigmf-meta").write_text(json.dumps(described))
+    cells = records("search", "lte", tmp_path / "in.sigmf-meta", "--max-offset", "0")
+    assert [(cell["id"], cell["center_frequency"]) for cell in cells] == [(7, 8e8), (90, 8.1e8)]
+
+
 def test_a_block_searches_at_each_interval_and_keeps_time(backend):
     x = signals.gps_signal(5, 2.5e6, 62500, 700.2, 0) * 0.2 + unit_noise(62500)
     block = gpudsp.gps_search(2.5e6, 0, 500, 0.004, 0.01, [5, 6], backend=backend)
@@ -183,6 +223,9 @@ def test_the_command_draws_what_it_found_or_nothing(tmp_path, system):
 def test_refusals_name_their_cause(tmp_path):
     noise(5000).tofile(tmp_path / "in.cf32")
     assert "hold the signal" in refusal("search", "umts", tmp_path / "in.cf32", "--rate", "2M")
+    for short in ("--count", 3000), ("--settle", 0.001):
+        words = "search", "gps", tmp_path / "in.cf32", "--rate", "4M", *short
+        assert "a search needs" in refusal(*words)
     for given, words in [
         ({"system": "gsm"}, "one of gps, umts, lte"),
         ({"ids": [33]}, "an id is 33"),

@@ -50,6 +50,10 @@ class Recording:
         """The first that the recording states."""
         return next((each.frequency for each in self.segments if each.frequency is not None), None)
 
+    @property
+    def is_retuned(self) -> bool:
+        return len({each.frequency for each in self.segments} - {None}) > 1
+
     def sigmf_metadata(self, beside: Path) -> dict[str, Any]:
         """Valid SigMF metadata about this recording, for a .sigmf-meta file at `beside`."""
         from .sigmf_export import metadata_of  # That module builds on this one.

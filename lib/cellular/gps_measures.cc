@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "cellular/gps_measures.h"
+
+#include "correlate/replica_fitter.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace gr::gpudsp::gps {
+
+namespace {
+
+constexpr int periods_in_bit = 20;
+
+/// The magnitude of the sum over all periods, with the best bit edge and the best data bits.
+double coherent_height(const std::vector<cdouble>& periods)
+{
+    double best = 0;
+    for (std::size_t edge = 0; edge < periods_in_bit; ++edge) {
+        cdouble total = 0, bit = 0;
+        for (std::size_t i = 0; i < periods.size(); ++i) {
+            bit += periods[i];
+            if (i % periods_in_bit == edge || i + 1 == periods.size()) {
+                total += (total * std::conj(bit)).real() < 0 ? -bit : bit;
+                bit = 0;
+            }
+        }
+        best = std::max(best, std::abs(total));
+    }
+    return best;
+}
+
+/// Sums of `x` with the code and `doppler` taken off, `parts` to a period. Periods begin at the
+/// code's start, as bits do.
+std::vector<cfloat> despread(std::vector<cfloat> x, const std::vector<cfloat>& replica, int lag,
+                             double doppler, int parts)
+{
+    rotate(x.data(), x.size(), -doppler / rate);
+    std::vector<cfloat> sums((x.size() / period + 2) * parts);
+    for (std::size_t n = 0; n < x.size(); ++n) {
+        const std::size_t place = n + period - lag;
+        sums[place / (period / parts)] += times_conjugate(x[n], replica[place % period]);
+    }
+    return sums;
+}
+
+double main_lobe(const std::vector<cfloat>& x, const std::vector<cfloat>& replica, int lag,
+                 double doppler)
+{
+    constexpr int parts = 32, steps = 24;
+    constexpr double step = 500;
+    const std::vector<cfloat> sums = despread(x, replica, lag, doppler, parts);
+    std::vector<double> powers(2 * steps + 1);
+    for (int k = -steps; k <= steps; ++k)
+        for (std::size_t first = 0; first < sums.size(); first += parts)
+            powers[steps + k] +=
+                std::norm(turned_sum(&sums[first], parts, -k * step * 1e-3 / parts));
+    const auto best = std::max_element(powers.begin(), powers.end());
+    const auto moved = static_cast<double>(best - powers.begin() - steps);
+    return *best > 2 * powers[steps] ? doppler + step * moved : doppler;
+}
+
+/// `replica` at a delay of `phase` values, whole or not.
+std::vector<cfloat> delayed(const std::vector<cfloat>& replica, double phase)
+{
+    return periodic_filter(period, period, [&](int harmonic) {
+        return cfloat(std::polar(1.0, -2 * pi * harmonic * phase / period));
+    })(replica);
+}
+
+} // namespace
+
+double energy_of(const cfloat* values, std::size_t count)
+{
+    return std::accumulate(values, values + count, 0.0,
+                           [](double sum, cfloat value) { return sum + std::norm(value); });
+}
+
+void phase_profile::measure(const std::vector<cfloat>& x, const std::vector<cfloat>& replica,
+                            double doppler)
+{
+    std::copy(replica.begin(), replica.end(), d_forward.in());
+    const cfloat* transformed = d_forward.run();
+    const std::vector<cfloat> spectrum(transformed, transformed + period);
+    const double replica_energy = energy_of(replica.data(), period);
+    d_cross.clear();
+    d_scores.assign(period, 0);
+    for (std::size_t first = 0; first + period <= x.size(); first += period)
+        if (const double energy = energy_of(&x[first], period); energy > 1e-6)
+            add_period(&x[first], spectrum, doppler, period * std::sqrt(energy * replica_energy));
+    for (float& score : d_scores)
+        score /= static_cast<float>(periods());
+}
+
+void phase_profile::add_period(const cfloat* x, const std::vector<cfloat>& spectrum, double doppler,
+                               double norm)
+{
+    std::copy_n(x, period, d_forward.in());
+    rotate(d_forward.in(), period, -doppler / rate);
+    const cfloat* bins = d_forward.run();
+    const auto scale = static_cast<float>(1 / norm);
+    // From the lowest frequency up, which only turns the lags.
+    for (int bin = 0; bin < period; ++bin)
+        d_inverse.in()[bin ^ (period / 2)] = times_conjugate(bins[bin], spectrum[bin]) * scale;
+    d_cross.insert(d_cross.end(), d_inverse.in(), d_inverse.in() + period);
+    const cfloat* lags = d_inverse.run();
+    for (int lag = 0; lag < period; ++lag)
+        d_scores[lag] += times_conjugate(lags[lag], lags[lag]).real();
+}
+
+double phase_profile::between(double lag) const
+{
+    double sum = 0;
+    for (std::size_t first = 0; first < d_cross.size(); first += period)
+        sum += std::norm(turned_sum(&d_cross[first], period, lag / period));
+    return sum / periods();
+}
+
+phase_profile::background phase_profile::around(int lag) const
+{
+    constexpr int main_lobe = 8;
+    constexpr int count = period - 2 * main_lobe - 1;
+    background found{};
+    for (int step = main_lobe + 1; step < period - main_lobe; ++step) {
+        const double score = d_scores[(lag + step) % period];
+        found.mean += score / count;
+        found.variance += score * score / count;
+        found.highest = std::max(found.highest, score);
+    }
+    found.variance -= found.mean * found.mean;
+    return found;
+}
+
+double refined_doppler(const std::vector<cfloat>& x, const std::vector<cfloat>& replica, int lag,
+                       double doppler)
+{
+    constexpr int parts = 8;
+    constexpr double reach = 450;
+    doppler = main_lobe(x, replica, lag, doppler);
+    const std::vector<cfloat> sums = despread(x, replica, lag, doppler, parts);
+    const double step = rate / static_cast<double>(x.size()) / 16;
+    const auto steps = static_cast<int>(reach / step);
+    std::vector<cdouble> periods(sums.size() / parts);
+    std::vector<double> heights;
+    for (int k = -steps; k <= steps; ++k) {
+        const double turns = -k * step * 1e-3;
+        for (std::size_t i = 0; i < periods.size(); ++i)
+            periods[i] = turned_sum(&sums[i * parts], parts, turns / parts) *
+                         std::polar(1.0, 2 * pi * turns * static_cast<double>(i));
+        heights.push_back(coherent_height(periods));
+    }
+    const auto best = std::max_element(heights.begin() + 1, heights.end() - 1);
+    const auto place = static_cast<double>(best - heights.begin() - steps);
+    return doppler + step * (place + vertex_of(best[-1], best[0], best[1]));
+}
+
+void subtract(std::vector<cfloat>& x, const std::vector<cfloat>& replica, double phase,
+              double doppler)
+{
+    const std::vector<cfloat> shifted = delayed(replica, phase);
+    rotate(x.data(), x.size(), -doppler / rate);
+    std::size_t end = std::llround(phase + period) % period;
+    for (std::size_t first = 0; first < x.size();
+         first = end, end = std::min(end + period, x.size())) {
+        cfloat sum = 0;
+        float energy = 1e-20F;
+        for (std::size_t n = first; n < end; ++n) {
+            sum += times_conjugate(x[n], shifted[n % period]);
+            energy += std::norm(shifted[n % period]);
+        }
+        for (std::size_t n = first; n < end; ++n)
+            x[n] -= sum / energy * shifted[n % period];
+    }
+    rotate(x.data(), x.size(), doppler / rate);
+}
+
+} // namespace gr::gpudsp::gps
