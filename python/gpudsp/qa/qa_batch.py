@@ -9,6 +9,7 @@ import signal
 import socket
 import subprocess
 import sys
+from resource import RLIMIT_FSIZE, setrlimit
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from batch_support import DETECT, assert_same, dask_cluster, parsed, running, sc
 from gnuradio.gpudsp.bench import Setup
 from gnuradio.gpudsp.bench import batch as bench
 from gnuradio.gpudsp.cli.batch import State
+from gnuradio.gpudsp.cli.batch.lists import with_lists_read
 
 from support import command, records, refusal, until
 
@@ -95,6 +97,33 @@ def test_if_every_file_is_refused_the_status_is_2_and_the_old_output_stays(sched
     done = command("batch", "spectrum", "a", "b", "--fft-size", 3, *scheduler, "-o", "all.jsonl")
     assert (done.returncode, done.stdout, done.stderr.count("fft_size is 3")) == (2, "", 2)
     assert (tmp_path / "all.jsonl").read_text() == "old"
+
+
+def test_after_a_full_disk_the_old_output_stays_and_the_rest_is_done_later(tmp_path):
+    (tmp_path / "all.jsonl").write_text("old")
+    words = ["batch", "spectrum", "b", "long", "--averages", 8, "--peaks", 1, "--workers", 1]
+    words += ["--backend", "cpu", "--piece", "1M", "-o", "all.jsonl"]
+    done = command(*words, preexec_fn=lambda: setrlimit(RLIMIT_FSIZE, (200_000,) * 2))
+    assert done.returncode == 1 and "File too large" in done.stderr, done.stderr
+    assert (tmp_path / "all.jsonl").read_text() == "old"
+    assert [each["file"] for each in parsed((tmp_path / "all.partial.jsonl").read_text())] == ["b"]
+    assert "resuming: 1 of 2" in command(*words).stderr
+    assert len(parsed((tmp_path / "all.jsonl").read_text())) == 1 + 4_000_000 // (8 * 4096)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_a_list_reads_the_same_however_it_was_saved(tmp_path, encoding, ending):
+    names = ["höhe 1.cf32", "@b", "--c"]
+    (tmp_path / "list").write_bytes(ending.join([*names, "", ""]).encode(encoding))
+    assert with_lists_read(["a", "@list"]) == ["a", *names]
+
+
+def test_a_list_that_is_none_is_refused(tmp_path):
+    (tmp_path / "empty").write_text("\n")
+    assert "empty names no recording" in refusal("batch", "spectrum", "@empty")
+    assert "not a list of names" in refusal("batch", "spectrum", "@b.sigmf-data")
+    assert "absent: No such file" in refusal("batch", "spectrum", "@absent")
 
 
 def test_a_killed_worker_loses_and_doubles_nothing(tmp_path):

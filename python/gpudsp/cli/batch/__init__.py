@@ -20,6 +20,7 @@ from ..output import Field, Output
 from ..report import Report, say
 from .cluster import Workers, connected, local_backends, local_cluster
 from .entries import Entry, check_usage, describe_job, entries_of, one_output
+from .lists import with_lists_read
 from .progress import Progress
 from .schedule import settle_in_order
 from .state import State
@@ -43,16 +44,13 @@ class _JobParser(options.Parser):
             del settings["type"]
         return super().add_argument(*names, **settings)
 
-    def convert_arg_line_to_args(self, arg_line: str) -> list[str]:
-        return [arg_line] if arg_line else []
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     jobs = parser.add_subparsers(
         dest="job", required=True, metavar="JOB", help=", ".join(JOBS), parser_class=_JobParser
     )
     for name in JOBS:
-        job = jobs.add_parser(name, description=__doc__, fromfile_prefix_chars="@")
+        job = jobs.add_parser(name, description=__doc__)
         import_module(f"..{name}", __name__).add_arguments(job)
         group = job.add_argument_group("batch")
         where = group.add_mutually_exclusive_group()
@@ -80,6 +78,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    arguments.files = with_lists_read(arguments.files)
     check_usage(arguments)
     backends = [arguments.backend] if arguments.scheduler else local_backends(arguments)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -96,7 +95,7 @@ def run(arguments: argparse.Namespace) -> int:
         except KeyboardInterrupt:
             say(f"interrupted; the same command goes on from {state.folder}")
             raise
-        state.keep = bool(arguments.state) or status == 1
+        state.keep = bool(arguments.state)
     return status
 
 
@@ -141,10 +140,12 @@ def _list(arguments: argparse.Namespace, entries: list[Entry], workers: Workers 
                 add({"file": entry.name, **record})
         failures = [entry.failure for entry in entries if entry.failure]
         refused = all(failure.is_refusal for failure in failures)
-        if len(failures) == len(entries):  # Raising leaves an older output file as it was.
+        lacking = f"{len(failures)} of {len(entries)} recordings gave no result"
+        # Raising leaves an older output file as it was.
+        if len(failures) == len(entries):
             raise (ValueError if refused else RuntimeError)("no recording gave a result")
-    if not failures:
-        return 0
-    again = "" if refused else "; the same command tries them again"
-    say(f"{len(failures)} of {len(entries)} recordings gave no result{again}")
-    return SOME_REFUSED if refused else 1
+        if not refused:
+            raise RuntimeError(f"{lacking}; the same command tries them again")
+    if failures:
+        say(lacking)
+    return SOME_REFUSED if failures else 0

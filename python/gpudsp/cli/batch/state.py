@@ -7,6 +7,7 @@ or run twice, and what exists is done.
 
 import fcntl
 import hashlib
+import io
 import json
 import os
 import re
@@ -147,7 +148,9 @@ def saving_findings(path: Path) -> Iterator[Receive]:
             with lock:
                 file.write(line.encode() + b"\n")
                 if "row" in finding:
-                    np.save(file, finding["row"], allow_pickle=False)
+                    # Writing to a file itself, NumPy would not say that the disk is full.
+                    np.save(row := io.BytesIO(), finding["row"], allow_pickle=False)
+                    file.write(row.getbuffer())
 
         yield save
 
