@@ -30,6 +30,8 @@ public:
     void set_noise_variance(double variance) override { d_engine->set_noise_variance(variance); }
 
 private:
+    bool input_is_samples() const override { return false; }
+
     std::shared_ptr<mimo_engine> d_engine;
 };
 

@@ -165,7 +165,8 @@ void row_adapter::tag_rows(std::size_t rows, std::uint64_t first_item)
         tag_row(keys().rx_time, to_pmt(clock().time_of(position)));
         if (const auto frequency = center_frequency())
             tag_row(keys().rx_freq, pmt::from_double(*frequency));
-        tag_row(keys().sample, pmt::from_uint64(position));
+        if (input_is_samples())
+            tag_row(keys().sample, pmt::from_uint64(position));
         describe_row(*d_batch, d_row + i);
     }
 }

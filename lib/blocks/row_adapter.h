@@ -44,6 +44,9 @@ private:
     /// If not, only a segment's first row is described: tags cost about a microsecond a row.
     virtual bool describes_every_row() const { return clock().stamped(); }
 
+    /// If not, it is another block's rows, whose `sample` tags are forwarded.
+    virtual bool input_is_samples() const { return true; }
+
     /// Whether a row is one sample of a stream, and not a vector.
     virtual bool rows_are_samples() const { return d_row_sizes[0] == 1; }
 

@@ -118,6 +118,18 @@ def test_the_blocks_in_a_chain_separate_two_layers(backend):
     assert [row for row, own in enumerate(sinks[0].tags) if "mark" in own] == [3]
 
 
+def test_the_detector_keeps_the_demodulator_s_positions(backend):
+    demodulator = gpudsp.ofdm_demodulator(128, start=100, backend=backend)
+    detector = gpudsp.mimo_detector(1, 1, 1, "zf", 72, backend=backend)
+    graph, sink = gr.top_block(), blocks.vector_sink_c(14 * 72)
+    x = source(noise(100 + 3 * 1920), [tag(0, "rx_time", (9, 0.5))])
+    graph.connect(x, demodulator, detector, sink)
+    graph.connect(source(np.ones((3, 72), np.complex64)), (detector, 1))
+    run(graph)
+    positions = [str(each.value) for each in sink.tags() if str(each.key) == "sample"]
+    assert positions == ["100", "2020", "3940"]
+
+
 def test_the_demodulator_keeps_its_place_through_a_gap(backend):
     grid = random(6 * 14, 72)
     x = np.r_[noise(100), gpudsp.ofdm_modulate(grid, 128, backend="cpu")]
