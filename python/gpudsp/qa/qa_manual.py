@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The manual's commands and Python, run as they stand on simulated files, and its links.
 
-A radio is replaced by a short recording. What names another machine is only parsed, and so are
-the slow commands unless GPUDSP_WHOLE_MANUAL=1.
+A radio is replaced by a short recording, and the soak is cut short. What names another machine is
+only parsed, and so are the slow commands unless GPUDSP_WHOLE_MANUAL=1.
 """
 
 import json
@@ -96,6 +96,7 @@ def test_commands_run(page, folder):
             continue
         if RADIO.search(line):
             line = re.sub(r"--(gain|averages) \S+", "", RADIO.sub("station.ci16", line))
+        line = re.sub(r"bench soak.*", "bench soak --seconds 20", line)
         line = line.replace("'", "")  # The shell expands what the manual leaves to it.
         with open(folder / "rtl_sdr", "rb") as piped:
             done = subprocess.run(
