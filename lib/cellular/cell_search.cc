@@ -131,6 +131,8 @@ std::string to_string(radio_system system) { return facts_of(system).name; }
 
 double default_dwell(radio_system system) { return facts_of(system).dwell; }
 
+double shortest_dwell(radio_system system) { return facts_of(system).shortest_dwell; }
+
 cell_settings settings_of(radio_system system, const cell_search_config& config)
 {
     const system_facts& facts = facts_of(system);

@@ -103,6 +103,8 @@ void bind_cell_engine(py::module_& module)
         .def("time", &cell_search::time);
     module.def("default_dwell",
                [](const std::string& name) { return default_dwell(parse_radio_system(name)); });
+    module.def("shortest_dwell",
+               [](const std::string& name) { return shortest_dwell(parse_radio_system(name)); });
     py::class_<umts_frame_timer>(module, "UmtsFrameTimer")
         .def(py::init<double, const std::string&, int>(), "sample_rate"_a, "backend"_a, "threads"_a)
         .def("run", &umts_frame_timer::run);

@@ -60,7 +60,7 @@ def _grid(arguments: argparse.Namespace, stream: Stream) -> Grid:
 
 
 def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) -> None:
-    _list(arguments, stream, analyse, _settings(arguments, stream))
+    list_detections(arguments, stream, analyse, _settings(arguments, stream))
 
 
 JOB = Job(_analysis, _report, lambda _: FIELDS, _grid)
@@ -70,24 +70,12 @@ run = JOB.run
 def list_detections(
     arguments: argparse.Namespace,
     stream: Stream,
-    receiver: Any,
-    settings: dict[str, Any],
-    other_sinks: Sequence[Any] = (),
-    footnote: Callable[[], str] | None = None,
-) -> None:
-    """Runs a block that was made with `settings`, and prints, writes and draws its detections."""
-    analyse = messages_of(stream, receiver, "detections")
-    _list(arguments, stream, analyse, settings, other_sinks, footnote)
-
-
-def _list(
-    arguments: argparse.Namespace,
-    stream: Stream,
     analyse: Analysis,
     settings: dict[str, Any],
     other_sinks: Sequence[Any] = (),
     footnote: Callable[[], str] | None = None,
 ) -> None:
+    """Runs a block that was made with `settings`, and prints, writes and draws its detections."""
     drawn: list[Detection] = []
     annotate = partial(annotation_of, receiver=settings)
     with open_output(arguments, stream, FIELDS, annotate=annotate) as output:

@@ -57,8 +57,6 @@ FIELDS = {
     "time_fraction": Field("s"),
     "center_frequency": Field("Hz"),
 }
-#: Seconds. The blocks pass over anything shorter.
-SHORTEST_DWELL = 1e-3
 
 
 def _ids(text: str) -> list[int]:
@@ -130,7 +128,8 @@ def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
 
 
 def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) -> None:
-    needed = math.floor((SHORTEST_DWELL + max(arguments.settle, 0)) * stream.sample_rate)
+    seconds = _engines.shortest_dwell(arguments.system) + max(arguments.settle, 0)
+    needed = math.floor(seconds * stream.sample_rate)
     if stream.count is not None and stream.count < needed:
         raise ValueError(f"{stream.name}: a search needs {needed} samples, not {stream.count}")
     system, fields = SYSTEMS[arguments.system], _fields(arguments)

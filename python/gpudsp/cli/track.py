@@ -19,6 +19,7 @@ from ..radios import Radio
 from ..sinks import MessageSink
 from . import options
 from .detect import list_detections
+from .jobs import Analysis, Finding, Receive, messages_of
 from .receiver_options import add_receiver, receiver_arguments
 from .stream import Stream
 
@@ -110,7 +111,17 @@ class _PeriodWatch:
         self._last: dict[str, tuple[int, float]] = {}
         self._odd: Counter[str] = Counter()
 
-    def add(self, found: dict[str, Any]) -> None:
+    def over(self, analyse: Analysis) -> Analysis:
+        def watched(receive: Receive, *others: Any) -> int:
+            def add(found: Finding) -> None:
+                self._add(found)
+                receive(found)
+
+            return analyse(add, *others)
+
+        return watched
+
+    def _add(self, found: Finding) -> None:
         code, now = found["code"], (found["time_seconds"], found["time_fraction"])
         before, self._last[code] = self._last.get(code, now), now
         interval = now[0] - before[0] + now[1] - before[1]
@@ -129,7 +140,7 @@ def run(arguments: argparse.Namespace) -> None:
     stream = Stream(arguments)
     settings = receiver_arguments(arguments, stream)
     periods = dict(arguments.period)
-    period, live = periods.pop("", None), isinstance(stream.input, Radio)
+    period, is_radio = periods.pop("", None), isinstance(stream.input, Radio)
     tracker = tag_tracker(
         **settings,
         period=period,
@@ -138,14 +149,14 @@ def run(arguments: argparse.Namespace) -> None:
         timeout=arguments.timeout,
         ring_seconds=arguments.ring,
         status_interval=arguments.status or 1.0,
-        source="radio" if live else "file",
+        source="radio" if is_radio else "file",
     )
     statuses = _Statuses(stream.start, arguments.status is not None)
-    sinks = [MessageSink(statuses.add)]
-    stream.graph.msg_connect(tracker, "status", sinks[0], "in")
+    sink = MessageSink(statuses.add)
+    stream.graph.msg_connect(tracker, "status", sink, "in")
+    analyse = messages_of(stream, tracker, "detections")
     if period is None:
-        sinks.append(MessageSink(_PeriodWatch(periods, arguments.margin).add))
-        stream.graph.msg_connect(tracker, "detections", sinks[1], "in")
-    list_detections(arguments, stream, tracker, settings, sinks, statuses.summary)
-    if live:
+        analyse = _PeriodWatch(periods, arguments.margin).over(analyse)
+    list_detections(arguments, stream, analyse, settings, [sink], statuses.summary)
+    if is_radio:
         statuses.warn_of_load()

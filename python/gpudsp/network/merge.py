@@ -110,13 +110,10 @@ class Merge:
 
     def _skip_if_wild(self, feed: Feed, first: Feed) -> None:
         """Times far in the future would keep the rest of their log from being read."""
-        others = [other for other in self._feeds if other is not feed and other.ahead]
-        if not (feed.is_full and all(other.at_end for other in others)):
+        if not feed.is_full or self._time(first) >= (limit := self._time(feed) - WILD_LEAD):
             return
-        limit = self._time(feed) - WILD_LEAD
-        if self._time(first) >= limit:
-            return
-        if all(self._time_of(max(other.ahead), other) < limit for other in others):
+        others = (other for other in self._feeds if other is not feed and other.ahead)
+        if all(each.at_end and self._time_of(max(each.ahead), each) < limit for each in others):
             for found in feed.ahead:
                 feed.skip(found.line, "its time is over an hour ahead of the other stations")
             feed.ahead.clear()

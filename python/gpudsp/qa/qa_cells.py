@@ -1,10 +1,9 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The searches for GPS satellites and for UMTS and LTE cells, on simulated signals."""
 
-import json
-
 import numpy as np
 import pytest
+from batch_support import write_sigmf
 from gnuradio import gpudsp, gr
 from gnuradio.gpudsp import cell_signals as signals
 
@@ -177,15 +176,9 @@ def test_a_strong_satellite_beyond_max_offset_is_right_or_absent(backend, dopple
 
 def test_the_command_searches_each_tuning_of_a_recording(tmp_path):
     x = [signals.lte_signal(id, 1.92e6, 200_000, 500) + 0.3 * unit_noise(200_000) for id in (7, 90)]
-    described = {
-        "global": {"core:datatype": "cf32_le", "core:sample_rate": 1.92e6, "core:version": "1.0.0"},
-        "captures": [
-            {"core:sample_start": 200_000 * i, "core:frequency": 8e8 + 1e7 * i} for i in (0, 1)
-        ],
-    }
-    np.concatenate(x).astype(np.complex64).tofile(tmp_path / "in.sigmf-data")
-    (tmp_path / "in.sigmf-meta").write_text(json.dumps(described))
-    cells = records("search", "lte", tmp_path / "in.sigmf-meta", "--max-offset", "0")
+    tunings = [(0, 0, 8e8), (200_000, 0, 8.1e8)]
+    path = write_sigmf(tmp_path / "in", np.concatenate(x), tunings, 1.92e6)
+    cells = records("search", "lte", path, "--max-offset", "0")
     assert [(cell["id"], cell["center_frequency"]) for cell in cells] == [(7, 8e8), (90, 8.1e8)]
 
 

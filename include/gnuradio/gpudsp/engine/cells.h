@@ -51,6 +51,9 @@ std::unique_ptr<cell_engine> make_cell_search(radio_system system, const cell_se
 /// Seconds in a search, unless the configuration says otherwise.
 double default_dwell(radio_system system);
 
+/// Seconds. An input that ends sooner is not searched.
+double shortest_dwell(radio_system system);
+
 /// Calls visit(name, value) for each field that users see of a cell, for an engine whose stream
 /// began at sample `origin`.
 template <class Visitor>
