@@ -62,12 +62,13 @@ inline stored_signal store(const std::vector<cdouble>& signal, sample_format for
         const auto put = [&](double value) {
             if constexpr (std::is_integral_v<component>) {
                 const double scale = sizeof(component) == 2 ? 32768 : 128;
-                const double level = std::clamp(std::round(value * scale), -scale, scale - 1);
-                const auto code =
-                    static_cast<component>(level + (std::is_signed_v<component> ? 0 : scale));
+                const double zero = std::is_signed_v<component> ? 0 : 127.5;
+                const auto code = static_cast<component>(std::clamp<double>(
+                    std::round(value * scale + zero), std::numeric_limits<component>::min(),
+                    std::numeric_limits<component>::max()));
                 stored.bytes.insert(stored.bytes.end(), reinterpret_cast<const char*>(&code),
                                     reinterpret_cast<const char*>(&code + 1));
-                return level / scale;
+                return (code - zero) / scale;
             } else {
                 const auto code = static_cast<float>(value);
                 stored.bytes.insert(stored.bytes.end(), reinterpret_cast<const char*>(&code),

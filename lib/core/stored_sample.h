@@ -15,7 +15,11 @@ namespace gr::gpudsp {
 GPUDSP_INLINE float to_unit(float value) { return value; }
 GPUDSP_INLINE float to_unit(std::int16_t value) { return static_cast<float>(value) / 32768; }
 GPUDSP_INLINE float to_unit(std::int8_t value) { return static_cast<float>(value) / 128; }
-GPUDSP_INLINE float to_unit(std::uint8_t value) { return static_cast<float>(value - 128) / 128; }
+/// An RTL-SDR has no code for zero: it lies between 127 and 128.
+GPUDSP_INLINE float to_unit(std::uint8_t value)
+{
+    return (static_cast<float>(value) - 127.5F) / 128;
+}
 
 /// An integer at either end of its range, or a float as large as a 16-bit converter's last step.
 template <class T>

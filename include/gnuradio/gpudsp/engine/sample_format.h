@@ -7,7 +7,7 @@
 namespace gr::gpudsp {
 
 /// How one sample is stored: complex or real, then the type of each component.
-/// Integers are scaled to [-1, 1); cu8 has its zero at 128.
+/// Integers are scaled to [-1, 1); cu8 has its zero at 127.5.
 enum class sample_format { cf32, ci16, ci8, cu8, rf32, ri16, ri8 };
 
 /// Throws std::invalid_argument for a name that is not a format.
