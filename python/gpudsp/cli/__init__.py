@@ -9,6 +9,7 @@ from importlib import import_module
 from gnuradio import gr
 
 from .. import __version__
+from ..signals import interrupt, on_ending_signal
 from .options import Parser
 from .report import claim_standard_output, discard_standard_output, replace_closed_streams, say
 
@@ -57,7 +58,8 @@ def main(words: list[str] | None = None) -> int:
             raise ValueError("standard output is closed, so the results would be lost")
         claim_standard_output()
         gr.logging().set_default_level(gr.log_levels.warn)
-        return int(arguments.run(arguments) or 0)
+        with on_ending_signal(interrupt):
+            return int(arguments.run(arguments) or 0)
     except BrokenPipeError:  # The reader has seen enough, as `head` does.
         discard_standard_output()
     except ValueError as fault:

@@ -2,19 +2,19 @@
 """A command's input as the head of a flowgraph, and running that flowgraph to its end."""
 
 import argparse
-import signal
 import sys
 import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from gnuradio import gr
 
 from ..radios import Radio
 from ..recordings.source import RecordingSource
+from ..signals import in_main_thread, on_ending_signal
 from ..sinks import MessageSink
 from .inputs import open_input
 from .report import say
@@ -138,7 +138,7 @@ class Stream:
                     ended.wait(0.05)
             finally:
                 self.graph.stop()
-                if not ended.wait(2) and _in_main_thread():
+                if not ended.wait(2) and in_main_thread():
                     say("finishing the work in hand; Ctrl-C quits at once")
                 ended.wait()
         return False
@@ -176,37 +176,25 @@ def _report_faults(analyser: Any) -> None:
         warnings.warn(f"samples in the input that are NaN or infinite: {count}", stacklevel=1)
 
 
-def _in_main_thread() -> bool:
-    """In a batch's worker it is not, and signals and the terminal belong to others."""
-    return threading.current_thread() is threading.main_thread()
+def _draining_on_signal(analyser: Any) -> AbstractContextManager[None]:
+    """A first signal ends the analyser's stream in order. A second one, or any without an
+    analyser, raises KeyboardInterrupt."""
 
-
-@contextmanager
-def _draining_on_signal(analyser: Any) -> Iterator[None]:
-    """A first Ctrl-C or SIGTERM ends the analyser's stream in order. A second one, or any without
-    an analyser, raises KeyboardInterrupt."""
-
-    def handle(*_: object) -> None:
+    def end() -> None:
         nonlocal analyser
         if analyser is None:
             raise KeyboardInterrupt
         analyser.end_after()
         analyser = None
 
-    signals = (signal.SIGINT, signal.SIGTERM) if _in_main_thread() else ()
-    before = {each: signal.signal(each, handle) for each in signals}
-    try:
-        yield
-    finally:
-        for each, handler in before.items():
-            signal.signal(each, handler)
+    return on_ending_signal(end)
 
 
 @contextmanager
 def _progress(total: int | None) -> Iterator[Callable[[int], object]]:
     """A bar on a terminal, if the run takes long enough to need one."""
     try:
-        if not (sys.stderr.isatty() and _in_main_thread()):
+        if not (sys.stderr.isatty() and in_main_thread()):
             raise ImportError
         from tqdm import tqdm
     except ImportError:

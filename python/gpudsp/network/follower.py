@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """`gpudsp locate` on logs that grow."""
 
-import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -12,6 +11,7 @@ from .. import _engines
 from ..results import Record
 from ..results.lines import finite
 from ..results.station_logs import Logged
+from ..signals import on_ending_signal
 from .checkpoints import Checkpoints
 from .feeds import Feed, notify
 from .merge import Merge
@@ -32,20 +32,16 @@ def add_logged(
 
 @contextmanager
 def noting_signals(second_raises: bool) -> Iterator[threading.Event]:
-    """A first Ctrl-C or SIGTERM sets the event, and a second may raise KeyboardInterrupt."""
+    """A first ending signal sets the event, and a second may raise KeyboardInterrupt."""
     signalled = threading.Event()
 
-    def handle(*_: object) -> None:
+    def note() -> None:
         if second_raises and signalled.is_set():
             raise KeyboardInterrupt
         signalled.set()
 
-    before = {each: signal.signal(each, handle) for each in (signal.SIGINT, signal.SIGTERM)}
-    try:
+    with on_ending_signal(note):
         yield signalled
-    finally:
-        for each, handler in before.items():
-            signal.signal(each, handler)
 
 
 class Follower:

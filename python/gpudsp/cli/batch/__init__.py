@@ -7,7 +7,6 @@ goes on where it was when it is run again.
 """
 
 import argparse
-import signal
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
@@ -81,7 +80,6 @@ def run(arguments: argparse.Namespace) -> int:
     arguments.files = with_lists_read(arguments.files)
     check_usage(arguments)
     backends = [arguments.backend] if arguments.scheduler else local_backends(arguments)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with State(
         arguments.state or DEFAULT_STATE, describe_job(arguments), arguments.restart
     ) as state:
