@@ -38,7 +38,8 @@ def open_recording(
         raise ValueError(f"{label}: {str(fault).removeprefix(f'{label}: ')}") from None
     rate, frequency = plausible_rate(sample_rate), plausible_frequency(center_frequency)
     segments = settled(recording.segments, rate, frequency)
-    return replace(recording, segments=segments, channel=channel or 0)
+    files = () if name == "-" else (recording.path, *recording.files)
+    return replace(recording, segments=segments, channel=channel or 0, files=files)
 
 
 def _standard_input(format: str | None) -> Recording:

@@ -62,7 +62,7 @@ def describe(path: Path, format: str | None, detached: Path | None = None) -> Re
             warnings.warn(f"{path.name}: the file ends before its header says", stacklevel=2)
             break
         before = header
-    return Recording(path, encoding, samples, segments)
+    return Recording(path, encoding, samples, segments, files=(detached,) if detached else ())
 
 
 def _inline(file: BinaryIO, size: int) -> Iterator[tuple[_Header, int]]:

@@ -26,6 +26,8 @@ class Recording:
     sigmf: dict[str, Any] | None = None
     #: Opens the samples if they are packed in `path`; the segments' bytes then count from there.
     unpack: Callable[[], Any] | None = None
+    #: Every file that the recording is made of, `path` first. Empty for standard input.
+    files: tuple[Path, ...] = ()
 
     @property
     def name(self) -> str:

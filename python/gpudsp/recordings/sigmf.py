@@ -27,7 +27,7 @@ def describe_pair(meta: Path, format: str | None, data: Path | None = None) -> R
         data = next((path for path in candidates if path.is_file()), None)
         if data is None:
             raise ValueError(f"there are no samples: {candidates[0]} is missing")
-    return _describe(metadata, format, data, 0, data.stat().st_size)
+    return replace(_describe(metadata, format, data, 0, data.stat().st_size), files=(meta,))
 
 
 def sidecar_of(path: Path) -> Path | None:
