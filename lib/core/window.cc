@@ -71,6 +71,81 @@ std::vector<double> kaiser(std::size_t size, double beta)
     });
 }
 
+std::vector<double> tukey(std::size_t size, double alpha)
+{
+    return even_window(size, [&](double position) {
+        return 2 * position < alpha ? 0.5 - 0.5 * std::cos(2 * pi * position / alpha) : 1.0;
+    });
+}
+
+std::vector<double> gaussian(std::size_t size, double sigma)
+{
+    return even_window(size, [&](double position) {
+        const double distance = (0.5 - position) * static_cast<double>(size) / sigma;
+        return std::exp(-0.5 * distance * distance);
+    });
+}
+
+/// A shape given by the distance from the middle, at which `margin` more samples would reach 1.
+template <class Shape>
+std::vector<double> by_distance(std::size_t size, std::size_t margin, Shape shape)
+{
+    const double scale = static_cast<double>(size) / static_cast<double>(size + margin);
+    return even_window(size, [&](double position) { return shape((1 - 2 * position) * scale); });
+}
+
+double triangle(double x) { return 1 - x; }
+double half_cosine(double x) { return std::cos(pi * x / 2); }
+double lanczos(double x) { return x == 0 ? 1 : std::sin(pi * x) / (pi * x); }
+double bohman(double x) { return (1 - x) * std::cos(pi * x) + std::sin(pi * x) / pi; }
+double barthann(double x) { return 0.62 - 0.24 * x + 0.38 * std::cos(pi * x); }
+double parzen(double x) { return x <= 0.5 ? 1 - 6 * x * x * (1 - x) : 2 * std::pow(1 - x, 3); }
+
+std::vector<double> rectangular(std::size_t n) { return cosine_sum(n, {1.0}); }
+std::vector<double> hann(std::size_t n) { return cosine_sum(n, {0.5, 0.5}); }
+
+std::vector<double> blackman_harris(std::size_t n)
+{
+    return cosine_sum(n, {0.35875, 0.48829, 0.14128, 0.01168});
+}
+
+struct plain_window {
+    const char* name;
+    std::vector<double> (*make)(std::size_t size);
+};
+
+constexpr std::array<plain_window, 17> plain_windows = {{
+    {"rectangular", rectangular},
+    {"boxcar", rectangular},
+    {"hann", hann},
+    {"hanning", hann},
+    {"hamming",
+     [](std::size_t n) {
+         return cosine_sum(n, {0.54, 0.46});
+     }},
+    {"blackman",
+     [](std::size_t n) {
+         return cosine_sum(n, {0.42, 0.5, 0.08});
+     }},
+    {"blackman_harris", blackman_harris},
+    {"blackmanharris", blackman_harris},
+    {"nuttall",
+     [](std::size_t n) {
+         return cosine_sum(n, {0.3635819, 0.4891775, 0.1365995, 0.0106411});
+     }},
+    {"flattop",
+     [](std::size_t n) {
+         return cosine_sum(n, {0.21557895, 0.41663158, 0.277263158, 0.083578947, 0.006947368});
+     }},
+    {"bartlett", [](std::size_t n) { return by_distance(n, 0, triangle); }},
+    {"triang", [](std::size_t n) { return by_distance(n, 2 - n % 2, triangle); }},
+    {"barthann", [](std::size_t n) { return by_distance(n, 0, barthann); }},
+    {"bohman", [](std::size_t n) { return by_distance(n, 0, bohman); }},
+    {"parzen", [](std::size_t n) { return by_distance(n, 1, parzen); }},
+    {"cosine", [](std::size_t n) { return by_distance(n, 1, half_cosine); }},
+    {"lanczos", [](std::size_t n) { return by_distance(n, 0, lanczos); }},
+}};
+
 } // namespace
 
 std::vector<double> window_spec::taps(std::size_t size, const std::string& owner) const
@@ -85,27 +160,33 @@ std::vector<double> window_spec::taps(std::size_t size, const std::string& owner
                    "window", "all zeros", "non-zero somewhere");
         return d_taps;
     }
-    const std::string prefix = "kaiser:";
-    if (d_name.rfind(prefix, 0) == 0) {
-        std::istringstream in(d_name.substr(prefix.size()));
+    const std::size_t colon = d_name.find(':');
+    const std::string name = d_name.substr(0, colon);
+    const auto parameter = [&](const char* called, double lowest, double highest, double usual) {
+        if (colon == std::string::npos && usual > 0)
+            return usual;
+        std::istringstream in(d_name.substr(colon + 1));
         in.imbue(std::locale::classic());
-        double beta = -1;
-        check.that(in >> beta && in.eof() && beta >= 0 && beta <= 50, "window", d_name,
-                   "kaiser:BETA with BETA from 0 to 50");
-        return kaiser(size, beta);
+        double value = -1;
+        check.that(in >> value && in.eof() && value >= lowest && value <= highest, "window", d_name,
+                   text(name, ":", called, " with ", called, " from ", lowest, " to ", highest));
+        return value;
+    };
+    if (name == "kaiser")
+        return kaiser(size, parameter("BETA", 0, 50, default_kaiser_beta));
+    if (name == "tukey")
+        return tukey(size, parameter("ALPHA", 0, 1, 0.5));
+    if (name == "gaussian")
+        return gaussian(size, parameter("SIGMA", 0.5, 1e9, 0));
+    std::string names;
+    for (const auto& [known, make] : plain_windows) {
+        if (d_name == known)
+            return make(size);
+        names += text(known, ", ");
     }
-    constexpr std::array<std::array<double, 5>, 5> terms = {{
-        {1.0},
-        {0.5, 0.5},
-        {0.54, 0.46},
-        {0.35875, 0.48829, 0.14128, 0.01168},
-        {0.21557895, 0.41663158, 0.277263158, 0.083578947, 0.006947368},
-    }};
-    const std::size_t index =
-        check.choice("window", d_name,
-                     {"rectangular", "hann", "hamming", "blackman_harris", "flattop", "kaiser"});
-    return index < terms.size() ? cosine_sum(size, terms[index])
-                                : kaiser(size, default_kaiser_beta);
+    check.that(false, "window", text('"', d_name, '"'),
+               text("one of ", names, "kaiser[:BETA], tukey[:ALPHA], gaussian:SIGMA, or taps"));
+    return {};
 }
 
 } // namespace gr::gpudsp

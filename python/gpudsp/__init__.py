@@ -19,6 +19,7 @@ from .modulations import classify
 from .sites import read_site
 from .spectrum import averaged_spectrum, cross_spectrum, spectral_kurtosis
 from .templates import correlate_templates, find_templates
+from .whole_numbers import taking_whole_floats
 
 # Built without GNU Radio, this is the top-level package gpudsp, with the functions only.
 if __name__ != "gpudsp":
@@ -102,3 +103,4 @@ __all__ = [
     "umts_search",
 ]
 __all__[:] = [name for name in __all__ if name in globals()]
+globals().update({name: taking_whole_floats(globals()[name]) for name in __all__})

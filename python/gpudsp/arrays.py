@@ -2,8 +2,13 @@
 """The path that every array function takes: arrays of any library in, an answer in kind out."""
 
 import math
+import os
+import sys
+import traceback
+import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,12 +22,37 @@ from .samples import as_samples, format_of, item_type, single_precision
 AnyArray = Any
 
 
+class Needs(NamedTuple):
+    """The fewest samples that can give a result, and the arguments that make it so."""
+
+    samples: Callable[[], float]
+    cause: str
+
+
+def _depth_of_caller() -> int:
+    """The `stacklevel` of the nearest code outside this folder."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    folders = (os.path.dirname(frame.f_code.co_filename) for frame in frames)
+    return 1 + len(list(takewhile(os.path.dirname(__file__).__eq__, folders)))
+
+
+def _explain_no_result(samples: Any, format: str, needs: Needs | None, signals: int = 1) -> None:
+    size = math.prod(samples.shape) * np.dtype(samples.dtype).itemsize
+    count = size // item_type(format).itemsize // max(signals, 1)
+    if needs and count < (needed := math.ceil(needs.samples())):
+        warnings.warn(
+            f"there is no result: x has {count} samples, but one needs {needed} ({needs.cause})",
+            stacklevel=_depth_of_caller(),
+        )
+
+
 def run_rows(
     make: Callable[..., Any],
     inputs: Sequence[AnyArray],
     /,
     *settings: Any,
     complex_planes: Collection[int] = (),
+    needs: Needs | None = None,
     **options: Any,
 ) -> list[AnyArray]:
     """Each output of the row engine `make(*settings, **options)`, as arrays like `inputs[0]`.
@@ -33,13 +63,15 @@ def run_rows(
     with _prepared(inputs, options) as (samples, settled, on_gpu):
         with borrowed_engine(make, *settings, **settled, results_on_device=on_gpu) as engine:
             planes = engine.run_resident(*samples) if on_gpu else engine.run(*samples)
+        if not planes[0].shape[0]:
+            _explain_no_result(samples[0], settled["format"], needs)
         for index in complex_planes:
             planes[index] = planes[index].as_complex() if on_gpu else planes[index].view("c8")
         return [library_of(inputs[0]).adopt(plane) for plane in planes]
 
 
 def run_rows_of_signals(
-    make: Callable[..., Any], x: AnyArray, /, *settings: Any, **options: Any
+    make: Callable[..., Any], x: AnyArray, /, *settings: Any, needs: Needs, **options: Any
 ) -> AnyArray:
     """The first output of `run_rows`, for an engine that takes `signal_length`.
 
@@ -55,7 +87,7 @@ def run_rows_of_signals(
         )
     shape = array.shape
     if len(shape) < 2 or shape[1] <= 2:  # A second axis of two is I and Q.
-        return run_rows(make, [x], *settings, **options)[0]
+        return run_rows(make, [x], *settings, needs=needs, **options)[0]
 
     dtype = single_precision(getattr(array.dtype, "name", str(array.dtype)))
     format = format_of(dtype, shape[1:], options["format"])
@@ -69,19 +101,27 @@ def run_rows_of_signals(
         options |= {"format": format, "backend": backend, "signal_length": length}
         with borrowed_engine(make, *settings, **options, results_on_device=bool(gpu)) as engine:
             rows = (engine.run_resident if gpu else engine.run)(samples)[0]
+        if shape[0] and not rows.shape[0]:
+            _explain_no_result(samples, format, needs, shape[0])
         each = rows.shape[0] // max(shape[0], 1)
         return library.adopt(rows.reshape((shape[0], each, rows.shape[1])))
 
 
 def run_records(
-    make: Callable[..., Any], inputs: Sequence[AnyArray], *settings: Any, **options: Any
+    make: Callable[..., Any],
+    inputs: Sequence[AnyArray],
+    *settings: Any,
+    needs: Needs | None = None,
+    **options: Any,
 ) -> list[dict[str, Any]]:
     """As `run_rows`, for an engine whose `run` gives a list of dictionaries."""
     with (
         _prepared(inputs, options) as (samples, settled, _),
         borrowed_engine(make, *settings, **settled) as engine,
     ):
-        return list(engine.run(*samples))
+        if not (records := list(engine.run(*samples))):
+            _explain_no_result(samples[0], settled["format"], needs)
+        return records
 
 
 class WholeArrays(NamedTuple):

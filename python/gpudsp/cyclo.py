@@ -2,7 +2,7 @@
 """Spectral correlation of arrays."""
 
 from . import _engines
-from .arrays import AnyArray, run_rows_of_signals
+from .arrays import AnyArray, Needs, run_rows_of_signals
 from .samples import Window
 
 
@@ -36,6 +36,13 @@ def alpha_profile(
         _engines.cyclo_engine,
         x,
         *(channels, frames, window, conjugate, coherence),
+        needs=Needs(
+            lambda: (
+                averages * frames * channels // 4
+                + (channels - 1 if method == "ssca" else 3 * channels // 4)
+            ),
+            f"channels {channels}, frames {frames}, averages {averages}",
+        ),
         format=format,
         backend=backend,
         threads=threads,

@@ -2,7 +2,7 @@
 """FIR filters on arrays."""
 
 from . import _engines
-from .arrays import AnyArray, run_rows
+from .arrays import AnyArray, Needs, run_rows
 from .libraries import gpu_of, library_of
 
 
@@ -29,6 +29,7 @@ def filtered(
         [x],
         *(library_of(taps).to_numpy(taps), decimation, offset, sample_rate, method),
         complex_planes=[0],
+        needs=Needs(lambda: decimation, f"decimation {decimation}"),
         format=format,
         backend=backend,
         threads=threads,

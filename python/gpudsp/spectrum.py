@@ -4,7 +4,7 @@
 from typing import NamedTuple
 
 from . import _engines
-from .arrays import AnyArray, run_rows
+from .arrays import AnyArray, Needs, run_rows
 from .samples import Window
 
 
@@ -17,6 +17,13 @@ class CrossSpectrum(NamedTuple):
     cross: AnyArray
     #: Magnitude squared, from 0 to 1.
     coherence: AnyArray
+
+
+def _needs(fft_size: int, averages: int, overlap: float, taps_per_channel: int) -> Needs:
+    return Needs(
+        lambda: fft_size * taps_per_channel + (averages - 1) * (fft_size - int(overlap * fft_size)),
+        f"fft_size {fft_size}, averages {averages}",
+    )
 
 
 def averaged_spectrum(
@@ -46,6 +53,7 @@ def averaged_spectrum(
         _engines.spectrum_engine,
         [x],
         *(fft_size, averages, overlap, window, scaling, sample_rate),
+        needs=_needs(fft_size, averages, overlap, taps_per_channel),
         format=format,
         backend=backend,
         threads=threads,
@@ -77,6 +85,7 @@ def cross_spectrum(
         _engines.spectrum_engine,
         [x, y],
         *(fft_size, averages, overlap, window, scaling, sample_rate),
+        needs=_needs(fft_size, averages, overlap, taps_per_channel),
         complex_planes=[2],
         format=format,
         backend=backend,
@@ -104,6 +113,7 @@ def spectral_kurtosis(
         _engines.spectrum_engine,
         [x],
         *(fft_size, averages, 0.0, window),
+        needs=_needs(fft_size, averages, 0.0, taps_per_channel),
         format=format,
         backend=backend,
         threads=threads,

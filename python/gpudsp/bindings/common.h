@@ -12,11 +12,18 @@ using pybind11::literals::operator""_a;
 
 namespace gr::gpudsp::bindings {
 
-/// A window's name, or a sequence of taps.
+/// A window's name, a name and a parameter as SciPy takes them, or a sequence of taps.
 inline window_spec to_window(const py::object& window)
 {
     if (py::isinstance<py::str>(window))
         return window.cast<std::string>();
+    if (py::isinstance<py::tuple>(window) && py::len(window) > 0 &&
+        py::isinstance<py::str>(window[py::int_(0)])) {
+        std::string name;
+        for (const py::handle part : window)
+            name += (name.empty() ? "" : ":") + py::str(part).cast<std::string>();
+        return name;
+    }
     const py::array given = py::array::ensure(window);
     if (given && given.dtype().kind() == 'c')
         throw py::value_error("gpudsp: window is complex, but its taps must be real");

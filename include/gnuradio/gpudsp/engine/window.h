@@ -10,8 +10,9 @@ namespace gr::gpudsp {
 
 /// A window by name, or the user's own taps.
 ///
-/// Names: rectangular, hann, hamming, blackman_harris, flattop, kaiser (beta 8.6) and kaiser:BETA.
-/// Named windows are periodic, as scipy.signal.get_window gives them.
+/// Names are those of the closed forms in scipy.signal.get_window, and rectangular and
+/// blackman_harris. A parameter follows a colon: kaiser:BETA (8.6 without one), tukey:ALPHA,
+/// gaussian:SIGMA. Named windows are periodic.
 class window_spec
 {
 public:
