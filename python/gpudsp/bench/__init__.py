@@ -17,6 +17,7 @@ from . import (
     spectrum_stream,
     templates,
     tracking,
+    whole_jobs,
 )
 from .timing import Figure, Setup
 
@@ -54,6 +55,8 @@ SUITES = {
     "accuracy": Suite(accuracy.measure, by_default=False, draw=accuracy.draw),
     "search-codes": Suite(fsk.by_code_count, by_default=False),
     "search-threads": Suite(fsk.by_threads, by_default=False),
+    "files": Suite(whole_jobs.files, by_default=False),
+    "arrays": Suite(whole_jobs.arrays, by_default=False),
     "batch": Suite(batch.by_workers, by_default=False),
     "tracking": Suite(tracking.looks, by_default=False),
     "soak": Suite(soak.soak, by_default=False),

@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """That the benchmarks run and name their figures. No test judges a time."""
 
+import shutil
+import sys
+
 import pytest
-from gnuradio.gpudsp.bench import Setup, accuracy
+from gnuradio.gpudsp.bench import Setup, accuracy, recording, whole_jobs
 
 from support import records, refusal
 
@@ -34,3 +37,13 @@ def test_arrivals_are_as_good_as_the_definitions_and_no_better_than_the_bound(ba
 def test_the_tracking_suite_finds_every_packet_that_it_times():
     (figure,) = records("bench", "tracking", "--backend", "cpu")
     assert (figure["figure"], figure["unit"]) == ("tracking tasks", "tasks/s")
+
+
+def test_the_whole_jobs_give_the_right_output(backend, monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "argv", [shutil.which("gpudsp")])
+    path, search = recording.write(tmp_path, 2, codes=4)
+    common = [str(path), "--rate", "8M", "--json", "--backend", backend]
+    whole_jobs._command(["scd", *common], recording.has_the_symbol_rate, 1)
+    whole_jobs._command(["detect", *common, *search], recording.has_each_packet_once, 2)
+    with pytest.raises(RuntimeError, match="the timed output is wrong"):
+        whole_jobs._command(["spectrum", *common], recording.has_each_packet_once, 1)

@@ -1,0 +1,84 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Speed as a user meets it: commands on a file in the page cache, and functions of NumPy arrays.
+
+No option is given that a first-time user would not give.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from .. import averaged_spectrum, filtered
+from ..results import Record
+from . import recording
+from .spectrum import reference_spectrum
+from .timing import Figure, Setup, check_close, median_seconds, random_samples
+
+#: The recording takes 4 MiB of the temporary folder for each.
+GPU_PERIODS, CPU_PERIODS = 2048, 128
+
+
+def _seconds(call: Callable[[], object]) -> float:
+    began = time.monotonic()
+    call()
+    return time.monotonic() - began
+
+
+def _command(words: list[str], is_right: Callable[[list[Record], int], bool], periods: int) -> None:
+    line = [sys.executable, sys.argv[0], *words, "--count", str(periods * recording.PERIOD)]
+    done = subprocess.run(line, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr.strip())
+    if not is_right(list(map(json.loads, done.stdout.splitlines())), periods):
+        raise RuntimeError(f"{words[0]} on a file: the timed output is wrong")
+
+
+def files(setup: Setup) -> Iterator[Figure]:
+    """A rate comes from the difference between a long and a short run, and start-up is the rest."""
+    periods = GPU_PERIODS if setup.on_gpu else CPU_PERIODS
+    with tempfile.TemporaryDirectory() as scratch:
+        path, search = recording.write(Path(scratch), periods, codes=128)
+        common = [str(path), "--rate", str(recording.SAMPLE_RATE), "--json"]
+        common += ["--backend", setup.backend, "--threads", str(setup.threads)]
+        jobs = [
+            ("spectrum", [], lambda peaks, n: recording.has_the_tone(peaks[:1], n), periods),
+            ("scd", [], recording.has_the_symbol_rate, periods // 16),
+            ("detect", search, recording.has_each_packet_once, periods // 4),
+        ]
+        for job, flags, is_right, most in jobs:
+            few = most // 8
+            short, long = (
+                min(
+                    _seconds(partial(_command, [job, *common, *flags], is_right, n))
+                    for _ in range(2)
+                )
+                for n in (few, most)
+            )
+            each = (long - short) / (most - few)
+            yield f"{job} of a ci16 file", recording.PERIOD / each / 1e6, "MS/s"
+            yield f"{job} of a ci16 file, start-up", short - few * each, "s"
+
+
+def arrays(setup: Setup) -> Iterator[Figure]:
+    """From an array in ordinary memory to another."""
+    size, total = 4096, 2**28 if setup.on_gpu else 2**24
+    frame = random_samples(size, "cf32")
+    x = np.tile(frame, total // size)
+    spectrum = partial(averaged_spectrum, x, size, total // size, **setup._asdict())
+    check_close("averaged_spectrum", spectrum()[0], reference_spectrum(frame, size))
+    seconds = median_seconds(partial(_seconds, spectrum), 3)
+    yield "averaged_spectrum of a NumPy array, cf32 2^12", total / seconds / 1e6, "MS/s"
+
+    taps = random_samples(1024, "cf32", seed=2)
+    filtering = partial(filtered, x[: total // 4], taps, **setup._asdict())
+    wanted = np.fft.ifft(np.fft.fft(frame) * np.fft.fft(taps, size))
+    check_close("filtered", filtering()[-size:], wanted)
+    seconds = median_seconds(partial(_seconds, filtering), 3)
+    yield "filtered of a NumPy array, 1024 taps", total / 4 / seconds / 1e6, "MS/s"
