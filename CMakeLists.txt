@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(gr-gpudsp VERSION 0.1.0 LANGUAGES C CXX
+project(gr-gpudsp VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Spectra, cyclostationary analysis and code search on the GPU, for GNU Radio")
 
 set(GPUDSP_CUDA AUTO CACHE STRING "The CUDA back end: AUTO, ON, OFF, or EMULATE for tests")

@@ -19,7 +19,8 @@ set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS python3-distributed)
 
 # dpkg-shlibdeps finds the libraries. These are what it cannot see.
-set(depends "gnuradio (>= ${Gnuradio_VERSION_MAJOR}.${Gnuradio_VERSION_MINOR})" python3-numpy)
+set(depends "gnuradio (>= ${Gnuradio_VERSION_MAJOR}.${Gnuradio_VERSION_MINOR})"
+    python3-charset-normalizer python3-numpy)
 math(EXPR next_minor "${Python_VERSION_MINOR} + 1")
 list(APPEND depends "python3 (>= 3.${Python_VERSION_MINOR}~)" "python3 (<< 3.${next_minor})")
 

@@ -14,6 +14,7 @@ dependencies:
   - libboost-devel
   - libhwy
   - pybind11
+  - charset-normalizer
   - jsonschema
   - matplotlib-base
   - numpy

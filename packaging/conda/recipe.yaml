@@ -1,7 +1,7 @@
 # A conda package with the CPU back end. docs/install.md has the command that builds it.
 package:
   name: gnuradio-gpudsp
-  version: 0.1.0
+  version: 0.2.0
 
 source:
   path: ../..
@@ -37,6 +37,7 @@ requirements:
     - spdlog
     - volk
   run:
+    - charset-normalizer
     - numpy
     - python
 
