@@ -30,7 +30,7 @@ file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.py */
 list(TRANSFORM entries REPLACE "/.*" "")
 list(FILTER entries EXCLUDE REGEX "^(qa|conftest)")
 if(NOT GPUDSP_BLOCKS)
-    list(FILTER entries EXCLUDE REGEX "^(bench|cli|dpdk|files|network|qt|radios|recordings|results|sinks|training)(\\.py)?$")
+    list(FILTER entries EXCLUDE REGEX "^(bench|cli|dpdk|files|network|qt|radios|recordings|results|signals|sinks|training)(\\.py)?$")
 endif()
 foreach(entry ${entries})
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${entry} ${built_package}/${entry} SYMBOLIC)

@@ -1,46 +1,73 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Writing files so that none is ever seen half-written."""
 
+import hashlib
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+#: Bytes of a name that leave room for what a draft's name adds.
+_LONGEST_NAME = 240
 
-def check_writable(path: Path) -> None:
-    """Fails now, and not after a long run, if `path` cannot be written."""
+
+def is_stream(path: Path) -> bool:
+    """A pipe or a device, which is written to and never replaced."""
+    return path.exists() and not path.is_file() and not path.is_dir()
+
+
+def printable(name: str) -> str:
+    """A file's name, in which bytes that are not UTF-8 stand as \\xNN."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def real_path(path: Path) -> Path:
+    """Unlike Path.resolve(), it does not raise for a loop of links."""
+    return Path(os.path.realpath(path))
+
+
+def check_writable(path: Path, in_place: bool = True) -> None:
+    """Fails now, and not after a long run. A file that is not written in place needs its folder."""
     if path.is_dir():
         raise ValueError(f"{path} is a folder, but a file is to be written there")
-    if not path.parent.is_dir():
-        raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
-    if not os.access(path if path.exists() else path.parent, os.W_OK):
+    folder = real_path(path).parent if path.is_symlink() and not is_stream(path) else path.parent
+    if not folder.is_dir():
+        raise ValueError(f"cannot write {path}: there is no folder {folder}")
+    if path.exists() and not os.access(path, os.W_OK):
         raise ValueError(f"cannot write {path}: permission denied")
+    if not (is_stream(path) or (in_place and path.exists()) or os.access(folder, os.W_OK)):
+        raise ValueError(f"cannot write {path}: permission denied in the folder {folder}")
+
+
+def take_place(draft: Path, target: Path) -> None:
+    if target.exists():
+        draft.chmod(target.stat().st_mode)
+    draft.replace(target)
 
 
 @contextmanager
-def replacing(path: Path, final_name: Callable[[], str] | None = None) -> Iterator[BinaryIO]:
+def replacing(path: Path, finish: Callable[[Path, Path], None] = take_place) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is complete. On failure the old one stays.
 
-    `final_name`, asked at the end, may give it another name in the same folder.
+    `finish` is given the complete draft and the real path, and moves the draft.
     """
-    check_writable(path)
-    if path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
+    check_writable(path, in_place=False)
+    if is_stream(path):
         with path.open("wb") as stream:
             yield stream
         return
-    target = path.resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}.part")
+    target = real_path(path)
+    name = os.fsencode(target.name)
+    short = target.name if len(name) <= _LONGEST_NAME else hashlib.sha256(name).hexdigest()
+    draft = target.with_name(f".{short}.{os.getpid()}.part")
+    draft.unlink(missing_ok=True)
     try:
-        with draft.open("wb") as file:
+        with draft.open("xb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        if final_name and final_name() != path.name:
-            target = target.with_name(final_name())
-        if target.exists():
-            draft.chmod(target.stat().st_mode)
-        draft.replace(target)
+        finish(draft, target)
     finally:
         draft.unlink(missing_ok=True)
 

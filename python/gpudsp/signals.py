@@ -1,12 +1,16 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The signals that end a run in order: Ctrl-C, SIGTERM, and the SIGHUP of a closed terminal."""
 
+import math
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-_ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+#: The end of a login brings SIGHUP and SIGTERM together, and they are one request.
+_ECHO_SECONDS = 2.0
+_hung_up = -math.inf
 
 
 def in_main_thread() -> bool:
@@ -18,25 +22,40 @@ def interrupt() -> None:
     raise KeyboardInterrupt
 
 
-def _hangups_are_ignored() -> bool:
-    return signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+def _heeded() -> set[signal.Signals]:
+    ignored = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    return {signal.SIGINT, signal.SIGTERM, *([] if ignored else [signal.SIGHUP])}
 
 
 @contextmanager
 def on_ending_signal(end: Callable[[], None]) -> Iterator[None]:
-    """Calls `end` for each signal. SIGHUP counts once, and under nohup not at all."""
+    """Calls `end` for each signal. SIGHUP counts only as the first, and not under nohup."""
 
     def handle(number: int, _: object) -> None:
-        if number == signal.SIGHUP:  # Both the shell and the kernel send one.
-            signal.signal(signal.SIGHUP, signal.SIG_IGN)
-        end()
+        global _hung_up
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # The shell sends one, and so does the kernel.
+        if number == signal.SIGHUP:
+            _hung_up = time.monotonic()
+        if number != signal.SIGTERM or time.monotonic() > _hung_up + _ECHO_SECONDS:
+            end()
 
-    def heeded() -> list[signal.Signals]:
-        return [each for each in _ENDING if each != signal.SIGHUP or not _hangups_are_ignored()]
-
-    before = {each: signal.signal(each, handle) for each in heeded()} if in_main_thread() else {}
+    before = {each: signal.signal(each, handle) for each in _heeded()} if in_main_thread() else {}
     try:
         yield
     finally:
-        for each in before.keys() & heeded():
+        for each in before.keys() & _heeded():
             signal.signal(each, before[each])
+
+
+@contextmanager
+def noting_signals(second_raises: bool) -> Iterator[threading.Event]:
+    """A first ending signal sets the event, and a second may raise KeyboardInterrupt."""
+    signalled = threading.Event()
+
+    def note() -> None:
+        if second_raises and signalled.is_set():
+            raise KeyboardInterrupt
+        signalled.set()
+
+    with on_ending_signal(note):
+        yield signalled

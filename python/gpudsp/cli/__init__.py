@@ -11,7 +11,8 @@ from gnuradio import gr
 from .. import __version__
 from ..signals import interrupt, on_ending_signal
 from .options import Parser
-from .report import claim_standard_output, discard_standard_output, replace_closed_streams, say
+from .paths import WRITTEN
+from .report import claim_standard_streams, discard_standard_output, replace_closed_streams, say
 
 COMMANDS = {
     "info": "describe a recording, or list the back ends",
@@ -43,7 +44,7 @@ def _parser() -> Parser:
 
 
 def _writes_a_file(arguments: argparse.Namespace) -> bool:
-    return any(getattr(arguments, name, None) for name in ("output", "plot", "waterfall"))
+    return any(getattr(arguments, name, None) for name in WRITTEN)
 
 
 def main(words: list[str] | None = None) -> int:
@@ -56,7 +57,7 @@ def main(words: list[str] | None = None) -> int:
         arguments = _parser().parse_args(words)
         if unheard and not _writes_a_file(arguments):
             raise ValueError("standard output is closed, so the results would be lost")
-        claim_standard_output()
+        claim_standard_streams(_writes_a_file(arguments))
         gr.logging().set_default_level(gr.log_levels.warn)
         with on_ending_signal(interrupt):
             return int(arguments.run(arguments) or 0)

@@ -8,6 +8,7 @@ import argparse
 from functools import partial
 
 from ..bench import SUITES, Setup, soak
+from ..results import Destinations
 from . import options, plots
 from .report import Report
 
@@ -36,6 +37,8 @@ def run(arguments: argparse.Namespace) -> None:
         raise ValueError(f"--plot needs one NAME that draws: {drawable}")
     if arguments.seconds and "soak" not in arguments.names:
         raise ValueError("--seconds is for the NAME soak")
+    if arguments.plot:
+        Destinations().result(arguments.plot)
     values: dict[str, float] = {}
     report = Report(arguments.json, {"figure": "56s", "value": "10.6g", "unit": "s"})
     setup = Setup(arguments.backend, arguments.threads)

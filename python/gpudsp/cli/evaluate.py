@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..modulations import classify
+from ..results import Destinations
 from . import options, plots
 from .report import Report
 
@@ -40,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--snr", type=options.number, action="append", metavar="DB", help="(default 0, 5 and 10)"
     )
-    parser.add_argument("--plot", type=options.writable, metavar="PNG", help="draw the result")
+    parser.add_argument("--plot", type=options.picture, metavar="PNG", help="draw the result")
     options.add_backend(parser)
     options.add_json(parser)
 
@@ -76,6 +77,8 @@ def _summary(trials: list[Trial], snr: float) -> dict[str, Any]:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if arguments.plot:
+        Destinations(filter(None, [arguments.model])).result(arguments.plot)
     ratios = sorted(set(arguments.snr or [0.0, 5.0, 10.0]))
     if max(map(abs, ratios)) > 100:
         raise ValueError("--snr must be from -100 to 100")

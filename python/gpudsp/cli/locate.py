@@ -13,7 +13,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
-from warnings import warn
 
 from .. import _engines
 from ..network.checkpoints import open_state
@@ -21,9 +20,9 @@ from ..network.feeds import RemoteFeed, open_feed
 from ..network.follower import Follower, add_logged
 from ..network.merge import FEWEST_STATIONS
 from ..network.protocol import is_address
-from ..results import Record, Run, Writer
-from ..results.geojson import geojson_writer
-from ..results.lines import csv_writer, finite, jsonl_writer
+from ..results import LOGS, Destinations, Record, Run, Writer, open_writer
+from ..results.destinations import identity
+from ..results.lines import finite
 from ..results.station_logs import Logged, StationLog, split_name
 from ..sites import read_site
 from . import options
@@ -53,15 +52,9 @@ FIELDS = {
     "outlier": Field("", "s"),
     "variance_factor": Field(),
 }
-WRITERS = {".csv": csv_writer, ".jsonl": jsonl_writer, ".geojson": geojson_writer}
+FORMATS = (*LOGS, ".geojson")
 #: The map of a run that follows its logs shows the latest positions only.
 MOST_MAPPED_LIVE = 200_000
-
-
-def _positions_file(text: str) -> Path:
-    if Path(text).suffix.lower() not in WRITERS:
-        raise argparse.ArgumentTypeError(f"{text} must end in one of {', '.join(WRITERS)}")
-    return options.writable(text)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -79,11 +72,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o",
         "--output",
-        type=_positions_file,
+        type=options.ending_in(FORMATS),
         action="append",
         default=[],
         metavar="FILE",
-        help=", ".join(WRITERS) + "; may be repeated",
+        help=", ".join(FORMATS) + "; may be repeated",
     )
     live = parser.add_argument_group("logs that grow")
     live.add_argument(
@@ -105,10 +98,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _check_distinct(paths: list[Path]) -> None:
-    for path, count in Counter(path.resolve() for path in paths).items():
-        if count > 1:
-            raise ValueError(f"{path} is named twice among the inputs and outputs")
+def _check_files(arguments: argparse.Namespace, logs: list[Path], follows: bool) -> None:
+    known = [identity(log) for log in logs]
+    for log, each in zip(logs, known, strict=True):
+        if known.count(each) > 1:
+            raise ValueError(f"{log} is named twice")
+    files = Destinations([arguments.site, *logs])
+    for path in *arguments.output, *filter(None, [arguments.plot]):
+        if follows and path.suffix.lower() in LOGS:
+            files.log(path)
+        else:
+            files.result(path)
 
 
 def locate_logs(locator: Any, logs: list[StationLog]) -> Iterator[Record]:
@@ -129,14 +129,12 @@ def locate_logs(locator: Any, logs: list[StationLog]) -> Iterator[Record]:
     yield from locator.collect()
 
 
-def open_writers(files: ExitStack, paths: list[Path], live: bool) -> dict[Path, Writer]:
+def open_writers(
+    files: ExitStack, paths: list[Path], repeats_within: float | None = None
+) -> dict[Path, Writer]:
     units = {name: field.unit for name, field in FIELDS.items()}
-    about = Run("locate", "", math.nan, units, live=live)
-    return {path: files.enter_context(WRITERS[path.suffix.lower()](path, about)) for path in paths}
-
-
-def _other_files(arguments: argparse.Namespace) -> list[Path]:
-    return [arguments.site, *arguments.output, *filter(None, [arguments.plot])]
+    about = Run("locate", "", math.nan, units, repeats_within=repeats_within)
+    return {path: files.enter_context(open_writer(path, about)) for path in paths}
 
 
 _Job = tuple[Any, Iterable[Record], dict[Path, Writer]]
@@ -145,20 +143,10 @@ _Job = tuple[Any, Iterable[Record], dict[Path, Writer]]
 def _read_once(arguments: argparse.Namespace, site: dict[str, Any], files: ExitStack) -> _Job:
     named = (split_name(word, site["stations"]) for word in arguments.logs)
     logs = [StationLog(station, Path(path)) for station, path in named]
-    _check_distinct([*_other_files(arguments), *(log.path for log in logs)])
+    _check_files(arguments, [log.path for log in logs], follows=False)
     locator = _engines.Locator(**site)
     fixes = map(finite, locate_logs(locator, logs))
-    return locator, fixes, open_writers(files, arguments.output, live=False)
-
-
-def _warn_of_repeats(outputs: list[Path]) -> None:
-    for path in outputs:
-        if path.suffix.lower() != ".geojson" and path.is_file() and path.stat().st_size:
-            warn(
-                f"{path} is added to, and without --state the logs are read from their start, "
-                "so it may get the same positions again",
-                stacklevel=2,
-            )
+    return locator, fixes, open_writers(files, arguments.output)
 
 
 def _follow(arguments: argparse.Namespace, site: dict[str, Any], files: ExitStack) -> _Job:
@@ -171,14 +159,13 @@ def _follow(arguments: argparse.Namespace, site: dict[str, Any], files: ExitStac
     if len(set(addresses)) < len(addresses):
         raise ValueError(f"{Counter(addresses).most_common(1)[0][0]} is named twice")
     paths = [Path(feed.name) for feed in feeds if not isinstance(feed, RemoteFeed)]
-    _check_distinct([*_other_files(arguments), *paths])
+    _check_files(arguments, paths, follows=True)
     state = None
     if arguments.state:
         state = files.enter_context(open_state(arguments.state, feeds, arguments.output))
     locator = state.restore(site) if state else _engines.Locator(**site)
-    if not state:
-        _warn_of_repeats(arguments.output)
-    writers = open_writers(files, arguments.output, live=True)
+    one_transmission = site.get("max_clock_error", _engines.MAX_CLOCK_ERROR)
+    writers = open_writers(files, arguments.output, one_transmission)
     for path, owed in state.owed.items() if state else ():
         for fix in owed:
             writers[path].add(fix)
@@ -198,7 +185,6 @@ def run(arguments: argparse.Namespace) -> None:
     report = Report(arguments.json, {name: f.style for name, f in FIELDS.items() if f.style})
     statuses: Counter[str] = Counter()
     site_map = SiteMap(site, MOST_MAPPED_LIVE if live else None)
-    show = report.add_unless_closed if arguments.output or arguments.plot else report.add
     with ExitStack() as files:
         locator, fixes, writers = (_follow if live else _read_once)(arguments, site, files)
         watch = SiteWatch(locator, site)
@@ -209,7 +195,7 @@ def run(arguments: argparse.Namespace) -> None:
                 writer.add(fix)
             if arguments.plot:
                 site_map.add(fix)
-            show(fix)
+            report.add(fix)
     watch.finish()
     report.footnote = summary(statuses)
     if arguments.plot:

@@ -3,7 +3,7 @@
 
 import argparse
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,11 +11,11 @@ from typing import Any, NoReturn
 
 from .. import _engines
 from ..files import check_writable
-from ..results import EXTENSIONS
 from ..samples import FORMATS
 
 _NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)([kKMG]?)")
 _MULTIPLIERS = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6, "G": 10**9}
+_RESULTS = (".npz", ".csv", ".jsonl", ".sigmf-meta")
 _PICTURES = (".png", ".jpg", ".jpeg", ".pdf", ".svg", ".eps")
 
 
@@ -78,18 +78,22 @@ def writable(text: str) -> Path:
     return Path(text)
 
 
-def _results_file(text: str) -> Path:
-    if Path(text).suffix.lower() not in EXTENSIONS:
-        raise argparse.ArgumentTypeError(f"{text} must end in one of {', '.join(EXTENSIONS)}")
-    return writable(text)
+def ending_in(endings: Sequence[str]) -> Callable[[str], Path]:
+    """The type of a file to be written, whose extension names its format."""
+
+    def file(text: str) -> Path:
+        if Path(text).suffix.lower() not in endings:
+            named = ", ".join(filter(None, endings))
+            raise argparse.ArgumentTypeError(f"{text} must end in one of {named}")
+        return writable(text)
+
+    return file
 
 
 def picture(text: str) -> Path:
-    if Path(text).suffix.lower() not in ("", *_PICTURES):
-        raise argparse.ArgumentTypeError(f"{text} must end in one of {', '.join(_PICTURES)}")
     if find_spec("matplotlib") is None:
         raise argparse.ArgumentTypeError("drawing needs the Python package matplotlib")
-    return writable(text)
+    return ending_in(("", *_PICTURES))(text)
 
 
 def _backend(text: str) -> str:
@@ -139,6 +143,9 @@ def add_input(parser: argparse.ArgumentParser, optional: bool = False) -> None:
         metavar="SECONDS",
         help="discard this at the start and after each gap or retune",
     )
+    group.add_argument(
+        "--verify", action="store_true", help="check SigMF's checksum, however large the file"
+    )
     radio = parser.add_argument_group("radio")
     radio.add_argument("--gain", type=number, metavar="DB")
     radio.add_argument("--antenna", metavar="NAME")
@@ -153,5 +160,5 @@ def add_analysis(parser: argparse.ArgumentParser) -> None:
     add_json(parser)
     parser.add_argument("--plot", type=picture, metavar="PNG", help="draw the result")
     parser.add_argument(
-        "-o", "--output", type=_results_file, metavar="FILE", help=", ".join(EXTENSIONS)
+        "-o", "--output", type=ending_in(_RESULTS), metavar="FILE", help=", ".join(_RESULTS)
     )

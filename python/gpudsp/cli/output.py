@@ -2,6 +2,7 @@
 """Where an analysis sends its results: standard output, and the file that -o names."""
 
 import argparse
+import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -10,8 +11,11 @@ from typing import Any, NamedTuple
 from ..network.protocol import checked_address
 from ..network.publisher import publishing
 from ..radios import Radio
-from ..results import Curve, Record, Run, Writer, open_writer
+from ..recordings.sigmf_export import stated_offset
+from ..results import Annotating, Curve, Destinations, Record, Run, Writer, open_writer
+from ..signals import noting_signals
 from ..sinks import Tags
+from .paths import claim_outputs, files_read, is_own_metadata
 from .report import Report
 from .stream import Stream
 
@@ -41,11 +45,9 @@ class Output:
         self._report, self._writer = report, writer
 
     def add(self, record: Record) -> None:
-        if self._writer is None:
-            self._report.add(record)
-            return
-        self._writer.add(record)
-        self._report.add_unless_closed(record)
+        if self._writer:
+            self._writer.add(record)
+        self._report.add(record)
 
     def footnote(self, text: str) -> None:
         self._report.footnote = text
@@ -68,6 +70,32 @@ def _metadata(stream: Stream, beside: Path) -> dict[str, Any]:
         },
         "captures": [{"core:sample_start": 0, "core:frequency": stream.center_frequency}],
     }
+
+
+def _annotating(
+    arguments: argparse.Namespace, stream: Stream, fields_of: Callable[[Record], dict[str, Any]]
+) -> Annotating:
+    path, given = arguments.output, stream.input
+    offset = None
+    if path and not isinstance(given, Radio) and is_own_metadata(path, given):
+        offset = stated_offset(path, given)
+    return Annotating(
+        fields_of,
+        lambda beside: _metadata(stream, beside),
+        offset,
+        f"gpudsp {arguments.command}",
+        arguments.channel or 0,
+        getattr(arguments, "system", ""),
+        stream.start,
+        stream.start + stream.count if stream.count else math.inf,
+    )
+
+
+def _check_files(arguments: argparse.Namespace, stream: Stream) -> None:
+    recording = None if isinstance(stream.input, Radio) else stream.input
+    read = (recording.files or [Path("/dev/stdin")]) if recording else []
+    files = Destinations([*read, *files_read(arguments)])
+    claim_outputs(files, arguments, recording, stream.live)
 
 
 def _address(text: str) -> str:
@@ -96,26 +124,34 @@ def open_output(
     curve: tuple[str, str] | None = None,
     annotate: Callable[[Record], dict[str, Any]] | None = None,
 ) -> Iterator[Output]:
-    """`curve` and `annotate` are as in results.Run."""
+    """Refuses first what the run may not write, its pictures included.
+
+    `curve` is as in results.Run, and `annotate` gives a record's fields as a SigMF annotation.
+    """
     path, address = arguments.output, getattr(arguments, "publish", None)
     if address and not (path and path.suffix.lower() == ".jsonl"):
         raise ValueError("--publish serves a log, so it needs -o STATION.jsonl")
+    _check_files(arguments, stream)
     styles = {name: field.style for name, field in fields.items() if field.style}
-    report = Report(arguments.json, styles, getattr(arguments, "listing", None))
+    in_a_batch = getattr(arguments, "listing", None)
+    report = Report(arguments.json, styles, in_a_batch)
     run = Run(
         arguments.command,
         stream.name,
         stream.sample_rate,
         {name: field.unit for name, field in fields.items()},
         curve,
-        stream.live or bool(address),
-        lambda beside: _metadata(stream, beside),
-        annotate,
+        stream.live,
+        repeats_within=1 / stream.sample_rate if address and not stream.live else None,
+        salvage=not in_a_batch,
+        annotating=annotate and _annotating(arguments, stream, annotate),
     )
-    with ExitStack() as opened:
+    with ExitStack() as last, ExitStack() as opened:
         if address:
             opened.enter_context(publishing(path, path.stem, address))
         writer = opened.enter_context(open_writer(path, run)) if path else None
         with stream.failing_last():
             yield Output(report, writer)
+        if stream.live:  # A pipe's writer may end on a signal before that reaches us.
+            last.enter_context(noting_signals(second_raises=True))
     report.close()

@@ -1,16 +1,19 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Standard output: a table for people, or JSON lines for programs."""
 
+import errno
+import io
 import os
 import sys
 from collections.abc import Mapping
 from typing import Any, TextIO
 
+from ..files import printable
 from ..results import json_line
 
 
 def say(message: object) -> None:
-    print(f"gpudsp: {str(message).removeprefix('gpudsp: ')}", file=sys.stderr)
+    print("gpudsp:", printable(str(message).removeprefix("gpudsp: ")), file=sys.stderr)
 
 
 def replace_closed_streams() -> None:
@@ -24,10 +27,30 @@ def replace_closed_streams() -> None:
             setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
 
 
-def claim_standard_output() -> None:
-    """Keeps standard output for results; GNU Radio and drivers get standard error."""
+class _Expendable(io.FileIO):
+    """A standard stream that may lose its reader or its terminal without ending the run."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as fault:
+            if fault.errno not in (errno.EPIPE, errno.EIO):
+                raise
+            return len(data)
+
+
+def _lines_to(raw: io.FileIO) -> TextIO:
+    return io.TextIOWrapper(io.BufferedWriter(raw), errors="backslashreplace", line_buffering=True)
+
+
+def claim_standard_streams(writes_a_file: bool) -> None:
+    """Keeps standard output for results; GNU Radio and drivers get standard error.
+
+    A run that writes a file goes on when nobody reads its standard output any more.
+    """
     sys.stdout.flush()
-    sys.stdout = os.fdopen(os.dup(1), "w", buffering=1)
+    sys.stdout = _lines_to((_Expendable if writes_a_file else io.FileIO)(os.dup(1), "w"))
+    sys.stderr = _lines_to(_Expendable(2, "w", closefd=False))
     os.dup2(2, 1)
 
 
@@ -38,7 +61,7 @@ def discard_standard_output() -> None:
 def _cell(record: Mapping[str, Any], field: str, style: str) -> str:
     if field not in record:
         return ""
-    return "unknown" if record[field] is None else format(record[field], style)
+    return "unknown" if record[field] is None else printable(format(record[field], style))
 
 
 class Report:
@@ -70,13 +93,6 @@ class Report:
             ]
             self._print_row(list(self._columns))
         self._print_row(cells)
-
-    def add_unless_closed(self, record: Mapping[str, Any]) -> None:
-        """For a run that also writes a file, and so goes on when its reader has gone."""
-        try:
-            self.add(record)
-        except BrokenPipeError:
-            discard_standard_output()
 
     def close(self, if_empty: str = "nothing found") -> None:
         if not self._as_json and not self._widths:

@@ -11,7 +11,7 @@ import argparse
 from pathlib import Path
 
 from ..codes import code_lines
-from ..files import check_writable, replacing
+from ..results.destinations import Destinations, holds, writing
 from ..samples import FORMATS, encode, is_complex
 from ..scene import Scene
 from . import options, simulate_site
@@ -54,15 +54,20 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _write_scene(arguments: argparse.Namespace) -> None:
     path = arguments.output
-    check_writable(path)
+    files = Destinations()
+    files.result(path)
     format = arguments.format or path.suffix[1:]
     if format not in _FORMATS:
         raise ValueError(f"{path}: end the name in .{', .'.join(_FORMATS)}, or give --format")
     scene = Scene(arguments.rate, arguments.count, arguments.seed)
-    with replacing(path) as samples, replacing(path.with_suffix(".codes")) as codes:
+    codes, codes_path = b"".join(code_lines(scene.codes())), path.with_suffix(".codes")
+    files.companion(codes_path, is_ours=holds(codes_path, codes))
+    with writing(path) as samples:
         for piece in scene.pieces():
             samples.write(encode(piece, format).tobytes())
-        codes.writelines(code_lines(scene.codes()))
+    if not path.is_char_device():
+        with writing(codes_path) as file:
+            file.write(codes)
     columns = {
         "signal": "s",
         "frequency": ".0f",

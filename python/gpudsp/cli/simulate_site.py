@@ -19,12 +19,12 @@ from gnuradio import gr
 
 from .. import _engines, fsk_receiver
 from ..codes import code_lines
-from ..files import replacing
-from ..network.follower import noting_signals
 from ..results import Record, Run, json_line
+from ..results.destinations import Destinations, holds, writing
 from ..results.lines import finite, jsonl_writer
 from ..results.station_logs import StationLog
 from ..samples import Array
+from ..signals import noting_signals
 from ..sinks import KeepsFailure, MessageSink
 from ..site_scene import BIT_RATE, DEVIATION, EPOCH, SAMPLE_RATE, SiteScene, Station
 from ..sites import read_site
@@ -33,6 +33,7 @@ from .site_map import SiteMap
 
 #: Beyond these, the score could not tell a tag's packets apart, or they would fill the air.
 LONGEST_SECONDS, MOST_TAGS = 3600, 2000
+_RESULTS = ("positions.csv", "positions.geojson", "map.png")
 
 
 class _Antenna(gr.sync_block, KeepsFailure):
@@ -136,17 +137,17 @@ class _Score:
 
 def _locate(scene: SiteScene, logs: list[StationLog], folder: Path) -> _Score:
     site = read_site(folder / "site.json")
+    *paths, picture = (folder / name for name in _RESULTS)
     score, site_map = _Score(scene), SiteMap(site, MOST_MAPPED_LIVE)
     with ExitStack() as files:
-        paths = [folder / "positions.csv", folder / "positions.geojson"]
-        writers = open_writers(files, paths, live=False)
+        writers = open_writers(files, paths)
         for fix in map(finite, locate_logs(_engines.Locator(**site), logs)):
             score.add(fix)
             site_map.add(fix)
             for writer in writers.values():
                 writer.add(fix)
     if find_spec("matplotlib"):
-        site_map.draw(folder / "map.png", summary(score.statuses) or "No transmissions")
+        site_map.draw(picture, summary(score.statuses) or "No transmissions")
     else:
         warn("there is no map, since drawing needs the Python package matplotlib", stacklevel=1)
     return score
@@ -163,10 +164,19 @@ def run(arguments: argparse.Namespace) -> None:
     folder.mkdir(exist_ok=True)
     scene = SiteScene(arguments.tags, arguments.duration, arguments.snr, arguments.seed)
     logs = [StationLog(each.name, folder / f"{each.name}.jsonl") for each in scene.stations]
+    codes = {code: each.bits for code, each in scene.senders.items()}
+    descriptions = {
+        folder / "site.json": json.dumps(scene.site_file(), indent=2).encode() + b"\n",
+        folder / "tags.codes": b"".join(code_lines(codes)),
+    }
+    simulated_before = all(holds(*each) for each in descriptions.items())
+    files = Destinations()
+    for path in *descriptions, *(log.path for log in logs), *(folder / name for name in _RESULTS):
+        files.companion(path, simulated_before)
     _receive(scene, logs, arguments)
-    with replacing(folder / "site.json") as site, replacing(folder / "tags.codes") as codes:
-        site.write(json.dumps(scene.site_file(), indent=2).encode() + b"\n")
-        codes.writelines(code_lines({code: each.bits for code, each in scene.senders.items()}))
+    for path, content in descriptions.items():
+        with writing(path) as file:
+            file.write(content)
     score = _locate(scene, logs, folder)
     if arguments.json:
         print(json_line({name: value for name, value, _, _ in score.figures()}))

@@ -15,10 +15,6 @@ MOST_IN_LEGEND = 10
 MOST_ELLIPSES = 20000
 
 
-def _literal(name: str) -> str:
-    return name.replace("$", r"\$")
-
-
 class SiteMap:
     """Tracks, stations and beacons, in kilometres from the first station.
 
@@ -58,9 +54,7 @@ class SiteMap:
                 axes.autoscale(not self._good)
                 label = "ambiguous or\npoor geometry"
                 axes.plot(*np.array(self._doubtful).T, "x", color="0.5", ms=4, label=label)
-            origin = (
-                f"{_literal(self._origin_name)} ({self._origin[0]:.5f}°, {self._origin[1]:.5f}°)"
-            )
+            origin = f"{self._origin_name} ({self._origin[0]:.5f}°, {self._origin[1]:.5f}°)"
             axes.set(title=title, xlabel=f"East of {origin} (km)", ylabel="North (km)")
             axes.set_aspect("equal", "datalim" if axes.get_autoscale_on() else "box")
             axes.grid(alpha=0.3)
@@ -75,7 +69,7 @@ class SiteMap:
         with_ellipses = len(self._good) <= MOST_ELLIPSES
         for code, rows in sorted(tracks.items()):
             east, north, major, minor, azimuth = np.transpose(rows)
-            label = _literal(code) if len(tracks) <= MOST_IN_LEGEND else None
+            label = code if len(tracks) <= MOST_IN_LEGEND else None
             (line,) = axes.plot(east, north, ".-", ms=2.5, lw=0.6, label=label)
             if with_ellipses:
                 ellipses = EllipseCollection(
@@ -94,6 +88,4 @@ class SiteMap:
         points = {name: self._project(place) for name, place in self._site[kind].items()}
         axes.plot(*np.transpose(list(points.values())), marker, color="k", ms=10, label=kind)
         for name, point in points.items():
-            axes.annotate(
-                _literal(name), point, xytext=(0, 8), textcoords="offset points", ha="center"
-            )
+            axes.annotate(name, point, xytext=(0, 8), textcoords="offset points", ha="center")

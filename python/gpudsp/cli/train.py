@@ -9,8 +9,8 @@ import argparse
 import sys
 
 from .. import training
-from ..files import replacing
 from ..recordings import open_recording
+from ..results.destinations import Destinations, writing
 from . import options
 
 
@@ -29,12 +29,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    recordings = [open_recording(name) for name in arguments.recordings]
+    Destinations(path for each in recordings for path in each.files).result(arguments.output)
     model = training.train(
         arguments.seed,
         arguments.scenes,
-        [open_recording(name) for name in arguments.recordings],
+        recordings,
         min(arguments.threads, 256),
         lambda stage: print(f"gpudsp: {stage}", file=sys.stderr),
     )
-    with replacing(arguments.output) as file:
+    with writing(arguments.output) as file:
         file.write(model.encode())

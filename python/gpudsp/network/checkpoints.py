@@ -19,11 +19,13 @@ from urllib.parse import quote
 from .. import _engines
 from ..files import appending, replacing
 from ..results import Record
+from ..results.destinations import is_work_folder, keep_aside
 from ..results.station_logs import Logged
 from .feeds import Feed, RemoteFeed
 from .protocol import Cursor
 
 STATE_VERSION = 1
+_CHECKPOINT = "checkpoint.json"
 
 
 def _size(path: Path) -> int:
@@ -47,13 +49,19 @@ def _key(feed: Feed) -> str:
     return feed.name if isinstance(feed, RemoteFeed) else str(Path(feed.name).resolve())
 
 
+def _copy_name(station: str) -> str:
+    return re.sub("[/%\0]", lambda unsafe: quote(unsafe[0], safe=""), station) + ".jsonl"
+
+
 class Checkpoints:
     def __init__(self, folder: Path, feeds: list[Feed], outputs: list[Path]) -> None:
         self._folder, self._feeds, self._outputs = folder, feeds, outputs
-        self._path = folder / "checkpoint.json"
+        self._path = folder / _CHECKPOINT
         #: Logs that this run does not name keep their place for a later one.
         self._saved_feeds: dict[str, Any] = {}
         self._unsynced: set[Path] = set(outputs)
+        #: The last checkpoint. Only the files among its "copies" are ours to cut or add to.
+        self._saved: dict[str, Any] = {"copies": {}}
         #: For each output, the positions that the last run did not get to write.
         self.owed: dict[Path, list[Record]] = {}
 
@@ -69,7 +77,7 @@ class Checkpoints:
                 raise ValueError(f"format_version is {version!r}, but must be {STATE_VERSION}")
             locator = self._locator(site, saved)
             self._restore_feeds(saved["feeds"], site)
-            self._restore_files(saved)
+            self._restore_files(saved, site)
         except (ValueError, LookupError, TypeError, AttributeError) as fault:
             cause = fault if isinstance(fault, ValueError) else "it is damaged"
             raise ValueError(f"{self._path}: {cause}; another --state starts afresh") from None
@@ -78,8 +86,12 @@ class Checkpoints:
     def copy(self, feed: Feed, lines: bytes) -> None:
         """Keeps what a remote station sent, late or not, for a later run on the whole logs."""
         if isinstance(feed, RemoteFeed):
-            name = re.sub("[/%\0]", lambda unsafe: quote(unsafe[0], safe=""), feed.station or "")
-            path = self._folder / f"{name}.jsonl"
+            path = self._folder / _copy_name(feed.station or "")
+            if path.name not in self._saved["copies"]:
+                if os.path.lexists(path):
+                    keep_aside(path)
+                self._saved["copies"][path.name] = 0
+                self._write()
             with appending(path) as append:
                 append(lines)
             self._unsynced.add(path)
@@ -92,7 +104,7 @@ class Checkpoints:
         for feed in self._feeds:
             self._saved_feeds[_key(feed)] = feed.station, feed.cursor, feed.ahead
         settled, held, variance_factor = locator.state()
-        saved = {
+        self._saved = {
             "format_version": STATE_VERSION,
             "clock_offsets": {name: locator.tally(name).clock_offset for name in site["stations"]},
             "site_offsets": {name: place[3:] for name, place in site["stations"].items()},
@@ -100,12 +112,15 @@ class Checkpoints:
             "held": held,
             "variance_factor": variance_factor,
             "feeds": self._saved_feeds,
-            "copies": {path.name: _size(path) for path in self._folder.glob("*.jsonl")},
+            "copies": {name: _size(self._folder / name) for name in self._saved["copies"]},
             "outputs": {str(path.resolve()): _size(path) for path in self._outputs},
             "unwritten": unwritten,
         }
+        self._write()
+
+    def _write(self) -> None:
         with replacing(self._path) as file:
-            file.write(json.dumps(saved).encode())
+            file.write(json.dumps(self._saved).encode())
 
     def _locator(self, site: dict[str, Any], saved: dict[str, Any]) -> Any:
         stations = dict(site["stations"])
@@ -126,11 +141,13 @@ class Checkpoints:
                 feed.station, feed.cursor = station, Cursor(*map(int, cursor))
                 feed.ahead = [Logged(*found) for found in ahead]
 
-    def _restore_files(self, saved: dict[str, Any]) -> None:
-        for path in self._folder.glob("*.jsonl"):
-            size = saved["copies"].get(path.name, 0)
-            if _size(path) > size:  # The rest will be sent again.
-                os.truncate(path, size)
+    def _restore_files(self, saved: dict[str, Any], site: dict[str, Any]) -> None:
+        names = set(map(_copy_name, site["stations"]))
+        copies = {name: size for name, size in saved["copies"].items() if name in names}
+        self._saved = saved | {"copies": copies}
+        for name, size in copies.items():
+            if _size(self._folder / name) > size:  # The rest will be sent again.
+                os.truncate(self._folder / name, size)
         for path in self._outputs:
             size = saved["outputs"].get(str(path.resolve()))
             if size is not None and path.is_file() and _size(path) >= size:
@@ -151,7 +168,7 @@ def open_state(folder: Path, feeds: list[Feed], outputs: list[Path]) -> Iterator
         raise ValueError(f"{folder} is not a folder")
     folder.mkdir(exist_ok=True)
     lock_path = folder / "lock"
-    if not lock_path.exists() and any(folder.iterdir()):
+    if not is_work_folder(folder, folder / _CHECKPOINT):
         raise ValueError(f"{folder} holds other files, but --state needs a folder of its own")
     with lock_path.open("a") as lock:
         try:

@@ -1,17 +1,15 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """`gpudsp locate` on logs that grow."""
 
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from .. import _engines
 from ..results import Record
 from ..results.lines import finite
 from ..results.station_logs import Logged
-from ..signals import on_ending_signal
+from ..signals import noting_signals
 from .checkpoints import Checkpoints
 from .feeds import Feed, notify
 from .merge import Merge
@@ -28,20 +26,6 @@ def add_logged(
         locator.add(station, found.code, found.time_seconds, found.time_fraction, found.time_sigma)
     except ValueError as fault:
         skip(found.line, str(fault).removeprefix("tag_locator: "))
-
-
-@contextmanager
-def noting_signals(second_raises: bool) -> Iterator[threading.Event]:
-    """A first ending signal sets the event, and a second may raise KeyboardInterrupt."""
-    signalled = threading.Event()
-
-    def note() -> None:
-        if second_raises and signalled.is_set():
-            raise KeyboardInterrupt
-        signalled.set()
-
-    with on_ending_signal(note):
-        yield signalled
 
 
 class Follower:

@@ -206,11 +206,11 @@ def test_kept_work_is_reused_only_for_the_same_job_and_files(scheduler, tmp_path
 
 def test_a_state_that_is_busy_foreign_or_damaged_is_refused(tmp_path):
     def refused(folder, match):
-        with pytest.raises(ValueError, match=match), State(folder, {}, restart=False):
+        with pytest.raises(ValueError, match=match), State(folder, {}, {}, restart=False):
             pass
 
     refused(tmp_path, "holds other files")
-    with State(tmp_path / "state", {}, restart=False):
+    with State(tmp_path / "state", {}, {}, restart=False):
         refused(tmp_path / "state", "another batch is using")
     (tmp_path / "state").mkdir()
     for text, match in ("{", "damaged"), (json.dumps({"format_version": 2}), "format version 2"):
@@ -252,6 +252,6 @@ def test_the_benchmark_checks_what_it_times(monkeypatch):
         ("batch start-up of 1 worker", "s"),
         ("batch spectrum 4096 on 1 worker", "MS/s"),
     ]
-    monkeypatch.setattr(bench, "ARRIVAL", bench.ARRIVAL + 2)
+    monkeypatch.setattr(bench.recording, "ARRIVAL", bench.recording.ARRIVAL + 2)
     with pytest.raises(RuntimeError, match="detect 16 codes: the timed output is wrong"):
         next(figures)

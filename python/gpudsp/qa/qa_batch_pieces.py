@@ -50,7 +50,7 @@ def single(*words):
 
 def merged(folder, backend, *words):
     """The entry after its tasks, run last piece first."""
-    with State(folder / "state", {}, restart=True) as state:
+    with State(folder / "state", {}, {}, restart=True) as state:
         [entry] = entries_of(parse("batch", *words), state)
         assert entry.failure is None
         for index in sorted(entry.left, reverse=True):

@@ -143,10 +143,27 @@ def test_a_site_that_cannot_notice_a_wrong_clock_is_warned_of(tmp_path):
     assert "three stations and one beacon" in warnings_of(scene, tmp_path)[0]
 
 
-def test_following_again_without_a_state_warns_of_repeats(scene, tmp_path):
-    words = "--until-idle", 0.05, "-o", tmp_path / "out.csv"
-    assert warnings_of(scene, tmp_path, *words) == []
-    assert "the same positions again" in warnings_of(scene, tmp_path, *words)[0]
+@pytest.mark.parametrize("name", ["fixes.csv", "fixes.jsonl"])
+@pytest.mark.parametrize("state", [[], ["--state", "new"]], ids=["no_state", "new_state"])
+def test_following_again_adds_only_the_new_positions(scene, tmp_path, name, state):
+    words = [*scene.write(tmp_path), "--until-idle", 0.1, "-o", out := tmp_path / name]
+    records(*words)
+    whole = out.read_text().splitlines(keepends=True)
+    out.write_text("".join(whole[:3] + whole[4:]))
+    records(*words, *state, cwd=tmp_path)
+    records(*words)
+    assert sorted(out.read_text().splitlines(keepends=True)) == sorted(whole)
+
+
+def test_a_state_leaves_the_logs_that_it_did_not_copy(scene, tmp_path):
+    words = [*scene.write(tmp_path), "--until-idle", 0.1, "--state", tmp_path / "state"]
+    records(*words)
+    for name in "hill.jsonl", "last-year.jsonl":
+        (mine := tmp_path / "state" / name).write_text("mine\n")
+        for text in "mine\n", "mine\nand more\n":
+            mine.write_text(text)
+            records(*words)
+            assert mine.read_text() == text
 
 
 def test_a_log_that_was_cut_in_its_first_line_is_empty(scene, tmp_path):
@@ -160,7 +177,7 @@ def test_a_log_that_was_cut_in_its_first_line_is_empty(scene, tmp_path):
 def test_bad_usage_is_refused_and_overwrites_nothing(scene, tmp_path):
     words = scene.write(tmp_path)
     assert "no station moon" in refusal(*words, "moon.jsonl")
-    assert "named twice" in refusal(*words, "-o", tmp_path / "hill.jsonl")
+    assert "is an input" in refusal(*words, "-o", tmp_path / "hill.jsonl")
     assert ".geojson" in refusal(*words, "-o", tmp_path / "out.npz")
     (tmp_path / "out.csv").write_text("older")
     assert "No such file" in refusal(*words, f"hill={tmp_path}/absent", "-o", tmp_path / "out.csv")

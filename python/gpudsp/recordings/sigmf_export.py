@@ -2,16 +2,53 @@
 """SigMF metadata that describes any recording, for results to be added to."""
 
 import copy
+import json
 from bisect import bisect_right
 from pathlib import Path
 
+from ..text import read_text
 from . import times
 from .encoding import of_datatype, of_format
 from .recording import Recording
 from .sigmf import DATA
-from .sigmf_repair import START, VERSION, Fields
+from .sigmf_repair import LARGEST_METADATA, START, VERSION, Fields, parse
 
 _ABOUT_THE_FILE = ("core:dataset", "core:metadata_only", "core:trailing_bytes")
+
+
+def stated_metadata(path: Path) -> Fields:
+    """A metadata file as it stands, with nothing repaired or left out."""
+    document = json.loads(read_text(path, LARGEST_METADATA).rstrip("\0\x1a \t\r\n"), strict=False)
+    if not isinstance(document, dict) or not isinstance(document.get("global"), dict):
+        raise ValueError(f'{path}: the SigMF metadata has no "global" object')
+    return document
+
+
+def names_dataset(path: Path, recording: Recording) -> bool:
+    try:
+        dataset = stated_metadata(path)["global"].get("core:dataset")
+    except ValueError:
+        return False
+    return bool(dataset == recording.path.name and _can_point_to(recording, path))
+
+
+def stated_offset(path: Path, recording: Recording) -> int:
+    """The position that the recording's own metadata at `path` gives to its first sample."""
+    if not recording.sigmf or "core:offset" in recording.sigmf["global"]:
+        return 0
+    offset = stated_metadata(path)["global"].get("core:offset")
+    return offset if type(offset) is int and offset > 0 else 0
+
+
+def check_positions_fit(path: Path, recording: Recording) -> None:
+    """Refuses a --format under which samples count otherwise than in the metadata at `path`."""
+    about = parse(path.read_bytes())["global"]
+    stated = of_datatype(about.get("core:datatype"), about.get("core:num_channels", 1))
+    if stated and not about.get("core:metadata_only") and stated.frame != recording.encoding.frame:
+        raise ValueError(
+            f"{path} says that the samples are {stated.datatype}, so annotations of them as "
+            f"{recording.format} would be misplaced; write another file"
+        )
 
 
 def metadata_of(recording: Recording, beside: Path) -> Fields:

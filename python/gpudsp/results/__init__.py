@@ -2,25 +2,39 @@
 """Writes results to a file whose extension names its format. docs/results.md defines them."""
 
 import errno
-import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from .annotations import annotation_writer
 from .arrays import npz_writer
+from .destinations import Destinations
+from .geojson import geojson_writer
 from .lines import csv_writer, json_line, jsonl_writer
-from .model import Curve, Record, Run, Writer
+from .model import Annotating, Curve, Record, Run, Writer
+from .repeats import without_repeats
 
-__all__ = ["EXTENSIONS", "Curve", "Record", "Run", "Writer", "json_line", "open_writer"]
+__all__ = [
+    "LOGS",
+    "Annotating",
+    "Curve",
+    "Destinations",
+    "Record",
+    "Run",
+    "Writer",
+    "json_line",
+    "open_writer",
+]
 
 _WRITERS = {
     ".npz": npz_writer,
     ".csv": csv_writer,
     ".jsonl": jsonl_writer,
     ".sigmf-meta": annotation_writer,
+    ".geojson": geojson_writer,
 }
-EXTENSIONS = tuple(_WRITERS)
+#: The formats that can be added to.
+LOGS = (".csv", ".jsonl")
 
 
 def _disk_is_full(fault: BaseException) -> bool:
@@ -34,16 +48,17 @@ def open_writer(path: Path, run: Run) -> Iterator[Writer]:
     A live run cannot be repeated, so what it had when it failed is written to `path` itself.
     """
     failure: BaseException | None = None
-    with _WRITERS[path.suffix.lower()](path, run) as writer:
+    with ExitStack() as opened:
+        writer = opened.enter_context(_WRITERS[path.suffix.lower()](path, run))
+        if run.repeats_within is not None and path.suffix.lower() in LOGS:
+            writer = opened.enter_context(without_repeats(writer, path, run.repeats_within))
         try:
             yield writer
         except BaseException as fault:
             # After a full disk the draft may have holes.
-            salvage = isinstance(fault, Exception) and not _disk_is_full(fault)
+            salvage = run.salvage and isinstance(fault, Exception) and not _disk_is_full(fault)
             if not (writer.has_results and (run.live or salvage)):
                 raise
             failure, writer.partial = fault, not run.live
-    if writer.partial:
-        warnings.warn(f"the results so far are in {writer.destination(path)}", stacklevel=1)
     if failure:
         raise failure

@@ -2,18 +2,23 @@
 """Results as SigMF annotations of the input."""
 
 import json
+import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from ..files import replacing
+from ..recordings.sigmf_export import stated_metadata
+from ..recordings.sigmf_repair import START, Fields
+from .destinations import writing
 from .lines import finite
-from .model import FORMAT_VERSION, Record, Run, Writer
+from .model import FORMAT_VERSION, Annotating, Record, Run, Writer
 from .spool import RecordSpool
 
 _EXTENSION = {"name": "gpudsp", "version": f"{FORMAT_VERSION}.0.0", "optional": True}
+_OUR_KEYS = re.compile(r"gpudsp:.*|core:(sample_(start|count)|label|generator|freq_\w+_edge)")
 
 
 class _Collector(Writer):
@@ -25,36 +30,87 @@ class _Collector(Writer):
         self._records.add(record)
 
 
-def _identity(annotation: Record) -> tuple[Any, ...]:
-    return tuple(annotation.get(f"core:{key}") for key in ("generator", "label", "sample_start"))
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _start(annotation: Any) -> float:
+    try:
+        return float(annotation[START])
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return 0
+
+
+def _merged(old: list[Any], found: list[Fields], is_redone: Callable[[Fields], bool]) -> list[Any]:
+    """What a person has added to one of our annotations stays, on its successor if it has one."""
+    successors = {(each["core:label"], _start(each)): each for each in found}
+    kept = []
+    for each in old:
+        if not (isinstance(each, dict) and is_redone(each)):
+            kept.append(each)
+            continue
+        notes = {key: value for key, value in each.items() if not _OUR_KEYS.fullmatch(key)}
+        if successor := successors.get((str(each.get("core:label")), _start(each))):
+            successor.update(notes | successor)
+        elif notes:
+            kept.append(each)
+    return sorted(kept + found, key=_start)
+
+
+def _declare_extension(about: Fields) -> None:
+    stated = about.get("core:extensions")
+    if isinstance(stated, dict) and "name" not in stated:  # Before SigMF 1.
+        stated[str(_EXTENSION["name"])] = _EXTENSION["version"]
+        return
+    others = [
+        each
+        for each in _listed(stated)
+        if not (isinstance(each, dict) and each.get("name") == _EXTENSION["name"])
+    ]
+    about["core:extensions"] = [*others, _EXTENSION]
+
+
+def _annotated(metadata: Fields, found: list[Fields], how: Annotating, offset: int) -> bytes:
+    """`offset` is the position that `metadata` gives to the recording's first sample."""
+
+    def is_redone(old: Fields) -> bool:
+        return (
+            old.get("core:generator") == how.generator
+            and old.get("gpudsp:channel", 0) == how.channel
+            and str(old.get("core:label", "")).startswith(how.label_prefix)
+            and how.first <= _start(old) - offset < how.end
+        )
+
+    moved = [each | {START: each[START] + offset} for each in found]
+    metadata["annotations"] = _merged(_listed(metadata.get("annotations")), moved, is_redone)
+    _declare_extension(metadata["global"])
+    text = json.dumps(metadata, indent=2, ensure_ascii=False) + "\n"
+    return text.encode(errors="backslashreplace")  # For a lone surrogate that is JSON's escape.
 
 
 @contextmanager
 def annotation_writer(path: Path, run: Run) -> Iterator[Writer]:
-    if run.annotate is None or run.metadata is None:
+    if (how := run.annotating) is None:
         raise ValueError(f"{path}: {run.command} has no events to annotate; use .npz or .csv")
-    metadata = run.metadata(path)
     with tempfile.TemporaryFile(dir=path.parent) as scratch:
         records = RecordSpool(scratch)
         collector = _Collector(records)
         yield collector
         found = [
             {
-                **run.annotate(record),
-                "core:generator": f"gpudsp {run.command}",
+                **how.fields_of(record),
+                "core:generator": how.generator,
+                **({"gpudsp:channel": how.channel} if how.channel else {}),
                 **{f"gpudsp:{field}": value for field, value in finite(record).items()},
             }
             for record in records
         ]
-    if collector.partial:
-        path = collector.destination(path)
-        metadata = run.metadata(path)
-    # Annotations that the recording has stay, except those that this run has found again.
-    again = set(map(_identity, found))
-    kept = [old for old in metadata.get("annotations", []) if _identity(old) not in again]
-    metadata["annotations"] = sorted(kept + found, key=lambda one: one["core:sample_start"])
-    extensions = metadata["global"].get("core:extensions", [])
-    others = [one for one in extensions if one.get("name") != _EXTENSION["name"]]
-    metadata["global"]["core:extensions"] = [*others, _EXTENSION]
-    with replacing(path) as file:
-        file.write(json.dumps(metadata, indent=2).encode() + b"\n")
+    if how.own_offset is not None and not collector.partial:
+        # Read only now, so that what was edited during the run stays too.
+        content = _annotated(stated_metadata(path), found, how, how.own_offset)
+        with replacing(path) as file:
+            file.write(content)
+        return
+    beside = path.with_stem(f"{path.stem}.partial") if collector.partial else path
+    with writing(path, run.live, lambda: collector.partial) as file:
+        file.write(_annotated(how.metadata(beside), found, how, 0))

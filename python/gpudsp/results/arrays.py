@@ -12,8 +12,8 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy
 
-from ..files import replacing
 from ..samples import Array
+from .destinations import writing
 from .model import FORMAT_VERSION, Curve, Record, Run, Writer
 from .spool import RecordSpool
 
@@ -97,5 +97,5 @@ def npz_writer(path: Path, run: Run) -> Iterator[Writer]:
             run, lambda: files.enter_context(tempfile.TemporaryFile(dir=path.parent))
         )
         yield archive
-        with replacing(archive.destination(path)) as file:
+        with writing(path, run.live, lambda: archive.partial) as file:
             archive.save(file)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..files import replacing
+from .destinations import writing
 from .lines import Write, finite
 from .model import FORMAT_VERSION, Record, Run, Writer
 
@@ -30,8 +30,9 @@ class _Features(Writer):
 
 @contextmanager
 def geojson_writer(path: Path, run: Run) -> Iterator[Writer]:
-    with replacing(path) as file:
+    with writing(path, run.live, lambda: features.partial) as file:
+        features: Writer = _Features(file.write)
         file.write(b'{"type": "FeatureCollection", "format_version": %d, ' % FORMAT_VERSION)
         file.write(b'"features": [')
-        yield _Features(file.write)
+        yield features
         file.write(b"\n]}\n")

@@ -11,7 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..files import appending, replacing
+from ..files import printable
+from .destinations import adding_to, writing
 from .model import FORMAT_VERSION, Curve, Record, Run, Writer
 
 Write = Callable[[bytes], object]
@@ -45,12 +46,12 @@ def spreadsheet_text(text: str) -> str:
 
 
 @contextmanager
-def _lines(path: Path, live: bool, make: Callable[[Write], Writer]) -> Iterator[Writer]:
-    if live:
-        with appending(path) as append:
+def _lines(path: Path, run: Run, make: Callable[[Write], Writer]) -> Iterator[Writer]:
+    if run.appends:
+        with adding_to(path, run.live) as append:
             yield make(append)
     else:
-        with replacing(path, lambda: writer.destination(path).name) as file:
+        with writing(path, failed=lambda: writer.partial) as file:
             writer: Writer = make(file.write)
             yield writer
 
@@ -94,7 +95,7 @@ class _Csv(Writer):
             return
         header = ",".join([*columns, "format_version"]).encode() + b"\r\n"
         present = b""
-        if self._run.live and self._path.is_file():
+        if self._run.appends and self._path.is_file():
             with self._path.open("rb") as file:
                 present = file.readline(2 * len(header))
         if not present:
@@ -108,7 +109,7 @@ def _csv(rows: Iterable[list[Any]]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows(
         [
-            *(spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row),
+            *(spreadsheet_text(printable(cell)) if isinstance(cell, str) else cell for cell in row),
             FORMAT_VERSION,
         ]
         for row in rows
@@ -118,11 +119,11 @@ def _csv(rows: Iterable[list[Any]]) -> bytes:
 
 @contextmanager
 def jsonl_writer(path: Path, run: Run) -> Iterator[Writer]:
-    with _lines(path, run.live, _JsonLines) as writer:
+    with _lines(path, run, _JsonLines) as writer:
         yield writer
 
 
 @contextmanager
 def csv_writer(path: Path, run: Run) -> Iterator[Writer]:
-    with _lines(path, run.live, lambda write: _Csv(path, run, write)) as writer:
+    with _lines(path, run, lambda write: _Csv(path, run, write)) as writer:
         yield writer

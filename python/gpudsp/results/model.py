@@ -17,6 +17,25 @@ Record = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
+class Annotating:
+    """How records become SigMF annotations."""
+
+    #: A record's `core:` fields.
+    fields_of: Callable[[Record], dict[str, Any]]
+    #: Metadata that describes the input, for a new file at the given path.
+    metadata: Callable[[Path], dict[str, Any]]
+    #: If the file is the input's own metadata: the position that it gives to the first sample.
+    own_offset: int | None
+    #: Earlier annotations give way if they have this generator, channel and start of a label, and
+    #: begin in the stretch that was read.
+    generator: str
+    channel: int
+    label_prefix: str
+    first: int
+    end: float
+
+
+@dataclass(frozen=True)
 class Run:
     """What holds for all of a run's results."""
 
@@ -27,12 +46,19 @@ class Run:
     fields: Mapping[str, str]
     #: For a command that gives curves: the names of their axis and their values.
     curve: tuple[str, str] | None = None
-    #: Logs are appended to as results come, instead of being replaced at the end.
+    #: The input cannot be read again. Logs are added to, and nothing may replace the results.
     live: bool = False
-    #: SigMF metadata of the input, for a file at the given path.
-    metadata: Callable[[Path], dict[str, Any]] | None = None
-    #: A record's `core:` fields as a SigMF annotation; None if records are not events in time.
-    annotate: Callable[[Record], dict[str, Any]] | None = None
+    #: Makes logs of results that can be made again. A record is not added if the log has one of
+    #: its code within so many seconds.
+    repeats_within: float | None = None
+    #: Whether a failed run leaves what it has in NAME.partial.EXT.
+    salvage: bool = True
+    #: None if records are not events in time.
+    annotating: Annotating | None = None
+
+    @property
+    def appends(self) -> bool:
+        return self.live or self.repeats_within is not None
 
 
 @dataclass(frozen=True)
@@ -57,11 +83,6 @@ class Writer:
     has_results = False
     #: The run has failed, so what it has must not take the place of a whole result.
     partial = False
-
-    def destination(self, path: Path) -> Path:
-        if not self.partial or (path.exists() and not path.is_file()):
-            return path
-        return path.resolve().with_name(f"{path.stem}.partial{path.suffix}")
 
     def add(self, record: Record) -> None:
         self.has_results = True

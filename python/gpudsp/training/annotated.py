@@ -39,7 +39,9 @@ def _read(recording: Recording, segment: Segment, begin: int, end: int) -> Array
     stored = read_samples(recording, segment, begin, end)
     if stored.ndim == 1:
         return stored
-    return (stored.astype(np.float32) - (127.5 if recording.format == "cu8" else 0)).view("c8")[:, 0]
+    return (stored.astype(np.float32) - (127.5 if recording.format == "cu8" else 0)).view("c8")[
+        :, 0
+    ]
 
 
 def _band(recording: Recording, segment: Segment, annotation: Annotation) -> list[float]:

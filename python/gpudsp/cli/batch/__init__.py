@@ -18,7 +18,7 @@ from .. import options
 from ..output import Field, Output
 from ..report import Report, say
 from .cluster import Workers, connected, local_backends, local_cluster
-from .entries import Entry, check_usage, describe_job, entries_of, one_output
+from .entries import Entry, check_usage, default_job, describe_job, entries_of, one_output
 from .lists import with_lists_read
 from .progress import Progress
 from .schedule import settle_in_order
@@ -51,6 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name in JOBS:
         job = jobs.add_parser(name, description=__doc__)
         import_module(f"..{name}", __name__).add_arguments(job)
+        job.set_defaults(default_of=job.get_default, lists=[])
         group = job.add_argument_group("batch")
         where = group.add_mutually_exclusive_group()
         where.add_argument(
@@ -77,12 +78,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    arguments.lists = [word[1:] for word in arguments.files if word.startswith("@")]
     arguments.files = with_lists_read(arguments.files)
     check_usage(arguments)
     backends = [arguments.backend] if arguments.scheduler else local_backends(arguments)
-    with State(
-        arguments.state or DEFAULT_STATE, describe_job(arguments), arguments.restart
-    ) as state:
+    folder = arguments.state or DEFAULT_STATE
+    with State(folder, describe_job(arguments), default_job(arguments), arguments.restart) as state:
         entries = entries_of(arguments, state)
         try:
             with _workers(arguments, backends, entries) as workers:
@@ -118,9 +119,7 @@ def _output(arguments: argparse.Namespace) -> Iterator[Callable[[Record], None]]
     report, path = Report(arguments.json, styles), one_output(arguments)
     run = Run(arguments.job, "", 0.0, {name: field.unit for name, field in fields.items()})
     with ExitStack() as opened:
-        output = Output(report, opened.enter_context(open_writer(path, run)) if path else None)
-        writes = arguments.output or arguments.plot or getattr(arguments, "waterfall", None)
-        yield report.add_unless_closed if writes and not path else output.add
+        yield Output(report, opened.enter_context(open_writer(path, run)) if path else None).add
     report.close()
 
 

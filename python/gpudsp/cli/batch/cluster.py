@@ -5,8 +5,10 @@ import argparse
 import logging
 import os
 import queue
+import re
 import signal
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -20,6 +22,10 @@ from ..report import say
 
 LOOPBACK = "127.0.0.1"
 CONNECT_SECONDS, POLL_SECONDS, CENSUS_SECONDS = 10, 0.2, 2.0
+#: Time for a failure to reach the scheduler before its worker dies.
+REPORT_SECONDS = 0.5
+
+_gpu_has_failed = threading.Event()
 
 _LOCAL_SETTINGS = {
     "logging.distributed": "critical",
@@ -52,11 +58,27 @@ def local_backends(arguments: argparse.Namespace) -> list[str]:
     return [backends[i % len(backends)] for i in range(arguments.workers or len(backends))]
 
 
+def is_gpu_failure(fault: BaseException) -> bool:
+    return isinstance(fault, RuntimeError) and bool(re.search("(CUDA|cuFFT) failed", str(fault)))
+
+
 def _on_worker(backends: list[str], task: Callable[..., None], *arguments: Any) -> None:
-    """Local workers are named 0, 1 and so on, and one that replaces another takes its name."""
+    """Local workers are named 0, 1 and so on, and one that replaces another takes its name.
+
+    CUDA does not recover within a process. So after a failure the worker reports the cause, and
+    dies when it is given its next task, which Dask then hands to another.
+    """
     from distributed import get_worker
 
-    task(*arguments, backends[int(get_worker().name) if len(backends) > 1 else 0])
+    if _gpu_has_failed.is_set():
+        time.sleep(REPORT_SECONDS)
+        os._exit(1)
+    try:
+        task(*arguments, backends[int(get_worker().name) if len(backends) > 1 else 0])
+    except RuntimeError as fault:
+        if is_gpu_failure(fault):
+            _gpu_has_failed.set()
+        raise
 
 
 class Workers:
@@ -138,10 +160,10 @@ def connected(address: str, backend: str) -> Iterator[Workers]:
 
 @contextmanager
 def _hiding_interrupts() -> Iterator[None]:
-    """Threads that start meanwhile, and their processes, never see the Ctrl-C that a terminal
-    sends to all. The batch ends its workers itself."""
+    """Threads that start meanwhile, and their processes, never see the Ctrl-C or the hangup
+    that a terminal sends to all. The batch ends its workers itself."""
     resource_tracker.ensure_running()  # It would unblock the signal as it starts.
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGHUP])
     try:
         yield
     finally:

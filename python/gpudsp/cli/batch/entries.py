@@ -13,10 +13,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ... import __version__
 from ...radios import names_radio
 from ...recordings import Recording
-from ...results import Record
+from ...results import Destinations, Record
+from ..paths import READ, WRITTEN, claim_outputs, files_read
 from ..report import say
 from ..stream import Stream, gaps_warning
 from .pieces import split, stretches_of
@@ -24,10 +24,19 @@ from .state import RECORDS, WARNINGS, State, digest, piece_name
 from .tasks import Merge, Order, job_of, size_and_age
 
 NAME = "{name}"
-#: The arguments that name files to write, and files that are read beside the recording.
-_WRITTEN, _READ = ("output", "plot", "waterfall"), ("codes", "model", "template")
-_BATCH_ONLY = ("run", "command", "job", "files", "workers", "scheduler", "state", "restart")
-_LEAVE_RESULTS_ALONE = ("json", "backend", "threads")
+_BATCH_ONLY = (
+    "run",
+    "command",
+    "job",
+    "files",
+    "workers",
+    "scheduler",
+    "state",
+    "restart",
+    "lists",
+    "default_of",
+)
+_LEAVE_RESULTS_ALONE = ("json", "backend", "threads", "verify")
 _REFUSALS = (ValueError, FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError)
 
 
@@ -96,7 +105,7 @@ def one_output(arguments: argparse.Namespace) -> Path | None:
 
 
 def _patterns(arguments: argparse.Namespace) -> dict[str, Path]:
-    given = {option: getattr(arguments, option, None) for option in _WRITTEN}
+    given = {option: getattr(arguments, option, None) for option in WRITTEN}
     if one_output(arguments):
         del given["output"]
     return {option: path.absolute() for option, path in given.items() if isinstance(path, Path)}
@@ -125,21 +134,32 @@ def _content(name: str) -> str:
     return f"{path.name} with checksum {hashlib.sha256(path.read_bytes()).hexdigest()[:16]}"
 
 
+def _options(arguments: argparse.Namespace) -> list[str]:
+    return [each for each in vars(arguments) if each not in _BATCH_ONLY + _LEAVE_RESULTS_ALONE]
+
+
+def _flag(option: str) -> str:
+    return "SYSTEM" if option == "system" else "--" + option.replace("_", "-")
+
+
 def describe_job(arguments: argparse.Namespace) -> dict[str, Any]:
     """All that the results depend on, apart from the recordings."""
-    job: dict[str, Any] = {"JOB": arguments.job, "gpudsp version": __version__}
+    job: dict[str, Any] = {"JOB": arguments.job}
     patterns = _patterns(arguments)
-    for option, value in vars(arguments).items():
-        if option in _BATCH_ONLY + _LEAVE_RESULTS_ALONE:
-            continue
-        if option in _READ and value:
+    for option in _options(arguments):
+        value = getattr(arguments, option)
+        if option in READ and value:
             value = list(map(_content, value)) if isinstance(value, list) else _content(value)
         elif option == "code" and value:
             value = [f"{name} ({digest(bits.tolist())})" for name, bits in value.items()]
         elif isinstance(value, Path):
             value = str(patterns[option]) if option in patterns else None
-        job["SYSTEM" if option == "system" else "--" + option.replace("_", "-")] = value
+        job[_flag(option)] = value
     return job
+
+
+def default_job(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {_flag(option): arguments.default_of(option) for option in _options(arguments)}
 
 
 def _single_command(arguments: argparse.Namespace, name: str) -> argparse.Namespace:
@@ -148,7 +168,7 @@ def _single_command(arguments: argparse.Namespace, name: str) -> argparse.Namesp
     single.update(command=arguments.job, input=os.path.abspath(name), json=True, output=None)
     for option, path in _patterns(arguments).items():
         single[option] = path.with_name(path.name.replace(NAME, Path(name).stem))
-    for option in _READ:
+    for option in READ:
         if value := single.get(option):
             many = isinstance(value, list)
             single[option] = list(map(os.path.abspath, value)) if many else os.path.abspath(value)
@@ -179,7 +199,7 @@ def _plan(arguments: argparse.Namespace) -> tuple[Recording, int, Merge | None]:
 
 def _resume(entry: Entry) -> None:
     assert entry.order
-    written = (getattr(entry.order.arguments, option, None) for option in _WRITTEN)
+    written = (getattr(entry.order.arguments, option, None) for option in WRITTEN)
     due = [entry.folder / RECORDS, *(path for path in written if isinstance(path, Path))]
     entry.done = all(path.exists() for path in due)
     if entry.merge and not entry.done:
@@ -187,11 +207,24 @@ def _resume(entry: Entry) -> None:
         entry.left = {i for i in range(len(entry.merge.pieces)) if piece_name(i) not in saved}
 
 
+def _check_files(
+    arguments: argparse.Namespace, opened: list[tuple[argparse.Namespace, Recording]]
+) -> None:
+    """No recording's output may be a file that the batch reads for another."""
+    parts = [path for _, recording in opened for path in recording.files]
+    files = Destinations([*arguments.lists, *arguments.files, *parts, *files_read(arguments)])
+    if path := one_output(arguments):
+        files.result(path)
+    for single, recording in opened:
+        claim_outputs(files, single, recording, live=False)
+
+
 def entries_of(arguments: argparse.Namespace, state: State) -> list[Entry]:
     """One for each recording, however often it is named."""
     entries: list[Entry] = []
     recordings: dict[object, str] = {}
     stems: dict[str, str] = {}
+    opened: list[tuple[argparse.Namespace, Recording]] = []
     for name in arguments.files:
         entry, single = Entry(name), _single_command(arguments, name)
         try:
@@ -218,4 +251,6 @@ def entries_of(arguments: argparse.Namespace, state: State) -> list[Entry]:
         )
         _resume(entry)
         entries.append(entry)
+        opened.append((single, recording))
+    _check_files(arguments, opened)
     return entries

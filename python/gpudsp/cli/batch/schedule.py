@@ -4,12 +4,15 @@
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 
-from .cluster import Workers
+from ..report import say
+from .cluster import Workers, is_gpu_failure
 from .entries import Entry
 from .tasks import analyse_piece, report
 
 #: An entry's place in the batch, and one of its pieces, or None for its report.
 Task = tuple[int, int | None]
+#: Tries of one task on GPUs that fail.
+MOST_TRIES = 3
 
 
 class _Schedule:
@@ -18,6 +21,7 @@ class _Schedule:
         self._waiting: deque[Task] = deque()
         #: The tasks of each entry that the workers have.
         self._running: Counter[int] = Counter()
+        self._gpu_failures: Counter[Task] = Counter()
         for place, entry in enumerate(entries):
             if entry.tasks_left():
                 self._waiting.extend([(place, i) for i in sorted(entry.left)] or [(place, None)])
@@ -46,6 +50,12 @@ class _Schedule:
         place, index = task
         entry = self._entries[place]
         self._running[place] -= 1
+        if fault and is_gpu_failure(fault):
+            self._gpu_failures[task] += 1
+            if self._gpu_failures[task] < MOST_TRIES:
+                say(f"warning: {entry.name}: {fault}; a new worker tries again")
+                self._waiting.appendleft(task)
+                return
         if fault:
             entry.fail(fault)
         elif index is None:

@@ -9,7 +9,6 @@ import fcntl
 import hashlib
 import io
 import json
-import os
 import re
 import shutil
 import threading
@@ -20,14 +19,18 @@ from typing import Any
 
 import numpy as np
 
+from ... import __version__
 from ...files import replacing
+from ...results.destinations import is_work_folder
 from ..jobs import Finding, Receive
+from ..report import say
 
 #: Raised whenever a change would make an older folder read differently.
 STATE_VERSION = 1
 RECORDS, WARNINGS = "records.jsonl", "warnings.json"
 
 _JOB, _LOCK = "batch.json", "lock"
+_RELEASE = "gpudsp version"
 _RECORDING = re.compile(r"[0-9a-f]{16}-[0-9a-f]{16}")
 _AFRESH = "give --restart to discard that work, or another --state"
 
@@ -45,11 +48,17 @@ def _holds_work(folder: Path) -> bool:
 
 
 class State:
-    """Locked while it is open. At the end it is removed, unless it holds work and `keep` is set."""
+    """Locked while it is open. At the end it is removed, unless it holds work and `keep` is set.
 
-    def __init__(self, folder: Path, job: Mapping[str, Any], restart: bool) -> None:
-        self.folder, self.keep = folder, True
-        self._job, self._restart = json.loads(json.dumps(job)), restart
+    `defaults` is the job as it would be with no flags. An earlier release's job lacks newer flags.
+    """
+
+    def __init__(
+        self, folder: Path, job: Mapping[str, Any], defaults: Mapping[str, Any], restart: bool
+    ) -> None:
+        self.folder, self.keep, self._restart = folder, True, restart
+        self._job, self._defaults = json.loads(json.dumps([job, defaults]))
+        self._job[_RELEASE] = __version__
         self._earlier: dict[str, Path] = {}
 
     def __enter__(self) -> "State":
@@ -57,8 +66,7 @@ class State:
             self.folder.mkdir(exist_ok=True)
         except OSError as fault:
             raise ValueError(f"{self.folder}: {fault.strerror}; give another --state") from None
-        names = set(os.listdir(self.folder))
-        if names and not names & {_JOB, _LOCK}:
+        if not is_work_folder(self.folder, self.folder / _JOB):
             raise ValueError(f"{self.folder} holds other files; give another --state")
         self._lock = (self.folder / _LOCK).open("a")
         try:
@@ -82,14 +90,19 @@ class State:
         """Where the work on a recording lies. Refuses one that has changed since some was done."""
         key = digest(str(path))
         # With the job in the name, a task that outlives its batch cannot write into the next.
-        folder = self.folder / f"{key}-{digest((self._job, fingerprint))}"
+        flags = {flag: value for flag, value in self._job.items() if flag != _RELEASE}
+        folder = self.folder / f"{key}-{digest((flags, fingerprint))}"
         earlier = self._earlier.get(key, folder)
-        if earlier != folder:
-            if _holds_work(earlier):
+        if earlier.name == f"{key}-{digest((self._job, fingerprint))}":  # As 0.1 named it.
+            earlier.rename(folder)
+        elif earlier != folder:
+            if _holds_work(earlier) and self._job.get(_RELEASE) == __version__:
                 raise ValueError(
                     f"{name} has changed since this batch began; remove {earlier} to do it again, "
                     "or give --restart"
                 )
+            if _holds_work(earlier):
+                say(f"{name} is done again: it has changed, or this release reads it otherwise")
             shutil.rmtree(earlier)
         folder.mkdir(exist_ok=True)
         return folder.absolute()
@@ -128,13 +141,16 @@ class State:
                 f"{self.folder} has format version {version}, but this gpudsp reads "
                 f"{STATE_VERSION}; {_AFRESH}"
             )
-        for name in self._job | job if any(map(_holds_work, self._recordings())) else ():
-            then, now = (json.dumps(each.get(name)) for each in (job, self._job))
+        if not any(map(_holds_work, self._recordings())):
+            return
+        for name in [name for name in self._job if name != _RELEASE]:
+            then, now = (json.dumps(each.get(name)) for each in (self._defaults | job, self._job))
             if then != now:
                 raise ValueError(
                     f"{self.folder} is of a batch whose {name} was {then}, but now it is {now}; "
                     f"{_AFRESH}"
                 )
+        self._job = job  # The names of the recordings' folders rest on it.
 
 
 @contextmanager

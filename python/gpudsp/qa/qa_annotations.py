@@ -1,0 +1,92 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Annotating a recording changes only our annotations."""
+
+import json
+
+import pytest
+from batch_support import DETECT, scene, write_sigmf
+
+from support import records, refusal
+
+STARTS = [3000, 12_000]
+
+
+@pytest.fixture
+def meta(tmp_path):
+    return write_sigmf(tmp_path / "x", scene(20_000, STARTS))
+
+
+def edit(meta, change):
+    document = json.loads(meta.read_text())
+    change(document)
+    meta.write_text(json.dumps(document))
+    return document
+
+
+def annotate(meta, *words):
+    records("detect", meta, *DETECT, *words, "-o", meta)
+    return json.loads(meta.read_text(encoding="utf-8"))
+
+
+def ours(document):
+    return [
+        each for each in document["annotations"] if each.get("core:generator") == "gpudsp detect"
+    ]
+
+
+def test_all_else_stays_as_it_was_written(meta):
+    def personalise(document):
+        document["notes"] = {"antenna": "Yagi, 5 éléments", "gain": None}
+        document["global"] |= {"core:geolocation": "33.1 N", "core:sample_rate": "1e6", "my:a": 1}
+        document["captures"][0]["core:datetime"] = "at dawn"
+        document["annotations"] = [{"core:label": 7}, {"core:sample_start": 9.0, "x": [None]}]
+
+    before = edit(meta, personalise)
+    after = annotate(meta, "--rate", "1.0001M", "--freq", "5M")
+    found = ours(after)
+    assert [each["core:sample_start"] for each in found] == STARTS
+    assert after["global"].pop("core:extensions")[0]["name"] == "gpudsp"
+    assert after == before | {"annotations": before["annotations"] + found}
+
+
+def test_a_format_that_would_misplace_annotations_is_refused(meta):
+    before = meta.read_bytes()
+    assert "misplaced" in refusal("detect", meta, "--format", "ci16", *DETECT, "-o", meta)
+    assert meta.read_bytes() == before
+
+
+def test_a_rerun_replaces_what_it_looked_for_where_it_looked(meta):
+    records("classify", meta, "-o", meta)
+    signals = json.loads(meta.read_text())["annotations"]
+    assert signals and len(ours(annotate(meta))) == 2
+    after = annotate(meta, "--start", 8000, "--threshold", 0.9999)
+    assert [each["core:sample_start"] for each in ours(after)] == STARTS[:1]
+    assert annotate(meta, "--threshold", 0.9999)["annotations"] == signals
+
+
+def test_a_remark_on_one_of_our_annotations_stays(meta):
+    annotate(meta)
+    edit(meta, lambda document: document["annotations"][0].update({"core:comment": "the owl"}))
+    assert [each.get("core:comment") for each in ours(annotate(meta))] == ["the owl", None]
+    assert [each["core:comment"] for each in ours(annotate(meta, "--threshold", 0.9999))] == [
+        "the owl"
+    ]
+
+
+def test_positions_count_from_the_offset_where_the_metadata_does(meta):
+    def move(document):
+        document["global"]["core:offset"] = document["captures"][0]["core:sample_start"] = 10**6
+
+    edit(meta, move)
+    for _ in range(2):
+        after = annotate(meta)
+    assert [each["core:sample_start"] - 10**6 for each in after["annotations"]] == STARTS
+
+
+def test_an_edited_description_of_a_raw_file_keeps_the_edit(tmp_path):
+    scene(20_000, STARTS).tofile(raw := tmp_path / "x.cf32")
+    words = ["detect", raw, "--rate", "1M", *DETECT, "-o", found := tmp_path / "found.sigmf-meta"]
+    records(*words)
+    before = edit(found, lambda document: document["global"].update({"core:author": "Me"}))
+    records(*words)
+    assert json.loads(found.read_text()) == before

@@ -1,0 +1,213 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The one owner of output paths: what a run may replace, and what becomes of an older file.
+
+A command lists its files in `Destinations` before any work, and writes through `writing` or
+`adding_to`. Those note in an extended attribute whether the file can be made again.
+"""
+
+import os
+import time
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from enum import Enum, auto
+from itertools import count
+from pathlib import Path
+from typing import BinaryIO
+
+from ..files import appending, check_writable, is_stream, real_path, replacing, take_place
+from ..recordings.sigmf import DATA, META
+from ..recordings.sigmf_export import stated_metadata
+
+_LONGEST_NAME = 255
+_ATTRIBUTE, _LIVE = "user.gpudsp.origin", b"live"
+#: Every results file has one of these words near its start.
+_SIGNS_OF_RESULTS = (b"format_version", b"time_seconds", b'"gpudsp"')
+_PARTS_OF_RECORDINGS = (DATA, ".sigmf", ".hdr")
+_RESULTS = (".jsonl", ".csv", ".npz", ".geojson", META)
+
+
+class Origin(Enum):
+    #: There is no file, or it is empty.
+    NOTHING = auto()
+    #: We made it from input that can be read again, and nobody has changed it.
+    REPEATABLE = auto()
+    #: It holds results from a radio or a pipe.
+    LIVE = auto()
+    #: It holds results, but they were edited, copied, or written without the attribute.
+    UNKNOWN = auto()
+    FOREIGN = auto()
+
+
+def _stamp(path: Path) -> bytes:
+    status = path.stat()
+    return b"repeatable %d %d" % (status.st_size, status.st_mtime_ns)
+
+
+def _note_origin(path: Path, live: bool) -> None:
+    with suppress(OSError):  # Without attributes the origin is unknown, which is safe.
+        os.setxattr(path, _ATTRIBUTE, _LIVE if live else _stamp(path))
+
+
+def origin_of(path: Path) -> Origin:
+    if not path.is_file() or not path.stat().st_size:
+        return Origin.NOTHING
+    with suppress(OSError):
+        if known := {_LIVE: Origin.LIVE, _stamp(path): Origin.REPEATABLE}.get(
+            os.getxattr(path, _ATTRIBUTE)
+        ):
+            return known
+    if path.suffix.lower() in _RESULTS:
+        with path.open("rb") as file:
+            head = file.read(1 << 16)
+        if any(sign in head for sign in _SIGNS_OF_RESULTS):
+            return Origin.UNKNOWN
+    return Origin.FOREIGN
+
+
+def holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content
+
+
+def identity(path: Path) -> object:
+    """Equal for all names of one file, through links of either kind."""
+    try:
+        status = path.stat()
+    except OSError:
+        return real_path(path)
+    return status.st_dev, status.st_ino
+
+
+class Destinations:
+    """The files of one run. Each method raises ValueError if writing there would lose something."""
+
+    def __init__(self, inputs: Iterable[str | Path] = ()) -> None:
+        self._inputs = {identity(Path(path)): path for path in inputs}
+        self._outputs: dict[object, Path] = {}
+
+    def is_input(self, path: Path) -> bool:
+        return identity(path) in self._inputs
+
+    def result(self, path: Path, live: bool = False) -> None:
+        """A file that the user named, to be written whole."""
+        self._claim(path, in_place=False)
+        if not live and origin_of(path) is Origin.LIVE:
+            raise ValueError(
+                f"{path} holds results from a radio or a pipe, which cannot be made again; "
+                "name another file, or move that one away"
+            )
+
+    def log(self, path: Path) -> None:
+        """A file that the user named, to be added to."""
+        self._claim(path, in_place=True)
+
+    def companion(self, path: Path, is_ours: bool = False) -> None:
+        """A file that the user did not name. It may only replace the same from an earlier run."""
+        self.result(path)
+        if not is_ours and origin_of(path) not in (Origin.NOTHING, Origin.REPEATABLE):
+            raise ValueError(f"{path} would be replaced; give another -o, or move it away")
+
+    def metadata(self, path: Path) -> None:
+        """An input's own SigMF metadata, in which only our annotations are to change."""
+        check_writable(path, in_place=False)
+        self._reserve(path)
+
+    def _claim(self, path: Path, in_place: bool) -> None:
+        check_writable(path, in_place)
+        if is_stream(path):
+            return
+        if self.is_input(path):
+            known_as = self._inputs[identity(path)]
+            also = "" if Path(known_as).absolute() == path.absolute() else f" ({known_as})"
+            raise ValueError(f"{path} is an input{also}, so it cannot be an output too")
+        self._reserve(path)
+        target = real_path(path)
+        if origin_of(target) is not Origin.NOTHING and target.suffix.lower() != path.suffix.lower():
+            raise ValueError(f"{path} is a link to {target}, which is another kind of file")
+        samples = target.with_suffix(DATA) if target.suffix.lower() == META else None
+        if _belongs_to_a_recording(target) or (
+            samples and samples.exists() and not self.is_input(samples)
+        ):
+            raise ValueError(f"{path} belongs to another recording, so it cannot be written")
+
+    def _reserve(self, path: Path) -> None:
+        if identity(path) in self._outputs:
+            raise ValueError(f"{path} is named twice among the outputs")
+        self._outputs[identity(path)] = path
+
+
+def _belongs_to_a_recording(path: Path) -> bool:
+    suffix, origin = path.suffix.lower(), origin_of(path)
+    if suffix != META:
+        return suffix in _PARTS_OF_RECORDINGS and origin is Origin.FOREIGN
+    try:
+        about = stated_metadata(path)["global"] if path.is_file() else None
+    except ValueError:
+        about = None
+    if about is None:
+        return False
+    if dataset := str(about.get("core:dataset") or ""):
+        is_sidecar = path.stem in (dataset, Path(dataset).stem)
+        return is_sidecar or origin is not Origin.REPEATABLE
+    return origin is Origin.FOREIGN or not about.get("core:metadata_only")
+
+
+def is_work_folder(folder: Path, index: Path) -> bool:
+    """Whether `folder` may be a --state, whose main file is `index`, beside an empty `lock`."""
+    lock = folder / "lock"
+    if lock.exists() and (not lock.is_file() or lock.stat().st_size):
+        return False
+    if index.is_file():
+        with index.open("rb") as file:
+            return lock.exists() or file.read(32).startswith(b'{"format_version"')
+    return all(path == lock or path.match(f".{index.name}.*.part") for path in folder.iterdir())
+
+
+def _free_name(path: Path, word: str, may_be: tuple[Origin, ...] = ()) -> Path:
+    """NAME.WORD.EXT, with a number if a file of another origin is there."""
+    for number in count(1):
+        ending = f".{word}{f'-{number}' * (number > 1)}{path.suffix}"
+        stem = os.fsdecode(os.fsencode(path.stem)[: _LONGEST_NAME - len(ending)])
+        name = path.with_name(stem + ending)
+        if not os.path.lexists(name) or (not name.is_symlink() and origin_of(name) in may_be):
+            break
+    return name
+
+
+def keep_aside(path: Path) -> None:
+    """Renames a file after the time of its last change."""
+    changed = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(path.stat().st_mtime))
+    kept = path.rename(_free_name(path, changed))
+    warnings.warn(f"the older {path.name} is kept as {kept.name}", stacklevel=2)
+
+
+@contextmanager
+def writing(
+    path: Path, live: bool = False, failed: Callable[[], bool] = lambda: False
+) -> Iterator[BinaryIO]:
+    """A whole file. Older results that perhaps cannot be made again get another name.
+
+    If `failed` holds at the end, the older file stays and this one becomes NAME.partial.EXT.
+    """
+
+    def finish(draft: Path, target: Path) -> None:
+        _note_origin(draft, live)
+        if failed():
+            target = _free_name(target, "partial", (Origin.REPEATABLE,))
+            warnings.warn(f"the results so far are in {target}", stacklevel=2)
+        elif origin_of(target) in (Origin.LIVE, Origin.UNKNOWN):
+            draft.chmod(target.stat().st_mode)
+            keep_aside(target)
+        take_place(draft, target)
+
+    with replacing(path, finish) as file:
+        yield file
+
+
+@contextmanager
+def adding_to(path: Path, live: bool) -> Iterator[Callable[[bytes], None]]:
+    """As `files.appending`."""
+    with appending(path) as append:
+        if live and path.is_file():
+            _note_origin(path, live)
+        yield append
