@@ -50,6 +50,12 @@ parameters:
   dtype: enum
   options: ['False', 'True']
   option_labels: ['No', 'Yes']
+- id: verify
+  label: Verify Checksum
+  dtype: enum
+  options: ['False', 'True']
+  option_labels: [If that is quick, Always]
+  hide: part
 
 outputs:
 - domain: stream
@@ -67,16 +73,19 @@ templates:
     gpudsp.recording_source(
         ${path}, ${force}="${format}", sample_rate=(${sample_rate}) or None,
         center_frequency=(${center_frequency}) or None, channel=${channel}, start=${start},
-        count=(${count}) or None, repeat=${repeat})
+        count=(${count}) or None, repeat=${repeat}, verify=${verify})
 
 documentation: |-
-  Plays a SigMF, WAV, File Meta, .npy or raw recording, or standard input if File is "-".
+  Plays a SigMF, WAV, .sdriq, File Meta, .npy or raw file, or standard input if File is "-".
 
   Output Format is what "gpudsp info FILE" prints. Wider types become float32. For a raw file whose
   name does not tell its format, set If the File Differs to "Read it as this format".
 
   Sends rx_time, rx_rate and rx_freq at the start and at each capture, header or GPS stamp. With
   Repeat, time runs on from one lap to the next.
+
+  A SigMF checksum is verified beside the run, up to 512 MiB, and a mismatch is a warning. With
+  Always it is verified at any size, and a mismatch stops the stream with an error.
 
   The block runs as fast as the flowgraph takes samples: add a Throttle to watch in real time.
   It is written in Python, so a C++ flowgraph cannot use it.

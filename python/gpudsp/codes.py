@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Codes as hexadecimal text, and files of them."""
+"""Codes as hexadecimal or binary text, and files of them."""
 
-import codecs
 import os
 import re
 import unicodedata
@@ -10,22 +9,36 @@ from warnings import warn
 
 import numpy as np
 
+from .code_table import CODE, Entry, at_line, entries
 from .samples import Array
+from .text import read_text
 
 MOST_CODES = 65536
-LONGEST_LINE = 16384
 
-_HEX = re.compile(r"(?:0x)?([0-9a-f]+)", re.IGNORECASE)
-_COMMENT = re.compile(r"(^|\s)(#|//).*")
-_HEADING = re.compile(r"hex|code|bits|seq|sync|word|pattern|value|data", re.IGNORECASE)
+#: Shorter ones, and 00000001, are likelier to be hexadecimal.
+_LIKE_BINARY = re.compile(r"0b[01]{8,}|(?=(.*0){2})(?=(.*1){2})[01]{8,}", re.IGNORECASE)
+_ROUNDED = re.compile(r"[\d.,]+E\+\d+", re.IGNORECASE)
 
 
-def bits_of(text: str) -> Array:
-    """Four bits for each hexadecimal digit, most significant first."""
-    match = _HEX.fullmatch(text.strip())
-    if not match:
+def bits_of(text: str, heading: str = "") -> Array:
+    """Four bits for each hexadecimal digit, most significant first, or the bits after 0b.
+
+    `heading` is that of the code's column, which may tell what bare 0s and 1s are.
+    """
+    text, heading = text.strip(), heading.lower()
+    if _ROUNDED.fullmatch(text):
+        raise ValueError(f"a spreadsheet has rounded the code to {text}; format the column as text")
+    if not CODE.fullmatch(text):
         raise ValueError(f'"{_shortened(text)}" is not hexadecimal')
-    digits = match[1]
+    digits = re.sub("[ :_]", "", text.lower())
+    if set(digits.removeprefix("0b")) <= {"0", "1"} and _LIKE_BINARY.fullmatch(digits):
+        if not (digits.startswith("0b") or "binary" in heading or "bits" in heading):
+            raise ValueError(
+                f'"{_shortened(text)}" has only 0s and 1s; '
+                "put 0b before a binary code, and 0x before a hexadecimal one"
+            )
+        return np.array(list(digits.removeprefix("0b")), np.uint8)
+    digits = digits.removeprefix("0x")
     packed = bytes.fromhex(digits + "0" * (len(digits) % 2))
     return np.unpackbits(np.frombuffer(packed, np.uint8))[: 4 * len(digits)]
 
@@ -33,25 +46,22 @@ def bits_of(text: str) -> Array:
 def read_codes(path: str | os.PathLike[str]) -> dict[str, Array]:
     """The codes in a file with one `name hex` a line, as the blocks take them.
 
-    Spaces, tabs, commas or semicolons part the two. Blank lines, comments (# or //) and a header
-    row are skipped. A ValueError names the line that is wrong.
+    The file may be typed, or saved by a spreadsheet with a title, a header and further columns.
+    A ValueError names the line that is wrong or ambiguous.
     """
     codes: dict[str, Array] = {}
-    for row, (number, fields) in enumerate(_rows(path)):
-        if row == 0 and _is_header(fields):
-            continue
-        try:
-            if len(fields) != 2:
-                raise ValueError(f"expected 2 fields, a name and hex, but found {len(fields)}")
-            if fields[0] in codes:
-                raise ValueError(f'the name "{_shortened(fields[0])}" is used twice')
-            if len(codes) == MOST_CODES:
-                raise ValueError(f"there are more than {MOST_CODES} codes")
-            codes[fields[0]] = bits_of(fields[1])
-        except ValueError as fault:
-            raise ValueError(f"{path}, line {number}: {fault}") from None
-    if not codes:
-        raise ValueError(f"{path}: there are no codes")
+    doubts: list[str] = []
+    try:
+        for entry in entries(read_text(path), doubts.append):
+            with at_line(entry.line):
+                _check(entry, codes)
+                codes[entry.name] = bits_of(entry.code, entry.heading)
+        if not codes:
+            raise ValueError("there are no codes")
+    except ValueError as fault:
+        raise ValueError(f"{path}{',' if str(fault).startswith('line') else ':'} {fault}") from None
+    for doubt in doubts:
+        warn(f"{path}, {doubt}", stacklevel=2)
     _warn_of_twins(path, codes)
     return codes
 
@@ -59,12 +69,21 @@ def read_codes(path: str | os.PathLike[str]) -> dict[str, Array]:
 def code_lines(codes: Mapping[str, Array]) -> Iterator[bytes]:
     """The lines of a codes file, for codes of whole bytes."""
     for name, bits in codes.items():
-        yield f"{name} {np.packbits(bits).tobytes().hex()}\n".encode()
+        cell = name if re.fullmatch(r"[\w.-]+", name) else '"' + name.replace('"', '""') + '"'
+        digits = np.packbits(bits).tobytes().hex()
+        yield f"{cell} {'0x' if set(digits) <= set('01b') else ''}{digits}\n".encode()
 
 
-def _is_header(fields: list[str]) -> bool:
-    """Only a word such as "hex" makes one, so that a mistyped first code is not skipped."""
-    return bool(_HEADING.search(fields[-1])) and not any(map(_HEX.fullmatch, fields[1:]))
+def _check(entry: Entry, codes: Mapping[str, Array]) -> None:
+    if not (both := entry.name + entry.code).isprintable():
+        odd = next(character for character in both if not character.isprintable())
+        raise ValueError(f"it has the character {unicodedata.name(odd, f'U+{ord(odd):04X}')}")
+    if not entry.name or not entry.code:
+        raise ValueError(f"the {'code' if entry.name else 'name'} is missing")
+    if entry.name in codes:
+        raise ValueError(f'the name "{_shortened(entry.name)}" is used twice')
+    if len(codes) == MOST_CODES:
+        raise ValueError(f"there are more than {MOST_CODES} codes")
 
 
 def _warn_of_twins(path: str | os.PathLike[str], codes: Mapping[str, Array]) -> None:
@@ -76,33 +95,6 @@ def _warn_of_twins(path: str | os.PathLike[str], codes: Mapping[str, Array]) -> 
                 stacklevel=3,
             )
             return
-
-
-def _rows(path: str | os.PathLike[str]) -> Iterator[tuple[int, list[str]]]:
-    """The number and the fields of each line that has any."""
-    with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
-        if file.buffer.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):  # type: ignore[attr-defined]
-            file.reconfigure(encoding="utf-16", errors="replace")
-        for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE + 1), ""), 1):
-            if len(line) > LONGEST_LINE:
-                raise ValueError(f"{path}, line {number}: longer than {LONGEST_LINE} characters")
-            fields = _fields(line)
-            if not (joined := "".join(fields)).isprintable():
-                raise ValueError(f"{path}, line {number}: {_unprintable(joined)}")
-            if fields:
-                yield number, fields
-
-
-def _unprintable(text: str) -> str:
-    odd = next(character for character in text if not character.isprintable())
-    name = unicodedata.name(odd, "")  # Bytes that are not text have none.
-    return f"it has the character {name}" if name else "this is not UTF-8 text"
-
-
-def _fields(line: str) -> list[str]:
-    parts = [part.strip().strip('"').strip() for part in re.split("[,;\t]", _COMMENT.sub("", line))]
-    fields = [part for part in parts if part]
-    return [word.strip('"') for word in fields[0].split()] if len(fields) == 1 else fields
 
 
 def _shortened(text: str) -> str:

@@ -23,6 +23,8 @@ FORMATS: dict[str, np.dtype[Any]] = {
     "ri16": np.dtype(np.int16),
     "ri8": np.dtype(np.int8),
 }
+#: An RTL-SDR has no code for zero.
+CU8_ZERO = 127.5
 
 
 def is_complex(format: str) -> bool:
@@ -79,7 +81,7 @@ def decode(samples: Array) -> Array:
     half_range = 2.0 ** (8 * samples.dtype.itemsize - 1)
     values: Array = samples.astype(np.float32) / np.float32(half_range)
     if samples.dtype.kind == "u":
-        values -= 1
+        values -= np.float32(CU8_ZERO / half_range)
     return values.view(np.complex64)[:, 0] if samples.ndim == 2 else values
 
 
@@ -92,6 +94,7 @@ def encode(signal: Array, format: str) -> Array:
         return signal.astype(wanted)
     if is_complex(format):
         signal = np.stack([signal.real, signal.imag], axis=1)
-    half_range = 2 ** (8 * wanted.base.itemsize - 1)
-    levels: Array = np.clip(np.round(signal * half_range), -half_range, half_range - 1)
-    return (levels + (half_range if wanted.base.kind == "u" else 0)).astype(wanted.base)
+    limits = np.iinfo(wanted.base)
+    levels = signal * 2 ** (limits.bits - 1) + (CU8_ZERO if format == "cu8" else 0)
+    stored: Array = np.clip(np.round(levels), limits.min, limits.max).astype(wanted.base)
+    return stored

@@ -3,12 +3,14 @@
 
 import json
 import os
+import re
 import sys
+import unicodedata
 from collections.abc import Collection
-from pathlib import Path
 from typing import Any
 
 from . import _engines
+from .text import json_fault, read_text
 
 SITE_VERSION = 1
 LARGEST_FILE = 1 << 20
@@ -24,6 +26,10 @@ _SETTINGS = (
     "refractive_index",
     "max_variance_factor",
 )
+_STRING = r'"(?:[^"\\\n]|\\.)*"?'
+#: People type comments and a last comma, and copy a code fence along. JSON allows none of them.
+_COMMENT = re.compile(rf"({_STRING})|(?://|#|```).*|/\*[\s\S]*?(?:\*/|\Z)")
+_LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*[]}}])")
 
 
 def finite_number(name: str, value: object) -> float:
@@ -64,6 +70,8 @@ def _places(kind: str, given: Any, optional: Collection[str]) -> dict[str, tuple
             raise ValueError(f"the name {name!a} is not printable")
         _check_keys(f"{kind} {name}", place, _PLACE, optional)
         keys = [key for key in (*_PLACE, *optional) if key in place]
+        if kind == "beacon":  # As the names of codes are.
+            name = unicodedata.normalize("NFC", name)
         places[name] = tuple(finite_number(f"{kind} {name}: {key}", place[key]) for key in keys)
     return places
 
@@ -82,14 +90,19 @@ def _arguments(site: Any) -> dict[str, Any]:
     }
 
 
+def _parsed(text: str) -> Any:
+    text = re.sub("\r\n?", "\n", text).replace("\u00a0", " ")
+    text = _COMMENT.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
+    try:
+        return json.loads(_LAST_COMMA.sub(r"\1", text), object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as fault:
+        raise ValueError(f"it is not valid JSON: {json_fault(fault)}") from None
+
+
 def read_site(path: str | os.PathLike[str]) -> dict[str, Any]:
     """The keyword arguments of `tag_locator` that a site file holds."""
     try:
-        with Path(path).open("rb") as file:
-            content = file.read(LARGEST_FILE + 1)
-        if len(content) > LARGEST_FILE:
-            raise ValueError(f"it is over {LARGEST_FILE >> 20} MiB, too large for a site file")
-        site = _arguments(json.loads(content, object_pairs_hook=_without_repeats))
+        site = _arguments(_parsed(read_text(path, LARGEST_FILE)))
         _engines.Locator(**site)
     except (ValueError, RecursionError) as fault:
         raise ValueError(f"{path}: {str(fault).removeprefix('tag_locator: ')}") from None

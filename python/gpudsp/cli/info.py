@@ -7,7 +7,7 @@ import time
 import numpy as np
 
 from .. import _engines
-from ..recordings import Recording
+from ..recordings import Recording, checksums
 from ..recordings.readers import reader_of
 from ..samples import item_type
 from . import options
@@ -20,6 +20,9 @@ PATIENCE_SECONDS = 5.0
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_input(parser, optional=True)
+    parser.add_argument(
+        "--verify", action="store_true", help="check a SigMF recording's checksum, at any size"
+    )
     options.add_backend(parser)
     options.add_json(parser)
 
@@ -29,8 +32,10 @@ def run(arguments: argparse.Namespace) -> None:
         _list_backends(arguments.json)
         return
     recording = open_input(arguments)
-    if isinstance(recording, Recording) and recording.samples is None:
-        _await_a_sample(recording)
+    if isinstance(recording, Recording):
+        checksums.verify(recording)
+        if recording.samples is None:
+            _await_a_sample(recording)
     columns = {
         "format": "s",
         "sample_rate": ".10g",

@@ -2,9 +2,10 @@
 """Opens a command's INPUT: a recording or a radio."""
 
 import argparse
+from dataclasses import replace
 
 from ..radios import Radio, Settings, names_radio, open_radio
-from ..recordings import Recording, open_recording
+from ..recordings import Recording, checksums, open_recording
 
 _RADIO_ONLY = ("gain", "antenna", "clock_source", "time_source")
 
@@ -12,7 +13,10 @@ _RADIO_ONLY = ("gain", "antenna", "clock_source", "time_source")
 def open_input(arguments: argparse.Namespace) -> Recording | Radio:
     name = arguments.input
     radio_settings = {option: getattr(arguments, option) for option in _RADIO_ONLY}
+    verify = getattr(arguments, "verify", False)
     if names_radio(name):
+        if verify:
+            raise ValueError("--verify is for recordings")
         if arguments.rate is None:
             raise ValueError(f"{name}: a radio needs --rate")
         if arguments.start:
@@ -33,4 +37,6 @@ def open_input(arguments: argparse.Namespace) -> Recording | Radio:
     )
     if recording.samples == 0:
         raise ValueError(f"{name}: there are no samples")
-    return recording
+    if getattr(arguments, "is_later_piece", False):  # A batch verifies with the first piece.
+        return replace(recording, checksum=None)
+    return checksums.demanded(recording) if verify else recording

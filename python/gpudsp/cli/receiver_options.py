@@ -7,7 +7,7 @@ from typing import Any
 
 from ..codes import bits_of, read_codes
 from ..fsk import Template, cut_template
-from ..recordings import open_recording
+from ..recordings import checksums, open_recording
 from ..recordings.readers import read_samples
 from ..results import Record
 from ..samples import Array
@@ -41,7 +41,9 @@ def _code(text: str) -> dict[str, Array]:
 def add_receiver(parser: argparse.ArgumentParser) -> None:
     add_publish(parser)
     codes = parser.add_mutually_exclusive_group()
-    codes.add_argument("--code", type=_code, metavar="HEX", help="most significant bit first")
+    codes.add_argument(
+        "--code", type=_code, metavar="HEX", help="most significant bit first; 0b for binary"
+    )
     codes.add_argument("--codes", metavar="FILE", help="one `name hex` a line")
     parser.add_argument(
         "--template",
@@ -148,6 +150,7 @@ def _read_template(path: Path, format: str | None, signal: dict[str, Any]) -> Te
         )
     if len(recording.segments) > 1:
         raise ValueError(f"{path}: a template must have no gap and no retune")
+    checksums.verify(recording)
     samples = read_samples(recording, recording.segments[0], 0, recording.samples)
     try:
         return cut_template(samples, format=recording.format, **signal)

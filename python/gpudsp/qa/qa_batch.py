@@ -255,3 +255,12 @@ def test_the_benchmark_checks_what_it_times(monkeypatch):
     monkeypatch.setattr(bench.recording, "ARRIVAL", bench.recording.ARRIVAL + 2)
     with pytest.raises(RuntimeError, match="detect 16 codes: the timed output is wrong"):
         next(figures)
+
+
+def test_a_recording_in_pieces_is_verified_once(tmp_path):
+    about = {"core:datatype": "ci16_le", "core:sample_rate": 1e6, "core:sha512": "0" * 128}
+    (tmp_path / "cut.sigmf-meta").write_text(json.dumps({"global": about}))
+    (tmp_path / "cut.sigmf-data").write_bytes(bytes(range(256)) * 64)
+    words = "--fft-size", 64, "--averages", 4, "--piece", 1024, "--workers", 1, "--backend", "cpu"
+    done = command("batch", "spectrum", "cut.sigmf-meta", *words)
+    assert done.returncode == 0 and done.stderr.count("fails its checksum") == 1, done.stderr

@@ -178,10 +178,8 @@ def test_codes_files_read_the_same_however_they_were_saved(content, tmp_path):
     [
         (b"owl a5g\nbat 01\n", 'line 1: "a5g" is not hexadecimal'),
         (b"owl a5\n\nbat\n", "line 3: expected 2 fields"),
-        (b"owl,a5,new code\nbat,01\n", "line 1: expected 2 fields"),
-        ("barn\u00a0owl,a5\n".encode(), "line 1: it has the character NO-BREAK SPACE"),
         (b"owl a5\nowl 01\n", "line 2: the name"),
-        (b"owl a5\n\xff\x00 01\n", "line 2: this is not UTF-8"),
+        (b"owl a5\n\xff\x00 01\n", "line 2: it has the character U.0000"),
         pytest.param(b"owl " + b"a" * 20000, "line 1: longer than", id="long"),
         (b"name,hex\n# none\n", "no codes"),
     ],

@@ -6,6 +6,7 @@ import math
 import warnings
 
 import numpy as np
+import pytest
 from gnuradio import gpudsp
 from gnuradio.gpudsp.results.station_logs import StationLog
 
@@ -27,6 +28,7 @@ def spliced(original, count=600):
         yield content
 
 
+@pytest.mark.filterwarnings("ignore:.*is taken for")
 def test_a_codes_file_is_refused_in_one_line_or_gives_names_and_bits(tmp_path):
     path, outcomes = tmp_path / "codes", []
     originals = [CODES.encode(), CODES.encode("utf-16")]

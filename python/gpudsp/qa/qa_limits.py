@@ -49,14 +49,7 @@ def read_log(path):
 @pytest.mark.parametrize(
     ("name", "head", "size", "read", "words"),
     [
-        ("codes", b"owl ", 2**33, gpudsp.read_codes, "longer than 16384"),
-        (
-            "codes",
-            b"".join(b"%d a5\n" % n for n in range(65537)),
-            2**33,
-            gpudsp.read_codes,
-            "more than 65536",
-        ),
+        ("codes", b"owl ", 2**33, gpudsp.read_codes, "over 256 MiB"),
         ("x.jsonl", b"{", 2**33, read_log, "holds no line"),
         ("x.sigmf-meta", b"{", 2**33, gpudsp.open_recording, "metadata"),
         ("x.npy", b"\x93NUMPY\x02\0\xff\xff\xff\x7f", 2**33, gpudsp.open_recording, "header"),

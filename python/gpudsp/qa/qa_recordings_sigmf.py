@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """SigMF, with the official package as an independent writer and reader."""
 
+import hashlib
 import json
 import tarfile
 import warnings
@@ -8,11 +9,13 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from gnuradio.gpudsp import open_recording
+from gnuradio.gpudsp import open_recording, recording_source
+from gnuradio.gpudsp.recordings import checksums
 
 from recording_support import (
     breaks,
     chunk,
+    collect,
     damaged,
     fmt,
     pairs,
@@ -22,6 +25,7 @@ from recording_support import (
     values,
     write,
 )
+from support import command, refusal
 
 sigmf = pytest.importorskip("sigmf", reason="./quickstart test fetches the sigmf package")
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -71,6 +75,7 @@ def test_every_datatype(tmp_path, kind, channels, number):
     wanted = np.random.default_rng(1).integers(-128, 128, (50, channels, 1 + (kind == "c"))) / 128
     stored = wanted if number[0] == "f" else (wanted + (number[0] == "u")) * 2.0 ** (bits - 1)
     official(tmp_path, stored.astype(dtype), kind + number, channels).tofile(tmp_path / "x")
+    wanted += 0.5 / 128 * (kind + number == "cu8")  # Its zero is 127.5.
     wanted = wanted[:, -1] @ [1, 1j][: wanted.shape[2]]
     np.testing.assert_array_equal(values(tmp_path / "x", channel=channels - 1), wanted)
 
@@ -158,7 +163,7 @@ CAPTURE = core(frequency=1e8)
 @pytest.mark.parametrize(
     "document",
     [
-        {"global": GLOBAL, "captures": [CAPTURE | core(datetime=4042322160)]},
+        {"global": GLOBAL, "captures": [CAPTURE | core(datetime="")]},
         {"global": GLOBAL | CAPTURE, "captures": None, "extra": 1},
         {
             "global": core(datatype="CI16", sample_rate="1e6", version=1, hw=None),
@@ -238,3 +243,85 @@ def test_damaged_metadata_is_refused_or_stays_within_the_file(tmp_path):
     path = pair(tmp_path, [at(0, ".5", header_bytes=40), at(1000, global_index=2000)], offset=10)
     for content in damaged([path.read_bytes()]):
         read_through(write(path, content))
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [
+        ("2020-09-13T12:26Z", -40),
+        ("20200913T1226", -40),
+        ("20200913T122640,5Z", 0.5),
+        ("2020-09-13 17:56:40.25+05:30", 0.25),
+        ("2020-09-13t07:26:40-05", 0),
+        ("2020-09-13 13:26:40 +0100", 0),
+        ("2020-09-13 12:26:60 UTC", 20),
+    ],
+)
+def test_spellings_of_a_datetime(tmp_path, text, seconds):
+    assert play(pair(tmp_path, [at(0, datetime=text)]))[1][0]["rx_time"] == NOON + seconds
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        *(("datetime", text) for text in ("13/09/2020 12:26:40", "2020-09-13", "20201309T1226")),
+        ("datetime", 4042322160),
+        ("frequency", "433,92 MHz"),
+    ],
+)
+def test_a_value_that_cannot_be_read_is_named(tmp_path, key, value):
+    with pytest.warns(UserWarning, match=f"x.sigmf-meta: core:{key} is '?{value}") as said:
+        recording = open_recording(pair(tmp_path, [at(0, **{key: value})]))
+    assert (len(said), recording.samples) == (1, 3000)
+
+
+def annotated(folder, annotation):
+    path = pair(folder)
+    return write(
+        path, json.dumps(json.loads(path.read_text()) | {"annotations": [annotation]}).encode()
+    )
+
+
+def test_a_dataset_shorter_than_its_annotations_or_its_length_is_reported(tmp_path):
+    for fitting in at(0, sample_count=3000), at(2990, sample_count=99) | {"gpudsp:code": "owl"}:
+        assert open_recording(annotated(tmp_path, fitting)).samples == 3000
+    with pytest.warns(UserWarning, match="cut short: it has 3000 samples.* 3001"):
+        open_recording(annotated(tmp_path, at(1, sample_count=3000)))
+    with pytest.warns(UserWarning, match="cut short: it has 3000 samples.* 4000"):
+        open_recording(pair(tmp_path, [at(0, length=4000)]))
+
+
+SHA512 = hashlib.sha512(X).hexdigest()
+
+
+@pytest.mark.parametrize("stretch", [{}, {"start": 5, "count": 10}])
+def test_a_checksum_is_verified_beside_the_run(tmp_path, stretch):
+    play(pair(tmp_path, sha512=SHA512.upper()), **stretch)
+    with pytest.warns(UserWarning, match="x.sigmf-data: the data fails its checksum") as said:
+        samples, _ = play(pair(tmp_path, data=X[:2000], sha512=SHA512), **stretch)
+    assert (len(said), len(samples)) == (1, stretch.get("count", 2000))
+
+
+def test_a_flowgraph_that_ends_early_hears_of_the_checksum(tmp_path):
+    source = recording_source(pair(tmp_path, data=X[::-1], sha512=SHA512), repeat=True)
+    with pytest.warns(UserWarning, match="checksum"):
+        collect(source, 10)
+
+
+def test_a_large_dataset_is_verified_only_on_request(tmp_path, monkeypatch):
+    monkeypatch.setattr(checksums, "QUICK_BYTES", 1000)
+    assert open_recording(pair(tmp_path, sha512=SHA512), verify=True).samples == 3000
+    path = pair(tmp_path, data=X[:2000], sha512=SHA512)
+    assert len(play(path)[0]) == 2000
+    for read in play, open_recording:
+        with pytest.raises(ValueError, match="fails its checksum"):
+            read(path, verify=True)
+    with pytest.warns(UserWarning, match="no core:sha512"):
+        open_recording(pair(tmp_path), verify=True)
+
+
+def test_commands_report_a_wrong_checksum(tmp_path):
+    path = pair(tmp_path, data=X[:2000], sha512=SHA512)
+    done = command("spectrum", path, "--fft-size", 64, "--backend", "cpu")
+    assert done.returncode == 0 and done.stderr.count("fails its checksum") == 1
+    assert "fails its checksum" in refusal("info", path, "--verify")

@@ -63,6 +63,23 @@ def test_stereo_is_two_real_channels_if_the_flag_or_the_name_says_so(tmp_path):
     assert (audio.format, audio.channels, audio.center_frequency) == ("ri16", 2, None)
 
 
+def test_silence_of_8_bits_has_no_offset(tmp_path):
+    path = write(tmp_path / "x.wav", riff(fmt(bits=8), chunk(b"data", b"\x80" * 2000)))
+    assert not play(path, output="ci8")[0].any()
+    assert (play(path, format="cu8")[0] == 128).all()
+
+
+def test_a_tone_in_the_name_is_no_centre_frequency(tmp_path):
+    path = write(tmp_path / "beep_1000Hz.wav", riff(fmt(), chunk(b"data", X)))
+    assert open_recording(path).center_frequency is None
+
+
+def test_a_time_that_is_no_date_is_reported(tmp_path):
+    auxi = chunk(b"auxi", struct.pack("<8H16xI", 2021, 13, 4, 18, 12, 30, 5, 0, 7))
+    with pytest.warns(UserWarning, match="time is no date"):
+        open_recording(write(tmp_path / "x.wav", riff(fmt(), auxi, chunk(b"data", X))))
+
+
 def extensible():
     return chunk(b"fmt ", struct.pack("<HHIIHHHHIH14x", 0xFFFE, 2, 48000, 0, 4, 16, 22, 12, 3, 1))
 

@@ -6,7 +6,7 @@ import stat
 from dataclasses import replace
 from pathlib import Path
 
-from . import file_meta, npy, raw, sigmf, wav
+from . import checksums, file_meta, npy, raw, sdriq, sigmf, signedness, wav
 from .recording import STANDARD_INPUT, Recording
 from .segments import plausible_frequency, plausible_rate, settled
 
@@ -19,10 +19,12 @@ def open_recording(
     sample_rate: float | None = None,
     center_frequency: float | None = None,
     channel: int | None = None,
+    verify: bool = False,
 ) -> Recording:
     """Describes the recording `name`, which is "-" for standard input.
 
-    Arguments that are given override what the file says. No sample is read yet.
+    Arguments that are given override what the file says. With `verify`, a SigMF dataset is read
+    through now, and refused if it fails its checksum.
     """
     if sample_rate is not None and plausible_rate(sample_rate) is None:
         raise ValueError(f"the sample rate is {sample_rate}, but must be from 1e-6 to 1e12")
@@ -39,7 +41,12 @@ def open_recording(
     rate, frequency = plausible_rate(sample_rate), plausible_frequency(center_frequency)
     segments = settled(recording.segments, rate, frequency)
     files = () if name == "-" else (recording.path, *recording.files)
-    return replace(recording, segments=segments, channel=channel or 0, files=files)
+    recording = replace(recording, segments=segments, channel=channel or 0, files=files)
+    _check_sign(recording)
+    if verify:
+        checksums.verify(checksums.demanded(recording))
+        return replace(recording, checksum=None)
+    return recording
 
 
 def _standard_input(format: str | None) -> Recording:
@@ -66,7 +73,8 @@ def _describe(path: Path, format: str | None) -> Recording:
     if path.suffix.lower() == sigmf.META:
         return sigmf.describe_pair(path, format)
     if path.suffix.lower() == sigmf.DATA:
-        meta = path.with_suffix(sigmf.META)
+        meta = path.with_suffix(sigmf.META.upper() if path.suffix.isupper() else sigmf.META)
+        meta = meta if meta.exists() else path.with_suffix(sigmf.META)
         if meta.exists():
             return sigmf.describe_pair(meta, format, path)
         if format is None:
@@ -75,7 +83,7 @@ def _describe(path: Path, format: str | None) -> Recording:
         return sigmf.describe_archive(path, format)
     if path.suffix == ".hdr" and file_meta.recognises(head):
         return file_meta.describe(path.with_suffix(""), format, detached=path)
-    for container in (wav, npy, file_meta):
+    for container in (wav, npy, file_meta, sdriq):
         if container.recognises(head):
             recording: Recording = container.describe(path, format)
             return recording
@@ -90,6 +98,10 @@ def _describe_headless(path: Path, format: str | None, size: int) -> Recording:
         return sigmf.describe_pair(meta, format, path)
     if format is None and size == 0:
         raise ValueError("there are no samples")
+    if path.suffix.lower() == ".sdriq":
+        return sdriq.describe(path, format)
+    if path.suffix.lower() == ".ziq":
+        raise ValueError("SatDump's compressed .ziq is not read; record cs16 or cf32")
     if format is None and path.suffix.lower() in (".wav", ".npy"):
         raise ValueError(f"it has no {path.suffix} header; if it is bare samples, give --format")
     return raw.describe(path, format, size)
@@ -98,6 +110,15 @@ def _describe_headless(path: Path, format: str | None, size: int) -> Recording:
 def _head(path: Path) -> bytes:
     with path.open("rb") as file:
         return file.read(file_meta.FIXED_SIZE)
+
+
+def _check_sign(recording: Recording) -> None:
+    """A pipe's reader does this as the bytes come."""
+    if recording.samples and not recording.unpack:
+        first, *later = recording.segments
+        size = (later[0].start if later else recording.samples) * recording.encoding.frame
+        head = signedness.bytes_at(recording.path, first.first_byte, size)
+        signedness.warn_if_wrong(recording.encoding, head, recording.name)
 
 
 def _check_channel(recording: Recording, channel: int) -> None:

@@ -3,7 +3,7 @@
 
 import re
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -23,6 +23,11 @@ class Encoding:
     width: int
     big_endian: bool = False
     channels: int = 1
+    # A batch's saved state knows a recording by this class's repr, so these two stay out of it.
+    #: Bits at the top of each integer that lie above full scale.
+    headroom: int = field(default=0, repr=False)
+    #: Unsigned bytes have their zero at 128, as in WAV, and not at cu8's 127.5.
+    zero_at_128: bool = field(default=False, repr=False)
 
     def __post_init__(self) -> None:
         if not 1 <= self.channels <= MOST_CHANNELS:
@@ -45,7 +50,7 @@ class Encoding:
 
     @property
     def format(self) -> str:
-        if self.datatype == "cu8":
+        if self.datatype == "cu8" and not self.zero_at_128:
             return "cu8"
         number = "f32" if self.kind == "f" or self.width > 2 else f"i{8 * self.width}"
         return ("c" if self.complex else "r") + number
@@ -67,7 +72,7 @@ class Encoding:
         with np.errstate(over="ignore", invalid="ignore"):
             target[...] = numbers
         if self.kind != "f" and width > 2:
-            target *= np.float32(2.0 ** (1 - 8 * width))
+            target *= np.float32(2.0 ** (1 - 8 * width + self.headroom))
 
     def _widened(self, stored: Array) -> Array:
         wide = np.zeros((len(stored) // 3, 4), np.uint8)
@@ -90,6 +95,8 @@ class Encoding:
         grouped = self if wanted.complex == self.complex else self.regrouped()
         if grouped.format == format:
             return grouped
+        if grouped.datatype == format:
+            return replace(grouped, zero_at_128=False)
         warnings.warn(f"the file says {self.datatype}, but is read as {format}", stacklevel=2)
         channels = (grouped if wanted.width == self.width else self).channels
         return replace(wanted, channels=channels)

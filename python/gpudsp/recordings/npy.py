@@ -1,20 +1,20 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """NumPy's .npy files."""
 
-import ast
-import re
+import io
 import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy_format
 
 from . import names
 from .encoding import Encoding, whole_samples
 from .recording import Recording
 from .segments import Segment
 
-_LARGEST_HEADER = 10_000
+_LARGEST_HEADER = 1 << 14
 
 
 def recognises(head: bytes) -> bool:
@@ -39,20 +39,18 @@ def describe(path: Path, format: str | None) -> Recording:
 def _header(path: Path) -> tuple[np.dtype[Any], list[int], int]:
     """The type, the shape as it lies in the file without its axes of 1, and where it begins."""
     with path.open("rb") as file:
-        length = int.from_bytes(file.read(2 if file.read(8)[6:7] == b"\1" else 4), "little")
-        try:
-            if length > _LARGEST_HEADER:
-                raise ValueError
-            text = file.read(length).decode()
-            fields = ast.literal_eval(re.sub(r"(?<=\d)L\b", "", text))  # Python 2 wrote 5L.
-            dtype = np.dtype(fields["descr"])
-            shape = [int(size) for size in fields["shape"] if size != 1]
-            if min(shape, default=0) < 0:
-                raise ValueError
-            shape = shape[::-1] if fields["fortran_order"] else shape
-        except (ValueError, SyntaxError, TypeError, KeyError, RecursionError, MemoryError):
-            raise ValueError("the .npy header is damaged") from None
-        return dtype, shape, file.tell()
+        head = io.BytesIO(file.read(_LARGEST_HEADER))
+    try:
+        if npy_format.read_magic(head)[0] == 1:
+            stated, fortran_order, dtype = npy_format.read_array_header_1_0(head)
+        else:
+            stated, fortran_order, dtype = npy_format.read_array_header_2_0(head)
+        if min(stated, default=0) < 0:
+            raise ValueError
+    except Exception:  # NumPy passes on what Python's tokenizer and parser raise.
+        raise ValueError("the .npy header is damaged") from None
+    shape = [size for size in stated if size != 1]
+    return dtype, shape[::-1] if fortran_order else shape, head.tell()
 
 
 def _encoding(dtype: np.dtype[Any], columns: int) -> Encoding:

@@ -9,7 +9,7 @@ from contextlib import suppress
 import numpy as np
 
 from ..samples import Array, item_type
-from . import npy, wav
+from . import npy, sdriq, signedness, wav
 from .encoding import warn_of_cut_sample
 from .recording import STANDARD_INPUT, Recording
 from .segments import Segment
@@ -48,7 +48,7 @@ class Reader:
 class FileReader(Reader):
     def __init__(self, recording: Recording) -> None:
         super().__init__(recording)
-        self._file = recording.unpack() if recording.unpack else recording.path.open("rb", 0)
+        self._file = recording.open()
 
     def __del__(self) -> None:
         if hasattr(self, "_file"):
@@ -78,6 +78,8 @@ class PipeReader(Reader):
         self._poll.register(self._descriptor, select.POLLIN)
         self._bytes_read = 0
         self._partial = b""
+        #: The first bytes, until there are enough to tell their sign.
+        self._head = b""
 
     def __del__(self) -> None:
         if hasattr(self, "_descriptor"):
@@ -97,7 +99,10 @@ class PipeReader(Reader):
                 warn_of_cut_sample(held, self._recording.encoding, self._recording.name)
             return None
         if self._bytes_read == 0:
-            self._refuse_header(bytes(into[: min(size, 12)]))
+            self._refuse_header(bytes(into[: min(size, 32)]))
+        if len(self._head) < signedness.FEWEST_BYTES:
+            self._head += into[held : held + min(size, signedness.MOST_BYTES)]
+            signedness.warn_if_wrong(self._recording.encoding, self._head, self._recording.name)
         self._bytes_read += size
         if to_skip > 0:
             return 0
@@ -106,7 +111,7 @@ class PipeReader(Reader):
         return count
 
     def _refuse_header(self, head: bytes) -> None:
-        if wav.recognises(head) or npy.recognises(head):
+        if any(container.recognises(head) for container in (wav, npy, sdriq)):
             raise ValueError(
                 f"{self._recording.name}: a pipe must carry bare samples, but this has a header; "
                 "name the file instead"

@@ -4,12 +4,22 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from .encoding import Encoding
 from .segments import Segment
 
 STANDARD_INPUT = Path("-")
+
+
+class Checksum(NamedTuple):
+    """Of `size` bytes from `first_byte` on."""
+
+    sha512: str
+    first_byte: int
+    size: int
+    #: The user has asked for it to be verified.
+    demanded: bool = False
 
 
 @dataclass(frozen=True)
@@ -28,6 +38,7 @@ class Recording:
     unpack: Callable[[], Any] | None = None
     #: Every file that the recording is made of, `path` first. Empty for standard input.
     files: tuple[Path, ...] = ()
+    checksum: Checksum | None = None
 
     @property
     def name(self) -> str:
@@ -55,6 +66,10 @@ class Recording:
     @property
     def is_retuned(self) -> bool:
         return len({each.frequency for each in self.segments} - {None}) > 1
+
+    def open(self) -> Any:
+        """The binary file in which the segments' bytes count."""
+        return self.unpack() if self.unpack else self.path.open("rb", 0)
 
     def sigmf_metadata(self, beside: Path) -> dict[str, Any]:
         """Valid SigMF metadata about this recording, for a .sigmf-meta file at `beside`."""

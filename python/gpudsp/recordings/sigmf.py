@@ -10,18 +10,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ..text import LARGEST_FILE, decode, read_text
 from . import times
 from .encoding import Encoding, of_datatype, of_format, whole_samples
-from .recording import Recording
+from .recording import Checksum, Recording
 from .segments import Segment
-from .sigmf_repair import LARGEST_METADATA, START, Fields, capture_rate, parse
+from .sigmf_repair import START, Fields, capture_rate, parse, repaired
 
 META, DATA = ".sigmf-meta", ".sigmf-data"
 ARCHIVES = (".sigmf", ".sigmf.gz", ".sigmf.xz", ".sigmf.zip")
 
 
 def describe_pair(meta: Path, format: str | None, data: Path | None = None) -> Recording:
-    metadata = _read(meta)
+    metadata = repaired(_read(meta), meta.name)
     if data is None:
         candidates = [meta.with_name(name) for name in _data_names(meta.name, metadata)]
         data = next((path for path in candidates if path.is_file()), None)
@@ -81,8 +82,8 @@ def _contents(names: list[str], open_member: Callable[[str], Any]) -> tuple[Fiel
     if len(metas) != 1:
         advice = "; unpack it, and name one" if metas else ""
         raise ValueError(f"the archive holds {len(metas)} SigMF recordings{advice}")
-    metadata = parse(open_member(metas[0]).read(LARGEST_METADATA + 1))
     folder, slash, meta = metas[0].rpartition("/")
+    metadata = repaired(parse(decode(open_member(metas[0]).read(LARGEST_FILE))), meta)
     for name in _data_names(meta, metadata):
         if folder + slash + name in names:
             return metadata, folder + slash + name
@@ -90,22 +91,30 @@ def _contents(names: list[str], open_member: Callable[[str], Any]) -> tuple[Fiel
 
 
 def _read(meta: Path) -> Fields:
-    with meta.open("rb") as file:
-        try:
-            return parse(file.read(min(meta.stat().st_size, LARGEST_METADATA) + 1))
-        except ValueError as fault:
-            raise ValueError(f"{meta}: {fault}") from None
+    try:
+        text = read_text(meta)
+    except ValueError as fault:
+        raise ValueError(f"{meta}: this is no SigMF metadata: {fault}") from None
+    try:
+        return parse(text)
+    except ValueError as fault:
+        raise ValueError(f"{meta}: {fault}") from None
 
 
 def _data_names(meta: str, metadata: Fields) -> list[str]:
     """A renamed pair may still name its old data file, and some tools write a whole path."""
     dataset = metadata["global"].get("core:dataset", "").replace("\\", "/").rpartition("/")[2]
-    return [name for name in (dataset, meta[: -len(META)] + DATA) if name.strip(".")]
+    stem = meta[: -len(META)]
+    return [name for name in (dataset, stem + DATA, stem + DATA.upper()) if name.strip(".")]
 
 
 def _encoding(about: Fields, format: str | None) -> Encoding:
     datatype, channels = about.get("core:datatype"), about.get("core:num_channels", 1)
     if stated := of_datatype(datatype, channels):
+        # Whatever sdrangel:rx_bits says of its own build, SDRangel uses 24 bits of 32.
+        by_sdrangel = "sdrangel:rx_bits" in about or about.get("core:recorder") == "SDRangel"
+        if by_sdrangel and (stated.kind, stated.width) == ("i", 4):
+            stated = replace(stated, headroom=8)
         return stated.overridden(format)
     if format is None:
         found = "missing" if datatype is None else f"{datatype!r:.40}, which is unknown"
@@ -119,13 +128,34 @@ def _describe(metadata: Fields, format: str | None, path: Path, base: int, size:
     encoding = _encoding(about, format)
     end = base + size - about.get("core:trailing_bytes", 0)
     stated = _segments(metadata, encoding, base)
+    own = of_datatype(about.get("core:datatype"), about.get("core:num_channels", 1))
+    stated_frame = (own or encoding).frame  # The metadata counts in these, whatever --format says.
     segments = [each for each in stated if each.first_byte <= end] or stated[:1]
     last = segments[-1]
     samples = last.start + whole_samples(max(0, end - last.first_byte), encoding, path.name)
     if len(segments) < len(stated):
         samples = min(samples, stated[len(segments)].start)
         warnings.warn(f"{path.name}: the file ends before its last capture", stacklevel=2)
-    return Recording(path, encoding, samples, segments, sigmf=metadata)
+    elif 0 < (present := samples * encoding.frame // stated_frame) < _stated_end(metadata):
+        warnings.warn(
+            f"{path.name}: the file is cut short: it has {present} samples, "
+            f"but its metadata reaches to {_stated_end(metadata)}",
+            stacklevel=2,
+        )
+    checksum = Checksum(about["core:sha512"], base, size) if "core:sha512" in about else None
+    return Recording(path, encoding, samples, segments, sigmf=metadata, checksum=checksum)
+
+
+def _stated_end(metadata: Fields) -> int:
+    """The samples that there must be, by the annotations and by SDRangel's core:length."""
+    last = metadata["captures"][-1]
+    ends = [last[START] + last["core:length"] if type(last.get("core:length")) is int else 0]
+    for each in metadata["annotations"]:
+        # Ours give a packet its whole length, even if the recording ends within it.
+        ours = any(key.startswith("gpudsp:") for key in each)
+        count = 0 if ours else each.get("core:sample_count", 0)
+        ends.append(each[START] + count - metadata["global"].get("core:offset", 0))
+    return int(max(ends))
 
 
 def _segments(metadata: Fields, encoding: Encoding, base: int) -> list[Segment]:

@@ -4,15 +4,16 @@
 import json
 import math
 import re
+import warnings
 from collections.abc import Callable
 from typing import Any
 
+from ..text import json_fault
 from . import times
 from .segments import plausible_frequency, plausible_rate
 
 Fields = dict[str, Any]
 
-LARGEST_METADATA = 1 << 28
 VERSION = "1.2.0"
 START = "core:sample_start"
 
@@ -20,28 +21,38 @@ _TEXTS = "author collection comment data_doi dataset description generator hw la
 _TEXTS += " meta_doi recorder uuid"
 #: A wrong one of these would misplace samples, so it is refused. Other wrong values are dropped.
 _LAYOUT = {"core:num_channels", "core:header_bytes", "core:trailing_bytes", START}
+#: Results depend on these, so the user is told if one is dropped.
+_CONSEQUENCES = {
+    "core:datetime": "no ISO 8601 date and time, so it does not date the results",
+    "core:frequency": "no number of hertz, so it is ignored",
+    "core:sample_rate": "no number of hertz above 0, so it is ignored",
+}
 
 
-def parse(content: bytes) -> Fields:
-    """The metadata in `content`, repaired."""
-    if len(content) > LARGEST_METADATA:
-        raise ValueError(f"the SigMF metadata is larger than {LARGEST_METADATA >> 20} MiB")
-    try:
-        text = content.decode(json.detect_encoding(content))
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", "replace")
+def parse(text: str) -> Fields:
+    """The metadata as it is written."""
     try:
         document = json.loads(
             text.rstrip("\0\x1a \t\r\n"), strict=False, parse_constant=_number, parse_float=_number
         )
     except (ValueError, RecursionError) as fault:
-        raise ValueError(f"the SigMF metadata is not valid JSON: {fault}") from None
+        cause = json_fault(fault) if isinstance(fault, json.JSONDecodeError) else fault
+        raise ValueError(f"the SigMF metadata is not valid JSON: {cause}") from None
     if not isinstance(document, dict) or not isinstance(document.get("global"), dict):
         raise ValueError('the SigMF metadata has no "global" object')
-    return _repaired(document)
+    return document
 
 
-def _repaired(document: Fields) -> Fields:
+def _warn_of_dropped(document: Fields, name: str) -> None:
+    objects = [document["global"], *_objects(document.get("captures"))]
+    for key, consequence in _CONSEQUENCES.items():
+        stated = (each[key] for each in objects if each.get(key) not in (None, ""))
+        if dropped := [value for value in stated if _REPAIRS[key](value) is None]:
+            warnings.warn(f"{name}: {key} is {dropped[0]!r:.40}: {consequence}", stacklevel=2)
+
+
+def repaired(document: Fields, name: str) -> Fields:
+    _warn_of_dropped(document, name)
     about = _fields(document["global"])
     about.setdefault("core:version", VERSION)
     captures = _captures(_objects(document.get("captures")))
@@ -115,9 +126,9 @@ def _fields(stated: Fields, strict: bool = True) -> Fields:
     for key, value in stated.items():
         if value is None:
             continue
-        repaired = _REPAIRS[key](value) if key in _REPAIRS else value
-        if repaired is not None:
-            fields[key] = repaired
+        mended = _REPAIRS[key](value) if key in _REPAIRS else value
+        if mended is not None:
+            fields[key] = mended
         elif strict and key in _LAYOUT:
             raise ValueError(f"{key} is {value!r:.40}, but must be a whole number, 0 or more")
     return fields
@@ -164,6 +175,6 @@ _REPAIRS: dict[str, Callable[[Any], object]] = {
     "core:datetime": _datetime,
     "core:geolocation": _point,
     "core:metadata_only": lambda value: value is True or None,
-    "core:sha512": _matching(r"([0-9a-fA-F]{128})"),
+    "core:sha512": _matching(r"\s*([0-9a-fA-F]{128})\s*"),
     "core:version": _matching(r"v?(\d+\.\d+\.\d.*)"),
 }

@@ -13,13 +13,15 @@ from gnuradio import gr
 from .. import _blocks
 from ..samples import Array, item_type
 from ..sinks import KeepsFailure
-from . import open_recording
+from . import checksums, open_recording
 from .readers import WAIT_SECONDS, reader_of
 from .recording import Recording
 from .segments import Segment
 from .times import SECOND
 
 _ENDLESS = 2**63
+#: How long a flowgraph that is stopped early waits for a checksum.
+_VERIFYING_SECONDS = 2.0
 
 #: A flowgraph owns only the C++ half of a Python block, and crashes if the other half has gone.
 _connected: set["recording_source"] = set()
@@ -48,9 +50,15 @@ class RecordingSource(gr.sync_block, KeepsFailure):
         self._laps_time = 0
         self._tags_due = True
         self._sent, self._most = 0, _ENDLESS
+        self._verification = checksums.Verification(recording)
 
     def start(self) -> bool:
         self._tags_due = True  # unlock() has cleared the tags that were under way.
+        self._verification.start()
+        return True
+
+    def stop(self) -> bool:
+        self._is_verified(_VERIFYING_SECONDS)
         return True
 
     def end_after(self, count: int = 0) -> None:
@@ -69,8 +77,19 @@ class RecordingSource(gr.sync_block, KeepsFailure):
         except Exception as failure:
             self._fail(failure)
         self._sent += done
-        more = self._next < self._end and self._sent < self._most
+        # The stream ends only once the checksum is known.
+        verified = self._is_verified(0 if done or self._next < self._end else WAIT_SECONDS)
+        more = (
+            self._next < self._end or not (verified or self.failure)
+        ) and self._sent < self._most
         return done if done or more else int(gr.WORK_DONE)
+
+    def _is_verified(self, seconds: float) -> bool:
+        try:
+            return self._verification.report(seconds)
+        except Exception as failure:
+            self._fail(failure)
+            return True
 
     def _fail(self, failure: Exception) -> None:
         self.failure, self._end = failure, 0
@@ -118,11 +137,13 @@ class RecordingSource(gr.sync_block, KeepsFailure):
 
 
 class recording_source(RecordingSource):
-    """Plays a SigMF, WAV, File Meta, .npy or raw recording, or standard input if `path` is "-".
+    """Plays a SigMF, WAV, .sdriq, File Meta, .npy or raw file, or standard input if `path` is "-".
 
     Sends rx_time, rx_rate and rx_freq at the start and at each capture, header or GPS stamp.
     `format`, `sample_rate` and `center_frequency` override the file; `recording` tells what holds.
     `output`, if given, is the format that the next block expects, and any other is refused.
+    A SigMF checksum is verified beside the run if that is quick, and a mismatch is a warning.
+    With `verify` it is verified at any size, and a mismatch is an `error()`.
     """
 
     def __init__(
@@ -136,6 +157,7 @@ class recording_source(RecordingSource):
         count: int | None = None,
         repeat: bool = False,
         output: str | None = None,
+        verify: bool = False,
     ) -> None:
         _connected.difference_update([old for old in list(_connected) if not old._in_a_graph()])
         recording = open_recording(path, format, sample_rate, center_frequency, channel)
@@ -144,7 +166,9 @@ class recording_source(RecordingSource):
         if recording.samples is not None and recording.samples <= start:
             beyond = f" from sample {start} on" if recording.samples else ""
             raise ValueError(f"{path}: there are no samples{beyond}")
-        super().__init__(recording, start, count, repeat)
+        super().__init__(
+            checksums.demanded(recording) if verify else recording, start, count, repeat
+        )
         self._owners_when_alone: int = _blocks.owners(self.gateway)
 
     def to_basic_block(self) -> Any:

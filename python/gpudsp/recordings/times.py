@@ -7,9 +7,11 @@ from datetime import datetime, timedelta
 SECOND = 10**18
 
 _EPOCH = datetime(1970, 1, 1)
-_ISO_8601 = re.compile(
-    r"(\d{4})-?(\d\d)-?(\d\d)[T _](\d\d):?(\d\d):?(\d\d)(?:[.,](\d{1,30}))?"
-    r" ?(?:Z|UTC|([-+])(\d\d):?(\d\d)?Z?)?",
+#: datetime has neither a leap second nor a fraction below 1 µs, and in Python 3.10 it wants every
+#: dash and colon. So it is given the minute and the zone, in that form.
+_PARTS = re.compile(
+    r"(\d{4})-?(\d\d)-?(\d\d)[T _](\d\d):?(\d\d)(?::?([0-5]\d|60)(?:[.,](\d+))?)?"
+    r" ?(?:([-+]\d\d):?(\d\d)?)?(?:Z|UTC|GMT)?",
     re.IGNORECASE,
 )
 
@@ -30,14 +32,20 @@ def of_calendar(year: int, month: int, day: int, hour: int, minute: int, second:
 
 
 def of_text(text: object) -> tuple[int, int] | None:
-    """An ISO 8601 time, UTC unless it names a zone, and the worth of its last digit."""
-    match = _ISO_8601.fullmatch(text.strip()) if isinstance(text, str) else None
-    if not match or (time := of_calendar(*map(int, match.groups()[:6]))) is None:
+    """An ISO 8601 date and time, UTC unless it names a zone, and the worth of its last digit."""
+    if not (parts := _PARTS.fullmatch(str(text).strip())):
         return None
-    digits = (match[7] or "")[:18]
+    year, month, day, hour, minute, second, _, zone, zone_minutes = parts.groups("00")
+    try:
+        moment = datetime.fromisoformat(
+            f"{year}-{month}-{day}T{hour}:{minute}{zone:+>3}:{zone_minutes}"
+        )
+    except ValueError:
+        return None
+    digits = (parts[7] or "")[:18]
     resolution: int = SECOND // 10 ** len(digits)
-    zone = (int(match[9] or 0) * 60 + int(match[10] or 0)) * 60 * SECOND
-    return time + int(digits or 0) * resolution + (zone if match[8] == "-" else -zone), resolution
+    time = (int(moment.timestamp()) + int(second)) * SECOND + int(digits or 0) * resolution
+    return (time, resolution) if time >= 0 else None
 
 
 def to_text(time: int, resolution: int = 10**9) -> str:

@@ -3,6 +3,7 @@
 
 import re
 import struct
+import warnings
 from pathlib import Path
 
 from . import kiwi, names, times
@@ -28,8 +29,8 @@ def describe(path: Path, format: str | None) -> Recording:
                 blocks.append((chunk, headers.pop(b"kiwi", b"")))
             elif chunk.name in (b"fmt ", b"auxi", b"kiwi"):
                 headers[chunk.name] = riff.body(chunk)
-    hints = names.hints(path)
     stated, rate = _layout(headers.get(b"fmt ", b""), riff.order)
+    hints = names.hints(path, rate)
     if not blocks:
         raise ValueError("the WAV file has no data chunk, so there are no samples")
     if stated.channels == 2 and not hints.audio:
@@ -42,8 +43,11 @@ def describe(path: Path, format: str | None) -> Recording:
         samples += whole_samples(chunk.size, encoding, path.name)
     frequency, time = _auxi(headers.get(b"auxi", b""))
     if not frequency or (hints.frequency or 0) >= 2**32:  # More than auxi can hold.
-        frequency = None if hints.frequency == rate else hints.frequency
-    time = hints.time if time is None else time
+        frequency = hints.frequency
+    if time is None or hints.by_sdrangel:
+        time = hints.time
+    if hints.time is None and (doubt := _doubt_of_time(headers.get(b"auxi", b""), rate, time)):
+        warnings.warn(f"{path.name}: {doubt}", stacklevel=2)
     # The station that a receiver was tuned to is not the centre of its audio.
     segments[0] = segments[0]._replace(frequency=frequency if encoding.complex else None, time=time)
     if rate and any(stamp for _, stamp in blocks):
@@ -65,7 +69,8 @@ def _layout(fmt: bytes, order: str) -> tuple[Encoding, float | None]:
     if width not in {_PCM: (1, 2, 3, 4), _FLOAT: (4, 8)}.get(coding, ()):
         raise ValueError(f"WAV coding {coding} with {bits} bits is neither plain PCM nor float")
     kind = "f" if coding == _FLOAT else "u" if width == 1 else "i"
-    return Encoding(False, kind, width, order == ">", channels), plausible_rate(rate)
+    encoding = Encoding(False, kind, width, order == ">", channels, zero_at_128=True)
+    return encoding, plausible_rate(rate)
 
 
 def _auxi(body: bytes) -> tuple[float | None, int | None]:
@@ -84,3 +89,13 @@ def _auxi(body: bytes) -> tuple[float | None, int | None]:
     year, month, _, day, hour, minute, second, milli, hertz = struct.unpack_from("<8H16xI", body)
     time = times.of_calendar(year, month, day, hour, minute, second)
     return float(hertz), None if time is None else time + milli * times.SECOND // 1000
+
+
+def _doubt_of_time(auxi: bytes, rate: float | None, time: int | None) -> str | None:
+    if time is None:
+        has_year = len(auxi) >= 36 and any(auxi[:2]) and b"<" not in auxi[:4]
+        return "the auxi chunk's time is no date, so times count from 0" if has_year else None
+    # SDRangel gives the rate again, and no stop time or anything else.
+    if auxi[16:32] + auxi[36:] == struct.pack("<16xI124x", int(rate or 0)):
+        return "the start time is taken as UTC, but may be local; SDRangel has UTC in the name only"
+    return None

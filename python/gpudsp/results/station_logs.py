@@ -2,19 +2,24 @@
 """Reads the JSON lines of `gpudsp detect` back, for locating."""
 
 import heapq
+import io
 import json
+import unicodedata
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple, TextIO
 from warnings import warn
 
 from ..sites import finite_number
+from ..text import streamed
 from .model import FORMAT_VERSION
 
 #: Lines are sorted this far ahead, so that one wild time does not hold up those behind it.
 LOOKAHEAD = 1024
 LONGEST_LINE = 1 << 16
 MOST_NAMED = 10
+#: Milliseconds since 1970 passed this in 2001.
+LATEST_SECONDS = 10**12
 #: A file with no detection in this many bytes is something else, perhaps a recording.
 LONGEST_PREAMBLE = 1 << 24
 
@@ -27,7 +32,7 @@ class Logged(NamedTuple):
     line: int
 
 
-def parse_line(text: bytes, line: int) -> Logged:
+def parse_line(text: str | bytes, line: int) -> Logged:
     try:
         record = json.loads(text)
     except (ValueError, RecursionError):
@@ -36,13 +41,15 @@ def parse_line(text: bytes, line: int) -> Logged:
         raise ValueError("it is not a JSON object")
     if (version := record.get("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
         raise ValueError(f"format_version is {version!r}, but this release reads {FORMAT_VERSION}")
-    code, seconds = record.get("code"), record.get("time_seconds")
-    if not isinstance(code, str) or not code.isprintable():
+    code, seconds = record.get("code"), record.get("time_seconds", "")
+    if not isinstance(code, str) or not code.isprintable() or "\ufffd" in code:
         raise ValueError("code is missing or is not a name")
-    if type(seconds) is not int or abs(seconds) >= 2**63:
+    if type(seconds) not in (int, float) or seconds % 1:
         raise ValueError("time_seconds is missing or is not a whole number")
+    if abs(seconds) >= LATEST_SECONDS:
+        raise ValueError("time_seconds is too large to be seconds since 1970")
     fraction, sigma = (finite_number(key, record.get(key)) for key in Logged._fields[1:3])
-    return Logged(seconds, fraction, sigma, code, line)
+    return Logged(int(seconds), fraction, sigma, unicodedata.normalize("NFC", code), line)
 
 
 def split_name(word: str, stations: Collection[str] | None) -> tuple[str, str]:
@@ -50,6 +57,8 @@ def split_name(word: str, stations: Collection[str] | None) -> tuple[str, str]:
     station, named, source = word.partition("=")
     if not named or Path(word).exists():
         station, source = Path(word).stem, word
+    spelled = {unicodedata.normalize("NFD", name): name for name in stations or ()}
+    station = spelled.get(unicodedata.normalize("NFD", station), station)  # As macOS names files.
     if stations is not None and station not in stations:
         raise ValueError(
             f"{word}: the site has no station {station}, only {', '.join(stations)}; "
@@ -58,12 +67,12 @@ def split_name(word: str, stations: Collection[str] | None) -> tuple[str, str]:
     return station, source
 
 
-def _pieces(file: BinaryIO) -> Iterator[tuple[bytes, bool]]:
+def _pieces(file: TextIO) -> Iterator[tuple[str, bool]]:
     """Each line, in pieces if it is too long to be a detection, and whether each is the first."""
     first = True
     while text := file.readline(LONGEST_LINE):
-        yield text, first
-        first = text.endswith(b"\n")
+        yield text.removeprefix("\ufeff"), first
+        first = text.endswith("\n")
 
 
 class StationLog:
@@ -78,23 +87,29 @@ class StationLog:
         if self.skipped <= MOST_NAMED:
             warn(f"{self.path}, line {line}, is skipped: {cause}", stacklevel=2)
 
+    def _as_text(self, file: io.BufferedReader) -> TextIO:
+        try:
+            return streamed(file)
+        except ValueError as fault:
+            raise ValueError(f"{self.path}: {fault}") from None
+
     def __iter__(self) -> Iterator[Logged]:
         ahead: list[Logged] = []
         line = passed = 0
-        text = b""
-        with self.path.open("rb") as file:
+        text = ""
+        with self.path.open("rb") as stored, self._as_text(stored) as file:
             for text, first in _pieces(file):
                 line, passed = line + first, passed + len(text)
                 if passed > LONGEST_PREAMBLE and self.skipped and not ahead:
                     break
                 try:
-                    if first and text.strip():
+                    if first and text.strip(" \t\n\v\f"):
                         heapq.heappush(ahead, parse_line(text, line))
                 except ValueError as fault:
                     self.skip(line, fault)
                 if len(ahead) > LOOKAHEAD:
                     yield heapq.heappop(ahead)
-        only_begun = line == 1 and text.startswith(b"{") and not text.endswith(b"\n")
+        only_begun = line == 1 and text.startswith("{") and not text.endswith("\n")
         if self.skipped and not ahead and not only_begun:
             raise ValueError(f"{self.path} holds no line of `gpudsp detect --json`")
         yield from sorted(ahead)

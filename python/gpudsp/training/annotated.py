@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from .. import _engines
-from ..recordings import Recording
+from ..recordings import Recording, checksums
 from ..recordings.readers import read_samples
 from ..recordings.segments import Segment
-from ..samples import Array
+from ..samples import CU8_ZERO, Array
 
 Annotation = dict[str, Any]
 
@@ -39,9 +39,8 @@ def _read(recording: Recording, segment: Segment, begin: int, end: int) -> Array
     stored = read_samples(recording, segment, begin, end)
     if stored.ndim == 1:
         return stored
-    return (stored.astype(np.float32) - (127.5 if recording.format == "cu8" else 0)).view("c8")[
-        :, 0
-    ]
+    zero = CU8_ZERO if recording.format == "cu8" else 0
+    return (stored.astype(np.float32) - zero).view("c8")[:, 0]
 
 
 def _band(recording: Recording, segment: Segment, annotation: Annotation) -> list[float]:
@@ -80,6 +79,7 @@ def annotated_examples(
     recording: Recording, annotations: list[Annotation], model: str
 ) -> Iterator[tuple[str, Array]]:
     """A label and features for each annotation in which the classifier finds a signal."""
+    checksums.verify(recording)
     signals = _engines.training.KnownSignals(model, not recording.encoding.complex)
     missed = 0
     for annotation in annotations:

@@ -63,7 +63,7 @@ def analyse_piece(order: Order, index: int, piece: Piece, backend: str) -> None:
     with _working(order, backend) as (job, arguments, warned):
         shift = piece.begin - job.open(arguments).start
         arguments.start, arguments.count = piece.begin, piece.end - piece.begin
-        arguments.duration = None
+        arguments.duration, arguments.is_later_piece = None, index > 0
         analyse = job.analysis(arguments, Stream(arguments))
         warned.clear()  # The report opens the recording too, and warns as that did.
         with saving_findings(order.folder / piece_name(index)) as save:
