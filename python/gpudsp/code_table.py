@@ -86,7 +86,9 @@ def _rows(text: str, warn: Warn) -> Iterator[_Row]:
     numbered = []
     for number, line in lines:
         with at_line(number):
-            line = _COMMENT.sub(r"\1", _plain(line))
+            line = _plain(line)
+            if "#" in line or "//" in line:  # The search is slow on long codes.
+                line = _COMMENT.sub(r"\1", line)
             while line.count('"') % 2 and _OPEN_QUOTE.search(line):  # A cell of several lines.
                 if (more := next(lines, None)) is None:
                     raise ValueError("a quote is not closed")
@@ -112,7 +114,9 @@ def _plain(line: str) -> str:
     """With one spelling of each accent and of a space, and nothing that cannot be seen."""
     if len(line) > LONGEST_LINE:
         raise ValueError(f"longer than {LONGEST_LINE} characters")
-    line = unicodedata.normalize("NFC", re.sub("[\n\ufeff\u200b]", "", line))
+    if (line := line.removesuffix("\n")).isascii():
+        return line
+    line = unicodedata.normalize("NFC", re.sub("[\ufeff\u200b]", "", line))
     return re.sub(r"[^\S\t ]", " ", line)
 
 
@@ -126,7 +130,8 @@ def _split(line: str) -> tuple[list[str], bool]:
         cells = max(splits, key=merit)
         cells[1:] = [re.sub(r"^(\w*\d\w*|[a-fA-F]+) +#.*", r"\1", cell) for cell in cells[1:]]
     else:
-        cells = cells_of(_AFTER_NAME.sub(r"\1", line.strip()), " ")
+        line = _AFTER_NAME.sub(r"\1", line) if ":" in line or "=" in line else line
+        cells = cells_of(line.strip(), " ")
     filled = [cell for cell in cells if cell]
     if len(filled) == 1 and any(map(_is_surely_code, filled[0].split()[1:])):  # A single column.
         cells = filled[0].split()

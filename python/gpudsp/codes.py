@@ -30,8 +30,8 @@ def bits_of(text: str, heading: str = "") -> Array:
         raise ValueError(f"a spreadsheet has rounded the code to {text}; format the column as text")
     if not CODE.fullmatch(text):
         raise ValueError(f'"{_shortened(text)}" is not hexadecimal')
-    digits = re.sub("[ :_]", "", text.lower())
-    if set(digits.removeprefix("0b")) <= {"0", "1"} and _LIKE_BINARY.fullmatch(digits):
+    digits = text.lower().replace(" ", "").replace(":", "").replace("_", "")
+    if not digits.strip("01b") and _LIKE_BINARY.fullmatch(digits):
         if not (digits.startswith("0b") or "binary" in heading or "bits" in heading):
             raise ValueError(
                 f'"{_shortened(text)}" has only 0s and 1s; '
@@ -71,7 +71,7 @@ def code_lines(codes: Mapping[str, Array]) -> Iterator[bytes]:
     for name, bits in codes.items():
         cell = name if re.fullmatch(r"[\w.-]+", name) else '"' + name.replace('"', '""') + '"'
         digits = np.packbits(bits).tobytes().hex()
-        yield f"{cell} {'0x' if set(digits) <= set('01b') else ''}{digits}\n".encode()
+        yield f"{cell} {'0x' if not digits.strip('01b') else ''}{digits}\n".encode()
 
 
 def _check(entry: Entry, codes: Mapping[str, Array]) -> None:

@@ -34,6 +34,8 @@ _LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*[]}}])")
 
 def finite_number(name: str, value: object) -> float:
     """A JSON value that has to be a number."""
+    if isinstance(value, str):
+        raise ValueError(f"{name} is not a number but text in quotes")
     if isinstance(value, bool) or not isinstance(value, int | float):
         raise ValueError(f"{name} is not a number")
     if not abs(value) <= sys.float_info.max:
@@ -77,10 +79,9 @@ def _places(kind: str, given: Any, optional: Collection[str]) -> dict[str, tuple
 
 
 def _arguments(site: Any) -> dict[str, Any]:
-    if isinstance(site, dict) and site.get("format_version", SITE_VERSION) != SITE_VERSION:
-        raise ValueError(
-            f"format_version is {site['format_version']!r}, but this release reads {SITE_VERSION}"
-        )
+    version = site.get("format_version", SITE_VERSION) if isinstance(site, dict) else SITE_VERSION
+    if finite_number("format_version", version) != SITE_VERSION:
+        raise ValueError(f"format_version is {version!r}, but this release reads {SITE_VERSION}")
     needed = "format_version", "stations", "beacons", "tag_height"
     _check_keys("the site", site, needed, _SETTINGS)
     return {

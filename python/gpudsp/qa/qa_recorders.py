@@ -130,13 +130,14 @@ def test_the_zero_of_cu8_lies_between_127_and_128():
     assert abs(error.mean()) < 1e-4 and np.abs(error.real).max() <= 0.5 / 128
 
 
+BURSTS = noise(9000, sigma=0.1) + tone(9000, 0.1234, 2) * (np.arange(9000) % 1000 < 300)
 OTHER = {"cu8": "ci8", "ci8": "cu8"}
 
 
 @pytest.mark.parametrize("format", OTHER)
 @pytest.mark.parametrize(
     "signal",
-    [noise(4000, sigma=0.01), noise(4000, sigma=0.25), tone(4000, 0.1234, 0.4)],
+    [noise(4000, sigma=0.01), noise(4000, sigma=0.15), tone(4000, 0.1234, 0.2)],
     ids=["quiet", "noisy", "tone"],
 )
 def test_bytes_outrank_the_name_but_not_the_user(tmp_path, format, signal):
@@ -149,12 +150,21 @@ def test_bytes_outrank_the_name_but_not_the_user(tmp_path, format, signal):
 
 
 @pytest.mark.parametrize("format", OTHER)
-@pytest.mark.parametrize("amplitude", [0, 0.7, 1, 1.06, 3, 30, 1e6])
+@pytest.mark.parametrize("amplitude", [0, 0.7, 0.95, 1, 1.06, 3, 30, 1e6])
 def test_loud_or_clipped_bytes_are_not_doubted(tmp_path, format, amplitude):
-    for signal in tone(4000, 0.1234, amplitude), noise(4000, sigma=amplitude):
+    for signal in (
+        tone(4000, 0.1234, amplitude),
+        tone(4000, 0.125, amplitude * (0.8 + 0.6j)),
+        noise(4000, sigma=amplitude),
+    ):
         assert (
             open_recording(write(tmp_path / f"x.{format}", encode(signal, format))).format == format
         )
+
+
+def test_loud_bytes_of_the_wrong_sign_are_named(tmp_path):
+    with pytest.warns(UserWarning, match="try --format cu8"):
+        open_recording(write(tmp_path / "x.cs8", encode(BURSTS, "cu8")))
 
 
 def piped(tmp_path, content):

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.lib import format as npy_format
 
 from . import names
 from .encoding import Encoding, whole_samples
@@ -15,6 +14,7 @@ from .recording import Recording
 from .segments import Segment
 
 _LARGEST_HEADER = 1 << 14
+_FORMAT: Any = np.lib.format  # Older releases of NumPy give it no types.
 
 
 def recognises(head: bytes) -> bool:
@@ -41,10 +41,10 @@ def _header(path: Path) -> tuple[np.dtype[Any], list[int], int]:
     with path.open("rb") as file:
         head = io.BytesIO(file.read(_LARGEST_HEADER))
     try:
-        if npy_format.read_magic(head)[0] == 1:
-            stated, fortran_order, dtype = npy_format.read_array_header_1_0(head)
+        if _FORMAT.read_magic(head)[0] == 1:
+            stated, fortran_order, dtype = _FORMAT.read_array_header_1_0(head)
         else:
-            stated, fortran_order, dtype = npy_format.read_array_header_2_0(head)
+            stated, fortran_order, dtype = _FORMAT.read_array_header_2_0(head)
         if min(stated, default=0) < 0:
             raise ValueError
     except Exception:  # NumPy passes on what Python's tokenizer and parser raise.

@@ -23,7 +23,7 @@ def bytes_at(path: Path, first_byte: int, size: int) -> bytes:
 
 def corrected(encoding: Encoding, head: bytes, name: str) -> Encoding:
     """For an encoding that only the file's name suggests."""
-    if not _is_wrong(encoding, head):
+    if not _is_wrong(encoding, head, surely=True):
         return encoding
     other = _OTHER[encoding.format]
     warnings.warn(
@@ -44,16 +44,25 @@ def warn_if_wrong(encoding: Encoding, head: bytes, name: str) -> None:
         )
 
 
-def _is_wrong(encoding: Encoding, head: bytes) -> bool:
+def _is_wrong(encoding: Encoding, head: bytes, surely: bool = False) -> bool:
     """Read the wrong way, a signal around zero lies near both ends of the range.
 
-    So does one that clips, but its other values spread over the whole range: a sine wave has at
-    most two thirds of them in the outer half.
+    So does one that clips, but its other values spread over the whole range. A sine wave at full
+    scale has a third of them in the inner half, and is twice as dense near the ends as near zero.
     """
     if not encoding.is_native or encoding.format not in _OTHER or len(head) < FEWEST_BYTES:
         return False
     levels = np.frombuffer(head, np.uint8) ^ np.uint8(128 if encoding.kind == "i" else 0)
-    counts = np.bincount(levels, minlength=256)
-    unclipped, inner = counts[2:255].sum(), counts[64:192].sum()
-    at_both_ends = min(counts[:16].sum(), counts[240:].sum()) > 0.02 * len(head)
-    return bool(at_both_ends and unclipped > 0.005 * len(head) and inner < 0.15 * unclipped)
+    shares = np.bincount(levels, minlength=256) / len(levels)
+    unclipped = shares[2:255].sum()
+    wraps = min(shares[2:6].sum(), shares[251:255].sum()) > 0.002 + 0.005 * (1 - unclipped)
+    quiet = (
+        wraps and shares[32:224].sum() < 0.3 * unclipped and shares[64:192].sum() < 0.1 * unclipped
+    )
+    if quiet or surely:
+        return bool(quiet)
+    # A loud signal's clipped values would lie at the very middle, so that is left out.
+    near_ends = np.r_[shares[2:14], shares[243:255]].reshape(-1, 4).mean(axis=1).min()
+    near_middle = np.r_[shares[110:126], shares[130:146]].mean()
+    chance = 0.1 / len(levels) ** 0.5
+    return bool(near_ends > 3 * near_middle + 0.002 + chance)

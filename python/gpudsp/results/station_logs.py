@@ -36,10 +36,11 @@ def parse_line(text: str | bytes, line: int) -> Logged:
     try:
         record = json.loads(text)
     except (ValueError, RecursionError):
-        raise ValueError("it is cut short, or is not JSON") from None
+        raise ValueError("it is cut short, or is not one JSON object") from None
     if not isinstance(record, dict):
         raise ValueError("it is not a JSON object")
     if (version := record.get("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
+        finite_number("format_version", version)
         raise ValueError(f"format_version is {version!r}, but this release reads {FORMAT_VERSION}")
     code, seconds = record.get("code"), record.get("time_seconds", "")
     if not isinstance(code, str) or not code.isprintable() or "\ufffd" in code:
@@ -81,9 +82,11 @@ class StationLog:
     def __init__(self, station: str, path: Path) -> None:
         self.station, self.path = station, path
         self.skipped = 0
+        self._first_cause: object = None
 
     def skip(self, line: int, cause: object) -> None:
         self.skipped += 1
+        self._first_cause = self._first_cause or cause
         if self.skipped <= MOST_NAMED:
             warn(f"{self.path}, line {line}, is skipped: {cause}", stacklevel=2)
 
@@ -111,7 +114,9 @@ class StationLog:
                     yield heapq.heappop(ahead)
         only_begun = line == 1 and text.startswith("{") and not text.endswith("\n")
         if self.skipped and not ahead and not only_begun:
-            raise ValueError(f"{self.path} holds no line of `gpudsp detect --json`")
+            raise ValueError(
+                f"{self.path} holds no line of `gpudsp detect --json`: {self._first_cause}"
+            )
         yield from sorted(ahead)
         if self.skipped > MOST_NAMED:
             warn(f"{self.path}: {self.skipped} lines in all are skipped", stacklevel=2)
