@@ -122,6 +122,17 @@ def test_sdrangel_s_wav_has_utc_in_its_name_and_local_time_inside(tmp_path):
         open_recording(write(tmp_path / "renamed.wav", content))
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("x.sdriq", sdriq(24)), ("x.wav", riff(fmt(bits=8), chunk(b"data", X)))],
+    ids=["24 bits", "8-bit WAV"],
+)
+def test_our_sigmf_about_such_a_file_keeps_its_scale_and_zero(tmp_path, name, content):
+    path, meta = write(tmp_path / name, content), tmp_path / "y.sigmf-meta"
+    meta.write_text(json.dumps(open_recording(path).sigmf_metadata(meta)))
+    np.testing.assert_array_equal(values(meta), values(path))
+
+
 def test_the_zero_of_cu8_lies_between_127_and_128():
     silence = np.tile(np.array([[127, 128], [128, 127]], np.uint8), (32, 1))
     assert decode(silence).mean() == 0

@@ -111,15 +111,20 @@ def _data_names(meta: str, metadata: Fields) -> list[str]:
 def _encoding(about: Fields, format: str | None) -> Encoding:
     datatype, channels = about.get("core:datatype"), about.get("core:num_channels", 1)
     if stated := of_datatype(datatype, channels):
-        # Whatever sdrangel:rx_bits says of its own build, SDRangel uses 24 bits of 32.
-        by_sdrangel = "sdrangel:rx_bits" in about or about.get("core:recorder") == "SDRangel"
-        if by_sdrangel and (stated.kind, stated.width) == ("i", 4):
-            stated = replace(stated, headroom=8)
-        return stated.overridden(format)
+        return _as_its_writer_means(stated, about).overridden(format)
     if format is None:
         found = "missing" if datatype is None else f"{datatype!r:.40}, which is unknown"
         raise ValueError(f"core:datatype is {found}; give --format")
     return of_format(format, channels)
+
+
+def _as_its_writer_means(stated: Encoding, about: Fields) -> Encoding:
+    """A datatype tells neither full scale nor the zero. The dataset may be a WAV or .sdriq."""
+    suffix = Path(about.get("core:dataset", "")).suffix.lower()
+    by_sdrangel = "sdrangel:rx_bits" in about or about.get("core:recorder") == "SDRangel"
+    # Whatever sdrangel:rx_bits says of its own build, SDRangel uses 24 bits of 32.
+    has_24_bits = (by_sdrangel or suffix == ".sdriq") and (stated.kind, stated.width) == ("i", 4)
+    return replace(stated, headroom=8 * has_24_bits, zero_at_128=suffix == ".wav")
 
 
 def _describe(metadata: Fields, format: str | None, path: Path, base: int, size: int) -> Recording:
