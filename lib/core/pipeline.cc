@@ -5,6 +5,7 @@
 #include <chrono>
 #include <stdexcept>
 #include <thread>
+#include <utility>
 
 namespace gr::gpudsp {
 
@@ -50,10 +51,14 @@ std::size_t pipeline::submit(const samples& input)
     d_device.activate();
     if (d_loans_made - d_loans_returned == d_loans.size())
         released();
+    if (input.count > 0 && !adjoins_borrowed(input))
+        copy_borrowed();
     if (input.count == 0 || !d_starved || d_loans_made - d_loans_returned == d_loans.size())
         return 0;
 
     const bool in_place = (input.space == memory_space::device) == d_device.is_gpu();
+    if (in_place && !slot_free())
+        return 0;
     loan& lent = d_loans[d_loans_made % d_loans.size()];
     std::size_t taken = 0;
     if (in_place) {
@@ -66,7 +71,7 @@ std::size_t pipeline::submit(const samples& input)
         process_held();
     }
     d_submitted += taken;
-    lent.end = d_submitted;
+    lent.end = d_submitted - d_borrowed.count;
     ++d_loans_made;
     return taken;
 }
@@ -82,14 +87,41 @@ std::size_t pipeline::take_in_place(const samples& input)
             return joined;
         d_begin = d_end;
     }
-    const std::size_t skipped = d_first - d_submitted;
-    const std::size_t advanced = skipped + process(input.after(skipped, d_info));
-    if (!d_starved) {
-        d_starved = true; // Nothing is held: the caller offers the rest again.
-        return advanced;
+    samples rest = std::exchange(d_borrowed, {});
+    if (rest.count > 0)
+        rest.count += input.count;
+    else
+        rest = input.after(d_first - d_submitted, d_info);
+    rest = rest.after(process(rest), d_info);
+    if (d_starved || rest.count <= d_shape.span) {
+        append(rest, rest.count);
+        return input.count;
     }
-    append(input.after(advanced, d_info), input.count - advanced);
-    return input.count;
+    d_starved = true; // Nothing is held: the caller offers the rest again.
+    d_borrowed = {rest.data, d_shape.span, rest.space};
+    return d_first + d_borrowed.count - d_submitted;
+}
+
+bool pipeline::adjoins_borrowed(const samples& input) const
+{
+    const samples next = d_borrowed.after(d_borrowed.count, d_info);
+    return input.space == next.space &&
+           std::equal(next.data.begin(), next.data.begin() + d_shape.inputs, input.data.begin());
+}
+
+void pipeline::copy_borrowed()
+{
+    if (d_borrowed.count == 0)
+        return;
+    append(d_borrowed, d_borrowed.count);
+    d_borrowed = {};
+    d_starved = false;
+    // The loan that brought them is extended, unless it has been returned.
+    if (d_loans_made == d_loans_returned)
+        ++d_loans_made;
+    loan& lent = d_loans[(d_loans_made - 1) % d_loans.size()];
+    lent.returned->place(lane::compute);
+    lent.end = d_submitted;
 }
 
 void pipeline::append(const samples& input, std::size_t count)
@@ -172,6 +204,7 @@ void pipeline::drain()
 {
     d_device.activate();
     d_draining = true;
+    copy_borrowed();
     process_held();
 }
 
@@ -193,6 +226,12 @@ void pipeline::wait()
     using namespace std::chrono_literals;
     const auto hot_until = std::chrono::steady_clock::now() + 400us;
     const std::uint64_t returned = d_loans_returned;
+    // A caller with no result to wait for wants its input back.
+    if (d_borrowed.count > 0) {
+        d_device.activate();
+        if (d_results_collected == d_results_made || result_ready())
+            copy_borrowed();
+    }
     while (true) {
         released();
         const bool due = d_loans_returned < d_loans_made || d_results_collected < d_results_made;
@@ -224,6 +263,7 @@ void pipeline::reset()
     d_device.activate();
     d_device.synchronize();
     d_begin = d_end = 0;
+    d_borrowed = {};
     d_first = d_submitted = d_released = 0;
     d_starved = true;
     d_draining = false;

@@ -11,7 +11,8 @@
 
 namespace gr::gpudsp {
 
-/// What a job tells the pipeline about its appetite.
+/// What a job tells the pipeline about its appetite. A step computes from no more than `span`
+/// samples beyond those that it advances past.
 struct pipeline_shape {
     std::size_t item_size = 0;
     std::size_t inputs = 1;
@@ -48,6 +49,10 @@ struct step_result {
 /// Input that already lies in the back end's memory is used where it is, and only the samples
 /// that straddle two submissions are copied. Host input for a GPU goes to two buffers in turn, so
 /// that upload, kernels and download overlap. A step queues its work on the compute lane.
+///
+/// Every sample that a step has computed from counts as taken. If the result slots fill within a
+/// submission, one span beyond the job's position is taken too, and stays borrowed: it is read in
+/// place if the next submission adjoins it, and is copied only if the caller does anything else.
 class pipeline
 {
 public:
@@ -94,6 +99,8 @@ private:
     bool result_ready();
     void allocate(result_slot& slot);
     std::size_t take_in_place(const samples& input);
+    bool adjoins_borrowed(const samples& input) const;
+    void copy_borrowed();
     void append(const samples& input, std::size_t count);
     void process_held();
     std::size_t process(const samples& available);
@@ -108,6 +115,7 @@ private:
     std::array<stage, 2> d_stages;
     std::size_t d_stage = 0, d_begin = 0, d_end = 0; ///< Held samples, in d_stages[d_stage].
     std::uint64_t d_first = 0;                       ///< The job has advanced this far.
+    samples d_borrowed; ///< From d_first on, in the caller's memory. None are held meanwhile.
     std::uint64_t d_submitted = 0, d_released = 0;
     bool d_starved = true; ///< The job can do nothing more with the held samples.
     bool d_draining = false;

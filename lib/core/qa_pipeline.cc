@@ -70,6 +70,41 @@ TEST_P(pipeline_on_each_backend, every_frame_arrives_whole_wherever_the_stream_l
     }
 }
 
+TEST_P(pipeline_on_each_backend, results_come_from_the_samples_that_were_taken_and_no_others)
+{
+    std::mt19937 random(2);
+    const auto owner = device::open(options(), "test");
+    const memory_space own = owner->is_gpu() ? memory_space::device : memory_space::host;
+    for (int trial = 0; trial < 200; ++trial) {
+        const std::size_t size = 2 + random() % 60;
+        const std::size_t hop = 1 + random() % size;
+        frame_copier job(options(), size, hop, 100);
+        std::vector<float> x = ramp(4000), got;
+        const auto keep = [&](const row_batch& batch) {
+            got.insert(got.end(), batch.planes[0], batch.planes[0] + size);
+        };
+        // As in a ring that wraps, the rest may be offered from another place, and less of it.
+        const std::array places{owner->upload(x), owner->upload(x)};
+        std::size_t taken = 0;
+        for (std::size_t offers = 1 + random() % 8; offers > 0; --offers) {
+            const float* from = places[random() % 4 / 3].data() + taken;
+            taken += job.submit({{from}, 1 + random() % 500, own});
+            if (random() % 4 == 0)
+                while (job.released() < taken)
+                    job.wait();
+            for (const buffer<float>& place : places)
+                owner->zero(place.data(), job.released() * sizeof(float), lane::compute);
+            owner->synchronize();
+            for (std::size_t results = random() % 6; results > 0; --results)
+                if (const row_batch* batch = job.collect())
+                    keep(*batch);
+        }
+        finish(job, keep);
+        x.resize(taken);
+        ASSERT_EQ(got, frames_of(x, size, hop)) << "trial " << trial;
+    }
+}
+
 TEST_P(pipeline_on_each_backend, released_input_may_be_overwritten)
 {
     const std::vector<float> x = ramp(4000);

@@ -134,8 +134,7 @@ private:
         std::int64_t outputs = std::min(due, d_most_outputs);
         if (!input.last || outputs < due)
             outputs -= outputs % d_shape.frame_outputs();
-        // Below 0 if the stream ends within samples that were seen in place, but not taken.
-        if (outputs <= 0)
+        if (outputs == 0)
             return {};
 
         const std::int64_t newest = d_done * decimation;

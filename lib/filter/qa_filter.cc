@@ -79,7 +79,7 @@ TEST_P(filter, a_stream_may_end_where_uncollected_results_held_it_up)
         const std::size_t taken = job->submit(x.view());
         outputs got;
         finish(*job, got);
-        ASSERT_GE(got.values.size(), taken / 4);
+        ASSERT_EQ(got.values.size(), taken / 4);
         std::vector<cdouble> wanted = defined(config, x.values);
         wanted.resize(got.values.size());
         EXPECT_LT(relative_error(got.values, wanted), 1e-6);
