@@ -4,10 +4,9 @@
 #include "core/arguments.h"
 #include "core/cpu_device.h"
 #include "core/gpu.h"
+#include "core/pinned_ranges.h"
 
 #include <hwy/targets.h>
-
-#include <map>
 
 namespace gr::gpudsp {
 
@@ -79,24 +78,15 @@ std::unique_ptr<device> device::open(const engine_options& options, const std::s
 std::shared_ptr<void> pin_host_memory(const std::string& backend, const void* data,
                                       std::size_t bytes)
 {
-    // CUDA refuses to lock a region twice, and blocks that share an upstream buffer all ask.
-    static std::mutex mutex;
-    static std::map<const void*, int> holders;
+    // Never destroyed: a block in a static object may hold a range until after this would be.
+    static auto& ranges = *new pinned_ranges;
 
     if (!names_one_gpu(backend))
         return nullptr;
     const int index = gpu_index(backend);
-    const std::lock_guard lock(mutex);
-    if (holders.count(data) == 0 && !gpu::page_lock(index, data, bytes))
-        return nullptr;
-    ++holders[data];
-    return {const_cast<void*>(data), [index](void* region) {
-                const std::lock_guard releasing(mutex);
-                if (--holders[region] == 0) {
-                    holders.erase(region);
-                    gpu::page_unlock(index, region);
-                }
-            }};
+    return ranges.hold(
+        data, bytes, [=] { return gpu::page_lock(index, data, bytes); },
+        [=] { gpu::page_unlock(index, data); });
 }
 
 } // namespace gr::gpudsp
