@@ -2,6 +2,7 @@
 #include <gnuradio/gpudsp/engine/classifier.h>
 
 #include "classify/network.h"
+#include "classify/slice.h"
 #include "classify/training.h"
 #include "core/qa_support.h"
 
@@ -44,6 +45,16 @@ std::vector<classified_signal> signals_in(const std::vector<cdouble>& x,
     };
     run(*make_classifier(config, options), stored.view(), keep, cut_seed);
     return found;
+}
+
+TEST_P(classifier, a_wide_transform_of_each_size_is_the_dft)
+{
+    const auto on = device::open(options(), "test");
+    const auto transform = make_for_backend<classify::wide_transform>(*on, std::size_t{81920});
+    for (const std::size_t size : {28672, 32768, 40960, 49152, 57344, 65536, 81920}) {
+        const std::vector<cdouble> x = noise(size, size);
+        EXPECT_LT(relative_error(transform->run({x.begin(), x.end()}), dft(x)), 2e-6) << size;
+    }
 }
 
 classifier_config short_segments()
