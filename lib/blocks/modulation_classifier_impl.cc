@@ -6,6 +6,8 @@
 
 #include <gnuradio/io_signature.h>
 
+#include <atomic>
+
 namespace gr::gpudsp {
 
 namespace {
@@ -22,6 +24,8 @@ public:
     {
     }
 
+    double dc_power() const override { return d_dc_power; }
+
 private:
     stream_engine& job() override { return *d_engine; }
 
@@ -30,6 +34,7 @@ private:
         while (const signal_batch* batch = d_engine->collect()) {
             for (const classified_signal& signal : batch->signals)
                 publish(message_for(signal));
+            d_dc_power = std::max(d_dc_power.load(), batch->dc_power);
             delivered_up_to(origin() + batch->settled);
         }
     }
@@ -53,6 +58,7 @@ private:
 
     classifier_config d_config;
     std::unique_ptr<classifier_engine> d_engine;
+    std::atomic<double> d_dc_power{0};
 };
 
 } // namespace

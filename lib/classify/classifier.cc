@@ -172,12 +172,24 @@ private:
         const std::size_t advance = last ? d_count : d_segment - d_overlap;
         // The next segment needs some noise ahead of a burst.
         const std::size_t left_to_next = last ? d_count : advance + d_overlap / 16;
-        follow(recognise(std::move(decoded), d_finder, d_model, d_pool), left_to_next);
+        const std::vector<sighting> seen = recognise(std::move(decoded), d_finder, d_model, d_pool);
+        follow(seen, left_to_next);
         d_first += advance;
         d_count -= advance;
         std::memmove(d_held.data(), d_held.data() + advance * d_info.item_size,
                      d_count * d_info.item_size);
         report(last);
+        d_results.back().dc_power = unlisted_dc_power(seen);
+    }
+
+    double unlisted_dc_power(const std::vector<sighting>& seen) const
+    {
+        const double power = d_finder.offset_power();
+        const auto has_it_as_carrier = [&](const sighting& each) {
+            return each.place.holds(0) && each.power > power &&
+                   (each.label == "am" || each.label == "ook");
+        };
+        return std::any_of(seen.begin(), seen.end(), has_it_as_carrier) ? 0 : power;
     }
 
     void follow(const std::vector<sighting>& sightings, std::size_t left_to_next)

@@ -308,12 +308,16 @@ spectrogram finder::picture_of(const series& x)
 
 void finder::run(series samples, const sink& found)
 {
+    d_offset_power = 0;
     // A real signal has half of its power at negative frequencies.
     const double power = normalise(samples) / d_range.width();
     if (samples.size() < 2 * d_fft_size || power == 0)
         return;
     const cfloat offset = remove_offset(samples);
-    if (mean_of(samples, power_of) < 1e-11)
+    const double rest = mean_of(samples, power_of);
+    if (power_of(offset) > 10 * rest / d_fft_size)
+        d_offset_power = power_of(offset) * power * d_range.width();
+    if (rest < 1e-11)
         return;
     const sink rescaled = [&](candidate each) {
         each.power *= power;

@@ -46,11 +46,16 @@ public:
     /// Hands over the steady candidates, then the bursts. Samples that are not finite count as 0.
     void run(series samples, const sink& found);
 
+    /// The power of the constant that the last run took for the receiver's offset, if that stood
+    /// out of the spectrogram as a carrier would. Otherwise 0.
+    double offset_power() const { return d_offset_power; }
+
 private:
     spectrogram picture_of(const series& samples);
 
     std::size_t d_fft_size;
     band d_range;
+    double d_offset_power = 0;
     std::unique_ptr<device> d_device;
     std::unique_ptr<wide_transform> d_transform;
     std::unique_ptr<spectrum_engine> d_frames;

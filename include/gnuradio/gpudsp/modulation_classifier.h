@@ -14,6 +14,9 @@ public:
     using sptr = std::shared_ptr<modulation_classifier>;
 
     static sptr make(const classifier_config& config, const block_options& options = {});
+
+    /// The highest signal_batch::dc_power so far.
+    virtual double dc_power() const = 0;
 };
 
 } // namespace gr::gpudsp

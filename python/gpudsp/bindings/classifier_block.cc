@@ -31,7 +31,9 @@ Args:
              }),
              "sample_rate"_a, "model"_a = "", "fft_size"_a = 256, "segment"_a = 1 << 20,
              "report_interval"_a = 1.0, "format"_a = "cf32", "backend"_a = "auto", "threads"_a = 1,
-             "settling_time"_a = 0.0);
+             "settling_time"_a = 0.0)
+        .def("dc_power", &modulation_classifier::dc_power,
+             "The highest power of a bare carrier at 0 Hz, which is not published; or 0.");
 }
 
 } // namespace gr::gpudsp::bindings

@@ -7,6 +7,8 @@ never does. `start` and `count` are in samples.
 """
 
 import argparse
+import math
+import warnings
 from collections import deque
 from typing import Any
 
@@ -16,7 +18,7 @@ from ..results import Record
 from ..samples import Array
 from ..sinks import RowSink, Tags
 from . import options
-from .jobs import AT_BREAKS, Analysis, Grid, Job, messages_of
+from .jobs import AT_BREAKS, Analysis, Grid, Job, Receive, messages_of
 from .output import Field, open_output
 from .stream import Stream
 from .waterfall import ROWS, Waterfall
@@ -126,7 +128,15 @@ def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
         float(stream.live) if interval is None else interval,
         **stream.block_options,
     )
-    return messages_of(stream, classifier, "signals")
+    signals_of = messages_of(stream, classifier, "signals")
+
+    def analyse(receive: Receive, *others: Any) -> int:
+        samples = signals_of(receive, *others)
+        if power := classifier.dc_power():
+            receive({"dc_power": power})
+        return samples
+
+    return analyse
 
 
 def _grid(arguments: argparse.Namespace, stream: Stream) -> Grid | None:
@@ -137,10 +147,14 @@ def _grid(arguments: argparse.Namespace, stream: Stream) -> Grid | None:
 def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) -> None:
     picture = _Picture(stream, arguments.fft_size) if arguments.plot else None
     kept: deque[Signal] = deque(maxlen=MOST_BOXES if stream.live else None)
+    dc_powers: list[float] = []
 
     with open_output(arguments, stream, FIELDS, annotate=_annotation) as output:
 
         def add(found: Signal) -> None:
+            if "dc_power" in found:
+                dc_powers.append(found["dc_power"])
+                return
             signal = {field: found[field] for field in FIELDS}
             signal["start"] += stream.start  # The block counts from --start.
             kept.append(signal)
@@ -151,6 +165,12 @@ def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) ->
         signals = strongest_first(list(kept))
         for signal in [] if stream.live else signals:
             output.add(signal)
+    if dc_powers:
+        warnings.warn(
+            f"a carrier of {10 * math.log10(max(dc_powers)):.0f} dBFS at exactly 0 Hz is taken for "
+            "the receiver's DC offset, and is not listed",
+            stacklevel=1,
+        )
     if picture:
         picture.draw(arguments.plot, signals[:MOST_BOXES])
 

@@ -189,3 +189,11 @@ def test_gnu_radios_modulators_are_recognised(backend):
 def test_a_carrier_at_zero_is_not_taken_for_the_receivers_offset(label):
     sent = transmit(label, np.random.default_rng(1)).samples
     assert labels(gpudsp.classify(sent + noise(len(sent), sigma=0.05), RATE)) == [label]
+
+
+def test_the_command_mentions_a_bare_carrier_at_zero_and_no_other(tmp_path):
+    am = transmit("am", np.random.default_rng(1)).samples
+    for x, mentions in (0.1, 1), (0, 0), (am, 0):
+        (x + noise(len(am), sigma=0.05)).astype(np.complex64).tofile(tmp_path / "in.cf32")
+        said = command("classify", tmp_path / "in.cf32", "--rate", RATE).stderr
+        assert (said.count("0 Hz"), said.count("-20 dBFS")) == (mentions, mentions)
