@@ -112,6 +112,9 @@ documentation: |-
   A search reads Dwell seconds. One begins every Interval, and after each gap or retune. The stream
   waits while it runs.
 
+  Each also has false_alarm_probability, and spectrum, which is inverted if the signal was found
+  only as if I and Q were swapped.
+
   Offset is from the centre of the stream to the channel's; for real samples, it is the IF. Max
   Offset is how far the carrier may be from that. No ids means all.
 

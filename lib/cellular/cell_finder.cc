@@ -1,52 +1,116 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "cellular/cell_finder.h"
 
+#include "core/arguments.h"
+
 #include <algorithm>
-#include <numeric>
 
 namespace gr::gpudsp {
+
+namespace {
+
+/// What is left of a constant, as a share of its energy, is rounding error and no signal.
+constexpr double faintest_beside_dc = 1e-11;
+
+/// The sum of a conj(b).
+cdouble inner_product(const std::vector<cfloat>& a, const std::vector<cfloat>& b)
+{
+    double real = 0, imaginary = 0;
+    for (std::size_t i = 0; i < a.size(); ++i) {
+        const cdouble x(a[i]), y(b[i]);
+        real += x.real() * y.real() + x.imag() * y.imag();
+        imaginary += x.imag() * y.real() - x.real() * y.imag();
+    }
+    return {real, imaginary};
+}
+
+/// Subtracts the multiple of `shape` that fits best, and returns the energy of that.
+double subtract_fit(std::vector<cfloat>& values, const std::vector<cfloat>& shape)
+{
+    const double energy = inner_product(shape, shape).real();
+    const cfloat conjugate_gain(inner_product(shape, values) / energy);
+    for (std::size_t i = 0; i < values.size(); ++i)
+        values[i] -= times_conjugate(shape[i], conjugate_gain);
+    return std::norm(cdouble(conjugate_gain)) * energy;
+}
+
+} // namespace
 
 baseband_search::baseband_search(device& on, const cell_settings& settings, double cutoff,
                                  std::size_t capacity, const template_plan& plan,
                                  const search_appetite& appetite,
                                  const template_search::source& templates)
-    : d_device(on), d_ratio(settings.sample_rate / plan.scan.sample_rate),
-      d_resampler(on, low_pass(std::min(cutoff / settings.sample_rate, 0.5)), d_ratio,
-                  settings.offset / settings.sample_rate),
+    : d_device(on), d_owner(settings.owner), d_ratio(settings.sample_rate / plan.scan.sample_rate),
+      d_normal(tuner_for(settings, cutoff, settings.offset)),
+      // Swapping I and Q moves a channel to the other side. Real samples have only one.
+      d_inverted(tuner_for(settings, cutoff,
+                           is_complex(settings.format) ? -settings.offset : settings.offset)),
       d_remover(4096), d_search(on, plan, appetite, templates, settings.owner),
       d_values(on.allocate<cfloat>(capacity)),
+      d_constant(on.allocate<std::uint16_t>(std::llround(settings.dwell * settings.sample_rate))),
       d_peaks(on.allocate<segment_peak>(d_search.dwell_peaks())),
       d_host_peaks(on.allocate_host<segment_peak>(d_search.dwell_peaks()))
 {
+    on.zero(d_constant.data(), d_constant.bytes(), lane::compute);
 }
 
-std::size_t baseband_search::load(const stream_view& dwell)
+baseband_search::tuner baseband_search::tuner_for(const cell_settings& settings, double cutoff,
+                                                  double offset) const
 {
-    d_resampler.run(dwell, {0, static_cast<std::int64_t>(d_values.size())}, d_values.data(),
-                    dwell.held.begin);
+    const double rate = settings.sample_rate;
+    return {resampler(d_device, low_pass(std::min(cutoff / rate, 0.5)), d_ratio, offset / rate)};
+}
+
+void baseband_search::check_fits(const char* what, std::size_t count, std::size_t room) const
+{
+    if (count > room)
+        throw std::logic_error(text(d_owner, ": ", count, ' ', what, ", but room for ", room));
+}
+
+std::size_t baseband_search::resample(tuner& tuned, const stream_view& dwell)
+{
+    tuned.filter.run(dwell, {0, static_cast<std::int64_t>(d_values.size())}, d_values.data(),
+                     dwell.held.begin);
     return std::min<std::size_t>(std::llround(static_cast<double>(dwell.held.size()) / d_ratio),
                                  d_values.size());
 }
 
-std::vector<cfloat> baseband_search::fetch(const stream_view& dwell)
+std::vector<cfloat> baseband_search::resampled(tuner& tuned, const stream_view& dwell)
 {
-    std::vector<cfloat> values(load(dwell));
+    std::vector<cfloat> values(resample(tuned, dwell));
     d_device.copy(values.data(), d_values.data(), values.size() * sizeof(cfloat), lane::compute);
     d_device.synchronize();
+    return values;
+}
+
+const std::vector<cfloat>& baseband_search::dc_response(tuner& tuned, std::int64_t samples)
+{
+    check_fits("samples", samples, d_constant.size());
+    if (tuned.dc_samples != samples)
+        tuned.dc_response = resampled(tuned, {d_constant.data(), sample_format::cu8, {0, samples}});
+    tuned.dc_samples = samples;
+    return tuned.dc_response;
+}
+
+std::vector<cfloat> baseband_search::fetch(const stream_view& dwell, bool inverted)
+{
+    tuner& tuned = inverted ? d_inverted : d_normal;
+    std::vector<cfloat> values = resampled(tuned, dwell);
+    // The line remover would leave the clicks with which a DC offset begins and ends in a dwell.
+    const double dc_energy = subtract_fit(values, dc_response(tuned, dwell.held.size()));
     values = d_remover(values);
-    const double energy =
-        std::accumulate(values.begin(), values.end(), 0.0,
-                        [](double sum, cfloat value) { return sum + std::norm(cdouble(value)); });
-    if (!(energy > 0 && std::isfinite(energy)))
+    const double energy = inner_product(values, values).real();
+    if (!(energy > faintest_beside_dc * dc_energy && std::isfinite(energy)))
         return {};
     const double scale = std::sqrt(static_cast<double>(values.size()) / energy);
     for (cfloat& value : values)
-        value = cfloat(cdouble(value) * scale);
+        value = cfloat(cdouble(inverted ? std::conj(value) : value) * scale);
     return values;
 }
 
 void baseband_search::load(const cfloat* values, std::size_t count)
 {
+    check_fits("values", count, d_values.size());
     d_device.zero(d_values.data(), d_values.bytes(), lane::compute);
     d_device.copy(d_values.data(), values, count * sizeof(cfloat), lane::compute);
     d_device.synchronize();
@@ -54,6 +118,13 @@ void baseband_search::load(const cfloat* values, std::size_t count)
 
 const segment_peak* baseband_search::peaks(std::size_t count, search_request request)
 {
+    check_fits("values", count, d_values.size());
+    check_fits("dwells", request.dwells, 1);
+    const std::size_t grid = d_search.plan().steps.size();
+    const int steps = request.steps > 0 ? request.steps : static_cast<int>(grid);
+    if (request.first_step < 0 || request.step_stride < 1)
+        throw std::logic_error(d_owner + ": frequencies below the grid");
+    check_fits("frequencies", request.first_step + (steps - 1) * request.step_stride + 1, grid);
     request.input = {d_values.data(), sample_format::cf32, {0, static_cast<std::int64_t>(count)}};
     d_search.find_peaks(request, d_peaks.data());
     d_device.copy(d_host_peaks.data(), d_peaks.data(), d_peaks.bytes(), lane::compute);
@@ -89,6 +160,8 @@ std::vector<cfloat> periodic_filter::operator()(const std::vector<cfloat>& value
 {
     const std::size_t from = d_forward.size();
     const std::size_t to = d_inverse.size();
+    if (values.size() > from)
+        throw std::logic_error(text("gpudsp: ", values.size(), " values in a period of ", from));
     std::fill(std::copy(values.begin(), values.end(), d_forward.in()), d_forward.in() + from, 0);
     const cfloat* bins = d_forward.run();
     // Harmonics beyond the input's band are its images.

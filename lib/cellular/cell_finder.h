@@ -24,6 +24,9 @@ struct cell_settings {
 /// Throws std::invalid_argument for a wrong argument.
 cell_settings settings_of(radio_system system, const cell_search_config& config);
 
+/// The chance that a finder's threshold passes a cell in one search of noise.
+constexpr double false_alarms_in_search = 1e-3;
+
 /// One system's search of one dwell.
 class cell_finder
 {
@@ -31,8 +34,9 @@ public:
     virtual ~cell_finder() = default;
 
     /// `dwell` lies in the back end's memory. Cells come in any order, with `sample` in seconds
-    /// from the dwell's start to any start of their period.
-    virtual std::vector<found_cell> find(const stream_view& dwell) = 0;
+    /// from the dwell's start to any start of their period. Some may not be among the `ids`.
+    /// `inverted` takes the dwell's spectrum to be mirrored.
+    virtual std::vector<found_cell> find(const stream_view& dwell, bool inverted) = 0;
 };
 
 std::unique_ptr<cell_finder> make_gps_finder(device& on, const cell_settings& settings);
@@ -51,11 +55,11 @@ public:
     const template_search& search() const { return d_search; }
 
     /// Resamples a dwell on the back end, and returns how many values it covers. Zeros follow.
-    std::size_t load(const stream_view& dwell);
+    std::size_t load(const stream_view& dwell) { return resample(d_normal, dwell); }
 
-    /// The same, brought to the host without spectral lines and with a mean power of 1.
-    /// Empty if it is silent.
-    std::vector<cfloat> fetch(const stream_view& dwell);
+    /// The same, brought to the host without the receiver's DC offset or other spectral lines,
+    /// and with a mean power of 1. Empty if it is silent. `inverted` undoes a mirrored spectrum.
+    std::vector<cfloat> fetch(const stream_view& dwell, bool inverted);
 
     /// Replaces what was loaded. Zeros follow.
     void load(const cfloat* values, std::size_t count);
@@ -64,12 +68,27 @@ public:
     const segment_peak* peaks(std::size_t count, search_request request = {});
 
 private:
+    /// Brings one frequency of the stream to 0 Hz.
+    struct tuner {
+        resampler filter;
+        std::vector<cfloat> dc_response{}; ///< To a constant dwell of `dc_samples`.
+        std::int64_t dc_samples = 0;
+    };
+
+    tuner tuner_for(const cell_settings& settings, double cutoff, double offset) const;
+    std::size_t resample(tuner& tuned, const stream_view& dwell);
+    std::vector<cfloat> resampled(tuner& tuned, const stream_view& dwell);
+    const std::vector<cfloat>& dc_response(tuner& tuned, std::int64_t samples);
+    void check_fits(const char* what, std::size_t count, std::size_t room) const;
+
     device& d_device;
+    std::string d_owner;
     double d_ratio;
-    resampler d_resampler;
+    tuner d_normal, d_inverted;
     line_remover d_remover;
     template_search d_search;
     buffer<cfloat> d_values;
+    buffer<std::uint16_t> d_constant; ///< A dwell of zero bytes, which as cu8 are a DC offset.
     buffer<segment_peak> d_peaks, d_host_peaks;
 };
 
@@ -104,7 +123,7 @@ public:
     /// `gain` is asked for each harmonic of the period, of either sign, that the output holds.
     periodic_filter(std::size_t from, std::size_t to, const std::function<cfloat(int)>& gain);
 
-    /// Missing values count as 0.
+    /// Takes up to `from` values. Missing ones count as 0.
     std::vector<cfloat> operator()(const std::vector<cfloat>& values);
 
 private:

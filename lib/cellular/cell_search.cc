@@ -18,20 +18,28 @@ struct system_facts {
     double max_offset, widest_offset;
     double dwell, shortest_dwell, longest_dwell;
     int first_id, last_id;
+    bool real_codes; ///< In an inverted spectrum they fit as well, at the opposite frequency.
     std::unique_ptr<cell_finder> (*make)(device&, const cell_settings&);
 };
 
 const system_facts& facts_of(radio_system system)
 {
     static const std::array<system_facts, 3> facts{{
-        {"gps", 1.023e6, 1e-3, 10e3, 250e3, 0.02, 1e-3, 0.2, 1, 32, make_gps_finder},
-        {"umts", 3.84e6, 0.01, 10e3, 100e3, 0.01, 1e-3, 0.01, 0, 511, make_umts_finder},
-        {"lte", 0.96e6, 0.01, 100e3, 400e3, 0.08, 1e-3, 0.2, 0, 503, make_lte_finder},
+        {"gps", 1.023e6, 1e-3, 10e3, 250e3, 0.02, 1e-3, 0.2, 1, 32, true, make_gps_finder},
+        {"umts", 3.84e6, 0.01, 10e3, 100e3, 0.01, 1e-3, 0.01, 0, 511, false, make_umts_finder},
+        {"lte", 0.96e6, 0.01, 100e3, 400e3, 0.08, 1e-3, 0.2, 0, 503, false, make_lte_finder},
     }};
     return facts.at(static_cast<std::size_t>(system));
 }
 
 constexpr double highest_rate = 500e6;
+
+/// Whether a cell is clear enough to show which way up the stream's spectrum is.
+bool has_clear_one(const std::vector<found_cell>& cells)
+{
+    return std::any_of(cells.begin(), cells.end(),
+                       [](const found_cell& cell) { return cell.false_alarm_probability < 1e-7; });
+}
 
 void validate_band(const cell_settings& settings, const system_facts& facts,
                    const argument_check& check)
@@ -65,10 +73,24 @@ public:
             {item_size(settings.format), 1, static_cast<std::size_t>(d_dwell), 1 << 20, 1});
     }
 
+    /// A search can take seconds, so the caller gets each report, and may stop, before the next.
+    std::size_t submit(const samples& input) override
+    {
+        samples part = input;
+        part.count =
+            d_uncollected ? 0 : std::min<std::size_t>(input.count, d_next + d_dwell - d_taken);
+        const std::size_t taken = pipelined_engine::submit(part);
+        d_taken += static_cast<std::int64_t>(taken);
+        return taken;
+    }
+
     const cell_report* collect() override
     {
         const step_result result = next_result();
-        return result.data != nullptr ? &d_reports[result.slot] : nullptr;
+        if (result.data == nullptr)
+            return nullptr;
+        d_uncollected = false;
+        return &d_reports[result.slot];
     }
 
 private:
@@ -89,12 +111,42 @@ private:
             return {};
         cell_report& report = d_reports[input.slot];
         report = {input.first, static_cast<std::uint64_t>(count),
-                  d_finder->find({input.data[0], d_settings.format, {d_next, d_next + count}})};
+                  find_either_way_up({input.data[0], d_settings.format, {d_next, d_next + count}})};
+        keep_wanted(report.cells);
         put_in_order(report.cells);
+        d_uncollected = true;
         d_next += d_interval;
         // The report is on the host already. This byte only holds its place in the queue.
         backend().zero(input.result, 1, lane::compute);
         return {static_cast<std::size_t>(count), 1};
+    }
+
+    std::vector<found_cell> find(const stream_view& dwell, bool inverted)
+    {
+        std::vector<found_cell> cells = d_finder->find(dwell, inverted);
+        for (found_cell& cell : cells)
+            cell.inverted = inverted;
+        if (has_clear_one(cells))
+            d_inverted = inverted;
+        return cells;
+    }
+
+    std::vector<found_cell> find_either_way_up(const stream_view& dwell)
+    {
+        std::vector<found_cell> cells = find(dwell, d_inverted.value_or(false));
+        const bool moves = is_complex(d_settings.format) && d_settings.offset != 0;
+        if (d_inverted.has_value() || (d_facts.real_codes && !moves))
+            return cells;
+        std::vector<found_cell> mirrored = find(dwell, true);
+        return d_inverted.has_value() ? mirrored : cells;
+    }
+
+    void keep_wanted(std::vector<found_cell>& cells) const
+    {
+        const auto unwanted = [&](const found_cell& cell) {
+            return !std::binary_search(d_settings.ids.begin(), d_settings.ids.end(), cell.id);
+        };
+        cells.erase(std::remove_if(cells.begin(), cells.end(), unwanted), cells.end());
     }
 
     void put_in_order(std::vector<found_cell>& cells) const
@@ -109,13 +161,20 @@ private:
                   [](const found_cell& a, const found_cell& b) { return a.score > b.score; });
     }
 
-    void restart() override { d_next = 0; }
+    void restart() override
+    {
+        d_next = d_taken = 0;
+        d_uncollected = false;
+        d_inverted.reset();
+    }
 
     const system_facts& d_facts;
     cell_settings d_settings;
     std::int64_t d_dwell, d_interval; ///< Samples
     std::unique_ptr<cell_finder> d_finder;
-    std::int64_t d_next = 0;
+    std::int64_t d_next = 0, d_taken = 0;
+    bool d_uncollected = false;
+    std::optional<bool> d_inverted; ///< Known once a clear cell has shown it.
     std::array<cell_report, pipeline::slots> d_reports;
 };
 

@@ -19,7 +19,6 @@ using namespace gps;
 constexpr int chips = 1023;
 constexpr int satellites = 32;
 constexpr double carrier = 1575.42e6;
-constexpr double false_alarms = 1e-3; ///< In a search.
 
 /// Removal is not exact. A score this far below all of them together is of what was left.
 constexpr double deepest_removal = 0.04;
@@ -69,16 +68,16 @@ class gps_finder final : public cell_finder
 {
 public:
     gps_finder(device& on, const cell_settings& settings)
-        : d_wanted(settings.ids), d_replicas(replicas_for(settings)),
+        : d_replicas(replicas_for(settings)),
           d_baseband(on, settings, cutoff_for(settings),
                      period * std::llround(settings.dwell * 1e3), plan_for(settings), {},
                      [&](std::size_t index) { return d_replicas[index]; })
     {
     }
 
-    std::vector<found_cell> find(const stream_view& dwell) override
+    std::vector<found_cell> find(const stream_view& dwell, bool inverted) override
     {
-        std::vector<cfloat> x = d_baseband.fetch(dwell);
+        std::vector<cfloat> x = d_baseband.fetch(dwell, inverted);
         if (x.empty())
             return {};
         // Rounding may leave the last period a few values short.
@@ -87,10 +86,14 @@ public:
         std::vector<sighting> seen;
         // A loud satellite's cross-correlation may have been a weak one's best peak.
         for (int round = 0; round < 2 && (round == 0 || has_loud_one(seen)); ++round)
-            for (const candidate& next : candidates(x))
-                if (!is_known(seen, next.prn()) && stands_out(x, next))
-                    seen.push_back({d_profile.at(next.lag), d_profile.around(next.lag).mean,
-                                    take_out(x, next)});
+            for (const candidate& next : candidates(x)) {
+                const double chance = is_known(seen, next.prn()) ? 1 : chance_in_noise(x, next);
+                if (!(chance < false_alarms_in_search))
+                    continue;
+                seen.push_back(
+                    {d_profile.at(next.lag), d_profile.around(next.lag).mean, take_out(x, next)});
+                seen.back().cell.false_alarm_probability = chance;
+            }
         // What was taken out since has raised the crowd too.
         if (std::any_of(seen.begin(), seen.end(), [&](auto& one) { return is_in_crowd(one); }))
             candidates(x);
@@ -134,8 +137,7 @@ private:
             together = std::hypot(together, one.cell.score);
         std::vector<found_cell> cells;
         for (const sighting& one : seen)
-            if (one.cell.score >= deepest_removal * together && !is_in_crowd(one) &&
-                std::binary_search(d_wanted.begin(), d_wanted.end(), one.cell.id))
+            if (one.cell.score >= deepest_removal * together && !is_in_crowd(one))
                 cells.push_back(one.cell);
         return cells;
     }
@@ -159,20 +161,21 @@ private:
         return found;
     }
 
-    bool stands_out(const std::vector<cfloat>& x, const candidate& tested)
+    /// That a search of noise has a peak which stands out as this one does.
+    double chance_in_noise(const std::vector<cfloat>& x, const candidate& tested)
     {
         d_profile.measure(x, d_replicas[tested.index], tested.doppler);
         const auto [mean, variance, rival] = d_profile.around(tested.lag);
         const double peak = d_profile.at(tested.lag);
         if (!(peak - mean > 1.6 * (rival - mean)))
-            return false;
+            return 1;
         // Interference that repeats does not average down as noise does. It counts as fewer
         // periods.
         const double periods =
             std::clamp<double>(std::round(mean * mean / variance), 1, d_profile.periods());
         const auto trials = static_cast<double>(d_baseband.search().plan().frequencies.size() *
                                                 period * satellites);
-        return trials * gamma_tail(periods, periods * peak / mean) < false_alarms;
+        return trials * gamma_tail(periods, periods * peak / mean);
     }
 
     found_cell take_out(std::vector<cfloat>& x, const candidate& found)
@@ -200,7 +203,6 @@ private:
         return cell;
     }
 
-    std::vector<int> d_wanted;
     std::vector<std::vector<cfloat>> d_replicas;
     baseband_search d_baseband;
     phase_profile d_profile;

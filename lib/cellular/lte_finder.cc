@@ -59,16 +59,15 @@ class lte_finder final : public cell_finder
 {
 public:
     lte_finder(device& on, const cell_settings& settings)
-        : d_ids(settings.ids),
-          d_baseband(on, settings, cutoff_for(settings), capacity_for(settings), plan_for(settings),
+        : d_baseband(on, settings, cutoff_for(settings), capacity_for(settings), plan_for(settings),
                      {1, 32, true},
                      [](std::size_t sector) { return primary_waveform(static_cast<int>(sector)); })
     {
     }
 
-    std::vector<found_cell> find(const stream_view& dwell) override
+    std::vector<found_cell> find(const stream_view& dwell, bool inverted) override
     {
-        d_reader.assign(d_baseband.fetch(dwell));
+        d_reader.assign(d_baseband.fetch(dwell, inverted));
         d_removed.clear();
         const auto count = static_cast<double>(d_reader.rest().size());
         if (count == 0)
@@ -178,8 +177,7 @@ private:
         std::map<int, const removal*> strongest;
         for (const removal& each : d_removed) {
             loudest = std::max(loudest, each.power.all);
-            if (each.power.own <= 0 || is_remnant(each) ||
-                !std::binary_search(d_ids.begin(), d_ids.end(), each.cell.id))
+            if (each.power.own <= 0 || is_remnant(each))
                 continue;
             const removal*& known = strongest[each.cell.id];
             known = known == nullptr || each.power.own > known->power.own ? &each : known;
@@ -192,12 +190,12 @@ private:
                 start < -1 ? start + 2 * half_frame * (1 + cell.seen.drift) : start;
             found.push_back({id, first_start / rate, cell.seen.frequency,
                              std::min(std::sqrt(each->power.own / loudest), 1.0), 0,
-                             cell.layout.tdd, cell.layout.extended});
+                             cell.layout.tdd, cell.layout.extended,
+                             false_alarms_in_search * std::exp(least_excess - cell.excess)});
         }
         return found;
     }
 
-    std::vector<int> d_ids;
     baseband_search d_baseband;
     sync_reader d_reader;
     std::vector<removal> d_removed;

@@ -76,6 +76,8 @@ public:
         cell.frequency_offset = frequency;
         cell.score = std::min(std::sqrt(excess_of(top) / d_covered), 1.0);
         cell.level = 20 * std::log10(cell.score);
+        cell.false_alarm_probability =
+            false_alarms_in_search * std::exp(least_excess - excess_of(heights[1]));
         return cell;
     }
 
@@ -127,10 +129,10 @@ class umts_finder final : public cell_finder
 public:
     umts_finder(device& on, const cell_settings& settings) : d_frames(on, settings) {}
 
-    std::vector<found_cell> find(const stream_view& dwell) override
+    std::vector<found_cell> find(const stream_view& dwell, bool inverted) override
     {
         baseband_search& baseband = d_frames.baseband();
-        const std::vector<cfloat> x = baseband.fetch(dwell);
+        const std::vector<cfloat> x = baseband.fetch(dwell, inverted);
         if (x.empty())
             return {};
         d_frame.assign(x);

@@ -16,8 +16,8 @@ void bind_search(py::module_& module, radio_system system, const std::string& su
     const std::string doc = summary + R"(
 
 Publishes a dictionary on `found` for each, strongest first within a search. Every system has the
-keys id, sample, frequency_offset, score, time_seconds, time_fraction and, if known,
-center_frequency.
+keys id, sample, frequency_offset, score, time_seconds, time_fraction, false_alarm_probability,
+spectrum (normal, or inverted if I and Q were swapped) and, if known, center_frequency.
 
 Args:
     sample_rate: Hz, until an rx_rate tag says otherwise.

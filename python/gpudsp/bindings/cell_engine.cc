@@ -21,8 +21,13 @@ public:
     py::list run(const py::args& inputs)
     {
         std::vector<cell_report> reports;
-        run_stream(*d_engine, view_of(*d_engine, inputs),
-                   [&](const cell_report& report) { reports.push_back(report); });
+        run_stream(*d_engine, view_of(*d_engine, inputs), [&](const cell_report& report) {
+            reports.push_back(report);
+            // A long array takes minutes, which Ctrl-C must be able to end.
+            const py::gil_scoped_acquire held;
+            if (PyErr_CheckSignals() != 0)
+                throw py::error_already_set();
+        });
         py::list found;
         for (const cell_report& report : reports)
             for (const found_cell& cell : report.cells) {

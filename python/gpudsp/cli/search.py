@@ -2,20 +2,26 @@
 """Finds GPS satellites, UMTS cells or LTE cells in INPUT, and lists them strongest first.
 
 `sample` is where the first code period or frame starts, and `frequency_offset` is in Hz from
---offset. Without --interval, only the start is searched: of INPUT, or of each part if a recording
-holds several tunings.
+--offset. All of INPUT is searched, and each is listed once; Ctrl-C lists what was found so far. A
+radio is searched once, unless it is given a length or --interval.
 """
 
 import argparse
 import math
+import sys
+import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from .. import _engines, gps_search, lte_search, umts_search
+from ..radios import Radio
 from ..results import Record
+from ..sightings import Inversion, Sightings
+from ..signals import in_main_thread
 from . import options, plots
-from .jobs import AT_BREAKS, Analysis, Grid, Job, messages_of
+from .jobs import Analysis, Grid, Job, messages_of
 from .output import Field, open_output
+from .report import say
 from .stream import Stream
 
 
@@ -57,6 +63,9 @@ FIELDS = {
     "time_fraction": Field("s"),
     "center_frequency": Field("Hz"),
 }
+EVIDENCE_FIELDS = {"false_alarm_probability": Field(), "spectrum": Field()}
+#: From this many searches on, a user at a terminal is told how to get by with fewer.
+MANY_SEARCHES = 20
 
 
 def _ids(text: str) -> list[int]:
@@ -89,7 +98,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="length of a search (default 0.02 for gps, 0.01 for umts, 0.08 for lte)",
     )
     parser.add_argument(
-        "--interval", type=options.number, metavar="SECONDS", help="search again this often"
+        "--interval",
+        type=options.number,
+        metavar="SECONDS",
+        help="search only this often, and list what each search finds",
     )
     parser.add_argument("--ids", type=_ids, metavar="N,N", help="look for these only")
 
@@ -98,19 +110,25 @@ def _dwell(arguments: argparse.Namespace) -> float:
     return float(arguments.dwell or _engines.default_dwell(arguments.system))
 
 
+def _is_one_look(arguments: argparse.Namespace, stream: Stream) -> bool:
+    """A radio has no end to search up to, and sends faster than a search goes."""
+    asked_for_more = arguments.interval is not None or arguments.count or arguments.duration
+    return isinstance(stream.input, Radio) and not asked_for_more
+
+
 def _open(arguments: argparse.Namespace) -> Stream:
-    once = _dwell(arguments) + max(arguments.settle, 0) if arguments.interval is None else None
-    return Stream(arguments, once)
+    stream = Stream(arguments)
+    if _is_one_look(arguments, stream):
+        stream.count = round((_dwell(arguments) + max(arguments.settle, 0)) * stream.sample_rate)
+    return stream
 
 
 def _fields(arguments: argparse.Namespace) -> dict[str, Field]:
-    return FIELDS | SYSTEMS[arguments.system].own_fields
+    return FIELDS | SYSTEMS[arguments.system].own_fields | EVIDENCE_FIELDS
 
 
 def _grid(arguments: argparse.Namespace, stream: Stream) -> Grid:
-    if arguments.interval is None:
-        return AT_BREAKS
-    seconds = max(arguments.interval, _dwell(arguments))
+    seconds = max(arguments.interval or 0.0, _dwell(arguments))
     return Grid(math.floor(seconds * stream.sample_rate + 0.5))
 
 
@@ -120,11 +138,20 @@ def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
         arguments.offset,
         arguments.max_offset,
         arguments.dwell,
-        arguments.interval,
+        arguments.interval or 0.0,
         arguments.ids,
         **stream.block_options,
     )
     return messages_of(stream, search, "found")
+
+
+def _say_what_is_searched(arguments: argparse.Namespace, stream: Stream) -> None:
+    if _is_one_look(arguments, stream):
+        say(f"searching only the radio's first {_dwell(arguments):g} s; --duration searches more")
+    elif arguments.interval is None and sys.stderr.isatty() and in_main_thread():
+        searches = (stream.count or math.inf) / stream.sample_rate / _dwell(arguments)
+        if searches >= MANY_SEARCHES:
+            say("searching all of the input; Ctrl-C keeps what was found, --duration reads less")
 
 
 def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) -> None:
@@ -133,7 +160,11 @@ def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) ->
     if stream.count is not None and stream.count < needed:
         raise ValueError(f"{stream.name}: a search needs {needed} samples, not {stream.count}")
     system, fields = SYSTEMS[arguments.system], _fields(arguments)
+    sightings, inversion = Sightings(), Inversion(arguments.system)
+    # What cannot be read again is listed as it comes.
+    at_the_end = arguments.interval is None and not stream.live
     drawn: list[Record] = []
+    interrupted = False
 
     def annotate(cell: Record) -> dict[str, Any]:
         return {
@@ -144,16 +175,34 @@ def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) ->
 
     with open_output(arguments, stream, fields, annotate=annotate) as output:
 
-        def add(found: Record) -> None:
-            cell: dict[str, Any] = {field: found.get(field) for field in fields}
-            cell["sample"] += stream.start  # The block counts from --start.
+        def list_cell(cell: Record) -> None:
             output.add(cell)
             if arguments.plot:
                 drawn.append(cell)
 
-        analyse(add)
+        def add(found: Record) -> None:
+            cell: dict[str, Any] = {field: found.get(field) for field in fields}
+            seconds = cell["sample"] / stream.sample_rate - max(arguments.settle, 0)
+            cell["sample"] += stream.start  # The block counts from --start.
+            inversion.add(cell)
+            is_new = sightings.add(cell, seconds / _dwell(arguments))
+            if arguments.interval is not None or (is_new and not at_the_end):
+                list_cell(cell)
+
+        _say_what_is_searched(arguments, stream)
+        try:
+            analyse(add)
+        except KeyboardInterrupt:
+            interrupted = True
+            warnings.warn("interrupted: only a part of the input was searched", stacklevel=1)
+        for cell in sightings.best() if at_the_end else []:
+            list_cell(cell)
+        if warning := inversion.warning():
+            warnings.warn(warning, stacklevel=1)
     if arguments.plot:
         _draw(arguments.plot, drawn, system, stream)
+    if interrupted:
+        raise KeyboardInterrupt
 
 
 def _draw(path: Path, cells: list[Record], system: System, stream: Stream) -> None:

@@ -35,6 +35,8 @@ struct found_cell {
     double score = 0;            ///< Correlation coefficient, from 0 to 1.
     double level = 0;            ///< GPS: C/N0 in dB-Hz. UMTS: the pilot's Ec/Io in dB.
     bool tdd = false, extended_prefix = false; ///< LTE
+    double false_alarm_probability = 1;        ///< That one search of noise gives so clear a cell.
+    bool inverted = false; ///< It was found in the mirrored spectrum, as if I and Q were swapped.
 };
 
 struct cell_report {
@@ -42,7 +44,9 @@ struct cell_report {
     std::vector<found_cell> cells;             ///< Strongest first.
 };
 
-/// Its submit() waits for each search, which alternates between the back end and the CPU.
+/// Its submit() waits for each search, which alternates between the back end and the CPU, and
+/// takes no more until the report is collected. Until a stream has shown a clear cell, its
+/// inverted spectrum is searched too.
 using cell_engine = engine<cell_report>;
 
 std::unique_ptr<cell_engine> make_cell_search(radio_system system, const cell_search_config& config,
@@ -74,6 +78,8 @@ void visit_cell(radio_system system, const found_cell& cell, const cell_report& 
     }
     visit("time_seconds", static_cast<long>(time.seconds));
     visit("time_fraction", time.fraction);
+    visit("false_alarm_probability", cell.false_alarm_probability);
+    visit("spectrum", std::string(cell.inverted ? "inverted" : "normal"));
 }
 
 } // namespace gr::gpudsp
