@@ -144,8 +144,9 @@ def test_searches(tmp_path, backend):
     x = noise(count) + 0.1 * cell_signals.gps_signal(7, rate, count, 100.3, 1200)
     path = write_sigmf(tmp_path / "sky", x, [(0, 0, 1.5e9), (90_000, 50, 1.5e9)], rate)
     words = ["search", "gps", path, "--ids", 7, "--dwell", 0.004, "--settle", 0.0003]
+    words += ["--max-offset", 1500]
     assert cuts_inside(compare(tmp_path, backend, [*words, "--interval", 0.00731], 1000, 1e-3)) > 5
-    assert compare(tmp_path, backend, words, 1000) == []
+    assert cuts_inside(compare(tmp_path, backend, words, 40_000, 1e-3)) == 3
 
 
 def test_what_cannot_be_merged_exactly_stays_whole(tmp_path):
