@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from . import _engines
-from .arrays import AnyArray, run_records
+from .arrays import AnyArray, Needs, run_records
 from .sightings import Inversion, Sightings
 
 
@@ -32,8 +32,15 @@ def find_cells(
     """
     wanted = None if ids is None else list(ids)
     settings = system, sample_rate, offset, max_offset, dwell, interval or 0.0, wanted
+    needs = Needs(lambda: int(_engines.shortest_dwell(system) * sample_rate), "the shortest dwell")
     found = run_records(
-        _engines.CellSearch, [x], *settings, format=format, backend=backend, threads=threads
+        _engines.CellSearch,
+        [x],
+        *settings,
+        needs=needs,
+        format=format,
+        backend=backend,
+        threads=threads,
     )
     sightings, inversion = Sightings(), Inversion(system)
     samples_in_dwell = (dwell or _engines.default_dwell(system)) * sample_rate

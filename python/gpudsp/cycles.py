@@ -4,7 +4,7 @@
 from typing import Any
 
 from . import _engines
-from .arrays import AnyArray, run_records
+from .arrays import AnyArray, Needs, run_records
 
 
 def find_cycles(
@@ -26,5 +26,11 @@ def find_cycles(
     """
     settings = sample_rate, window_size, averages, conjugate, false_alarm_rate
     return run_records(
-        _engines.CycleSearch, [x], *settings, format=format, backend=backend, threads=threads
+        _engines.CycleSearch,
+        [x],
+        *settings,
+        needs=Needs(lambda: window_size, "window_size"),
+        format=format,
+        backend=backend,
+        threads=threads,
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _engines
-from .arrays import AnyArray, run_records
+from .arrays import AnyArray, Needs, run_records
 
 Signal = dict[str, Any]
 
@@ -40,6 +40,15 @@ def classify(
     status = os.stat(model) if model else None
     revision = (status.st_ino, status.st_mtime_ns, status.st_size) if status else ()
     settings = revision, sample_rate, str(model or ""), fft_size, segment
+    needs = Needs(lambda: 2 * fft_size, "twice fft_size")
     return strongest_first(
-        run_records(_classifier, [x], *settings, format=format, backend=backend, threads=threads)
+        run_records(
+            _classifier,
+            [x],
+            *settings,
+            needs=needs,
+            format=format,
+            backend=backend,
+            threads=threads,
+        )
     )

@@ -12,7 +12,7 @@ import numpy as np
 import numpy.typing as npt
 
 Array = npt.NDArray[Any]
-Window = str | Sequence[float] | Array
+Window = str | tuple[str, float] | Sequence[float] | Array
 
 FORMATS: dict[str, np.dtype[Any]] = {
     "cf32": np.dtype(np.complex64),

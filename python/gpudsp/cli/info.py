@@ -20,9 +20,6 @@ PATIENCE_SECONDS = 5.0
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_input(parser, optional=True)
-    parser.add_argument(
-        "--verify", action="store_true", help="check a SigMF recording's checksum, at any size"
-    )
     options.add_backend(parser)
     options.add_json(parser)
 

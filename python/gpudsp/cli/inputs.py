@@ -13,9 +13,8 @@ _RADIO_ONLY = ("gain", "antenna", "clock_source", "time_source")
 def open_input(arguments: argparse.Namespace) -> Recording | Radio:
     name = arguments.input
     radio_settings = {option: getattr(arguments, option) for option in _RADIO_ONLY}
-    verify = getattr(arguments, "verify", False)
     if names_radio(name):
-        if verify:
+        if arguments.verify:
             raise ValueError("--verify is for recordings")
         if arguments.rate is None:
             raise ValueError(f"{name}: a radio needs --rate")
@@ -39,4 +38,4 @@ def open_input(arguments: argparse.Namespace) -> Recording | Radio:
         raise ValueError(f"{name}: there are no samples")
     if getattr(arguments, "is_later_piece", False):  # A batch verifies with the first piece.
         return replace(recording, checksum=None)
-    return checksums.demanded(recording) if verify else recording
+    return checksums.demanded(recording) if arguments.verify else recording

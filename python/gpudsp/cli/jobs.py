@@ -50,6 +50,8 @@ class Job(NamedTuple):
     open: Callable[[argparse.Namespace], Stream] = Stream
     #: The field of a finding that counts samples.
     position: str = "sample"
+    #: Raised when the findings that an earlier release saved in a batch no longer serve.
+    revision: int = 0
 
     def run(self, arguments: argparse.Namespace) -> None:
         stream = self.open(arguments)

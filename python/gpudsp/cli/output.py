@@ -49,6 +49,11 @@ class Output:
             self._writer.add(record)
         self._report.add(record)
 
+    def end_early(self) -> None:
+        """The results are of a part of the input, so they do not take an older file's place."""
+        if self._writer:
+            self._writer.partial = True
+
     def footnote(self, text: str) -> None:
         self._report.footnote = text
 

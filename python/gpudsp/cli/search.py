@@ -194,15 +194,17 @@ def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) ->
             analyse(add)
         except KeyboardInterrupt:
             interrupted = True
+            if not stream.live:
+                output.end_early()
             warnings.warn("interrupted: only a part of the input was searched", stacklevel=1)
         for cell in sightings.best() if at_the_end else []:
             list_cell(cell)
         if warning := inversion.warning():
             warnings.warn(warning, stacklevel=1)
-    if arguments.plot:
-        _draw(arguments.plot, drawn, system, stream)
     if interrupted:
         raise KeyboardInterrupt
+    if arguments.plot:
+        _draw(arguments.plot, drawn, system, stream)
 
 
 def _draw(path: Path, cells: list[Record], system: System, stream: Stream) -> None:
@@ -229,5 +231,5 @@ def _draw(path: Path, cells: list[Record], system: System, stream: Stream) -> No
         right.grid(alpha=0.3)
 
 
-JOB = Job(_analysis, _report, _fields, _grid, _open)
+JOB = Job(_analysis, _report, _fields, _grid, _open, revision=1)
 run = JOB.run

@@ -6,7 +6,7 @@ import json
 import pytest
 from batch_support import DETECT, scene, write_sigmf
 
-from support import records, refusal
+from support import command, records
 
 STARTS = [3000, 12_000]
 
@@ -51,7 +51,8 @@ def test_all_else_stays_as_it_was_written(meta):
 
 def test_a_format_that_would_misplace_annotations_is_refused(meta):
     before = meta.read_bytes()
-    assert "misplaced" in refusal("detect", meta, "--format", "ci16", *DETECT, "-o", meta)
+    done = command("detect", meta, "--format", "ci16", *DETECT, "-o", meta)
+    assert done.returncode == 2 and "misplaced" in done.stderr
     assert meta.read_bytes() == before
 
 

@@ -75,6 +75,19 @@ SHORT = {
 }
 
 
+@pytest.mark.parametrize(
+    ("needed", "call"),
+    [
+        (1024, lambda x: gpudsp.find_cycles(x, window_size=1024)),
+        (512, lambda x: gpudsp.classify(x, 1e6)),
+        (2046, lambda x: gpudsp.find_cells(x, "gps", 2.046e6, ids=[1])),
+    ],
+)
+def test_a_search_of_too_few_samples_says_so(needed, call):
+    with pytest.warns(match=f"one needs {needed} "):
+        assert len(call(noise(100))) == 0
+
+
 @pytest.mark.parametrize("name", SHORT)
 def test_an_input_too_short_for_a_result_is_told_what_it_needs(name):
     needed, call = SHORT[name]

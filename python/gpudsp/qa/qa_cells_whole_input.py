@@ -123,7 +123,8 @@ def test_ctrl_c_keeps_what_was_found(tmp_path):
     )
     assert done.returncode == 130
     assert "only a part" in done.stderr
-    assert json.loads((tmp_path / "out.jsonl").read_text())["id"] == 7
+    assert json.loads((tmp_path / "out.partial.jsonl").read_text())["id"] == 7
+    assert not (tmp_path / "out.jsonl").exists()
 
 
 def test_a_signal_handler_can_end_the_search_of_a_long_array():

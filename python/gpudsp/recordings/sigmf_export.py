@@ -2,7 +2,6 @@
 """SigMF metadata that describes any recording, for results to be added to."""
 
 import copy
-import json
 from bisect import bisect_right
 from pathlib import Path
 
@@ -11,17 +10,14 @@ from . import times
 from .encoding import of_datatype, of_format
 from .recording import Recording
 from .sigmf import DATA
-from .sigmf_repair import LARGEST_METADATA, START, VERSION, Fields, parse
+from .sigmf_repair import START, VERSION, Fields, parse
 
 _ABOUT_THE_FILE = ("core:dataset", "core:metadata_only", "core:trailing_bytes")
 
 
 def stated_metadata(path: Path) -> Fields:
     """A metadata file as it stands, with nothing repaired or left out."""
-    document = json.loads(read_text(path, LARGEST_METADATA).rstrip("\0\x1a \t\r\n"), strict=False)
-    if not isinstance(document, dict) or not isinstance(document.get("global"), dict):
-        raise ValueError(f'{path}: the SigMF metadata has no "global" object')
-    return document
+    return parse(read_text(path), keep_nan=True)
 
 
 def names_dataset(path: Path, recording: Recording) -> bool:
@@ -42,7 +38,7 @@ def stated_offset(path: Path, recording: Recording) -> int:
 
 def check_positions_fit(path: Path, recording: Recording) -> None:
     """Refuses a --format under which samples count otherwise than in the metadata at `path`."""
-    about = parse(path.read_bytes())["global"]
+    about = (recording.sigmf or stated_metadata(path))["global"]
     stated = of_datatype(about.get("core:datatype"), about.get("core:num_channels", 1))
     if stated and not about.get("core:metadata_only") and stated.frame != recording.encoding.frame:
         raise ValueError(

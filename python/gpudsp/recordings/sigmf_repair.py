@@ -29,11 +29,12 @@ _CONSEQUENCES = {
 }
 
 
-def parse(text: str) -> Fields:
-    """The metadata as it is written."""
+def parse(text: str, keep_nan: bool = False) -> Fields:
+    """The metadata as it is written. NaN and infinity, which JSON lacks, become None."""
+    number = float if keep_nan else _number
     try:
         document = json.loads(
-            text.rstrip("\0\x1a \t\r\n"), strict=False, parse_constant=_number, parse_float=_number
+            text.rstrip("\0\x1a \t\r\n"), strict=False, parse_constant=number, parse_float=number
         )
     except (ValueError, RecursionError) as fault:
         cause = json_fault(fault) if isinstance(fault, json.JSONDecodeError) else fault

@@ -245,7 +245,10 @@ def entries_of(arguments: argparse.Namespace, state: State) -> list[Entry]:
             raise ValueError(
                 f"{twin} and {name} have the same {NAME}, so one's files would be lost"
             )
+        fingerprint: tuple[object, ...]
         fingerprint = stamp, recording.encoding, list(recording.segments), entry.merge
+        if revision := job_of(arguments.job).revision:
+            fingerprint += (revision,)
         entry.order = Order(
             single, state.folder_for(name, path, fingerprint), recording.path, stamp
         )
