@@ -34,7 +34,7 @@ parameters:
   label: Byte Order
   dtype: enum
   options: [auto, big, little]
-  option_labels: [The protocol's, Big-endian, Little-endian]
+  option_labels: [Automatic, Big-endian, Little-endian]
   hide: part
 - id: stream_id
   label: Stream ID (-1 for the first)

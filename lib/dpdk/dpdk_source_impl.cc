@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/gpudsp/dpdk_source.h>
 
+#include "blocks/downstream_ended.h"
 #include "blocks/stream_tags.h"
 #include "core/arguments.h"
 #include "core/numbers.h"
 #include "dpdk/dpdk_port.h"
+#include "packets/byte_order_finder.h"
 #include "packets/packet_sequencer.h"
 
-#include <gnuradio/block_detail.h>
-#include <gnuradio/buffer.h>
 #include <gnuradio/io_signature.h>
 
 #include <sched.h>
@@ -58,7 +58,8 @@ public:
               "dpdk_source", gr::io_signature::make(0, 0, 0),
               gr::io_signature::make(1, 1, static_cast<int>(item_size(config.packets.format)))),
           d_config(config), d_item_size(item_size(config.packets.format)),
-          d_port(config.device, config.mtu, config.eal_arguments), d_sequencer(config.packets)
+          d_port(config.device, config.mtu, config.eal_arguments), d_sequencer(config.packets),
+          d_order(config.packets)
     {
         set_min_output_buffer(0, static_cast<long>(32 * mebibyte / d_item_size));
         if (config.core >= 0)
@@ -106,7 +107,7 @@ public:
 
     int work(int room, gr_vector_const_void_star&, gr_vector_void_star& outputs) override
     {
-        if (d_failed || downstream_ended())
+        if (d_failed || downstream_ended(*this))
             return WORK_DONE;
         const auto give_up = std::chrono::steady_clock::now() + longest_poll;
         std::size_t written = 0;
@@ -117,14 +118,6 @@ public:
     }
 
 private:
-    /// GNU Radio itself would notice only once the output buffer is full.
-    bool downstream_ended() const
-    {
-        const gr::buffer_sptr ring = detail()->output(0);
-        const gr::thread::scoped_lock lock(*ring->mutex());
-        return ring->done();
-    }
-
     std::size_t poll(char* out, std::size_t room)
     {
         const timestamp now = host_time();
@@ -138,7 +131,7 @@ private:
             }
             const std::size_t count = std::min(d_packet.count - d_copied, room - written);
             if (count > 0)
-                copy_samples(d_packet, d_config.packets, d_copied, count,
+                copy_samples(d_packet, d_order.config(), d_copied, count,
                              out + written * d_item_size);
             d_copied += count;
             written += count;
@@ -153,6 +146,8 @@ private:
         const packet_sequencer::placement placed = d_sequencer.place(packet, now);
         d_packet = placed.accepted ? packet : sample_packet{};
         d_copied = 0;
+        if (placed.accepted && d_order.finds_little_endian(packet))
+            d_logger->info("the samples are little-endian, as gr-difi sends them");
         if (!placed.stamp)
             return;
         add_item_tag(0, position, keys().rx_time, to_pmt(*placed.stamp));
@@ -176,6 +171,7 @@ private:
     std::size_t d_item_size;
     dpdk_port d_port;
     packet_sequencer d_sequencer;
+    byte_order_finder d_order;
     sample_packet d_packet; ///< Its samples lie in the port's latest frame.
     std::size_t d_copied = 0;
     bool d_described = false, d_failed = false;

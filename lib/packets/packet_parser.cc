@@ -113,6 +113,8 @@ sample_packet parse_vita49(byte_view datagram, const packet_config& config)
         holding(datagram.part(samples_at, room - pad_bits / 8), bits(header, 16, 4), config);
     if (type == 1)
         packet.stream_id = number_at(datagram, 4, 4);
+    packet.difi = type == 1 && seconds_at > class_at && fraction_at > seconds_at &&
+                  kind == fraction_kind::picoseconds && trailer == 0;
     if (kind == fraction_kind::none)
         return packet;
     std::optional<std::uint64_t> seconds;

@@ -26,6 +26,7 @@ struct sample_packet {
     std::uint64_t number = 0;                           ///< VITA-49's has 4 bits.
     std::optional<timestamp> time{};                    ///< Of the first sample.
     std::optional<std::uint32_t> stream_id{};
+    bool difi = false; ///< Its header has the fields that DIFI prescribes.
 };
 
 /// Finds the samples in an Ethernet frame, with or without VLAN tags, that holds IPv4 and UDP.

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "packets/byte_order_finder.h"
 #include "packets/packet_sequencer.h"
 
 #include <gtest/gtest.h>
@@ -7,6 +8,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <complex>
+#include <functional>
 #include <random>
 
 namespace gr::gpudsp::qa {
@@ -242,6 +245,75 @@ TEST(packets, a_drifting_clock_is_followed_without_a_gap)
         stamps += sequencer.place(numbered(index, vita, true), {}).stamp.has_value();
     EXPECT_NEAR(stamps, 40, 2); // Ten samples of drift, a quarter at a time.
     EXPECT_EQ(sequencer.counts().gaps, 0U);
+}
+
+using waveform = std::function<std::complex<double>(int)>;
+
+/// Whether 100 packets of a signal come out as they went in, when the user names no byte order.
+bool survives(const waveform& sample, bool big, int count = 256)
+{
+    byte_order_finder finder(vita);
+    for (int first = 0; first < 100 * count; first += count) {
+        bytes payload = words({0x18e00007U + count, 1, 0x006a621e, 0, 0, 0, 0});
+        std::vector<std::int16_t> sent, got(2 * count);
+        for (int i = first; i < first + count; ++i)
+            for (const double part : {sample(i).real(), sample(i).imag()}) {
+                sent.push_back(std::lround(std::clamp(part, -32768.0, 32767.0)));
+                payload.push_back(sent.back() >> (big ? 8 : 0));
+                payload.push_back(sent.back() >> (big ? 0 : 8));
+            }
+        const bytes frame = frame_of(payload);
+        const sample_packet packet = parsed(frame);
+        finder.finds_little_endian(packet);
+        copy_samples(packet, finder.config(), 0, count, got.data());
+        if (got != sent)
+            return false;
+    }
+    return true;
+}
+
+waveform noise_of(double sigma, double step = 1, int silent = 0)
+{
+    return [=, random = std::mt19937(1)](int i) mutable {
+        std::normal_distribution<double> part(0, sigma / step);
+        const std::complex value{std::round(part(random)), std::round(part(random))};
+        return i < silent ? 0.0 : step * value;
+    };
+}
+
+waveform tone_of(double amplitude, double cycles)
+{
+    return [=](int i) { return std::polar(amplitude, 6.283185307179586 * cycles * i); };
+}
+
+TEST(packets, difi_samples_are_read_in_the_order_in_which_they_were_sent)
+{
+    for (const bool big : {true, false}) {
+        for (const double sigma : {5, 100, 3000, 9000})
+            EXPECT_TRUE(survives(noise_of(sigma), big)) << sigma;
+        for (const double amplitude : {300, 5000, 32767})
+            for (const double cycles : {0.01, 0.125, 0.4321})
+                EXPECT_TRUE(survives(tone_of(amplitude, cycles), big))
+                    << amplitude << ' ' << cycles;
+        EXPECT_TRUE(survives(noise_of(2000, 16), big)); // From 12 bits.
+        EXPECT_TRUE(survives(noise_of(2000, 1, 80 * 256), big));
+        EXPECT_TRUE(survives(noise_of(2000), big, 16));
+    }
+}
+
+TEST(packets, samples_that_look_better_swapped_stay_in_the_standard_order)
+{
+    const auto qpsk = [random = std::mt19937(1)](int) mutable {
+        return std::complex(random() % 2 != 0 ? 1e4 : -1e4, random() % 2 != 0 ? 1e4 : -1e4);
+    };
+    for (const int count : {2, 8, 256}) {
+        EXPECT_TRUE(survives(qpsk, true, count));
+        EXPECT_TRUE(survives(noise_of(8000, 256), true, count));
+        for (const double clipping : {15e3, 2e4, 3e4, 1e5, 1e7})
+            EXPECT_TRUE(survives(noise_of(clipping), true, count)) << clipping;
+    }
+    // Without whole seconds it is not DIFI.
+    EXPECT_FALSE(parsed(frame_of(words({0x18200007, 1, 0, 0, 0, 0, 0}))).difi);
 }
 
 TEST(packets, one_stream_is_taken_from_several)

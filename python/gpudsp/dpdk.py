@@ -28,7 +28,8 @@ def dpdk_source(
         udp_port: The packets' destination.
         protocol: vita49, or counter for a 64-bit count of packets before the samples.
         format: Of the samples, in the packets and on the output.
-        byte_order: big or little. auto is big for vita49 and little for counter.
+        byte_order: big or little. auto is big for vita49 and little for counter, but finds
+            out which it is in DIFI packets, since gr-difi departs from the standard.
         stream_id: VITA-49's, or -1 for the first that is seen.
         center_frequency: Hz, for the rx_freq tag.
         core: The core that polls, or -1 to leave that to the system.

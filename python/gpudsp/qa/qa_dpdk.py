@@ -114,6 +114,26 @@ def test_loss_and_reordering_become_gaps_and_bad_packets_are_counted(dpdk, tmp_p
     assert (averager.gaps(), averager.samples_lost(), averager.retunes()) == (3, 3400, 0)
 
 
+@pytest.mark.parametrize(
+    "order, code, intact", [("auto", "<", 1), ("auto", ">", 1), ("big", "<", 0)]
+)
+def test_gr_difi_is_read_in_either_byte_order_unless_one_is_named(
+    dpdk, tmp_path, order, code, intact
+):
+    x = encode(noise(4000), "ci16")
+    frames = [
+        frame(
+            struct.pack(
+                ">IIQIQ", 0x18E00000 | i << 16 | 407, 0, 0x6A621E << 32, EPOCH, i * 400 * 10**6
+            )
+            + part.astype(f"{code}i2").tobytes()
+        )
+        for i, part in enumerate(np.split(x, 10))
+    ]
+    data, _ = received(source_of(tmp_path, frames, byte_order=order), len(x))
+    assert data == (x if intact else x.byteswap()).tobytes()
+
+
 @pytest.mark.parametrize("order, code", [("auto", "<"), ("big", ">")])
 def test_counted_packets_are_dated_by_the_host_and_their_count(dpdk, tmp_path, order, code):
     parts = np.split(noise(1000), 10)

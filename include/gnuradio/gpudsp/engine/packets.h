@@ -13,7 +13,7 @@ enum class packet_protocol {
     counter, ///< A 64-bit count of packets, then samples.
 };
 
-/// `usual` is big for VITA-49 and little for a counter.
+/// `usual` is big for VITA-49 and little for a counter. In DIFI packets, the samples decide.
 enum class byte_order { usual, big, little };
 
 /// These throw std::invalid_argument for an unknown name. The usual byte order is "auto".
