@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "core/drop_detector.h"
+
+#include <algorithm>
+
+namespace gr::gpudsp {
+
+namespace {
+
+/// The radio's crystal may be slower than the host's by this fraction.
+constexpr double greatest_drift = 300e-6;
+
+/// A raised lag must last through so many pauses of the driver, and for so long.
+constexpr std::size_t pauses_needed = 16;
+constexpr double seconds_needed = 0.25;
+
+/// Lags that differ by less than this are the same.
+constexpr double precision = 0.001;
+
+} // namespace
+
+drop_detector::drop_detector(double sample_rate, std::uint64_t position)
+    : d_rate(sample_rate), d_origin(position), d_last{position, position, 0, 0}
+{
+}
+
+std::optional<drop_detector::drop> drop_detector::arrived(std::uint64_t end, double now)
+{
+    const delivery last = d_last;
+    d_last = {last.end, end, now, now - static_cast<double>(end - d_origin) / d_rate};
+    const double floor =
+        d_floor ? std::min(d_last.lag, *d_floor + greatest_drift * (now - last.time)) : d_last.lag;
+    d_floor = floor;
+    if (d_last.lag < floor + shortest_seconds) {
+        d_suspects.clear();
+        d_pauses.clear();
+        return std::nullopt;
+    }
+
+    // A driver that works off a backlog delivers without pausing.
+    const bool paused =
+        !d_suspects.empty() && now - last.time > 0.5 * static_cast<double>(end - last.end) / d_rate;
+    delivery suspect = d_last;
+    for (; !d_suspects.empty() && d_suspects.back().lag >= suspect.lag; d_suspects.pop_back())
+        suspect.begin = d_suspects.back().begin;
+    d_suspects.push_back(suspect);
+    if (!paused)
+        return std::nullopt;
+    note_pause_after(last);
+    const std::optional<double> lag = raised_lag();
+    if (!lag)
+        return std::nullopt;
+
+    // No sample arrives before it is taken, so whatever came with less lag came before the drop.
+    const double seconds = *lag - floor;
+    while (d_suspects.size() > 1 && d_suspects[0].lag < floor + seconds / 2)
+        d_suspects.pop_front();
+    const drop found{d_suspects[0].begin, seconds};
+    d_floor = lag;
+    while (!d_suspects.empty() && d_suspects[0].lag < *lag + shortest_seconds)
+        d_suspects.pop_front();
+    d_pauses.clear();
+    return found;
+}
+
+void drop_detector::note_pause_after(const delivery& last)
+{
+    d_pauses.push_back(last);
+    while (d_pauses.size() > pauses_needed && last.time - d_pauses[1].time >= seconds_needed)
+        d_pauses.pop_front();
+    // Only a few are compared, however short the driver's packets are.
+    if (const std::size_t n = d_pauses.size();
+        n >= 3 && last.time - d_pauses[n - 3].time < seconds_needed / (4 * pauses_needed)) {
+        d_pauses[n - 2] = d_pauses[n - 2].lag < last.lag ? d_pauses[n - 2] : last;
+        d_pauses.pop_back();
+    }
+}
+
+std::optional<double> drop_detector::raised_lag() const
+{
+    if (d_pauses.size() < pauses_needed || d_pauses.back().time - d_pauses[0].time < seconds_needed)
+        return std::nullopt;
+    const auto by_lag = [](const delivery& a, const delivery& b) { return a.lag < b.lag; };
+    const auto middle = d_pauses.begin() + static_cast<std::ptrdiff_t>(d_pauses.size() / 2);
+    const double earlier = std::min_element(d_pauses.begin(), middle, by_lag)->lag;
+    const double later = std::min_element(middle, d_pauses.end(), by_lag)->lag;
+    const double highest = std::max_element(d_pauses.begin(), d_pauses.end(), by_lag)->lag;
+    const double lowest = std::min({earlier, later, d_last.lag});
+    const bool catching_up = lowest < earlier - precision;
+    if (catching_up ||
+        lowest - d_floor.value_or(lowest) < std::max(shortest_seconds, 2 * (highest - lowest)))
+        return std::nullopt;
+    return lowest;
+}
+
+} // namespace gr::gpudsp
