@@ -2,6 +2,9 @@
 #pragma once
 
 #include "blocks/stream_tags.h"
+#include "core/stamp_checker.h"
+
+#include <gnuradio/buffer_reader.h>
 
 #include <map>
 
@@ -28,8 +31,12 @@ public:
     /// Begins a new stream, at the present rate.
     void restart();
 
+    /// Says where the stream that begins comes from. If that is gr-soapy's source, its stamps are
+    /// checked before they are followed.
+    void read_from(gr::buffer_reader& input);
+
     /// Takes in a radio's tag, whose offset is its position. False if its value makes no sense.
-    bool announce(const gr::tag_t& tag) { return d_changes[tag.offset].read(tag); }
+    bool announce(const gr::tag_t& tag);
 
     /// Takes in a rate and frequency that the user has set, unless they hold already.
     void request(std::uint64_t position, const radio_state& wanted);
@@ -42,11 +49,19 @@ public:
     void follow_next();
 
 private:
+    struct change : radio_state {
+        bool inferred = false; ///< Its time is not from the radio's clock.
+    };
+
     bool changes_rate(const radio_state& next) const;
 
-    std::map<std::uint64_t, radio_state> d_changes;
+    std::map<std::uint64_t, change> d_changes;
     sample_clock d_clock;
     std::optional<double> d_frequency;
+    bool d_has_clock = false;
+
+    std::optional<stamp_checker> d_checker;
+    std::uint64_t d_last_stamped = 0;
 };
 
 } // namespace gr::gpudsp

@@ -2,15 +2,19 @@
 """Opens live radios through gr-uhd and gr-soapy."""
 
 import math
+import re
 import time
 import warnings
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
+from ._blocks import radio_source
+
 #: How gr-uhd and gr-soapy name the formats that they can deliver.
 _STREAM_TYPES = {"ci16": "sc16", "ci8": "sc8", "cf32": "fc32"}
-_LOCK_SECONDS = 5.0
+#: As long as UHD itself waits for an X3x0's reference.
+_LOCK_SECONDS = 30.0
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,12 @@ class Radio:
     center_frequency: float
     channels: int = 1
     samples: None = None
+
+    def supervised(self) -> Any:
+        """A block to stand for `source` in a flowgraph, which reports its failures and losses."""
+        # A USRP stamps every loss. The radios that UHD reaches through SoapySDR may not.
+        is_usrp = self.name.startswith("uhd:") and not re.search("=soapy|driver=", self.name)
+        return radio_source(self.source, self.sample_rate, check_time=not is_usrp)
 
 
 def names_radio(name: str) -> bool:
@@ -101,10 +111,7 @@ def _open_uhd(uhd: Any, device: str, type: str, settings: Settings) -> tuple[Any
     wire = "sc8" if type == "sc8" else ""
     stream = uhd.stream_args(cpu_format=type, otw_format=wire, channels=[settings.channel])
     source = uhd.usrp_source(device, stream)
-    if settings.clock_source:
-        choices = source.get_clock_sources(0)
-        source.set_clock_source(_one_of("--clock-source", settings.clock_source, choices), 0)
-        _wait_for_lock(source, "ref_locked", f"the {settings.clock_source} clock")
+    _set_references(source, settings.clock_source, settings.time_source)
     source.set_samp_rate(settings.sample_rate)
     if settings.center_frequency is not None:
         source.set_center_freq(settings.center_frequency, 0)
@@ -113,9 +120,6 @@ def _open_uhd(uhd: Any, device: str, type: str, settings: Settings) -> tuple[Any
     if settings.gain is not None:
         span = source.get_gain_range(0)
         source.set_gain(_gain_within(settings.gain, span.start(), span.stop()), 0)
-    if settings.time_source:
-        choices = source.get_time_sources(0)
-        source.set_time_source(_one_of("--time-source", settings.time_source, choices), 0)
     if settings.time_source in (None, "internal", "none"):
         source.set_time_now(uhd.time_spec(time.time()), 0)
     else:
@@ -123,12 +127,30 @@ def _open_uhd(uhd: Any, device: str, type: str, settings: Settings) -> tuple[Any
     return source, source.get_samp_rate(), source.get_center_freq(0)
 
 
+def _set_references(source: Any, clock_source: str | None, time_source: str | None) -> None:
+    """Comes before tuning, and sets the clock first: an N3xx or X4xx that is given a time source
+    which does not suit its clock changes the clock, and starts its converters anew."""
+    if time_source:
+        _one_of("--time-source", time_source, source.get_time_sources(0))
+    # An E31x has GPS time, but no such clock.
+    if time_source == "gpsdo" and not clock_source and "gpsdo" in source.get_clock_sources(0):
+        clock_source = "gpsdo"
+    if clock_source:
+        choices = source.get_clock_sources(0)
+        source.set_clock_source(_one_of("--clock-source", clock_source, choices), 0)
+    if time_source:
+        source.set_time_source(time_source, 0)
+    # A B2xx's sensor reads the PLL that follows an outside reference, and so never locks without.
+    if clock_source not in (None, "internal"):
+        _wait_for_lock(source, "ref_locked", f"the {clock_source} clock")
+
+
 def _wait_for_lock(source: Any, sensor: str, what: str) -> None:
     deadline = time.monotonic() + _LOCK_SECONDS
     if sensor in source.get_mboard_sensor_names(0):
         while not source.get_mboard_sensor(sensor, 0).to_bool():
             if time.monotonic() > deadline:
-                raise ValueError(f"the radio has not locked to {what}")
+                raise ValueError(f"the radio has not locked to {what} in {_LOCK_SECONDS:g} s")
             time.sleep(0.1)
 
 

@@ -3,9 +3,16 @@
 // loop, in real time and with time stamps. Its arguments, beside driver=gpudsp_test:
 //   scene=PATH       the file
 //   overflows=A:N/.. at sample A of the scene, report an overflow and skip N samples
+//   drops=A:N/..     the same with no report, like a Pluto or a LimeSDR
+//   queue=N          hold N samples for a late reader, and drop older ones with no report
 //   silent_from=A    send nothing from sample A on
 //   untimed=1        have no clock, like most cheap radios
+//   counts_bytes=1   run the clock at twice the speed, like SoapyRTLSDR up to 0.3.3
+//   busy=1           return an error from activateStream()
+//   lock_seconds=S   take so long to lock to an external or GPS reference
 //   settings=PATH    append a line for each setting made
+// Like a LimeSDR or an Airspy, it has no 8-bit format, and says so only when a stream is set up.
+// Like a B2xx, it reports no lock to its internal reference. Its GPS time needs its GPS clock.
 
 #include <SoapySDR/Device.hpp>
 #include <SoapySDR/Formats.hpp>
@@ -27,11 +34,24 @@ namespace {
 using names = std::vector<std::string>;
 using steady = std::chrono::steady_clock;
 
+/// Reads A:N/..
+std::map<long long, long long> losses_in(const std::string& text)
+{
+    std::map<long long, long long> losses;
+    std::istringstream list(text);
+    for (long long at = 0, lost = 0; (list >> at).ignore() >> lost; list.ignore())
+        losses[at] = lost;
+    return losses;
+}
+
 class test_radio final : public SoapySDR::Device
 {
 public:
     explicit test_radio(SoapySDR::Kwargs arguments)
-        : d_settings(arguments["settings"]), d_timed(arguments.count("untimed") == 0)
+        : d_settings(arguments["settings"]), d_timed(arguments.count("untimed") == 0),
+          d_busy(arguments.count("busy") != 0),
+          d_ticks_a_sample(arguments.count("counts_bytes") != 0 ? 2 : 1),
+          d_overflows(losses_in(arguments["overflows"])), d_losses(losses_in(arguments["drops"]))
     {
         std::ifstream file(arguments["scene"], std::ios::binary | std::ios::ate);
         if (!file || file.tellg() < 4)
@@ -39,9 +59,11 @@ public:
         d_scene.resize(file.tellg() / 4 * 2);
         file.seekg(0).read(reinterpret_cast<char*>(d_scene.data()), 2 * d_scene.size());
 
-        std::istringstream overflows(arguments["overflows"]);
-        for (long long at = 0, lost = 0; (overflows >> at).ignore() >> lost; overflows.ignore())
-            d_overflows[at] = lost;
+        d_losses.insert(d_overflows.begin(), d_overflows.end());
+        if (arguments.count("queue") != 0)
+            d_queue = std::stoll(arguments["queue"]);
+        if (arguments.count("lock_seconds") != 0)
+            d_lock_seconds = std::stod(arguments["lock_seconds"]);
         if (arguments.count("silent_from") != 0)
             d_silent_from = std::stoll(arguments["silent_from"]);
     }
@@ -55,6 +77,8 @@ public:
     SoapySDR::Stream* setupStream(int, const std::string& format, const std::vector<size_t>&,
                                   const SoapySDR::Kwargs&) override
     {
+        if (format != SOAPY_SDR_CS16 && format != SOAPY_SDR_CF32)
+            throw std::runtime_error("setupStream: no format " + format);
         note("format", format);
         d_floats = format == SOAPY_SDR_CF32;
         return reinterpret_cast<SoapySDR::Stream*>(this);
@@ -62,7 +86,10 @@ public:
 
     int activateStream(SoapySDR::Stream*, int, long long, size_t) override
     {
+        if (d_busy)
+            return SOAPY_SDR_STREAM_ERROR;
         d_began = steady::now();
+        d_next = 0;
         d_active = true;
         return 0;
     }
@@ -80,12 +107,14 @@ public:
             std::this_thread::sleep_for(std::chrono::microseconds(timeout_us));
             return SOAPY_SDR_TIMEOUT;
         }
-        const auto overflow = d_overflows.lower_bound(d_next);
-        const long long until = overflow == d_overflows.end() ? d_silent_from : overflow->first;
-        if (until == d_next) {
-            d_next += overflow->second;
-            return SOAPY_SDR_OVERFLOW;
+        if (const auto loss = d_losses.find(d_next); loss != d_losses.end()) {
+            d_next += loss->second;
+            if (d_overflows.count(loss->first) != 0)
+                return SOAPY_SDR_OVERFLOW;
         }
+        d_next = std::max(d_next, std::llround(seconds_since(d_began) * d_rate) - d_queue);
+        const auto loss = d_losses.upper_bound(d_next);
+        const long long until = loss == d_losses.end() ? d_silent_from : loss->first;
         const auto count = std::min({packet, static_cast<long long>(room), until - d_next});
         std::this_thread::sleep_until(
             d_began + std::chrono::nanoseconds(SoapySDR::ticksToTimeNs(d_next + count, d_rate)));
@@ -97,7 +126,7 @@ public:
                 static_cast<std::int16_t*>(buffers[0])[i] = value;
         }
         flags = SOAPY_SDR_HAS_TIME;
-        time = epoch_ns + SoapySDR::ticksToTimeNs(d_next, d_rate);
+        time = epoch_ns + SoapySDR::ticksToTimeNs(d_ticks_a_sample * d_next, d_rate);
         d_next += count;
         return static_cast<int>(count);
     }
@@ -130,10 +159,39 @@ public:
     names listAntennas(int, size_t) const override { return {"RX1", "RX2"}; }
     void setAntenna(int, size_t, const std::string& name) override { note("antenna", name); }
 
-    names listClockSources() const override { return {"internal", "external"}; }
-    void setClockSource(const std::string& name) override { note("clock_source", name); }
-    names listTimeSources() const override { return {"internal", "external"}; }
-    void setTimeSource(const std::string& name) override { note("time_source", name); }
+    names listClockSources() const override { return {"internal", "external", "gpsdo"}; }
+    std::string getClockSource() const override { return d_clock_source; }
+    void setClockSource(const std::string& name) override
+    {
+        note("clock_source", name);
+        d_clock_source = name;
+        d_clock_set = steady::now();
+    }
+
+    names listTimeSources() const override { return listClockSources(); }
+    void setTimeSource(const std::string& name) override
+    {
+        if (name == "gpsdo" && d_clock_source != name)
+            throw std::runtime_error("GPS time needs the GPS clock");
+        note("time_source", name);
+    }
+
+    names listSensors() const override { return {"ref_locked", "gps_locked", "gps_time"}; }
+    SoapySDR::ArgInfo getSensorInfo(const std::string& name) const override
+    {
+        SoapySDR::ArgInfo info;
+        info.key = info.name = name;
+        info.type = name == "gps_time" ? SoapySDR::ArgInfo::INT : SoapySDR::ArgInfo::BOOL;
+        return info;
+    }
+    std::string readSensor(const std::string& name) const override
+    {
+        if (name == "gps_time")
+            return std::to_string(epoch_ns / 1'000'000'000);
+        const bool locked =
+            d_clock_source != "internal" && seconds_since(d_clock_set) >= d_lock_seconds;
+        return locked ? "true" : "false";
+    }
 
     bool hasHardwareTime(const std::string&) const override { return d_timed; }
 
@@ -154,6 +212,11 @@ private:
     static constexpr long long packet = 2000;
     static constexpr long long epoch_ns = 1'800'000'000'000'000'000;
 
+    static double seconds_since(steady::time_point then)
+    {
+        return std::chrono::duration<double>(steady::now() - then).count();
+    }
+
     template <class Value>
     void note(const char* name, const Value& value) const
     {
@@ -161,15 +224,19 @@ private:
     }
 
     std::string d_settings;
-    bool d_timed;
+    bool d_timed, d_busy;
+    int d_ticks_a_sample;
     std::vector<std::int16_t> d_scene;
-    std::map<long long, long long> d_overflows;
+    std::map<long long, long long> d_overflows, d_losses;
+    long long d_queue = std::numeric_limits<long long>::max() / 2;
     long long d_silent_from = std::numeric_limits<long long>::max();
     long long d_next = 0;
     bool d_floats = false;
     std::atomic<bool> d_active{false};
     std::atomic<double> d_rate{1e6}, d_frequency{1e8};
-    steady::time_point d_began;
+    std::string d_clock_source = "internal";
+    double d_lock_seconds = 0;
+    steady::time_point d_began, d_clock_set;
 };
 
 SoapySDR::KwargsList find(const SoapySDR::Kwargs& arguments)

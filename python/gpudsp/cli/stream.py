@@ -4,7 +4,6 @@
 import argparse
 import sys
 import threading
-import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -17,10 +16,9 @@ from ..recordings.source import RecordingSource
 from ..signals import in_main_thread, on_ending_signal
 from ..sinks import MessageSink
 from .inputs import open_input
+from .radio_watch import RadioWatch
 from .report import say
 
-#: A radio that sends nothing for this long has failed.
-SILENT_SECONDS = 5.0
 GAPS_WARNING = "gaps in the input"
 
 
@@ -46,6 +44,7 @@ class Stream:
         self.count: int | None = arguments.count
         if self.count or (not isinstance(given, Radio) and given.is_retuned):
             enough = None
+        self._one_look = enough is not None
         if seconds := arguments.duration or enough:
             self.count = max(1, round(seconds * self.sample_rate))
         if given.samples is not None:
@@ -53,7 +52,7 @@ class Stream:
                 raise ValueError(f"{self.name}: there are no samples from --start {self.start} on")
             self.count = min(given.samples - self.start, self.count or given.samples)
         self.source: Any = (
-            given.source
+            given.supervised()
             if isinstance(given, Radio)
             else RecordingSource(given, self.start, self.count)
         )
@@ -94,11 +93,17 @@ class Stream:
         radio = isinstance(self.input, Radio)
         if radio and self.count:
             analyser.end_after(self.count)
-        starved = self._run_graph(analyser, others)
+        watch = (
+            RadioWatch(self.source, analyser, self.sample_rate, self._one_look) if radio else None
+        )
+        self._run_graph(analyser, others, watch)
         _report_faults(analyser)
+        if watch:
+            watch.conclude()
         failure = _first_failure([analyser] if radio else [self.source, analyser])
-        if starved and not failure:
-            failure = RuntimeError(f"{self.name}: the radio has stopped sending samples")
+        # A radio may fail after it has given all that was asked for.
+        if radio and not failure and self.source.error() and analyser.samples_read() != self.count:
+            failure = RuntimeError(f"{self.name}: {' '.join(self.source.error().split())}")
         if failure and self._held_failures is not None:
             self._held_failures.append(failure)
         elif failure := failure or _first_failure(others):
@@ -106,10 +111,7 @@ class Stream:
         elif analyser.samples_read() == 0:
             raise ValueError(f"{self.name}: there are no samples")
 
-    def _run_graph(self, analyser: Any, others: Sequence[Any]) -> bool:
-        """Returns whether a radio fell silent."""
-        radio = isinstance(self.input, Radio)
-        watchdog = _Watchdog()
+    def _run_graph(self, analyser: Any, others: Sequence[Any], radio: RadioWatch | None) -> None:
         # Not Thread.join: once interrupted, it takes a running thread for ended, and Python then
         # aborts by exiting under its running blocks.
         ended = threading.Event()
@@ -131,17 +133,14 @@ class Stream:
                     show(analyser.samples_read())
                     if analyser.error() and not radio:
                         self.source.end_after()
-                    if radio and watchdog.starved(analyser.samples_read()):
-                        analyser.end_after()
-                        ended.wait(SILENT_SECONDS)
-                        return True
+                    if radio:
+                        radio.poll()
                     ended.wait(0.05)
             finally:
                 self.graph.stop()
                 if not ended.wait(2) and in_main_thread():
                     say("finishing the work in hand; Ctrl-C quits at once")
                 ended.wait()
-        return False
 
 
 def _first_failure(blocks: Sequence[Any]) -> Exception | None:
@@ -149,20 +148,6 @@ def _first_failure(blocks: Sequence[Any]) -> Exception | None:
         if block.error():
             return getattr(block, "failure", None) or RuntimeError(block.error())
     return None
-
-
-class _Watchdog:
-    """Counts time in polls, so that a suspended process does not take its radio for dead."""
-
-    def __init__(self) -> None:
-        self._samples, self._silence, self._polled = 0, 0.0, time.monotonic()
-
-    def starved(self, samples: int) -> bool:
-        now = time.monotonic()
-        waited, self._polled = min(now - self._polled, 0.2), now
-        self._silence = self._silence + waited if samples == self._samples else 0.0
-        self._samples = samples
-        return self._silence > SILENT_SECONDS
 
 
 def gaps_warning(gaps: int, samples_lost: int) -> str:

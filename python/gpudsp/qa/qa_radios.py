@@ -6,17 +6,22 @@ Every radio is named by its type and driver, so nothing is searched for on the n
 
 import json
 import os
+import re
 import signal
 import subprocess
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
+import pmt
 import pytest
 from gnuradio import gpudsp, gr
-from gnuradio.gpudsp.radios import Settings, open_radio
+from gnuradio.gpudsp import radios
+from gnuradio.gpudsp.radios import Settings, open_radio, radio_source
 from gnuradio.gpudsp.samples import encode
 
-from support import Rows, command, noise, records, refusal, tone, until, wait
+from support import Rows, command, noise, records, refusal, run, tone, until, wait
 
 DRIVER = Path(gpudsp.__file__).parents[3] / "test_radio"
 EPOCH = 1_800_000_000
@@ -39,6 +44,19 @@ def radio(request, tmp_path):
 
 def seconds(record):
     return record["time_seconds"] - EPOCH + record["time_fraction"]
+
+
+def losses(done):
+    """The gaps and the lost samples that a command has reported."""
+    assert done.returncode == 0, done.stderr
+    found = re.search(r"gaps in the input: (\d+), samples lost: (\d+)", done.stderr)
+    return tuple(map(int, found.groups())) if found else (0, 0)
+
+
+#: A peak for each tenth of a second.
+TENTHS = ["--rate", "1M", "--fft-size", "1000", "--averages", "100", "--peaks", "1", "--json"]
+soapy_only = pytest.mark.parametrize("radio", ["soapy:"], indirect=True)
+uhd_only = pytest.mark.parametrize("radio", ["uhd:type=soapy,"], indirect=True)
 
 
 def test_settings_reach_the_radio_and_results_carry_its_time(radio, backend, tmp_path):
@@ -67,13 +85,148 @@ def test_overflows_are_counted_and_no_spectrum_spans_one(radio, backend):
     assert done.returncode == 0
 
 
-@pytest.mark.parametrize("radio", ["soapy:"], indirect=True)
+@soapy_only
 def test_an_overflow_of_a_radio_without_a_clock_is_a_gap_too(radio):
     job = ["--rate", "1M", "--count", 90_000, "--fft-size", 1000, "--averages", 20, "--peaks", 1]
     done = command("spectrum", radio + ",untimed=1,overflows=50000:7001", *job, "--json")
     starts = [json.loads(line)["sample"] for line in done.stdout.splitlines()]
     assert starts == [0, 20_000, 50_000, 70_000]
     assert "gaps in the input: 1, samples lost: unknown" in done.stderr
+
+
+def test_a_clock_that_counts_bytes_gives_true_times_and_losses(radio):
+    radio += ",counts_bytes=1,overflows=650000:300000/1200000:333"
+    done = command("spectrum", radio, *TENTHS, "--count", 1_000_000)
+    starts = [seconds(json.loads(line)) for line in done.stdout.splitlines()]
+    assert starts == pytest.approx([0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.95, 1.05, 1.200333], abs=1e-9)
+    assert losses(done) == (2, 300_333)
+
+
+@soapy_only
+@pytest.mark.parametrize("clock", ["", ",counts_bytes=1"])
+def test_the_stock_soapy_source_has_its_clock_checked_too(radio, clock):
+    opened = open_radio(f"{radio},overflows=200000:1000000{clock}", Settings(1e6))
+    block, graph, sink = gpudsp.spectrum_averager(1000, 100), gr.top_block(), Rows(1000)
+    graph.connect(opened.source, block, sink)
+    block.end_after(300_000)
+    run(graph)
+    assert [sum(row["rx_time"]) - EPOCH for row in sink.tags] == pytest.approx([0, 0.1, 1.2])
+    assert (block.gaps(), block.samples_lost()) == (1, 1_000_000)
+
+
+@pytest.mark.parametrize(
+    "radio, loss",
+    [("uhd:type=soapy,", "drops"), ("soapy:", "drops"), ("soapy:", "untimed=1,overflows")],
+    indirect=["radio"],
+)
+def test_a_loss_that_the_driver_does_not_count_is_measured_by_the_host(radio, loss):
+    done = command("spectrum", f"{radio},{loss}=450000:700000", *TENTHS, "--count", 700_000)
+    gaps, lost = losses(done)
+    assert (gaps, lost) == (1, pytest.approx(700_000, abs=20_000))
+    peaks = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [peak["sample"] // 1000 for peak in peaks] == [0, 100, 200, 300, 450, 550]
+    assert seconds(peaks[4]) - seconds(peaks[0]) == pytest.approx(0.45 + lost / 1e6, abs=1e-6)
+    assert "by the host's clock" in done.stderr
+    assert "keep up" not in done.stderr
+
+
+@soapy_only
+@pytest.mark.parametrize("queue", [10_000_000, 200_000])
+def test_a_suspended_command_loses_only_what_the_driver_could_not_hold(radio, queue):
+    words = ["gpudsp", "spectrum", f"{radio},queue={queue}", *TENTHS, "--duration", "2"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(words, **pipes) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGSTOP)
+        began = time.monotonic()
+        time.sleep(1)
+        process.send_signal(signal.SIGCONT)
+        wanted = max(0, (time.monotonic() - began) * 1e6 - queue)
+        said = process.communicate(timeout=60)[1]
+    _, lost = losses(subprocess.CompletedProcess(words, process.returncode, "", said))
+    assert lost == pytest.approx(wanted, rel=0.25)
+
+
+@soapy_only
+def test_what_a_slow_flowgraph_has_no_room_for_is_counted_to_the_sample(radio, tmp_path):
+    ramp = np.arange(1 << 15, dtype=np.int16)
+    np.repeat(ramp, 2).tofile(tmp_path / "scene")
+    # The buffer is sized for the rate that is given here, and the radio's tag then corrects that.
+    source = radio_source(open_radio(radio, Settings(4e6, format="ci16")).source, 1e3)
+    stalled = []
+
+    class Stalling(gr.sync_block):
+        def work(self, inputs, outputs):
+            until(lambda: source.samples_received() > 5_000_000)
+            for tag in self.get_tags_in_window(0, 0, len(inputs[0]), pmt.intern("rx_time")):
+                whole, fraction = pmt.to_python(tag.value)
+                value = inputs[0][tag.offset - self.nitems_read(0)][0]
+                stalled.append((tag.offset, round((whole - EPOCH + fraction) * 4e6), value))
+            return -1 if len(stalled) > 1 else len(inputs[0])
+
+    graph, sink = gr.top_block(), Stalling("stalling", [(np.int16, 2)], None)
+    graph.connect(source, sink)
+    run(graph)
+    position, dated, value = stalled[1]
+    assert position == source.first_overflow() < 5_000_000 < dated
+    assert value == dated % len(ramp)
+
+
+@soapy_only
+def test_a_radio_without_a_clock_keeps_its_time_through_unlock(radio):
+    source = open_radio(radio + ",untimed=1", Settings(1e6)).supervised()
+    block, graph, sink = gpudsp.spectrum_averager(1000, 10), gr.top_block(), Rows(1000)
+    graph.connect(source, block, sink)
+    graph.start()
+    until(lambda: sink.tags)
+    began, first = time.monotonic(), sum(sink.tags[-1]["rx_time"])
+    graph.lock()
+    graph.unlock()
+    until(lambda: block.samples_read() > 1_000_000)
+    elapsed, dated = time.monotonic() - began, sum(sink.tags[-1]["rx_time"]) - first
+    block.end_after()
+    wait(graph)
+    assert block.gaps() > 0
+    assert dated == pytest.approx(elapsed, abs=0.3)
+
+
+@soapy_only
+def test_a_search_that_cannot_keep_up_is_named_and_the_radio_is_not(radio):
+    words = f"gpudsp search umts {radio} --rate 15.36M --interval 0.01 --ids 0 --backend cpu"
+    with subprocess.Popen(words.split(), stderr=subprocess.PIPE, text=True) as process:
+        said = process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        said += process.communicate(timeout=60)[1]
+    assert process.returncode == 0
+    assert "umts_search cannot keep up" in said
+    assert "radio" not in said
+
+
+@uhd_only
+def test_a_trusted_radio_keeps_its_stamps_and_is_not_taken_for_dead_while_it_is_held_up(radio):
+    opened = open_radio(radio + ",overflows=50000:7001,drops=60000:100000", Settings(1e6))
+    source = radio_source(opened.source, 1e6, check_time=False)
+    block = gpudsp.spectrum_averager(1000, 10, format="ci16", backend="cpu")
+    graph, sink = gr.top_block(), Rows(1000)
+    graph.connect(source, block, sink)
+    keep, sink._receive = sink.keep, lambda *given: until(source.first_overflow) or keep(*given)
+    block.end_after(2_000_000)
+    run(graph)
+    assert (block.gaps(), block.samples_lost(), source.error(), sink.error()) == (1, 7001, "", "")
+    assert 0 < source.first_overflow() < 2_000_000
+
+
+def test_a_radio_that_fails_to_start_ends_the_command_with_its_drivers_message(radio):
+    done = command("spectrum", radio, "--rate", "1M", "--format", "ci8")
+    assert done.returncode == 1
+    assert "failed to start: setupStream: no format CS8" in done.stderr.splitlines()[-1]
+
+
+@soapy_only
+def test_a_failed_start_that_gr_soapy_hides_ends_the_command_too(radio):
+    done = command("spectrum", radio + ",busy=1", "--rate", "1M")
+    assert done.returncode == 1
+    assert "failed to start: it has sent no samples" in done.stderr
 
 
 def test_a_retune_ends_the_average_and_is_no_gap(radio, backend):
@@ -132,6 +285,29 @@ def test_uhd_takes_its_clock_and_time_from_outside(radio, tmp_path):
     settings = dict(line.split() for line in (tmp_path / "settings").read_text().splitlines())
     assert settings["clock_source"] == settings["time_source"] == "external"
     assert int(settings["time_at_pulse"]) % 10**9 == 0
+
+
+@uhd_only
+def test_the_internal_clock_needs_no_lock_and_gps_time_brings_its_clock(radio, tmp_path):
+    open_radio(radio, Settings(1e6, clock_source="internal"))
+    (tmp_path / "settings").unlink()
+    open_radio(radio, Settings(1e6, time_source="gpsdo"))
+    assert (tmp_path / "settings").read_text().splitlines() == [
+        "clock_source gpsdo",
+        "time_source gpsdo",
+        f"time_at_pulse {(EPOCH + 1) * 10**9}",
+    ]
+
+
+@uhd_only
+def test_an_external_reference_has_half_a_minute_to_lock(radio, monkeypatch):
+    clock = time.monotonic
+    monkeypatch.setattr(
+        radios, "time", SimpleNamespace(**vars(time) | {"monotonic": lambda: 20 * clock()})
+    )
+    open_radio(radio + ",lock_seconds=1", Settings(1e6, clock_source="external"))
+    with pytest.raises(ValueError, match="not locked to the external clock in 30 s"):
+        open_radio(radio + ",lock_seconds=100", Settings(1e6, clock_source="external"))
 
 
 def test_what_a_radio_cannot_do_is_named(radio):
