@@ -15,6 +15,8 @@ add_library(gnuradio-gpudsp SHARED
     peak_messages.cc
     peak_reducer_impl.cc
     radio_follower.cc
+    radio_source_impl.cc
+    radio_timeline.cc
     replay_source_impl.cc
     row_adapter.cc
     search_adapter.cc

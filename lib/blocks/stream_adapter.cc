@@ -124,6 +124,7 @@ void stream_adapter::begin_stream()
     d_phase = phase::streaming;
     d_consumed = d_taken = d_tags_read = 0;
     d_radio.restart();
+    d_radio.read_from(*detail()->input(0));
     d_watch.attach(job());
     d_watch.take(); // What an unfinished stream left.
     d_samples_read = d_gaps = d_samples_lost = d_retunes = d_not_finite = 0;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include <gnuradio/gpudsp/radio_source.h>
 #include <gnuradio/gpudsp/replay_source.h>
 
 #include "blocks.h"
@@ -45,6 +46,24 @@ void bind_replay_source(py::module_& module)
              "When the reader first took items, by time.monotonic(), and how many.");
 }
 
+void bind_radio_source(py::module_& module)
+{
+    py::class_<radio_source, gr::sync_block, gr::block, gr::basic_block, radio_source::sptr>(
+        module, "radio_source",
+        "Stands in a flowgraph for a radio's source block, and reports its failures. With "
+        "`check_time`, losses that the driver hides or misdates become true jumps of rx_time.")
+        .def(py::init(&radio_source::make), "radio"_a, "sample_rate"_a, "check_time"_a = true,
+             py::keep_alive<1, 2>())
+        .def("error", &radio_source::error,
+             "Why the block ended its flowgraph, or an empty string.")
+        .def("samples_received", &radio_source::samples_received,
+             "Samples that the radio has delivered.")
+        .def("samples_missing", &radio_source::samples_missing,
+             "Samples that the host's clock has shown to be missing.")
+        .def("first_overflow", &radio_source::first_overflow,
+             "How many samples had gone out when the flowgraph first had no room, or None.");
+}
+
 } // namespace
 
 PYBIND11_MODULE(_blocks, module)
@@ -55,6 +74,7 @@ PYBIND11_MODULE(_blocks, module)
         "block"_a, "How many C++ objects keep a block alive. A flowgraph's edges are among them.");
     bind_stream_block(module);
     bind_replay_source(module);
+    bind_radio_source(module);
     bind_cell_blocks(module);
     bind_baseband_blocks(module);
     bind_classifier_block(module);
