@@ -118,7 +118,8 @@ def _is_one_look(arguments: argparse.Namespace, stream: Stream) -> bool:
 
 def _open(arguments: argparse.Namespace) -> Stream:
     stream = Stream(arguments)
-    if _is_one_look(arguments, stream):
+    stream.one_look = _is_one_look(arguments, stream)
+    if stream.one_look:
         stream.count = round((_dwell(arguments) + max(arguments.settle, 0)) * stream.sample_rate)
     return stream
 
@@ -146,7 +147,7 @@ def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
 
 
 def _say_what_is_searched(arguments: argparse.Namespace, stream: Stream) -> None:
-    if _is_one_look(arguments, stream):
+    if stream.one_look:
         say(f"searching only the radio's first {_dwell(arguments):g} s; --duration searches more")
     elif arguments.interval is None and sys.stderr.isatty() and in_main_thread():
         searches = (stream.count or math.inf) / stream.sample_rate / _dwell(arguments)

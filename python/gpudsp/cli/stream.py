@@ -25,11 +25,10 @@ GAPS_WARNING = "gaps in the input"
 class Stream:
     """Connect blocks to `source` in `graph`, then call `run`.
 
-    Positions that the blocks report count from `start` in the recording. `enough` is the
-    seconds to read if the user names no length, and the input has one tuning as far as is known.
+    Positions that the blocks report count from `start` in the recording.
     """
 
-    def __init__(self, arguments: argparse.Namespace, enough: float | None = None) -> None:
+    def __init__(self, arguments: argparse.Namespace) -> None:
         self.input = given = open_input(arguments)
         if given.sample_rate is None:
             raise ValueError(f"{arguments.input}: the sample rate is unknown; give --rate")
@@ -42,11 +41,10 @@ class Stream:
         self.live = given.samples is None
         #: None if the input does not say how long it is.
         self.count: int | None = arguments.count
-        if self.count or (not isinstance(given, Radio) and given.is_retuned):
-            enough = None
-        self._one_look = enough is not None
-        if seconds := arguments.duration or enough:
-            self.count = max(1, round(seconds * self.sample_rate))
+        #: So few of a radio's samples are read that the analysis need not keep up with it.
+        self.one_look = False
+        if arguments.duration:
+            self.count = max(1, round(arguments.duration * self.sample_rate))
         if given.samples is not None:
             if given.samples <= self.start:
                 raise ValueError(f"{self.name}: there are no samples from --start {self.start} on")
@@ -94,7 +92,7 @@ class Stream:
         if radio and self.count:
             analyser.end_after(self.count)
         watch = (
-            RadioWatch(self.source, analyser, self.sample_rate, self._one_look) if radio else None
+            RadioWatch(self.source, analyser, self.sample_rate, self.one_look) if radio else None
         )
         self._run_graph(analyser, others, watch)
         _report_faults(analyser)

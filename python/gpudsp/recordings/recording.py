@@ -63,10 +63,6 @@ class Recording:
         """The first that the recording states."""
         return next((each.frequency for each in self.segments if each.frequency is not None), None)
 
-    @property
-    def is_retuned(self) -> bool:
-        return len({each.frequency for each in self.segments} - {None}) > 1
-
     def open(self) -> Any:
         """The binary file in which the segments' bytes count."""
         return self.unpack() if self.unpack else self.path.open("rb", 0)
