@@ -16,12 +16,24 @@ public:
     fir_filter_impl(const filter_config& config, const block_options& given)
         : gr::block("fir_filter", gr::io_signature::make(0, 0, 0), gr::io_signature::make(0, 0, 0)),
           row_adapter(given, config.sample_rate, config.format), d_decimation(config.decimation),
-          d_filter(filter_engine::make(config, options()))
+          d_filter(filter_engine::make(config, options())), d_taps(config.taps)
     {
         adopt(d_filter);
     }
 
-    void set_taps(const filter_taps& taps) override { d_filter->set_taps(taps); }
+    void set_taps(const filter_taps& taps) override
+    {
+        const std::lock_guard lock(d_taps_mutex);
+        d_filter->set_taps(taps);
+        d_taps = taps;
+    }
+
+    filter_taps taps() const override
+    {
+        const std::lock_guard lock(d_taps_mutex);
+        return d_taps;
+    }
+
     void set_offset(double offset) override { d_filter->set_offset(offset); }
     filter_method method() const override { return d_filter->method(); }
 
@@ -49,6 +61,8 @@ private:
 
     std::size_t d_decimation;
     std::shared_ptr<filter_engine> d_filter;
+    mutable std::mutex d_taps_mutex;
+    filter_taps d_taps;
 };
 
 } // namespace

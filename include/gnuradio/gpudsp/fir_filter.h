@@ -19,6 +19,9 @@ public:
     virtual void set_taps(const filter_taps& taps) = 0;
     virtual void set_offset(double offset) = 0;
     virtual filter_method method() const = 0;
+
+    /// The taps as they were last given.
+    virtual filter_taps taps() const = 0;
 };
 
 } // namespace gr::gpudsp

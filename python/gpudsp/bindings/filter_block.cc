@@ -4,6 +4,8 @@
 #include "blocks.h"
 #include "filter.h"
 
+#include <algorithm>
+
 namespace gr::gpudsp::bindings {
 
 namespace {
@@ -20,6 +22,16 @@ Args:
     sample_rate: Hz, of the input, until an rx_rate tag says otherwise.
     method: direct, fft, or auto for the faster.
     most_taps: Room for set_taps(). 0 gives twice the taps, or 2048 if that is more.)";
+
+py::list to_list(const filter_taps& taps)
+{
+    const bool real =
+        std::all_of(taps.begin(), taps.end(), [](const auto& tap) { return tap.imag() == 0; });
+    py::list numbers;
+    for (const std::complex<double>& tap : taps)
+        numbers.append(real ? py::cast(tap.real()) : py::cast(tap));
+    return numbers;
+}
 
 } // namespace
 
@@ -42,6 +54,9 @@ void bind_filter_block(py::module_& module)
             "set_taps",
             [](fir_filter& block, const py::object& taps) { block.set_taps(to_taps(taps)); },
             "taps"_a, "Replaces the taps from the first output not yet computed.")
+        .def(
+            "taps", [](const fir_filter& block) { return to_list(block.taps()); },
+            "The taps as they were last given: floats if all are real, else complex numbers.")
         .def("set_offset", &fir_filter::set_offset, "offset"_a,
              "Moves the shift, with no jump in phase.")
         .def(

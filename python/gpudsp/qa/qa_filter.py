@@ -134,6 +134,16 @@ def test_a_later_block_sees_the_new_axis_and_no_false_gap(backend):
     assert averager.gaps() == 0
 
 
+def test_it_returns_the_taps_that_it_has():
+    block = gpudsp.fir_filter([0.25, 0.5, 0.25], most_taps=4, backend="cpu")
+    assert block.taps() == [0.25, 0.5, 0.25]
+    assert {type(tap) for tap in block.taps()} == {float}
+    block.set_taps([0.5, 0.5j])
+    with pytest.raises(ValueError, match="taps"):
+        block.set_taps(np.ones(5000))
+    assert block.taps() == [0.5, 0.5j]
+
+
 def test_taps_and_offset_change_while_it_runs(backend):
     block = gpudsp.fir_filter([1.0], 2, 1e5, RATE, backend=backend)
     graph, sink = gr.top_block(), blocks.vector_sink_c()
