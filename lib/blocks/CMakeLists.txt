@@ -8,6 +8,7 @@ add_library(gnuradio-gpudsp SHARED
     cycle_detector_impl.cc
     end_upstream.cc
     message_outlet.cc
+    message_senders.cc
     mimo_detector_impl.cc
     modulation_classifier_impl.cc
     ofdm_demodulator_impl.cc

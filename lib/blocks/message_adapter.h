@@ -2,6 +2,7 @@
 #pragma once
 
 #include "blocks/message_outlet.h"
+#include "blocks/message_senders.h"
 #include "blocks/stream_adapter.h"
 
 namespace gr::gpudsp {
@@ -9,6 +10,19 @@ namespace gr::gpudsp {
 /// A block whose results leave as messages on one port.
 class message_adapter : public stream_adapter
 {
+public:
+    bool start() override
+    {
+        sender_starts(*this);
+        return stream_adapter::start();
+    }
+
+    bool stop() override
+    {
+        sender_stops(*this);
+        return stream_adapter::stop();
+    }
+
 protected:
     message_adapter(const block_options& given, double sample_rate, sample_format format,
                     const std::string& port)

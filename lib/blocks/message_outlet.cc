@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "blocks/message_outlet.h"
 
-#include <gnuradio/block.h>
-#include <gnuradio/block_detail.h>
+#include "blocks/message_senders.h"
+
 #include <gnuradio/block_registry.h>
 
 #include <boost/thread/thread.hpp>
@@ -21,12 +21,6 @@ constexpr std::chrono::seconds patience(2);
 /// For a subscriber that has outlasted our patience. GNU Radio has the same for a port that no
 /// handler reads, and drops the oldest there.
 constexpr std::size_t longest_queue = 8192;
-
-bool has_ended(const gr::basic_block_sptr& subscriber)
-{
-    const auto block = std::dynamic_pointer_cast<gr::block>(subscriber);
-    return !block || !block->detail() || block->detail()->done() || block->finished();
-}
 
 /// Waits while a running subscriber's queue is full. What one that has ended will never read goes.
 void bound_queue(const gr::basic_block_sptr& subscriber, const pmt::pmt_t& port)

@@ -3,6 +3,7 @@
 
 #include "blocks/field_reader.h"
 #include "blocks/field_writer.h"
+#include "blocks/message_block.h"
 #include "blocks/message_outlet.h"
 #include "core/numbers.h"
 
@@ -28,7 +29,7 @@ station_detection read_detection(const pmt::pmt_t& message)
     return detection;
 }
 
-class tag_locator_impl final : public tag_locator
+class tag_locator_impl final : public tag_locator, public message_block, public sends_at_end
 {
 public:
     explicit tag_locator_impl(const locator_config& config)
@@ -38,18 +39,19 @@ public:
     {
         message_port_register_in(d_detections);
         set_msg_handler(d_detections, [this](const pmt::pmt_t& message) { handle(message); });
-        // Messages posted in stop() are lost, so the last fixes go out on the word that ends us.
-        set_msg_handler(pmt::intern("system"), [this](const pmt::pmt_t& message) {
-            while (const pmt::pmt_t waiting = delete_head_nowait(d_detections))
-                handle(waiting);
-            handle(d_drain);
-            system_handler(message);
-        });
+        outlast_senders(*this);
     }
 
     std::uint64_t dropped() const override { return d_dropped; }
 
 private:
+    void senders_ended() override
+    {
+        while (const pmt::pmt_t waiting = delete_head_nowait(d_detections))
+            handle(waiting);
+        handle(d_drain);
+    }
+
     void handle(const pmt::pmt_t& message)
     {
         const bool last = pmt::eq(message, d_drain);

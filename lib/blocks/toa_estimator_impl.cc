@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/gpudsp/toa_estimator.h>
 
+#include "blocks/message_block.h"
 #include "blocks/message_outlet.h"
 #include "blocks/peak_messages.h"
 #include "core/numbers.h"
@@ -13,7 +14,7 @@ namespace gr::gpudsp {
 
 namespace {
 
-class toa_estimator_impl final : public toa_estimator
+class toa_estimator_impl final : public toa_estimator, public message_block
 {
 public:
     explicit toa_estimator_impl(const fsk_signal& signal)

@@ -8,7 +8,7 @@ namespace gr::gpudsp {
 
 /// Turns messages on `detections`, each with the name of its `station`, into messages on
 /// `positions`. A malformed or late message is dropped and counted. What is still waiting comes
-/// out when a sender ends, or on the message `drain`, a symbol.
+/// out when all senders have ended, or on the message `drain`, a symbol.
 class tag_locator : virtual public gr::block
 {
 public:

@@ -3,6 +3,7 @@
 #include <gnuradio/gpudsp/replay_source.h>
 
 #include "blocks.h"
+#include "blocks/message_senders.h"
 
 namespace gr::gpudsp::bindings {
 
@@ -72,6 +73,9 @@ PYBIND11_MODULE(_blocks, module)
     module.def(
         "owners", [](const gr::basic_block& block) { return block.weak_from_this().use_count(); },
         "block"_a, "How many C++ objects keep a block alive. A flowgraph's edges are among them.");
+    module.def("sender_starts", &sender_starts, "sender"_a,
+               "For a Python block's start(): its subscribers then do not end before it does.");
+    module.def("sender_stops", &sender_stops, "sender"_a, "For the same block's stop().");
     bind_stream_block(module);
     bind_replay_source(module);
     bind_radio_source(module);

@@ -12,7 +12,7 @@ from typing import Any
 import pmt
 from gnuradio import gr
 
-from .._blocks import MessageOutlet
+from .._blocks import MessageOutlet, sender_starts, sender_stops
 from ..files import check_writable
 from ..results import Run, Writer
 from ..results.lines import jsonl_writer
@@ -48,6 +48,7 @@ class detection_publisher(gr.basic_block, KeepsFailure):
         self.set_msg_handler(self._port, self.handle)
 
     def start(self) -> bool:
+        sender_starts(self.gateway)
         try:
             self._open()
         except (ValueError, OSError) as failure:
@@ -55,6 +56,7 @@ class detection_publisher(gr.basic_block, KeepsFailure):
         return True
 
     def stop(self) -> bool:
+        sender_stops(self.gateway)
         self._writer = None
         self._opened.close()
         return True
@@ -115,12 +117,14 @@ class detection_source(gr.basic_block, KeepsFailure):
         self._reader: threading.Thread | None = None
 
     def start(self) -> bool:
+        sender_starts(self.gateway)
         self._stopping.clear()
         self._reader = threading.Thread(target=self._follow, daemon=True)
         self._reader.start()
         return True
 
     def stop(self) -> bool:
+        sender_stops(self.gateway)
         self._stopping.set()
         if self._reader:
             self._reader.join()
