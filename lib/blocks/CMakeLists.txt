@@ -29,6 +29,7 @@ add_library(gnuradio-gpudsp SHARED
     tag_tracker_impl.cc
     template_correlator_impl.cc
     toa_estimator_impl.cc
+    vector_sink_copy.cc
     unread_items.cc
 )
 target_link_libraries(gnuradio-gpudsp

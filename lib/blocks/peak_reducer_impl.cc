@@ -3,6 +3,7 @@
 
 #include "blocks/row_adapter.h"
 #include "blocks/stream_tags.h"
+#include "blocks/vector_sink_copy.h"
 #include "core/arguments.h"
 
 #include <gnuradio/io_signature.h>
@@ -50,6 +51,12 @@ public:
         set_tag_propagation_policy(TPP_DONT);
     }
 
+    bool start() override
+    {
+        d_display_copy.attach(*detail());
+        return true;
+    }
+
     int work(int rows, gr_vector_const_void_star& inputs, gr_vector_void_star& outputs) override
     {
         const auto* in = static_cast<const float*>(inputs[0]);
@@ -57,6 +64,7 @@ public:
         for (int row = 0; row < rows; ++row, in += d_input_size)
             for (std::size_t i = 0; i < d_output_size; ++i)
                 *out++ = maximum(in + first_of(i), in + first_of(i + 1));
+        d_display_copy.leave(outputs, rows);
 
         std::vector<gr::tag_t> tags;
         get_tags_in_window(tags, 0, 0, rows);
@@ -89,6 +97,7 @@ private:
 
     const pmt::pmt_t d_alpha_axis = pmt::intern("alpha_axis");
     std::size_t d_input_size, d_output_size;
+    vector_sink_copy d_display_copy;
 };
 
 } // namespace

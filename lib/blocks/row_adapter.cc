@@ -77,7 +77,8 @@ void row_adapter::adopt(std::shared_ptr<row_engine> engine, int required_outputs
 
 bool row_adapter::start()
 {
-    d_slice = 0; // unlock() rewinds the output buffers, so a row that was half copied begins again.
+    d_slice = 0; // A row that was half copied begins again, as its buffer may be a new one.
+    d_display_copy.attach(*detail());
     return stream_adapter::start();
 }
 
@@ -103,6 +104,7 @@ int row_adapter::deliver(int room, gr_vector_void_star& outputs)
             d_row = 0;
         }
     }
+    d_display_copy.leave(outputs, written);
     return static_cast<int>(written);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "blocks/stream_adapter.h"
+#include "blocks/vector_sink_copy.h"
 #include "core/device.h"
 #include "core/numbers.h"
 
@@ -72,6 +73,7 @@ private:
     std::shared_ptr<row_engine> d_engine;
     std::vector<std::size_t> d_row_sizes;
     std::unique_ptr<device> d_memory; ///< Copies rows straight into the output buffers.
+    vector_sink_copy d_display_copy;
     std::optional<row_batch> d_batch;
     std::vector<std::uint64_t> d_clipped;
     std::size_t d_row = 0;   ///< The first row of d_batch that has not left.

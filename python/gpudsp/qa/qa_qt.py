@@ -3,14 +3,16 @@
 
 import gc
 import sys
+import time
 
 import numpy as np
 import pmt
 import pytest
-from gnuradio import gr
+from block_rig import Feed
+from gnuradio import gpudsp, gr
 
 from installation import output
-from support import run, source, until
+from support import Rows, run, source, tone, until, wait
 
 QtWidgets = pytest.importorskip("PyQt5.QtWidgets")
 pytest.importorskip("pyqtgraph")
@@ -131,6 +133,47 @@ def test_a_table_lists_the_latest_detections_to_the_nanosecond():
         ["", "", ""],
     ]
     assert table.rowCount() == 2
+
+
+def trace_peak(widget):
+    """How far across the plot the highest point of a Vector Sink's blue trace is, from 0 to 1."""
+    application.processEvents()
+    image = widget.grab().toImage()
+    pixels = np.frombuffer(image.bits().asstring(image.byteCount()), np.uint8)
+    blue, green, red = pixels.reshape(image.height(), -1, 4).T[:3]
+    x, y = np.nonzero((blue > 200) & (green < 80) & (red < 80))
+    return (x[y.argmin()] - x.min()) / np.ptp(x) if len(x) and np.ptp(y) > 20 else np.nan
+
+
+@pytest.mark.parametrize("reduced", [False, True], ids=["averager", "peak_reducer"])
+def test_gnu_radios_vector_sink_shows_each_spectrum_as_it_comes(backend, reduced):
+    qtgui = pytest.importorskip("gnuradio.qtgui")
+    from PyQt5 import sip
+
+    size, places = 256, [0.25, 0.75, 0.5, 0.125]
+    x = np.concatenate([tone(size, place - 0.5, 0.1) for place in places])
+    chain = [feed := Feed(x), gpudsp.spectrum_averager(size, 1, backend=backend)]
+    chain += [gpudsp.peak_reducer(size, size)] * reduced
+    display = qtgui.vector_sink_f(size, 0, 1, "", "", "")
+    display.set_y_axis(-300, 0)
+    display.disable_legend()
+    widget = sip.wrapinstance(display.qwidget(), QtWidgets.QWidget)
+    widget.resize(600, 300)
+    widget.show()
+    graph, beside = gr.top_block(), Rows(size)
+    graph.connect(*chain, display)
+    graph.connect(chain[-1], beside)
+    feed.allowed = 0
+    graph.start()
+    try:
+        for place in places:
+            time.sleep(0.15)  # The sink skips what comes within 0.1 s of its last picture.
+            feed.allowed += size
+            until(lambda place=place: abs(trace_peak(widget) - place) < 0.02, 10)
+    finally:
+        feed.allowed = len(x)
+        wait(graph)
+    assert list(beside.rows.argmax(axis=1) / size) == places
 
 
 @pytest.mark.parametrize(
