@@ -7,6 +7,8 @@ add_library(gnuradio-gpudsp SHARED
     fsk_receiver_impl.cc
     cycle_detector_impl.cc
     end_upstream.cc
+    input_aligner.cc
+    kept_buffers.cc
     message_outlet.cc
     message_senders.cc
     mimo_detector_impl.cc
@@ -30,7 +32,6 @@ add_library(gnuradio-gpudsp SHARED
     template_correlator_impl.cc
     toa_estimator_impl.cc
     vector_sink_copy.cc
-    unread_items.cc
 )
 target_link_libraries(gnuradio-gpudsp
     PUBLIC gpudsp-engines gnuradio::gnuradio-runtime

@@ -56,7 +56,7 @@ private:
     {
         row_adapter::segment_begins(from_start);
         if (!from_start)
-            d_filter->resume_at(origin() + samples_lost());
+            d_filter->resume_at(unbroken_origin());
     }
 
     std::size_t d_decimation;

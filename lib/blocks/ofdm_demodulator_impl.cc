@@ -29,7 +29,7 @@ private:
     {
         row_adapter::segment_begins(from_start);
         const std::int64_t length = d_config.subframe_samples();
-        const std::int64_t ahead = d_start - static_cast<std::int64_t>(origin() + samples_lost());
+        const std::int64_t ahead = d_start - static_cast<std::int64_t>(unbroken_origin());
         d_engine->set_start(ahead >= 0 ? ahead : (ahead % length + length) % length);
     }
 

@@ -9,6 +9,7 @@
 #include <gnuradio/io_signature.h>
 
 #include <chrono>
+#include <utility>
 
 namespace gr::gpudsp {
 
@@ -28,6 +29,9 @@ public:
     bool start() override
     {
         const gr::buffer_sptr ring = detail()->output(0);
+        if (std::exchange(d_ring, ring).lock() == ring)
+            return true; // After unlock(), the stream goes on.
+        d_sent = 0;
         const std::size_t bytes = ring->bufsize() * d_item_size;
         d_written_once = !d_copy && bytes % d_pattern.size() == 0;
         if (d_written_once)
@@ -38,7 +42,7 @@ public:
 
     int work(int room, gr_vector_const_void_star&, gr_vector_void_star& outputs) override
     {
-        const std::uint64_t sent = nitems_written(0);
+        const std::uint64_t sent = d_sent;
         if (sent >= d_count)
             return WORK_DONE;
         if (d_progress.second == 0)
@@ -46,6 +50,7 @@ public:
         const std::size_t items = std::min<std::uint64_t>(room, d_count - sent);
         if (!d_written_once)
             write(static_cast<char*>(outputs[0]), sent * d_item_size, items * d_item_size);
+        d_sent += items;
         return static_cast<int>(items);
     }
 
@@ -81,6 +86,8 @@ private:
     std::size_t d_item_size;
     std::uint64_t d_count;
     bool d_copy;
+    std::weak_ptr<gr::buffer> d_ring;
+    std::uint64_t d_sent = 0;
     bool d_written_once = false;
     std::pair<double, std::uint64_t> d_progress;
 };

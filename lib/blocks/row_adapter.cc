@@ -244,6 +244,12 @@ void row_adapter::tag_seen(const gr::tag_t& tag)
                        most_waiting_tags);
 }
 
+void row_adapter::tags_lost(std::uint64_t position)
+{
+    while (!d_waiting_tags.empty() && d_waiting_tags.back().offset >= position)
+        d_waiting_tags.pop_back();
+}
+
 void row_adapter::segment_begins(bool from_start)
 {
     d_first_of_segment = true;

@@ -61,6 +61,7 @@ private:
     int deliver(int room, gr_vector_void_star& outputs) final;
     bool holds_result() const final { return d_batch.has_value(); }
     void tag_seen(const gr::tag_t& tag) final;
+    void tags_lost(std::uint64_t position) final;
 
     bool collect_batch();
     std::size_t copy_rows(std::size_t room, std::size_t written, gr_vector_void_star& outputs);

@@ -2,7 +2,6 @@
 #include "blocks/stream_adapter.h"
 
 #include "blocks/end_upstream.h"
-#include "blocks/unread_items.h"
 #include "core/arguments.h"
 #include "core/numbers.h"
 
@@ -50,6 +49,8 @@ void stream_adapter::set_center_frequency(double frequency)
 void stream_adapter::take_requests()
 {
     const std::lock_guard lock(d_mutex);
+    if (d_requested.sample_rate)
+        d_inputs.set_sample_rate(*d_requested.sample_rate);
     d_radio.request(d_taken, std::exchange(d_requested, {}));
 }
 
@@ -79,35 +80,34 @@ bool stream_adapter::check_topology(int, int)
     // the one way to ask for a large buffer without losing the stream's tail; start() undoes it.
     set_relative_rate(1, wanted_ring_items() / 2 - 2);
     note_unread_input();
+    d_buffers.save(*this);
     return true;
 }
 
-/// unlock() calls check_topology() after every block has stopped, and empties the buffers next.
+/// unlock() calls check_topology() after every block has stopped, and rewires them next.
 void stream_adapter::note_unread_input()
 {
-    const gr::buffer_reader_sptr reader = d_readers.empty() ? nullptr : d_readers[0].lock();
-    if (!reader || d_phase == phase::ended)
+    if (d_phase == phase::ended || d_run.lock() != detail())
         return;
-    const std::uint64_t arrived = d_consumed + unread_items(*reader);
-    read_tags(arrived);
-    d_lost_at_unlock = std::max(arrived, d_taken) - d_taken + items_under_way(*reader);
+    for (std::size_t port = 0; port < d_readers.size(); ++port)
+        if (const gr::buffer_reader_sptr reader = d_readers[port].lock())
+            note_input(static_cast<int>(port), reader->items_available());
+    follow_tags();
 }
 
 bool stream_adapter::start()
 {
     set_relative_rate(1, 1);
     try {
-        // unlock() restarts the block on the same readers, and the stream goes on.
-        bool same_stream = d_phase != phase::ended && !d_readers.empty();
-        d_readers.resize(detail()->ninputs());
-        for (int i = 0; i < detail()->ninputs(); ++i) {
-            same_stream = same_stream && d_readers[i].lock() == detail()->input(i);
-            d_readers[i] = detail()->input(i);
-        }
-        if (same_stream)
+        d_buffers.restore(*this, *d_logger);
+        // unlock() restarts the block with the same detail, and the stream goes on.
+        if (std::exchange(d_run, detail()).lock() == detail() && d_phase != phase::ended)
             resume_stream();
         else
             begin_stream();
+        d_readers.clear();
+        for (int port = 0; port < detail()->ninputs(); ++port)
+            d_readers.emplace_back(detail()->input(port));
         pin_buffers();
     } catch (const std::exception& cause) {
         fail(cause);
@@ -122,9 +122,11 @@ void stream_adapter::begin_stream()
     lock.unlock();
     job().reset();
     d_phase = phase::streaming;
-    d_consumed = d_taken = d_tags_read = 0;
+    d_taken = d_before_first = 0;
+    d_seam = {};
     d_radio.restart();
     d_radio.read_from(*detail()->input(0));
+    d_inputs.restart(detail()->ninputs(), clock().sample_rate());
     d_watch.attach(job());
     d_watch.take(); // What an unfinished stream left.
     d_samples_read = d_gaps = d_samples_lost = d_retunes = d_not_finite = 0;
@@ -132,10 +134,20 @@ void stream_adapter::begin_stream()
     segment_begins(true);
 }
 
+/// An input that was connected anew has lost what waited in its old buffer, which is a gap.
 void stream_adapter::resume_stream()
 {
-    d_radio.drop(d_taken, d_lost_at_unlock);
-    d_consumed = d_tags_read = d_taken;
+    std::vector<std::size_t> emptied;
+    for (std::size_t port = 0; port < d_readers.size(); ++port) {
+        const gr::buffer_reader_sptr reader = detail()->input(port);
+        if (d_readers[port].lock() != reader || !kept_buffers::can_keep(*reader->buffer()))
+            emptied.push_back(port);
+    }
+    if (emptied.empty() || (d_taken == 0 && d_inputs.arrived(emptied[0]) == 0))
+        return;
+    d_radio.drop(d_taken, d_inputs.lose(emptied, d_taken));
+    d_seam.gap = true;
+    tags_lost(d_taken);
 }
 
 void stream_adapter::pin_buffers()
@@ -166,7 +178,7 @@ bool stream_adapter::stop()
         if (d_phase == phase::ended)
             job().reset();
         else
-            while (d_origin + job().released() < d_taken)
+            while (released() < d_taken)
                 job().wait();
     } catch (const std::exception& cause) {
         fail(cause);
@@ -187,22 +199,26 @@ void stream_adapter::forecast(int, gr_vector_int& required)
     bool call_now = true;
     try {
         call_now = d_phase != phase::streaming || holds_result() || job().busy() ||
-                   d_taken > d_consumed + 1 || d_taken >= d_end_after || upstream_ended();
+                   d_taken >= d_end_after || upstream_ended();
     } catch (const std::exception& cause) {
         fail(cause);
     }
-    std::fill(required.begin(), required.end(),
-              call_now ? 1 : static_cast<int>(d_taken - d_consumed) + 1);
+    for (std::size_t port = 0; port < required.size() && !call_now; ++port) {
+        required[port] = static_cast<int>(d_inputs.held(port, d_taken)) + 1;
+        call_now = required[port] > 2;
+    }
+    if (call_now)
+        std::fill(required.begin(), required.end(), 1);
 }
 
 /// Whether an input has ended, and all of it has been taken.
 bool stream_adapter::upstream_ended() const
 {
-    const auto taken = static_cast<int>(d_taken - d_consumed);
     for (int i = 0; i < detail()->ninputs(); ++i) {
         const gr::buffer_reader_sptr reader = detail()->input(i);
         const gr::thread::scoped_lock lock(*reader->mutex());
-        if (reader->done() && reader->items_available() <= taken)
+        const auto available = static_cast<std::uint64_t>(reader->items_available());
+        if (reader->done() && available <= d_inputs.index_of(i, d_taken))
             return true;
     }
     return false;
@@ -238,23 +254,20 @@ int stream_adapter::serve(int room, const gr_vector_int& available,
                           const gr_vector_const_void_star& inputs, gr_vector_void_star& outputs)
 {
     const std::uint64_t last = std::max(d_end_after.load(), d_taken);
-    const std::uint64_t end =
-        std::min(last, d_consumed + *std::min_element(available.begin(), available.end()));
-    read_tags(end);
+    for (std::size_t port = 0; port < available.size(); ++port)
+        note_input(static_cast<int>(port), available[port]);
+    follow_tags();
     take_requests();
-    const bool took = d_phase == phase::streaming && take_input(inputs, end);
-    if (d_phase == phase::streaming && d_taken == end && (end == last || upstream_ended())) {
+    const bool took = d_phase == phase::streaming && take_input(inputs, last);
+    if (d_phase == phase::streaming &&
+        (d_taken == last || (d_taken == d_inputs.end() && upstream_ended()))) {
+        if (d_taken < last && d_inputs.never_met())
+            throw std::runtime_error(name() + ": by rx_time, the inputs have no time in common");
         job().drain();
         d_phase = phase::ending_stream;
     }
     const int produced = deliver(room, outputs);
-
-    const std::uint64_t reusable = std::min(d_origin + job().released(), d_taken - 1);
-    const bool freed = d_taken > 0 && reusable > d_consumed;
-    if (freed) {
-        consume_each(static_cast<int>(reusable - d_consumed));
-        d_consumed = reusable;
-    }
+    const bool freed = consume_released();
     d_samples_read = d_taken;
     count_non_finite();
 
@@ -272,33 +285,83 @@ int stream_adapter::serve(int room, const gr_vector_int& available,
     return produced;
 }
 
-void stream_adapter::read_tags(std::uint64_t end)
+std::uint64_t stream_adapter::released() { return std::min(d_origin + job().released(), d_taken); }
+
+bool stream_adapter::consume_released()
 {
-    if (end <= d_tags_read)
+    const std::uint64_t position = released();
+    bool freed = false;
+    for (int port = 0; port < detail()->ninputs(); ++port) {
+        const std::uint64_t items = d_inputs.consume(port, position, d_taken);
+        consume(port, static_cast<int>(items));
+        freed = freed || items > 0;
+    }
+    return freed;
+}
+
+/// Tells the aligner of the items in an input's buffer, and of their tags.
+void stream_adapter::note_input(int port, std::uint64_t available)
+{
+    const std::uint64_t begin = d_inputs.arrived(port);
+    const std::uint64_t end = d_inputs.consumed(port) + available;
+    if (end <= begin)
         return;
     // GNU Radio's counters restart at unlock(); ours do not.
-    const std::uint64_t shift = d_consumed - nitems_read(0);
-    get_tags_in_range(d_scratch_tags, 0, d_tags_read - shift, end - shift);
-    d_tags_read = end;
+    const std::uint64_t shift = d_inputs.consumed(port) - nitems_read(port);
+    get_tags_in_range(d_scratch_tags, port, begin - shift, end - shift);
     for (gr::tag_t& tag : d_scratch_tags) {
         tag.offset += shift;
-        if (radio_state::is_radio_tag(tag) && !d_radio.announce(tag)) {
-            if (!std::exchange(d_warned_of_bad_tag, true))
-                d_logger->warn("ignoring a malformed {} tag: {}", pmt::write_string(tag.key),
-                               pmt::write_string(tag.value));
-            continue;
-        }
-        tag_seen(tag);
+        if (!radio_state::is_radio_tag(tag) || radio_state().read(tag))
+            d_inputs.announce(port, tag);
+        else if (!std::exchange(d_warned_of_bad_tag, true))
+            d_logger->warn("ignoring a malformed {} tag: {}", pmt::write_string(tag.key),
+                           pmt::write_string(tag.value));
+    }
+    d_inputs.arrive(port, end);
+}
+
+void stream_adapter::follow_tags()
+{
+    while (const std::optional<gr::tag_t> tag = d_inputs.next_tag()) {
+        if (radio_state::is_radio_tag(*tag))
+            d_radio.announce(*tag);
+        tag_seen(*tag);
     }
 }
 
-bool stream_adapter::take_input(const gr_vector_const_void_star& inputs, std::uint64_t end)
+/// Whether there is more to take, once all that was known to be in step has been taken.
+bool stream_adapter::align_inputs()
+{
+    if (detail()->ninputs() == 1)
+        return false;
+    const std::optional<input_aligner::seam> seam = d_inputs.align(released() == d_taken);
+    if (!seam)
+        return false;
+    if (seam->gap || seam->retune || seam->dropped > 0)
+        d_radio.drop(d_taken, seam->dropped);
+    d_seam.gap = d_seam.gap || seam->gap;
+    d_seam.retune = seam->retune;
+    d_before_first += seam->before_first;
+    follow_tags();
+    return true;
+}
+
+radio_follower::effect stream_adapter::next_effect() const
+{
+    radio_follower::effect change = d_radio.next_effect();
+    change.gap = change.gap || d_seam.gap;
+    change.retune = change.retune || d_seam.retune;
+    return change;
+}
+
+bool stream_adapter::take_input(const gr_vector_const_void_star& inputs, std::uint64_t last)
 {
     const std::uint64_t before = d_taken;
-    while (d_taken < end) {
+    while (d_taken < last && (d_taken < d_inputs.end() || align_inputs())) {
+        const std::uint64_t end = std::min(last, d_inputs.end());
         const std::uint64_t limit = std::min(end, d_radio.next_position().value_or(end));
         if (limit == d_taken) {
-            if (const auto change = d_radio.next_effect(); change.gap || change.retune) {
+            if (const auto change = next_effect(); change.gap || change.retune) {
                 job().drain();
                 d_phase = phase::ending_segment;
                 break;
@@ -310,9 +373,10 @@ bool stream_adapter::take_input(const gr_vector_const_void_star& inputs, std::ui
             d_taken = std::min(limit, d_origin);
             continue;
         }
-        samples offered{{}, limit - d_consumed};
-        std::copy(inputs.begin(), inputs.end(), offered.data.begin());
-        offered = offered.after(d_taken - d_consumed, job().info());
+        samples offered{{}, limit - d_taken};
+        for (std::size_t port = 0; port < inputs.size(); ++port)
+            offered.data[port] = static_cast<const char*>(inputs[port]) +
+                                 d_inputs.index_of(port, d_taken) * job().info().item_size_of(port);
         const std::size_t taken = job().submit(offered);
         if (taken == 0)
             break;
@@ -334,7 +398,8 @@ void stream_adapter::count_non_finite()
 
 void stream_adapter::begin_segment()
 {
-    const radio_follower::effect change = d_radio.next_effect();
+    const radio_follower::effect change = next_effect();
+    d_seam = {};
     if (change.gap) {
         d_samples_lost += std::llround(std::clamp(change.jump, 0.0, 1e18));
         if (is_power_of_two(++d_gaps))

@@ -5,6 +5,8 @@
 #include <gnuradio/gpudsp/engine/stream_engine.h>
 #include <gnuradio/gpudsp/stream_block.h>
 
+#include "blocks/input_aligner.h"
+#include "blocks/kept_buffers.h"
 #include "blocks/non_finite_watch.h"
 #include "blocks/radio_follower.h"
 
@@ -14,8 +16,8 @@
 namespace gr::gpudsp {
 
 /// Runs an engine as a GNU Radio block: sizes and pins the buffers, consumes input once the
-/// engine has released it, follows the radio's tags, drains at the end, and turns exceptions into
-/// an orderly stop. A block adds how results leave.
+/// engine has released it, aligns the inputs, follows the radio's tags, drains at the end, and
+/// turns exceptions into an orderly stop. A block adds how results leave.
 ///
 /// A gap or a retune ends a segment: the engine is drained and reset, so it only ever sees an
 /// unbroken stream. Positions here count from the start of the flowgraph; an engine's count from
@@ -50,6 +52,10 @@ protected:
     const engine_options& options() const { return d_engine_options; }
 
     std::uint64_t origin() const { return d_origin; }
+
+    /// What origin() would be if nothing had been lost since the first input began.
+    std::uint64_t unbroken_origin() const { return d_origin + d_samples_lost - d_before_first; }
+
     const sample_clock& clock() const { return d_radio.clock(); }
     std::optional<double> center_frequency() const { return d_radio.frequency(); }
 
@@ -68,8 +74,11 @@ private:
     /// The engine is idle and reset when this is called, so it may be replaced.
     virtual void sample_rate_changed(double) {}
 
-    /// Called for every tag on the first input, in order, with its position as its offset.
+    /// Called for every tag of the aligned stream, in order, with its position as its offset.
     virtual void tag_seen(const gr::tag_t&) {}
+
+    /// The samples of the tags seen from `position` on will never come.
+    virtual void tags_lost(std::uint64_t /*position*/) {}
 
     /// A new segment begins. If `from_start`, positions begin again and held results are void.
     virtual void segment_begins(bool /*from_start*/) {}
@@ -83,8 +92,13 @@ private:
               gr_vector_void_star& outputs);
     bool upstream_ended() const;
     void take_requests();
-    void read_tags(std::uint64_t end);
-    bool take_input(const gr_vector_const_void_star& inputs, std::uint64_t end);
+    void note_input(int port, std::uint64_t available);
+    void follow_tags();
+    bool align_inputs();
+    bool take_input(const gr_vector_const_void_star& inputs, std::uint64_t last);
+    bool consume_released();
+    std::uint64_t released();
+    radio_follower::effect next_effect() const;
     void count_non_finite();
     void note_unread_input();
     void begin_segment();
@@ -99,17 +113,19 @@ private:
     double d_settling_time;
 
     phase d_phase = phase::streaming;
-    std::uint64_t d_consumed = 0; ///< Given back to GNU Radio.
-    std::uint64_t d_taken = 0;    ///< Submitted, or discarded while settling.
+    std::uint64_t d_taken = 0; ///< Submitted, or discarded while settling.
     std::uint64_t d_origin = 0;
-    std::uint64_t d_tags_read = 0;
+    input_aligner d_inputs{*d_logger};
+    input_aligner::seam d_seam; ///< At d_taken, until the segment that it begins has begun.
+    std::uint64_t d_before_first = 0;
     radio_follower d_radio;
     non_finite_watch d_watch;
     std::vector<gr::tag_t> d_scratch_tags;
 
+    std::weak_ptr<gr::block_detail> d_run;
     std::vector<std::weak_ptr<gr::buffer_reader>> d_readers;
+    kept_buffers d_buffers;
     std::vector<std::shared_ptr<void>> d_pins;
-    std::uint64_t d_lost_at_unlock = 0;
 
     std::atomic<std::uint64_t> d_samples_read{0}, d_gaps{0}, d_samples_lost{0}, d_retunes{0};
     std::atomic<std::uint64_t> d_not_finite{0};

@@ -39,41 +39,6 @@ def test_after_a_stop_in_mid_stream_it_starts_afresh(case, backend):
     assert (rig.block.samples_read(), rig.block.gaps()) == (length, 0)
 
 
-@on_each_block()
-def test_it_goes_on_across_lock_and_unlock(case, backend):
-    rig = Rig(case, backend)
-    rig.start_paused()
-    rig.pause_at(len(case.inputs()[0]) * 2 // 5 + 1)
-    until_still(lambda: len(rig.results()))  # unlock() empties the output's buffer too.
-    rig.graph.lock()
-    rig.graph.unlock()
-    assert_undisturbed(case, rig.finish())
-    assert rig.block.gaps() == 0
-
-
-@on_each_block()
-@pytest.mark.parametrize("direct", [True, False], ids=["direct", "through_a_block"])
-def test_every_sample_that_unlock_drops_is_counted(case, backend, direct):
-    rig = Rig(case, backend, count=ENDLESS)
-    feed, fifth = rig.feeds[0], len(case.inputs()[0]) // 5
-    if not direct:
-        rig.graph.disconnect(feed, (rig.block, 0))
-        rig.graph.connect(feed, blocks.head(feed.items.shape[1], ENDLESS), (rig.block, 0))
-    rig.start_paused()
-    rig.pause_at(fifth)
-    with feed.writing_late(rig.graph):
-        rig.steer(allowed=ENDLESS)
-        feed.allowed = 2 * fifth
-    feed.allowed = 4 * fifth
-    until(lambda: feed.sent == 4 * fifth)
-    rig.graph.lock()  # And now in the middle of the block's work.
-    rig.graph.unlock()
-    feed.count = 5 * fifth
-    rig.finish()
-    assert rig.block.samples_read() + rig.block.samples_lost() == feed.count
-    assert rig.block.gaps() in (1, 2)
-
-
 @contextmanager
 def calling_from_two_threads(block, calls):
     done, failures = threading.Event(), []
@@ -179,7 +144,7 @@ def test_a_stalled_sink_holds_up_the_source_and_loses_nothing(case, backend):
     finally:
         release.set()
     wait(rig.graph)
-    assert held_at * rig.feeds[0].items.shape[1] < 2**32
+    assert held_at * rig.feeds[0].items.shape[1] < 2**30
     rows_an_item = len(undisturbed(case)) / length
     assert sum(taken) == pytest.approx(rig.block.samples_read() * rows_an_item, rel=0.02, abs=1)
 

@@ -60,7 +60,7 @@ def test_the_input_buffer_is_large(backend):
     assert head.room >= 2**20  # A source is offered half of the buffer; the default is 64 KiB.
 
 
-def test_a_retune_and_an_overflow_in_what_unlock_drops_still_hold(backend):
+def test_a_retune_and_an_overflow_in_what_rewiring_drops_still_hold(backend):
     graph, block, sink = gr.top_block(), averager(backend), Rows(SIZE)
     head = Feed(noise(4000), tags=[tag(0, "rx_time", (EPOCH, 0.0)), tag(0, "rx_freq", 1e6)])
     head.allowed = STRIDE
@@ -70,10 +70,14 @@ def test_a_retune_and_an_overflow_in_what_unlock_drops_still_hold(backend):
     with head.writing_late(graph):
         head.allowed = 1000
         head.tags = [tag(600, "rx_time", (EPOCH + 5, 0.0)), tag(700, "rx_freq", 2e6)]
+        head.tags.append(tag(800, "lost", True))
+        graph.disconnect(head, block)
+        graph.connect(head, blocks.copy(8), block)
     head.allowed = 4000
     wait(graph)
     assert (seconds(sink.tags)[1], sink.tags[1]["rx_freq"]) == pytest.approx((5.4, 2e6))
     assert (block.gaps(), block.retunes(), block.samples_lost()) == (1, 1, 5400 - STRIDE)
+    assert not any("lost" in row for row in sink.tags)
 
 
 def test_a_row_that_is_half_copied_at_lock_comes_out_whole(backend):
