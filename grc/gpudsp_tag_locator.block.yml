@@ -142,7 +142,7 @@ documentation: |-
   Stations and Beacons map names to (latitude, longitude, height), in degrees and metres on WGS84.
   A beacon's name is that of its code. A Height Sigma of 0 fixes tags at the Tag Height.
 
-  Positions come Max Delay + Clock Span seconds behind the detections. The rest come when a sender
-  ends, or on the symbol drain.
+  Positions come Max Delay + Clock Span seconds behind the detections. The rest come when all
+  senders have ended, or on the symbol drain.
 
 file_format: 1

@@ -20,7 +20,7 @@ sample_rate, and each bin holds the largest |S| that falls in it.
 Args:
     channels: Samples in a frame, a power of two from 16 to 1024.
     frames: Frames in a window, a power of two from 16 to 4096.
-    window: rectangular, hann, hamming, blackman_harris, flattop, kaiser, kaiser:BETA, or taps.
+    window: A name such as hann, blackman_harris, flattop or kaiser:BETA, or taps.
     conjugate: Give the conjugate spectral correlation, which shows twice a BPSK carrier.
     coherence: Divide by the levels of the two channels, which gives 0 to 1.
     frequency_bins: Rows of the surface, up to 2 * channels; 0 for no surface.

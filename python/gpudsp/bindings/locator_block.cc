@@ -13,7 +13,8 @@ void bind_locator_block(py::module_& module)
         module, "tag_locator", R"(Turns several stations' `detections` into `positions`.
 
 A detection needs station, code, time_seconds, time_fraction and time_sigma. What is still waiting
-comes out when a sender ends, or on the symbol `drain`. read_site gives the arguments from a file.
+comes out when all senders have ended, or on the symbol `drain`. read_site gives the arguments from
+a file.
 
 Args:
     stations: Maps names to (latitude, longitude, height), in degrees and metres on WGS84. A fourth

@@ -17,7 +17,7 @@ Args:
     fft_size: Samples in a frame, 16 to 2**24.
     averages: Frames in an output.
     overlap: Fraction of a frame shared with the next, at least 0 and below 1.
-    window: rectangular, hann, hamming, blackman_harris, flattop, kaiser, kaiser:BETA, or taps.
+    window: A name such as hann, blackman_harris, flattop or kaiser:BETA, or taps.
     scaling: power, density (per hertz), rms or amplitude.
     decibels: Give dB relative to full scale, never below -300.
     sample_rate: Hz, until an rx_rate tag says otherwise.
