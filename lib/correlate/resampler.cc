@@ -5,7 +5,7 @@
 
 namespace gr::gpudsp {
 
-filter_shape low_pass(double cutoff)
+impulse_response low_pass(double cutoff)
 {
     const double reach = 4.5 / cutoff;
     return {reach, [=](double t) {
@@ -15,13 +15,13 @@ filter_shape low_pass(double cutoff)
             }};
 }
 
-filter_shape boxcar(double length)
+impulse_response boxcar(double length)
 {
     const double reach = (length + 1) / 2;
     return {reach, [=](double t) { return std::min(reach - std::abs(t), 1.0) / length; }};
 }
 
-resampler::resampler(device& on, const filter_shape& filter, double ratio, double frequency,
+resampler::resampler(device& on, const impulse_response& filter, double ratio, double frequency,
                      double first)
     : d_passes(make_for_backend<pass_runner>(on))
 {

@@ -8,24 +8,24 @@
 namespace gr::gpudsp {
 
 /// An even impulse response, as a function of input samples from its centre.
-struct filter_shape {
+struct impulse_response {
     double reach; ///< It is 0 beyond this.
     std::function<double(double)> at;
 };
 
 /// A low-pass filter that is down by 6 dB at `cutoff` cycles a sample, flat to four fifths of
 /// that, and down by 50 dB from six fifths on.
-filter_shape low_pass(double cutoff);
+impulse_response low_pass(double cutoff);
 
 /// The mean over `length` samples, whole or not.
-filter_shape boxcar(double length);
+impulse_response boxcar(double length);
 
 /// Moves a frequency of a stream to 0, filters it, and takes values at any even spacing.
 class resampler
 {
 public:
     /// Output j lies at `first + j * ratio` in the input. `frequency` is in cycles a sample.
-    resampler(device& on, const filter_shape& filter, double ratio, double frequency,
+    resampler(device& on, const impulse_response& filter, double ratio, double frequency,
               double first = 0);
 
     /// The input that `outputs` read.
