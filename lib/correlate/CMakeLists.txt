@@ -5,6 +5,8 @@ gpudsp_engine_sources(
     correlator_bank_cuda.cu demodulator_cuda.cu search_cuda.cu
     carriers.cc packet_fitter.cc recorded_template.cc replica_fitter.cc
     qa_coherent.cc qa_tag_kinds.cc qa_code_search.cc qa_demodulator.cc qa_detection.cc)
+gpudsp_engine_sources(dc_cpu.cc dc_cuda.cu dc_estimator.cc qa_dc_offset.cc)
+gpudsp_engine_sources(ghost_filter.cc qa_similar_codes.cc)
 gpudsp_engine_sources(
     false_alarms.cc template_engine.cc template_passes_cpu.cc template_passes_cuda.cu
     template_plan.cc template_search.cc qa_templates.cc

@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include <gnuradio/gpudsp/engine/code_search.h>
+#include <gnuradio/gpudsp/engine/search_cuts.h>
 
 #include "core/pipelined_engine.h"
 #include "correlate/carriers.h"
+#include "correlate/dc_estimator.h"
+#include "correlate/ghost_filter.h"
 #include "correlate/packet_fitter.h"
 #include "correlate/peak_selector.h"
 #include "correlate/psk_search.h"
 #include "correlate/window_search.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace gr::gpudsp {
 
@@ -24,9 +27,13 @@ public:
         : pipelined_engine({options.backend, options.threads}, owner),
           d_plan(plan_search(config, backend(), owner)), d_roster(config, d_plan, owner),
           d_book(backend(), config, d_plan), d_search(backend(), d_plan, d_book, input),
+          d_ghosts(d_book.config(), d_plan.longest, ghost_filter::correlated::d),
           d_selector(d_plan, d_book), d_changed_in(config.codes.size())
     {
         choose_all();
+        if (input == search_input::samples)
+            d_dc.emplace(backend(), plan_dc(config.signal, d_plan.carriers),
+                         d_plan.extent(geometry().bank.windows) + 2 * demod_framing::size);
         if (config.refine == refinement::coherent)
             d_fitter.emplace(config, options.threads);
         pipeline_shape shape{sizeof(float), 2, d_plan.extent(1),
@@ -34,7 +41,7 @@ public:
         if (input == search_input::samples) {
             shape.item_size = item_size(config.signal.format);
             shape.inputs = 1;
-            shape.span += 2 * demod_framing::size;
+            shape.span += 2 * demod_framing::size + d_dc->opening();
         }
         open_pipeline(shape);
     }
@@ -52,11 +59,13 @@ public:
         };
         peaks.erase(std::remove_if(peaks.begin(), peaks.end(), is_void), peaks.end());
         if (d_fitter)
-            d_fitter->refit(peaks, d_book.config().codes,
-                            static_cast<const char*>(result.data) + made.samples_at, made.samples);
+            d_fitter->refit(peaks, d_book.config().codes, samples_in(result.data, made));
         for (const code_peak& peak : peaks)
+            d_ghosts.add(peak);
+        // Ghosts go first, since one may be stronger than an overlapping packet of its own code.
+        for (const code_peak& peak : d_ghosts.settle(made.searched, d_roster.threshold()))
             d_selector.add(peak);
-        return &d_selector.settle(made.searched);
+        return &d_selector.settle(d_ghosts.settled(made.searched));
     }
 
     void set_criterion(const code_search_config& config) override
@@ -74,7 +83,7 @@ private:
         std::int64_t stream_end;    ///< As far as it is known.
         std::uint64_t edition;      ///< Of the codes that were searched for.
         stretch samples{};          ///< Those that follow the peaks, for coherent refinement.
-        std::size_t samples_at = 0; ///< Bytes into the result.
+        std::size_t samples_at = 0; ///< Bytes into the result. Their DC offsets end here.
     };
 
     const search_geometry& geometry() const { return d_plan.geometry; }
@@ -88,7 +97,7 @@ private:
     std::size_t largest_result() const
     {
         const std::size_t samples = d_fitter ? d_plan.extent(most_windows()) : 0;
-        return d_search.result_bytes(most_windows()) +
+        return d_search.result_bytes(most_windows()) + (d_fitter ? d_dc->view_bytes() : 0) +
                samples * item_size(d_book.config().signal.format);
     }
 
@@ -106,6 +115,7 @@ private:
         for (const auto& [place, code] : changes) {
             d_changed_in.resize(std::max<std::size_t>(d_changed_in.size(), place + std::size_t{1}));
             d_changed_in[place] = d_edition;
+            d_ghosts.forget(place);
             d_selector.forget(place);
         }
         d_search.learn(d_book.apply(std::move(changes)));
@@ -115,6 +125,8 @@ private:
 
     std::size_t windows_ready(const stretch& held, bool last) const
     {
+        if (d_dc && !last && held.end < d_dc->opening())
+            return 0;
         const auto ready = [&](std::int64_t window) {
             const std::int64_t lag = searched() + window * geometry().hop;
             return last ? lag + d_book.shortest() - d_plan.slack <= held.end
@@ -126,19 +138,29 @@ private:
         return windows;
     }
 
-    /// Puts the windows' samples after the peaks, and returns their bytes.
+    /// Puts the DC offsets and the windows' samples after the peaks, and returns their bytes.
     std::size_t append_samples(const step_input& input, std::size_t windows, progress& made)
     {
         const stretch held = stretch_of(input);
         const stretch wanted = d_search.extent(first_lag(), windows);
         made.samples = {std::max(wanted.begin, held.begin), std::min(wanted.end, held.end)};
-        made.samples_at = d_search.result_bytes(windows);
+        made.samples_at = d_search.result_bytes(windows) + d_dc->view_bytes();
+        backend().copy(static_cast<char*>(input.result) + d_search.result_bytes(windows),
+                       d_dc->view().values, d_dc->view_bytes(), lane::compute);
         const std::size_t item = info().item_size;
         backend().copy(static_cast<char*>(input.result) + made.samples_at,
                        static_cast<const char*>(input.data[0]) +
                            (made.samples.begin - held.begin) * item,
                        made.samples.size() * item, lane::compute);
-        return made.samples.size() * item;
+        return d_dc->view_bytes() + made.samples.size() * item;
+    }
+
+    host_samples samples_in(const void* result, const progress& made) const
+    {
+        const char* samples = static_cast<const char*>(result) + made.samples_at;
+        dc_view dc = d_dc->view();
+        dc.values = reinterpret_cast<const point*>(samples - d_dc->view_bytes());
+        return {samples, made.samples, dc};
     }
 
     step_outcome empty_result(const step_input& input, std::int64_t searched_to)
@@ -162,19 +184,27 @@ private:
         if (windows == 0) {
             // One empty result lets out the peaks that still wait for rivals.
             d_flushed = input.last;
-            return input.last ? empty_result(input, held.end + d_plan.longest) : step_outcome{};
+            return input.last ? empty_result(input, held.end + 2 * std::int64_t{d_plan.longest})
+                              : step_outcome{};
+        }
+        held_input searched_input{input.data, held};
+        if (d_dc) {
+            d_dc->advance({input.data[0], d_book.config().signal.format, held},
+                          d_search.inputs_for(first_lag(), windows).end);
+            searched_input.dc = d_dc->view();
         }
         d_search.clear(input.result);
         for (std::size_t carrier = 0; carrier < d_plan.carriers.size(); ++carrier)
-            d_search.run({input.data, held}, first_lag(), windows, carrier, d_roster.threshold(),
+            d_search.run(searched_input, first_lag(), windows, carrier, d_roster.threshold(),
                          input.result);
         progress& made = d_progress[input.slot] = {0, held.end, d_edition};
         const std::size_t bytes =
             d_search.result_bytes(windows) + (d_fitter ? append_samples(input, windows, made) : 0);
         d_windows_done += windows;
         made.searched = searched();
-        const std::int64_t kept =
-            std::clamp(d_search.inputs_for(first_lag(), 1).begin, held.begin, held.end);
+        const std::int64_t needed = std::min(d_search.inputs_for(first_lag(), 1).begin,
+                                             d_dc ? d_dc->next_input() : held.end);
+        const std::int64_t kept = std::clamp(needed, held.begin, held.end);
         return {static_cast<std::size_t>(kept - held.begin), bytes};
     }
 
@@ -182,14 +212,19 @@ private:
     {
         d_windows_done = 0;
         d_flushed = false;
+        d_ghosts.reset();
         d_selector.reset();
+        if (d_dc)
+            d_dc->reset();
     }
 
     const search_plan d_plan;
     code_roster d_roster;
     code_book d_book;
     window_search d_search;
+    ghost_filter d_ghosts;
     peak_selector d_selector;
+    std::optional<dc_estimator> d_dc; ///< If the input is samples.
     std::optional<packet_fitter> d_fitter;
 
     std::uint64_t d_edition = 0;             ///< Counts the changes of codes.
@@ -218,6 +253,17 @@ std::unique_ptr<peak_engine> make_fsk_search(const code_search_config& config,
     if (suits_coherent_search(config))
         return make_psk_search(config, options, "fsk_receiver");
     return std::make_unique<code_search>(config, options, search_input::samples, "fsk_receiver");
+}
+
+search_cuts cuts_of_fsk_search(const code_search_config& config)
+{
+    cpu_device host(1);
+    const search_plan plan = plan_search(config, host, "fsk_receiver");
+    const std::int64_t block = plan_dc(config.signal).block();
+    // A peak's rivals lie within a packet of it, and the packets whose ghosts they are within two.
+    const std::int64_t reach = std::int64_t{4} * (plan.longest + demod_framing::size);
+    return {std::lcm<std::int64_t>(plan.geometry.hop, block), reach + (dc_plan::memory + 1) * block,
+            reach};
 }
 
 } // namespace gr::gpudsp

@@ -3,6 +3,7 @@
 
 #include "core/cpu_fft.h"
 #include "core/pipelined_engine.h"
+#include "correlate/dc_estimator.h"
 
 #include <algorithm>
 
@@ -42,10 +43,12 @@ class fsk_demodulator final : public pipelined_row_engine
 public:
     fsk_demodulator(const fsk_signal& signal, const engine_options& options)
         : pipelined_row_engine(options, "fsk_demod"), d_demodulator(backend(), signal),
-          d_most_frames(backend().is_gpu() ? 256 : 16 * options.threads)
+          d_most_frames(backend().is_gpu() ? 256 : 16 * options.threads), d_format(signal.format),
+          d_dc(backend(), plan_dc(signal), (d_most_frames + 1) * demod_framing::size)
     {
         const std::size_t batch = d_most_frames * d_demodulator.framing().hop();
-        open_pipeline({item_size(signal.format), 1, 2 * frame_size, batch, batch * row_bytes()});
+        open_pipeline({item_size(signal.format), 1, 2 * frame_size + d_dc.opening(), batch,
+                       batch * row_bytes()});
     }
 
     std::vector<std::size_t> row_sizes() const override { return {1, 1}; }
@@ -58,13 +61,15 @@ private:
         const std::int64_t hop = framing.hop();
         const std::int64_t ready = input.last ? held.end : (held.end - framing.delay) / hop * hop;
         const stretch outputs{d_done, std::min(ready, d_done + d_most_frames * hop)};
-        if (outputs.size() <= 0)
+        if (outputs.size() <= 0 || (!input.last && held.end < d_dc.opening()))
             return {};
         auto* d = static_cast<float*>(input.result);
-        d_demodulator.run({input.data[0], held, d, d + outputs.size(), outputs});
+        d_dc.advance({input.data[0], d_format, held}, framing.inputs_for(outputs).end);
+        d_demodulator.run({input.data[0], held, d, d + outputs.size(), outputs, d_dc.view()});
         d_done = outputs.end;
 
-        const std::int64_t kept = std::max(framing.first_input(d_done / hop), held.begin);
+        const std::int64_t kept =
+            std::max(std::min(framing.first_input(d_done / hop), d_dc.next_input()), held.begin);
         return {static_cast<std::size_t>(kept - held.begin),
                 announce(input, {static_cast<std::size_t>(outputs.size()),
                                  {},
@@ -72,10 +77,16 @@ private:
                                  1})};
     }
 
-    void restart() override { d_done = 0; }
+    void restart() override
+    {
+        d_done = 0;
+        d_dc.reset();
+    }
 
     demodulator d_demodulator;
     std::int64_t d_most_frames;
+    sample_format d_format;
+    dc_estimator d_dc;
     std::int64_t d_done = 0;
 };
 

@@ -2,27 +2,10 @@
 #pragma once
 
 #include "core/make_for_backend.h"
-#include "core/pipeline.h"
 #include "correlate/fsk_waveform.h"
+#include "correlate/stream_view.h"
 
 namespace gr::gpudsp {
-
-/// Positions in a stream, from `begin` up to but not including `end`. They may lie outside it.
-struct stretch {
-    std::int64_t begin = 0, end = 0;
-
-    GPUDSP_INLINE std::int64_t size() const { return end - begin; }
-    GPUDSP_INLINE bool holds(std::int64_t position) const
-    {
-        return position >= begin && position < end;
-    }
-};
-
-inline stretch stretch_of(const step_input& input)
-{
-    return {static_cast<std::int64_t>(input.first),
-            static_cast<std::int64_t>(input.first + input.count)};
-}
 
 /// Overlap-save frames. They lie on a grid fixed to the stream, so that a value of d does not
 /// depend on which call computed it.
@@ -66,6 +49,7 @@ struct demod_task {
     float* d;
     float* u;
     stretch outputs;
+    dc_view dc{}; ///< Is subtracted from the samples.
 };
 
 /// A frame is divided by this, so that no gain of the receiver overflows a square.

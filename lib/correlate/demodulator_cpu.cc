@@ -42,9 +42,11 @@ private:
         if (present.size() < size)
             std::fill_n(frame, size, cfloat());
         const std::size_t skipped = (present.begin - task.inputs.begin) * item_size(d_format);
-        if (present.size() > 0)
-            decode(d_format, static_cast<const char*>(task.samples) + skipped, present.size(),
-                   frame + (present.begin - first));
+        if (present.size() <= 0)
+            return;
+        decode(d_format, static_cast<const char*>(task.samples) + skipped, present.size(),
+               frame + (present.begin - first));
+        task.dc.subtract(present, frame + (present.begin - first));
     }
 
     void run_frame(const demod_task& task, std::int64_t frame, cfloat* scratch) const

@@ -38,7 +38,8 @@ __device__ __forceinline__ float load_frame(const demod_task& task, std::int64_t
         if (task.inputs.holds(position)) {
             const Stored sample =
                 static_cast<const Stored*>(task.samples)[position - task.inputs.begin];
-            value = {sample.real(), sample.imag()};
+            const point offset = task.dc.at(position);
+            value = {sample.real() - offset.x, sample.imag() - offset.y};
         }
         values[i] = isfinite(value.x) && isfinite(value.y) ? value : float2{0, 0};
         largest = fmaxf(largest, fmaxf(fabsf(values[i].x), fabsf(values[i].y)));

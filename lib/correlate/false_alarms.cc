@@ -35,14 +35,8 @@ template_moments moments_of(const std::vector<cfloat>& values)
 /// at 0 Hz. Its tail is longer than a complex one's.
 bool correlates_as_real(const template_plan& plan, const std::vector<cfloat>& values, double energy)
 {
-    const double frequency =
-        plan.scan.offset + *std::min_element(plan.frequencies.begin(), plan.frequencies.end(),
-                                             [&](double a, double b) {
-                                                 return std::abs(plan.scan.offset + a) <
-                                                        std::abs(plan.scan.offset + b);
-                                             });
-    const cdouble turn =
-        std::polar(1.0, 4 * pi * frequency / plan.scan.sample_rate * plan.layout.spacing);
+    const cdouble turn = std::polar(1.0, 4 * pi * plan.nearest_to_0_hz() / plan.scan.sample_rate *
+                                             plan.layout.spacing);
     cdouble sum = 0, factor = 1;
     for (const cfloat& value : values) {
         sum += cdouble(value) * cdouble(value) * factor;

@@ -16,6 +16,13 @@ const fsk_signal& validated_for_samples(const fsk_signal& signal, const std::str
 /// The same modulation as cf32 samples with no offset.
 fsk_signal at_baseband(fsk_signal signal);
 
+/// The same signal in cf32 samples.
+inline fsk_signal decoded(fsk_signal signal)
+{
+    signal.format = sample_format::cf32;
+    return signal;
+}
+
 /// Taps in each tone's filter.
 std::size_t filter_length(const fsk_signal& signal);
 

@@ -40,16 +40,19 @@ refinement parse_refinement(const std::string& name, const std::string& owner)
         argument_check(owner).choice("refine", name, {"plain", "coherent"}));
 }
 
-std::vector<cfloat> baseband_of(const fsk_signal& signal, const void* samples, const stretch& held,
+std::vector<cfloat> baseband_of(const fsk_signal& signal, const host_samples& samples,
                                 const stretch& wanted)
 {
     std::vector<cfloat> x(wanted.size());
+    const stretch& held = samples.held;
     const stretch present{std::max(wanted.begin, held.begin), std::min(wanted.end, held.end)};
-    if (present.size() > 0)
+    if (present.size() > 0) {
         decode(signal.format,
-               static_cast<const char*>(samples) +
+               static_cast<const char*>(samples.data) +
                    (present.begin - held.begin) * item_size(signal.format),
                present.size(), &x[present.begin - wanted.begin]);
+        samples.dc.subtract(present, &x[present.begin - wanted.begin]);
+    }
     for (cfloat& value : x)
         if (!std::isfinite(value.real()) || !std::isfinite(value.imag()))
             value = 0;
@@ -65,17 +68,17 @@ packet_fitter::packet_fitter(const code_search_config& config, int threads)
 }
 
 void packet_fitter::refit(std::vector<code_peak>& peaks, const std::vector<named_code>& codes,
-                          const void* samples, const stretch& held)
+                          const host_samples& samples)
 {
     d_pool.for_each(peaks.size(), [&](std::size_t index, std::size_t worker) {
-        refit(peaks[index], codes[peaks[index].code], samples, held, worker);
+        refit(peaks[index], codes[peaks[index].code], samples, worker);
     });
 }
 
-void packet_fitter::refit(code_peak& peak, const named_code& code, const void* samples,
-                          const stretch& held, std::size_t worker)
+void packet_fitter::refit(code_peak& peak, const named_code& code, const host_samples& samples,
+                          std::size_t worker)
 {
-    const replica_fit fit = measure(peak, code, samples, held, d_max_offset, worker);
+    const replica_fit fit = measure(peak, code, samples, d_max_offset, worker);
     // A coherent packet stands out at least as far as it does in d.
     const double energy = fit.amplitude * fit.amplitude *
                           static_cast<double>(packet_length(d_signal, code.bits.size()));
@@ -85,7 +88,7 @@ void packet_fitter::refit(code_peak& peak, const named_code& code, const void* s
 }
 
 replica_fit packet_fitter::measure(const code_peak& peak, const named_code& code,
-                                   const void* samples, const stretch& held, double max_offset,
+                                   const host_samples& samples, double max_offset,
                                    std::size_t worker)
 {
     const std::vector<cfloat> replica = replica_of(d_signal, code, peak.polarity);
@@ -94,7 +97,7 @@ replica_fit packet_fitter::measure(const code_peak& peak, const named_code& code
     const auto reach = static_cast<std::int64_t>(d_signal.samples_per_bit() / 2) + 2;
     const stretch wanted{peak.lag - reach,
                          peak.lag + static_cast<std::int64_t>(replica.size()) + reach};
-    const std::vector<cfloat> x = baseband_of(tuned(d_signal, peak.carrier), samples, held, wanted);
+    const std::vector<cfloat> x = baseband_of(tuned(d_signal, peak.carrier), samples, wanted);
     const double max_frequency = max_offset / d_signal.sample_rate;
     const replica_fit fit = d_fitters[worker](x, replica, reach, max_frequency);
 

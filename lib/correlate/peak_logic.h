@@ -46,8 +46,11 @@ struct code_entry {
     float coarse_gate; ///< A lag is refined at this times the threshold, in local RMS values.
 };
 
-/// Cells of one code that yield one candidate at most. It is too short to hold two packets.
+/// Cells of one code that are too few to hold two of its packets.
 struct segment {
+    /// Its best lag may be the ghost of another code's packet, so the next best is refined too.
+    static constexpr int candidates = 2;
+
     int code, first_cell, cells;
     int row; ///< Of the code, among its window's rows of cell peaks.
 };
@@ -99,7 +102,7 @@ struct search_view {
     moments<float>* within_cell;  ///< [window][lag]: over the cell's earlier lags.
     moments<double>* before_cell; ///< [window][cell]: over the window's earlier cells.
     std::uint32_t* cell_peaks;
-    candidate* candidates; ///< Room for one in each segment of each window.
+    candidate* candidates; ///< Room for those of each segment of each window.
     peak_counts* counts;
     code_peak* peaks;
     double carrier; ///< Of d, for the peaks.
@@ -127,6 +130,16 @@ struct rated_lag {
         return rating > other.rating || (rating == other.rating && lag < other.lag);
     }
 };
+
+/// What a segment has taken before its first candidate.
+constexpr int no_lag = -(1 << 30);
+
+/// Whether `rated` beats `best`, and is another peak than the one that was taken.
+GPUDSP_INLINE bool is_next_best(const search_view& view, const rated_lag& rated,
+                                const rated_lag& best, int taken)
+{
+    return rated.beats(best) && abs(rated.lag - taken) > 4 * view.geometry.reach();
+}
 
 /// A cell's peak against the level of the signal under the code at that lag.
 GPUDSP_INLINE rated_lag rate_cell(const search_view& view, int window, const segment& own, int cell)
@@ -160,7 +173,7 @@ public:
     /// Fills `coarse` and the moments from d.
     virtual void decimate(const search_view& view) = 0;
 
-    /// Refines each segment's best cell, and appends those that pass to `peaks`, in any order.
+    /// Refines each segment's best cells, and appends those that pass to `peaks`, in any order.
     virtual void find_peaks(const search_view& view) = 0;
 
     static std::unique_ptr<search_kernels> make(cpu_device& cpu);

@@ -2,12 +2,7 @@
 #pragma once
 
 #include "correlate/peak_logic.h"
-
-#ifdef __CUDACC__
-#define GPUDSP_TEAM __device__
-#else
-#define GPUDSP_TEAM
-#endif
+#include "correlate/team.h"
 
 namespace gr::gpudsp {
 

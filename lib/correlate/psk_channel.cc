@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "correlate/psk_channel.h"
 
+#include "correlate/template_engine.h"
+
 #include <algorithm>
 
 namespace gr::gpudsp {
@@ -27,7 +29,7 @@ void psk_channel::search_for(const template_config& config, const engine_options
 {
     d_correlator.reset();
     if (!config.templates.empty())
-        d_correlator = make_template_correlator(config, options);
+        d_correlator = make_template_correlator_keeping_dc(config, options);
     d_longest = longest;
     d_origin = d_fed = std::max(d_settled - longest, d_begin);
 }

@@ -2,7 +2,9 @@
 #include "correlate/psk_search.h"
 
 #include "correlate/code_roster.h"
+#include "correlate/dc_estimator.h"
 #include "correlate/fsk_waveform.h"
+#include "correlate/ghost_filter.h"
 #include "correlate/packet_fitter.h"
 #include "correlate/psk_channel.h"
 #include "correlate/rivals.h"
@@ -57,12 +59,13 @@ public:
           d_config(config), d_plan(plan_search(config, *d_device, owner)),
           d_roster(config, d_plan, owner),
           d_per_bit(d_plan.longest_bits > longest_sync_word ? 2 : 4),
-          d_fitter({{}, at_baseband(config.signal), 1, {}}, 1)
+          d_fitter({{}, at_baseband(config.signal), 1, {}}, 1), d_dc(config.signal),
+          d_ghosts(d_config, d_plan.longest, ghost_filter::correlated::samples)
     {
         std::vector<double> offsets = config.other_offsets;
         offsets.insert(offsets.begin(), config.signal.offset);
         for (const double offset : offsets) {
-            fsk_signal signal = config.signal;
+            fsk_signal signal = decoded(config.signal);
             signal.offset = offset;
             d_channels.emplace_back(d_host, signal, d_per_bit, !config.threshold);
         }
@@ -71,7 +74,7 @@ public:
     }
 
     const engine_info& info() const override { return d_info; }
-    std::uint64_t released() override { return d_held.end; }
+    std::uint64_t released() override { return d_submitted; }
 
     std::size_t submit(const samples& input) override
     {
@@ -89,8 +92,10 @@ public:
 
     void drain() override
     {
-        if (!std::exchange(d_drained, true))
-            advance();
+        if (std::exchange(d_drained, true))
+            return;
+        keep(nullptr, 0);
+        advance();
     }
 
     bool busy() override
@@ -113,6 +118,10 @@ public:
             return nullptr;
         measure_peaks();
         d_batch.peaks.clear();
+        const double threshold =
+            d_config.threshold.value_or(std::sqrt(least_squared_significance(d_plan.longest_bits)));
+        for (const code_peak& peak : d_ghosts.settle(searched(), threshold))
+            d_rivals.add(peak, peak.code, length_of(peak) - d_plan.slack, peak.fit.amplitude);
         d_batch.settled = settled();
         d_rivals.settle(d_batch.settled, d_plan.longest, d_batch.peaks);
         forget_samples();
@@ -123,9 +132,12 @@ public:
     {
         for (psk_channel& channel : d_channels)
             channel.reset();
+        d_ghosts.reset();
         d_rivals.reset();
         d_samples.clear();
+        d_dc.reset();
         d_held = {};
+        d_submitted = 0;
         d_drained = false;
         d_batch.settled = settled();
     }
@@ -146,15 +158,24 @@ private:
         return channel.correlator() != nullptr && channel.correlator()->busy();
     }
 
-    /// Every rival of a peak below this sample has been found.
-    std::int64_t settled() const
+    /// Every peak below this sample has been found.
+    std::int64_t searched() const
     {
         if (d_drained)
-            return d_held.end + d_plan.longest;
+            return d_held.end + 3 * std::int64_t{d_plan.longest};
         std::int64_t least = d_channels[0].settled();
         for (const psk_channel& channel : d_channels)
             least = std::min(least, channel.settled());
-        return std::llround(d_channels[0].sample_of(least)) - d_plan.longest;
+        return std::llround(d_channels[0].sample_of(least));
+    }
+
+    /// Every rival of a peak below this sample has been found, and is known to be no ghost.
+    std::int64_t settled() const { return d_ghosts.settled(searched()) - d_plan.longest; }
+
+    std::int64_t length_of(const code_peak& peak) const
+    {
+        return static_cast<std::int64_t>(
+            packet_length(d_config.signal, d_config.codes[peak.code].bits.size()));
     }
 
     bool has_news() const { return settled() > d_batch.settled; }
@@ -168,13 +189,20 @@ private:
 
     void hold(const samples& input, std::size_t count)
     {
-        const std::size_t known = d_samples.size();
-        d_samples.resize(known + count * d_info.item_size);
-        device& mover = input.space == memory_space::device ? *d_device : d_host;
-        mover.activate();
-        mover.copy(&d_samples[known], input.data[0], d_samples.size() - known, lane::download);
-        mover.synchronize();
-        d_held.end += static_cast<std::int64_t>(count);
+        d_submitted += count;
+        if (input.space != memory_space::device)
+            return keep(input.data[0], count);
+        std::vector<char> downloaded(count * d_info.item_size);
+        d_device->activate();
+        d_device->copy(downloaded.data(), input.data[0], downloaded.size(), lane::download);
+        d_device->synchronize();
+        keep(downloaded.data(), count);
+    }
+
+    void keep(const void* stored, std::size_t count)
+    {
+        d_dc.push(stored, count, d_drained, d_samples);
+        d_held.end = d_held.begin + static_cast<std::int64_t>(d_samples.size());
     }
 
     void forget_samples()
@@ -185,8 +213,7 @@ private:
             d_batch.settled - static_cast<std::int64_t>(line_frame()) - d_held.begin;
         if (d_drained || 2 * spent < d_held.size())
             return;
-        d_samples.erase(d_samples.begin(),
-                        d_samples.begin() + spent * static_cast<std::int64_t>(d_info.item_size));
+        d_samples.erase(d_samples.begin(), d_samples.begin() + spent);
         d_held.begin += spent;
     }
 
@@ -197,7 +224,7 @@ private:
         if (d_roster.has_changes())
             take_codes();
         for (psk_channel& channel : d_channels)
-            channel.advance({d_samples.data(), d_config.signal.format, d_held}, d_drained);
+            channel.advance({d_samples.data(), sample_format::cf32, d_held}, d_drained);
     }
 
     void take_criterion()
@@ -220,6 +247,7 @@ private:
             d_config.codes[place] = std::move(code);
             // A recording holds its tag's own offset, which the grid knows nothing of.
             d_config.codes[place].waveform.clear();
+            d_ghosts.forget(place);
             d_rivals.forget(place);
         }
         make_correlators();
@@ -254,8 +282,11 @@ private:
             d_places.push_back(place);
             shortest = std::min(shortest, code.bits.size());
         }
-        // Packets sent back to back are no rivals.
-        coarse.separation = (shortest - 1) * d_per_bit;
+        // Packets sent back to back are no rivals. Among several codes, a peak may be another's
+        // ghost, and must not hide a packet that overlaps it.
+        const std::size_t apart =
+            d_places.size() > 1 ? std::max<std::size_t>(shortest / 16, 7) : shortest - 1;
+        coarse.separation = apart * d_per_bit;
         for (psk_channel& channel : d_channels)
             channel.search_for(coarse, d_options,
                                static_cast<std::int64_t>(d_plan.longest_bits) * d_per_bit);
@@ -288,15 +319,14 @@ private:
         peak.lag = std::llround(channel.sample_of(found.lag));
         peak.carrier = found.frequency;
 
-        const auto length = static_cast<std::int64_t>(packet_length(d_config.signal, bits));
-        const replica_fit fit = fit_packet(channel, found, peak, length);
+        const replica_fit fit = fit_packet(channel, found, peak, length_of(peak));
         if (!fit.peaked || fit.score < d_config.threshold.value_or(0))
             return;
         peak.fit = d_fitter.summary(fit);
         peak.carrier += channel.signal().offset - d_config.signal.offset;
         peak.rd = fit.score;
         peak.rr = peak.dd = 1;
-        d_rivals.add(peak, peak.code, length - d_plan.slack, fit.amplitude);
+        d_ghosts.add(peak);
     }
 
     replica_fit fit_packet(const psk_channel& channel, const template_peak& found,
@@ -308,14 +338,14 @@ private:
         const std::int64_t margin =
             has_lines ? static_cast<std::int64_t>(line_frame() / 2) : 2 * d_plan.slack + 2;
         const stretch around{peak.lag - margin, peak.lag + length + margin};
-        std::vector<cfloat> x = baseband_of(channel.signal(), d_samples.data(), d_held, around);
+        std::vector<cfloat> x = baseband_of(channel.signal(), {d_samples.data(), d_held}, around);
         if (has_lines) {
             if (!d_remover)
                 d_remover.emplace(line_frame());
             x = (*d_remover)(x);
         }
         const double between_steps = 0.5 * d_config.signal.bit_rate / code.bits.size();
-        return d_fitter.measure(peak, code, x.data(), around, between_steps);
+        return d_fitter.measure(peak, code, {x.data(), around}, between_steps);
     }
 
     std::unique_ptr<device> d_device;
@@ -328,11 +358,14 @@ private:
     std::atomic<bool> d_criterion_changed{false};
     int d_per_bit;
     packet_fitter d_fitter;
+    dc_remover d_dc;
+    ghost_filter d_ghosts;
     std::optional<line_remover> d_remover;
     std::deque<psk_channel> d_channels;
     std::vector<std::uint32_t> d_places; ///< Each template's code.
 
-    std::vector<char> d_samples;
+    std::uint64_t d_submitted = 0;
+    std::vector<cfloat> d_samples; ///< Without DC.
     stretch d_held;
     bool d_drained = false;
     rival_filter<code_peak> d_rivals;

@@ -2,6 +2,7 @@
 #include <gnuradio/gpudsp/engine/templates.h>
 
 #include "core/qa_support.h"
+#include "correlate/template_search.h"
 
 #include <gtest/gtest.h>
 
@@ -255,6 +256,31 @@ TEST_P(templates, counted_false_alarms_match_the_rate_that_was_asked)
         EXPECT_NEAR(std::log(counted / expected), 0, std::log(1.6))
             << counted << " at " << each.max_offset << " " << each.held;
     }
+}
+
+TEST_P(templates, a_request_beyond_the_search_s_room_is_refused)
+{
+    const auto on = device::open(options(), "test");
+    template_config config = config_for({100});
+    config.scan.frequencies = {0, 0.1, 0.2};
+    template_search search(
+        *on, plan_templates(config.scan, {100}, "test"), {2},
+        [&](std::size_t) { return config.templates[0].values; }, "test");
+    const auto x = on->upload(std::vector<cfloat>(9000, 1));
+    const auto peaks = on->allocate<segment_peak>(2 * search.dwell_peaks());
+    const auto ask = [&](int dwells, int first_step, int stride, int steps) {
+        search.find_peaks(
+            {{x.data(), sample_format::cf32, {0, 9000}}, 0, dwells, first_step, stride, steps},
+            peaks.data());
+        on->synchronize();
+    };
+    EXPECT_NO_THROW(ask(2, 0, 2, 2));
+    EXPECT_THROW(ask(3, 0, 1, 0), std::logic_error);
+    EXPECT_THROW(ask(0, 0, 1, 0), std::logic_error);
+    EXPECT_THROW(ask(1, 1, 1, 0), std::logic_error);
+    EXPECT_THROW(ask(1, 1, 2, 2), std::logic_error);
+    EXPECT_THROW(ask(1, -1, 1, 2), std::logic_error);
+    EXPECT_THROW(ask(1, 0, 0, 4), std::logic_error);
 }
 
 TEST(template_arguments, refusals_name_the_cause)

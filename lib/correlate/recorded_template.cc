@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Takes a code from a recording of its tag.
 #include "core/arguments.h"
+#include "correlate/dc_estimator.h"
 #include "correlate/packet_fitter.h"
 
 #include <algorithm>
@@ -114,7 +115,9 @@ named_code cut_template(const std::string& name, const fsk_signal& signal, const
     // A margin of silence lets the packet begin or end with the recording.
     const auto margin = static_cast<std::int64_t>(2 * samples_per_bit);
     const stretch held{0, static_cast<std::int64_t>(count)};
-    const std::vector<cfloat> x = baseband_of(signal, samples, held, {-margin, held.end + margin});
+    std::vector<cfloat> x;
+    dc_remover(signal).push(samples, count, true, x);
+    x = baseband_of(decoded(signal), {x.data(), held}, {-margin, held.end + margin});
     const stretch loud = loudest_stretch(in_band(x, signal, 0), shortest);
     const auto bits = static_cast<std::size_t>(std::lround(loud.size() / samples_per_bit));
     check.that(bits >= fewest_bits, "the strongest burst", text(bits, " bits long"),

@@ -82,14 +82,17 @@ public:
             const auto window = static_cast<int>(index / view.segment_count);
             const segment own =
                 view.segment_of(window, static_cast<int>(index % view.segment_count));
-            const rated_lag best = best_lag(view, window, own);
-            if (best.rating < 1)
-                return;
-            peak_refiner<one_thread> refiner(view, {own.code, best.lag});
-            if (!refiner.refine())
-                return;
-            const std::lock_guard appending(d_mutex);
-            view.peaks[view.counts->peaks++] = refiner.peak();
+            for (int round = 0, taken = no_lag; round < segment::candidates; ++round) {
+                const rated_lag best = best_lag(view, window, own, taken);
+                if (best.rating < 1)
+                    return;
+                taken = best.lag;
+                peak_refiner<one_thread> refiner(view, {own.code, best.lag});
+                if (!refiner.refine())
+                    continue;
+                const std::lock_guard appending(d_mutex);
+                view.peaks[view.counts->peaks++] = refiner.peak();
+            }
         });
     }
 
@@ -110,11 +113,12 @@ private:
         }
     }
 
-    static rated_lag best_lag(const search_view& view, int window, const segment& own)
+    static rated_lag best_lag(const search_view& view, int window, const segment& own, int taken)
     {
         rated_lag best{};
         for (int cell = own.first_cell; cell < own.first_cell + own.cells; ++cell)
-            if (const rated_lag rated = rate_cell(view, window, own, cell); rated.beats(best))
+            if (const rated_lag rated = rate_cell(view, window, own, cell);
+                is_next_best(view, rated, best, taken))
                 best = rated;
         return best;
     }

@@ -77,19 +77,14 @@ __global__ void __launch_bounds__(1024) add_up_cells(search_view view)
     }
 }
 
-/// A warp owns a segment of one window, and its lanes share the cells. The scattered reads of the
-/// moments bound it.
-__global__ void __launch_bounds__(threads) pick_candidates(search_view view)
+/// The lanes of a warp share the cells, and all get the result.
+__device__ rated_lag best_lag(const search_view& view, const segment& own, int taken)
 {
-    const int index = (blockIdx.x * threads + threadIdx.x) / 32;
-    if (index >= view.segment_count)
-        return;
-    const segment own = view.segment_of(blockIdx.y, index);
     rated_lag best{};
 #pragma unroll 4
     for (int cell = threadIdx.x % 32; cell < own.cells; cell += 32) {
         const rated_lag rated = rate_cell(view, blockIdx.y, own, own.first_cell + cell);
-        if (rated.beats(best))
+        if (is_next_best(view, rated, best, taken))
             best = rated;
     }
     for (int distance = 16; distance > 0; distance /= 2) {
@@ -98,8 +93,25 @@ __global__ void __launch_bounds__(threads) pick_candidates(search_view view)
         if (other.beats(best))
             best = other;
     }
-    if (threadIdx.x % 32 == 0 && best.rating >= 1)
-        view.candidates[atomicAdd(&view.counts->candidates, 1U)] = {own.code, best.lag};
+    return best;
+}
+
+/// A warp owns a segment of one window. The scattered reads of the moments bound it.
+__global__ void __launch_bounds__(threads) pick_candidates(search_view view)
+{
+    const int index = (blockIdx.x * threads + threadIdx.x) / 32;
+    if (index >= view.segment_count)
+        return;
+    const segment own = view.segment_of(blockIdx.y, index);
+#pragma unroll 1
+    for (int round = 0, taken = no_lag; round < segment::candidates; ++round) {
+        const rated_lag best = best_lag(view, own, taken);
+        if (best.rating < 1)
+            return;
+        taken = best.lag;
+        if (threadIdx.x % 32 == 0)
+            view.candidates[atomicAdd(&view.counts->candidates, 1U)] = {own.code, best.lag};
+    }
 }
 
 struct whole_block {

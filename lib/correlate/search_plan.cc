@@ -196,7 +196,7 @@ void fit_to_memory(search_plan& plan, const code_search_config& config, const de
         return (bank.size + packet_length(config.signal, bits) + bank.cells) * sizeof(float) +
                bits + extra_bytes +
                segments_in_window(bits, plan.geometry) * plan.carriers.size() *
-                   (pipeline::slots + 1) * sizeof(code_peak);
+                   segment::candidates * (pipeline::slots + 1) * sizeof(code_peak);
     };
     const std::size_t overhead = 256 * mebibyte + 96 * plan.extent(1);
     const std::size_t available = on.free_memory();

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include <gnuradio/gpudsp/engine/templates.h>
+#include "correlate/template_engine.h"
 
 #include "core/arguments.h"
 #include "core/pipelined_engine.h"
+#include "correlate/dc_estimator.h"
 #include "correlate/false_alarms.h"
 #include "correlate/rivals.h"
 #include "correlate/template_search.h"
@@ -40,41 +41,83 @@ template_plan checked_plan(const template_config& config)
     return plan_templates(config.scan, lengths, owner);
 }
 
+/// Whether more than an eighth of a template's energy is its mean, at the grid's nearest to 0 Hz.
+bool has_mean(const std::vector<cfloat>& values, const template_plan& plan)
+{
+    const std::complex<double> turn = std::polar(
+        1.0, 2 * pi * plan.nearest_to_0_hz() / plan.scan.sample_rate * plan.layout.spacing);
+    std::complex<double> sum = 0, factor = 1;
+    double energy = 0;
+    for (const std::complex<double> value : values) {
+        sum += value * factor;
+        energy += std::norm(value);
+        factor *= turn;
+    }
+    return 8 * std::norm(sum) > energy * static_cast<double>(values.size());
+}
+
+/// None for a template with a mean that repeats without end, since that mean is as steady as DC.
+std::optional<dc_plan> plan_dc(const template_config& config, const template_plan& plan)
+{
+    int with_mean = 0;
+    for (const named_template& each : config.templates)
+        if (has_mean(each.values, plan))
+            with_mean =
+                std::max(with_mean, plan.layout.extent(static_cast<int>(each.values.size())));
+    if (with_mean > 0 && plan.layout.periodic)
+        return std::nullopt;
+    dc_plan dc{};
+    dc.shift = dc_shift_for(
+        plan.layout.extent(*std::max_element(plan.lengths.begin(), plan.lengths.end())) / 4);
+    dc.cells = 64;
+    dc.cell = static_cast<int>(dc.block() / dc.cells);
+    if (with_mean > 0) {
+        dc.fewest_blocks = (with_mean >> dc.shift) + 3;
+        dc.keyed = is_complex(plan.scan.format);
+    }
+    return dc;
+}
+
 /// Walks the stream in dwells on a fixed grid, several to a step.
 class dwell_walk
 {
 public:
     dwell_walk(device& on, const template_config& config, const template_plan& plan,
-               int segment_lags, std::size_t most_dwells = 1024)
+               const std::optional<dc_plan>& dc, int segment_lags, std::size_t most_dwells = 1024)
         : search(
               on, plan, {dwells_in_step(on, plan, most_dwells), segment_lags},
               [&](std::size_t index) { return config.templates[index].values; }, owner),
           d_shortest(*std::min_element(plan.lengths.begin(), plan.lengths.end()))
     {
+        if (dc)
+            d_dc.emplace(on, *dc, stride() * search.most_dwells() + layout().samples_read());
     }
 
     const template_layout& layout() const { return search.plan().layout; }
 
     pipeline_shape shape(std::size_t dwell_bytes) const
     {
-        const auto stride = static_cast<std::size_t>(std::ceil(layout().hop * layout().windows));
-        return {item_size(search.plan().scan.format), 1, stride + layout().samples_read() + 1,
-                stride * search.most_dwells(), dwell_bytes * search.most_dwells()};
+        return {item_size(search.plan().scan.format), 1,
+                stride() + layout().samples_read() + 1 + opening(), stride() * search.most_dwells(),
+                dwell_bytes * search.most_dwells()};
     }
 
-    /// The next dwells that `input` allows, which may be none.
-    search_request next(const step_input& input) const
+    /// The next dwells that `input` allows, which may be none. Queues the work on their DC offset.
+    search_request next(const step_input& input)
     {
         const stretch held = stretch_of(input);
         const auto ready = [&](std::int64_t dwell) {
             if (input.last)
                 return layout().whole_windows(dwell, 0, d_shortest, held.end) > 0;
-            return layout().start(dwell, layout().windows - 1) + layout().samples_read() <=
-                   held.end;
+            return std::max(end_of(dwell), opening()) <= held.end;
         };
         search_request request{{input.data[0], search.plan().scan.format, held}, d_dwells_done, 0};
         while (request.dwells < search.most_dwells() && ready(d_dwells_done + request.dwells))
             ++request.dwells;
+        if (d_dc && request.dwells > 0) {
+            d_dc->advance(request.input, end_of(d_dwells_done + request.dwells - 1));
+            request.dc = d_dc->view();
+        }
         return request;
     }
 
@@ -83,7 +126,9 @@ public:
     {
         d_dwells_done += done.dwells;
         const stretch& held = done.input.held;
-        return std::min(layout().start(d_dwells_done), held.end) - held.begin;
+        return std::min({layout().start(d_dwells_done), held.end,
+                         d_dc ? d_dc->next_input() : held.end}) -
+               held.begin;
     }
 
     /// Lags of a request at which some template lies within the stream.
@@ -95,11 +140,26 @@ public:
                (layout().block > 0 ? layout().lags : std::min<std::int64_t>(left, layout().lags));
     }
 
-    void restart() { d_dwells_done = 0; }
+    void restart()
+    {
+        d_dwells_done = 0;
+        if (d_dc)
+            d_dc->reset();
+    }
 
     template_search search;
 
 private:
+    std::size_t stride() const
+    {
+        return static_cast<std::size_t>(std::ceil(layout().hop * layout().windows));
+    }
+    std::int64_t end_of(std::int64_t dwell) const
+    {
+        return layout().start(dwell, layout().windows - 1) + layout().samples_read();
+    }
+    std::int64_t opening() const { return d_dc ? d_dc->opening() : 0; }
+
     /// Several dwells to a step spread the cost of launches, or give each CPU thread work.
     static int dwells_in_step(device& on, const template_plan& plan, std::size_t most)
     {
@@ -108,6 +168,7 @@ private:
     }
 
     int d_shortest;
+    std::optional<dc_estimator> d_dc;
     std::int64_t d_dwells_done = 0;
 };
 
@@ -115,11 +176,11 @@ class template_correlator final : public pipelined_engine<template_engine>
 {
 public:
     template_correlator(const template_config& config, const template_plan& plan,
-                        const engine_options& options)
+                        const std::optional<dc_plan>& dc, const engine_options& options)
         : pipelined_engine({options.backend, options.threads}, owner),
           d_apart(separations(config, plan)),
           d_farthest(*std::max_element(d_apart.begin(), d_apart.end())),
-          d_walk(backend(), config, plan,
+          d_walk(backend(), config, plan, dc,
                  static_cast<int>(*std::min_element(d_apart.begin(), d_apart.end()) / 2))
     {
         for (const named_template& each : config.templates)
@@ -285,7 +346,8 @@ public:
     template_scorer(const template_config& config, const template_plan& plan,
                     const engine_options& options)
         : pipelined_rows(options, owner), d_row_size(plan.lengths.size() * plan.steps.size()),
-          d_walk(backend(), config, plan, plan.layout.lags, dwells_in_batch(plan))
+          d_walk(backend(), config, plan, plan_dc(config, plan), plan.layout.lags,
+                 dwells_in_batch(plan))
     {
         open_pipeline(d_walk.shape(plan.layout.lags * d_row_size * sizeof(float)));
     }
@@ -328,7 +390,15 @@ private:
 std::unique_ptr<template_engine> make_template_correlator(const template_config& config,
                                                           const engine_options& options)
 {
-    return std::make_unique<template_correlator>(config, checked_plan(config), options);
+    const template_plan plan = checked_plan(config);
+    return std::make_unique<template_correlator>(config, plan, plan_dc(config, plan), options);
+}
+
+std::unique_ptr<template_engine> make_template_correlator_keeping_dc(const template_config& config,
+                                                                     const engine_options& options)
+{
+    return std::make_unique<template_correlator>(config, checked_plan(config), std::nullopt,
+                                                 options);
 }
 
 std::unique_ptr<row_engine> make_template_scorer(const template_config& config,

@@ -3,7 +3,6 @@
 // shape, in any order: by one CUDA thread each, or by a CPU thread for a run of columns.
 #pragma once
 
-#include "core/stored_sample.h"
 #include "correlate/demodulator.h"
 #include "correlate/template_plan.h"
 
@@ -11,34 +10,11 @@
 
 namespace gr::gpudsp {
 
-/// A complex float that kernels can use too.
-struct alignas(8) point {
-    float x, y;
-};
-
-/// A part of a stream in the back end's memory.
-struct stream_view {
-    const void* data;
-    sample_format format;
-    stretch held;
-
-    /// 0 outside of what is held, and for a sample that is not finite.
-    template <class Stored>
-    GPUDSP_INLINE point at(std::int64_t position) const
-    {
-        if (!held.holds(position))
-            return {0, 0};
-        const Stored stored = static_cast<const Stored*>(data)[position - held.begin];
-        const point value{stored.real(), stored.imag()};
-        constexpr float largest = 3.402823466e38F;
-        return fabsf(value.x) <= largest && fabsf(value.y) <= largest ? value : point{0, 0};
-    }
-};
-
 /// Row: a window. Column: a point.
 struct gather_pass {
     template_layout layout;
     stream_view input;
+    dc_view dc;
     std::int64_t first_dwell;
     point* windows;
 
@@ -48,7 +24,7 @@ struct gather_pass {
         windows[std::int64_t{row} * layout.size + column] =
             column >= layout.samples_read() ? point{0, 0}
                                             : with_stored_type(input.format, [&](auto type) {
-                                                  return input.at<decltype(type)>(position);
+                                                  return input.at<decltype(type)>(position, dc);
                                               });
     }
 };

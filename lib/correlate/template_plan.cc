@@ -129,6 +129,14 @@ void split_into_bins(template_plan& plan)
 
 } // namespace
 
+double template_plan::nearest_to_0_hz() const
+{
+    const auto is_nearer = [&](double a, double b) {
+        return std::abs(scan.offset + a) < std::abs(scan.offset + b);
+    };
+    return scan.offset + *std::min_element(frequencies.begin(), frequencies.end(), is_nearer);
+}
+
 template_plan plan_templates(const template_scan& scan, const std::vector<std::size_t>& lengths,
                              const std::string& owner)
 {

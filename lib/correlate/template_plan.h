@@ -59,6 +59,9 @@ struct template_plan {
 
     /// The spectra that the bank keeps.
     std::size_t spectra() const { return lengths.size() * fractions.size(); }
+
+    /// The grid's frequency that is nearest to the centre of the stream, in Hz from there.
+    double nearest_to_0_hz() const;
 };
 
 /// Validates `scan` for templates of `lengths`, and chooses the windows and the frequency grid.

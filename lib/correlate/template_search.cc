@@ -89,16 +89,31 @@ void template_search::allocate()
                                                layout.cells());
 }
 
+void template_search::check_room(const search_request& request) const
+{
+    if (request.dwells < 1 || request.dwells > d_dwells)
+        throw std::logic_error(
+            text("gpudsp: a search of ", request.dwells, " dwells has room for ", d_dwells));
+    const auto grid = static_cast<std::int64_t>(d_plan.steps.size());
+    const std::int64_t steps = request.steps != 0 ? request.steps : grid;
+    const std::int64_t last = request.first_step + (steps - 1) * request.step_stride;
+    if (steps < 1 || request.step_stride < 1 || request.first_step < 0 || last >= grid)
+        throw std::logic_error(text("gpudsp: steps ", request.first_step, " to ", last,
+                                    " are not on a grid of ", grid, " frequencies"));
+}
+
 score_task template_search::prepare(const search_request& request)
 {
+    check_room(request);
     template_layout layout = d_plan.layout;
     layout.hop *= 1 + request.drift;
     const int windows = request.dwells * layout.windows;
     const auto lengths = static_cast<int>(d_lengths.size());
     const running_energy energy{d_runs, layout.spacing, d_within.data(), d_totals.data(),
                                 d_before.data()};
-    d_passes->run(gather_pass{layout, request.input, request.first_dwell, d_windows.data()},
-                  windows, layout.size);
+    d_passes->run(
+        gather_pass{layout, request.input, request.dc, request.first_dwell, d_windows.data()},
+        windows, layout.size);
     d_passes->run(run_energy_pass{layout, d_windows.data(), energy}, windows,
                   d_runs * layout.spacing);
     d_passes->run(total_energy_pass{energy}, windows, layout.spacing);

@@ -22,10 +22,12 @@ struct search_request {
     int first_step = 0, step_stride = 1;
     int steps = 0;    ///< 0 for the whole grid.
     double drift = 0; ///< Windows lie this much further apart than planned, as a fraction.
+    dc_view dc{};     ///< Is subtracted from the input.
 };
 
 /// Scores templates on samples that lie in the back end's memory, and queues all of its work on
-/// the compute lane. Engines add the stream around it.
+/// the compute lane. Engines add the stream around it. A request for more than most_dwells(), or
+/// for steps off the grid, throws std::logic_error before anything is queued.
 class template_search
 {
 public:
@@ -58,6 +60,7 @@ private:
     void group_by_length();
     int dwells_that_fit(int wanted, const std::string& owner) const;
     void allocate();
+    void check_room(const search_request& request) const;
     score_task prepare(const search_request& request);
 
     device& d_device;

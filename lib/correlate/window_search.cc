@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "correlate/window_search.h"
 
+#include "core/arguments.h"
 #include "core/grow.h"
 #include "correlate/carriers.h"
 
@@ -81,6 +82,7 @@ void window_search::choose(const code_list& codes)
     store_choice(segments, templates);
     d_chosen = {templates.size(), d_templates.data(), 0};
     d_segment_count = segments.size();
+    d_most_windows = d_plan.geometry.bank.windows;
 }
 
 void window_search::choose_one_each(const code_list& codes)
@@ -95,6 +97,7 @@ void window_search::choose_one_each(const code_list& codes)
     store_choice(segments, templates);
     d_chosen = {1, d_templates.data(), 1};
     d_segment_count = 1;
+    d_most_windows = std::min(codes.size(), d_plan.geometry.bank.windows);
 }
 
 void window_search::store_choice(const std::vector<segment>& segments, const code_list& templates)
@@ -108,7 +111,7 @@ void window_search::store_choice(const std::vector<segment>& segments, const cod
 void window_search::reserve(std::size_t windows)
 {
     make_hold(d_device, d_cell_peaks, windows * d_chosen.count * 2 * d_plan.geometry.bank.cells);
-    make_hold(d_device, d_candidates, windows * d_segment_count);
+    make_hold(d_device, d_candidates, windows * d_segment_count * segment::candidates);
 }
 
 stretch window_search::extent(std::int64_t first_lag, std::size_t windows) const
@@ -126,8 +129,8 @@ stretch window_search::inputs_for(std::int64_t first_lag, std::size_t windows) c
 
 std::size_t window_search::result_bytes(std::size_t windows) const
 {
-    return sizeof(peak_counts) +
-           windows * d_plan.carriers.size() * d_segment_count * sizeof(code_peak);
+    return sizeof(peak_counts) + windows * d_plan.carriers.size() * d_segment_count *
+                                     segment::candidates * sizeof(code_peak);
 }
 
 void window_search::clear(void* result)
@@ -156,7 +159,8 @@ void window_search::lay_out(const held_input& input, const stretch& wanted, std:
     const std::array<float*, 2> to{d_streams[0].data() + (present.begin - wanted.begin),
                                    d_streams[1].data() + (present.begin - wanted.begin)};
     if (!d_demodulators.empty())
-        return d_demodulators[carrier].run({input.data[0], input.held, to[0], to[1], present});
+        return d_demodulators[carrier].run(
+            {input.data[0], input.held, to[0], to[1], present, input.dc});
     for (std::size_t i = 0; i < to.size(); ++i)
         d_kernels->copy_finite(static_cast<const float*>(input.data[i]) +
                                    (present.begin - input.held.begin),
@@ -168,8 +172,13 @@ void window_search::run(const held_input& input, std::int64_t first_lag, std::si
 {
     if (d_segment_count == 0)
         return;
-    reserve(windows);
+    if (windows == 0 || windows > d_most_windows)
+        throw std::logic_error(
+            text("gpudsp: a search of ", windows, " windows has room for ", d_most_windows));
     const stretch wanted = extent(first_lag, windows);
+    if (std::max<std::int64_t>(wanted.begin, 0) >= std::min(wanted.end, input.held.end))
+        throw std::logic_error("gpudsp: a search's windows lie outside the stream");
+    reserve(windows);
     lay_out(input, wanted, carrier);
 
     search_view view{};

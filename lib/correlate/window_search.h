@@ -12,6 +12,7 @@ enum class search_input { samples, demodulated };
 struct held_input {
     std::array<const void*, max_inputs> data;
     stretch held;
+    dc_view dc{}; ///< Of samples.
 };
 
 /// Searches a row of windows for chosen codes: lays out d and u, correlates at the coarse rate,
@@ -29,7 +30,7 @@ public:
     /// From now on, each window is searched for all of `codes`, which are in ascending order.
     void choose(const code_list& codes);
 
-    /// From now on, window w is searched for the best peak of codes[w].
+    /// From now on, window w is searched for the best peaks of codes[w].
     void choose_one_each(const code_list& codes);
 
     /// Allocates what run() would for this many windows of the present choice.
@@ -46,7 +47,8 @@ public:
     void clear(void* result);
     static std::vector<code_peak> peaks_in(const void* result);
 
-    /// Queues the search at one of the plan's carriers, which adds to `result`.
+    /// Queues the search at one of the plan's carriers, which adds to `result`. Throws
+    /// std::logic_error for more windows than the plan or the choice has, or none in the input.
     void run(const held_input& input, std::int64_t first_lag, std::size_t windows,
              std::size_t carrier, float threshold, void* result);
 
@@ -65,6 +67,7 @@ private:
 
     template_choice d_chosen;
     std::size_t d_segment_count = 0;
+    std::size_t d_most_windows = 0; ///< That the choice serves.
     buffer<std::uint32_t> d_templates;
     buffer<segment> d_segments;
 

@@ -2,6 +2,7 @@
 #include "tracking/tracker.h"
 
 #include "correlate/qa_fsk.h"
+#include "tracking/tracker_tasks.h"
 
 namespace gr::gpudsp {
 namespace {
@@ -192,6 +193,80 @@ TEST_P(tracker_on_each_backend, tags_are_added_and_removed_as_it_runs)
     qa::run(*job, part(x, 3, 6), heard);
     heard.expect(wanted);
     EXPECT_EQ(job->tracking_config().periods, (std::map<std::string, double>{{"code2", 0.25}}));
+}
+
+TEST_P(tracker_on_each_backend, a_dc_offset_changes_no_search_look_or_fit)
+{
+    habitat site(2, 3);
+    site.config.search.signal.offset = 3e3;
+    site.config.search.refine = refinement::coherent;
+    site.config.period = 0.25;
+    site.send(0, 0.01, 0.25, 9, 3e3);
+    site.send(1, 1.13, 0.25, 9, 3e3);
+    const auto job = make_tag_tracker(site.config, options());
+    const auto clean = qa::peaks_of(*job, site.stored().view());
+    for (qa::cdouble& value : site.x)
+        value += qa::cdouble(0.3, -0.2);
+    for (const unsigned cut_seed : {0U, 1U}) {
+        listener heard{*job};
+        qa::run(*job, site.stored().view(), heard, cut_seed);
+        heard.expect(site.sent);
+        ASSERT_EQ(heard.peaks.size(), clean.size());
+        for (std::size_t i = 0; i < clean.size(); ++i) {
+            EXPECT_NEAR(heard.peaks[i].rd / clean[i].rd, 1, 0.01);
+            EXPECT_NEAR(heard.peaks[i].fit.snr / clean[i].fit.snr, 1, 0.02);
+        }
+    }
+}
+
+TEST_P(tracker_on_each_backend, similar_codes_are_neither_reported_nor_tracked_for_each_other)
+{
+    // On the CPU, code 35 is searched for in a later task than its lookalikes.
+    habitat site(36, 6);
+    std::vector<named_code>& codes = site.config.search.codes;
+    std::copy_n(codes[35].bits.begin(), 192, codes[0].bits.begin());
+    std::copy_n(codes[35].bits.begin(), 192, codes[1].bits.begin() + 64);
+    std::copy_n(codes[35].bits.begin() + 64, 192, codes[34].bits.begin());
+    site.config.period = 0.5;
+    site.send(35, 0.1, 0.5);
+    site.send(0, 2.3, 0.5);
+    site.send(1, 3.12, 0.5); // It overlaps code 35.
+    for (const tracker_source source : {tracker_source::file, tracker_source::radio}) {
+        site.config.source = source;
+        site.config.ring_seconds = 10;
+        const auto job = make_tag_tracker(site.config, options(), [] { return 0.0; });
+        listener heard{*job};
+        qa::run(*job, site.stored().view(), heard);
+        std::sort(heard.peaks.begin(), heard.peaks.end(),
+                  [](const code_peak& a, const code_peak& b) { return a.lag < b.lag; });
+        heard.expect(site.sent);
+        EXPECT_EQ(heard.total.detections, site.sent.size());
+        EXPECT_EQ(heard.total.tracked, 3U);
+        EXPECT_EQ(heard.total.misses, 0U);
+    }
+}
+
+TEST_P(tracker_on_each_backend, a_task_beyond_the_plan_s_room_is_refused)
+{
+    habitat site(1, 1);
+    site.send(0, 0.25, 1);
+    const auto on = device::open(options(), "test");
+    const tracker_plan plan = plan_tracker(site.config, *on, 1);
+    const code_book book(*on, site.config.search, plan.search);
+    sample_ring ring(*on, 4, plan.ring_capacity);
+    ring.append(site.stored().bytes.data(), rate);
+    tracker_dc dc(plan.dc, sample_format::ci16, ring.capacity());
+    dc.follow(ring, true);
+    ghost_filter ghosts(book.config(), plan.search.longest, ghost_filter::correlated::d);
+    tracker_tasks tasks(*on, plan, book, dc, 1);
+    const auto run = [&](const tracker_task& task) { return tasks.run(task, ring, 6, ghosts); };
+
+    std::vector<look> looks(plan.looks.geometry.bank.windows, {8000, 0});
+    EXPECT_EQ(run({looks, {}, {}}).size(), 1U);
+    looks.push_back(looks.back());
+    EXPECT_THROW(run({looks, {}, {}}), std::logic_error);
+    for (const std::int64_t beyond : {33000, 1000000})
+        EXPECT_THROW(run({{}, {beyond, beyond + plan.search_lags()}, {0}}), std::logic_error);
 }
 
 /// Offers samples as a radio does, by a clock that each reading moves on by `cost`.

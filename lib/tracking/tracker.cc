@@ -5,6 +5,7 @@
 #include "tracking/tracker_tasks.h"
 
 #include <chrono>
+#include <limits>
 #include <utility>
 
 namespace gr::gpudsp {
@@ -37,7 +38,9 @@ public:
           d_ring(*d_device, item_size(config.search.signal.format), d_plan.ring_capacity),
           d_roster(config.search, d_plan.search, tracker_name),
           d_book(*d_device, config.search, d_plan.search),
-          d_tasks(*d_device, d_plan, d_book, options.threads),
+          d_dc(d_plan.dc, config.search.signal.format, d_ring.capacity()),
+          d_ghosts(d_book.config(), d_plan.search.longest, ghost_filter::correlated::d),
+          d_tasks(*d_device, d_plan, d_book, d_dc, options.threads),
           d_schedule(
               {rate(), -d_plan.search.slack, d_plan.search_lags(), d_plan.margin,
                config.timeout * rate(),
@@ -62,7 +65,11 @@ public:
             throw std::invalid_argument(text(tracker_name, ": the samples must be in host memory"));
         catch_up();
         const std::int64_t count = std::min(static_cast<std::int64_t>(input.count), room());
-        d_ring.append(input.data[0], count);
+        for (std::int64_t done = 0; done < count; done += d_ring.capacity() / 2) {
+            d_ring.append(input.after(done, d_info).data[0],
+                          std::min(count - done, d_ring.capacity() / 2));
+            d_dc.follow(d_ring, false);
+        }
         judge_source(count);
         catch_up();
         return count;
@@ -71,6 +78,7 @@ public:
     void drain() override
     {
         d_drained_at = d_drained_at.value_or(d_now());
+        d_dc.follow(d_ring, true);
         catch_up();
     }
 
@@ -84,9 +92,17 @@ public:
         d_device->activate();
         const double began = d_now();
         const tracker_task task = d_schedule.next(state());
-        std::vector<code_peak> peaks = d_tasks.run(task, d_ring, d_roster.threshold());
+        std::vector<code_peak> peaks = d_tasks.run(task, d_ring, d_roster.threshold(), d_ghosts);
         d_schedule.finish(task, peaks, d_now() - began);
-        d_found.insert(d_found.end(), peaks.begin(), peaks.end());
+        if (!peaks.empty())
+            withdraw_ghosts({peaks.front().lag - d_plan.search.longest,
+                             peaks.back().lag + d_plan.search.longest});
+        for (const code_peak& peak : peaks) {
+            if (task.looks.empty())
+                d_track_began[peak.code] = peak.lag;
+            d_found.push_back({peak, d_track_began[peak.code]});
+        }
+        d_ghosts.pass(decided());
         if (is_radio() && d_drained_at && d_now() - *d_drained_at > draining_time)
             d_schedule.give_up(state());
         catch_up();
@@ -96,13 +112,15 @@ public:
     {
         if (!has_batch())
             return nullptr;
-        std::sort(d_found.begin(), d_found.end(), [](const code_peak& a, const code_peak& b) {
-            return std::tie(a.lag, a.code) < std::tie(b.lag, b.code);
-        });
-        const auto held_back =
-            std::find_if(d_found.begin(), d_found.end(),
-                         [&](const code_peak& peak) { return !may_leave(peak); });
-        d_batch = {{d_found.begin(), held_back}, settled()};
+        const auto held_back = std::partition(d_found.begin(), d_found.end(),
+                                              [&](const finding& one) { return may_leave(one); });
+        d_batch = {{}, decided()};
+        std::transform(d_found.begin(), held_back, std::back_inserter(d_batch.peaks),
+                       [](const finding& one) { return one.peak; });
+        std::sort(d_batch.peaks.begin(), d_batch.peaks.end(),
+                  [](const code_peak& a, const code_peak& b) {
+                      return std::tie(a.lag, a.code) < std::tie(b.lag, b.code);
+                  });
         d_found.erase(d_found.begin(), held_back);
         d_status_unseen = false;
         return &d_batch;
@@ -113,7 +131,12 @@ public:
         d_old_length = d_ring.held().end;
         d_ring.clear();
         d_schedule.restart();
+        d_dc.reset();
+        d_ghosts.reset();
+        for (auto& [code, lag] : d_track_began)
+            lag = std::numeric_limits<std::int64_t>::min();
         d_found.clear();
+        d_withdrawn = 0;
         d_statuses.clear();
         d_drained_at.reset();
         d_ended = d_status_unseen = false;
@@ -169,6 +192,11 @@ public:
     }
 
 private:
+    struct finding {
+        code_peak peak;
+        std::int64_t track_began; ///< The lag where the search found its tag.
+    };
+
     double rate() const { return d_settings.search.signal.sample_rate; }
     std::int64_t status_interval() const
     {
@@ -181,7 +209,8 @@ private:
         const stretch held = d_ring.held();
         const int slack = d_plan.search.slack;
         const std::int64_t tail = d_drained_at ? d_book.shortest() - slack - 1 : d_plan.tail;
-        return {{held.begin > 0 ? held.begin + d_plan.lead : -slack, held.end - tail},
+        return {{held.begin > 0 ? held.begin + d_plan.lead : -slack,
+                 (d_dc.is_known() ? held.end : 0) - tail},
                 d_drained_at.has_value(),
                 is_radio()};
     }
@@ -222,14 +251,41 @@ private:
     void take_changes()
     {
         code_changes changes = d_roster.take_changes();
-        for (const auto& [place, code] : changes)
+        for (const auto& [place, code] : changes) {
             d_schedule.remove(place);
-        const auto changed = [&](const code_peak& peak) { return changes.count(peak.code) > 0; };
+            d_ghosts.forget(place);
+        }
+        const auto changed = [&](const finding& one) { return changes.count(one.peak.code) > 0; };
         d_found.erase(std::remove_if(d_found.begin(), d_found.end(), changed), d_found.end());
         d_device->activate();
         const code_list added = d_book.apply(std::move(changes));
         d_tasks.learn(added);
         enrol(added);
+    }
+
+    /// An earlier task may have taken a ghost for its code's packet, and begun to track it.
+    void withdraw_ghosts(const stretch& lags)
+    {
+        std::vector<finding> ghosts;
+        std::copy_if(d_found.begin(), d_found.end(), std::back_inserter(ghosts),
+                     [&](const finding& one) {
+                         return lags.holds(one.peak.lag) &&
+                                d_ghosts.is_ghost(one.peak, d_roster.threshold());
+                     });
+        for (const finding& ghost : ghosts) {
+            const code_peak& peak = ghost.peak;
+            const auto follows = [&](const finding& one) {
+                return one.peak.code == peak.code &&
+                       (one.peak.lag == peak.lag || one.track_began == peak.lag);
+            };
+            const auto rest = std::remove_if(d_found.begin(), d_found.end(), follows);
+            d_withdrawn += d_found.end() - rest;
+            d_found.erase(rest, d_found.end());
+            if (d_track_began[peak.code] == peak.lag) {
+                d_schedule.remove(peak.code);
+                enrol({peak.code});
+            }
+        }
     }
 
     /// Brings the schedule and the statuses up to date with the ring and the roster.
@@ -251,6 +307,9 @@ private:
     {
         d_statuses.push_back(d_schedule.take_status(state()));
         d_statuses.back().sample = sample;
+        const std::size_t withdrawn = std::min(d_withdrawn, d_statuses.back().detections);
+        d_statuses.back().detections -= withdrawn;
+        d_withdrawn -= withdrawn;
         d_next_status = (sample / status_interval() + 1) * status_interval();
         d_status_unseen = true;
 
@@ -267,18 +326,21 @@ private:
         return d_schedule.oldest_lag() - d_plan.search.geometry.reach();
     }
 
-    /// A file's peaks wait for their turn. A radio's would wait for a search that is far behind.
-    bool may_leave(const code_peak& peak) const
+    /// No packet that is still to be found overlaps a peak below this lag.
+    std::int64_t decided() const { return d_ghosts.settled(settled()); }
+
+    /// A file's peaks wait for their turn. A radio's would wait for a search that is far behind, so
+    /// they wait only until their track is known not to have begun with a ghost.
+    bool may_leave(const finding& one) const
     {
-        return is_radio() || d_ended || peak.lag < settled();
+        return d_ended || (is_radio() ? one.track_began : one.peak.lag) < decided();
     }
 
     /// A new status comes with a batch too, so that callers keep collecting until they have it.
     bool has_batch() const
     {
-        return d_status_unseen ||
-               std::any_of(d_found.begin(), d_found.end(),
-                           [&](const code_peak& peak) { return may_leave(peak); });
+        return d_status_unseen || std::any_of(d_found.begin(), d_found.end(),
+                                              [&](const finding& one) { return may_leave(one); });
     }
 
     tracker_config d_settings; ///< Only its periods change.
@@ -288,6 +350,8 @@ private:
     sample_ring d_ring;
     code_roster d_roster;
     code_book d_book;
+    tracker_dc d_dc;
+    ghost_filter d_ghosts;
     tracker_tasks d_tasks;
     schedule d_schedule;
     engine_info d_info;
@@ -299,7 +363,9 @@ private:
     std::optional<double> d_drained_at;
     bool d_ended = false;
     std::int64_t d_old_length = 0; ///< Of the stream before reset().
-    std::vector<code_peak> d_found;
+    std::vector<finding> d_found;
+    std::map<std::uint32_t, std::int64_t> d_track_began; ///< By code.
+    std::size_t d_withdrawn = 0; ///< Ghosts that the schedule's counts still hold.
     peak_batch d_batch;
     std::int64_t d_next_status;
     std::vector<tracker_status> d_statuses;

@@ -2,6 +2,7 @@
 #include "tracking/tracker_plan.h"
 
 #include "core/arguments.h"
+#include "correlate/dc_estimator.h"
 #include "correlate/demodulator.h"
 
 #include <set>
@@ -17,12 +18,17 @@ constexpr double least_margin_in_bits = 4;
 constexpr std::size_t gpu_batch = 12 << 20, cpu_batch_for_a_thread = 1 << 19;
 constexpr std::size_t most_looks = 1024;
 
+/// The CPU measures the DC offset, so it leaves out most of a fast stream.
+constexpr double most_dc_blocks_a_second = 250;
+
 std::size_t ring_capacity(const tracker_config& config, const tracker_plan& plan)
 {
     const fsk_signal& signal = config.search.signal;
     const std::int64_t task = plan.lead + plan.search_lags() + 2 * plan.margin + plan.tail;
+    const auto opening = static_cast<double>(dc_plan::opening * plan.dc.block());
     const double samples =
-        std::max(config.ring_seconds * signal.sample_rate, 3.0 * task) + plan.lead + plan.tail;
+        std::max({config.ring_seconds * signal.sample_rate, 3.0 * task, opening}) + plan.lead +
+        plan.tail;
     const double most =
         static_cast<double>(cpu_device(1).free_memory()) / 2 / item_size(signal.format);
     argument_check(tracker_name)
@@ -91,6 +97,9 @@ tracker_plan plan_tracker(const tracker_config& config, device& on, int threads)
     plan.lead = plan.guard + demod_framing::size;
     plan.tail = static_cast<std::int64_t>(search.extent(1)) - search.geometry.hop + plan.lead +
                 std::int64_t{cell_peak::lags} * look.decimation;
+    plan.dc = plan_dc(signal, search.carriers);
+    plan.dc.shift = std::max(
+        plan.dc.shift, dc_shift_for(std::llround(signal.sample_rate / most_dc_blocks_a_second)));
     plan.ring_capacity = ring_capacity(config, plan);
     return plan;
 }

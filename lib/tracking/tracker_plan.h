@@ -3,6 +3,7 @@
 
 #include <gnuradio/gpudsp/engine/tracker.h>
 
+#include "correlate/dc_logic.h"
 #include "correlate/search_plan.h"
 
 namespace gr::gpudsp {
@@ -20,6 +21,7 @@ struct tracker_plan {
     std::int64_t margin;     ///< Lags on either side of a prediction.
     std::int64_t guard;      ///< Samples around a look that reach its peak through the filters.
     std::int64_t lead, tail; ///< Samples that a task reads before its first lag and after its last.
+    dc_plan dc;
     std::size_t ring_capacity;
 
     std::int64_t search_lags() const

@@ -1,14 +1,32 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "tracking/tracker_tasks.h"
 
+#include "core/arguments.h"
 #include "core/grow.h"
 #include "correlate/peak_selector.h"
 
 namespace gr::gpudsp {
 
+namespace {
+
+/// A look that is wider than its packet can hold two peaks that are no rivals.
+void keep_best_of_each_code(std::vector<code_peak>& peaks)
+{
+    std::map<std::uint32_t, code_peak> best;
+    for (const code_peak& peak : peaks)
+        if (code_peak& known = best.emplace(peak.code, peak).first->second;
+            peak.significance > known.significance)
+            known = peak;
+    const auto is_worse = [&](const code_peak& peak) { return peak.lag != best[peak.code].lag; };
+    peaks.erase(std::remove_if(peaks.begin(), peaks.end(), is_worse), peaks.end());
+}
+
+} // namespace
+
 tracker_tasks::tracker_tasks(device& on, const tracker_plan& plan, const code_book& book,
-                             int threads)
-    : d_device(on), d_plan(plan), d_book(book), d_item_size(item_size(book.config().signal.format)),
+                             tracker_dc& dc, int threads)
+    : d_device(on), d_plan(plan), d_book(book), d_dc(dc),
+      d_item_size(item_size(book.config().signal.format)),
       d_search(on, plan.search, book, search_input::samples),
       d_looks(on, plan.looks, book, search_input::samples)
 {
@@ -27,7 +45,7 @@ void tracker_tasks::learn(const code_list& codes)
 }
 
 std::vector<code_peak> tracker_tasks::run(const tracker_task& task, const sample_ring& ring,
-                                          float threshold)
+                                          float threshold, ghost_filter& ghosts)
 {
     std::vector<code_peak> found;
     if (!task.codes.empty())
@@ -42,11 +60,19 @@ std::vector<code_peak> tracker_tasks::run(const tracker_task& task, const sample
                 found.push_back(peak);
     }
 
+    const auto overhangs = [&](const code_peak& peak) {
+        return !d_book.lies_within(peak, ring.held().end);
+    };
+    found.erase(std::remove_if(found.begin(), found.end(), overhangs), found.end());
+    for (const code_peak& peak : found)
+        ghosts.add(peak);
     peak_selector selector(d_plan.search, d_book);
     for (const code_peak& peak : found)
-        if (d_book.lies_within(peak, ring.held().end))
+        if (!ghosts.is_ghost(peak, threshold))
             selector.add(peak);
     found = selector.settle(ring.held().end + d_plan.search.longest).peaks;
+    if (!task.looks.empty())
+        keep_best_of_each_code(found);
     if (d_fitter)
         refit(found, ring);
     return found;
@@ -61,10 +87,12 @@ std::vector<code_peak> tracker_tasks::search(const tracker_task& task, const sam
     const stretch wanted = d_search.inputs_for(task.lags.begin, windows);
     const stretch staged{std::max(wanted.begin, ring.held().begin),
                          std::min(wanted.end, ring.held().end)};
+    check_room(staged);
     ring.stage(staged, d_staged.data(), lane::compute);
+    const dc_view dc = upload(d_dc.of_pieces(staged, [](std::int64_t same) { return same; }));
     d_search.clear(d_result.data());
     for (std::size_t carrier = 0; carrier < d_plan.search.carriers.size(); ++carrier)
-        d_search.run({{d_staged.data()}, staged}, task.lags.begin, windows, carrier, threshold,
+        d_search.run({{d_staged.data()}, staged, dc}, task.lags.begin, windows, carrier, threshold,
                      d_result.data());
     return download();
 }
@@ -82,19 +110,41 @@ std::vector<code_peak> tracker_tasks::look_at(const std::vector<look>& looks, st
     const std::int64_t hop = d_plan.looks.geometry.hop;
     const std::int64_t guard = d_plan.guard;
     const auto begin_of = [&](const look& one) { return one.centre - d_plan.margin - guard; };
-    stretch staged;
-    for (const look& one : looks) {
-        ring.stage({begin_of(one), begin_of(one) + hop}, d_staged.data() + staged.end * d_item_size,
-                   lane::compute);
-        staged.end += hop;
-    }
+    const auto origin_of = [&](std::int64_t place) {
+        return begin_of(looks.at(place / hop)) + place % hop;
+    };
+    const stretch staged{0, static_cast<std::int64_t>(looks.size()) * hop};
+    check_room(staged);
+    for (std::int64_t place = 0; place < staged.end; place += hop)
+        ring.stage({origin_of(place), origin_of(place) + hop},
+                   d_staged.data() + place * d_item_size, lane::compute);
+    const dc_view dc = upload(d_dc.of_pieces(staged, origin_of));
     d_looks.clear(d_result.data());
-    d_looks.run({{d_staged.data()}, staged}, guard, looks.size(), carrier, threshold,
+    d_looks.run({{d_staged.data()}, staged, dc}, guard, looks.size(), carrier, threshold,
                 d_result.data());
     std::vector<code_peak> peaks = download();
     for (code_peak& peak : peaks)
-        peak.lag = begin_of(looks[peak.lag / hop]) + peak.lag % hop;
+        peak.lag = origin_of(peak.lag);
     return peaks;
+}
+
+void tracker_tasks::check_room(const stretch& staged) const
+{
+    const auto room = static_cast<std::int64_t>(d_staged.size() / d_item_size);
+    if (staged.size() <= 0 || staged.size() > room)
+        throw std::logic_error(
+            text("gpudsp: a task of ", staged.size(), " samples has room for 1 to ", room));
+}
+
+dc_view tracker_tasks::upload(dc_view offsets)
+{
+    if (offsets.values != nullptr) {
+        const auto count = static_cast<std::size_t>(offsets.mask + 1);
+        make_hold(d_device, d_offsets, count);
+        d_device.copy(d_offsets.data(), offsets.values, count * sizeof(point), lane::compute);
+        offsets.values = d_offsets.data();
+    }
+    return offsets;
 }
 
 std::vector<code_peak> tracker_tasks::download()
@@ -105,6 +155,9 @@ std::vector<code_peak> tracker_tasks::download()
     };
     peak_counts counts{};
     fetch(&counts, 0, sizeof counts);
+    if (sizeof counts + counts.peaks * sizeof(code_peak) > d_result.size())
+        throw std::logic_error(
+            text("gpudsp: a task's result has no room for ", counts.peaks, " peaks"));
     std::vector<code_peak> peaks(counts.peaks);
     fetch(peaks.data(), sizeof counts, peaks.size() * sizeof(code_peak));
     return peaks;
@@ -123,7 +176,9 @@ void tracker_tasks::refit(std::vector<code_peak>& peaks, const sample_ring& ring
         peak.lag = held.end + guard;
         held.end += size;
     }
-    d_fitter->refit(moved, d_book.config().codes, d_packets.data(), held);
+    const dc_view dc = d_dc.of_pieces(
+        held, [&](std::int64_t place) { return peaks[place / size].lag - guard + place % size; });
+    d_fitter->refit(moved, d_book.config().codes, {d_packets.data(), held, dc});
     for (std::size_t i = 0; i < peaks.size(); ++i)
         peaks[i].fit = moved[i].fit;
 }

@@ -78,6 +78,7 @@ def correlate_templates(
 ) -> AnyArray:
     """The magnitude of the correlation coefficient, as [lags, templates, frequencies].
 
+    A steady DC offset is subtracted from `x` first.
     There is a lag wherever the shortest template lies within `x`; one that overruns it scores 0.
     A circular or accumulated correlation gives one period of lags for each dwell.
     """

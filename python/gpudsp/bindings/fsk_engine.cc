@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/gpudsp/engine/detection.h>
+#include <gnuradio/gpudsp/engine/search_cuts.h>
 #include <gnuradio/gpudsp/engine/tracker.h>
 
 #include "codes.h"
@@ -38,7 +39,12 @@ public:
     }
 
     double time(const py::args& inputs) { return time_stream(*d_engine, inputs); }
-    std::size_t batch() const { return d_engine->info().batch; }
+
+    py::tuple cuts() const
+    {
+        const search_cuts cuts = cuts_of_fsk_search(d_config);
+        return py::make_tuple(cuts.step, cuts.after, cuts.before);
+    }
 
 private:
     std::unique_ptr<peak_engine> d_engine;
@@ -84,7 +90,7 @@ void bind_fsk_engine(py::module_& module)
             "codes"_a, "sample_rate"_a, "bit_rate"_a, "deviation"_a, "period"_a, "format"_a,
             "backend"_a, "threads"_a)
         .def("run", &fsk_search::run, "The detections in a whole stream, as dictionaries.")
-        .def("batch", &fsk_search::batch, "Samples that a step takes: whole windows, unless PSK.")
+        .def("cuts", &fsk_search::cuts, "The step between cuts, and the margins after and before.")
         .def("time", &fsk_search::time);
 
     module.def("free_memory", [](const std::string& backend) {

@@ -6,6 +6,7 @@ Give --threshold for short sync words.
 """
 
 import argparse
+import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -14,14 +15,15 @@ from typing import Any
 from .. import _engines, fsk_receiver
 from ..fsk import Detection, Template
 from . import options, plots
-from .jobs import AT_BREAKS, Analysis, Grid, Job, messages_of
+from .jobs import AT_BREAKS, Analysis, Grid, Job, Receive, messages_of
 from .output import open_output
 from .receiver_options import FIELDS, add_receiver, annotation_of, receiver_arguments
 from .stream import Stream
 
 MOST_IN_LEGEND = 10
-#: No fewer samples than the demodulator transforms at once.
-DEMODULATOR_REACH = 2**14
+#: After a run that found nothing, the mirror image of this many samples is searched, or of this
+#: share of the input if that is more.
+MIRRORED_SAMPLES, MIRRORED_SHARE = 2**21, 1 / 32
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +43,7 @@ def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
 
 
 def _grid(arguments: argparse.Namespace, stream: Stream) -> Grid:
-    """Whole windows of the search. A peak's rivals lie within a packet of it."""
+    """Whole windows of the search, and whole blocks of its estimate of DC."""
     if arguments.modulation in ("psk", "bpsk"):  # The coherent search has several grids.
         return AT_BREAKS
     settings = _settings(arguments, stream)
@@ -53,10 +55,8 @@ def _grid(arguments: argparse.Namespace, stream: Stream) -> Grid:
     # The longest code sets the windows, on every back end.
     longest = max(settings["codes"].values(), key=bits)
     probe = settings | {"codes": {"longest": longest}, "backend": "cpu", "threads": 1}
-    step = _engines.FskSearch(**probe).batch()
-    reach = int(3 * bits(longest) * stream.sample_rate / arguments.bit_rate) + DEMODULATOR_REACH
-    margin = -(-reach // step) * step
-    return Grid(step, margin, margin, event="code")
+    step, after, before = _engines.FskSearch(**probe).cuts()
+    return Grid(step, after, -(-before // step) * step, event="code")
 
 
 def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) -> None:
@@ -64,7 +64,48 @@ def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) ->
 
 
 JOB = Job(_analysis, _report, lambda _: FIELDS, _grid)
-run = JOB.run
+
+
+def run(arguments: argparse.Namespace) -> None:
+    stream = Stream(arguments)
+    analyse = _analysis(arguments, stream)
+    found_any = False
+
+    def watched(receive: Receive, *others: Any) -> int:
+        def add(found: Detection) -> None:
+            nonlocal found_any
+            found_any = True
+            receive(found)
+
+        return analyse(add, *others)
+
+    _report(arguments, stream, watched)
+    if not found_any:
+        _name_mirror_image(arguments, stream)
+
+
+def _name_mirror_image(arguments: argparse.Namespace, stream: Stream) -> None:
+    """Swapping I and Q moves a packet to the opposite offset, where the search did not look."""
+    settings = _settings(arguments, stream)
+    mirrored = [-offset for offset in settings["offset"]]
+    is_real = stream.format.startswith("r")
+    if stream.live or is_real or set(mirrored) == set(settings["offset"]):
+        return
+    count = max(MIRRORED_SAMPLES, int(MIRRORED_SHARE * (stream.count or 0)))
+    shorter = vars(arguments) | {"count": min(count, stream.count or count), "duration": None}
+    found: list[Detection] = []
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # The run itself has given them.
+        start = Stream(argparse.Namespace(**shorter))
+        receiver = fsk_receiver(**settings | {"offset": mirrored})
+        messages_of(start, receiver, "detections")(found.append)
+    if found:
+        cause = "I and Q are swapped, or --offset has the wrong sign"
+        warnings.warn(
+            f"{found[0]['code']} lies at the opposite offset, so {cause}: "
+            f"give --offset {mirrored[0]:.12g}",
+            stacklevel=1,
+        )
 
 
 def list_detections(

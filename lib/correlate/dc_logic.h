@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Tells a receiver's DC offset from what a signal itself has at 0 Hz, written once for both back
+// ends. The offset is there all the time, so it is the mean that most of the quietest blocks share.
+//
+// A `Team` is one CPU thread or one warp. Its members have a rank() below its size, and sum() and
+// least() give every member the result over all of them.
+#pragma once
+
+#include "core/make_for_backend.h"
+#include "correlate/stream_view.h"
+#include "correlate/team.h"
+
+namespace gr::gpudsp {
+
+/// Blocks lie on a grid fixed to the stream. Each begins with `cells` runs of samples, whose means
+/// show what is near 0 Hz and leave out other channels.
+struct dc_plan {
+    static constexpr int least_shift = 10;
+
+    /// A block's offset comes from those before it: the `recent` ones, and the quietest of each
+    /// earlier group. The first blocks of a stream share the offset of its `opening`.
+    static constexpr int recent = 32, groups = 32, group = 8, opening = 16;
+    static constexpr int memory = recent + groups * group;
+
+    int shift; ///< A block has 2^shift samples.
+    int cell;  ///< Samples
+    int cells;
+    int fewest_blocks = 1; ///< That must agree. A signal's own mean may fill fewer.
+    bool keyed = false;    ///< A signal may switch a steady tone at 0 Hz on and off.
+
+    GPUDSP_INLINE std::int64_t block() const { return std::int64_t{1} << shift; }
+    std::int64_t measured() const { return std::int64_t{cell} * cells; }
+};
+
+/// Moments of the means y of a block's cells.
+struct dc_block {
+    double x, y;               ///< The mean m.
+    double variance;           ///< The mean of |y - m|^2. Infinite if the block has too many NaN.
+    double pseudo_x, pseudo_y; ///< The mean of (y - m)^2, which is 0 for noise.
+
+    GPUDSP_INLINE double power() const { return x * x + y * y; }
+};
+
+/// What a kernel works on, all in the back end's memory.
+struct dc_task {
+    dc_plan plan;
+    stream_view input;
+    stretch wanted;        ///< Blocks
+    std::int64_t measured; ///< Blocks so far.
+    std::int64_t mask;     ///< Of both rings.
+    dc_block* blocks;
+    point* offsets;
+};
+
+template <class Team, class Stored>
+GPUDSP_TEAM dc_block measure_block(const dc_task& task, std::int64_t block)
+{
+    const dc_plan& plan = task.plan;
+    const Stored* samples = static_cast<const Stored*>(task.input.data) +
+                            (block * plan.block() - task.input.held.begin);
+    double count = 0, x = 0, y = 0, xx = 0, yy = 0, xy = 0;
+    for (int index = Team::rank(); index < plan.cells; index += Team::size) {
+        point sum{0, 0};
+        for (int i = index * plan.cell; i < (index + 1) * plan.cell; ++i) {
+            const Stored sample = samples[i];
+            sum = {sum.x + sample.real(), sum.y + sample.imag()};
+        }
+        if (!sum.is_finite())
+            continue;
+        count += 1;
+        x += sum.x;
+        y += sum.y;
+        xx += double{sum.x} * sum.x;
+        yy += double{sum.y} * sum.y;
+        xy += double{sum.x} * sum.y;
+    }
+    count = Team::sum(count);
+    if (2 * count < plan.cells)
+        return {0, 0, HUGE_VAL, 0, 0};
+    const double scale = 1 / (count * plan.cell);
+    x = Team::sum(x) * scale;
+    y = Team::sum(y) * scale;
+    xx = Team::sum(xx) * scale / plan.cell - x * x;
+    yy = Team::sum(yy) * scale / plan.cell - y * y;
+    xy = Team::sum(xy) * scale / plan.cell - x * y;
+    return {x, y, fmax(xx + yy, 0.0), xx - yy, 2 * xy};
+}
+
+/// The vote of earlier blocks on one block's offset.
+template <class Team>
+class dc_vote
+{
+public:
+    GPUDSP_TEAM dc_vote(const dc_task& task, std::int64_t block) : d_plan(task.plan)
+    {
+        const std::int64_t wanted = block > dc_plan::opening ? block : dc_plan::opening;
+        const std::int64_t newest = (wanted < task.measured ? wanted : task.measured) - 1;
+        double least = HUGE_VAL;
+        for (int i = 0; i < share; ++i) {
+            const dc_block& own = d_voters[i] = voter(task, newest, Team::rank() + i * Team::size);
+            // A constant that fills a gap has a vote, but says nothing about the noise.
+            if (own.variance < least && own.variance > rounding * own.power())
+                least = own.variance;
+        }
+        d_least_variance = Team::least(least);
+    }
+
+    /// 0 unless an offset is certain, and large enough to matter.
+    GPUDSP_TEAM point offset() const
+    {
+        const party quiet = near({}, HUGE_VAL);
+        party most = quiet;
+        if (quiet.spread > tolerance(quiet) / 4) {
+            // A minority lies further from the mean than the RMS distance.
+            most = near(most.mean, fmax(most.spread, tolerance(most)));
+            most = near(most.mean, fmax(most.spread, tolerance(most)));
+            most = near(most.mean, tolerance(most));
+        }
+        if (2 * most.count <= quiet.count || most.count < d_plan.fewest_blocks || !is_offset(most))
+            return {0, 0};
+        return {static_cast<float>(most.mean.x), static_cast<float>(most.mean.y)};
+    }
+
+private:
+    static constexpr double rounding = 1e-10; ///< Of a variance, over the mean's square.
+    static constexpr int share = (dc_plan::recent + dc_plan::groups) / Team::size;
+
+    struct party {
+        double count;
+        dc_block mean;
+        double spread; ///< The variance of its blocks' means.
+    };
+
+    GPUDSP_TEAM static dc_block voter(const dc_task& task, std::int64_t newest, int place)
+    {
+        const bool is_recent = place < dc_plan::recent;
+        const std::int64_t first =
+            newest -
+            (is_recent ? place : dc_plan::recent + (place - dc_plan::recent) * dc_plan::group);
+        const std::int64_t end = first - (is_recent ? 1 : dc_plan::group);
+        std::int64_t quietest = -1;
+        double least = HUGE_VAL;
+        for (std::int64_t block = first; block > end && block >= 0; --block) {
+            const double variance = task.blocks[block & task.mask].variance;
+            quietest = variance < least ? block : quietest;
+            least = variance < least ? variance : least;
+        }
+        return quietest < 0 ? dc_block{0, 0, HUGE_VAL, 0, 0} : task.blocks[quietest & task.mask];
+    }
+
+    /// The quiet blocks whose squared distance from `centre` is at most `reach`.
+    GPUDSP_TEAM party near(const dc_block& centre, double reach) const
+    {
+        double count = 0, power = 0;
+        dc_block sum{};
+        for (const dc_block& own : d_voters) {
+            const double dx = own.x - centre.x, dy = own.y - centre.y;
+            if (own.variance < 2 * d_least_variance && dx * dx + dy * dy <= reach) {
+                count += 1;
+                power += own.power();
+                sum = {sum.x + own.x, sum.y + own.y, sum.variance + own.variance,
+                       sum.pseudo_x + own.pseudo_x, sum.pseudo_y + own.pseudo_y};
+            }
+        }
+        count = Team::sum(count);
+        const double scale = 1 / fmax(count, 1.0);
+        sum.x = Team::sum(sum.x) * scale;
+        sum.y = Team::sum(sum.y) * scale;
+        sum.variance = Team::sum(sum.variance) * scale;
+        sum.pseudo_x = Team::sum(sum.pseudo_x) * scale;
+        sum.pseudo_y = Team::sum(sum.pseudo_y) * scale;
+        return {count, sum, Team::sum(power) * scale - sum.power()};
+    }
+
+    /// The squared distance that noise, or a drift of a tenth, puts between a block and the mean.
+    GPUDSP_TEAM double tolerance(const party& of) const
+    {
+        return 12 * of.mean.variance / d_plan.cells + of.mean.power() / 100;
+    }
+
+    GPUDSP_TEAM bool is_offset(const party& most) const
+    {
+        constexpr double harmless = 1.0 / 8; // Of the noise in a cell.
+        const dc_block& mean = most.mean;
+        const double cells = most.count * d_plan.cells;
+        if (mean.power() <= mean.variance * fmax(harmless, 16 / cells))
+            return false;
+        // A keyed tone moves the cells along the line from 0 through the mean, and noise every way.
+        const double along = (mean.pseudo_x * (mean.x * mean.x - mean.y * mean.y) +
+                              mean.pseudo_y * 2 * mean.x * mean.y) /
+                             mean.power();
+        return !d_plan.keyed || 8 * (along - 3 * mean.variance / sqrt(cells)) < mean.power();
+    }
+
+    const dc_plan d_plan;
+    dc_block d_voters[share];
+    double d_least_variance;
+};
+
+class dc_kernels
+{
+public:
+    virtual ~dc_kernels() = default;
+
+    /// Fills `blocks` for the blocks that are wanted.
+    virtual void measure(const dc_task& task) = 0;
+
+    /// Fills `offsets` for them.
+    virtual void estimate(const dc_task& task) = 0;
+
+    static std::unique_ptr<dc_kernels> make(cpu_device& cpu);
+    static std::unique_ptr<dc_kernels> make(cuda_device& gpu);
+};
+
+} // namespace gr::gpudsp

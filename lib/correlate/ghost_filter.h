@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <gnuradio/gpudsp/engine/code_search.h>
+
+#include <map>
+
+namespace gr::gpudsp {
+
+/// A *ghost* is the peak that a packet gives another code, through bits that the two share at some
+/// shift. The packet's own peak fits better, and with the two codes it predicts the ghost's height.
+/// A second packet that overlaps the first has a peak which no such prediction explains.
+class ghost_filter
+{
+public:
+    enum class correlated { d, samples };
+
+    /// `config` holds the codes that peaks index. No packet is longer than `longest` samples.
+    ghost_filter(const code_search_config& config, std::int64_t longest, correlated input)
+        : d_config(config), d_longest(longest), d_coherent(input == correlated::samples)
+    {
+    }
+
+    void add(const code_peak& peak) { d_peaks.emplace(peak.lag, peak); }
+
+    /// By the peaks added so far. `threshold` is the least score or significance of a peak.
+    bool is_ghost(const code_peak& peak, double threshold);
+
+    /// No later peak has a lag below this, once all lags below `searched` have been added.
+    std::int64_t settled(std::int64_t searched) const { return searched - d_longest; }
+
+    /// The peaks that are no ghosts, from the last call's settled() up to this one's.
+    std::vector<code_peak> settle(std::int64_t searched, double threshold);
+
+    /// Drops what only peaks below `lag` need.
+    void pass(std::int64_t lag);
+
+    /// Drops the peaks of a code that has changed.
+    void forget(std::uint32_t code);
+
+    void reset();
+
+private:
+    double gain(const code_peak& peak) const;
+    double strength(const code_peak& peak) const;
+    bool beats(const code_peak& peak, const code_peak& other) const;
+    const std::vector<std::uint8_t>& bits_of(std::uint32_t code);
+    double share_explained(const code_peak& peak, const code_peak& source);
+
+    static constexpr std::int64_t nothing_settled = -(std::int64_t{1} << 62);
+
+    const code_search_config& d_config;
+    std::int64_t d_longest;
+    bool d_coherent;
+    std::multimap<std::int64_t, code_peak> d_peaks;            ///< By lag.
+    std::map<std::uint32_t, std::vector<std::uint8_t>> d_bits; ///< As d shows them for PSK.
+    std::int64_t d_settled = nothing_settled;
+};
+
+} // namespace gr::gpudsp

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "core/pipeline.h"
+#include "core/stored_sample.h"
+
+namespace gr::gpudsp {
+
+/// Positions in a stream, from `begin` up to but not including `end`. They may lie outside it.
+struct stretch {
+    std::int64_t begin = 0, end = 0;
+
+    GPUDSP_INLINE std::int64_t size() const { return end - begin; }
+    GPUDSP_INLINE bool holds(std::int64_t position) const
+    {
+        return position >= begin && position < end;
+    }
+};
+
+inline stretch stretch_of(const step_input& input)
+{
+    return {static_cast<std::int64_t>(input.first),
+            static_cast<std::int64_t>(input.first + input.count)};
+}
+
+/// A complex float that kernels can use too.
+struct alignas(8) point {
+    float x, y;
+
+    GPUDSP_INLINE bool is_finite() const
+    {
+        constexpr float largest = 3.402823466e38F;
+        return fabsf(x) <= largest && fabsf(y) <= largest;
+    }
+};
+
+/// The DC offset of a stream: a ring with one value for each block of samples.
+struct dc_view {
+    const point* values = nullptr; ///< Null if there is no offset.
+    int shift = 0;                 ///< A block has 2^shift samples.
+    std::int64_t mask = 0;         ///< The ring's size less 1.
+
+    GPUDSP_INLINE point at(std::int64_t position) const
+    {
+        return values != nullptr ? values[(position >> shift) & mask] : point{0, 0};
+    }
+
+    /// Subtracts it from the samples `part`, which lie at `x`. Only for host memory.
+    void subtract(const stretch& part, cfloat* x) const
+    {
+        for (std::int64_t first = part.begin; first < part.end && values != nullptr;) {
+            const std::int64_t end = std::min(((first >> shift) + 1) << shift, part.end);
+            if (const cfloat offset(at(first).x, at(first).y); offset != 0.0F)
+                for (std::int64_t i = first - part.begin; i < end - part.begin; ++i)
+                    x[i] -= offset;
+            first = end;
+        }
+    }
+};
+
+/// A part of a stream in the back end's memory.
+struct stream_view {
+    const void* data;
+    sample_format format;
+    stretch held;
+
+    /// 0 outside of what is held, and for a sample that is not finite.
+    template <class Stored>
+    GPUDSP_INLINE point at(std::int64_t position, const dc_view& less = {}) const
+    {
+        if (!held.holds(position))
+            return {0, 0};
+        const Stored stored = static_cast<const Stored*>(data)[position - held.begin];
+        const point offset = less.at(position);
+        const point value{stored.real() - offset.x, stored.imag() - offset.y};
+        return value.is_finite() ? value : point{0, 0};
+    }
+};
+
+} // namespace gr::gpudsp

@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The searches beside a DC spike, with similar codes, and with I and Q swapped."""
+
+import numpy as np
+import pytest
+from gnuradio import gpudsp, gr
+from gnuradio.gpudsp.scene import add_fsk_packet
+
+from support import Messages, command, noise, records, run, source, tone
+
+RATE, COUNT, SPIKE = 250e3, 65536, 0.08 + 0.06j
+SIGNAL = {"sample_rate": RATE, "bit_rate": 10e3, "deviation": 17e3}
+FLAGS = ["--rate", "250k", "--bit-rate", "10k", "--deviation", "17k"]
+BITS = np.random.default_rng(3).integers(0, 2, 384, np.uint8)
+
+
+def as_hex(bits):
+    return np.packbits(bits).tobytes().hex()
+
+
+def scene(packets, offset=0.0):
+    """Each packet is its bits and its start, and has a power of -26 dBFS."""
+    x = np.zeros(COUNT, np.complex64)
+    for bits, start in packets:
+        add_fsk_packet(x, bits, 25, 17e3 / RATE, start, 0.05)
+    return x * tone(COUNT, offset / RATE) + noise(COUNT, sigma=0.007)
+
+
+def saved(x, folder):
+    x.astype(np.complex64).tofile(folder / "x.cf32")
+    return folder / "x.cf32"
+
+
+def chained(x, codes, backend, offset=0.0):
+    demod = gpudsp.fsk_demod(**SIGNAL, offset=offset, backend=backend)
+    correlator = gpudsp.code_correlator(codes, **SIGNAL, backend=backend)
+    estimator, sink, graph = gpudsp.toa_estimator(**SIGNAL), Messages(), gr.top_block()
+    graph.connect(source(x.astype(np.complex64), (), 777), demod, correlator)
+    graph.connect((demod, 1), (correlator, 1))
+    graph.msg_connect(correlator, "peaks", estimator, "peaks")
+    graph.msg_connect(estimator, "detections", sink, "in")
+    run(graph)
+    return sink.received
+
+
+@pytest.mark.parametrize("name", ["detect", "track"])
+def test_a_sync_word_is_found_with_a_spike_on_one_tone(backend, name, tmp_path):
+    path = saved(scene([(BITS[:32], 40000)], 17e3) + SPIKE, tmp_path)
+    search = "--code", as_hex(BITS[:32]), "--offset", "17k", "--threshold", 0.85
+    found = records(name, path, *FLAGS, *search, "--backend", backend)
+    assert [one["sample"] for one in found] == pytest.approx([40000], abs=1)
+
+
+@pytest.mark.parametrize("start", [0, 40000])
+def test_a_spike_on_one_tone_changes_neither_snr_nor_power(backend, start):
+    codes, x = {"owl": BITS[:128]}, scene([(BITS[:128], start)], 17e3) + SPIKE
+    [found] = gpudsp.find_fsk_packets(x, codes, **SIGNAL, offset=17e3, backend=backend)
+    assert (found["snr"], found["power"]) == pytest.approx((14.1, -26), abs=1)
+    assert chained(x, codes, backend, 17e3) == [found]
+
+
+def test_a_template_is_found_beside_a_spike(backend):
+    template = np.exp(0.5j * np.pi * np.random.default_rng(4).integers(0, 4, 1024))
+    x = noise(COUNT, sigma=0.007) + SPIKE
+    x[40000:41024] += 0.0035 * template
+    [peak] = gpudsp.find_templates(x, [template], RATE, backend=backend)
+    assert peak["sample"] == 40000
+    assert peak["score"] == pytest.approx(0.0035 / np.hypot(0.0035, 0.0099), abs=0.05)
+
+
+@pytest.mark.parametrize("around", [0, 9000])
+def test_a_template_that_is_all_mean_is_not_taken_for_a_spike(backend, around):
+    x = np.pad(np.ones(5000), around) + noise(5000 + 2 * around, sigma=0.01)
+    [peak] = gpudsp.find_templates(x, [np.ones(5000)], RATE, backend=backend)
+    assert peak["sample"] == pytest.approx(around, abs=1)
+    assert peak["score"] > 0.999
+
+
+def test_a_packet_counts_for_its_own_code_and_overlapping_ones_each(backend, tmp_path):
+    codes = {"owl": BITS[:256], "bat": np.r_[BITS[:128], BITS[256:]], "tern": BITS[128:]}
+    sent = [("owl", 2000), ("bat", 20000), ("owl", 40000), ("bat", 41510)]
+    x = scene([(codes[name], start) for name, start in sent])
+    (tmp_path / "codes").write_text("".join(f"{n} {as_hex(b)}\n" for n, b in codes.items()))
+    words = saved(x, tmp_path), *FLAGS, "--codes", tmp_path / "codes", "--backend", backend
+    for found in records("detect", *words), records("track", *words), chained(x, codes, backend):
+        assert [(one["code"], round(one["sample"], -1)) for one in found] == sent
+
+
+def test_swapped_i_and_q_invert_the_polarity_or_are_named(tmp_path):
+    def detect(x, offset):
+        swapped = saved(x.imag + 1j * x.real, tmp_path)
+        return "detect", swapped, *FLAGS, "--code", as_hex(BITS), "--offset", offset
+
+    [found] = records(*detect(scene([(BITS, 9000)]), 0))
+    assert found["polarity"] == -1
+    done = command(*detect(scene([(BITS, 9000)], 60e3), "60k"), "--json")
+    assert (done.returncode, done.stdout) == (0, "")
+    assert "I and Q are swapped" in done.stderr
+    assert "--offset -60000" in done.stderr
+    assert command(*detect(scene([]), "60k")).stderr == ""
