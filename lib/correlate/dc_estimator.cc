@@ -15,7 +15,7 @@ int dc_shift_for(std::int64_t samples)
 
 dc_plan plan_dc(const fsk_signal& signal, const std::vector<double>& carriers)
 {
-    constexpr std::int64_t fewest_cells = 40;
+    constexpr std::int64_t fewest_cells = 40, most_cells = 64;
     const auto has_tone_at_0_hz = [&](double carrier) {
         return std::abs(std::abs(signal.offset + carrier) - signal.deviation) <
                std::min(signal.deviation, signal.bit_rate) / 2;
@@ -23,7 +23,7 @@ dc_plan plan_dc(const fsk_signal& signal, const std::vector<double>& carriers)
     dc_plan plan{};
     plan.cell = static_cast<int>(std::lround(signal.samples_per_bit()));
     plan.shift = dc_shift_for(fewest_cells * plan.cell);
-    plan.cells = static_cast<int>(plan.block() / plan.cell);
+    plan.cells = static_cast<int>(std::min(plan.block() / plan.cell, most_cells));
     plan.keyed = is_complex(signal.format) &&
                  std::any_of(carriers.begin(), carriers.end(), has_tone_at_0_hz);
     return plan;

@@ -118,6 +118,12 @@ public:
         }
         if (2 * most.count <= quiet.count || most.count < d_plan.fewest_blocks || !is_offset(most))
             return {0, 0};
+        // The calmest blocks of a long, weak packet can outvote a short pause.
+        if (d_plan.keyed) {
+            const party empty = near({}, 4 * most.mean.variance / d_plan.cells);
+            if (8 * empty.count > most.count && empty.mean.variance > 0)
+                return {0, 0};
+        }
         return {static_cast<float>(most.mean.x), static_cast<float>(most.mean.y)};
     }
 
@@ -189,7 +195,9 @@ private:
         const double along = (mean.pseudo_x * (mean.x * mean.x - mean.y * mean.y) +
                               mean.pseudo_y * 2 * mean.x * mean.y) /
                              mean.power();
-        return !d_plan.keyed || 8 * (along - 3 * mean.variance / sqrt(cells)) < mean.power();
+        // A code's tone gives at least half of the mean's square, or less if it is mostly on.
+        const double doubt = 3 * mean.variance / sqrt(cells);
+        return !d_plan.keyed || mean.power() > fmax(2 * (along + doubt), 8 * (along - doubt));
     }
 
     const dc_plan d_plan;

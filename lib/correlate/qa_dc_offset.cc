@@ -56,8 +56,9 @@ TEST_P(dc_offset, is_measured_as_finely_as_the_noise_allows_in_any_format_and_st
         const fsk_signal signal{1e6, 1e6 / 7.3, 50e3, 200e3, format};
         const stream x = plus(qa::noise(60000, 1, 0.05), spike);
         const stream offsets = offsets_of(x, signal, options(2));
-        // Four standard errors of the mean of the first 16384 samples.
-        EXPECT_LT(farthest(offsets, is_complex(format) ? spike : spike.real()), 4 * 0.05 / 128);
+        // Four standard errors of the mean of 16 blocks of 64 cells of 7 samples.
+        EXPECT_LT(farthest(offsets, is_complex(format) ? spike : spike.real()),
+                  4 * 0.05 / std::sqrt(16 * 64 * 7));
         EXPECT_EQ(offsets_of(x, signal, options(), 777), offsets);
     }
 }
@@ -94,10 +95,16 @@ TEST_P(dc_offset, is_zero_for_noise_a_slow_carrier_and_a_tone_that_is_keyed_at_0
     std::transform(x.begin(), x.end(), noise.begin(), x.begin(), std::plus());
     EXPECT_EQ(farthest(offsets_of(x, keyed, options()), 0), 0);
 
-    for (const double amplitude : {0.002, 0.005, 0.02, 1.0}) {
+    for (const double amplitude : {0.002, 0.003, 0.004, 0.005, 0.02, 1.0}) {
         x = noise;
         qa::add_packet(x, keyed, qa::random_codes({20000})[0].bits, 0, amplitude);
         EXPECT_EQ(farthest(offsets_of(x, keyed, options()), 0), 0) << amplitude;
+    }
+    const fsk_signal slow{250e3, 10e3, 10e3, 10e3};
+    for (const double amplitude : {0.003, 0.004, 0.006, 0.008}) {
+        x = noise;
+        qa::add_packet(x, slow, qa::random_codes({4096})[0].bits, 2000, amplitude);
+        EXPECT_EQ(farthest(offsets_of(x, slow, options()), 0), 0) << amplitude;
     }
     x = noise;
     qa::add_packet(x, keyed, qa::bit_list(500, 0), 50000);
