@@ -36,14 +36,17 @@ def _depth_of_caller() -> int:
     return 1 + len(list(takewhile(os.path.dirname(__file__).__eq__, folders)))
 
 
-def _explain_no_result(samples: Any, format: str, needs: Needs | None, signals: int = 1) -> None:
-    size = math.prod(samples.shape) * np.dtype(samples.dtype).itemsize
-    count = size // item_type(format).itemsize // max(signals, 1)
-    if needs and count < (needed := math.ceil(needs.samples())):
+def explain_no_result(count: int, needs: Needs) -> None:
+    if count < (needed := math.ceil(needs.samples())):
         warnings.warn(
             f"there is no result: x has {count} samples, but one needs {needed} ({needs.cause})",
             stacklevel=_depth_of_caller(),
         )
+
+
+def _length(samples: Any, format: str) -> int:
+    size: int = math.prod(samples.shape) * np.dtype(samples.dtype).itemsize
+    return size // item_type(format).itemsize
 
 
 def run_rows(
@@ -63,8 +66,8 @@ def run_rows(
     with _prepared(inputs, options) as (samples, settled, on_gpu):
         with borrowed_engine(make, *settings, **settled, results_on_device=on_gpu) as engine:
             planes = engine.run_resident(*samples) if on_gpu else engine.run(*samples)
-        if not planes[0].shape[0]:
-            _explain_no_result(samples[0], settled["format"], needs)
+        if needs and not planes[0].shape[0]:
+            explain_no_result(_length(samples[0], settled["format"]), needs)
         for index in complex_planes:
             planes[index] = planes[index].as_complex() if on_gpu else planes[index].view("c8")
         return [library_of(inputs[0]).adopt(plane) for plane in planes]
@@ -102,7 +105,7 @@ def run_rows_of_signals(
         with borrowed_engine(make, *settings, **options, results_on_device=bool(gpu)) as engine:
             rows = (engine.run_resident if gpu else engine.run)(samples)[0]
         if shape[0] and not rows.shape[0]:
-            _explain_no_result(samples, format, needs, shape[0])
+            explain_no_result(length, needs)
         each = rows.shape[0] // max(shape[0], 1)
         return library.adopt(rows.reshape((shape[0], each, rows.shape[1])))
 
@@ -111,7 +114,7 @@ def run_records(
     make: Callable[..., Any],
     inputs: Sequence[AnyArray],
     *settings: Any,
-    needs: Needs | None = None,
+    needs: Needs,
     **options: Any,
 ) -> list[dict[str, Any]]:
     """As `run_rows`, for an engine whose `run` gives a list of dictionaries."""
@@ -120,7 +123,7 @@ def run_records(
         borrowed_engine(make, *settings, **settled) as engine,
     ):
         if not (records := list(engine.run(*samples))):
-            _explain_no_result(samples[0], settled["format"], needs)
+            explain_no_result(_length(samples[0], settled["format"]), needs)
         return records
 
 

@@ -4,7 +4,7 @@
 from typing import Any
 
 from . import _engines
-from .arrays import AnyArray, WholeArrays, whole_arrays
+from .arrays import AnyArray, Needs, WholeArrays, explain_no_result, whole_arrays
 from .engine_cache import borrowed_engine
 from .samples import format_of
 
@@ -37,6 +37,9 @@ def ofdm_demodulate(
         format = format_of(dtype, shape[len(axes) - 1 :], None)
         layout = fft_size, axes[0] if len(axes) == 2 else 1, prefix, subcarriers, format
         grid = _run_ofdm("demodulate", given, layout, threads)
+        if not grid.shape[1]:
+            symbol = fft_size + fft_size * (5 if prefix == "normal" else 16) // 64
+            explain_no_result(axes[-1], Needs(lambda: symbol, "a symbol and its prefix"))
         return given.answer(grid.reshape(grid.shape[2 - len(axes) :]))
 
 

@@ -91,7 +91,7 @@ def _warn_of_twins(path: str | os.PathLike[str], codes: Mapping[str, Array]) -> 
     for name, bits in codes.items():
         if (twin := names.setdefault((len(bits), np.packbits(bits).tobytes()), name)) != name:
             warn(
-                f"{path}: {twin} and {name} have the same code, so each packet counts as both",
+                f"{path}: {twin} and {name} have the same code, so only the first is reported",
                 stacklevel=3,
             )
             return

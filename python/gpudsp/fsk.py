@@ -4,10 +4,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import numpy.typing as npt
 
 from . import _engines
-from .arrays import AnyArray, run_records
+from .arrays import AnyArray, Needs, run_records
 from .libraries import library_of
 from .samples import Array, as_samples
 
@@ -42,6 +43,10 @@ def cut_template(
     return Template(*_engines.cut_template(samples, *signal))
 
 
+def _bits_in(code: npt.ArrayLike | Template) -> int:
+    return int(np.size(code.bits if isinstance(code, Template) else code))
+
+
 def find_fsk_packets(
     x: AnyArray,
     codes: Codes,
@@ -71,6 +76,9 @@ def find_fsk_packets(
         _engines.FskSearch,
         [x],
         *settings,
+        needs=Needs(
+            lambda: min(map(_bits_in, codes.values())) * sample_rate // bit_rate, "a packet"
+        ),
         format=format,
         backend=backend,
         threads=threads,

@@ -8,10 +8,19 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _engines
-from .arrays import AnyArray, run_records, run_rows
+from .arrays import AnyArray, Needs, run_records, run_rows
 
 #: Names and values, or values alone, which are then named 0, 1, ...
 Templates = Mapping[str, npt.ArrayLike] | Sequence[npt.ArrayLike] | npt.NDArray[Any]
+
+
+def _needs(templates: Templates, period: float | None, periods: int) -> Needs:
+    def samples() -> float:
+        listed = templates.values() if isinstance(templates, Mapping) else templates
+        lengths = [int(np.size(each)) for each in listed]
+        return periods * (period or max(lengths)) if periods > 1 else min(lengths)
+
+    return Needs(samples, f"{periods} periods" if periods > 1 else "the shortest template")
 
 
 def find_templates(
@@ -43,6 +52,7 @@ def find_templates(
         _engines.TemplateFinder,
         [x],
         templates,
+        needs=_needs(templates, period, coherent * noncoherent),
         sample_rate=sample_rate,
         offset=offset,
         max_offset=max_offset,
@@ -87,6 +97,7 @@ def correlate_templates(
         _engines.template_scorer,
         [x],
         templates,
+        needs=_needs(templates, period, coherent * noncoherent),
         sample_rate=sample_rate,
         frequencies=grid,
         circular=circular,

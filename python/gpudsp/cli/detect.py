@@ -143,8 +143,7 @@ def _draw(path: Path, detections: list[Detection], stream: Stream, samples: int)
         upper, lower = figure.subplots(2, sharex=True)
         for code, packets in by_code.items():
             seconds = [packet["sample"] / stream.sample_rate for packet in packets]
-            label = code.replace("$", r"\$")
-            upper.plot(seconds, [packet["snr"] for packet in packets], "o", label=label)
+            upper.plot(seconds, [packet["snr"] for packet in packets], "o", label=code)
             lower.plot(seconds, [packet["score"] for packet in packets], "o")
         upper.set(title=f"{stream.name}: {len(detections)} found", ylabel="SNR (dB)")
         span = stream.start / stream.sample_rate, (stream.start + samples) / stream.sample_rate

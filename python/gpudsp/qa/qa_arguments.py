@@ -71,6 +71,9 @@ SHORT = {
     "fam": (140, lambda x: gpudsp.alpha_profile(x, 16, 16, averages=2)),
     "ssca": (319, lambda x: gpudsp.alpha_profile(x, 64, 16, method="ssca")),
     "signals": (76, lambda x: gpudsp.alpha_profile(np.stack([x, x, x]), 16, 16)),
+    "scores": (64, lambda x: gpudsp.correlate_templates(x, {"a": noise(64)})),
+    "ofdm": (138, lambda x: gpudsp.ofdm_demodulate(x, 128)),
+    "extended": (160, lambda x: gpudsp.ofdm_demodulate(x, 128, "extended")),
     "filter": (8, lambda x: gpudsp.filtered(x, [1], 8)),
 }
 
@@ -79,6 +82,11 @@ SHORT = {
     ("needed", "call"),
     [
         (1024, lambda x: gpudsp.find_cycles(x, window_size=1024)),
+        (
+            160,
+            lambda x: gpudsp.find_fsk_packets(x, {"a": [0, 1] * 8}, 10e3, 1e3, 1e3, threshold=0.9),
+        ),
+        (128, lambda x: gpudsp.find_templates(x, [noise(128)], 1e6)),
         (512, lambda x: gpudsp.classify(x, 1e6)),
         (2046, lambda x: gpudsp.find_cells(x, "gps", 2.046e6, ids=[1])),
     ],
