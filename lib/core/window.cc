@@ -116,8 +116,8 @@ struct plain_window {
 
 constexpr std::array<plain_window, 17> plain_windows = {{
     {"rectangular", rectangular},
-    {"boxcar", rectangular},
     {"hann", hann},
+    {"boxcar", rectangular},
     {"hanning", hann},
     {"hamming",
      [](std::size_t n) {
