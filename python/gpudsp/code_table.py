@@ -24,10 +24,17 @@ _YEAR = re.compile(r"(19|20)\d\d")
 _MISTYPED_CODE = re.compile(r"(?=\w*\d)\w*[0-9a-f]{2}\w*|[\d.,]+E\+\d+", re.I)
 _COMMENT = re.compile(r'("[^"]*")|(?:^|\s)(?://|#(?![\d,;])).*')
 _OPEN_QUOTE = re.compile(r'(?:^|[,;\t])"(?:[^"]|"")*$')
-_AFTER_NAME = re.compile(r'("[^"]*")|(?::|\s[:=])(?=\s)')
+_AFTER_NAME = re.compile(r'("[^"]*")|(?::|\s[-:=])(?=\s)')
 #: The headings of the two columns, the surest first.
 _CODE_HEADINGS = ("hex|binary", "code|bits|seq|sync|word|pattern|value|data")
-_NAME_HEADINGS = ("^name$", "^(tag|id|label|code)$", "name", r"tag|\bid\b|label|code", r"\w")
+_NAME_HEADINGS = (
+    "^name$",
+    "^(tag|id|label|code)$",
+    r"^tag\W?(n|id|#)",
+    "name",
+    r"tag|\bid\b|label|code",
+    r"\w",
+)
 
 Warn = Callable[[str], None]
 
@@ -71,7 +78,11 @@ def entries(text: str, warn: Warn) -> Iterator[Entry]:
             warn(f"line {title.line} holds no code, and is taken for a title")
             rows.remove(title)
     code_first = _has_code_first(header, rows)
+    has_long_codes = any(any(map(_is_long_code, row.cells)) for row in rows)
     for row in rows:
+        if has_long_codes and _is_remark(row):
+            warn(f"line {row.line} holds no code, and is taken for a remark")
+            continue
         with at_line(row.line):
             if header and _fits(header, row):
                 yield _by_header(header, row)
@@ -88,7 +99,7 @@ def _rows(text: str, warn: Warn) -> Iterator[_Row]:
         with at_line(number):
             line = _plain(line)
             if "#" in line or "//" in line:  # The search is slow on long codes.
-                line = _COMMENT.sub(r"\1", line)
+                line = _COMMENT.sub(_unless_in_a_cell, line)
             while line.count('"') % 2 and _OPEN_QUOTE.search(line):  # A cell of several lines.
                 if (more := next(lines, None)) is None:
                     raise ValueError("a quote is not closed")
@@ -110,6 +121,15 @@ def _rows(text: str, warn: Warn) -> Iterator[_Row]:
         )
 
 
+def _unless_in_a_cell(match: re.Match[str]) -> str:
+    """A # is a spreadsheet's text if more cells follow it, and the code has not come yet."""
+    before = re.split(r"[\s,;]+", match.string[: match.start()].strip())
+    in_a_cell = (
+        before[0] and separators_in(match[0][1:]) and not any(map(CODE.fullmatch, before[1:]))
+    )
+    return match[1] or (match[0] if in_a_cell else "")
+
+
 def _plain(line: str) -> str:
     """With one spelling of each accent and of a space, and nothing that cannot be seen."""
     if len(line) > LONGEST_LINE:
@@ -126,11 +146,18 @@ def _split(line: str) -> tuple[list[str], bool]:
     def merit(cells: list[str]) -> tuple[int, int]:
         return max((len(cell) for cell in cells if CODE.fullmatch(cell)), default=0), len(cells)
 
-    if splits := [cells_of(line, separator) for separator in separators_in(line.strip())]:
+    splits = [cells_of(line, separator) for separator in separators_in(line.strip())]
+    if splits and all(merit(cells)[0] <= 8 for cells in splits):
+        words = re.split(r"[\s,;]+", line.strip())
+        if any(_is_long_code(word) for word in words[1:]) and '"' not in line:
+            cells = words[: 1 + max(i for i, word in enumerate(words) if _is_long_code(word))]
+            if not separators_in(line.partition(cells[-1])[0]):  # They part only a remark.
+                return cells, True
+    if splits:
         cells = max(splits, key=merit)
         cells[1:] = [re.sub(r"^(\w*\d\w*|[a-fA-F]+) +#.*", r"\1", cell) for cell in cells[1:]]
     else:
-        line = _AFTER_NAME.sub(r"\1", line) if ":" in line or "=" in line else line
+        line = _AFTER_NAME.sub(r"\1", line) if re.search("[-:=] ", line) else line
         cells = cells_of(line.strip(), " ")
     filled = [cell for cell in cells if cell]
     if len(filled) == 1 and any(map(_is_surely_code, filled[0].split()[1:])):  # A single column.
@@ -144,6 +171,10 @@ def _is_surely_code(cell: str) -> bool:
     """Unlike 2024 or Feb."""
     mixed = len(cell) >= 4 and not cell.isdigit() and not cell.isalpha()
     return (mixed or len(cell) > 8) and bool(CODE.fullmatch(cell))
+
+
+def _is_long_code(cell: str) -> bool:
+    return len(cell) >= 16 and bool(CODE.fullmatch(cell))
 
 
 def _is_comment(row: _Row) -> bool:
@@ -182,6 +213,17 @@ def _is_title(row: _Row, last: _Row) -> bool:
     return not any(_MISTYPED_CODE.fullmatch(cell) and not _YEAR.fullmatch(cell) for cell in rest)
 
 
+def _is_remark(row: _Row) -> bool:
+    """Such as "Version 2" or "Total,12", whose number is too short for a code."""
+    codes = [cell for cell in row.filled[1:] if CODE.fullmatch(cell)]
+    is_short = bool(codes) and all(cell.isdigit() and len(cell) < 4 for cell in codes)
+    return is_short and not any(
+        _MISTYPED_CODE.fullmatch(cell) or _is_long_code(cell)
+        for cell in row.filled
+        if cell not in codes
+    )
+
+
 def _has_code_first(header: _Row | None, rows: list[_Row]) -> bool:
     """In a table of two columns."""
     pairs = [row.filled for row in rows if len(row.filled) == 2]
@@ -204,6 +246,12 @@ def _by_header(header: _Row, row: _Row) -> Entry:
     cells = row.cells + [""] * len(header.cells)
     marked = _columns(header, _CODE_HEADINGS)
     codes = _likeliest_codes(cells, marked) or marked[:1]
+    if (
+        len(codes) == 1
+        and _NUMBER.fullmatch(cells[codes[0]])
+        and "hex" not in header.cells[codes[0]].lower()
+    ):
+        codes += [column for column in range(len(header.cells)) if _is_long_code(cells[column])]
     if len(codes) > 1:
         one, other = (header.cells[column] for column in codes[:2])
         raise ValueError(f'both "{one}" and "{other}" may be the code; head only one with hex')

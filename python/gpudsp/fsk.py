@@ -43,7 +43,7 @@ def cut_template(
     return Template(*_engines.cut_template(samples, *signal))
 
 
-def _bits_in(code: npt.ArrayLike | Template) -> int:
+def bits_in(code: npt.ArrayLike | Template) -> int:
     return int(np.size(code.bits if isinstance(code, Template) else code))
 
 
@@ -77,7 +77,7 @@ def find_fsk_packets(
         [x],
         *settings,
         needs=Needs(
-            lambda: min(map(_bits_in, codes.values())) * sample_rate // bit_rate, "a packet"
+            lambda: min(map(bits_in, codes.values())) * sample_rate // bit_rate, "a packet"
         ),
         format=format,
         backend=backend,

@@ -161,7 +161,9 @@ def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) ->
             if stream.live:
                 output.add(signal)
 
-        analyse(add, *([picture.averager, picture.sink] if picture else []))
+        samples = analyse(add, *([picture.averager, picture.sink] if picture else []))
+        if samples < (needed := 2 * arguments.fft_size):
+            warnings.warn(f"a signal needs {needed} samples, but there are {samples}", stacklevel=1)
         signals = strongest_first(list(kept))
         for signal in [] if stream.live else signals:
             output.add(signal)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import _engines, fsk_receiver
-from ..fsk import Detection, Template
+from ..fsk import Detection, bits_in
 from . import options, plots
 from .jobs import AT_BREAKS, Analysis, Grid, Job, Receive, messages_of
 from .output import open_output
@@ -49,11 +49,8 @@ def _grid(arguments: argparse.Namespace, stream: Stream) -> Grid:
     settings = _settings(arguments, stream)
     del settings["settling_time"]
 
-    def bits(code: Any) -> int:
-        return len(code.bits if isinstance(code, Template) else code)
-
     # The longest code sets the windows, on every back end.
-    longest = max(settings["codes"].values(), key=bits)
+    longest = max(settings["codes"].values(), key=bits_in)
     probe = settings | {"codes": {"longest": longest}, "backend": "cpu", "threads": 1}
     step, after, before = _engines.FskSearch(**probe).cuts()
     return Grid(step, after, -(-before // step) * step, event="code")
@@ -129,6 +126,11 @@ def list_detections(
                 drawn.append(detection)
 
         samples = analyse(add, *other_sinks)
+        shortest = min(map(bits_in, settings["codes"].values()))
+        if samples < (needed := int(shortest * stream.sample_rate / arguments.bit_rate)):
+            warnings.warn(
+                f"a packet has {needed} samples, but the input only {samples}", stacklevel=1
+            )
         if footnote:
             output.footnote(footnote())
     if arguments.plot:

@@ -92,7 +92,7 @@ def _annotating(
         arguments.channel or 0,
         getattr(arguments, "system", ""),
         stream.start,
-        stream.start + stream.count if stream.count else math.inf,
+        stream.start + (stream.count or 0) if arguments.count or arguments.duration else math.inf,
     )
 
 

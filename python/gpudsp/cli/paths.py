@@ -8,7 +8,7 @@ from ..recordings import Recording
 from ..recordings.sigmf import META
 from ..recordings.sigmf_export import check_positions_fit, names_dataset
 from ..results import LOGS, Destinations
-from ..results.destinations import Origin, identity, origin_of
+from ..results.destinations import identity
 
 #: The arguments that name files to write, and files that are read beside the recording.
 WRITTEN, READ = ("output", "plot", "waterfall"), ("codes", "model", "template")
@@ -20,12 +20,12 @@ def files_read(arguments: argparse.Namespace) -> list[str]:
 
 
 def is_own_metadata(path: Path, recording: Recording) -> bool:
-    """Whether `path` describes `recording`, and holds more than a run of ours could write anew."""
+    """Whether `path` is SigMF metadata that describes `recording`."""
     if path.suffix.lower() != META or not path.is_file():
         return False
     if recording.sigmf and identity(path) in map(identity, recording.files[1:]):
         return True
-    return origin_of(path) is not Origin.REPEATABLE and names_dataset(path, recording)
+    return names_dataset(path, recording)
 
 
 def claim_outputs(

@@ -3,6 +3,7 @@
 
 import json
 
+import numpy as np
 import pytest
 from batch_support import DETECT, scene, write_sigmf
 
@@ -82,6 +83,33 @@ def test_positions_count_from_the_offset_where_the_metadata_does(meta):
     for _ in range(2):
         after = annotate(meta)
     assert [each["core:sample_start"] - 10**6 for each in after["annotations"]] == STARTS
+
+
+@pytest.mark.parametrize("trial", [["--rate", "2M"], ["--format", "ci16"], ["--freq", "5M"]])
+def test_a_trial_flag_does_not_become_the_description_of_a_raw_file(tmp_path, trial):
+    scene(20_000, STARTS).tofile(raw := tmp_path / "x_100MHz_1Msps.cf32")
+    [described] = records("info", raw)
+    records("detect", raw, *trial, *DETECT, "-o", meta := raw.with_suffix(".sigmf-meta"))
+    assert records("info", raw) == [described]
+    assert len(records("detect", raw, *DETECT, "-o", meta)) == 2
+    assert records("info", meta) == [described]
+    edit(meta, lambda document: document["global"].update({"core:sample_rate": 3e6}))
+    assert records("info", raw)[0]["sample_rate"] == 3e6
+
+
+def test_our_description_gives_the_rate_that_a_name_lacks(tmp_path):
+    scene(20_000, STARTS).tofile(raw := tmp_path / "x.bin")
+    flags = ["--rate", "1M", "--format", "cf32"]
+    records("detect", raw, *flags, *DETECT, "-o", tmp_path / "x.sigmf-meta")
+    assert len(records("detect", raw, *DETECT)) == 2
+
+
+def test_a_file_with_a_header_is_annotated_again_and_by_several_commands(tmp_path):
+    np.save(path := tmp_path / "x_1Msps.npy", scene(20_000, STARTS))
+    for job in ["detect", *DETECT], ["classify"], ["detect", *DETECT]:
+        records(*job, path, "-o", meta := path.with_suffix(".sigmf-meta"))
+    document = json.loads(meta.read_text())
+    assert len(document["annotations"]) > len(ours(document)) == 2
 
 
 def test_an_edited_description_of_a_raw_file_keeps_the_edit(tmp_path):

@@ -6,9 +6,10 @@ import warnings
 import numpy as np
 import pytest
 import scipy.signal
+from batch_support import DETECT
 from gnuradio import gpudsp
 
-from support import noise
+from support import command, noise
 
 WINDOWS = [
     *["boxcar", "hann", "hamming", "blackman", "blackmanharris", "nuttall", "flattop"],
@@ -61,6 +62,14 @@ def test_a_fraction_is_refused_by_name(size):
         gpudsp.averaged_spectrum(noise(256), size, 1)
     with pytest.raises(ValueError, match=r"spectrum_averager: averages is .*whole number"):
         gpudsp.spectrum_averager(64, size)
+
+
+@pytest.mark.parametrize("job", ["detect", "track", "classify"])
+def test_a_command_says_that_its_input_is_too_short(job, tmp_path):
+    noise(100).tofile(tmp_path / "x.cf32")
+    flags = [] if job == "classify" else DETECT
+    said = command(job, tmp_path / "x.cf32", "--rate", "1M", *flags).stderr
+    assert ("needs 512 samples" if job == "classify" else "has 2048 samples") in said
 
 
 SHORT = {

@@ -213,6 +213,7 @@ def test_a_state_that_is_busy_foreign_or_damaged_is_refused(tmp_path):
     with State(tmp_path / "state", {}, {}, restart=False):
         refused(tmp_path / "state", "another batch is using")
     (tmp_path / "state").mkdir()
+    (tmp_path / "state" / "lock").touch()
     for text, match in ("{", "damaged"), (json.dumps({"format_version": 2}), "format version 2"):
         (tmp_path / "state" / "batch.json").write_text(text)
         refused(tmp_path / "state", match)

@@ -58,6 +58,15 @@ def test_a_gpu_that_always_fails_ends_the_batch_with_the_cause():
     assert done.returncode == 1 and "a.cf32: CUDA failed" in done.stderr.splitlines()[-2]
 
 
+def test_an_output_that_another_command_has_replaced_is_written_again():
+    words = ["batch", "spectrum", "a.cf32", *JOB, "-o", "{name}.csv", "--state", "state"]
+    records(*words)
+    whole = Path("a.csv").read_bytes()
+    records("spectrum", "a.cf32", "--rate", "1M", "--fft-size", 64, "-o", "a.csv")
+    records(*words)
+    assert Path("a.csv").read_bytes() == whole
+
+
 def leave_state_of_the_first_release(*names):
     """Its job has no --verify, and its checksums are of these very texts."""
 

@@ -155,6 +155,17 @@ def test_following_again_adds_only_the_new_positions(scene, tmp_path, name, stat
     assert sorted(out.read_text().splitlines(keepends=True)) == sorted(whole)
 
 
+def test_a_position_is_added_although_an_earlier_try_at_it_failed(scene, tmp_path):
+    words, out = scene.write(tmp_path), tmp_path / "fixes.csv"
+    logs = [word for word in words if str(word).endswith(".jsonl")]
+    records(*[word for word in words if word not in logs[2:]], "-o", out)
+    out.write_text(out.read_text(), "utf-8-sig")  # As a spreadsheet saves it.
+    records(*words, "--until-idle", 0.1, "-o", out)
+    assert out.read_text().count(",ok,") == 12
+    others = [word for word in words if word != logs[-1]]
+    assert "another kind" in refusal(*others, "--until-idle", 0.1, "-o", logs[-1])
+
+
 def test_a_state_leaves_the_logs_that_it_did_not_copy(scene, tmp_path):
     words = [*scene.write(tmp_path), "--until-idle", 0.1, "--state", tmp_path / "state"]
     records(*words)

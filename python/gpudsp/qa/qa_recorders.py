@@ -45,6 +45,24 @@ def test_satdump_s_milliseconds(tmp_path, milliseconds):
     assert tuning(path) == (48000, 10000, NOON + 0.25)
 
 
+@pytest.mark.parametrize(
+    ("name", "rate", "frequency"),
+    [
+        ("adc_fs_500MHz.ri16", None, None),
+        ("adc_1GHz_clock.ri16", None, None),
+        ("x_10MHz_ref_2Msps.cf32", 2e6, None),
+        ("x_5MHz_LTE_1.92Msps.cf32", 1.92e6, None),
+        ("x_806MHz_LTE_1.92Msps.cf32", 1.92e6, 806e6),
+        ("x_-250kHz_48ksps.cf32", 48e3, None),
+        ("gqrx_20200101_120000_145800000_1800000_fc_decim_180ksps.cf32", None, 145.8e6),
+        ("2020-09-13_12-26-40_6000000SPS_137900000Hz_resampled_3Msps.cf32", None, 137.9e6),
+    ],
+)
+def test_a_number_in_a_name_that_means_something_else_is_unknown(tmp_path, name, rate, frequency):
+    recording = open_recording(write(tmp_path / name, X))
+    assert (recording.sample_rate, recording.center_frequency) == (rate, frequency)
+
+
 def test_osmocom_s_name_gives_the_tuning_but_not_its_local_time(tmp_path):
     name = "name-f4.339200e+08-s2.000000e+06-t20200913142640.cfile"
     assert tuning(write(tmp_path / name, noise(9))) == (2e6, 433.92e6, 0)

@@ -74,6 +74,22 @@ def test_spellings_of_a_codes_file(text):
     assert codes_in(text) == {"owl": A, "0012": B}
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "owl {} female, adult",
+        "owl {} 433,92",
+        "owl {} ringed May 3, 2024",
+        "owl - {}",
+        "Tag number,Owner name,Code\nowl,Ann,{}",
+        "Tag #\tSpecies\tCode\nowl\tTyto alba\t{}",
+        "name,notes,hex\nowl,see nest # 4,{}",
+    ],
+)
+def test_remarks_and_other_columns_are_neither_name_nor_code(text):
+    assert codes_in(text.format(A)) == {"owl": A}
+
+
 def test_codes_may_come_first_without_a_header():
     assert codes_in(f"{A},owl\n{B},bat\n") == {"owl": A, "bat": B}
     assert codes_in(f"{A},a5\n{B},01\n") == {A: "a5", B: "01"}
@@ -101,8 +117,10 @@ def test_our_own_lines_and_cells_give_back_any_name(name):
         (f"owl {A}\n#12 {B}\n", ["owl"], "line 2: #12 is taken for a comment"),
         (f"Tags of spring\nowl {A}\n", ["owl"], "line 1 .* taken for a title"),
         (f"Season 2024\nowl {A}\n", ["owl"], "line 1 .* taken for a title"),
+        (f"Tags 17 May\nowl {A}\n", ["owl"], "line 1 .* taken for a remark"),
+        (f"owl,{A}\nTotal,1\n", ["owl"], "line 2 .* taken for a remark"),
     ],
-    ids=range(4),
+    ids=range(6),
 )
 def test_a_line_that_can_be_meant_in_two_ways_is_named(text, names, words):
     with pytest.warns(UserWarning, match=words):
@@ -121,12 +139,14 @@ def test_a_line_that_can_be_meant_in_two_ways_is_named(text, names, words):
         (f"1,owl,{A}", "line 1: .*add a header row"),
         (f"name,old code,new code\nowl,{A},{B}", 'line 2: both "old code" and "new code"'),
         (f"name,hex,year\nowl,{A},2024\nbat,,2024", "line 3: the code is missing"),
+        (f"Nome;Data;Codice\ngufo;20240517;{A}", 'line 2: both "Data" and "Codice"'),
+        (f"Name,Bits,Key\nowl,80,{A}", 'line 2: both "Bits" and "Key"'),
         (f"name,hex,year\n,{A},2024", "line 2: the name is missing"),
         (f'name,hex,notes\nowl,{A},"open\nbat,{B},', "line 2: a quote is not closed"),
         (f"\x1b[1mowl,{A}", "line 1: it has the character U.001B"),
         ("".join(f"{n} a5\n" for n in range(65537)), "more than 65536"),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_an_ambiguous_codes_file_is_refused_with_its_cause(text, words):
     with pytest.raises(ValueError, match=f"tags.csv, .*{words}"):
@@ -174,6 +194,20 @@ def test_spellings_of_a_list(text):
     for name in NAMES:
         saved(name, "")
     assert with_lists_read(["@" + saved("list", text)]) == NAMES
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("file,reference\ngone,a\nb,a", ["gone", "b"]),
+        ("a\n# bad antenna, b\n#\tb", ["a"]),
+        ("Datei;Bemerkung\na;gut\npair_433.1;x", ["a", "pair_433.1"]),
+    ],
+)
+def test_a_list_gives_only_the_names_in_its_own_column(text, names):
+    for name in "a", "b", "pair_433.1.sigmf-meta":
+        saved(name, "")
+    assert with_lists_read(["@" + saved("list", text)]) == names
 
 
 def test_a_list_keeps_absent_names_and_names_that_are_not_utf_8():

@@ -3,10 +3,11 @@
 
 import os
 import stat
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
-from . import checksums, file_meta, npy, raw, sdriq, sigmf, signedness, wav
+from . import checksums, file_meta, names, npy, raw, sdriq, sigmf, signedness, wav
 from .recording import STANDARD_INPUT, Recording
 from .segments import plausible_frequency, plausible_rate, settled
 
@@ -94,7 +95,7 @@ def _describe_headless(path: Path, format: str | None, size: int) -> Recording:
     header = path.with_name(path.name + ".hdr")
     if header.is_file() and file_meta.recognises(_head(header)):
         return file_meta.describe(path, format, detached=header)
-    if meta := sigmf.sidecar_of(path):
+    if (meta := sigmf.sidecar_of(path)) and not sigmf.is_generated_sidecar(meta):
         return sigmf.describe_pair(meta, format, path)
     if format is None and size == 0:
         raise ValueError("there are no samples")
@@ -104,7 +105,22 @@ def _describe_headless(path: Path, format: str | None, size: int) -> Recording:
         raise ValueError("SatDump's compressed .ziq is not read; record cs16 or cf32")
     if format is None and path.suffix.lower() in (".wav", ".npy"):
         raise ValueError(f"it has no {path.suffix} header; if it is bare samples, give --format")
-    return raw.describe(path, format, size)
+    return _describe_beside(path, meta, format, size) if meta else raw.describe(path, format, size)
+
+
+def _describe_beside(path: Path, meta: Path, format: str | None, size: int) -> Recording:
+    """Metadata that we generated only adds what the file's own name and sidecar do not say."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        generated = sigmf.describe_pair(meta, None, path)
+    is_named = names.hints(path).datatype is not None
+    recording = raw.describe(path, format or (None if is_named else generated.format), size)
+    [own], ours = recording.segments, generated.segments[0]
+    filled = own._replace(
+        sample_rate=own.sample_rate or ours.sample_rate,
+        frequency=ours.frequency if own.frequency is None else own.frequency,
+    )
+    return replace(recording, segments=[filled], files=(*recording.files, meta))
 
 
 def _head(path: Path) -> bytes:

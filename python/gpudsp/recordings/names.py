@@ -72,6 +72,8 @@ def hints(path: Path, stated_rate: float | None = None) -> Hints:
         rate, frequency = float(match[2]), float(match[1])
     else:
         rate, frequency = quantities.tuning(stem, datatype, stated_rate, by_recorder=bool(utc))
+    if match and quantities.states_another_rate(stem[match.end() :], rate):
+        rate = None  # The recorder's file has been resampled.
     time = times.of_text(when)
     return Hints(
         datatype,

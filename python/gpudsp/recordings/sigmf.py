@@ -15,7 +15,7 @@ from . import times
 from .encoding import Encoding, of_datatype, of_format, whole_samples
 from .recording import Checksum, Recording
 from .segments import Segment
-from .sigmf_repair import START, Fields, capture_rate, parse, repaired
+from .sigmf_repair import START, Fields, capture_rate, is_generated, parse, repaired
 
 META, DATA = ".sigmf-meta", ".sigmf-data"
 ARCHIVES = (".sigmf", ".sigmf.gz", ".sigmf.xz", ".sigmf.zip")
@@ -28,6 +28,11 @@ def describe_pair(meta: Path, format: str | None, data: Path | None = None) -> R
         data = next((path for path in candidates if path.is_file()), None)
         if data is None:
             raise ValueError(f"there are no samples: {candidates[0]} is missing")
+        if data != candidates[-1] and candidates[-1].is_file():
+            warnings.warn(
+                f"{meta.name}: core:dataset is {data.name}, so {candidates[-1].name} is not read",
+                stacklevel=2,
+            )
     return replace(_describe(metadata, format, data, 0, data.stat().st_size), files=(meta,))
 
 
@@ -40,6 +45,10 @@ def sidecar_of(path: Path) -> Path | None:
         except ValueError as fault:
             warnings.warn(f"{fault}; it is ignored", stacklevel=2)
     return None
+
+
+def is_generated_sidecar(meta: Path) -> bool:
+    return is_generated(_read(meta))
 
 
 def describe_archive(path: Path, format: str | None) -> Recording:

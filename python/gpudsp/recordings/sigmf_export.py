@@ -10,8 +10,19 @@ from . import times
 from .encoding import of_datatype, of_format
 from .recording import Recording
 from .sigmf import DATA
-from .sigmf_repair import START, VERSION, Fields, parse
+from .sigmf_repair import (
+    DESCRIPTION,
+    GENERATED,
+    START,
+    VERSION,
+    Fields,
+    description_checksum,
+    is_generated,
+    parse,
+)
 
+#: Its first number is the format version of results.
+EXTENSION = {"name": "gpudsp", "version": "1.0.0", "optional": True}
 _ABOUT_THE_FILE = ("core:dataset", "core:metadata_only", "core:trailing_bytes")
 
 
@@ -38,6 +49,8 @@ def stated_offset(path: Path, recording: Recording) -> int:
 
 def check_positions_fit(path: Path, recording: Recording) -> None:
     """Refuses a --format under which samples count otherwise than in the metadata at `path`."""
+    if not recording.sigmf and is_generated(stated_metadata(path)):
+        return
     about = (recording.sigmf or stated_metadata(path))["global"]
     stated = of_datatype(about.get("core:datatype"), about.get("core:num_channels", 1))
     if stated and not about.get("core:metadata_only") and stated.frame != recording.encoding.frame:
@@ -64,7 +77,22 @@ def metadata_of(recording: Recording, beside: Path) -> Fields:
         _point_to(recording, beside, metadata)
     else:
         about["core:metadata_only"] = True
+    about.pop(GENERATED, None)
+    if not recording.sigmf:
+        about[GENERATED] = description_checksum(metadata)
+        about["core:extensions"] = [EXTENSION]
     return metadata
+
+
+def with_description_renewed(stated: Fields, fresh: Fields) -> Fields:
+    """A description that we generated follows the latest run. Any other stays."""
+    if not (is_generated(stated) and is_generated(fresh)):
+        return stated
+    others = {key: value for key, value in stated["global"].items() if key not in DESCRIPTION}
+    renewed = {
+        key: value for key, value in fresh["global"].items() if key in (*DESCRIPTION, GENERATED)
+    }
+    return stated | {"global": others | renewed, "captures": fresh["captures"]}
 
 
 def _own(recording: Recording) -> Fields:

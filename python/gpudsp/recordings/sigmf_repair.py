@@ -5,6 +5,7 @@ import json
 import math
 import re
 import warnings
+import zlib
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +17,12 @@ Fields = dict[str, Any]
 
 VERSION = "1.2.0"
 START = "core:sample_start"
+#: With the captures, these say how the samples are to be read.
+DESCRIPTION = [
+    f"core:{key}" for key in ("datatype", "sample_rate", "num_channels", "trailing_bytes")
+]
+#: Holds the `description_checksum` in a file that we made for a recording that is not SigMF.
+GENERATED = "gpudsp:description_crc32"
 
 _TEXTS = "author collection comment data_doi dataset description generator hw label license"
 _TEXTS += " meta_doi recorder uuid"
@@ -42,6 +49,16 @@ def parse(text: str, keep_nan: bool = False) -> Fields:
     if not isinstance(document, dict) or not isinstance(document.get("global"), dict):
         raise ValueError('the SigMF metadata has no "global" object')
     return document
+
+
+def description_checksum(document: Fields) -> int:
+    described = [document["global"].get(key) for key in DESCRIPTION], document.get("captures")
+    return zlib.crc32(json.dumps(described, sort_keys=True).encode())
+
+
+def is_generated(document: Fields) -> bool:
+    """Whether we wrote its description of the samples, from flags that may have been a trial."""
+    return bool(document["global"].get(GENERATED) == description_checksum(document))
 
 
 def _warn_of_dropped(document: Fields, name: str) -> None:

@@ -51,7 +51,7 @@ def open_writer(path: Path, run: Run) -> Iterator[Writer]:
     with ExitStack() as opened:
         writer = opened.enter_context(_WRITERS[path.suffix.lower()](path, run))
         if run.repeats_within is not None and path.suffix.lower() in LOGS:
-            writer = opened.enter_context(without_repeats(writer, path, run.repeats_within))
+            writer = opened.enter_context(without_repeats(writer, path, run))
         try:
             yield writer
         except BaseException as fault:

@@ -10,14 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from ..files import replacing
-from ..recordings.sigmf_export import stated_metadata
+from ..recordings.sigmf_export import EXTENSION, stated_metadata, with_description_renewed
 from ..recordings.sigmf_repair import START, Fields
-from .destinations import writing
+from .destinations import Origin, origin_of, writing
 from .lines import finite
-from .model import FORMAT_VERSION, Annotating, Record, Run, Writer
+from .model import Annotating, Record, Run, Writer
 from .spool import RecordSpool
 
-_EXTENSION = {"name": "gpudsp", "version": f"{FORMAT_VERSION}.0.0", "optional": True}
 _OUR_KEYS = re.compile(r"gpudsp:.*|core:(sample_(start|count)|label|generator|freq_\w+_edge)")
 
 
@@ -60,14 +59,14 @@ def _merged(old: list[Any], found: list[Fields], is_redone: Callable[[Fields], b
 def _declare_extension(about: Fields) -> None:
     stated = about.get("core:extensions")
     if isinstance(stated, dict) and "name" not in stated:  # Before SigMF 1.
-        stated[str(_EXTENSION["name"])] = _EXTENSION["version"]
+        stated[str(EXTENSION["name"])] = EXTENSION["version"]
         return
     others = [
         each
         for each in _listed(stated)
-        if not (isinstance(each, dict) and each.get("name") == _EXTENSION["name"])
+        if not (isinstance(each, dict) and each.get("name") == EXTENSION["name"])
     ]
-    about["core:extensions"] = [*others, _EXTENSION]
+    about["core:extensions"] = [*others, EXTENSION]
 
 
 def _annotated(metadata: Fields, found: list[Fields], how: Annotating, offset: int) -> bytes:
@@ -107,9 +106,9 @@ def annotation_writer(path: Path, run: Run) -> Iterator[Writer]:
         ]
     if how.own_offset is not None and not collector.partial:
         # Read only now, so that what was edited during the run stays too.
-        content = _annotated(stated_metadata(path), found, how, how.own_offset)
-        with replacing(path) as file:
-            file.write(content)
+        metadata = with_description_renewed(stated_metadata(path), how.metadata(path))
+        with (writing if origin_of(path) is Origin.REPEATABLE else replacing)(path) as file:
+            file.write(_annotated(metadata, found, how, how.own_offset))
         return
     beside = path.with_stem(f"{path.stem}.partial") if collector.partial else path
     with writing(path, run.live, lambda: collector.partial) as file:

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Results as lines of text: JSON Lines and CSV."""
 
+import codecs
 import csv
 import io
 import json
@@ -97,7 +98,7 @@ class _Csv(Writer):
         present = b""
         if self._run.appends and self._path.is_file():
             with self._path.open("rb") as file:
-                present = file.readline(2 * len(header))
+                present = file.readline(2 * len(header)).removeprefix(codecs.BOM_UTF8)
         if not present:
             self._write(header)
         elif present.rstrip() != header.rstrip():

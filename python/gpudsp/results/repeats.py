@@ -15,7 +15,7 @@ from warnings import warn
 import numpy as np
 
 from .lines import spreadsheet_text
-from .model import Record, Writer
+from .model import Record, Run, Writer
 
 
 def _rows(path: Path) -> Iterator[Any]:
@@ -35,30 +35,41 @@ def _seconds(row: Record) -> float:
     return float(row["time_seconds"]) + float(row["time_fraction"])
 
 
+def _has_place(row: Record) -> bool:
+    return row.get("latitude") not in (None, "")
+
+
 class _WithoutRepeats(Writer):
-    def __init__(self, writer: Writer, path: Path, tolerance: float) -> None:
-        self._writer, self._tolerance, self.repeats = writer, tolerance, 0
-        self._times: dict[str, array[float]] = defaultdict(lambda: array("d"))
+    def __init__(self, writer: Writer, path: Path, run: Run) -> None:
+        self._writer, self._tolerance, self.repeats = writer, run.repeats_within or 0, 0
+        self._times: dict[tuple[str, bool], array[float]] = defaultdict(lambda: array("d"))
         for row in _rows(path) if path.is_file() else ():
+            if ("latitude" in row) != ("latitude" in run.fields):
+                raise ValueError(f"{path} is a log of another kind, so it cannot be added to")
             with suppress(KeyError, TypeError, ValueError):
-                self._times[row["code"]].append(_seconds(row))
+                self._times[row["code"], _has_place(row)].append(_seconds(row))
         for times in self._times.values():
             np.frombuffer(times).sort()
 
     def add(self, record: Record) -> None:
         super().add(record)
-        times, time = self._times[spreadsheet_text(record["code"])], _seconds(record)
-        near = bisect_left(times, time - self._tolerance)
-        if near < len(times) and times[near] <= time + self._tolerance:
+        if self._is_logged(record, True) or (
+            not _has_place(record) and self._is_logged(record, False)
+        ):
             self.repeats += 1
         else:
             self._writer.add(record)
 
+    def _is_logged(self, record: Record, with_place: bool) -> bool:
+        times, time = self._times[spreadsheet_text(record["code"]), with_place], _seconds(record)
+        near = bisect_left(times, time - self._tolerance)
+        return near < len(times) and times[near] <= time + self._tolerance
+
 
 @contextmanager
-def without_repeats(writer: Writer, path: Path, tolerance: float) -> Iterator[Writer]:
-    """Passes on each record unless `path` began with one of its code within `tolerance` seconds."""
-    sieve = _WithoutRepeats(writer, path, tolerance)
+def without_repeats(writer: Writer, path: Path, run: Run) -> Iterator[Writer]:
+    """Passes on each record unless `path` began with it. A fix is no repeat of a failed one."""
+    sieve = _WithoutRepeats(writer, path, run)
     yield sieve
     if sieve.repeats:
         warn(f"{path} had {sieve.repeats} of these rows, so they are not added again", stacklevel=1)

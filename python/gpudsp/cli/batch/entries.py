@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from ...radios import names_radio
 from ...recordings import Recording
+from ...recordings.sigmf import META
 from ...results import Destinations, Record
 from ..paths import READ, WRITTEN, claim_outputs, files_read
 from ..report import say
@@ -162,12 +163,21 @@ def default_job(arguments: argparse.Namespace) -> dict[str, Any]:
     return {_flag(option): arguments.default_of(option) for option in _options(arguments)}
 
 
+def _stem(name: str) -> str:
+    """A SigMF recording's bare name has no extension to lose."""
+    return (
+        Path(name).name
+        if os.path.isfile(name + META) and not os.path.exists(name)
+        else Path(name).stem
+    )
+
+
 def _single_command(arguments: argparse.Namespace, name: str) -> argparse.Namespace:
     """With whole paths, since a worker may have another working folder."""
     single = {key: value for key, value in vars(arguments).items() if key not in _BATCH_ONLY}
     single.update(command=arguments.job, input=os.path.abspath(name), json=True, output=None)
     for option, path in _patterns(arguments).items():
-        single[option] = path.with_name(path.name.replace(NAME, Path(name).stem))
+        single[option] = path.with_name(path.name.replace(NAME, _stem(name)))
     for option in READ:
         if value := single.get(option):
             many = isinstance(value, list)
@@ -201,7 +211,10 @@ def _resume(entry: Entry) -> None:
     assert entry.order
     written = (getattr(entry.order.arguments, option, None) for option in WRITTEN)
     due = [entry.folder / RECORDS, *(path for path in written if isinstance(path, Path))]
-    entry.done = all(path.exists() for path in due)
+    # A later file is another command's, unless it is metadata that several commands annotate.
+    entry.done = all(path.exists() for path in due) and all(
+        path.suffix == META or path.stat().st_mtime_ns <= due[0].stat().st_mtime_ns for path in due
+    )
     if entry.merge and not entry.done:
         saved = set(os.listdir(entry.folder))
         entry.left = {i for i in range(len(entry.merge.pieces)) if piece_name(i) not in saved}
@@ -241,7 +254,7 @@ def entries_of(arguments: argparse.Namespace, state: State) -> list[Entry]:
             )
             continue
         recordings[path] = name
-        if _patterns(arguments) and (twin := stems.setdefault(Path(name).stem, name)) != name:
+        if _patterns(arguments) and (twin := stems.setdefault(_stem(name), name)) != name:
             raise ValueError(
                 f"{twin} and {name} have the same {NAME}, so one's files would be lost"
             )

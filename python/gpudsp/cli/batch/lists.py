@@ -5,11 +5,13 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import product, takewhile
 
+from ...recordings.sigmf import META
 from ...text import read_text
 from ...text_rows import NO_ROW, cells_of, separators_in
 
-_HEADING = re.compile(r"(file|recording|path|name)s?([ _]?(name|path)s?)?", re.IGNORECASE)
+_HEADINGS = (r"(file|recording|path)s?([ _]?(name|path)s?)?", "names?")
 
 
 def with_lists_read(words: list[str]) -> list[str]:
@@ -31,22 +33,43 @@ def _read(path: str) -> list[str]:
 
 def _names(lines: list[str]) -> Iterator[str]:
     """Any character may be part of a file's name, so what exists decides how a line is meant."""
-    above: list[str] | None = []
-    for line in lines:
-        if NO_ROW.fullmatch(line) or not line.strip(",;\t "):
-            continue
-        if found := _on_disk(line):
-            yield from [*(above or []), found]
-            above = None
-        elif above is not None and any(map(_HEADING.fullmatch, _cells(line))):
-            above = None  # What stood above the header was a title.
-        elif not line.lstrip().startswith("#"):
-            missing = "\t".join(cells_of(line.rstrip(",;\t "), "\t"))
-            if above is None:
-                yield missing
-            else:
-                above.append(missing)
-    yield from above or []
+    rows = [line for line in lines if line.strip(",;\t ") and not NO_ROW.fullmatch(line)]
+    rows = [line for line in rows if os.path.exists(line) or not _is_comment(line)]
+    above = list(takewhile(lambda line: not _on_disk(line), rows))
+    header = next(filter(_column_of_names, above), None)
+    column = _column_of_names(header) if header else None
+    if header:
+        rows = rows[rows.index(header) + 1 :]  # What stood above it was a title.
+    elif len(above) < len(rows):
+        rows = [line for line in rows if not (line in above and _is_wordy(line))]
+    for line in rows:
+        if column and not os.path.exists(line):
+            separator, place = column
+            line = "".join(cells_of(line, separator)[place : place + 1])
+        if line:
+            yield _on_disk(line) or "\t".join(cells_of(line.rstrip(",;\t "), "\t"))
+
+
+def _is_comment(line: str) -> bool:
+    return line.lstrip().startswith("#") and not _is_header_with_numbers(line)
+
+
+def _is_header_with_numbers(line: str) -> bool:
+    return bool(re.match(r"#[,;\t]", line) and _column_of_names(line))
+
+
+def _column_of_names(line: str) -> tuple[str, int] | None:
+    """If `line` is a header: its separator, and the place of its likeliest heading."""
+    for heading, separator in product(_HEADINGS, [*separators_in(line), "\t"]):
+        for place, cell in enumerate(cells_of(line, separator)):
+            if re.fullmatch(heading, cell, re.IGNORECASE):
+                return separator, place
+    return None
+
+
+def _is_wordy(line: str) -> bool:
+    """A header in any language: several cells, and none like a file's name."""
+    return bool(separators_in(line)) and not re.search(r"[./\\\d]", line)
 
 
 def _cells(line: str) -> Iterator[str]:
@@ -59,7 +82,7 @@ def _on_disk(line: str) -> str | None:
         return line
     for cell in *_cells(line), line.partition(" #")[0].strip():
         for name in _spellings(cell):
-            if os.path.isfile(name):
+            if os.path.isfile(name) or os.path.isfile(name + META):
                 return name
     return None
 
