@@ -27,17 +27,22 @@ std::uint64_t radio_timeline::receive(std::uint64_t count, const std::vector<gr:
     d_received += count;
     d_since_stamp += static_cast<double>(count) / d_clock.sample_rate();
 
-    const auto drop = d_drops.arrived(d_received, now);
-    if (!drop)
-        return 0;
+    std::uint64_t missing = 0;
+    for (const drop_detector::drop& drop : d_drops.arrived(d_received, now))
+        missing += mark(drop);
+    return missing;
+}
+
+std::uint64_t radio_timeline::mark(const drop_detector::drop& drop)
+{
     // A driver without a clock tags where its overflow was, but cannot say how long.
-    std::uint64_t position = std::max({drop->position, d_released, d_stamped});
+    std::uint64_t position = std::max({drop.position, d_released, d_stamped});
     const auto tagged = std::find_if(d_tags.begin(), d_tags.end(), [&](const gr::tag_t& tag) {
         return tag.offset >= position && tag.key == keys().rx_rate;
     });
     if (tagged != d_tags.end())
         position = tagged->offset;
-    const std::uint64_t missing = std::llround(drop->seconds * d_clock.sample_rate());
+    const std::uint64_t missing = std::llround(drop.seconds * d_clock.sample_rate());
     d_clock.stamp(position, d_clock.time_of(position + missing));
     stamp(position, inferred_stamp());
     return missing;

@@ -34,6 +34,8 @@ public:
     void discard();
 
 private:
+    /// Makes a gap of it, and returns its length in samples.
+    std::uint64_t mark(const drop_detector::drop& drop);
     void follow(const radio_state& said, double now);
     void stamp(std::uint64_t position, const pmt::pmt_t& source);
 

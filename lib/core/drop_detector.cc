@@ -2,6 +2,8 @@
 #include "core/drop_detector.h"
 
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 namespace gr::gpudsp {
 
@@ -14,6 +16,8 @@ constexpr double greatest_drift = 300e-6;
 constexpr std::size_t pauses_needed = 16;
 constexpr double seconds_needed = 0.25;
 
+constexpr int plateau_pauses = 3;
+
 /// Lags that differ by less than this are the same.
 constexpr double precision = 0.001;
 
@@ -24,7 +28,7 @@ drop_detector::drop_detector(double sample_rate, std::uint64_t position)
 {
 }
 
-std::optional<drop_detector::drop> drop_detector::arrived(std::uint64_t end, double now)
+std::vector<drop_detector::drop> drop_detector::arrived(std::uint64_t end, double now)
 {
     const delivery last = d_last;
     d_last = {last.end, end, now, now - static_cast<double>(end - d_origin) / d_rate};
@@ -34,7 +38,8 @@ std::optional<drop_detector::drop> drop_detector::arrived(std::uint64_t end, dou
     if (d_last.lag < floor + shortest_seconds) {
         d_suspects.clear();
         d_pauses.clear();
-        return std::nullopt;
+        d_plateaus.clear();
+        return {};
     }
 
     // A driver that works off a backlog delivers without pausing.
@@ -45,26 +50,49 @@ std::optional<drop_detector::drop> drop_detector::arrived(std::uint64_t end, dou
         suspect.begin = d_suspects.back().begin;
     d_suspects.push_back(suspect);
     if (!paused)
-        return std::nullopt;
+        return {};
     note_pause_after(last);
     const std::optional<double> lag = raised_lag();
     if (!lag)
-        return std::nullopt;
+        return {};
 
-    // No sample arrives before it is taken, so whatever came with less lag came before the drop.
-    const double seconds = *lag - floor;
-    while (d_suspects.size() > 1 && d_suspects[0].lag < floor + seconds / 2)
-        d_suspects.pop_front();
-    const drop found{d_suspects[0].begin, seconds};
-    d_floor = lag;
+    std::vector<drop> found;
+    for (; !d_plateaus.empty() && d_plateaus[0].lag < *lag + shortest_seconds;
+         d_plateaus.pop_front())
+        if (const auto [level, pauses] = d_plateaus[0];
+            pauses >= plateau_pauses && level >= d_floor.value_or(0) + shortest_seconds &&
+            level <= *lag - shortest_seconds)
+            found.push_back(raise_floor(level));
+    found.push_back(raise_floor(*lag));
     while (!d_suspects.empty() && d_suspects[0].lag < *lag + shortest_seconds)
         d_suspects.pop_front();
     d_pauses.clear();
     return found;
 }
 
+drop_detector::drop drop_detector::raise_floor(double lag)
+{
+    // No sample arrives before it is taken, so whatever came with less lag came before the drop.
+    const double seconds = lag - std::exchange(d_floor, lag).value_or(lag);
+    while (d_suspects.size() > 1 && d_suspects[0].lag < lag - seconds / 2)
+        d_suspects.pop_front();
+    return {d_suspects[0].begin, seconds};
+}
+
 void drop_detector::note_pause_after(const delivery& last)
 {
+    if (!d_plateaus.empty() && std::abs(last.lag - d_plateaus.back().lag) < 2 * precision) {
+        d_plateaus.back() = {std::min(last.lag, d_plateaus.back().lag),
+                             d_plateaus.back().pauses + 1};
+    } else {
+        if (!d_plateaus.empty() && d_plateaus.back().pauses < plateau_pauses)
+            d_plateaus.pop_back();
+        d_plateaus.push_back({last.lag, 1});
+    }
+    // The lag has come down again, so those above were delays.
+    while (d_plateaus.size() > 1 && d_plateaus[d_plateaus.size() - 2].lag > last.lag)
+        d_plateaus.erase(d_plateaus.end() - 2);
+
     d_pauses.push_back(last);
     while (d_pauses.size() > pauses_needed && last.time - d_pauses[1].time >= seconds_needed)
         d_pauses.pop_front();

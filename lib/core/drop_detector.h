@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <optional>
+#include <vector>
 
 namespace gr::gpudsp {
 
@@ -26,8 +27,8 @@ public:
     drop_detector(double sample_rate, std::uint64_t position);
 
     /// The samples before `end` had arrived at `now`, in seconds of a steady clock. The caller
-    /// must read as fast as the driver delivers.
-    std::optional<drop> arrived(std::uint64_t end, double now);
+    /// must read as fast as the driver delivers. Returns the drops that are now certain, in order.
+    std::vector<drop> arrived(std::uint64_t end, double now);
 
     /// No drop will be found before this position.
     std::uint64_t settled() const { return d_suspects.empty() ? d_last.end : d_suspects[0].begin; }
@@ -38,7 +39,16 @@ private:
         double time, lag;
     };
 
+    /// A lag at which the driver ran empty several times in a row.
+    struct plateau {
+        double lag;
+        int pauses;
+    };
+
     void note_pause_after(const delivery& last);
+
+    /// The drop that has raised the floor to `lag`.
+    drop raise_floor(double lag);
 
     /// The lag at which the driver has now run empty for long enough, if it is clearly raised.
     std::optional<double> raised_lag() const;
@@ -51,6 +61,7 @@ private:
     /// Since the lag was last near the floor: the stretches of samples in which it was no lower
     /// than it has been ever since, and the latest deliveries that a pause followed.
     std::deque<delivery> d_suspects, d_pauses;
+    std::deque<plateau> d_plateaus; ///< Since then too. They part drops that follow closely.
 };
 
 } // namespace gr::gpudsp

@@ -37,9 +37,9 @@ struct simulated_radio {
             for (std::uint64_t end = read; end <= buffer; end += read) {
                 now += read_cost * static_cast<double>(read) / rate;
                 const std::uint64_t settled = detector.settled();
-                if (const auto drop = detector.arrived(i * buffer + end, now)) {
-                    EXPECT_GE(drop->position, settled);
-                    found.push_back(*drop);
+                for (const auto& drop : detector.arrived(i * buffer + end, now)) {
+                    EXPECT_GE(drop.position, settled);
+                    found.push_back(drop);
                 }
             }
         }
@@ -64,6 +64,22 @@ TEST(drop_detector, a_drop_is_placed_and_measured)
         EXPECT_EQ(found[1].position, 1000 * radio.buffer);
         EXPECT_NEAR(found[0].seconds, 0.017, 0.001);
         EXPECT_NEAR(found[1].seconds, 3.0, 0.002);
+    }
+}
+
+TEST(drop_detector, drops_that_follow_closely_are_each_placed)
+{
+    for (simulated_radio radio : {pluto, lime, rtl_sdr}) {
+        const auto apart =
+            std::max<std::uint64_t>(std::lround(0.05 * radio.rate) / radio.buffer, 4);
+        for (std::uint64_t i = 0; i < 6; ++i)
+            radio.drops[100 + i * apart] = 0.05;
+        const auto found = radio.drops_found_in(20);
+        ASSERT_EQ(found.size(), 6U);
+        for (std::uint64_t i = 0; i < 6; ++i) {
+            EXPECT_EQ(found[i].position, (100 + i * apart) * radio.buffer);
+            EXPECT_NEAR(found[i].seconds, 0.05, 0.002);
+        }
     }
 }
 
