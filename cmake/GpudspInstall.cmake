@@ -24,7 +24,7 @@ endif()
 
 configure_package_config_file(cmake/gnuradio-gpudspConfig.cmake.in gnuradio-gpudspConfig.cmake
     INSTALL_DESTINATION ${package_dir} NO_SET_AND_CHECK_MACRO)
-write_basic_package_version_file(gnuradio-gpudspConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(gnuradio-gpudspConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/gnuradio-gpudspConfig.cmake
               ${PROJECT_BINARY_DIR}/gnuradio-gpudspConfigVersion.cmake DESTINATION ${package_dir})
 
