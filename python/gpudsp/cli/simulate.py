@@ -11,7 +11,7 @@ import argparse
 from pathlib import Path
 
 from ..codes import code_lines
-from ..results.destinations import Destinations, holds, writing
+from ..results.destinations import Destinations, is_ours, writing
 from ..samples import FORMATS, encode, is_complex
 from ..scene import Scene
 from . import options, simulate_site
@@ -61,7 +61,7 @@ def _write_scene(arguments: argparse.Namespace) -> None:
         raise ValueError(f"{path}: end the name in .{', .'.join(_FORMATS)}, or give --format")
     scene = Scene(arguments.rate, arguments.count, arguments.seed)
     codes, codes_path = b"".join(code_lines(scene.codes())), path.with_suffix(".codes")
-    files.companion(codes_path, is_ours=holds(codes_path, codes))
+    files.companion(codes_path, is_ours(codes_path, codes))
     with writing(path) as samples:
         for piece in scene.pieces():
             samples.write(encode(piece, format).tobytes())

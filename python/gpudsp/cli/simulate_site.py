@@ -20,7 +20,7 @@ from gnuradio import gr
 from .. import _engines, fsk_receiver
 from ..codes import code_lines
 from ..results import Record, Run, json_line
-from ..results.destinations import Destinations, holds, writing
+from ..results.destinations import Destinations, is_ours, writing
 from ..results.lines import finite, jsonl_writer
 from ..results.station_logs import StationLog
 from ..samples import Array
@@ -169,7 +169,7 @@ def run(arguments: argparse.Namespace) -> None:
         folder / "site.json": json.dumps(scene.site_file(), indent=2).encode() + b"\n",
         folder / "tags.codes": b"".join(code_lines(codes)),
     }
-    simulated_before = all(holds(*each) for each in descriptions.items())
+    simulated_before = all(is_ours(*each) for each in descriptions.items())
     files = Destinations()
     for path in *descriptions, *(log.path for log in logs), *(folder / name for name in _RESULTS):
         files.companion(path, simulated_before)

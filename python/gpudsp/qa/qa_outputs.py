@@ -113,6 +113,16 @@ def test_simulate_replaces_only_its_own_unnamed_files(attributes):
         Path(name).write_text("mine")
         assert f"{name} would be replaced" in harmless_refusal(*site, ".")
         os.remove(name)
+    records("spectrum", *RAW, "--plot", "map.png")
+    assert "map.png would be replaced" in harmless_refusal(*site, ".")
+
+
+def test_a_log_with_other_columns_is_refused_before_any_sample_is_read():
+    Path("log.csv").write_text("a,b\n")
+    reading, written = os.pipe()
+    words = ["-", "--format", "cf32", "--rate", "1M", "-o", "log.csv"]
+    assert "other columns" in harmless_refusal("spectrum", *words, stdin=reading)
+    os.close(reading), os.close(written)
 
 
 @pytest.mark.parametrize("name", ["x.jsonl", "x.csv", "x.npz", "found.sigmf-meta"])

@@ -65,8 +65,11 @@ def origin_of(path: Path) -> Origin:
     return Origin.FOREIGN
 
 
-def holds(path: Path, content: bytes) -> bool:
-    return path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content
+def is_ours(path: Path, content: bytes) -> bool:
+    """Whether `path` is as we wrote it, or already holds the `content` that we would write."""
+    if path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content:
+        return True
+    return origin_of(path) is Origin.REPEATABLE
 
 
 def identity(path: Path) -> object:
@@ -101,10 +104,10 @@ class Destinations:
         """A file that the user named, to be added to."""
         self._claim(path, in_place=True)
 
-    def companion(self, path: Path, is_ours: bool = False) -> None:
+    def companion(self, path: Path, from_earlier_run: bool) -> None:
         """A file that the user did not name. It may only replace the same from an earlier run."""
         self.result(path)
-        if not is_ours and origin_of(path) not in (Origin.NOTHING, Origin.REPEATABLE):
+        if not from_earlier_run and origin_of(path) is not Origin.NOTHING:
             raise ValueError(f"{path} would be replaced; give another -o, or move it away")
 
     def metadata(self, path: Path) -> None:

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Results as lines of text: JSON Lines and CSV."""
 
-import codecs
 import csv
 import io
 import json
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ..files import printable
+from ..text import streamed
 from .destinations import adding_to, writing
 from .model import FORMAT_VERSION, Curve, Record, Run, Writer
 
@@ -74,6 +74,8 @@ class _Csv(Writer):
         self._has_header = False
         if run.curve is None:
             self._begin(run.fields)
+        else:  # The other columns come with the first curve, perhaps at the end of a night.
+            self._is_begun(",".join(run.curve) + ",")
 
     def add(self, record: Record) -> None:
         super().add(record)
@@ -91,18 +93,22 @@ class _Csv(Writer):
             points = zip(axis[piece].tolist(), curve.values[piece], strict=True)
             self._write(_csv([position, value, *about] for position, value in points))
 
+    def _is_begun(self, header: str) -> bool:
+        """Whether there is a log to add to. One that does not start with `header` is refused."""
+        if not (self._run.appends and self._path.is_file()):
+            return False
+        with self._path.open("rb") as raw, streamed(raw) as file:
+            present = file.readline(len(header))
+        if present and present.rstrip() != header.rstrip():
+            raise ValueError(f"{self._path} has other columns, so this log cannot be added to it")
+        return bool(present)
+
     def _begin(self, columns: Iterable[str]) -> None:
         if self._has_header:
             return
-        header = ",".join([*columns, "format_version"]).encode() + b"\r\n"
-        present = b""
-        if self._run.appends and self._path.is_file():
-            with self._path.open("rb") as file:
-                present = file.readline(2 * len(header)).removeprefix(codecs.BOM_UTF8)
-        if not present:
-            self._write(header)
-        elif present.rstrip() != header.rstrip():
-            raise ValueError(f"{self._path} has other columns, so this log cannot be added to it")
+        header = ",".join([*columns, "format_version"]) + "\r\n"
+        if not self._is_begun(header.rstrip() + "\n"):
+            self._write(header.encode())
         self._has_header = True
 
 

@@ -14,13 +14,14 @@ from warnings import warn
 
 import numpy as np
 
+from ..text import streamed
 from .lines import spreadsheet_text
 from .model import Record, Run, Writer
 
 
 def _rows(path: Path) -> Iterator[Any]:
     """Each line's fields, with the code as a CSV file has it."""
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+    with path.open("rb") as raw, streamed(raw) as file:
         if path.suffix.lower() == ".csv":
             with suppress(csv.Error):
                 yield from csv.DictReader(file)
