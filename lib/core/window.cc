@@ -114,11 +114,10 @@ struct plain_window {
     std::vector<double> (*make)(std::size_t size);
 };
 
-constexpr std::array<plain_window, 17> plain_windows = {{
+constexpr std::array<plain_window, 16> plain_windows = {{
     {"rectangular", rectangular},
     {"hann", hann},
     {"boxcar", rectangular},
-    {"hanning", hann},
     {"hamming",
      [](std::size_t n) {
          return cosine_sum(n, {0.54, 0.46});
