@@ -8,9 +8,9 @@ add_library(gnuradio-gpudsp SHARED
     cycle_detector_impl.cc
     end_upstream.cc
     input_aligner.cc
-    kept_buffers.cc
     message_outlet.cc
     message_senders.cc
+    neighbours.cc
     mimo_detector_impl.cc
     modulation_classifier_impl.cc
     ofdm_demodulator_impl.cc

@@ -140,7 +140,8 @@ void input_aligner::follow_all()
         one.radio.request(next_of(one), {std::nullopt, d_rate, std::nullopt});
         follow(one);
         if (one.radio.clock().stamped() && !first.radio.clock().stamped()) {
-            first.radio.announce(make_tag(next_of(first), keys().rx_time, to_pmt(time_of(one))));
+            const timestamp time = time_of(one) + (one.delay - first.delay) / d_rate;
+            first.radio.announce(make_tag(next_of(first), keys().rx_time, to_pmt(time)));
             follow(first);
             d_new_time = true;
         }
@@ -153,10 +154,10 @@ std::vector<std::uint64_t> input_aligner::lags()
     const input& first = d_inputs[0];
     std::vector<std::int64_t> leads;
     leads.reserve(d_inputs.size());
-    for (const input& one : d_inputs)
-        leads.push_back(one.radio.clock().stamped()
-                            ? whole_samples((time_of(one) - time_of(first)) * d_rate)
-                            : 0);
+    for (const input& one : d_inputs) {
+        const double lead = (time_of(one) - time_of(first)) * d_rate + one.delay - first.delay;
+        leads.push_back(one.radio.clock().stamped() ? whole_samples(lead) : 0);
+    }
     const std::int64_t latest = *std::max_element(leads.begin(), leads.end());
     std::vector<std::uint64_t> behind(leads.size());
     std::transform(leads.begin(), leads.end(), behind.begin(),
@@ -232,16 +233,20 @@ std::uint64_t input_aligner::consume(std::size_t port, std::uint64_t released, s
     return free > one.consumed ? free - std::exchange(one.consumed, free) : 0;
 }
 
-std::uint64_t input_aligner::lose(const std::vector<std::size_t>& ports, std::uint64_t taken)
+std::uint64_t input_aligner::lose(const std::vector<backlog>& under_way, std::uint64_t taken)
 {
     std::uint64_t most = 0;
-    for (const std::size_t port : ports) {
+    bool exact = true;
+    for (std::size_t port = 0; port < d_inputs.size(); ++port) {
         input& one = d_inputs[port];
+        one.arrived += under_way.at(port).samples;
+        exact = exact && under_way[port].exact;
         most = std::max(most, one.arrived - std::min(one.arrived, taken + one.discarded));
-        one.consumed = one.arrived;
     }
-    for (input& one : d_inputs)
+    for (input& one : d_inputs) {
         one.discarded += most;
+        one.consumed = one.arrived = exact ? one.arrived : taken + one.discarded;
+    }
     d_end = taken;
     d_open = d_inputs.size() > 1;
     return most;

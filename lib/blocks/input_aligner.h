@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "blocks/neighbours.h"
 #include "blocks/radio_follower.h"
 
 #include <gnuradio/logger.h>
@@ -15,6 +16,7 @@ namespace gr::gpudsp {
 /// An input that is behind another by its rx_time tags is discarded until they meet. One without
 /// rx_time keeps step with the first input; a first input without it is taken to be unbroken. The
 /// stream has the first input's tags, with rx_time stated again wherever that input was cut.
+/// A delay on the way to an input is deliberate, and is not aligned away.
 ///
 /// Each input counts its own items. A *position* counts the samples of the joined stream.
 class input_aligner
@@ -31,6 +33,9 @@ public:
 
     void restart(std::size_t inputs, double sample_rate);
     void set_sample_rate(double sample_rate);
+
+    /// The input's samples and their tags have been delayed by this many samples.
+    void set_delay(std::size_t port, double samples) { d_inputs[port].delay = samples; }
 
     /// Items of an input that have gone back to GNU Radio, and that have been seen.
     std::uint64_t consumed(std::size_t port) const { return d_inputs[port].consumed; }
@@ -65,9 +70,13 @@ public:
     /// Items to give back, now that the samples before `released` are free. One item stays.
     std::uint64_t consume(std::size_t port, std::uint64_t released, std::uint64_t taken);
 
-    /// What had arrived on `ports` is gone. Every input skips the most that one of them has lost
-    /// from `taken` on, and that count is returned.
-    std::uint64_t lose(const std::vector<std::size_t>& ports, std::uint64_t taken);
+    /// What had arrived is gone, as are the items `under_way` to each input. Every input skips the
+    /// most that one of them has lost from `taken` on, and that count is returned. If a count is
+    /// not exact, all are taken to have lost that much, which is so if they share a source.
+    std::uint64_t lose(const std::vector<backlog>& under_way, std::uint64_t taken);
+
+    /// An item stands in the input's buffer for the last one that was consumed.
+    void hold_one(std::size_t port) { --d_inputs[port].consumed; }
 
     /// Whether inputs were discarded from the start without ever meeting.
     bool never_met() const { return d_apart && d_end == 0; }
@@ -77,6 +86,7 @@ private:
         radio_follower radio; ///< Used only if there are several inputs.
         std::uint64_t consumed = 0, arrived = 0, discarded = 0;
         double leapt = 0; ///< Samples in its own gaps.
+        double delay = 0;
     };
 
     std::uint64_t next_of(const input& one) const { return d_end + one.discarded; }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/gpudsp/peak_reducer.h>
 
-#include "blocks/kept_buffers.h"
 #include "blocks/row_adapter.h"
 #include "blocks/stream_tags.h"
 #include "blocks/vector_sink_copy.h"
@@ -52,15 +51,8 @@ public:
         set_tag_propagation_policy(TPP_DONT);
     }
 
-    bool check_topology(int, int) override
-    {
-        d_buffers.save(*this);
-        return true;
-    }
-
     bool start() override
     {
-        d_buffers.restore(*this, *d_logger);
         d_display_copy.attach(*detail());
         return true;
     }
@@ -105,7 +97,6 @@ private:
 
     const pmt::pmt_t d_alpha_axis = pmt::intern("alpha_axis");
     std::size_t d_input_size, d_output_size;
-    kept_buffers d_buffers;
     vector_sink_copy d_display_copy;
 };
 

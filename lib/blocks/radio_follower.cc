@@ -97,6 +97,8 @@ void radio_follower::follow_next()
     d_changes.erase(d_changes.begin());
     if (next.sample_rate && changes_rate(next))
         d_clock.set_sample_rate(position, *next.sample_rate);
+    if (next.time && !d_first_stamp)
+        d_first_stamp = position;
     if (next.time)
         d_clock.stamp(position, *next.time);
     else if (next.dropped > 0 && d_clock.stamped())

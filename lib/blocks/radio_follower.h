@@ -28,6 +28,9 @@ public:
     std::optional<double> frequency() const { return d_frequency; }
     void forget_before(std::uint64_t position) { d_clock.forget_before(position); }
 
+    /// Whether a stamp has been followed at or before `position`. A Delay's zeros have none.
+    bool dated(std::uint64_t position) const { return d_first_stamp && *d_first_stamp <= position; }
+
     /// Begins a new stream, at the present rate.
     void restart();
 
@@ -59,6 +62,7 @@ private:
     sample_clock d_clock;
     std::optional<double> d_frequency;
     bool d_has_clock = false;
+    std::optional<std::uint64_t> d_first_stamp;
 
     std::optional<stamp_checker> d_checker;
     std::uint64_t d_last_stamped = 0;

@@ -114,6 +114,7 @@ bool row_adapter::collect_batch()
     if (batch == nullptr)
         return false;
     d_batch = *batch;
+    d_stride = std::max<std::uint64_t>(batch->stride, 1);
     if (batch->clipped != nullptr) {
         d_clipped.resize(batch->rows); // Complete once copy_rows() has returned.
         d_memory->copy(d_clipped.data(), batch->clipped, batch->rows * sizeof(d_clipped[0]),
@@ -176,7 +177,7 @@ void row_adapter::tag_rows(std::size_t rows, std::uint64_t first_item)
 /// Tags the first sample of a segment as a radio would.
 void row_adapter::state_stream(std::uint64_t position)
 {
-    if (clock().stamped())
+    if (dated(position))
         tag_row(keys().rx_time, to_pmt(clock().time_of(position)));
     state_frequency();
     // A rate of 1 stands for none given, and must not replace one that a later block was given.

@@ -25,6 +25,7 @@ class row_adapter : public stream_adapter
 {
 public:
     bool start() override;
+    std::uint64_t decimation() const final { return d_stride; }
 
 protected:
     row_adapter(const block_options& given, double sample_rate, sample_format format);
@@ -76,6 +77,7 @@ private:
     std::unique_ptr<device> d_memory; ///< Copies rows straight into the output buffers.
     vector_sink_copy d_display_copy;
     std::optional<row_batch> d_batch;
+    std::atomic<std::uint64_t> d_stride{1};
     std::vector<std::uint64_t> d_clipped;
     std::size_t d_row = 0;   ///< The first row of d_batch that has not left.
     std::size_t d_slice = 0; ///< Slices of that row already copied.

@@ -2,6 +2,7 @@
 #include "blocks/stream_adapter.h"
 
 #include "blocks/end_upstream.h"
+#include "blocks/neighbours.h"
 #include "core/arguments.h"
 #include "core/numbers.h"
 
@@ -79,19 +80,26 @@ bool stream_adapter::check_topology(int, int)
     // GNU Radio gives a block an input buffer of twice its decimation plus its history. That is
     // the one way to ask for a large buffer without losing the stream's tail; start() undoes it.
     set_relative_rate(1, wanted_ring_items() / 2 - 2);
-    note_unread_input();
-    d_buffers.save(*this);
+    note_unread_items();
     return true;
 }
 
-/// unlock() calls check_topology() after every block has stopped, and rewires them next.
-void stream_adapter::note_unread_input()
+/// unlock() calls check_topology() after every block has stopped, and empties the buffers next.
+/// Nothing is put back: stock blocks count on that to keep joined branches and packets in step.
+void stream_adapter::note_unread_items()
 {
-    if (d_phase == phase::ended || d_run.lock() != detail())
+    if (!detail() || d_run.lock() != detail())
         return;
-    for (std::size_t port = 0; port < d_readers.size(); ++port)
-        if (const gr::buffer_reader_sptr reader = d_readers[port].lock())
+    d_unread_results = unread_downstream(*detail());
+    if (d_phase == phase::ended)
+        return;
+    d_under_way.assign(d_readers.size(), {});
+    for (std::size_t port = 0; port < d_readers.size(); ++port) {
+        if (const gr::buffer_reader_sptr reader = d_readers[port].lock()) {
             note_input(static_cast<int>(port), reader->items_available());
+            d_under_way[port] = samples_under_way(*reader);
+        }
+    }
     follow_tags();
 }
 
@@ -99,9 +107,8 @@ bool stream_adapter::start()
 {
     set_relative_rate(1, 1);
     try {
-        d_buffers.restore(*this, *d_logger);
         // unlock() restarts the block with the same detail, and the stream goes on.
-        if (std::exchange(d_run, detail()).lock() == detail() && d_phase != phase::ended)
+        if (std::exchange(d_run, detail()).lock() == detail())
             resume_stream();
         else
             begin_stream();
@@ -122,11 +129,13 @@ void stream_adapter::begin_stream()
     lock.unlock();
     job().reset();
     d_phase = phase::streaming;
-    d_taken = d_before_first = 0;
+    d_may_begin_again = d_gap_ahead = false;
+    d_lost_ahead = d_taken = d_before_first = 0;
     d_seam = {};
     d_radio.restart();
     d_radio.read_from(*detail()->input(0));
     d_inputs.restart(detail()->ninputs(), clock().sample_rate());
+    d_restarts.assign(detail()->ninputs(), 0);
     d_watch.attach(job());
     d_watch.take(); // What an unfinished stream left.
     d_samples_read = d_gaps = d_samples_lost = d_retunes = d_not_finite = 0;
@@ -134,20 +143,47 @@ void stream_adapter::begin_stream()
     segment_begins(true);
 }
 
-/// An input that was connected anew has lost what waited in its old buffer, which is a gap.
 void stream_adapter::resume_stream()
 {
-    std::vector<std::size_t> emptied;
-    for (std::size_t port = 0; port < d_readers.size(); ++port) {
-        const gr::buffer_reader_sptr reader = detail()->input(port);
-        if (d_readers[port].lock() != reader || !kept_buffers::can_keep(*reader->buffer()))
-            emptied.push_back(port);
-    }
-    if (emptied.empty() || (d_taken == 0 && d_inputs.arrived(emptied[0]) == 0))
+    for (const auto& [reader, items] : std::exchange(d_unread_results, {}))
+        d_logger->warn("unlock() discarded {} items that {} had not yet read", items, reader);
+    d_may_begin_again = d_phase == phase::ended;
+    if (d_may_begin_again)
         return;
-    d_radio.drop(d_taken, d_inputs.lose(emptied, d_taken));
-    d_seam.gap = true;
+    const std::uint64_t lost = d_inputs.lose(d_under_way, d_taken);
+    bool rewired = false;
+    for (std::size_t port = 0; port < d_readers.size(); ++port) {
+        rewired = rewired || d_readers[port].lock() != detail()->input(port);
+        d_restarts[port] = d_inputs.arrived(port);
+        hold_one_item(static_cast<int>(port));
+    }
+    const bool broken = lost > 0 || (rewired && d_taken > 0);
+    if (!broken || d_phase == phase::ending_stream)
+        return;
+    if (lost > 0)
+        d_logger->warn("unlock() discarded {} samples of input at sample {}", lost, d_taken);
+    d_radio.drop(d_taken, lost);
+    d_gap_ahead = d_seam.gap = true;
+    d_lost_ahead += lost;
     tags_lost(d_taken);
+}
+
+/// GNU Radio ends a block without a call if an empty input ends, and the engine's results would be
+/// lost. So our reader steps back by one item, which is never read, as it would for a history.
+void stream_adapter::hold_one_item(int port)
+{
+    struct reader_members : gr::buffer_reader {
+        static constexpr auto index() { return &reader_members::d_read_index; }
+    };
+    gr::buffer_reader& reader = *detail()->input(port);
+    const gr::buffer_sptr ring = reader.buffer();
+    if (d_inputs.consumed(port) == 0 ||
+        ring->get_mapping_type() != gr::buffer_mapping_type::double_mapped)
+        return;
+    const gr::thread::scoped_lock lock(*reader.mutex());
+    unsigned& index = reader.*reader_members::index();
+    index = (index + ring->bufsize() - 1) % ring->bufsize();
+    d_inputs.hold_one(port);
 }
 
 void stream_adapter::pin_buffers()
@@ -242,6 +278,8 @@ int stream_adapter::general_work(int room, gr_vector_int& available,
     try {
         if (downstream_ended())
             d_phase = phase::ended;
+        else if (d_may_begin_again)
+            begin_stream();
         if (d_phase != phase::ended)
             return serve(room, available, inputs, outputs);
     } catch (const std::exception& cause) {
@@ -307,8 +345,13 @@ void stream_adapter::note_input(int port, std::uint64_t available)
     if (end <= begin)
         return;
     // GNU Radio's counters restart at unlock(); ours do not.
-    const std::uint64_t shift = d_inputs.consumed(port) - nitems_read(port);
+    const std::uint64_t shift = d_restarts[port];
     get_tags_in_range(d_scratch_tags, port, begin - shift, end - shift);
+    // A Delay that is changed moves the samples at once, but the time only with the next stamp.
+    const auto is_stamp = [](const gr::tag_t& tag) { return tag.key == keys().rx_time; };
+    if (detail()->ninputs() > 1 &&
+        (begin == 0 || std::any_of(d_scratch_tags.begin(), d_scratch_tags.end(), is_stamp)))
+        d_inputs.set_delay(port, declared_delay(*detail()->input(port)));
     for (gr::tag_t& tag : d_scratch_tags) {
         tag.offset += shift;
         if (!radio_state::is_radio_tag(tag) || radio_state().read(tag))
@@ -400,6 +443,8 @@ void stream_adapter::begin_segment()
 {
     const radio_follower::effect change = next_effect();
     d_seam = {};
+    d_gap_ahead = false;
+    d_lost_ahead = 0;
     if (change.gap) {
         d_samples_lost += std::llround(std::clamp(change.jump, 0.0, 1e18));
         if (is_power_of_two(++d_gaps))

@@ -6,11 +6,11 @@
 #include <gnuradio/gpudsp/stream_block.h>
 
 #include "blocks/input_aligner.h"
-#include "blocks/kept_buffers.h"
 #include "blocks/non_finite_watch.h"
 #include "blocks/radio_follower.h"
 
 #include <atomic>
+#include <map>
 #include <mutex>
 
 namespace gr::gpudsp {
@@ -28,13 +28,16 @@ public:
     std::string backend() const override { return d_engine_options.backend; }
     std::string error() const override;
     std::uint64_t samples_read() const override { return d_samples_read; }
-    std::uint64_t gaps() const override { return d_gaps; }
-    std::uint64_t samples_lost() const override { return d_samples_lost; }
+    std::uint64_t gaps() const override { return d_gaps + (d_gap_ahead ? 1 : 0); }
+    std::uint64_t samples_lost() const override { return d_samples_lost + d_lost_ahead; }
     std::uint64_t retunes() const override { return d_retunes; }
     std::uint64_t samples_not_finite() const override { return d_not_finite; }
     void set_sample_rate(double sample_rate) override;
     void set_center_frequency(double frequency) override;
     void end_after(std::uint64_t count) override { d_end_after = count; }
+
+    /// Input samples for each output item, once there has been one. Any thread may ask.
+    virtual std::uint64_t decimation() const { return 1; }
 
     bool check_topology(int inputs, int outputs) override;
     bool start() override;
@@ -57,6 +60,7 @@ protected:
     std::uint64_t unbroken_origin() const { return d_origin + d_samples_lost - d_before_first; }
 
     const sample_clock& clock() const { return d_radio.clock(); }
+    bool dated(std::uint64_t position) const { return d_radio.dated(position); }
     std::optional<double> center_frequency() const { return d_radio.frequency(); }
 
     /// Says that no later result begins before `position`, so that old time stamps can go.
@@ -100,10 +104,11 @@ private:
     std::uint64_t released();
     radio_follower::effect next_effect() const;
     void count_non_finite();
-    void note_unread_input();
+    void note_unread_items();
     void begin_segment();
     void begin_stream();
     void resume_stream();
+    void hold_one_item(int port);
     void pin_buffers();
     bool downstream_ended() const;
     void fail(const std::exception& cause);
@@ -124,8 +129,18 @@ private:
 
     std::weak_ptr<gr::block_detail> d_run;
     std::vector<std::weak_ptr<gr::buffer_reader>> d_readers;
-    kept_buffers d_buffers;
+    std::vector<std::uint64_t> d_restarts; ///< Where GNU Radio began to count each input again.
     std::vector<std::shared_ptr<void>> d_pins;
+
+    // What unlock() is about to discard beyond our input buffers.
+    std::vector<backlog> d_under_way;
+    std::map<std::string, int> d_unread_results;
+
+    // What it has discarded, until the stream reaches that gap. It may never do so.
+    std::atomic<bool> d_gap_ahead{false};
+    std::atomic<std::uint64_t> d_lost_ahead{0};
+
+    bool d_may_begin_again = false; ///< The stream had ended before unlock().
 
     std::atomic<std::uint64_t> d_samples_read{0}, d_gaps{0}, d_samples_lost{0}, d_retunes{0};
     std::atomic<std::uint64_t> d_not_finite{0};

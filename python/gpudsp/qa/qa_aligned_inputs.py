@@ -1,11 +1,14 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Blocks with several inputs pair the samples that rx_time says belong together."""
 
+import time
+
 import numpy as np
 import pytest
-from block_rig import Feed, Rig
+from block_rig import ENDLESS, Feed, Rig
 from block_table import CASES
-from gnuradio import gpudsp, gr
+from gnuradio import blocks, gpudsp, gr
+from gnuradio import filter as filters
 
 from support import Rows, assert_logged, noise, relative_error, run, source, tag, until, wait
 
@@ -32,13 +35,13 @@ def stretches(instants):
 class Cross:
     """The cross-spectrum of single frames, which any slip changes."""
 
-    def __init__(self, backend, sources, rate=RATE):
+    def __init__(self, backend, sources, rate=RATE, paths=((), ())):
         self.block = gpudsp.spectrum_averager(
             SIZE, 1, window="rectangular", inputs=2, sample_rate=rate, backend=backend
         )
         self.graph, self.sinks = gr.top_block(), [Rows(SIZE), Rows(SIZE), Rows(2 * SIZE)]
         for port, each in enumerate(sources):
-            self.graph.connect(each, (self.block, port))
+            self.graph.connect(each, *paths[port], (self.block, port))
         for port, sink in enumerate(self.sinks):
             self.graph.connect((self.block, port), sink)
 
@@ -168,6 +171,77 @@ def test_what_one_input_loses_when_it_is_rewired_the_other_skips(backend, rewire
     wait(cross.graph)
     cross.assert_pairs(signals, with_gaps(0, 960, (320, 500)))
     assert (cross.block.gaps(), cross.block.samples_lost()) == (1, 180)
+
+
+@pytest.mark.parametrize("delayed", [0, 1])
+def test_a_shared_source_stays_paired_through_unlock(backend, delayed):
+    """unlock() empties the Delay as well, which the other input makes up for."""
+    x, paths = noise(960), [[], []]
+    paths[delayed] = [blocks.delay(8, 16)]
+    feed = Feed(x)
+    cross, feed.allowed = Cross(backend, [feed, feed], paths=paths), 320
+    cross.graph.start()
+    until(lambda: cross.block.samples_read() == 320)
+    time.sleep(0.1)
+    with feed.writing_late(cross.graph):
+        feed.allowed = 400
+    feed.allowed = ENDLESS
+    wait(cross.graph)
+    got = cross.sinks[delayed].rows[-30:], cross.sinks[1 - delayed].rows[-31:-1]
+    np.testing.assert_allclose(*got, atol=1e-3)
+    assert cross.block.gaps() == 1
+
+
+def test_a_backlog_of_unknown_worth_does_not_part_the_inputs_of_a_shared_source():
+    """What waits at an adder's first input says nothing of the source on its second."""
+    feed, adder = Feed(noise(960)), blocks.add_cc()
+    cross, feed.allowed = Cross("cpu", [feed, adder]), 320
+    cross.graph.connect(blocks.null_source(8), (adder, 0))
+    cross.graph.connect(feed, (adder, 1))
+    cross.graph.start()
+    until(lambda: cross.block.samples_read() == 320)
+    cross.graph.lock()
+    cross.graph.unlock()
+    feed.allowed = ENDLESS
+    wait(cross.graph)
+    assert (cross.block.samples_read(), cross.block.gaps()) == (960, 0)
+    np.testing.assert_allclose(cross.sinks[0].rows, cross.sinks[1].rows, atol=1e-3)
+
+
+@pytest.mark.parametrize("delayed", [0, 1])
+@pytest.mark.parametrize("delay", [6, 300])
+@pytest.mark.parametrize("starts", [(0, 0), (64, 0), (0, 64)])
+@pytest.mark.parametrize("gaps", [(), (0,), (1,), (0, 1)])
+def test_a_delay_stays_while_starts_and_gaps_are_aligned(delayed, delay, starts, gaps):
+    """One input hears the sky early, and a stock Delay makes up for that."""
+    sky, sources, paths = noise(4000), [], [[], []]
+    paths[delayed] = [blocks.delay(8, delay)]
+    for port in 0, 1:
+        at = with_gaps(starts[port], 3000, *[(1000, 1100)] * (port in gaps))
+        sources.append(source(sky[at + delay * (port == delayed)], stamps(at)))
+    cross = Cross("cpu", sources, paths=paths)
+    run(cross.graph)
+    filled = -(-(delay + 64) // SIZE)  # The Delay begins with zeros.
+    assert len(cross.sinks[0].rows) > 150
+    np.testing.assert_allclose(*(sink.rows[filled:] for sink in cross.sinks[:2]), atol=1e-3)
+    if starts == (0, 0) and not gaps:
+        assert (cross.block.samples_read(), cross.block.gaps()) == (3000, 0)
+    assert cross.block.samples_lost() >= 100 * bool(gaps)
+
+
+@pytest.mark.parametrize("ours", [False, True])
+def test_a_delay_stays_through_a_decimator(ours):
+    def halving():
+        if ours:
+            return gpudsp.fir_filter([1.0], 2, sample_rate=2 * RATE, backend="cpu")
+        return filters.fir_filter_ccf(2, [1.0])
+
+    sky = noise(4000)
+    sources = [source(x, stamps(np.arange(1))) for x in (sky, sky[64:])]
+    cross = Cross("cpu", sources, paths=[[halving()], [blocks.delay(8, 64), halving()]])
+    run(cross.graph)
+    assert (cross.block.samples_read(), cross.block.gaps()) == (2000, 0)
+    np.testing.assert_allclose(*(sink.rows[2:] for sink in cross.sinks[:2]), atol=1e-3)
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if len(case.inputs()) > 1], ids=str)
