@@ -8,6 +8,6 @@ gpudsp_engine_sources(
 gpudsp_engine_sources(dc_cpu.cc dc_cuda.cu dc_estimator.cc qa_dc_offset.cc)
 gpudsp_engine_sources(ghost_filter.cc qa_similar_codes.cc)
 gpudsp_engine_sources(
-    false_alarms.cc template_engine.cc template_passes_cpu.cc template_passes_cuda.cu
+    false_alarms.cc template_dc.cc template_engine.cc template_passes_cpu.cc template_passes_cuda.cu
     template_plan.cc template_search.cc qa_templates.cc
     line_remover.cc psk_channel.cc psk_search.cc resampler.cc qa_psk_search.cc qa_resampler.cc)

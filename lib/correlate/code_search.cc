@@ -125,12 +125,11 @@ private:
 
     std::size_t windows_ready(const stretch& held, bool last) const
     {
-        if (d_dc && !last && held.end < d_dc->opening())
-            return 0;
+        const std::int64_t usable = d_dc ? d_dc->knowable(held.end) : held.end;
         const auto ready = [&](std::int64_t window) {
             const std::int64_t lag = searched() + window * geometry().hop;
             return last ? lag + d_book.shortest() - d_plan.slack <= held.end
-                        : d_search.inputs_for(first_lag(), window + 1).end <= held.end;
+                        : d_search.inputs_for(first_lag(), window + 1).end <= usable;
         };
         std::size_t windows = 0;
         while (windows < most_windows() && ready(windows))
@@ -259,11 +258,12 @@ search_cuts cuts_of_fsk_search(const code_search_config& config)
 {
     cpu_device host(1);
     const search_plan plan = plan_search(config, host, "fsk_receiver");
-    const std::int64_t block = plan_dc(config.signal).block();
+    const dc_plan dc = plan_dc(config.signal, plan.carriers);
+    const std::int64_t block = dc.block();
     // A peak's rivals lie within a packet of it, and the packets whose ghosts they are within two.
     const std::int64_t reach = std::int64_t{4} * (plan.longest + demod_framing::size);
     return {std::lcm<std::int64_t>(plan.geometry.hop, block), reach + (dc_plan::memory + 1) * block,
-            reach};
+            reach + dc.ahead * block};
 }
 
 } // namespace gr::gpudsp

@@ -20,12 +20,28 @@ dc_plan plan_dc(const fsk_signal& signal, const std::vector<double>& carriers)
         return std::abs(std::abs(signal.offset + carrier) - signal.deviation) <
                std::min(signal.deviation, signal.bit_rate) / 2;
     };
+    const auto is_at_0_hz = [&](double carrier) {
+        return std::abs(signal.offset + carrier) < signal.bit_rate / 2;
+    };
     dc_plan plan{};
     plan.cell = static_cast<int>(std::lround(signal.samples_per_bit()));
     plan.shift = dc_shift_for(fewest_cells * plan.cell);
-    plan.cells = static_cast<int>(std::min(plan.block() / plan.cell, most_cells));
     plan.keyed = is_complex(signal.format) &&
                  std::any_of(carriers.begin(), carriers.end(), has_tone_at_0_hz);
+    if (plan.keyed) {
+        // The other tone turns by twice this angle in a cell, so some of it stays in the mean.
+        const double angle = 2 * pi * signal.deviation / signal.bit_rate;
+        plan.idle = {idle_carrier::sign::vanishes,
+                     std::pow(std::abs(std::sin(angle)) / angle + 0.25, 2)};
+    } else if (is_complex(signal.format) && signal.modulation != keying::fsk &&
+               std::any_of(carriers.begin(), carriers.end(), is_at_0_hz)) {
+        plan.idle = {idle_carrier::sign::reverses};
+    }
+    const bool may_idle = plan.idle.shown != idle_carrier::sign::none;
+    plan.ahead = may_idle ? 3 : 0;
+    // A short packet must not fall between the cells.
+    const std::int64_t cells = plan.block() / plan.cell;
+    plan.cells = static_cast<int>(may_idle ? cells : std::min(cells, most_cells));
     return plan;
 }
 
@@ -45,16 +61,29 @@ dc_task dc_estimator::task_for(const stretch& wanted, const stream_view& input) 
     return {d_plan, input, wanted, d_measured, mask(), d_blocks.data(), d_offsets.data()};
 }
 
+std::int64_t dc_estimator::knowable(std::int64_t samples) const
+{
+    if (samples < opening())
+        return 0;
+    const std::int64_t block = d_plan.block();
+    return d_plan.ahead > 0 ? (samples / block - d_plan.ahead + 1) * block : samples;
+}
+
 void dc_estimator::advance(const stream_view& input, std::int64_t end)
 {
     end = std::min(end, input.held.end);
-    measure(input, std::max(end, opening()));
+    const std::int64_t block = d_plan.block();
+    const std::int64_t seen =
+        d_plan.ahead > 0 ? (ceil_div(end, block) + d_plan.ahead - 1) * block : end;
+    measure(input, std::max(seen, opening()));
     estimate(end);
 }
 
 void dc_estimator::measure(const stream_view& input, std::int64_t end)
 {
-    const std::int64_t unread = d_plan.block() - d_plan.measured();
+    // The stream's last packet may lie in a block that is cut short.
+    const bool takes_part = d_plan.ahead > 0 && end > input.held.end;
+    const std::int64_t unread = d_plan.block() - (takes_part ? 1 : d_plan.measured());
     const stretch wanted{d_measured, (std::min(end, input.held.end) + unread) / d_plan.block()};
     if (wanted.size() <= 0)
         return;
@@ -84,10 +113,9 @@ void dc_remover::push(const void* samples, std::size_t count, bool last, std::ve
     d_waiting.resize(known + count);
     decode(d_format, samples, count, d_waiting.data() + known);
     const stretch held{d_done, d_done + static_cast<std::int64_t>(d_waiting.size())};
-    if (!last && held.end < d_estimator.opening())
-        return;
+    const std::int64_t known_end = d_estimator.knowable(held.end);
     // A block must stay as it came until it has been measured.
-    const std::int64_t ready = last ? held.end : held.end - held.end % d_estimator.plan().block();
+    const std::int64_t ready = last ? held.end : known_end - known_end % d_estimator.plan().block();
     while (d_done < ready) {
         const stretch part{d_done, std::min(d_done + most_at_once, ready)};
         d_estimator.advance({d_waiting.data(), sample_format::cf32, held}, part.end);

@@ -26,10 +26,14 @@ public:
     /// Samples that a stream must have before any offset is known, unless it ends sooner.
     std::int64_t opening() const { return dc_plan::opening * d_plan.block(); }
 
+    /// Offsets can be known below this, while a stream that goes on has `samples`.
+    std::int64_t knowable(std::int64_t samples) const;
+
     /// The next input must begin here, or earlier.
     std::int64_t next_input() const { return d_measured * d_plan.block(); }
 
-    /// Makes the offsets known for the samples of `input` below `end`.
+    /// Makes the offsets known for the samples of `input` below `end`. If that is past what is
+    /// knowable(), the stream ends where `input` does.
     void advance(const stream_view& input, std::int64_t end);
 
     /// The two halves of advance(). Only the start of a block is measured.

@@ -12,6 +12,19 @@
 
 namespace gr::gpudsp {
 
+/// A transmitter that idles at 0 Hz is as steady as DC until it sends. This is how its packet shows
+/// that the "offset" was the transmitter's own.
+struct idle_carrier {
+    enum class sign { none, vanishes, reverses, is_modulated };
+
+    sign shown = sign::none;
+    double residue = 0; ///< Of its power: in a cell if it vanishes, in a block's mean if modulated.
+    double least_modulation = 0, most_modulation = 0; ///< A block's variance over its power().
+
+    /// Two blocks in a row must show it. The edge of a burst on top of an offset fills only one.
+    bool in_pairs = false;
+};
+
 /// Blocks lie on a grid fixed to the stream. Each begins with `cells` runs of samples, whose means
 /// show what is near 0 Hz and leave out other channels.
 struct dc_plan {
@@ -22,11 +35,20 @@ struct dc_plan {
     static constexpr int recent = 32, groups = 32, group = 8, opening = 16;
     static constexpr int memory = recent + groups * group;
 
+    /// Earlier blocks in which a packet may show an idle carrier.
+    static constexpr int behind = 5;
+
     int shift; ///< A block has 2^shift samples.
     int cell;  ///< Samples
     int cells;
     int fewest_blocks = 1; ///< That must agree. A signal's own mean may fill fewer.
     bool keyed = false;    ///< A signal may switch a steady tone at 0 Hz on and off.
+
+    /// A mean is a signal's own if the variance around it is at least this times its square.
+    double own_variance = HUGE_VAL;
+
+    idle_carrier idle{};
+    int ahead = 0; ///< Blocks, from its own on, that an offset waits for to see such a packet.
 
     GPUDSP_INLINE std::int64_t block() const { return std::int64_t{1} << shift; }
     std::int64_t measured() const { return std::int64_t{cell} * cells; }
@@ -37,6 +59,10 @@ struct dc_block {
     double x, y;               ///< The mean m.
     double variance;           ///< The mean of |y - m|^2. Infinite if the block has too many NaN.
     double pseudo_x, pseudo_y; ///< The mean of (y - m)^2, which is 0 for noise.
+
+    /// Of the cells that are not zeros which fill a gap: their number, and the mean and the least
+    /// of |y|^2.
+    double live = 0, live_power = 0, least_power = 0;
 
     GPUDSP_INLINE double power() const { return x * x + y * y; }
 };
@@ -58,8 +84,11 @@ GPUDSP_TEAM dc_block measure_block(const dc_task& task, std::int64_t block)
     const dc_plan& plan = task.plan;
     const Stored* samples = static_cast<const Stored*>(task.input.data) +
                             (block * plan.block() - task.input.held.begin);
-    double count = 0, x = 0, y = 0, xx = 0, yy = 0, xy = 0;
-    for (int index = Team::rank(); index < plan.cells; index += Team::size) {
+    // The stream may end within the block.
+    const std::int64_t held = (task.input.held.end - block * plan.block()) / plan.cell;
+    const int cells = held < plan.cells ? static_cast<int>(held) : plan.cells;
+    double count = 0, x = 0, y = 0, xx = 0, yy = 0, xy = 0, live = 0, least = HUGE_VAL;
+    for (int index = Team::rank(); index < cells; index += Team::size) {
         point sum{0, 0};
         for (int i = index * plan.cell; i < (index + 1) * plan.cell; ++i) {
             const Stored sample = samples[i];
@@ -73,27 +102,39 @@ GPUDSP_TEAM dc_block measure_block(const dc_task& task, std::int64_t block)
         xx += double{sum.x} * sum.x;
         yy += double{sum.y} * sum.y;
         xy += double{sum.x} * sum.y;
+        const double power = double{sum.x} * sum.x + double{sum.y} * sum.y;
+        const Stored first = samples[index * plan.cell];
+        if (power > 0 || first.real() != 0 || first.imag() != 0) {
+            live += 1;
+            least = fmin(least, power);
+        }
     }
     count = Team::sum(count);
+    live = Team::sum(live);
+    const double to_mean = 1 / (static_cast<double>(plan.cell) * plan.cell);
+    const double live_power = Team::sum(xx + yy) * to_mean / fmax(live, 1.0);
+    least = Team::least(least) * to_mean;
     if (2 * count < plan.cells)
-        return {0, 0, HUGE_VAL, 0, 0};
+        return {0, 0, HUGE_VAL, 0, 0, live, live_power, least};
     const double scale = 1 / (count * plan.cell);
     x = Team::sum(x) * scale;
     y = Team::sum(y) * scale;
     xx = Team::sum(xx) * scale / plan.cell - x * x;
     yy = Team::sum(yy) * scale / plan.cell - y * y;
     xy = Team::sum(xy) * scale / plan.cell - x * y;
-    return {x, y, fmax(xx + yy, 0.0), xx - yy, 2 * xy};
+    return {x, y, fmax(xx + yy, 0.0), xx - yy, 2 * xy, live, live_power, least};
 }
 
-/// The vote of earlier blocks on one block's offset.
+/// The vote of the blocks before and around it on one block's offset.
 template <class Team>
 class dc_vote
 {
 public:
-    GPUDSP_TEAM dc_vote(const dc_task& task, std::int64_t block) : d_plan(task.plan)
+    GPUDSP_TEAM dc_vote(const dc_task& task, std::int64_t block)
+        : d_task(task), d_plan(task.plan), d_block(block)
     {
-        const std::int64_t wanted = block > dc_plan::opening ? block : dc_plan::opening;
+        const std::int64_t end = block + d_plan.ahead;
+        const std::int64_t wanted = end > dc_plan::opening ? end : dc_plan::opening;
         const std::int64_t newest = (wanted < task.measured ? wanted : task.measured) - 1;
         double least = HUGE_VAL;
         for (int i = 0; i < share; ++i) {
@@ -124,6 +165,8 @@ public:
             if (8 * empty.count > most.count && empty.mean.variance > 0)
                 return {0, 0};
         }
+        if (d_plan.ahead > 0 && is_idle_carrier(most.mean))
+            return {0, 0};
         return {static_cast<float>(most.mean.x), static_cast<float>(most.mean.y)};
     }
 
@@ -189,7 +232,8 @@ private:
         constexpr double harmless = 1.0 / 8; // Of the noise in a cell.
         const dc_block& mean = most.mean;
         const double cells = most.count * d_plan.cells;
-        if (mean.power() <= mean.variance * fmax(harmless, 16 / cells))
+        if (mean.power() <= mean.variance * fmax(harmless, 16 / cells) ||
+            mean.variance >= d_plan.own_variance * mean.power())
             return false;
         // A keyed tone moves the cells along the line from 0 through the mean, and noise every way.
         const double along = (mean.pseudo_x * (mean.x * mean.x - mean.y * mean.y) +
@@ -200,7 +244,58 @@ private:
         return !d_plan.keyed || mean.power() > fmax(2 * (along + doubt), 8 * (along - doubt));
     }
 
+    /// Whether a packet near the block shows that the mean of the `quiet` blocks is no offset.
+    GPUDSP_TEAM bool is_idle_carrier(const dc_block& quiet) const
+    {
+        double signs = 0;
+        for (int i = Team::rank(); i < dc_plan::behind + d_plan.ahead; i += Team::size) {
+            const std::int64_t other = d_block - dc_plan::behind + i;
+            if (shows_idle_carrier(other, quiet) &&
+                (!d_plan.idle.in_pairs || shows_idle_carrier(other - 1, quiet)))
+                signs += 1;
+        }
+        return Team::sum(signs) > 0;
+    }
+
+    /// A packet adds to an offset, but it takes the place of its own idle carrier.
+    GPUDSP_TEAM bool shows_idle_carrier(std::int64_t block, const dc_block& quiet) const
+    {
+        if (block < 0 || block >= d_task.measured)
+            return false;
+        const dc_block& busy = d_task.blocks[block & d_task.mask];
+        if (busy.live == 0)
+            return false;
+        const idle_carrier& idle = d_plan.idle;
+        const double steady = quiet.power(), noise = quiet.variance;
+        const double added = busy.live_power - noise - steady;
+        const double doubt = 3 * sqrt((2 * steady + noise) * noise / busy.live);
+        const double modulation = busy.variance - noise;
+        switch (idle.shown) {
+        case idle_carrier::sign::vanishes:
+            // The two ends of a filled gap may take a cell's power each.
+            return -added > doubt + 2 * steady / busy.live &&
+                   busy.least_power < idle.residue * steady;
+        case idle_carrier::sign::reverses:
+            return added < doubt + steady / 10 && busy.power() < steady / 2 &&
+                   modulation > steady / 3 && modulation < 2 * steady;
+        default:
+            return modulation > fmax(noise, idle.least_modulation * busy.power()) &&
+                   modulation < idle.most_modulation * busy.power() &&
+                   busy.power() > idle.residue * steady && has_only_shrunk(busy, quiet);
+        }
+    }
+
+    /// Whether a block's mean has moved towards 0 from the quiet one, if at all.
+    GPUDSP_TEAM static bool has_only_shrunk(const dc_block& busy, const dc_block& quiet)
+    {
+        const double dx = busy.x - quiet.x, dy = busy.y - quiet.y;
+        const double shrunk = sqrt(quiet.power()) - sqrt(busy.power());
+        return sqrt(dx * dx + dy * dy) < 1.1 * shrunk + 3 * sqrt(busy.variance / busy.live);
+    }
+
+    const dc_task& d_task;
     const dc_plan d_plan;
+    const std::int64_t d_block;
     dc_block d_voters[share];
     double d_least_variance;
 };

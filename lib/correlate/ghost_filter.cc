@@ -10,13 +10,18 @@ namespace gr::gpudsp {
 
 namespace {
 
-/// A ghost's share is 1, but fading or a collision on a part of the packet lowers it. Two equal
-/// packets of codes that share half of their bits, at the very same lag, have 0.5.
-constexpr double certain_share = 0.6;
+/// A peak is a suspect if a better one predicts this share of it. A ghost's share is 1, but fading
+/// or a collision on a part of the packet lowers it.
+constexpr double suspect_share = 0.6;
 
 /// From this share on, the rest of a peak must pass the threshold by itself. Unrelated codes
 /// rarely reach it, so they lose no sensitivity.
 constexpr double doubtful_share = 1.0 / 3;
+
+/// A suspect is a packet if a joint fit gives it this much of the amplitude that the better peak
+/// has, and its rest is this share of its height and this many standard deviations. Pulse shapes
+/// and fading leave less of a ghost.
+constexpr double least_amplitude = 1.0 / 3, least_rest = 0.1, least_significance = 4;
 
 /// Equal bits less unequal ones, where `b` begins `shift` bits after `a`.
 std::int64_t agreement(const std::vector<std::uint8_t>& a, const std::vector<std::uint8_t>& b,
@@ -29,6 +34,25 @@ std::int64_t agreement(const std::vector<std::uint8_t>& a, const std::vector<std
     for (std::int64_t i = first; i < end; ++i)
         unequal += a[i] ^ b[i - shift];
     return std::max<std::int64_t>(end - first, 0) - 2 * std::int64_t{unequal};
+}
+
+/// The inner product of two waveforms, where `b` begins `shift` bits after `a`. The samples hold
+/// each level for a bit, and d runs straight from one to the next, so the agreements at whole shifts
+/// are joined by a linear or a cubic B-spline.
+double overlap(const std::vector<std::uint8_t>& a, const std::vector<std::uint8_t>& b, double shift,
+               bool held)
+{
+    const int reach = held ? 1 : 2;
+    const auto below = static_cast<std::int64_t>(std::floor(shift));
+    double sum = 0;
+    for (std::int64_t whole = below + 1 - reach; whole <= below + reach; ++whole) {
+        const double t = std::abs(static_cast<double>(whole) - shift);
+        const double weight =
+            held ? 1 - t : (std::pow(2 - t, 3) - 4 * std::pow(std::max(1 - t, 0.0), 3)) / 6;
+        if (weight > 0)
+            sum += weight * static_cast<double>(agreement(a, b, whole));
+    }
+    return sum;
 }
 
 } // namespace
@@ -64,16 +88,69 @@ const std::vector<std::uint8_t>& ghost_filter::bits_of(std::uint32_t code)
     return shown;
 }
 
+double ghost_filter::bits_between(const code_peak& first, const code_peak& second) const
+{
+    const double samples = static_cast<double>(second.lag - first.lag) +
+                           (d_coherent ? second.fit.delay - first.fit.delay : 0);
+    return samples / d_config.signal.samples_per_bit();
+}
+
 double ghost_filter::share_explained(const code_peak& peak, const code_peak& source)
 {
     const std::vector<std::uint8_t>& own = bits_of(peak.code);
-    const double later = static_cast<double>(peak.lag - source.lag) +
-                         (d_coherent ? peak.fit.delay - source.fit.delay : 0);
-    const std::int64_t shift = std::llround(later / d_config.signal.samples_per_bit());
-    const double likeness = static_cast<double>(agreement(bits_of(source.code), own, shift)) /
-                            static_cast<double>(own.size());
-    const double share = gain(source) * likeness / gain(peak);
+    const std::int64_t shift = std::llround(bits_between(source, peak));
+    const double shared = static_cast<double>(agreement(bits_of(source.code), own, shift)) /
+                          static_cast<double>(own.size());
+    const double share = gain(source) * shared / gain(peak);
     return d_coherent ? std::abs(share) : share;
+}
+
+/// The correlation coefficient of two peaks' replicas, each at its lag and with its sign.
+double ghost_filter::likeness(const code_peak& first, const code_peak& second)
+{
+    const std::vector<std::uint8_t>& a = bits_of(first.code);
+    const std::vector<std::uint8_t>& b = bits_of(second.code);
+    const double value = overlap(a, b, bits_between(first, second), d_coherent) /
+                         std::sqrt(overlap(a, a, 0, d_coherent) * overlap(b, b, 0, d_coherent));
+    // A coherent peak has no phase to go by, so it is taken to be the one that explains most.
+    return d_coherent ? std::abs(value) : value * std::copysign(1.0, first.rd * second.rd);
+}
+
+/// The correlation with a replica of energy 1.
+double ghost_filter::projection(const code_peak& peak) const { return std::sqrt(strength(peak)); }
+
+/// Whether a packet is left of `peak` after a least-squares fit of one or two other packets.
+bool ghost_filter::stands_out(const code_peak& peak, const code_peak& source, const code_peak* also)
+{
+    const auto bits = [&](const code_peak& of) {
+        return static_cast<double>(bits_of(of.code).size());
+    };
+    double rest = projection(peak), unshared = 1, fitted_energy = 0;
+    const auto take_out = [&](const code_peak& other, double height, double alike) {
+        const double shift = bits_between(peak, other);
+        const double under = std::min(bits(peak), shift + bits(other)) - std::max(shift, 0.0);
+        rest -= alike * height;
+        unshared -= alike * alike;
+        fitted_energy += height * height * std::max(under, 0.0) / bits(other);
+    };
+    const double alike = likeness(peak, source);
+    take_out(source, projection(source), alike);
+    if (also != nullptr) {
+        // Only the part of it that is orthogonal to the first explains more.
+        const double mutual = likeness(source, *also);
+        const double norm = std::sqrt(std::max(1 - mutual * mutual, 1e-3));
+        take_out(*also, (projection(*also) - mutual * projection(source)) / norm,
+                 (likeness(peak, *also) - mutual * alike) / norm);
+    }
+    if (rest < least_rest * projection(peak) || unshared <= 0)
+        return false;
+    const double amplitude = std::abs(gain(peak)) * rest / unshared / projection(peak);
+    const double energy = rest * rest / unshared;
+    const double significance =
+        d_coherent ? peak.significance * std::sqrt(energy) / projection(peak)
+                   : std::sqrt(bits(peak) * energy / std::max(peak.dd - fitted_energy, energy));
+    return amplitude >= least_amplitude * std::abs(gain(source)) &&
+           significance >= least_significance;
 }
 
 bool ghost_filter::is_ghost(const code_peak& peak, double threshold)
@@ -95,10 +172,19 @@ bool ghost_filter::is_ghost(const code_peak& peak, double threshold)
     const double height = d_config.threshold
                               ? std::abs(peak.rd) / std::sqrt(double{peak.rr} * peak.dd)
                               : peak.significance;
-    const double least = std::clamp(1 - threshold / height, doubtful_share, certain_share);
-    return std::any_of(sources.begin(), sources.end(), [&](const code_peak* source) {
-        return share_explained(peak, *source) >= least;
-    });
+    const double least = std::clamp(1 - threshold / height, doubtful_share, suspect_share);
+    bool is_suspect = false;
+    for (const code_peak* source : sources)
+        if (share_explained(peak, *source) >= least) {
+            if (!stands_out(peak, *source))
+                return true;
+            is_suspect = true;
+        }
+    // Two packets that collide give ghosts which neither explains alone.
+    return is_suspect && !d_coherent &&
+           std::any_of(sources.begin() + 1, sources.end(), [&](const code_peak* also) {
+               return !stands_out(peak, *sources.front(), also);
+           });
 }
 
 std::vector<code_peak> ghost_filter::settle(std::int64_t searched, double threshold)

@@ -9,7 +9,7 @@ namespace gr::gpudsp {
 
 /// A *ghost* is the peak that a packet gives another code, through bits that the two share at some
 /// shift. The packet's own peak fits better, and with the two codes it predicts the ghost's height.
-/// A second packet that overlaps the first has a peak which no such prediction explains.
+/// A second packet that overlaps the first leaves a significant rest, however alike the codes are.
 class ghost_filter
 {
 public:
@@ -45,7 +45,11 @@ private:
     double strength(const code_peak& peak) const;
     bool beats(const code_peak& peak, const code_peak& other) const;
     const std::vector<std::uint8_t>& bits_of(std::uint32_t code);
+    double bits_between(const code_peak& first, const code_peak& second) const;
     double share_explained(const code_peak& peak, const code_peak& source);
+    double likeness(const code_peak& first, const code_peak& second);
+    double projection(const code_peak& peak) const;
+    bool stands_out(const code_peak& peak, const code_peak& source, const code_peak* also = nullptr);
 
     static constexpr std::int64_t nothing_settled = -(std::int64_t{1} << 62);
 

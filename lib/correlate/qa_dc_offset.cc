@@ -213,6 +213,113 @@ TEST_P(dc_offset, changes_no_score_of_a_template_with_a_mean_or_without)
     }
 }
 
+/// The stream, with `lead` bits of 0 before each of `count` packets, and the packets' starts.
+std::pair<stream, std::vector<double>> idling(const fsk_signal& signal, const qa::bit_list& code,
+                                              std::size_t lead, int count, double sigma)
+{
+    qa::bit_list bits;
+    std::vector<double> starts;
+    for (int i = 0; i < count; ++i) {
+        bits.resize(bits.size() + lead);
+        starts.push_back(static_cast<double>(bits.size()) * signal.samples_per_bit());
+        bits.insert(bits.end(), code.begin(), code.end());
+    }
+    bits.resize(bits.size() + 2);
+    stream x = qa::noise(bits.size() * std::lround(signal.samples_per_bit()), 11, 1);
+    for (qa::cdouble& value : x)
+        value *= sigma;
+    qa::add_tag(x, signal, bits, 0, 0.05);
+    return {x, starts};
+}
+
+TEST_P(dc_offset, is_not_the_tone_or_carrier_on_which_a_transmitter_idles)
+{
+    const fsk_signal dpsk{80e3, 10e3, 0, 0, sample_format::cf32, keying::dpsk};
+    for (const fsk_signal& signal : {keyed, fsk_signal{80e3, 10e3, 5e3, 5e3},
+                                     fsk_signal{80e3, 10e3, 2.5e3, 2.5e3},
+                                     fsk_signal{250e3, 10e3, 17e3, 17e3}, dpsk})
+        for (const auto& [lead, sigma] : {std::pair{200, 0.01}, {2500, 0.02}, {2530, 0.0}}) {
+            SCOPED_TRACE(testing::Message() << signal.deviation << ' ' << lead);
+            const code_search_config config{qa::random_codes({128}), signal, 1e-4, {}};
+            const auto [x, starts] = idling(signal, config.codes[0].bits, lead, 3, sigma);
+            const stream offsets = offsets_of(x, signal, options());
+            EXPECT_EQ(offsets_of(x, signal, options(), 777), offsets);
+            const double length = 128 * signal.samples_per_bit();
+            for (const double start : starts)
+                for (double at = start; at < start + length; at += 64)
+                    ASSERT_EQ(offsets[std::lround(at) >> plan_dc(signal).shift], 0.0) << at;
+            const auto found = qa::receiver(config, options())(x);
+            ASSERT_EQ(found.size(), starts.size());
+            for (std::size_t i = 0; i < found.size(); ++i) {
+                EXPECT_NEAR(found[i].sample(), starts[i], 1.5);
+                EXPECT_NEAR(found[i].power, -26, 1);
+            }
+        }
+}
+
+TEST_P(dc_offset, of_an_idling_transmitter_gives_the_same_values_in_cuts_and_pieces)
+{
+    const code_search_config config{qa::random_codes({128}), keyed, 1e-4, {}};
+    const auto x =
+        qa::store(idling(keyed, config.codes[0].bits, 3011, 18, 0.01).first, keyed.format);
+    const auto demodulator = make_fsk_demodulator(keyed, options());
+    EXPECT_EQ(qa::run_rows(*demodulator, x.view(), 1), qa::run_rows(*demodulator, x.view()));
+
+    const auto job = make_fsk_search(config, options());
+    const auto whole = qa::peaks_of(*job, x.view()), cut = qa::peaks_of(*job, x.view(), 1);
+    ASSERT_EQ(whole.size(), 18U);
+    ASSERT_EQ(cut.size(), 18U);
+    for (std::size_t i = 0; i < whole.size(); ++i)
+        EXPECT_EQ(cut[i].rd, whole[i].rd);
+
+    const search_cuts cuts = cuts_of_fsk_search(config);
+    const code_peak& wanted = whole[16];
+    const std::int64_t begin = (wanted.lag - cuts.before) / cuts.step * cuts.step;
+    samples piece = x.view().after(begin, 8);
+    piece.count = std::min<std::size_t>(piece.count, wanted.lag + cuts.after - begin);
+    const code_peak last = qa::peaks_of(*job, piece).back();
+    EXPECT_EQ(begin + last.lag, wanted.lag);
+    EXPECT_NEAR(last.rd / wanted.rd, 1, 1e-4);
+}
+
+TEST_P(dc_offset, stays_subtracted_under_a_keyed_tone_of_any_phase)
+{
+    for (int eighth = 0; eighth < 8; ++eighth) {
+        const qa::cdouble offset = std::polar(0.1, eighth * pi / 4);
+        stream x = qa::noise(60000, 12, 0.007);
+        qa::add_packet(x, keyed, qa::random_codes({256})[0].bits, 40000, 0.05);
+        EXPECT_LT(farthest(offsets_of(plus(x, offset), keyed, options()), offset), 1e-3) << eighth;
+    }
+}
+
+TEST_P(dc_offset, is_not_the_carrier_of_a_transmitter_that_a_template_was_cut_from)
+{
+    using levels = std::array<qa::cdouble, 2>;
+    const levels pm{std::polar(1.0, -0.5), std::polar(1.0, 0.5)}, am{0.5, 1.5}, ook{0.0, 1.0};
+    const qa::bit_list bits = qa::random_codes({25000})[0].bits;
+    constexpr std::size_t lag = 40000;
+    for (const levels& level : {pm, am, ook})
+        for (const std::size_t length : {400, 3000})
+            for (const bool idles : {false, true}) {
+                template_config config;
+                config.scan.sample_rate = 1;
+                config.templates = {{"cut", {}}};
+                stream x = qa::noise(2 * bits.size(), 13, 0.02);
+                for (std::size_t n = 0; n < x.size(); ++n) {
+                    const bool is_cut = n >= lag && n < lag + length;
+                    const qa::cdouble value = idles && !is_cut ? 1.0 : level[bits[n / 2]];
+                    x[n] += value;
+                    if (is_cut)
+                        config.templates[0].values.emplace_back(value);
+                }
+                const auto job = make_template_scorer(config, options());
+                const auto stored = qa::store(x, sample_format::cf32);
+                const auto scores = qa::run_rows(*job, stored.view());
+                EXPECT_GT(scores[0][lag], 0.995) << level[0] << ' ' << length << ' ' << idles;
+                EXPECT_EQ(qa::run_rows(*job, stored.view(), 1), scores);
+            }
+}
+
 TEST(recorded_template, is_cut_from_beside_a_dc_offset)
 {
     const qa::bit_list bits = qa::random_codes({256})[0].bits;

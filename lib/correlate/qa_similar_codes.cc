@@ -111,6 +111,49 @@ TEST_P(similar_codes, a_packet_is_found_beside_a_ghost_of_its_code_that_is_stron
     }
 }
 
+/// 32 bits of 1010, a sync word, and an 80-bit serial number that is mostly zeros.
+code_search_config serial_numbers(const fsk_signal& signal, const std::vector<int>& serials)
+{
+    code_search_config config{
+        qa::random_codes(std::vector<std::size_t>(serials.size(), 128)), signal, 1e-4, {}};
+    for (std::size_t i = 0; i < serials.size(); ++i)
+        for (std::size_t k = 0; k < 128; ++k)
+            config.codes[i].bits[k] = 1 & (k < 48     ? 0xaaaaaaaa2dd4 >> (47 - k)
+                                           : k >= 104 ? serials[i] >> (127 - k)
+                                                      : 0);
+    return config;
+}
+
+TEST_P(similar_codes, serial_numbers_that_collide_are_each_found)
+{
+    const code_search_config config = serial_numbers({80e3, 10e3, 5e3}, {0x10235, 0x102ca});
+    sent_list sent;
+    for (long i = 0; i < 50; ++i) {
+        sent.emplace_back(0, 1000 + 3000 * i);
+        sent.emplace_back(1, 1130 + 3010 * i);
+    }
+    auto x = qa::noise(152000, 1, 0.014);
+    for (const auto& [code, start] : sent)
+        qa::add_tag(x, config.signal, config.codes[code].bits, start, 0.2, {code * 300.0});
+    sent_list found;
+    for (const qa::found_packet& one : qa::receiver(config, options())(x))
+        found.emplace_back(one.code, 10 * std::lround(one.sample() / 10));
+    EXPECT_EQ(found, sent);
+}
+
+TEST_P(similar_codes, a_lone_serial_number_fires_no_other_at_any_strength_or_pulse_shape)
+{
+    for (const double bt : {0.0, 0.3}) {
+        fsk_signal signal{80e3, 10e3, bt > 0 ? 2.5e3 : 5e3};
+        signal.bt = bt;
+        const auto config = serial_numbers(signal, {0x10235, 0x102ca, 0x10234, 0x7e0235, 0});
+        sent_list sent;
+        for (long i = 0; i < 30; ++i)
+            sent.emplace_back(i % 5, 1000 + 3000 * i);
+        EXPECT_EQ(found_in(config, options(), sent, {0.3, 1, 30}), sent) << bt;
+    }
+}
+
 TEST_P(similar_codes, tags_on_two_carriers_are_no_ghosts_of_each_other)
 {
     code_search_config config = family(fsk);

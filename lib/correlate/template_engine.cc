@@ -6,6 +6,7 @@
 #include "correlate/dc_estimator.h"
 #include "correlate/false_alarms.h"
 #include "correlate/rivals.h"
+#include "correlate/template_dc.h"
 #include "correlate/template_search.h"
 
 #include <mutex>
@@ -41,43 +42,6 @@ template_plan checked_plan(const template_config& config)
     return plan_templates(config.scan, lengths, owner);
 }
 
-/// Whether more than an eighth of a template's energy is its mean, at the grid's nearest to 0 Hz.
-bool has_mean(const std::vector<cfloat>& values, const template_plan& plan)
-{
-    const std::complex<double> turn = std::polar(
-        1.0, 2 * pi * plan.nearest_to_0_hz() / plan.scan.sample_rate * plan.layout.spacing);
-    std::complex<double> sum = 0, factor = 1;
-    double energy = 0;
-    for (const std::complex<double> value : values) {
-        sum += value * factor;
-        energy += std::norm(value);
-        factor *= turn;
-    }
-    return 8 * std::norm(sum) > energy * static_cast<double>(values.size());
-}
-
-/// None for a template with a mean that repeats without end, since that mean is as steady as DC.
-std::optional<dc_plan> plan_dc(const template_config& config, const template_plan& plan)
-{
-    int with_mean = 0;
-    for (const named_template& each : config.templates)
-        if (has_mean(each.values, plan))
-            with_mean =
-                std::max(with_mean, plan.layout.extent(static_cast<int>(each.values.size())));
-    if (with_mean > 0 && plan.layout.periodic)
-        return std::nullopt;
-    dc_plan dc{};
-    dc.shift = dc_shift_for(
-        plan.layout.extent(*std::max_element(plan.lengths.begin(), plan.lengths.end())) / 4);
-    dc.cells = 64;
-    dc.cell = static_cast<int>(dc.block() / dc.cells);
-    if (with_mean > 0) {
-        dc.fewest_blocks = (with_mean >> dc.shift) + 3;
-        dc.keyed = is_complex(plan.scan.format);
-    }
-    return dc;
-}
-
 /// Walks the stream in dwells on a fixed grid, several to a step.
 class dwell_walk
 {
@@ -109,7 +73,7 @@ public:
         const auto ready = [&](std::int64_t dwell) {
             if (input.last)
                 return layout().whole_windows(dwell, 0, d_shortest, held.end) > 0;
-            return std::max(end_of(dwell), opening()) <= held.end;
+            return end_of(dwell) <= (d_dc ? d_dc->knowable(held.end) : held.end);
         };
         search_request request{{input.data[0], search.plan().scan.format, held}, d_dwells_done, 0};
         while (request.dwells < search.most_dwells() && ready(d_dwells_done + request.dwells))

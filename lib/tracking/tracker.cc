@@ -93,13 +93,16 @@ public:
         const double began = d_now();
         const tracker_task task = d_schedule.next(state());
         std::vector<code_peak> peaks = d_tasks.run(task, d_ring, d_roster.threshold(), d_ghosts);
+        count_misses(task, peaks);
         d_schedule.finish(task, peaks, d_now() - began);
         if (!peaks.empty())
             withdraw_ghosts({peaks.front().lag - d_plan.search.longest,
                              peaks.back().lag + d_plan.search.longest});
         for (const code_peak& peak : peaks) {
-            if (task.looks.empty())
+            if (task.looks.empty()) {
                 d_track_began[peak.code] = peak.lag;
+                d_track_misses.erase(peak.code);
+            }
             d_found.push_back({peak, d_track_began[peak.code]});
         }
         d_ghosts.pass(decided());
@@ -136,7 +139,8 @@ public:
         for (auto& [code, lag] : d_track_began)
             lag = std::numeric_limits<std::int64_t>::min();
         d_found.clear();
-        d_withdrawn = 0;
+        d_track_misses.clear();
+        d_withdrawn = d_withdrawn_misses = 0;
         d_statuses.clear();
         d_drained_at.reset();
         d_ended = d_status_unseen = false;
@@ -210,7 +214,7 @@ private:
         const int slack = d_plan.search.slack;
         const std::int64_t tail = d_drained_at ? d_book.shortest() - slack - 1 : d_plan.tail;
         return {{held.begin > 0 ? held.begin + d_plan.lead : -slack,
-                 (d_dc.is_known() ? held.end : 0) - tail},
+                 d_dc.known() - tail},
                 d_drained_at.has_value(),
                 is_radio()};
     }
@@ -263,6 +267,21 @@ private:
         enrol(added);
     }
 
+    /// As the schedule does, but for each track, since those of a ghost's track are taken back.
+    void count_misses(const tracker_task& task, const std::vector<code_peak>& peaks)
+    {
+        std::set<std::uint32_t> unheard;
+        for (const look& due : task.looks)
+            unheard.insert(due.code);
+        for (const code_peak& peak : peaks)
+            unheard.erase(peak.code);
+        if (!unheard.empty())
+            d_schedule.for_each_tracked([&](std::uint32_t code, const tag_clock& clock) {
+                if (unheard.count(code) != 0 && clock.expects_packet())
+                    ++d_track_misses[code];
+            });
+    }
+
     /// An earlier task may have taken a ghost for its code's packet, and begun to track it.
     void withdraw_ghosts(const stretch& lags)
     {
@@ -282,6 +301,7 @@ private:
             d_withdrawn += d_found.end() - rest;
             d_found.erase(rest, d_found.end());
             if (d_track_began[peak.code] == peak.lag) {
+                d_withdrawn_misses += std::exchange(d_track_misses[peak.code], 0);
                 d_schedule.remove(peak.code);
                 enrol({peak.code});
             }
@@ -305,11 +325,14 @@ private:
 
     void make_status(std::int64_t sample)
     {
-        d_statuses.push_back(d_schedule.take_status(state()));
-        d_statuses.back().sample = sample;
-        const std::size_t withdrawn = std::min(d_withdrawn, d_statuses.back().detections);
-        d_statuses.back().detections -= withdrawn;
+        tracker_status& status = d_statuses.emplace_back(d_schedule.take_status(state()));
+        status.sample = sample;
+        const std::size_t withdrawn = std::min(d_withdrawn, status.detections);
+        status.detections -= withdrawn;
         d_withdrawn -= withdrawn;
+        // A miss that an earlier status has told is not made up for with another tag's.
+        status.misses -=
+            std::min(std::exchange(d_withdrawn_misses, 0), status.misses - status.skipped);
         d_next_status = (sample / status_interval() + 1) * status_interval();
         d_status_unseen = true;
 
@@ -366,6 +389,8 @@ private:
     std::vector<finding> d_found;
     std::map<std::uint32_t, std::int64_t> d_track_began; ///< By code.
     std::size_t d_withdrawn = 0; ///< Ghosts that the schedule's counts still hold.
+    std::map<std::uint32_t, std::size_t> d_track_misses; ///< By code.
+    std::size_t d_withdrawn_misses = 0; ///< Those of ghosts' tracks, since the last status.
     peak_batch d_batch;
     std::int64_t d_next_status;
     std::vector<tracker_status> d_statuses;

@@ -15,15 +15,16 @@ void tracker_dc::follow(const sample_ring& ring, bool last)
     while (true) {
         const stretch next{d_estimator.next_input(),
                            d_estimator.next_input() + d_estimator.plan().measured()};
+        const stretch held{next.begin, std::min(next.end, end)};
+        if (held.size() <= 0 || (next.end > end && !last))
+            break;
+        ring.read(held, d_block.data());
+        d_estimator.measure({d_block.data(), d_format, held}, next.end);
         if (next.end > end)
             break;
-        ring.read(next, d_block.data());
-        d_estimator.measure({d_block.data(), d_format, next}, next.end);
     }
-    if (last || end >= d_estimator.opening()) {
-        d_estimator.estimate(end);
-        d_known = end;
-    }
+    d_known = last ? end : d_estimator.knowable(end);
+    d_estimator.estimate(d_known);
 }
 
 dc_view tracker_dc::of_pieces(const stretch& copied,

@@ -18,8 +18,8 @@ public:
     /// Call this at least once for every half of the ring's capacity.
     void follow(const sample_ring& ring, bool last);
 
-    /// Whether the stream is long enough for its offset to be known.
-    bool is_known() const { return d_known > 0; }
+    /// The offsets of the samples below this are known.
+    std::int64_t known() const { return d_known; }
 
     /// The offsets of pieces that were copied to the positions `copied`, from the positions in the
     /// stream that `origin_of` gives. They lie in host memory until the next call.

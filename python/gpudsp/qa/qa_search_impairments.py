@@ -59,6 +59,20 @@ def test_a_spike_on_one_tone_changes_neither_snr_nor_power(backend, start):
     assert chained(x, codes, backend, 17e3) == [found]
 
 
+@pytest.mark.parametrize("name", ["detect", "track"])
+def test_a_transmitter_that_idles_at_0_hz_is_found(backend, name, tmp_path):
+    bits = np.tile(np.r_[np.zeros(900, np.uint8), BITS[:128]], 3)
+    x = np.zeros(25 * len(bits) + 50, np.complex64)
+    add_fsk_packet(x, bits, 25, 10e3 / RATE, 0, 0.05)
+    path = saved(x * tone(len(x), 10e3 / RATE) + noise(len(x), sigma=0.007), tmp_path)
+    signal = "--rate", "250k", "--bit-rate", "10k", "--deviation", "10k", "--offset", "10k"
+    period = ["--period", 1028 * 25 / RATE] if name == "track" else []
+    search = "--code", as_hex(BITS[:128]), *period, "--backend", backend
+    found = records(name, path, *signal, *search)
+    assert [one["sample"] for one in found] == pytest.approx([22500, 48200, 73900], abs=1)
+    assert [one["power"] for one in found] == pytest.approx([-26] * 3, abs=0.5)
+
+
 def test_a_template_is_found_beside_a_spike(backend):
     template = np.exp(0.5j * np.pi * np.random.default_rng(4).integers(0, 4, 1024))
     x = noise(COUNT, sigma=0.007) + SPIKE
