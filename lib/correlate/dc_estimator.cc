@@ -32,7 +32,7 @@ dc_plan plan_dc(const fsk_signal& signal, const std::vector<double>& carriers)
         // The other tone turns by twice this angle in a cell, so some of it stays in the mean.
         const double angle = 2 * pi * signal.deviation / signal.bit_rate;
         plan.idle = {idle_carrier::sign::vanishes,
-                     std::pow(std::abs(std::sin(angle)) / angle + 0.25, 2)};
+                     std::pow(std::abs(std::sin(angle)) / angle + 0.15, 2)};
     } else if (is_complex(signal.format) && signal.modulation != keying::fsk &&
                std::any_of(carriers.begin(), carriers.end(), is_at_0_hz)) {
         plan.idle = {idle_carrier::sign::reverses};

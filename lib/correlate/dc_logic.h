@@ -60,9 +60,9 @@ struct dc_block {
     double variance;           ///< The mean of |y - m|^2. Infinite if the block has too many NaN.
     double pseudo_x, pseudo_y; ///< The mean of (y - m)^2, which is 0 for noise.
 
-    /// Of the cells that are not zeros which fill a gap: their number, and the mean and the least
-    /// of |y|^2.
-    double live = 0, live_power = 0, least_power = 0;
+    /// Of the cells that are not zeros which fill a gap: their number, their mean, and the mean,
+    /// the least and the most of |y|^2.
+    double live = 0, live_x = 0, live_y = 0, live_power = 0, least_power = 0, most_power = 0;
 
     GPUDSP_INLINE double power() const { return x * x + y * y; }
 };
@@ -87,7 +87,7 @@ GPUDSP_TEAM dc_block measure_block(const dc_task& task, std::int64_t block)
     // The stream may end within the block.
     const std::int64_t held = (task.input.held.end - block * plan.block()) / plan.cell;
     const int cells = held < plan.cells ? static_cast<int>(held) : plan.cells;
-    double count = 0, x = 0, y = 0, xx = 0, yy = 0, xy = 0, live = 0, least = HUGE_VAL;
+    double count = 0, x = 0, y = 0, xx = 0, yy = 0, xy = 0, live = 0, least = HUGE_VAL, most = 0;
     for (int index = Team::rank(); index < cells; index += Team::size) {
         point sum{0, 0};
         for (int i = index * plan.cell; i < (index + 1) * plan.cell; ++i) {
@@ -107,22 +107,31 @@ GPUDSP_TEAM dc_block measure_block(const dc_task& task, std::int64_t block)
         if (power > 0 || first.real() != 0 || first.imag() != 0) {
             live += 1;
             least = fmin(least, power);
+            most = fmax(most, power);
         }
     }
     count = Team::sum(count);
     live = Team::sum(live);
-    const double to_mean = 1 / (static_cast<double>(plan.cell) * plan.cell);
-    const double live_power = Team::sum(xx + yy) * to_mean / fmax(live, 1.0);
-    least = Team::least(least) * to_mean;
+    x = Team::sum(x);
+    y = Team::sum(y);
+    xx = Team::sum(xx);
+    yy = Team::sum(yy);
+    xy = Team::sum(xy);
+    const double live_scale = 1 / (fmax(live, 1.0) * plan.cell);
+    const double live_x = x * live_scale, live_y = y * live_scale;
+    const double live_power = (xx + yy) * live_scale / plan.cell;
+    least = Team::least(least) / plan.cell / plan.cell;
+    most = -Team::least(-most) / plan.cell / plan.cell;
     if (2 * count < plan.cells)
-        return {0, 0, HUGE_VAL, 0, 0, live, live_power, least};
+        return {0, 0, HUGE_VAL, 0, 0, live, live_x, live_y, live_power, least, most};
     const double scale = 1 / (count * plan.cell);
-    x = Team::sum(x) * scale;
-    y = Team::sum(y) * scale;
-    xx = Team::sum(xx) * scale / plan.cell - x * x;
-    yy = Team::sum(yy) * scale / plan.cell - y * y;
-    xy = Team::sum(xy) * scale / plan.cell - x * y;
-    return {x, y, fmax(xx + yy, 0.0), xx - yy, 2 * xy, live, live_power, least};
+    x *= scale;
+    y *= scale;
+    xx = xx * scale / plan.cell - x * x;
+    yy = yy * scale / plan.cell - y * y;
+    xy = xy * scale / plan.cell - x * y;
+    return {x,      y,      fmax(xx + yy, 0.0), xx - yy, 2 * xy, live,
+            live_x, live_y, live_power,         least,   most};
 }
 
 /// The vote of the blocks before and around it on one block's offset.
@@ -269,12 +278,14 @@ private:
         const double steady = quiet.power(), noise = quiet.variance;
         const double added = busy.live_power - noise - steady;
         const double doubt = 3 * sqrt((2 * steady + noise) * noise / busy.live);
+        const double lost = steady - busy.live_x * quiet.x - busy.live_y * quiet.y;
         const double modulation = busy.variance - noise;
         switch (idle.shown) {
         case idle_carrier::sign::vanishes:
-            // The two ends of a filled gap may take a cell's power each.
-            return -added > doubt + 2 * steady / busy.live &&
-                   busy.least_power < idle.residue * steady;
+            // The two ends of a filled gap may take a cell each.
+            return lost > 3 * sqrt(steady * noise / busy.live) + 2 * steady / busy.live &&
+                   added < doubt / 3 && busy.least_power < idle.residue * steady &&
+                   sqrt(busy.most_power) < 1.1 * sqrt(steady) + 3 * sqrt(noise);
         case idle_carrier::sign::reverses:
             return added < doubt + steady / 10 && busy.power() < steady / 2 &&
                    modulation > steady / 3 && modulation < 2 * steady;

@@ -59,7 +59,8 @@ private:
         const demod_framing& framing = d_demodulator.framing();
         const stretch held = stretch_of(input);
         const std::int64_t hop = framing.hop();
-        const std::int64_t ready = input.last ? held.end : (d_dc.knowable(held.end) - framing.delay) / hop * hop;
+        const std::int64_t ready =
+            input.last ? held.end : (d_dc.knowable(held.end) - framing.delay) / hop * hop;
         const stretch outputs{d_done, std::min(ready, d_done + d_most_frames * hop)};
         if (outputs.size() <= 0)
             return {};

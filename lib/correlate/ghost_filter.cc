@@ -4,6 +4,7 @@
 #include "correlate/fsk_waveform.h"
 
 #include <algorithm>
+#include <numeric>
 #include <tuple>
 
 namespace gr::gpudsp {
@@ -37,8 +38,8 @@ std::int64_t agreement(const std::vector<std::uint8_t>& a, const std::vector<std
 }
 
 /// The inner product of two waveforms, where `b` begins `shift` bits after `a`. The samples hold
-/// each level for a bit, and d runs straight from one to the next, so the agreements at whole shifts
-/// are joined by a linear or a cubic B-spline.
+/// each level for a bit, and d runs straight from one to the next, so the agreements at whole
+/// shifts are joined by a linear or a cubic B-spline.
 double overlap(const std::vector<std::uint8_t>& a, const std::vector<std::uint8_t>& b, double shift,
                bool held)
 {
@@ -103,6 +104,32 @@ double ghost_filter::share_explained(const code_peak& peak, const code_peak& sou
                           static_cast<double>(own.size());
     const double share = gain(source) * shared / gain(peak);
     return d_coherent ? std::abs(share) : share;
+}
+
+/// The significance that `source` alone would give `peak`. It has the means removed, so the edge
+/// of a packet can fire a code of mostly equal bits although their replicas have little in common.
+double ghost_filter::significance_from(const code_peak& peak, const code_peak& source)
+{
+    const std::vector<std::uint8_t>& own = bits_of(peak.code);
+    const std::vector<std::uint8_t>& sent = bits_of(source.code);
+    const auto levels_in = [](const std::vector<std::uint8_t>& bits, std::int64_t first,
+                              std::int64_t end) {
+        const auto size = static_cast<std::int64_t>(bits.size());
+        first = std::clamp<std::int64_t>(first, 0, size);
+        end = std::clamp(end, first, size);
+        return 2.0 * std::accumulate(bits.begin() + first, bits.begin() + end, 0) -
+               static_cast<double>(end - first);
+    };
+    const auto size = static_cast<std::int64_t>(own.size());
+    const auto count = static_cast<double>(size);
+    const std::int64_t shift = std::llround(bits_between(source, peak));
+    const double own_mean = levels_in(own, 0, size) / count;
+    const double under = levels_in(sent, shift, shift + size);
+    const double covariance =
+        gain(source) * (static_cast<double>(agreement(sent, own, shift)) - own_mean * under);
+    const double power = peak.dd / (count * d_config.signal.samples_per_bit());
+    const double variance = std::max(power - std::pow(gain(source) * under / count, 2), power / 8);
+    return peak.polarity * covariance / std::sqrt(count * (1 - own_mean * own_mean) * variance);
 }
 
 /// The correlation coefficient of two peaks' replicas, each at its lag and with its sign.
@@ -173,9 +200,11 @@ bool ghost_filter::is_ghost(const code_peak& peak, double threshold)
                               ? std::abs(peak.rd) / std::sqrt(double{peak.rr} * peak.dd)
                               : peak.significance;
     const double least = std::clamp(1 - threshold / height, doubtful_share, suspect_share);
+    const bool without_means = !d_coherent && !d_config.threshold;
     bool is_suspect = false;
     for (const code_peak* source : sources)
-        if (share_explained(peak, *source) >= least) {
+        if (share_explained(peak, *source) >= least ||
+            (without_means && significance_from(peak, *source) >= suspect_share * height)) {
             if (!stands_out(peak, *source))
                 return true;
             is_suspect = true;

@@ -47,9 +47,11 @@ private:
     const std::vector<std::uint8_t>& bits_of(std::uint32_t code);
     double bits_between(const code_peak& first, const code_peak& second) const;
     double share_explained(const code_peak& peak, const code_peak& source);
+    double significance_from(const code_peak& peak, const code_peak& source);
     double likeness(const code_peak& first, const code_peak& second);
     double projection(const code_peak& peak) const;
-    bool stands_out(const code_peak& peak, const code_peak& source, const code_peak* also = nullptr);
+    bool stands_out(const code_peak& peak, const code_peak& source,
+                    const code_peak* also = nullptr);
 
     static constexpr std::int64_t nothing_settled = -(std::int64_t{1} << 62);
 

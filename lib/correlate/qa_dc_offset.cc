@@ -235,9 +235,9 @@ std::pair<stream, std::vector<double>> idling(const fsk_signal& signal, const qa
 TEST_P(dc_offset, is_not_the_tone_or_carrier_on_which_a_transmitter_idles)
 {
     const fsk_signal dpsk{80e3, 10e3, 0, 0, sample_format::cf32, keying::dpsk};
-    for (const fsk_signal& signal : {keyed, fsk_signal{80e3, 10e3, 5e3, 5e3},
-                                     fsk_signal{80e3, 10e3, 2.5e3, 2.5e3},
-                                     fsk_signal{250e3, 10e3, 17e3, 17e3}, dpsk})
+    for (const fsk_signal& signal :
+         {keyed, fsk_signal{80e3, 10e3, 5e3, 5e3}, fsk_signal{80e3, 10e3, 2.5e3, 2.5e3},
+          fsk_signal{250e3, 10e3, 17e3, 17e3}, dpsk})
         for (const auto& [lead, sigma] : {std::pair{200, 0.01}, {2500, 0.02}, {2530, 0.0}}) {
             SCOPED_TRACE(testing::Message() << signal.deviation << ' ' << lead);
             const code_search_config config{qa::random_codes({128}), signal, 1e-4, {}};

@@ -25,7 +25,8 @@ template_carrier carrier_of(const std::vector<cfloat>& values, const template_pl
     const cdouble turn = std::polar(1.0, 2 * pi * plan.nearest_to_0_hz() / plan.scan.sample_rate *
                                              plan.layout.spacing);
     const std::size_t in_cell = std::max(cell / plan.layout.spacing, 1);
-    // A template of a few cells shows its variance in shorter runs, which are taken to be unrelated.
+    // A template of a few cells shows its variance in shorter runs, which are taken to be
+    // unrelated.
     const std::size_t run = std::clamp<std::size_t>(values.size() / 8, 1, in_cell);
     const std::size_t runs = values.size() / run;
     cdouble factor = 1, sum = 0;
@@ -74,7 +75,10 @@ std::optional<dc_plan> plan_dc(const template_config& config, const template_pla
         idle.in_pairs = idle.in_pairs && extent >= 2 * dc.block();
         idle.residue = std::min(idle.residue, 0.75 * carrier.power / carrier.peak);
         idle.least_modulation = std::min(idle.least_modulation, carrier.modulation * filled / 3);
-        idle.most_modulation = std::max(idle.most_modulation, carrier.modulation * 4);
+        // A block that a template fills in part also holds the step from the idle level.
+        const double step = std::pow(std::sqrt(carrier.peak / carrier.power) - 1, 2);
+        idle.most_modulation =
+            std::max(idle.most_modulation, filled * (3 * carrier.modulation + (1 - filled) * step));
     }
     if (longest == 0)
         return dc;

@@ -6,6 +6,7 @@
 
 #include <chrono>
 #include <limits>
+#include <set>
 #include <utility>
 
 namespace gr::gpudsp {
@@ -213,8 +214,7 @@ private:
         const stretch held = d_ring.held();
         const int slack = d_plan.search.slack;
         const std::int64_t tail = d_drained_at ? d_book.shortest() - slack - 1 : d_plan.tail;
-        return {{held.begin > 0 ? held.begin + d_plan.lead : -slack,
-                 d_dc.known() - tail},
+        return {{held.begin > 0 ? held.begin + d_plan.lead : -slack, d_dc.known() - tail},
                 d_drained_at.has_value(),
                 is_radio()};
     }
