@@ -52,9 +52,6 @@ struct demod_task {
     dc_view dc{}; ///< Is subtracted from the samples.
 };
 
-/// A frame is divided by this, so that no gain of the receiver overflows a square.
-GPUDSP_INLINE float frame_scale(float largest) { return largest > 1e-36F ? largest : 1.0F; }
-
 class demod_kernels
 {
 public:

@@ -64,7 +64,8 @@ private:
         }
         auto* d = reinterpret_cast<float*>(work);
         float* u = d + size;
-        correlate_simd::discriminate(tones, tones + size, scale, d, u, size);
+        correlate_simd::discriminate(tones, tones + size, scale, demod_framing::silence, d, u,
+                                     size);
 
         const std::int64_t first = d_framing.first_output(frame);
         const stretch kept{std::max(first + d_framing.overlap, task.outputs.begin),

@@ -2,7 +2,7 @@
 #include "correlate/simd.h"
 
 #include "correlate/correlator_bank.h"
-#include "correlate/demodulator.h"
+#include "correlate/stream_view.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "correlate/simd.cc"
@@ -78,8 +78,8 @@ void add_weighted_power(const cfloat* values, const float* weights, float* sums,
     }
 }
 
-void discriminate(const cfloat* f0, const cfloat* f1, float scale, float* d, float* u,
-                  std::size_t count)
+void discriminate(const cfloat* f0, const cfloat* f1, float scale, float silence, float* d,
+                  float* u, std::size_t count)
 {
     const floats tag;
     for (std::size_t i = 0; i < count; i += hn::Lanes(tag)) {
@@ -87,7 +87,7 @@ void discriminate(const cfloat* f0, const cfloat* f1, float scale, float* d, flo
         const vector one = magnitude(f1 + i);
         const vector total = hn::Add(one, zero);
         const vector difference = hn::Sub(one, zero);
-        const auto heard = hn::Gt(total, hn::Set(tag, demod_framing::silence));
+        const auto heard = hn::Gt(total, hn::Set(tag, silence));
         hn::StoreU(hn::IfThenElseZero(heard, hn::Div(difference, total)), tag, d + i);
         hn::StoreU(hn::Mul(difference, hn::Set(tag, scale)), tag, u + i);
     }
@@ -183,10 +183,10 @@ void add_weighted_power(const cfloat* values, const float* weights, float* sums,
     HWY_DYNAMIC_DISPATCH(add_weighted_power)(values, weights, sums, count);
 }
 
-void discriminate(const cfloat* f0, const cfloat* f1, float scale, float* d, float* u,
-                  std::size_t count)
+void discriminate(const cfloat* f0, const cfloat* f1, float scale, float silence, float* d,
+                  float* u, std::size_t count)
 {
-    HWY_DYNAMIC_DISPATCH(discriminate)(f0, f1, scale, d, u, count);
+    HWY_DYNAMIC_DISPATCH(discriminate)(f0, f1, scale, silence, d, u, count);
 }
 
 void decimate(const float* in, const float* taps, std::size_t tap_count, std::size_t step,

@@ -23,9 +23,10 @@ void multiply_rotated(const cfloat* a, std::size_t shift, const cfloat* b, cfloa
 /// sums += |weights values|^2
 void add_weighted_power(const cfloat* values, const float* weights, float* sums, std::size_t count);
 
-/// d and u from the two filters' outputs, for a frame that was divided by `scale`.
-void discriminate(const cfloat* f0, const cfloat* f1, float scale, float* d, float* u,
-                  std::size_t count);
+/// d and u from the two filters' outputs, for a frame that was divided by `scale`. Where their
+/// magnitudes sum to `silence` or less, d is 0.
+void discriminate(const cfloat* f0, const cfloat* f1, float scale, float silence, float* d,
+                  float* u, std::size_t count);
 
 /// out[i] is the sum of taps[t] in[i * step + t]. Only `tap_count` must be a multiple.
 void decimate(const float* in, const float* taps, std::size_t tap_count, std::size_t step,

@@ -77,4 +77,7 @@ struct stream_view {
     }
 };
 
+/// A frame is divided by this, so that no gain of the receiver overflows a square.
+GPUDSP_INLINE float frame_scale(float largest) { return largest > 1e-36F ? largest : 1.0F; }
+
 } // namespace gr::gpudsp

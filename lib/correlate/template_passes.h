@@ -3,7 +3,8 @@
 // shape, in any order: by one CUDA thread each, or by a CPU thread for a run of columns.
 #pragma once
 
-#include "correlate/demodulator.h"
+#include "core/make_for_backend.h"
+#include "correlate/stream_view.h"
 #include "correlate/template_plan.h"
 
 #include <variant>
