@@ -3,8 +3,8 @@
 #include <gnuradio/gpudsp/lte_search.h>
 #include <gnuradio/gpudsp/umts_search.h>
 
-#include "blocks/field_writer.h"
-#include "blocks/message_adapter.h"
+#include "blocks/adapter/field_writer.h"
+#include "blocks/adapter/message_adapter.h"
 
 #include <gnuradio/io_signature.h>
 

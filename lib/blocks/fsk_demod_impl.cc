@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/gpudsp/fsk_demod.h>
 
-#include "blocks/row_adapter.h"
-#include "correlate/fsk_waveform.h"
+#include "blocks/adapter/row_adapter.h"
+#include "codes/fsk_waveform.h"
 
 #include <gnuradio/io_signature.h>
 

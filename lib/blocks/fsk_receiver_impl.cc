@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/gpudsp/fsk_receiver.h>
 
-#include "blocks/search_adapter.h"
-#include "correlate/fsk_waveform.h"
+#include "blocks/adapter/search_adapter.h"
+#include "codes/fsk_waveform.h"
 
 #include <gnuradio/io_signature.h>
 

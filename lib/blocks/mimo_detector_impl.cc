@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/gpudsp/mimo_detector.h>
 
-#include "blocks/row_adapter.h"
+#include "blocks/adapter/row_adapter.h"
 
 #include <gnuradio/io_signature.h>
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/gpudsp/modulation_classifier.h>
 
-#include "blocks/field_writer.h"
-#include "blocks/message_adapter.h"
+#include "blocks/adapter/field_writer.h"
+#include "blocks/adapter/message_adapter.h"
 
 #include <gnuradio/io_signature.h>
 

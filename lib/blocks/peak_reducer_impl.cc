@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/gpudsp/peak_reducer.h>
 
-#include "blocks/row_adapter.h"
-#include "blocks/stream_tags.h"
-#include "blocks/vector_sink_copy.h"
+#include "blocks/adapter/row_adapter.h"
+#include "blocks/adapter/stream_tags.h"
+#include "blocks/adapter/vector_sink_copy.h"
 #include "core/arguments.h"
 
 #include <gnuradio/io_signature.h>

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/gpudsp/radio_source.h>
 
-#include "blocks/downstream_ended.h"
-#include "blocks/radio_timeline.h"
+#include "blocks/adapter/downstream_ended.h"
+#include "blocks/adapter/radio_timeline.h"
 #include "core/arguments.h"
 #include "core/numbers.h"
 

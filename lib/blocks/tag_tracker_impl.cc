@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/gpudsp/tag_tracker.h>
 
-#include "blocks/field_writer.h"
-#include "blocks/search_adapter.h"
-#include "correlate/fsk_waveform.h"
+#include "blocks/adapter/field_writer.h"
+#include "blocks/adapter/search_adapter.h"
+#include "codes/fsk_waveform.h"
 
 #include <gnuradio/io_signature.h>
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/gpudsp/toa_estimator.h>
 
-#include "blocks/message_block.h"
-#include "blocks/message_outlet.h"
-#include "blocks/peak_messages.h"
+#include "blocks/adapter/message_block.h"
+#include "blocks/adapter/message_outlet.h"
+#include "blocks/adapter/peak_messages.h"
 #include "core/numbers.h"
 
 #include <gnuradio/io_signature.h>

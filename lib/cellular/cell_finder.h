@@ -3,9 +3,9 @@
 
 #include <gnuradio/gpudsp/engine/cells.h>
 
-#include "correlate/line_remover.h"
 #include "correlate/resampler.h"
 #include "correlate/template_search.h"
+#include "dsp/line_remover.h"
 
 #include <algorithm>
 

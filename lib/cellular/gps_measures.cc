@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "cellular/gps_measures.h"
 
-#include "correlate/replica_fitter.h"
+#include "codes/replica_fitter.h"
 
 #include <algorithm>
 #include <numeric>

@@ -3,7 +3,6 @@
 #include <gnuradio/gpudsp/engine/window.h>
 
 #include "core/qa_support.h"
-#include "core/register_fft.h"
 #include "core/thread_pool.h"
 
 namespace gr::gpudsp {
@@ -75,22 +74,6 @@ TEST(backend, a_request_that_cannot_be_met_says_why)
               "gpudsp: backend is \"gpu\", but must be auto, cpu, cuda or cuda:N");
     EXPECT_THROW(resolve_backend("cuda:999"), std::runtime_error);
     EXPECT_EQ(resolve_backend("auto") == "cpu", !cuda_unavailable_reason().empty());
-}
-
-TEST(register_fft, equals_the_dft)
-{
-    struct pair {
-        float x, y;
-    };
-    const auto signal = qa::noise(32, 1);
-    std::array<pair, 32> in{};
-    std::array<pair, 32> out{};
-    for (std::size_t i = 0; i < in.size(); ++i)
-        in[i] = {static_cast<float>(signal[i].real()), static_cast<float>(signal[i].imag())};
-    register_fft::forward<32>(in.data(), out.data());
-    const auto wanted = qa::dft(signal);
-    for (std::size_t k = 0; k < out.size(); ++k)
-        EXPECT_LT(std::abs(qa::cdouble(out[k].x, out[k].y) - wanted[k]), 1e-6);
 }
 
 TEST(thread_pool, runs_each_task_once_and_passes_a_failure_on)

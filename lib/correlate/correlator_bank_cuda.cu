@@ -4,8 +4,8 @@
 // row r, column c), which is the order that the second wants, so nothing is ever transposed.
 #include "correlate/correlator_bank.h"
 
-#include "core/block_fft.cuh"
 #include "core/grow.h"
+#include "dsp/block_fft.cuh"
 
 #include <algorithm>
 

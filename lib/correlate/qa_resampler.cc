@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/qa_support.h"
-#include "correlate/line_remover.h"
 #include "correlate/resampler.h"
+#include "dsp/line_remover.h"
 
 namespace gr::gpudsp::qa {
 

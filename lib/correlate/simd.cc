@@ -2,7 +2,7 @@
 #include "correlate/simd.h"
 
 #include "correlate/correlator_bank.h"
-#include "correlate/stream_view.h"
+#include "dsp/stream_view.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "correlate/simd.cc"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "correlate/template_dc.h"
 
-#include "correlate/dc_estimator.h"
+#include "dsp/dc_estimator.h"
 
 #include <algorithm>
 

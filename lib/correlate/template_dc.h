@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "correlate/dc_logic.h"
 #include "correlate/template_plan.h"
+#include "dsp/dc_logic.h"
 
 namespace gr::gpudsp {
 

@@ -3,11 +3,11 @@
 
 #include "core/arguments.h"
 #include "core/pipelined_engine.h"
-#include "correlate/dc_estimator.h"
 #include "correlate/false_alarms.h"
-#include "correlate/rivals.h"
 #include "correlate/template_dc.h"
 #include "correlate/template_search.h"
+#include "dsp/dc_estimator.h"
+#include "dsp/peak_suppressor.h"
 
 #include <mutex>
 #include <set>

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "core/make_for_backend.h"
-#include "correlate/stream_view.h"
 #include "correlate/template_plan.h"
+#include "dsp/stream_view.h"
 
 #include <variant>
 

@@ -4,9 +4,9 @@
 #pragma once
 
 #include "core/complex_math.cuh"
-#include "core/register_fft.h"
 #include "core/stored_sample.h"
 #include "cyclo/cuda_stages.cuh"
+#include "dsp/register_fft.h"
 
 namespace gr::gpudsp {
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/register_fft.h"
+#include "dsp/register_fft.h"
 
 /// The FFT of the product of two rows, in registers. `Complex` has members x and y, which are
 /// floats on a GPU and vectors of floats on a CPU.

@@ -4,10 +4,10 @@
 // window.
 #include "core/complex_math.cuh"
 #include "core/cuda_fft.cuh"
-#include "core/register_fft.h"
 #include "core/stored_sample.h"
 #include "cyclo/cuda_stages.cuh"
 #include "cyclo/ssca_grid.h"
+#include "dsp/register_fft.h"
 
 namespace gr::gpudsp {
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/gpudsp/dpdk_source.h>
 
-#include "blocks/downstream_ended.h"
-#include "blocks/stream_tags.h"
+#include "blocks/adapter/downstream_ended.h"
+#include "blocks/adapter/stream_tags.h"
 #include "core/arguments.h"
 #include "core/numbers.h"
 #include "dpdk/dpdk_port.h"

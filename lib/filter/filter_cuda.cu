@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "filter/filter_kernels.h"
 
-#include "core/block_fft.cuh"
 #include "core/cuda_fft.cuh"
+#include "dsp/block_fft.cuh"
 
 #include <algorithm>
 #include <optional>

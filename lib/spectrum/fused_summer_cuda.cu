@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "spectrum/frame_summer.cuh"
 
-#include "core/register_fft.h"
 #include "core/stored_sample.h"
+#include "dsp/register_fft.h"
 
 namespace gr::gpudsp {
 

@@ -3,7 +3,7 @@
 #include <gnuradio/gpudsp/replay_source.h>
 
 #include "blocks.h"
-#include "blocks/message_senders.h"
+#include "blocks/adapter/message_senders.h"
 
 namespace gr::gpudsp::bindings {
 

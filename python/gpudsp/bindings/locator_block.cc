@@ -2,7 +2,7 @@
 #include <gnuradio/gpudsp/tag_locator.h>
 
 #include "blocks.h"
-#include "blocks/message_outlet.h"
+#include "blocks/adapter/message_outlet.h"
 #include "site.h"
 
 namespace gr::gpudsp::bindings {

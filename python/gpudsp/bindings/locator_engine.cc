@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "engines.h"
+#include "locate/geodesy.h"
 #include "site.h"
-#include "tracking/geodesy.h"
 
 namespace gr::gpudsp::bindings {
 

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "blocks/adapter/message_outlet.h"
+#include "blocks/adapter/message_senders.h"
+#include "blocks/adapter/stream_adapter.h"
+
+namespace gr::gpudsp {
+
+/// A block whose results leave as messages on one port.
+class message_adapter : public stream_adapter
+{
+public:
+    bool start() override
+    {
+        sender_starts(*this);
+        return stream_adapter::start();
+    }
+
+    bool stop() override
+    {
+        sender_stops(*this);
+        return stream_adapter::stop();
+    }
+
+protected:
+    message_adapter(const block_options& given, double sample_rate, sample_format format,
+                    const std::string& port)
+        : stream_adapter(given, sample_rate, format), d_outlet(*this, port)
+    {
+    }
+
+    void publish(const pmt::pmt_t& message) { d_outlet.publish(message); }
+    void stream_ends() override { d_outlet.flush(); }
+
+private:
+    /// Publishes every finished result.
+    virtual void publish_results() = 0;
+
+    int deliver(int, gr_vector_void_star&) final
+    {
+        publish_results();
+        return 0;
+    }
+
+    message_outlet d_outlet;
+};
+
+} // namespace gr::gpudsp

@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include <gnuradio/gpudsp/engine/search_cuts.h>
+
+#include "codes/carriers.h"
+#include "codes/ghost_filter.h"
+#include "codes/packet_fitter.h"
+#include "codes/peak_selector.h"
+#include "codes/psk_search.h"
+#include "codes/window_search.h"
+#include "core/pipelined_engine.h"
+#include "dsp/dc_estimator.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace gr::gpudsp {
+
+namespace {
+
+/// Walks the stream in overlapping windows on a fixed grid, several to a step, and searches each
+/// for all codes.
+class code_search final : public pipelined_engine<peak_engine>
+{
+public:
+    code_search(const code_search_config& config, const engine_options& options, search_input input,
+                const std::string& owner)
+        : pipelined_engine({options.backend, options.threads}, owner),
+          d_plan(plan_search(config, backend(), owner)), d_roster(config, d_plan, owner),
+          d_book(backend(), config, d_plan), d_search(backend(), d_plan, d_book, input),
+          d_ghosts(d_book.config(), d_plan.longest, ghost_filter::correlated::d),
+          d_selector(d_plan, d_book), d_changed_in(config.codes.size())
+    {
+        choose_all();
+        if (input == search_input::samples)
+            d_dc.emplace(backend(), plan_dc(config.signal, d_plan.carriers),
+                         d_plan.extent(geometry().bank.windows) + 2 * demod_framing::size);
+        if (config.refine == refinement::coherent)
+            d_fitter.emplace(config, options.threads);
+        pipeline_shape shape{sizeof(float), 2, d_plan.extent(1),
+                             geometry().bank.windows * geometry().hop, largest_result()};
+        if (input == search_input::samples) {
+            shape.item_size = item_size(config.signal.format);
+            shape.inputs = 1;
+            shape.span += 2 * demod_framing::size + d_dc->opening();
+        }
+        open_pipeline(shape);
+    }
+
+    const peak_batch* collect() override
+    {
+        const step_result result = next_result();
+        if (result.data == nullptr)
+            return nullptr;
+        const progress& made = d_progress[result.slot];
+        std::vector<code_peak> peaks = window_search::peaks_in(result.data);
+        const auto is_void = [&](const code_peak& peak) {
+            return d_changed_in[peak.code] > made.edition ||
+                   !d_book.lies_within(peak, made.stream_end);
+        };
+        peaks.erase(std::remove_if(peaks.begin(), peaks.end(), is_void), peaks.end());
+        if (d_fitter)
+            d_fitter->refit(peaks, d_book.config().codes, samples_in(result.data, made));
+        for (const code_peak& peak : peaks)
+            d_ghosts.add(peak);
+        // Ghosts go first, since one may be stronger than an overlapping packet of its own code.
+        for (const code_peak& peak : d_ghosts.settle(made.searched, d_roster.threshold()))
+            d_selector.add(peak);
+        return &d_selector.settle(d_ghosts.settled(made.searched));
+    }
+
+    void set_criterion(const code_search_config& config) override
+    {
+        d_roster.set_criterion(config);
+    }
+    void add_code(named_code code) override { d_roster.add(std::move(code)); }
+    void remove_code(const std::string& name) override { d_roster.remove(name); }
+    code_search_config config() const override { return d_roster.config(); }
+    const code_search_config& indexed_config() const override { return d_book.config(); }
+
+private:
+    struct progress {
+        std::int64_t searched;      ///< No later step finds a lag below this.
+        std::int64_t stream_end;    ///< As far as it is known.
+        std::uint64_t edition;      ///< Of the codes that were searched for.
+        stretch samples{};          ///< Those that follow the peaks, for coherent refinement.
+        std::size_t samples_at = 0; ///< Bytes into the result. Their DC offsets end here.
+    };
+
+    const search_geometry& geometry() const { return d_plan.geometry; }
+    std::size_t most_windows() const
+    {
+        return d_plan.windows_in_step(d_search.segments_in_window());
+    }
+    std::int64_t first_lag() const { return d_windows_done * geometry().hop - d_plan.slack; }
+    std::int64_t searched() const { return first_lag() - geometry().reach(); }
+
+    std::size_t largest_result() const
+    {
+        const std::size_t samples = d_fitter ? d_plan.extent(most_windows()) : 0;
+        return d_search.result_bytes(most_windows()) + (d_fitter ? d_dc->view_bytes() : 0) +
+               samples * item_size(d_book.config().signal.format);
+    }
+
+    /// Allocates for the largest step, which a live stream may not reach until it falls behind.
+    void choose_all()
+    {
+        d_search.choose(d_book.all());
+        d_search.reserve(most_windows());
+    }
+
+    void take_changes()
+    {
+        code_changes changes = d_roster.take_changes();
+        ++d_edition;
+        for (const auto& [place, code] : changes) {
+            d_changed_in.resize(std::max<std::size_t>(d_changed_in.size(), place + std::size_t{1}));
+            d_changed_in[place] = d_edition;
+            d_ghosts.forget(place);
+            d_selector.forget(place);
+        }
+        d_search.learn(d_book.apply(std::move(changes)));
+        choose_all();
+        enlarge_results(largest_result());
+    }
+
+    std::size_t windows_ready(const stretch& held, bool last) const
+    {
+        const std::int64_t usable = d_dc ? d_dc->knowable(held.end) : held.end;
+        const auto ready = [&](std::int64_t window) {
+            const std::int64_t lag = searched() + window * geometry().hop;
+            return last ? lag + d_book.shortest() - d_plan.slack <= held.end
+                        : d_search.inputs_for(first_lag(), window + 1).end <= usable;
+        };
+        std::size_t windows = 0;
+        while (windows < most_windows() && ready(windows))
+            ++windows;
+        return windows;
+    }
+
+    /// Puts the DC offsets and the windows' samples after the peaks, and returns their bytes.
+    std::size_t append_samples(const step_input& input, std::size_t windows, progress& made)
+    {
+        const stretch held = stretch_of(input);
+        const stretch wanted = d_search.extent(first_lag(), windows);
+        made.samples = {std::max(wanted.begin, held.begin), std::min(wanted.end, held.end)};
+        made.samples_at = d_search.result_bytes(windows) + d_dc->view_bytes();
+        backend().copy(static_cast<char*>(input.result) + d_search.result_bytes(windows),
+                       d_dc->view().values, d_dc->view_bytes(), lane::compute);
+        const std::size_t item = info().item_size;
+        backend().copy(static_cast<char*>(input.result) + made.samples_at,
+                       static_cast<const char*>(input.data[0]) +
+                           (made.samples.begin - held.begin) * item,
+                       made.samples.size() * item, lane::compute);
+        return d_dc->view_bytes() + made.samples.size() * item;
+    }
+
+    host_samples samples_in(const void* result, const progress& made) const
+    {
+        const char* samples = static_cast<const char*>(result) + made.samples_at;
+        dc_view dc = d_dc->view();
+        dc.values = reinterpret_cast<const point*>(samples - d_dc->view_bytes());
+        return {samples, made.samples, dc};
+    }
+
+    step_outcome empty_result(const step_input& input, std::int64_t searched_to)
+    {
+        d_search.clear(input.result);
+        d_progress[input.slot] = {searched_to, stretch_of(input).end, d_edition};
+        return {0, d_search.result_bytes(0)};
+    }
+
+    step_outcome step(const step_input& input) override
+    {
+        const stretch held = stretch_of(input);
+        if (d_flushed)
+            return {};
+        if (d_roster.has_changes()) {
+            // This step's room for a result was made for the old codes.
+            take_changes();
+            return empty_result(input, searched());
+        }
+        const std::size_t windows = windows_ready(held, input.last);
+        if (windows == 0) {
+            // One empty result lets out the peaks that still wait for rivals.
+            d_flushed = input.last;
+            return input.last ? empty_result(input, held.end + 2 * std::int64_t{d_plan.longest})
+                              : step_outcome{};
+        }
+        held_input searched_input{input.data, held};
+        if (d_dc) {
+            d_dc->advance({input.data[0], d_book.config().signal.format, held},
+                          d_search.inputs_for(first_lag(), windows).end);
+            searched_input.dc = d_dc->view();
+        }
+        d_search.clear(input.result);
+        for (std::size_t carrier = 0; carrier < d_plan.carriers.size(); ++carrier)
+            d_search.run(searched_input, first_lag(), windows, carrier, d_roster.threshold(),
+                         input.result);
+        progress& made = d_progress[input.slot] = {0, held.end, d_edition};
+        const std::size_t bytes =
+            d_search.result_bytes(windows) + (d_fitter ? append_samples(input, windows, made) : 0);
+        d_windows_done += windows;
+        made.searched = searched();
+        const std::int64_t needed = std::min(d_search.inputs_for(first_lag(), 1).begin,
+                                             d_dc ? d_dc->next_input() : held.end);
+        const std::int64_t kept = std::clamp(needed, held.begin, held.end);
+        return {static_cast<std::size_t>(kept - held.begin), bytes};
+    }
+
+    void restart() override
+    {
+        d_windows_done = 0;
+        d_flushed = false;
+        d_ghosts.reset();
+        d_selector.reset();
+        if (d_dc)
+            d_dc->reset();
+    }
+
+    const search_plan d_plan;
+    code_roster d_roster;
+    code_book d_book;
+    window_search d_search;
+    ghost_filter d_ghosts;
+    peak_selector d_selector;
+    std::optional<dc_estimator> d_dc; ///< If the input is samples.
+    std::optional<packet_fitter> d_fitter;
+
+    std::uint64_t d_edition = 0;             ///< Counts the changes of codes.
+    std::vector<std::uint64_t> d_changed_in; ///< The edition of each place's last change.
+    std::array<progress, pipeline::slots> d_progress{};
+    std::int64_t d_windows_done = 0;
+    bool d_flushed = false;
+};
+
+} // namespace
+
+std::unique_ptr<peak_engine> make_code_correlator(const code_search_config& config,
+                                                  const engine_options& options)
+{
+    if (config.refine != refinement::plain || carriers_of(config, "code_correlator").size() > 1)
+        throw std::invalid_argument("code_correlator: coherent refinement and several carriers "
+                                    "need the samples, which only fsk_receiver has");
+    return std::make_unique<code_search>(config, options, search_input::demodulated,
+                                         "code_correlator");
+}
+
+std::unique_ptr<peak_engine> make_fsk_search(const code_search_config& config,
+                                             const engine_options& options)
+{
+    validated_for_samples(config.signal, "fsk_receiver");
+    if (suits_coherent_search(config))
+        return make_psk_search(config, options, "fsk_receiver");
+    return std::make_unique<code_search>(config, options, search_input::samples, "fsk_receiver");
+}
+
+search_cuts cuts_of_fsk_search(const code_search_config& config)
+{
+    cpu_device host(1);
+    const search_plan plan = plan_search(config, host, "fsk_receiver");
+    const dc_plan dc = plan_dc(config.signal, plan.carriers);
+    const std::int64_t block = dc.block();
+    // A peak's rivals lie within a packet of it, and the packets whose ghosts they are within two.
+    const std::int64_t reach = std::int64_t{4} * (plan.longest + demod_framing::size);
+    return {std::lcm<std::int64_t>(plan.geometry.hop, block), reach + (dc_plan::memory + 1) * block,
+            reach + dc.ahead * block};
+}
+
+} // namespace gr::gpudsp

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "codes/demodulator.h"
+
+#include "core/cpu_fft.h"
+#include "core/stored_sample.h"
+#include "correlate/simd.h"
+
+#include <algorithm>
+
+namespace gr::gpudsp {
+
+namespace {
+
+constexpr std::int64_t size = demod_framing::size;
+
+class cpu_demod final : public demod_kernels
+{
+public:
+    cpu_demod(cpu_device& cpu, sample_format format, const demod_framing& framing,
+              const std::vector<cfloat>& responses)
+        : d_pool(cpu.pool()), d_format(format), d_framing(framing),
+          d_responses(cpu.upload(responses)), d_fft(fft_kind::forward, size),
+          d_scratch(cpu.allocate<cfloat>(d_pool.size() * scratch_rows * size))
+    {
+    }
+
+    void run(const demod_task& task) override
+    {
+        const stretch frames = d_framing.frames_for(task.outputs);
+        d_pool.for_each(frames.size(), [&](std::size_t index, std::size_t worker) {
+            run_frame(task, frames.begin + index, d_scratch.data() + worker * scratch_rows * size);
+        });
+    }
+
+private:
+    static constexpr std::size_t scratch_rows = 4;
+
+    void load(const demod_task& task, std::int64_t first, cfloat* frame) const
+    {
+        const stretch present{std::max(first, task.inputs.begin),
+                              std::min(first + size, task.inputs.end)};
+        if (present.size() < size)
+            std::fill_n(frame, size, cfloat());
+        const std::size_t skipped = (present.begin - task.inputs.begin) * item_size(d_format);
+        if (present.size() <= 0)
+            return;
+        decode(d_format, static_cast<const char*>(task.samples) + skipped, present.size(),
+               frame + (present.begin - first));
+        task.dc.subtract(present, frame + (present.begin - first));
+    }
+
+    void run_frame(const demod_task& task, std::int64_t frame, cfloat* scratch) const
+    {
+        cfloat* work = scratch;
+        cfloat* spectrum = scratch + size;
+        cfloat* tones = scratch + 2 * size;
+        load(task, d_framing.first_input(frame), work);
+        const float scale = correlate_simd::normalise(work, size);
+        d_fft.run(work, spectrum);
+        for (const int bit : {0, 1}) {
+            correlate_simd::multiply_conjugate(spectrum, d_responses.data() + bit * size, work,
+                                               size);
+            d_fft.run(work, tones + bit * size);
+        }
+        auto* d = reinterpret_cast<float*>(work);
+        float* u = d + size;
+        correlate_simd::discriminate(tones, tones + size, scale, demod_framing::silence, d, u,
+                                     size);
+
+        const std::int64_t first = d_framing.first_output(frame);
+        const stretch kept{std::max(first + d_framing.overlap, task.outputs.begin),
+                           std::min(first + size, task.outputs.end)};
+        const std::int64_t to = kept.begin - task.outputs.begin;
+        std::copy_n(d + (kept.begin - first), kept.size(), task.d + to);
+        std::copy_n(u + (kept.begin - first), kept.size(), task.u + to);
+    }
+
+    thread_pool& d_pool;
+    sample_format d_format;
+    demod_framing d_framing;
+    buffer<cfloat> d_responses;
+    cpu_fft d_fft;
+    buffer<cfloat> d_scratch;
+};
+
+} // namespace
+
+std::unique_ptr<demod_kernels> demod_kernels::make(cpu_device& cpu, sample_format format,
+                                                   const demod_framing& framing,
+                                                   const std::vector<cfloat>& responses)
+{
+    return std::make_unique<cpu_demod>(cpu, format, framing, responses);
+}
+
+} // namespace gr::gpudsp

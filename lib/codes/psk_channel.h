@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include <gnuradio/gpudsp/engine/code_search.h>
+
+#include "correlate/resampler.h"
+#include "dsp/line_remover.h"
+
+#include <utility>
+
+namespace gr::gpudsp {
+
+/// One carrier of a coherent PSK search: the *coarse* stream of means over a bit, a few to each
+/// bit and without spectral lines, and the template correlator that reads it.
+class psk_channel
+{
+public:
+    /// Coarse values in a frame of the line remover.
+    static constexpr std::size_t line_frame = 4096;
+
+    /// `signal.offset` is this channel's carrier.
+    psk_channel(cpu_device& host, const fsk_signal& signal, int per_bit, bool removes_lines);
+
+    const fsk_signal& signal() const { return d_signal; }
+
+    /// The sample where a packet begins whose first bit is coarse value `lag`.
+    double sample_of(std::int64_t lag) const
+    {
+        return (static_cast<double>(lag) / d_per_bit - 1) * d_signal.samples_per_bit();
+    }
+
+    /// Searches for other templates, or none, from settled() on.
+    void search_for(const template_config& config, const engine_options& options,
+                    std::int64_t longest);
+
+    /// Null if there are no templates.
+    template_engine* correlator() const { return d_correlator.get(); }
+
+    /// Filters and searches what is new in `input`, which lies in host memory.
+    void advance(const stream_view& input, bool last);
+
+    /// Takes in the correlator's finished results.
+    void poll();
+
+    /// Peaks below settled() that have been neither taken nor forgotten. Lags are coarse.
+    std::vector<template_peak> take_peaks() { return std::exchange(d_peaks, {}); }
+    std::int64_t settled() const { return d_settled; }
+
+    /// The square of a peak's height over its deviation for an unrelated code, along its own
+    /// phase. Unlike the score, that allows for signals of one phase, such as other PSK tags.
+    double squared_significance(const template_peak& peak,
+                                const std::vector<std::uint8_t>& bits) const;
+
+    /// The part of the coarse stream's energy that lines had, over a packet.
+    double share_of_lines(std::int64_t lag, std::size_t bits) const;
+
+    /// Drops what only peaks below settled() need.
+    void forget_settled();
+
+    void reset();
+
+private:
+    void absorb(const template_batch& batch);
+    void feed_correlator();
+    std::int64_t end() const { return d_begin + static_cast<std::int64_t>(d_clean.size()); }
+
+    fsk_signal d_signal;
+    int d_per_bit;
+    resampler d_filter;
+    std::optional<line_remover> d_remover;
+    std::unique_ptr<template_engine> d_correlator;
+    std::int64_t d_longest = 0; ///< Template, in coarse values.
+
+    std::vector<cfloat> d_plain, d_clean; ///< Both from d_begin on. The second lags behind.
+    std::int64_t d_begin = 0;
+    std::int64_t d_origin = 0, d_fed = 0; ///< The correlator has read from the one to the other.
+    std::int64_t d_settled = 0;
+    std::vector<template_peak> d_peaks;
+};
+
+} // namespace gr::gpudsp

@@ -1,0 +1,395 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "codes/psk_search.h"
+
+#include "codes/code_roster.h"
+#include "codes/fsk_waveform.h"
+#include "codes/ghost_filter.h"
+#include "codes/packet_fitter.h"
+#include "codes/psk_channel.h"
+#include "dsp/dc_estimator.h"
+#include "dsp/peak_suppressor.h"
+
+#include <algorithm>
+#include <deque>
+
+namespace gr::gpudsp {
+
+namespace {
+
+/// Codes times frequencies, over all carriers.
+constexpr double most_trials = 4096;
+
+/// The part of a threshold that a coarse score must reach, between lags and frequencies.
+constexpr double coarse_share = 0.65;
+
+/// Codes up to this length get twice the coarse values a bit, as their peaks have close rivals.
+constexpr std::size_t longest_sync_word = 512;
+
+double max_offset_of(const code_search_config& config)
+{
+    return config.max_offset.value_or(std::min(20e3, config.signal.bit_rate / 12));
+}
+
+std::size_t longest_bits(const code_search_config& config)
+{
+    std::size_t bits = config.longest_code;
+    for (const named_code& code : config.codes)
+        bits = std::max(bits, code.bits.size());
+    return bits;
+}
+
+/// About how many frequencies are tried, over all carriers.
+double frequencies_of(const code_search_config& config, std::size_t bits)
+{
+    const double turns = max_offset_of(config) * static_cast<double>(bits) / config.signal.bit_rate;
+    return (1 + 4 * turns) * static_cast<double>(1 + config.other_offsets.size());
+}
+
+/// The filters and the fits run on the CPU, and the back end correlates. Samples wait in host
+/// memory until the search has passed them, since each peak is measured from them.
+class psk_search final : public peak_engine
+{
+public:
+    psk_search(const code_search_config& config, const engine_options& options,
+               const std::string& owner)
+        : d_device(device::open({options.backend, options.threads}, owner)),
+          d_options{d_device->name(), options.threads},
+          d_host(options.threads), d_info{d_device->name(), 1, item_size(config.signal.format),
+                                          1 << 18},
+          d_config(config), d_plan(plan_search(config, *d_device, owner)),
+          d_roster(config, d_plan, owner),
+          d_per_bit(d_plan.longest_bits > longest_sync_word ? 2 : 4),
+          d_fitter({{}, at_baseband(config.signal), 1, {}}, 1), d_dc(config.signal),
+          d_ghosts(d_config, d_plan.longest, ghost_filter::correlated::samples)
+    {
+        std::vector<double> offsets = config.other_offsets;
+        offsets.insert(offsets.begin(), config.signal.offset);
+        for (const double offset : offsets) {
+            fsk_signal signal = decoded(config.signal);
+            signal.offset = offset;
+            d_channels.emplace_back(d_host, signal, d_per_bit, !config.threshold);
+        }
+        make_correlators();
+        d_batch.settled = settled();
+    }
+
+    const engine_info& info() const override { return d_info; }
+    std::uint64_t released() override { return d_submitted; }
+
+    std::size_t submit(const samples& input) override
+    {
+        if (d_drained)
+            throw std::logic_error("gpudsp: submit() after drain() needs a reset() between them");
+        if (input.space == memory_space::device && !d_device->is_gpu())
+            throw std::invalid_argument("gpudsp: the samples are on a GPU, but the backend is cpu");
+        if (has_news() || input.count == 0)
+            return 0;
+        const std::size_t count = std::min(input.count, d_info.batch);
+        hold(input, count);
+        advance();
+        return count;
+    }
+
+    void drain() override
+    {
+        if (std::exchange(d_drained, true))
+            return;
+        keep(nullptr, 0);
+        advance();
+    }
+
+    bool busy() override
+    {
+        return has_news() || std::any_of(d_channels.begin(), d_channels.end(), is_busy);
+    }
+
+    void wait() override
+    {
+        const auto busy_one = std::find_if(d_channels.begin(), d_channels.end(), is_busy);
+        if (!has_news() && busy_one != d_channels.end())
+            busy_one->correlator()->wait();
+    }
+
+    const peak_batch* collect() override
+    {
+        for (psk_channel& channel : d_channels)
+            channel.poll();
+        if (!has_news())
+            return nullptr;
+        measure_peaks();
+        d_batch.peaks.clear();
+        const double threshold =
+            d_config.threshold.value_or(std::sqrt(least_squared_significance(d_plan.longest_bits)));
+        for (const code_peak& peak : d_ghosts.settle(searched(), threshold))
+            d_rivals.add(peak, peak.code, length_of(peak) - d_plan.slack, peak.fit.amplitude);
+        d_batch.settled = settled();
+        d_rivals.settle(d_batch.settled, d_plan.longest, d_batch.peaks);
+        forget_samples();
+        return &d_batch;
+    }
+
+    void reset() override
+    {
+        for (psk_channel& channel : d_channels)
+            channel.reset();
+        d_ghosts.reset();
+        d_rivals.reset();
+        d_samples.clear();
+        d_dc.reset();
+        d_held = {};
+        d_submitted = 0;
+        d_drained = false;
+        d_batch.settled = settled();
+    }
+
+    void set_criterion(const code_search_config& config) override
+    {
+        d_roster.set_criterion(config);
+        d_criterion_changed = true;
+    }
+    void add_code(named_code code) override { d_roster.add(std::move(code)); }
+    void remove_code(const std::string& name) override { d_roster.remove(name); }
+    code_search_config config() const override { return d_roster.config(); }
+    const code_search_config& indexed_config() const override { return d_config; }
+
+private:
+    static bool is_busy(const psk_channel& channel)
+    {
+        return channel.correlator() != nullptr && channel.correlator()->busy();
+    }
+
+    /// Every peak below this sample has been found.
+    std::int64_t searched() const
+    {
+        if (d_drained)
+            return d_held.end + 3 * std::int64_t{d_plan.longest};
+        std::int64_t least = d_channels[0].settled();
+        for (const psk_channel& channel : d_channels)
+            least = std::min(least, channel.settled());
+        return std::llround(d_channels[0].sample_of(least));
+    }
+
+    /// Every rival of a peak below this sample has been found, and is known to be no ghost.
+    std::int64_t settled() const { return d_ghosts.settled(searched()) - d_plan.longest; }
+
+    std::int64_t length_of(const code_peak& peak) const
+    {
+        return static_cast<std::int64_t>(
+            packet_length(d_config.signal, d_config.codes[peak.code].bits.size()));
+    }
+
+    bool has_news() const { return settled() > d_batch.settled; }
+
+    std::size_t line_frame() const
+    {
+        const double samples =
+            psk_channel::line_frame * d_config.signal.samples_per_bit() / d_per_bit;
+        return next_power_of_two(static_cast<std::size_t>(samples) + 1) / 2;
+    }
+
+    void hold(const samples& input, std::size_t count)
+    {
+        d_submitted += count;
+        if (input.space != memory_space::device)
+            return keep(input.data[0], count);
+        std::vector<char> downloaded(count * d_info.item_size);
+        d_device->activate();
+        d_device->copy(downloaded.data(), input.data[0], downloaded.size(), lane::download);
+        d_device->synchronize();
+        keep(downloaded.data(), count);
+    }
+
+    void keep(const void* stored, std::size_t count)
+    {
+        d_dc.push(stored, count, d_drained, d_samples);
+        d_held.end = d_held.begin + static_cast<std::int64_t>(d_samples.size());
+    }
+
+    void forget_samples()
+    {
+        for (psk_channel& channel : d_channels)
+            channel.forget_settled();
+        const std::int64_t spent =
+            d_batch.settled - static_cast<std::int64_t>(line_frame()) - d_held.begin;
+        if (d_drained || 2 * spent < d_held.size())
+            return;
+        d_samples.erase(d_samples.begin(), d_samples.begin() + spent);
+        d_held.begin += spent;
+    }
+
+    void advance()
+    {
+        if (d_criterion_changed.exchange(false))
+            take_criterion();
+        if (d_roster.has_changes())
+            take_codes();
+        for (psk_channel& channel : d_channels)
+            channel.advance({d_samples.data(), sample_format::cf32, d_held}, d_drained);
+    }
+
+    void take_criterion()
+    {
+        const code_search_config wanted = d_roster.config();
+        d_config.false_alarm_rate = wanted.false_alarm_rate;
+        d_config.threshold = wanted.threshold;
+        const template_config coarse = coarse_criterion();
+        for (const psk_channel& channel : d_channels)
+            if (channel.correlator() != nullptr)
+                channel.correlator()->set_criterion(coarse.false_alarm_rate, coarse.threshold);
+    }
+
+    void take_codes()
+    {
+        measure_peaks();
+        for (auto& [place, code] : d_roster.take_changes()) {
+            d_config.codes.resize(
+                std::max<std::size_t>(d_config.codes.size(), place + std::size_t{1}));
+            d_config.codes[place] = std::move(code);
+            // A recording holds its tag's own offset, which the grid knows nothing of.
+            d_config.codes[place].waveform.clear();
+            d_ghosts.forget(place);
+            d_rivals.forget(place);
+        }
+        make_correlators();
+    }
+
+    template_config coarse_criterion() const
+    {
+        template_config coarse;
+        coarse.false_alarm_rate =
+            std::max(d_config.false_alarm_rate / static_cast<double>(d_channels.size()), 1e-30);
+        if (d_config.threshold)
+            coarse.threshold = coarse_share * *d_config.threshold;
+        return coarse;
+    }
+
+    void make_correlators()
+    {
+        template_config coarse = coarse_criterion();
+        coarse.scan.sample_rate = d_config.signal.bit_rate * d_per_bit;
+        coarse.scan.max_offset = max_offset_of(d_config);
+        coarse.scan.spacing = d_per_bit;
+        std::size_t shortest = d_plan.longest_bits;
+        d_places.clear();
+        for (std::uint32_t place = 0; place < d_config.codes.size(); ++place) {
+            const named_code& code = d_config.codes[place];
+            if (code.bits.empty())
+                continue;
+            std::vector<cfloat> levels(code.bits.size());
+            std::transform(code.bits.begin(), code.bits.end(), levels.begin(),
+                           [](std::uint8_t bit) { return bit != 0 ? 1.0F : -1.0F; });
+            coarse.templates.push_back({code.name, std::move(levels)});
+            d_places.push_back(place);
+            shortest = std::min(shortest, code.bits.size());
+        }
+        // Packets sent back to back are no rivals. Among several codes, a peak may be another's
+        // ghost, and must not hide a packet that overlaps it.
+        const std::size_t apart =
+            d_places.size() > 1 ? std::max<std::size_t>(shortest / 16, 7) : shortest - 1;
+        coarse.separation = apart * d_per_bit;
+        for (psk_channel& channel : d_channels)
+            channel.search_for(coarse, d_options,
+                               static_cast<std::int64_t>(d_plan.longest_bits) * d_per_bit);
+    }
+
+    void measure_peaks()
+    {
+        for (psk_channel& channel : d_channels)
+            for (const template_peak& found : channel.take_peaks())
+                measure(channel, found);
+    }
+
+    /// A Gaussian variable's square passes this about as often as false alarms were asked for.
+    double least_squared_significance(std::size_t bits) const
+    {
+        const double trials = d_config.signal.bit_rate * frequencies_of(d_config, bits);
+        return 1.9 * std::log(trials / d_config.false_alarm_rate);
+    }
+
+    void measure(const psk_channel& channel, const template_peak& found)
+    {
+        code_peak peak;
+        peak.code = d_places[found.index];
+        const named_code& code = d_config.codes[peak.code];
+        const std::size_t bits = code.bits.size();
+        const double squared = channel.squared_significance(found, code.bits);
+        if (!d_config.threshold && !(squared >= least_squared_significance(bits)))
+            return;
+        peak.significance = static_cast<float>(std::sqrt(squared));
+        peak.lag = std::llround(channel.sample_of(found.lag));
+        peak.carrier = found.frequency;
+
+        const replica_fit fit = fit_packet(channel, found, peak, length_of(peak));
+        if (!fit.peaked || fit.score < d_config.threshold.value_or(0))
+            return;
+        peak.fit = d_fitter.summary(fit);
+        peak.carrier += channel.signal().offset - d_config.signal.offset;
+        peak.rd = fit.score;
+        peak.rr = peak.dd = 1;
+        d_ghosts.add(peak);
+    }
+
+    replica_fit fit_packet(const psk_channel& channel, const template_peak& found,
+                           const code_peak& peak, std::int64_t length)
+    {
+        const named_code& code = d_config.codes[peak.code];
+        // Removing lines blunts a clean packet a little, so it is done only where they matter.
+        const bool has_lines = channel.share_of_lines(found.lag, code.bits.size()) > 0.2;
+        const std::int64_t margin =
+            has_lines ? static_cast<std::int64_t>(line_frame() / 2) : 2 * d_plan.slack + 2;
+        const stretch around{peak.lag - margin, peak.lag + length + margin};
+        std::vector<cfloat> x = baseband_of(channel.signal(), {d_samples.data(), d_held}, around);
+        if (has_lines) {
+            if (!d_remover)
+                d_remover.emplace(line_frame());
+            x = (*d_remover)(x);
+        }
+        const double between_steps = 0.5 * d_config.signal.bit_rate / code.bits.size();
+        return d_fitter.measure(peak, code, {x.data(), around}, between_steps);
+    }
+
+    std::unique_ptr<device> d_device;
+    engine_options d_options;
+    cpu_device d_host;
+    engine_info d_info;
+    code_search_config d_config;
+    search_plan d_plan;
+    code_roster d_roster;
+    std::atomic<bool> d_criterion_changed{false};
+    int d_per_bit;
+    packet_fitter d_fitter;
+    dc_remover d_dc;
+    ghost_filter d_ghosts;
+    std::optional<line_remover> d_remover;
+    std::deque<psk_channel> d_channels;
+    std::vector<std::uint32_t> d_places; ///< Each template's code.
+
+    std::uint64_t d_submitted = 0;
+    std::vector<cfloat> d_samples; ///< Without DC.
+    stretch d_held;
+    bool d_drained = false;
+    rival_filter<code_peak> d_rivals;
+    peak_batch d_batch;
+};
+
+} // namespace
+
+bool suits_coherent_search(const code_search_config& config)
+{
+    const auto is_recorded = [](const named_code& code) { return !code.waveform.empty(); };
+    // Further off than this, a mean over a bit loses a decibel.
+    const bool narrow = max_offset_of(config) <= config.signal.bit_rate / 4;
+    const double trials = frequencies_of(config, longest_bits(config)) *
+                          static_cast<double>(std::max<std::size_t>(config.codes.size(), 1));
+    return config.signal.modulation == keying::psk && narrow && trials <= most_trials &&
+           std::none_of(config.codes.begin(), config.codes.end(), is_recorded);
+}
+
+std::unique_ptr<peak_engine> make_psk_search(const code_search_config& config,
+                                             const engine_options& options,
+                                             const std::string& owner)
+{
+    return std::make_unique<psk_search>(config, options, owner);
+}
+
+} // namespace gr::gpudsp

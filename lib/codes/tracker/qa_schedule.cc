@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// The schedule against simulated tags, with tasks that cost what the test says.
+#include "codes/tracker/schedule.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <random>
+
+namespace gr::gpudsp {
+namespace {
+
+constexpr double rate = 1e6;
+constexpr std::int64_t window = 100'000, margin = 2000, ring_size = 10'000'000;
+
+/// Times are in seconds.
+struct sender {
+    double first, period;
+    double given_period = 0;
+    double ppm = 0;
+    std::function<bool(std::int64_t packet)> audible = [](std::int64_t) { return true; };
+
+    std::vector<std::int64_t> packets_in(const stretch& lags) const
+    {
+        const double step = period * (1 + ppm * 1e-6) * rate;
+        std::vector<std::int64_t> found;
+        for (auto k = std::max<std::int64_t>(std::floor((lags.begin - first * rate) / step), 0);
+             first * rate + k * step < lags.end; ++k)
+            if (const std::int64_t lag = std::llround(first * rate + k * step);
+                lags.holds(lag) && audible(k))
+                found.push_back(lag);
+        return found;
+    }
+};
+
+/// A radio whose samples arrive in real time, while tasks use that time up.
+struct station {
+    explicit station(std::vector<sender> given, double timeout = 30)
+        : senders(std::move(given)), plan({rate, 0, window, margin, timeout * rate, 8, 4}),
+          heard(senders.size())
+    {
+        for (std::uint32_t code = 0; code < senders.size(); ++code)
+            plan.add(code, senders[code].given_period);
+    }
+
+    ring_state ring() const
+    {
+        const std::int64_t end = std::llround(now * rate);
+        return {{may_skip ? std::max<std::int64_t>(end - ring_size, 0) : 0, end}, false, may_skip};
+    }
+
+    tracker_status run_until(double end)
+    {
+        while (now < end) {
+            plan.catch_up(ring());
+            if (plan.has_task(ring()))
+                serve(plan.next(ring()));
+            else
+                now += 0.01;
+        }
+        return plan.take_status(ring());
+    }
+
+    void serve(const tracker_task& task)
+    {
+        std::vector<code_peak> peaks;
+        const auto examine = [&](std::uint32_t code, const stretch& lags) {
+            EXPECT_GE(lags.begin, ring().lags.begin);
+            EXPECT_LE(lags.end, ring().lags.end);
+            for (const std::int64_t lag : senders[code].packets_in(lags))
+                peaks.push_back({lag, code});
+        };
+        for (const std::uint32_t code : task.codes)
+            examine(code, task.lags);
+        for (const look& one : task.looks)
+            examine(one.code, {one.centre - margin, one.centre + margin});
+        EXPECT_TRUE(std::is_sorted(task.looks.begin(), task.looks.end()));
+
+        const double seconds = task.codes.size() * search_cost + task.looks.size() * look_cost;
+        plan.finish(task, peaks, seconds);
+        for (const code_peak& peak : peaks)
+            heard[peak.code].push_back(peak.lag);
+        (task.looks.empty() ? searching : tracking) += seconds;
+        looks += task.looks.size();
+        now += seconds;
+    }
+
+    std::optional<tag_clock> clock_of(std::uint32_t wanted) const
+    {
+        std::optional<tag_clock> found;
+        plan.for_each_tracked([&](std::uint32_t code, const tag_clock& clock) {
+            if (code == wanted)
+                found = clock;
+        });
+        return found;
+    }
+
+    std::vector<sender> senders;
+    schedule plan;
+    std::vector<std::vector<std::int64_t>> heard;
+    bool may_skip = true;
+    double search_cost = 1e-4, look_cost = 1e-4; ///< Seconds for a code and for a look.
+    double now = 0, searching = 0, tracking = 0;
+    std::size_t looks = 0;
+};
+
+/// `present` tags that send each second, then `absent` ones.
+std::vector<sender> crowd(int present, int absent, double period = 1)
+{
+    std::mt19937 random(1);
+    std::uniform_real_distribution<double> phase(0.01, period);
+    std::vector<sender> senders;
+    for (int i = 0; i < present + absent; ++i)
+        senders.push_back({i < present ? phase(random) : 1e6, period, period});
+    return senders;
+}
+
+TEST(schedule, learns_each_period_and_drift_and_hears_every_packet)
+{
+    station site({{0.3, 1, 0, 20}, {0.6, 2, 0, -35}, {3.1, 4, 0, 100}, {7.7, 8, 0, -200}});
+    const tracker_status status = site.run_until(200);
+    EXPECT_EQ(status.tracked, 4U);
+    EXPECT_EQ(status.misses + status.timeouts + status.searching, 0U);
+    for (std::uint32_t code = 0; code < 4; ++code) {
+        const sender& tag = site.senders[code];
+        EXPECT_EQ(site.heard[code], tag.packets_in({0, 200'000'000 - 12'000}));
+        EXPECT_EQ(site.clock_of(code)->period(), tag.period);
+        EXPECT_NEAR(site.clock_of(code)->drift() * 1e6, tag.ppm, 0.5);
+    }
+    EXPECT_LT(site.looks, 1.2 * status.detections);
+}
+
+TEST(schedule, the_learnt_drift_bridges_a_silence_that_would_pass_the_margin)
+{
+    // 20 s at 500 ppm are five margins.
+    station site({{0.5, 1, 1, 500, [](std::int64_t k) { return k < 5 || k >= 25; }}});
+    const tracker_status status = site.run_until(30);
+    EXPECT_EQ(status.misses, 20U);
+    EXPECT_EQ(status.skipped + status.timeouts, 0U);
+    EXPECT_EQ(status.detections, 10U);
+}
+
+TEST(schedule, a_period_that_lost_packets_made_too_long_is_corrected)
+{
+    station site({{0.5, 1, 0, 0, [](std::int64_t k) { return k % 4 == 0 || k > 20; }}});
+    site.run_until(20);
+    EXPECT_EQ(site.clock_of(0)->period(), 4);
+    site.run_until(60);
+    EXPECT_EQ(site.clock_of(0)->period(), 1);
+    EXPECT_EQ(site.run_until(70).detections, 10U);
+}
+
+TEST(schedule, a_silent_tag_times_out_and_is_found_again_at_another_phase)
+{
+    station site({{0.5, 2, 0, 0, [](std::int64_t k) { return k < 5; }}}, 9);
+    tracker_status status = site.run_until(16);
+    EXPECT_EQ(std::tuple(status.tracked, status.misses, status.timeouts), std::tuple(1U, 3U, 0U));
+    status = site.run_until(17);
+    EXPECT_EQ(std::tuple(status.searching, status.misses, status.timeouts), std::tuple(1U, 1U, 1U));
+    site.senders[0] = {17.25, 2};
+    status = site.run_until(24);
+    EXPECT_EQ(std::tuple(status.tracked, status.detections), std::tuple(1U, 4U));
+}
+
+TEST(schedule, a_false_alarm_keeps_a_tag_from_the_search_for_two_periods_only)
+{
+    station site({{0.5, 1, 1, 0, [](std::int64_t k) { return k == 0; }}});
+    EXPECT_EQ(site.run_until(2.6).searching, 1U);
+}
+
+TEST(schedule, under_load_each_queue_gets_half_of_the_time)
+{
+    station site(crowd(100, 400));
+    site.run_until(5);
+    // Tracking would take 1.5 times the time there is, and searching 4 times.
+    site.look_cost = 0.015;
+    site.search_cost = 0.001;
+    site.run_until(20);
+    site.searching = site.tracking = 0;
+    const tracker_status status = site.run_until(30);
+    EXPECT_NEAR(site.searching, 5, 0.1);
+    EXPECT_NEAR(site.tracking, 5, 0.1);
+    EXPECT_NEAR(status.search_coverage, 1.0 / 8, 0.02);
+    EXPECT_NEAR(status.detections, 1000.0 / 3, 10);
+    // The predictions that left the ring were advanced, and are still right.
+    EXPECT_EQ(status.misses, status.skipped);
+    EXPECT_GT(status.skipped, 600U);
+    site.look_cost = site.search_cost = 1e-5;
+    site.run_until(32);
+    EXPECT_EQ(site.run_until(42).detections, 1000U);
+}
+
+TEST(schedule, an_idle_queue_gives_its_share_away)
+{
+    station busy_search(crowd(10, 400));
+    busy_search.run_until(2);
+    busy_search.search_cost = busy_search.look_cost = 0.001;
+    busy_search.searching = 0;
+    tracker_status status = busy_search.run_until(102);
+    EXPECT_NEAR(busy_search.searching, 99, 0.2);
+    EXPECT_NEAR(status.detections, 1000, 1);
+    EXPECT_NEAR(status.search_coverage, 0.99 / 4, 0.01);
+
+    station busy_tracking(crowd(100, 1));
+    busy_tracking.run_until(2);
+    busy_tracking.look_cost = 0.009;
+    status = busy_tracking.run_until(102);
+    EXPECT_NEAR(status.detections, 10000, 10);
+    EXPECT_EQ(status.misses, 0U);
+    EXPECT_NEAR(status.search_coverage, 1, 0.01);
+}
+
+TEST(schedule, a_search_that_covers_little_still_finds_every_tag_in_the_end)
+{
+    // Jumps to the newest sample would come every 12 s, and show each tag the same 2 s of its 4.
+    station site(crowd(60, 600, 4));
+    site.search_cost = 0.001;
+    site.look_cost = 0;
+    EXPECT_EQ(site.run_until(200).tracked, 60U);
+}
+
+TEST(schedule, a_file_has_every_packet_heard_once_at_any_load)
+{
+    std::vector<sender> senders = crowd(30, 30, 2);
+    for (std::size_t i = 0; i < senders.size(); ++i) {
+        senders[i].given_period = 0;
+        senders[i].audible = [i](std::int64_t k) { return k < 5 || k > 5 + static_cast<int>(i); };
+    }
+    station site(senders, 9);
+    site.may_skip = false;
+    site.search_cost = site.look_cost = 0.01;
+    while (site.plan.oldest_lag() < 100 * rate)
+        EXPECT_EQ(site.run_until(site.now + 1).search_coverage, 1);
+    for (std::uint32_t code = 0; code < 30; ++code) {
+        std::vector<std::int64_t>& heard = site.heard[code];
+        heard.erase(std::lower_bound(heard.begin(), heard.end(), 100 * rate), heard.end());
+        EXPECT_EQ(heard, senders[code].packets_in({0, 100'000'000})) << code;
+    }
+}
+
+TEST(schedule, after_a_gap_one_miss_ends_a_track_unless_another_tag_has_been_heard)
+{
+    const auto mute_at_5 = [](std::int64_t k) { return k != 5; };
+    for (const auto& [first, timeouts] : {std::pair{0.2, 1U}, {0.8, 0U}}) {
+        station site({{first, 1, 1, 0, mute_at_5}, {0.5, 1, 1}});
+        site.run_until(5);
+        site.plan.restart();
+        site.plan.resume(0);
+        EXPECT_EQ(site.run_until(10).timeouts, timeouts);
+        EXPECT_EQ(site.clock_of(0)->period(), 1);
+    }
+}
+
+TEST(schedule, a_removed_tag_leaves_either_queue)
+{
+    station site(crowd(2, 2));
+    site.run_until(3);
+    site.plan.remove(0);
+    site.plan.remove(3);
+    const tracker_status status = site.run_until(6);
+    EXPECT_EQ(std::tuple(status.tracked, status.searching, status.detections),
+              std::tuple(1U, 1U, 3U));
+}
+
+} // namespace
+} // namespace gr::gpudsp

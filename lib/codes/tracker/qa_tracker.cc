@@ -1,0 +1,339 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "codes/tracker/tracker.h"
+
+#include "codes/qa_fsk.h"
+#include "codes/tracker/tracker_tasks.h"
+
+namespace gr::gpudsp {
+namespace {
+
+GPUDSP_ON_EACH_BACKEND(tracker_on_each_backend);
+
+constexpr double rate = 32e3;
+
+struct packet {
+    std::uint32_t code;
+    double start;
+
+    bool operator<(const packet& other) const { return start < other.start; }
+};
+
+/// Tags whose packets last 32 ms, at a rate low enough for whole seconds to be cheap.
+struct habitat {
+    habitat(std::size_t tags, double seconds, sample_format format = sample_format::ci16)
+        : x(qa::noise(static_cast<std::size_t>(seconds * rate), 1, 0.05))
+    {
+        config.search = {qa::random_codes(std::vector<std::size_t>(tags, 256)),
+                         {rate, 8e3, 3e3, 0, format},
+                         1e-6,
+                         {}};
+        config.source = tracker_source::file;
+        config.ring_seconds = 1;
+    }
+
+    /// Times are in seconds.
+    void send(std::uint32_t code, double first, double period, double until = 1e9,
+              double offset = 0)
+    {
+        fsk_signal signal = config.search.signal;
+        signal.offset = offset;
+        for (int k = 0; first + k * period < std::min(until, x.size() / rate - 0.032); ++k) {
+            sent.push_back({code, (first + k * period) * rate});
+            qa::add_packet(x, signal, config.search.codes[code].bits, sent.back().start, 0.15);
+        }
+        std::sort(sent.begin(), sent.end());
+    }
+
+    qa::stored_signal stored() const { return qa::store(x, config.search.signal.format); }
+
+    tracker_config config;
+    std::vector<qa::cdouble> x;
+    std::vector<packet> sent;
+};
+
+/// Keeps a tracker's peaks, and adds up its statuses.
+struct listener {
+    void operator()(const peak_batch& batch)
+    {
+        peaks.insert(peaks.end(), batch.peaks.begin(), batch.peaks.end());
+        for (const tracker_status& status : job.take_statuses()) {
+            total = {status.sample,
+                     status.searching,
+                     status.tracked,
+                     std::min(total.search_coverage, status.search_coverage),
+                     total.detections + status.detections,
+                     total.misses + status.misses,
+                     total.skipped + status.skipped,
+                     total.timeouts + status.timeouts};
+            ++statuses;
+        }
+    }
+
+    void expect(const std::vector<packet>& sent) const
+    {
+        ASSERT_EQ(peaks.size(), sent.size());
+        for (std::size_t i = 0; i < sent.size(); ++i) {
+            EXPECT_EQ(peaks[i].code, sent[i].code);
+            EXPECT_NEAR(peaks[i].lag, sent[i].start, 1);
+        }
+    }
+
+    tracker_engine& job;
+    std::vector<code_peak> peaks{};
+    tracker_status total{};
+    int statuses = 0;
+};
+
+samples part(const qa::stored_signal& signal, double from, double to)
+{
+    samples all = signal.view();
+    all.count = static_cast<std::size_t>(to * rate);
+    return all.after(static_cast<std::size_t>(from * rate),
+                     signal.bytes.size() / signal.values.size());
+}
+
+TEST_P(tracker_on_each_backend, a_file_gives_the_peaks_of_the_plain_search_however_it_is_cut)
+{
+    habitat site(4, 9);
+    site.send(0, 0, 1.0001);
+    site.send(1, 0.51, 1.9998);
+    site.send(3, 0.9679, 4);
+    const qa::stored_signal x = site.stored();
+    const auto plain = qa::peaks_of(*make_fsk_search(site.config.search, options()), x.view());
+    const auto job = make_tag_tracker(site.config, options(2));
+    for (const unsigned cut_seed : {0U, 1U}) {
+        listener heard{*job};
+        qa::run(*job, x.view(), heard, cut_seed);
+        heard.expect(site.sent);
+        ASSERT_EQ(heard.peaks.size(), plain.size());
+        for (std::size_t i = 0; i < plain.size(); ++i) {
+            EXPECT_EQ(heard.peaks[i].lag, plain[i].lag);
+            EXPECT_NEAR(heard.peaks[i].rd_after / plain[i].rd_after, 1, 1e-4);
+            EXPECT_NEAR(heard.peaks[i].ru / plain[i].ru, 1, 1e-4);
+        }
+        EXPECT_EQ(heard.total.detections, plain.size());
+        EXPECT_EQ(heard.total.sample, 9 * rate);
+        EXPECT_EQ(heard.total.misses, 0U);
+        EXPECT_EQ(heard.statuses, 9);
+    }
+    std::map<std::string, tracked_tag> tags;
+    for (const tracked_tag& tag : job->tracked())
+        tags[tag.code] = tag;
+    EXPECT_EQ(tags.size(), 3U);
+    EXPECT_EQ(std::tuple(tags["code0"].period, tags["code1"].period, tags["code3"].period),
+              std::tuple(1, 2, 4));
+    EXPECT_NEAR(tags["code0"].drift, 100, 5);
+    EXPECT_NEAR(tags["code1"].drift, -100, 5);
+}
+
+TEST_P(tracker_on_each_backend, tags_on_two_carriers_are_tracked_and_refined_coherently)
+{
+    habitat site(3, 1.5, sample_format::cf32);
+    site.config.search.signal.offset = -8e3;
+    site.config.search.other_offsets = {8e3};
+    site.config.search.refine = refinement::coherent;
+    site.config.search.max_offset = 100;
+    site.config.period = 0.25;
+    site.config.periods = {{"code2", 0.3}};
+    site.send(0, 0.01003, 0.25, 9, -8e3 + 20);
+    site.send(1, 0.06001, 0.25, 9, 8e3 - 30);
+    site.send(2, 0.12, 0.3, 9, 8e3);
+    const auto job = make_tag_tracker(site.config, options());
+    listener heard{*job};
+    qa::run(*job, site.stored().view(), heard);
+    heard.expect(site.sent);
+    for (std::size_t i = 0; i < heard.peaks.size(); ++i) {
+        const code_peak& peak = heard.peaks[i];
+        EXPECT_EQ(peak.carrier, peak.code == 0 ? 0 : 16e3);
+        if (peak.code == 0) { // The others collide.
+            ASSERT_TRUE(peak.fit.valid);
+            EXPECT_NEAR(peak.lag + peak.fit.delay, site.sent[i].start, 0.1);
+            EXPECT_NEAR(peak.fit.frequency, 20, 2);
+        }
+    }
+}
+
+TEST_P(tracker_on_each_backend, tracks_go_on_across_a_gap_of_known_length)
+{
+    habitat site(1, 4);
+    site.config.period = 0.5;
+    site.send(0, 0.2, 0.5);
+    const qa::stored_signal x = site.stored();
+    const auto job = make_tag_tracker(site.config, options());
+    qa::run(*job, part(x, 0, 1), listener{*job});
+    job->resume(2 * rate);
+    listener heard{*job};
+    qa::run(*job, part(x, 2, 4), heard);
+    heard.expect({{0, 0.2 * rate}, {0, 0.7 * rate}, {0, 1.2 * rate}, {0, 1.7 * rate}});
+    EXPECT_EQ(heard.total.skipped, 2U);
+}
+
+TEST_P(tracker_on_each_backend, tags_are_added_and_removed_as_it_runs)
+{
+    habitat site(3, 6);
+    site.config.period = 0.5;
+    site.send(0, 0.1, 0.5);
+    site.send(1, 0.2, 0.5, 2);
+    site.send(2, 3.3, 0.25);
+    const std::vector<packet> wanted = site.sent;
+    site.send(1, 3.2, 0.5);
+    const named_code late = site.config.search.codes.back();
+    site.config.search.codes.pop_back();
+    const qa::stored_signal x = site.stored();
+    const auto job = make_tag_tracker(site.config, options());
+    listener heard{*job};
+    feed(*job, part(x, 0, 3), heard);
+    while (job->busy()) {
+        job->wait();
+        if (const peak_batch* batch = job->collect())
+            heard(*batch);
+    }
+    job->add_tag(late, 0.25);
+    job->remove_code("code1");
+    qa::run(*job, part(x, 3, 6), heard);
+    heard.expect(wanted);
+    EXPECT_EQ(job->tracking_config().periods, (std::map<std::string, double>{{"code2", 0.25}}));
+}
+
+TEST_P(tracker_on_each_backend, a_dc_offset_changes_no_search_look_or_fit)
+{
+    habitat site(2, 3);
+    site.config.search.signal.offset = 3e3;
+    site.config.search.refine = refinement::coherent;
+    site.config.period = 0.25;
+    site.send(0, 0.01, 0.25, 9, 3e3);
+    site.send(1, 1.13, 0.25, 9, 3e3);
+    const auto job = make_tag_tracker(site.config, options());
+    const auto clean = qa::peaks_of(*job, site.stored().view());
+    for (qa::cdouble& value : site.x)
+        value += qa::cdouble(0.3, -0.2);
+    for (const unsigned cut_seed : {0U, 1U}) {
+        listener heard{*job};
+        qa::run(*job, site.stored().view(), heard, cut_seed);
+        heard.expect(site.sent);
+        ASSERT_EQ(heard.peaks.size(), clean.size());
+        for (std::size_t i = 0; i < clean.size(); ++i) {
+            EXPECT_NEAR(heard.peaks[i].rd / clean[i].rd, 1, 0.01);
+            EXPECT_NEAR(heard.peaks[i].fit.snr / clean[i].fit.snr, 1, 0.02);
+        }
+    }
+}
+
+TEST_P(tracker_on_each_backend, similar_codes_are_neither_reported_nor_tracked_for_each_other)
+{
+    // On the CPU, code 35 is searched for in a later task than its lookalikes.
+    habitat site(36, 6);
+    std::vector<named_code>& codes = site.config.search.codes;
+    std::copy_n(codes[35].bits.begin(), 192, codes[0].bits.begin());
+    std::copy_n(codes[35].bits.begin(), 192, codes[1].bits.begin() + 64);
+    std::copy_n(codes[35].bits.begin() + 64, 192, codes[34].bits.begin());
+    site.config.period = 0.5;
+    site.send(35, 0.1, 0.5);
+    site.send(0, 2.3, 0.5);
+    site.send(1, 3.12, 0.5); // It overlaps code 35.
+    for (const tracker_source source : {tracker_source::file, tracker_source::radio}) {
+        site.config.source = source;
+        site.config.ring_seconds = 10;
+        const auto job = make_tag_tracker(site.config, options(), [] { return 0.0; });
+        listener heard{*job};
+        qa::run(*job, site.stored().view(), heard);
+        std::sort(heard.peaks.begin(), heard.peaks.end(),
+                  [](const code_peak& a, const code_peak& b) { return a.lag < b.lag; });
+        heard.expect(site.sent);
+        EXPECT_EQ(heard.total.detections, site.sent.size());
+        EXPECT_EQ(heard.total.tracked, 3U);
+        EXPECT_EQ(heard.total.misses, 0U);
+    }
+}
+
+TEST_P(tracker_on_each_backend, a_task_beyond_the_plan_s_room_is_refused)
+{
+    habitat site(1, 1);
+    site.send(0, 0.25, 1);
+    const auto on = device::open(options(), "test");
+    const tracker_plan plan = plan_tracker(site.config, *on, 1);
+    const code_book book(*on, site.config.search, plan.search);
+    sample_ring ring(*on, 4, plan.ring_capacity);
+    ring.append(site.stored().bytes.data(), rate);
+    tracker_dc dc(plan.dc, sample_format::ci16, ring.capacity());
+    dc.follow(ring, true);
+    ghost_filter ghosts(book.config(), plan.search.longest, ghost_filter::correlated::d);
+    tracker_tasks tasks(*on, plan, book, dc, 1);
+    const auto run = [&](const tracker_task& task) { return tasks.run(task, ring, 6, ghosts); };
+
+    std::vector<look> looks(plan.looks.geometry.bank.windows, {8000, 0});
+    EXPECT_EQ(run({looks, {}, {}}).size(), 1U);
+    looks.push_back(looks.back());
+    EXPECT_THROW(run({looks, {}, {}}), std::logic_error);
+    for (const std::int64_t beyond : {33000, 1000000})
+        EXPECT_THROW(run({{}, {beyond, beyond + plan.search_lags()}, {0}}), std::logic_error);
+}
+
+/// Offers samples as a radio does, by a clock that each reading moves on by `cost`.
+tracker_status run_live(habitat& site, double cost, double speed = 1)
+{
+    double now = 0, step = 0;
+    const auto job = make_tag_tracker(site.config, {"cpu"}, [&] { return now += step; });
+    const qa::stored_signal x = site.stored();
+    listener heard{*job};
+    for (samples rest = x.view(); rest.count > 0;) {
+        samples arrived = rest;
+        arrived.count = std::min(rest.count, static_cast<std::size_t>(now * speed * rate) +
+                                                 rest.count - x.values.size());
+        step = 0;
+        const std::size_t taken = job->submit(arrived);
+        if (site.config.source == tracker_source::radio) {
+            EXPECT_EQ(taken, arrived.count);
+        }
+        rest = rest.after(taken, 4);
+        now += 0.01;
+        step = cost / 2;
+        job->wait();
+        if (const peak_batch* batch = job->collect())
+            heard(*batch);
+    }
+    finish(*job, heard);
+    return heard.total;
+}
+
+TEST(tracker, a_radio_never_waits_and_a_file_loses_nothing)
+{
+    habitat site(2, 20);
+    site.config.period = 0.25;
+    site.send(0, 0.1, 0.25);
+    for (const tracker_source source : {tracker_source::radio, tracker_source::automatic}) {
+        site.config.source = source;
+        const tracker_status idle = run_live(site, 0);
+        EXPECT_EQ(idle.detections, 80U);
+        EXPECT_GT(idle.search_coverage, 0.95);
+        const tracker_status loaded = run_live(site, 0.4);
+        EXPECT_GT(loaded.skipped, 30U);
+        EXPECT_GT(loaded.detections, 15U);
+        EXPECT_EQ(loaded.detections + loaded.skipped, 80U);
+        EXPECT_LT(loaded.search_coverage, 0.5);
+    }
+    site.config.ring_seconds = 10;
+    EXPECT_EQ(run_live(site, 0.4, 100).detections, 80U);
+}
+
+TEST(tracker, wrong_arguments_are_refused_by_name)
+{
+    const auto refusal = [](auto change) {
+        tracker_config config = habitat(1, 0).config;
+        change(config);
+        return qa::refusal([&] { make_tag_tracker(config, {"cpu"}); });
+    };
+    EXPECT_EQ(refusal([](auto& c) { c.period = -1; }),
+              "tag_tracker: period is -1, but must be from 0.008 to 3600 s, or 0 to learn it");
+    EXPECT_EQ(refusal([](auto& c) { c.periods["owl"] = 1; }),
+              "tag_tracker: a name in periods is \"owl\", but must be that of a code");
+    EXPECT_EQ(refusal([](auto& c) { c.timeout = NAN; }).find("tag_tracker: timeout is"), 0U);
+    EXPECT_EQ(refusal([](auto& c) { c.margin = 1; }).find("tag_tracker: margin is"), 0U);
+    EXPECT_EQ(refusal([](auto& c) {
+                  c.search.signal = {4e9, 1e9, 4e8}, c.ring_seconds = 3600, c.margin = 0;
+              }).find("tag_tracker: ring_seconds is"),
+              0U);
+}
+
+} // namespace
+} // namespace gr::gpudsp

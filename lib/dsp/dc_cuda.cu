@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "dsp/dc_logic.h"
+
+#include "core/cuda_device.cuh"
+
+namespace gr::gpudsp {
+
+namespace {
+
+constexpr unsigned threads = 128;
+
+struct whole_warp {
+    static constexpr int size = 32;
+    __device__ static int rank() { return static_cast<int>(threadIdx.x % size); }
+
+    __device__ static double sum(double value)
+    {
+        for (int distance = size / 2; distance > 0; distance /= 2)
+            value += __shfl_xor_sync(~0U, value, distance);
+        return value;
+    }
+
+    __device__ static double least(double value)
+    {
+        for (int distance = size / 2; distance > 0; distance /= 2)
+            value = fmin(value, __shfl_xor_sync(~0U, value, distance));
+        return value;
+    }
+};
+
+__device__ std::int64_t block_of_warp(const dc_task& task)
+{
+    return task.wanted.begin + (blockIdx.x * threads + threadIdx.x) / whole_warp::size;
+}
+
+/// A warp owns a block of samples, and a lane a cell at a time. Reading the samples bounds it.
+template <class Stored>
+__global__ void __launch_bounds__(threads) measure_blocks(dc_task task)
+{
+    const std::int64_t block = block_of_warp(task);
+    if (block >= task.wanted.end)
+        return;
+    const dc_block measured = measure_block<whole_warp, Stored>(task, block);
+    if (whole_warp::rank() == 0)
+        task.blocks[block & task.mask] = measured;
+}
+
+/// A warp owns a block's offset, and a lane two of its voters. Latency bounds it.
+__global__ void __launch_bounds__(threads) estimate_offsets(dc_task task)
+{
+    const std::int64_t block = block_of_warp(task);
+    if (block >= task.wanted.end)
+        return;
+    const point offset = dc_vote<whole_warp>(task, block).offset();
+    if (whole_warp::rank() == 0)
+        task.offsets[block & task.mask] = offset;
+}
+
+class cuda_dc final : public dc_kernels
+{
+public:
+    explicit cuda_dc(cuda_device& gpu) : d_gpu(gpu) {}
+
+    void measure(const dc_task& task) override
+    {
+        with_stored_type(task.input.format, [&](auto type) {
+            d_gpu.launch(measure_blocks<decltype(type)>, shape_for(task), task);
+        });
+    }
+
+    void estimate(const dc_task& task) override
+    {
+        d_gpu.launch(estimate_offsets, shape_for(task), task);
+    }
+
+private:
+    static launch_shape shape_for(const dc_task& task)
+    {
+        return {blocks_for(task.wanted.size(), threads / whole_warp::size), threads};
+    }
+
+    cuda_device& d_gpu;
+};
+
+} // namespace
+
+std::unique_ptr<dc_kernels> dc_kernels::make(cuda_device& gpu)
+{
+    return std::make_unique<cuda_dc>(gpu);
+}
+
+} // namespace gr::gpudsp

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "dsp/dc_estimator.h"
+
+#include <stdexcept>
+
+namespace gr::gpudsp {
+
+int dc_shift_for(std::int64_t samples)
+{
+    int shift = dc_plan::least_shift;
+    while (std::int64_t{1} << shift < samples)
+        ++shift;
+    return shift;
+}
+
+dc_plan plan_dc(const fsk_signal& signal, const std::vector<double>& carriers)
+{
+    constexpr std::int64_t fewest_cells = 40, most_cells = 64;
+    const auto has_tone_at_0_hz = [&](double carrier) {
+        return std::abs(std::abs(signal.offset + carrier) - signal.deviation) <
+               std::min(signal.deviation, signal.bit_rate) / 2;
+    };
+    const auto is_at_0_hz = [&](double carrier) {
+        return std::abs(signal.offset + carrier) < signal.bit_rate / 2;
+    };
+    dc_plan plan{};
+    plan.cell = static_cast<int>(std::lround(signal.samples_per_bit()));
+    plan.shift = dc_shift_for(fewest_cells * plan.cell);
+    plan.keyed = is_complex(signal.format) &&
+                 std::any_of(carriers.begin(), carriers.end(), has_tone_at_0_hz);
+    if (plan.keyed) {
+        // The other tone turns by twice this angle in a cell, so some of it stays in the mean.
+        const double angle = 2 * pi * signal.deviation / signal.bit_rate;
+        plan.idle = {idle_carrier::sign::vanishes,
+                     std::pow(std::abs(std::sin(angle)) / angle + 0.15, 2)};
+    } else if (is_complex(signal.format) && signal.modulation != keying::fsk &&
+               std::any_of(carriers.begin(), carriers.end(), is_at_0_hz)) {
+        plan.idle = {idle_carrier::sign::reverses};
+    }
+    const bool may_idle = plan.idle.shown != idle_carrier::sign::none;
+    plan.ahead = may_idle ? 3 : 0;
+    // A short packet must not fall between the cells.
+    const std::int64_t cells = plan.block() / plan.cell;
+    plan.cells = static_cast<int>(may_idle ? cells : std::min(cells, most_cells));
+    return plan;
+}
+
+dc_estimator::dc_estimator(device& on, const dc_plan& plan, std::int64_t kept)
+    : d_plan(plan), d_kernels(make_for_backend<dc_kernels>(on)),
+      d_offsets(on.allocate<point>(
+          next_power_of_two(kept / plan.block() + dc_plan::memory + dc_plan::opening))),
+      d_blocks(on.allocate<dc_block>(d_offsets.size()))
+{
+    on.zero(d_offsets.data(), d_offsets.bytes(), lane::compute);
+}
+
+dc_task dc_estimator::task_for(const stretch& wanted, const stream_view& input) const
+{
+    if (wanted.size() + dc_plan::memory > mask())
+        throw std::logic_error("gpudsp: a step outgrew the ring of DC offsets");
+    return {d_plan, input, wanted, d_measured, mask(), d_blocks.data(), d_offsets.data()};
+}
+
+std::int64_t dc_estimator::knowable(std::int64_t samples) const
+{
+    if (samples < opening())
+        return 0;
+    const std::int64_t block = d_plan.block();
+    return d_plan.ahead > 0 ? (samples / block - d_plan.ahead + 1) * block : samples;
+}
+
+void dc_estimator::advance(const stream_view& input, std::int64_t end)
+{
+    end = std::min(end, input.held.end);
+    const std::int64_t block = d_plan.block();
+    const std::int64_t seen =
+        d_plan.ahead > 0 ? (ceil_div(end, block) + d_plan.ahead - 1) * block : end;
+    measure(input, std::max(seen, opening()));
+    estimate(end);
+}
+
+void dc_estimator::measure(const stream_view& input, std::int64_t end)
+{
+    // The stream's last packet may lie in a block that is cut short.
+    const bool takes_part = d_plan.ahead > 0 && end > input.held.end;
+    const std::int64_t unread = d_plan.block() - (takes_part ? 1 : d_plan.measured());
+    const stretch wanted{d_measured, (std::min(end, input.held.end) + unread) / d_plan.block()};
+    if (wanted.size() <= 0)
+        return;
+    if (input.held.begin > next_input())
+        throw std::logic_error("gpudsp: samples were dropped before their DC offset was measured");
+    d_kernels->measure(task_for(wanted, input));
+    d_measured = wanted.end;
+}
+
+void dc_estimator::estimate(std::int64_t end)
+{
+    const stretch wanted{d_estimated, ceil_div(end, d_plan.block())};
+    if (wanted.size() <= 0)
+        return;
+    d_kernels->estimate(task_for(wanted));
+    d_estimated = wanted.end;
+}
+
+dc_remover::dc_remover(const fsk_signal& signal)
+    : d_format(signal.format), d_estimator(d_host, plan_dc(signal), most_at_once)
+{
+}
+
+void dc_remover::push(const void* samples, std::size_t count, bool last, std::vector<cfloat>& out)
+{
+    const std::size_t known = d_waiting.size();
+    d_waiting.resize(known + count);
+    decode(d_format, samples, count, d_waiting.data() + known);
+    const stretch held{d_done, d_done + static_cast<std::int64_t>(d_waiting.size())};
+    const std::int64_t known_end = d_estimator.knowable(held.end);
+    // A block must stay as it came until it has been measured.
+    const std::int64_t ready = last ? held.end : known_end - known_end % d_estimator.plan().block();
+    while (d_done < ready) {
+        const stretch part{d_done, std::min(d_done + most_at_once, ready)};
+        d_estimator.advance({d_waiting.data(), sample_format::cf32, held}, part.end);
+        d_estimator.view().subtract(part, &d_waiting[part.begin - held.begin]);
+        d_done = part.end;
+    }
+    const auto finished = d_waiting.begin() + (ready - held.begin);
+    out.insert(out.end(), d_waiting.begin(), finished);
+    d_waiting.erase(d_waiting.begin(), finished);
+}
+
+void dc_remover::reset()
+{
+    d_estimator.reset();
+    d_waiting.clear();
+    d_done = 0;
+}
+
+} // namespace gr::gpudsp

@@ -1,4 +1,0 @@
-gpudsp_engine_sources(
-    beacon_clocks.cc geodesy.cc least_squares.cc locator.cc multilateration.cc transmissions.cc
-    sample_ring.cc schedule.cc tag_clock.cc tracker.cc tracker_dc.cc tracker_plan.cc
-    tracker_tasks.cc qa_schedule.cc qa_tracker.cc)
