@@ -6,20 +6,26 @@ Blocks go into flowgraphs; functions take arrays. Each takes `backend`: auto, cp
 
 from ._engines import backends, fft_providers
 from ._engines import version as __version__
-from .baseband import batched_inverse, batched_matmul, mimo_detect, ofdm_demodulate, ofdm_modulate
-from .cells import find_cells
-from .codes import read_codes
-from .cycles import find_cycles
-from .cyclo import alpha_profile
-from .engine_cache import clear_cache
-from .filters import filtered
-from .fsk import Template, cut_template, find_fsk_packets
-from .latency import LteFrontEnd, low_latency, set_fft_provider
-from .modulations import classify
-from .sites import read_site
-from .spectrum import averaged_spectrum, cross_spectrum, spectral_kurtosis
-from .templates import correlate_templates, find_templates
-from .whole_numbers import taking_whole_floats
+from .functions.baseband import (
+    batched_inverse,
+    batched_matmul,
+    mimo_detect,
+    ofdm_demodulate,
+    ofdm_modulate,
+)
+from .functions.cells import find_cells
+from .functions.cycles import find_cycles
+from .functions.cyclo import alpha_profile
+from .functions.engine_cache import clear_cache
+from .functions.filters import filtered
+from .functions.fsk import Template, cut_template, find_fsk_packets
+from .functions.latency import LteFrontEnd, low_latency, set_fft_provider
+from .functions.modulations import classify
+from .functions.spectrum import averaged_spectrum, cross_spectrum, spectral_kurtosis
+from .functions.templates import correlate_templates, find_templates
+from .functions.whole_numbers import taking_whole_floats
+from .text.codes import read_codes
+from .text.sites import read_site
 
 # Built without GNU Radio, this is the top-level package gpudsp, with the functions only.
 if __name__ != "gpudsp":

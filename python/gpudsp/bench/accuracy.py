@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ..fsk import Detection, find_fsk_packets
+from ..functions.fsk import Detection, find_fsk_packets
 from ..samples import Array
-from ..scene import add_fsk_packet, fsk_packet
+from ..sim.scene import add_fsk_packet, fsk_packet
 from .fsk import BIT_RATE, BITS, DEVIATION, SAMPLE_RATE
 from .timing import Figure, Setup
 

@@ -6,8 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from .. import _engines, cell_signals
+from .. import _engines
 from ..samples import Array
+from ..sim import cell_signals
 from .timing import Figure, Setup, median_seconds, random_samples
 
 UMTS_RATE, UMTS_FRAME = 7.68e6, 76800

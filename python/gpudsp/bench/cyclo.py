@@ -12,7 +12,7 @@ import numpy as np
 from gnuradio import blocks
 
 from .. import _blocks, _engines
-from ..cyclo import alpha_profile
+from ..functions.cyclo import alpha_profile
 from ..samples import Array, decode
 from .energy import energy_meter
 from .timing import (

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _engines
-from ..scene import add_fsk_packet
+from ..sim.scene import add_fsk_packet
 from .timing import Figure, Setup, median_seconds, random_samples
 
 SAMPLE_RATE, BIT_RATE, DEVIATION, BITS = 8e6, 1e6, 380e3, 8192

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import _engines
-from ..latency import LteFrontEnd, Subframe, low_latency, set_fft_provider
+from ..functions.latency import LteFrontEnd, Subframe, low_latency, set_fft_provider
 from ..samples import Array
 from .timing import Figure, Setup, check_close, random_samples
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..codes import code_lines
 from ..results import Record
-from ..scene import add_fsk_packet
+from ..sim.scene import add_fsk_packet
+from ..text.codes import code_lines
 from .timing import random_samples
 
 SAMPLE_RATE, BIT_RATE, DEVIATION, BITS = 8e6, 1e6, 380e3, 8192

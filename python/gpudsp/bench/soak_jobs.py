@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from gnuradio import blocks, gr
 
-from .. import _blocks, cell_signals
+from .. import _blocks
 from ..samples import Array, encode
-from ..scene import add_fsk_packet
+from ..sim import cell_signals
+from ..sim.scene import add_fsk_packet
 from ..sinks import MessageSink
 from .soak_radio import OverflowingRadio, PacketLedger
 from .timing import Figure, Setup, random_samples

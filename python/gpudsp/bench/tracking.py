@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _engines
 from ..samples import Array
-from ..scene import add_fsk_packet
+from ..sim.scene import add_fsk_packet
 from .fsk import BIT_RATE, BITS, DEVIATION, SAMPLE_RATE
 from .timing import Figure, Setup, median_seconds, random_samples
 

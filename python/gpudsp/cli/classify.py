@@ -13,7 +13,7 @@ from collections import deque
 from typing import Any
 
 from .. import modulation_classifier, spectrum_averager
-from ..modulations import Signal, strongest_first
+from ..functions.modulations import Signal, strongest_first
 from ..results import Record
 from ..samples import Array
 from ..sinks import RowSink, Tags

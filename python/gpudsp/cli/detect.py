@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import _engines, fsk_receiver
-from ..fsk import Detection, bits_in
+from ..functions.fsk import Detection, bits_in
 from . import options, plots
 from .jobs import AT_BREAKS, Analysis, Grid, Job, Receive, messages_of
 from .output import open_output

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..modulations import classify
+from ..functions.modulations import classify
 from ..results import Destinations
 from . import options, plots
 from .report import Report

@@ -24,7 +24,7 @@ from ..results import LOGS, Destinations, Record, Run, Writer, open_writer
 from ..results.destinations import identity
 from ..results.lines import finite
 from ..results.station_logs import Logged, StationLog, split_name
-from ..sites import read_site
+from ..text.sites import read_site
 from . import options
 from .output import Field
 from .report import Report

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..files import printable
 from ..results.destinations import writing
+from ..results.files import printable
 from ..samples import Array
 
 

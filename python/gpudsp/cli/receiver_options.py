@@ -5,12 +5,12 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from ..codes import bits_of, read_codes
-from ..fsk import Template, cut_template
+from ..functions.fsk import Template, cut_template
 from ..recordings import checksums, open_recording
 from ..recordings.readers import read_samples
 from ..results import Record
 from ..samples import Array
+from ..text.codes import bits_of, read_codes
 from . import options
 from .output import Field, add_publish
 from .stream import Stream

@@ -8,8 +8,8 @@ import sys
 from collections.abc import Mapping
 from typing import Any, TextIO
 
-from ..files import printable
 from ..results import json_line
+from ..results.files import printable
 
 
 def say(message: object) -> None:

@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .. import _engines, gps_search, lte_search, umts_search
+from ..functions.sightings import Inversion, Sightings
 from ..radios import Radio
 from ..results import Record
-from ..sightings import Inversion, Sightings
 from ..signals import in_main_thread
 from . import options, plots
 from .jobs import Analysis, Grid, Job, messages_of

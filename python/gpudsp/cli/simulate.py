@@ -10,10 +10,10 @@ prints the errors. It writes the site file, the logs, the positions and a map in
 import argparse
 from pathlib import Path
 
-from ..codes import code_lines
 from ..results.destinations import Destinations, is_ours, writing
 from ..samples import FORMATS, encode, is_complex
-from ..scene import Scene
+from ..sim.scene import Scene
+from ..text.codes import code_lines
 from . import options, simulate_site
 from .report import Report
 

@@ -18,16 +18,16 @@ import pmt
 from gnuradio import gr
 
 from .. import _engines, fsk_receiver
-from ..codes import code_lines
 from ..results import Record, Run, json_line
 from ..results.destinations import Destinations, is_ours, writing
 from ..results.lines import finite, jsonl_writer
 from ..results.station_logs import StationLog
 from ..samples import Array
 from ..signals import noting_signals
+from ..sim.site_scene import BIT_RATE, DEVIATION, EPOCH, SAMPLE_RATE, SiteScene, Station
 from ..sinks import KeepsFailure, MessageSink
-from ..site_scene import BIT_RATE, DEVIATION, EPOCH, SAMPLE_RATE, SiteScene, Station
-from ..sites import read_site
+from ..text.codes import code_lines
+from ..text.sites import read_site
 from .locate import MOST_MAPPED_LIVE, locate_logs, open_writers, summary
 from .site_map import SiteMap
 

@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import distortion, spectrum_averager
-from ..lobe import Lobe
+from .. import spectrum_averager
+from ..functions import distortion
+from ..functions.lobe import Lobe
 from ..results import Curve
 from ..samples import Array
 from ..sinks import RowSink, Tags

@@ -7,9 +7,9 @@ import warnings
 
 import numpy as np
 
-from ..distortion import UnmeasurableError, measure
-from ..lobe import Lobe
-from ..peaks import decibels, noise_floor, strongest_tones
+from ..functions.distortion import UnmeasurableError, measure
+from ..functions.lobe import Lobe
+from ..functions.peaks import decibels, noise_floor, strongest_tones
 from ..results import Curve
 from ..samples import Array, is_complex
 from ..sinks import Tags

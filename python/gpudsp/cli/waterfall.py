@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..peaks import decibels
+from ..functions.peaks import decibels
 from ..samples import Array
 from ..sinks import Tags
 from . import plots

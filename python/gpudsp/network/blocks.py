@@ -13,8 +13,8 @@ import pmt
 from gnuradio import gr
 
 from .._blocks import MessageOutlet, sender_starts, sender_stops
-from ..files import check_writable
 from ..results import Run, Writer
+from ..results.files import check_writable
 from ..results.lines import jsonl_writer
 from ..sinks import KeepsFailure
 from .feeds import notify, open_feed

@@ -17,9 +17,9 @@ from typing import Any
 from urllib.parse import quote
 
 from .. import _engines
-from ..files import appending, replacing
 from ..results import Record
 from ..results.destinations import is_work_folder, keep_aside
+from ..results.files import appending, replacing
 from ..results.station_logs import Logged
 from .feeds import Feed, RemoteFeed
 from .protocol import Cursor

@@ -7,8 +7,8 @@ from functools import cache
 
 import numpy as np
 from gnuradio import gpudsp
-from gnuradio.gpudsp import cell_signals
-from gnuradio.gpudsp.scene import add_fsk_packet
+from gnuradio.gpudsp.sim import cell_signals
+from gnuradio.gpudsp.sim.scene import add_fsk_packet
 
 from support import noise, tone
 

@@ -104,7 +104,7 @@ def test_a_plane_of_pairs_comes_back_complex(backend):
     x = signal()
     given = x if backend == "cpu" else DeviceArray(x, backend)
     options = {"format": None, "backend": backend, "complex_planes": [0]}
-    got = gpudsp.arrays.run_rows(_engines.spectrum_engine, [given], SIZE, 4, **options)[0]
+    got = gpudsp.functions.arrays.run_rows(_engines.spectrum_engine, [given], SIZE, 4, **options)[0]
     got = got if backend == "cpu" else got.to_numpy()
     assert got.dtype == np.complex64
     assert_spectra_of(x, got.view(np.float32))
@@ -118,7 +118,7 @@ def test_a_loop_reuses_one_engine_and_the_cache_is_bounded(backend):
     assert gpudsp.clear_cache() == 1
     for size in range(16, 26):
         gpudsp.averaged_spectrum(inputs[0], size, 1, backend="cpu")
-    assert gpudsp.clear_cache() == gpudsp.engine_cache.MOST_ENGINES
+    assert gpudsp.clear_cache() == gpudsp.functions.engine_cache.MOST_ENGINES
 
 
 def test_a_window_changed_in_place_is_noticed():

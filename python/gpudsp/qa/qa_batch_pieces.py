@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 from batch_support import DETECT, assert_same, parsed, scene, write_sigmf
 from gnuradio import gpudsp
-from gnuradio.gpudsp import cell_signals, cli
+from gnuradio.gpudsp import cli
 from gnuradio.gpudsp.cli.batch import State, entries_of, tasks
 from gnuradio.gpudsp.cli.batch.pieces import Piece, Stretch, each_event_once, split, stretches_of
 from gnuradio.gpudsp.cli.jobs import Grid
+from gnuradio.gpudsp.sim import cell_signals
 
 from support import noise
 

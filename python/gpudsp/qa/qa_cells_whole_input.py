@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 from gnuradio import gpudsp
 from gnuradio.gpudsp import cell_signals as signals
+from gnuradio.gpudsp.functions.sightings import FALSE_ALARMS, Sightings
 from gnuradio.gpudsp.samples import encode
-from gnuradio.gpudsp.sightings import FALSE_ALARMS, Sightings
 
 from support import command, noise, records, tone
 
@@ -112,7 +112,8 @@ def test_ctrl_c_keeps_what_was_found(tmp_path):
     words = [*search("lte", tmp_path / "in"), "--backend", "cpu", "-o", tmp_path / "out.jsonl"]
     program = """if True:
         import os, signal, sys
-        from gnuradio.gpudsp import cli, sightings
+        from gnuradio.gpudsp import cli
+        from gnuradio.gpudsp.functions import sightings
         def add_and_interrupt(*given, add=sightings.Sightings.add):
             add(*given)
             os.kill(os.getpid(), signal.SIGINT)

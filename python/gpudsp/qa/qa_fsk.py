@@ -8,7 +8,7 @@ import pmt
 import pytest
 from gnuradio import blocks, gpudsp, gr
 from gnuradio.gpudsp.samples import FORMATS, encode
-from gnuradio.gpudsp.scene import add_fsk_packet
+from gnuradio.gpudsp.sim.scene import add_fsk_packet
 
 from support import Messages, command, noise, records, refusal, run, source, tag, tone, until, wait
 

@@ -98,16 +98,18 @@ def test_results_outlive_later_calls_and_their_engine(library):
 def test_a_plane_of_pairs_comes_back_complex(library):
     options = {"format": None, "backend": "auto", "complex_planes": [0]}
     x = signal()
-    planes = gpudsp.arrays.run_rows(_engines.spectrum_engine, [library.put(x)], SIZE, 4, **options)
+    planes = gpudsp.functions.arrays.run_rows(
+        _engines.spectrum_engine, [library.put(x)], SIZE, 4, **options
+    )
     assert library.get(planes[0]).dtype == np.complex64
     assert_spectra_of(x, library.get(planes[0]).view(np.float32))
 
 
 def test_nothing_is_copied_on_the_way_in_or_out(gpu_library):
     x = gpu_library.put(signal())
-    assert gpudsp.arrays._on_gpu(x, None)[0].address == gpu_library.address(x)
+    assert gpudsp.functions.arrays._on_gpu(x, None)[0].address == gpu_library.address(x)
     rows = _engines.spectrum_engine(SIZE, 4, results_on_device=True).run_resident(x)[0]
-    assert gpu_library.address(gpudsp.libraries.library_of(x).adopt(rows)) == rows.address
+    assert gpu_library.address(gpudsp.functions.libraries.library_of(x).adopt(rows)) == rows.address
 
 
 def test_the_wrong_place_or_layout_is_refused(gpu_library):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from gnuradio import blocks, gpudsp, gr
 from gnuradio.gpudsp.samples import FORMATS
-from gnuradio.gpudsp.scene import add_fsk_packet
+from gnuradio.gpudsp.sim.scene import add_fsk_packet
 
 from installation import ROOT, User, install, needs_build
 from support import noise

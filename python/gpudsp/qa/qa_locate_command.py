@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from gnuradio import gpudsp
 from gnuradio.gpudsp.cli.locate import FIELDS
-from gnuradio.gpudsp.scene import add_fsk_packet
+from gnuradio.gpudsp.sim.scene import add_fsk_packet
 
 from site_simulation import SPEED, STATIONS, Simulation, earth_fixed, east_north
 from support import command, noise, records, refusal

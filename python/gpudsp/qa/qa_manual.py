@@ -19,7 +19,7 @@ import pytest
 from gnuradio import gpudsp
 from gnuradio.gpudsp import cli
 from gnuradio.gpudsp.samples import encode
-from gnuradio.gpudsp.scene import add_fsk_packet
+from gnuradio.gpudsp.sim.scene import add_fsk_packet
 
 from installation import ROOT
 from support import command, noise, tone

@@ -12,7 +12,7 @@ import pmt
 import pytest
 from gnuradio import gpudsp, gr
 from gnuradio.gpudsp.network.publisher import publishing
-from gnuradio.gpudsp.scene import add_fsk_packet
+from gnuradio.gpudsp.sim.scene import add_fsk_packet
 
 from site_simulation import EPOCH, STATIONS, Simulation
 from support import Messages, command, noise, records, refusal, until, wait

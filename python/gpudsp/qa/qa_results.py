@@ -8,7 +8,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from gnuradio.gpudsp.files import replacing
+from gnuradio.gpudsp.results.files import replacing
 from gnuradio.gpudsp.results.lines import spreadsheet_text
 
 from support import command, noise, records, refusal, tone

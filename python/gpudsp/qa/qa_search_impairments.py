@@ -4,7 +4,7 @@
 import numpy as np
 import pytest
 from gnuradio import gpudsp, gr
-from gnuradio.gpudsp.scene import add_fsk_packet
+from gnuradio.gpudsp.sim.scene import add_fsk_packet
 
 from support import Messages, command, noise, records, run, source, tone
 

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 from gnuradio import gpudsp
-from gnuradio.gpudsp.site_scene import NOISE_AMPLITUDE, SiteScene
+from gnuradio.gpudsp.sim.site_scene import NOISE_AMPLITUDE, SiteScene
 
 from site_simulation import EPOCH, SPEED, STATIONS, earth_fixed, east_north
 from support import records, refusal, until

@@ -6,10 +6,10 @@ import csv
 import numpy as np
 import pytest
 from gnuradio import gpudsp
-from gnuradio.gpudsp import distortion
 from gnuradio.gpudsp.cli.waterfall import COLUMNS, ROWS, Waterfall
-from gnuradio.gpudsp.lobe import Lobe
-from gnuradio.gpudsp.peaks import noise_floor, strongest_tones
+from gnuradio.gpudsp.functions import distortion
+from gnuradio.gpudsp.functions.lobe import Lobe
+from gnuradio.gpudsp.functions.peaks import noise_floor, strongest_tones
 from gnuradio.gpudsp.samples import encode
 
 from support import command, noise, records, refusal, tone

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from gnuradio import gpudsp
 from gnuradio.gpudsp.cli.batch.lists import with_lists_read
-from gnuradio.gpudsp.codes import bits_of, code_lines
 from gnuradio.gpudsp.results.lines import spreadsheet_text
 from gnuradio.gpudsp.results.station_logs import StationLog, split_name
-from gnuradio.gpudsp.text import decode
+from gnuradio.gpudsp.text.codes import bits_of, code_lines
+from gnuradio.gpudsp.text.decoding import decode
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable
 from pathlib import Path
 
-from ..text import read_text
+from ..text.decoding import read_text
 from .names import Hints
 from .segments import plausible_frequency, plausible_rate
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..text import LARGEST_FILE, decode, read_text
+from ..text.decoding import LARGEST_FILE, decode, read_text
 from . import times
 from .encoding import Encoding, of_datatype, of_format, whole_samples
 from .recording import Checksum, Recording

@@ -5,7 +5,7 @@ import copy
 from bisect import bisect_right
 from pathlib import Path
 
-from ..text import read_text
+from ..text.decoding import read_text
 from . import times
 from .encoding import of_datatype, of_format
 from .recording import Recording

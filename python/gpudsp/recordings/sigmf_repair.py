@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Callable
 from typing import Any
 
-from ..text import json_fault
+from ..text.decoding import json_fault
 from . import times
 from .segments import plausible_frequency, plausible_rate
 

@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..files import replacing
 from ..recordings.sigmf_export import EXTENSION, stated_metadata, with_description_renewed
 from ..recordings.sigmf_repair import START, Fields
 from .destinations import Origin, origin_of, writing
+from .files import replacing
 from .lines import finite
 from .model import Annotating, Record, Run, Writer
 from .spool import RecordSpool

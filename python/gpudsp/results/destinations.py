@@ -15,9 +15,9 @@ from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
-from ..files import appending, check_writable, is_stream, real_path, replacing, take_place
 from ..recordings.sigmf import DATA, META
 from ..recordings.sigmf_export import stated_metadata
+from .files import appending, check_writable, is_stream, real_path, replacing, take_place
 
 _LONGEST_NAME = 255
 _ATTRIBUTE, _LIVE = "user.gpudsp.origin", b"live"

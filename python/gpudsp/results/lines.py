@@ -11,9 +11,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..files import printable
-from ..text import streamed
+from ..text.decoding import streamed
 from .destinations import adding_to, writing
+from .files import printable
 from .model import FORMAT_VERSION, Curve, Record, Run, Writer
 
 Write = Callable[[bytes], object]

@@ -14,7 +14,7 @@ from warnings import warn
 
 import numpy as np
 
-from ..text import streamed
+from ..text.decoding import streamed
 from .lines import spreadsheet_text
 from .model import Record, Run, Writer
 

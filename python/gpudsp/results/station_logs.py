@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 from warnings import warn
 
-from ..sites import finite_number
-from ..text import streamed
+from ..text.decoding import streamed
+from ..text.sites import finite_number
 from .model import FORMAT_VERSION
 
 #: Lines are sorted this far ahead, so that one wild time does not hold up those behind it.

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from itertools import product, takewhile
 
 from ...recordings.sigmf import META
-from ...text import read_text
-from ...text_rows import NO_ROW, cells_of, separators_in
+from ...text.decoding import read_text
+from ...text.rows import NO_ROW, cells_of, separators_in
 
 _HEADINGS = (r"(file|recording|path)s?([ _]?(name|path)s?)?", "names?")
 

@@ -20,8 +20,8 @@ from typing import Any
 import numpy as np
 
 from ... import __version__
-from ...files import replacing
 from ...results.destinations import is_work_folder
+from ...results.files import replacing
 from ..jobs import Finding, Receive
 from ..report import say
 

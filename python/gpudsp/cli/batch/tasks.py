@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from gnuradio import gr
 
 from ... import __version__
-from ...files import replacing
+from ...results.files import replacing
 from ..jobs import Analysis, Finding, Job, Receive
 from ..stream import GAPS_WARNING, Stream
 from .pieces import Piece, each_event_once

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable
 from typing import Any
 
-from . import _engines
+from .. import _engines
 from .arrays import AnyArray, Needs, run_records
 from .sightings import Inversion, Sightings
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .samples import Array
+from ..samples import Array
 
 #: DLPack's device types: ordinary and pinned host memory, then CUDA's own and managed memory.
 _HOST, _CUDA = (1, 3), (2, 13)

@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from .samples import Array
+from ..samples import Array
 
 #: The two stages of G2 that each PRN adds (IS-GPS-200).
 _G2_STAGES = "26 37 48 59 19 2A 18 29 3A 23 34 56 67 78 89 9A 14 25 36 47 58 69 13 46 57 68 79 8A 16 27 38 49"  # noqa: E501

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _engines
+from .. import _engines
+from ..samples import as_samples, format_of, item_type, single_precision
 from .engine_cache import borrowed_engine
 from .libraries import Library, gpu_of, library_of
-from .samples import as_samples, format_of, item_type, single_precision
 
 #: An array of NumPy, CuPy, PyTorch or another library that speaks DLPack, or a sequence of numbers.
 AnyArray = Any

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from . import _engines
+from .. import _engines
+from ..samples import Array, item_type
 from .engine_cache import clear_cache
-from .samples import Array, item_type
 
 
 class Subframe(NamedTuple):

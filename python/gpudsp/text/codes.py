@@ -9,9 +9,9 @@ from warnings import warn
 
 import numpy as np
 
+from ..samples import Array
 from .code_table import CODE, Entry, at_line, entries
-from .samples import Array
-from .text import read_text
+from .decoding import read_text
 
 MOST_CODES = 65536
 

@@ -9,8 +9,8 @@ import unicodedata
 from collections.abc import Collection
 from typing import Any
 
-from . import _engines
-from .text import json_fault, read_text
+from .. import _engines
+from .decoding import json_fault, read_text
 
 SITE_VERSION = 1
 LARGEST_FILE = 1 << 20

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .samples import Array
+from ..samples import Array
 
 # Frequencies are fractions of the sample rate, and levels are dB relative to full scale.
 NOISE_LEVEL = -26.0

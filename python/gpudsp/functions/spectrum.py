@@ -3,9 +3,9 @@
 
 from typing import NamedTuple
 
-from . import _engines
+from .. import _engines
+from ..samples import Window
 from .arrays import AnyArray, Needs, run_rows
-from .samples import Window
 
 
 class CrossSpectrum(NamedTuple):

@@ -3,7 +3,7 @@
 
 from typing import Any
 
-from . import _engines
+from .. import _engines
 from .arrays import AnyArray, Needs, run_records
 
 

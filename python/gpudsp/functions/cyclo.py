@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Spectral correlation of arrays."""
 
-from . import _engines
+from .. import _engines
+from ..samples import Window
 from .arrays import AnyArray, Needs, run_rows_of_signals
-from .samples import Window
 
 
 def alpha_profile(

@@ -5,8 +5,8 @@ import math
 
 import numpy as np
 
-from . import _engines
-from .samples import Array
+from .. import _engines
+from ..samples import Array
 
 #: Measured in bins, a window's shape no longer changes above this size.
 _MODEL_SIZE = 4096

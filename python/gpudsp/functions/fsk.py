@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from . import _engines
+from .. import _engines
+from ..samples import Array, as_samples
 from .arrays import AnyArray, Needs, run_records
 from .libraries import library_of
-from .samples import Array, as_samples
 
 Detection = dict[str, Any]
 

@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from . import _engines
-from .samples import Array
+from .. import _engines
+from ..samples import Array
+from ..text.sites import SITE_VERSION
 from .scene import fsk_turns
-from .sites import SITE_VERSION
 
 SAMPLE_RATE, BIT_RATE, DEVIATION, BITS, CARRIER = 8e6, 1e6, 380e3, 8192, 434e6
 SPEED = 299792458 / 1.0003

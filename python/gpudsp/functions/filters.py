@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """FIR filters on arrays."""
 
-from . import _engines
+from .. import _engines
 from .arrays import AnyArray, Needs, run_rows
 from .libraries import gpu_of, library_of
 

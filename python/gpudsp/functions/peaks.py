@@ -3,8 +3,8 @@
 
 import numpy as np
 
+from ..samples import Array
 from .lobe import Lobe
-from .samples import Array
 
 #: -300 dB, as in the blocks.
 LEAST_POWER = 1e-30

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from . import _engines
+from .. import _engines
 from .arrays import AnyArray, Needs, run_records
 
 Signal = dict[str, Any]

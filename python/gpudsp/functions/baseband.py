@@ -3,10 +3,10 @@
 
 from typing import Any
 
-from . import _engines
+from .. import _engines
+from ..samples import format_of
 from .arrays import AnyArray, Needs, WholeArrays, explain_no_result, whole_arrays
 from .engine_cache import borrowed_engine
-from .samples import format_of
 
 LARGEST_SIDE = 8
 

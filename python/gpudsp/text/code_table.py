@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from itertools import takewhile
 from typing import NamedTuple
 
-from .text_rows import NO_ROW, cells_of, separators_in
+from .rows import NO_ROW, cells_of, separators_in
 
 LONGEST_LINE = 16384
 _MOST_TITLES = 10

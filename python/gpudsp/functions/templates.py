@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from . import _engines
+from .. import _engines
 from .arrays import AnyArray, Needs, run_records, run_rows
 
 #: Names and values, or values alone, which are then named 0, 1, ...

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..samples import Array
 from .lobe import Lobe
 from .peaks import LEAST_POWER, noise_floor, strongest_tones
-from .samples import Array
 
 #: Sidelobes of -155 dB lie below the rounding of a single-precision FFT.
 WINDOW = "kaiser:20"
