@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from . import (
     accuracy,
-    batch,
     cells,
     cyclo,
     filters,
@@ -21,7 +20,7 @@ from . import (
 )
 from .timing import Figure, Setup
 
-__all__ = ["SUITES", "Setup"]
+__all__ = ["SUITES", "Setup", "Suite"]
 
 
 class Suite(NamedTuple):
@@ -57,7 +56,6 @@ SUITES = {
     "search-threads": Suite(fsk.by_threads, by_default=False),
     "files": Suite(whole_jobs.files, by_default=False),
     "arrays": Suite(whole_jobs.arrays, by_default=False),
-    "batch": Suite(batch.by_workers, by_default=False),
     "tracking": Suite(tracking.looks, by_default=False),
     "soak": Suite(soak.soak, by_default=False),
 }

@@ -7,10 +7,14 @@ With no NAME it gives one figure for each job, named as the baselines name their
 import argparse
 from functools import partial
 
-from ..bench import SUITES, Setup, soak
+from .. import bench
+from ..bench import Setup, soak
 from ..results import Destinations
 from . import options, plots
+from .batch import scaling
 from .report import Report
+
+SUITES = bench.SUITES | {"batch": bench.Suite(scaling.by_workers, by_default=False)}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from ..network.protocol import checked_address
 from ..network.publisher import publishing
 from ..radios import Radio
-from ..recordings.sigmf_export import stated_offset
+from ..recordings.sigmf_export import metadata_of, stated_offset
 from ..results import Annotating, Curve, Destinations, Record, Run, Writer, open_writer
 from ..signals import noting_signals
 from ..sinks import Tags
@@ -64,7 +64,7 @@ class Output:
 
 def _metadata(stream: Stream, beside: Path) -> dict[str, Any]:
     if not isinstance(stream.input, Radio):
-        return stream.input.sigmf_metadata(beside)
+        return metadata_of(stream.input, beside)
     return {
         "global": {
             "core:datatype": stream.format + ("" if stream.format.endswith("8") else "_le"),

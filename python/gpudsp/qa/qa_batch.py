@@ -15,8 +15,8 @@ import numpy as np
 import pytest
 from batch_support import DETECT, assert_same, dask_cluster, parsed, running, scene, write_sigmf
 from gnuradio.gpudsp.bench import Setup
-from gnuradio.gpudsp.bench import batch as bench
 from gnuradio.gpudsp.cli.batch import State
+from gnuradio.gpudsp.cli.batch import scaling as bench
 from gnuradio.gpudsp.cli.batch.lists import with_lists_read
 
 from support import command, records, refusal, until

@@ -11,6 +11,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from gnuradio.gpudsp import averaged_spectrum, open_recording
+from gnuradio.gpudsp.recordings.sigmf_export import metadata_of
 from gnuradio.gpudsp.samples import decode, encode
 
 from recording_support import chunk, damaged, fmt, pairs, play, read_through, riff, values, write
@@ -147,7 +148,7 @@ def test_sdrangel_s_wav_has_utc_in_its_name_and_local_time_inside(tmp_path):
 )
 def test_our_sigmf_about_such_a_file_keeps_its_scale_and_zero(tmp_path, name, content):
     path, meta = write(tmp_path / name, content), tmp_path / "y.sigmf-meta"
-    meta.write_text(json.dumps(open_recording(path).sigmf_metadata(meta)))
+    meta.write_text(json.dumps(metadata_of(open_recording(path), meta)))
     np.testing.assert_array_equal(values(meta), values(path))
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from gnuradio.gpudsp import open_recording, recording_source
 from gnuradio.gpudsp.recordings import checksums
+from gnuradio.gpudsp.recordings.sigmf_export import metadata_of
 
 from recording_support import (
     breaks,
@@ -59,7 +60,7 @@ def official(folder, data=X, datatype="ci16_le", channels=1):
 
 def exported(recording, path):
     """The metadata, which the official package must find valid with no warning."""
-    metadata = recording.sigmf_metadata(path)
+    metadata = metadata_of(recording, path)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         sigmf.validate.validate(metadata)

@@ -10,6 +10,7 @@ import numpy as np
 import pmt
 from gnuradio import blocks, gpudsp, gr
 from gnuradio.gpudsp.recordings.readers import reader_of
+from gnuradio.gpudsp.recordings.sigmf_export import metadata_of
 from gnuradio.gpudsp.samples import decode, item_type
 
 from support import Rows, run
@@ -96,7 +97,7 @@ def read_through(path):
     except ValueError as fault:
         assert str(fault).startswith(str(path)) and "\n" not in str(fault)
         return
-    json.dumps(recording.sigmf_metadata(path.with_suffix(".sigmf-meta")), allow_nan=False)
+    json.dumps(metadata_of(recording, path.with_suffix(".sigmf-meta")), allow_nan=False)
     reader = reader_of(recording)
     ends = [segment.start for segment in recording.segments[1:]] + [recording.samples]
     for segment, end in zip(recording.segments, ends, strict=True):

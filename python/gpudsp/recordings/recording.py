@@ -66,9 +66,3 @@ class Recording:
     def open(self) -> Any:
         """The binary file in which the segments' bytes count."""
         return self.unpack() if self.unpack else self.path.open("rb", 0)
-
-    def sigmf_metadata(self, beside: Path) -> dict[str, Any]:
-        """Valid SigMF metadata about this recording, for a .sigmf-meta file at `beside`."""
-        from .sigmf_export import metadata_of  # That module builds on this one.
-
-        return metadata_of(self, beside)

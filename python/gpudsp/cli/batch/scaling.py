@@ -12,10 +12,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..results import Record
-from . import recording
-from .recording import PERIOD, SAMPLE_RATE
-from .timing import Figure, Setup
+from ...bench import recording
+from ...bench.recording import PERIOD, SAMPLE_RATE
+from ...bench.timing import Figure, Setup
+from ...results import Record
+from .. import batch, options
+from .cluster import local_cluster
 
 WORKERS = (1, 2, 4, 8, 16)
 CODES, PERIODS = 16, 64
@@ -61,8 +63,6 @@ def _loads(search: list[str]) -> list[_Load]:
 
 
 def _seconds(load: _Load, files: list[str], workers: Any) -> float:
-    from ..cli import batch, options  # The commands import the benchmarks.
-
     parser = options.Parser()
     batch.add_arguments(parser)
     sizes = ["--count", str(load.periods * PERIOD), "--piece", str(load.piece * PERIOD)]
@@ -80,8 +80,6 @@ def _seconds(load: _Load, files: list[str], workers: Any) -> float:
 
 def by_workers(_: Setup) -> Iterator[Figure]:
     """Always on the CPU, with one thread for each worker's block."""
-    from ..cli.batch.cluster import local_cluster
-
     alone: dict[str, float] = {}
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
