@@ -100,9 +100,9 @@ private:
     {
         if (!d_device->is_gpu())
             return compute(input, output);
-        d_device->copy(d_input.data(), input, d_input.bytes(), lane::compute);
+        d_device->copy(d_input.data(), input, d_input.bytes(), stream_id::compute);
         compute(d_input.data(), d_output.data());
-        d_device->copy(output, d_output.data(), d_output.bytes(), lane::compute);
+        d_device->copy(output, d_output.data(), d_output.bytes(), stream_id::compute);
     }
 
     void add_subframe()

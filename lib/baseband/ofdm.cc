@@ -44,7 +44,7 @@ private:
         const std::size_t rows = unfinished ? 1 : whole;
         const std::size_t bytes = announce(input, {rows, {}, input.first, d_samples});
         if (unfinished)
-            backend().zero(input.result, bytes, lane::compute);
+            backend().zero(input.result, bytes, stream_id::compute);
         d_kernels->demodulate(ports_of<char>(input.data, d_layout.antennas),
                               rows_of(static_cast<cfloat*>(input.result), d_layout.antennas,
                                       rows * d_symbols * d_layout.subcarriers),

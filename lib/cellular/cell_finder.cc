@@ -38,20 +38,20 @@ double subtract_fit(std::vector<cfloat>& values, const std::vector<cfloat>& shap
 
 baseband_search::baseband_search(device& on, const cell_settings& settings, double cutoff,
                                  std::size_t capacity, const template_plan& plan,
-                                 const search_appetite& appetite,
+                                 const search_limits& limits,
                                  const template_search::source& templates)
     : d_device(on), d_owner(settings.owner), d_ratio(settings.sample_rate / plan.scan.sample_rate),
       d_normal(tuner_for(settings, cutoff, settings.offset)),
       // Swapping I and Q moves a channel to the other side. Real samples have only one.
       d_inverted(tuner_for(settings, cutoff,
                            is_complex(settings.format) ? -settings.offset : settings.offset)),
-      d_remover(4096), d_search(on, plan, appetite, templates, settings.owner),
+      d_remover(4096), d_search(on, plan, limits, templates, settings.owner),
       d_values(on.allocate<cfloat>(capacity)),
       d_constant(on.allocate<std::uint16_t>(std::llround(settings.dwell * settings.sample_rate))),
       d_peaks(on.allocate<segment_peak>(d_search.dwell_peaks())),
       d_host_peaks(on.allocate_host<segment_peak>(d_search.dwell_peaks()))
 {
-    on.zero(d_constant.data(), d_constant.bytes(), lane::compute);
+    on.zero(d_constant.data(), d_constant.bytes(), stream_id::compute);
 }
 
 baseband_search::tuner baseband_search::tuner_for(const cell_settings& settings, double cutoff,
@@ -78,7 +78,8 @@ std::size_t baseband_search::resample(tuner& tuned, const stream_view& dwell)
 std::vector<cfloat> baseband_search::resampled(tuner& tuned, const stream_view& dwell)
 {
     std::vector<cfloat> values(resample(tuned, dwell));
-    d_device.copy(values.data(), d_values.data(), values.size() * sizeof(cfloat), lane::compute);
+    d_device.copy(values.data(), d_values.data(), values.size() * sizeof(cfloat),
+                  stream_id::compute);
     d_device.synchronize();
     return values;
 }
@@ -111,8 +112,8 @@ std::vector<cfloat> baseband_search::fetch(const stream_view& dwell, bool invert
 void baseband_search::load(const cfloat* values, std::size_t count)
 {
     check_fits("values", count, d_values.size());
-    d_device.zero(d_values.data(), d_values.bytes(), lane::compute);
-    d_device.copy(d_values.data(), values, count * sizeof(cfloat), lane::compute);
+    d_device.zero(d_values.data(), d_values.bytes(), stream_id::compute);
+    d_device.copy(d_values.data(), values, count * sizeof(cfloat), stream_id::compute);
     d_device.synchronize();
 }
 
@@ -127,7 +128,7 @@ const segment_peak* baseband_search::peaks(std::size_t count, search_request req
     check_fits("frequencies", request.first_step + (steps - 1) * request.step_stride + 1, grid);
     request.input = {d_values.data(), sample_format::cf32, {0, static_cast<std::int64_t>(count)}};
     d_search.find_peaks(request, d_peaks.data());
-    d_device.copy(d_host_peaks.data(), d_peaks.data(), d_peaks.bytes(), lane::compute);
+    d_device.copy(d_host_peaks.data(), d_peaks.data(), d_peaks.bytes(), stream_id::compute);
     d_device.synchronize();
     return d_host_peaks.data();
 }

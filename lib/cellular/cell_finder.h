@@ -49,7 +49,7 @@ class baseband_search
 public:
     /// `cutoff` is in Hz. The plan gives the rate.
     baseband_search(device& on, const cell_settings& settings, double cutoff, std::size_t capacity,
-                    const template_plan& plan, const search_appetite& appetite,
+                    const template_plan& plan, const search_limits& limits,
                     const template_search::source& templates);
 
     const template_search& search() const { return d_search; }

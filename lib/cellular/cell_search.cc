@@ -117,7 +117,7 @@ private:
         d_uncollected = true;
         d_next += d_interval;
         // The report is on the host already. This byte only holds its place in the queue.
-        backend().zero(input.result, 1, lane::compute);
+        backend().zero(input.result, 1, stream_id::compute);
         return {static_cast<std::size_t>(count), 1};
     }
 

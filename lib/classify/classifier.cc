@@ -159,7 +159,7 @@ private:
         } else {
             device& backend = d_finder.backend();
             backend.activate();
-            backend.copy(room, input.data[0], count * d_info.item_size, lane::download);
+            backend.copy(room, input.data[0], count * d_info.item_size, stream_id::download);
             backend.synchronize();
         }
         d_count += count;

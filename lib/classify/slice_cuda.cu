@@ -65,12 +65,12 @@ public:
         const launch_shape each_point{{blocks_for(row_size, threads), blocks_for(size, row_size)},
                                       threads};
         d_gpu.activate();
-        d_gpu.copy(d_data.data(), x.data(), size * sizeof(cfloat), lane::compute);
+        d_gpu.copy(d_data.data(), x.data(), size * sizeof(cfloat), stream_id::compute);
         d_gpu.launch(split_into_rows, each_point, d_data.data(), d_rows.data());
         for (std::size_t first = 0; first < size; first += row_size)
             d_plans.at(row_size).run(d_rows.data() + first, d_rows.data() + first, 1);
         d_gpu.launch(interleave_rows, each_point, d_rows.data(), d_data.data());
-        d_gpu.copy(x.data(), d_data.data(), size * sizeof(cfloat), lane::compute);
+        d_gpu.copy(x.data(), d_data.data(), size * sizeof(cfloat), stream_id::compute);
         d_gpu.synchronize();
         return x;
     }

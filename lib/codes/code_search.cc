@@ -145,12 +145,12 @@ private:
         made.samples = {std::max(wanted.begin, held.begin), std::min(wanted.end, held.end)};
         made.samples_at = d_search.result_bytes(windows) + d_dc->view_bytes();
         backend().copy(static_cast<char*>(input.result) + d_search.result_bytes(windows),
-                       d_dc->view().values, d_dc->view_bytes(), lane::compute);
+                       d_dc->view().values, d_dc->view_bytes(), stream_id::compute);
         const std::size_t item = info().item_size;
         backend().copy(static_cast<char*>(input.result) + made.samples_at,
                        static_cast<const char*>(input.data[0]) +
                            (made.samples.begin - held.begin) * item,
-                       made.samples.size() * item, lane::compute);
+                       made.samples.size() * item, stream_id::compute);
         return d_dc->view_bytes() + made.samples.size() * item;
     }
 

@@ -194,7 +194,7 @@ private:
             return keep(input.data[0], count);
         std::vector<char> downloaded(count * d_info.item_size);
         d_device->activate();
-        d_device->copy(downloaded.data(), input.data[0], downloaded.size(), lane::download);
+        d_device->copy(downloaded.data(), input.data[0], downloaded.size(), stream_id::download);
         d_device->synchronize();
         keep(downloaded.data(), count);
     }
@@ -368,7 +368,7 @@ private:
     std::vector<cfloat> d_samples; ///< Without DC.
     stretch d_held;
     bool d_drained = false;
-    rival_filter<code_peak> d_rivals;
+    peak_suppressor<code_peak> d_rivals;
     peak_batch d_batch;
 };
 

@@ -37,7 +37,7 @@ stream offsets_of(const stream& x, const fsk_signal& signal, const engine_option
         estimator.advance({stored.data(), signal.format, all}, done + step);
     std::vector<cfloat> offsets(ceil_div(all.end, estimator.plan().block()));
     on->copy(offsets.data(), estimator.view().values, offsets.size() * sizeof(cfloat),
-             lane::compute);
+             stream_id::compute);
     on->synchronize();
     return {offsets.begin(), offsets.end()};
 }

@@ -135,7 +135,7 @@ std::size_t window_search::result_bytes(std::size_t windows) const
 
 void window_search::clear(void* result)
 {
-    d_device.zero(result, sizeof(peak_counts), lane::compute);
+    d_device.zero(result, sizeof(peak_counts), stream_id::compute);
 }
 
 std::vector<code_peak> window_search::peaks_in(const void* result)
@@ -155,7 +155,7 @@ void window_search::lay_out(const held_input& input, const stretch& wanted, std:
              {stretch{wanted.begin, present.begin}, {present.end, wanted.end}})
             if (absent.size() > 0)
                 d_device.zero(stream.data() + (absent.begin - wanted.begin),
-                              absent.size() * sizeof(float), lane::compute);
+                              absent.size() * sizeof(float), stream_id::compute);
     const std::array<float*, 2> to{d_streams[0].data() + (present.begin - wanted.begin),
                                    d_streams[1].data() + (present.begin - wanted.begin)};
     if (!d_demodulators.empty())
@@ -205,7 +205,7 @@ void window_search::run(const held_input& input, std::int64_t first_lag, std::si
     view.peaks = reinterpret_cast<code_peak*>(view.counts + 1);
     view.carrier = d_plan.carriers[carrier];
 
-    d_device.zero(&view.counts->candidates, sizeof view.counts->candidates, lane::compute);
+    d_device.zero(&view.counts->candidates, sizeof view.counts->candidates, stream_id::compute);
     d_kernels->decimate(view);
     d_bank->correlate(view.coarse, windows, d_chosen, view.cell_peaks);
     d_kernels->find_peaks(view);

@@ -18,9 +18,9 @@ namespace {
 class passed_fence final : public fence
 {
 public:
-    void place(lane) override {}
+    void place(stream_id) override {}
     bool reached() override { return true; }
-    void hold(lane) override {}
+    void hold(stream_id) override {}
 };
 
 } // namespace
@@ -30,13 +30,13 @@ std::size_t cpu_device::free_memory() const
     return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
 }
 
-void cpu_device::copy(void* to, const void* from, std::size_t bytes, lane)
+void cpu_device::copy(void* to, const void* from, std::size_t bytes, stream_id)
 {
     if (bytes > 0)
         std::memcpy(to, from, bytes);
 }
 
-void cpu_device::zero(void* data, std::size_t bytes, lane) { std::memset(data, 0, bytes); }
+void cpu_device::zero(void* data, std::size_t bytes, stream_id) { std::memset(data, 0, bytes); }
 
 std::unique_ptr<fence> cpu_device::make_fence() { return std::make_unique<passed_fence>(); }
 

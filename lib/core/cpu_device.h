@@ -17,8 +17,8 @@ public:
     bool is_gpu() const override { return false; }
     std::size_t free_memory() const override;
     void activate() override {}
-    void copy(void* to, const void* from, std::size_t bytes, lane in) override;
-    void zero(void* data, std::size_t bytes, lane in) override;
+    void copy(void* to, const void* from, std::size_t bytes, stream_id in) override;
+    void zero(void* data, std::size_t bytes, stream_id in) override;
     std::unique_ptr<fence> make_fence() override;
     void synchronize() override {}
 

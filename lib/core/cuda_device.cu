@@ -23,7 +23,7 @@ public:
             event, [](cudaEvent_t owned) { report(cudaEventDestroy(owned), "freeing an event"); });
     }
 
-    void place(lane after) override
+    void place(stream_id after) override
     {
         check(cudaEventRecord(d_event.get(), d_gpu.stream(after)), "recording an event");
         d_reached = false;
@@ -41,7 +41,7 @@ public:
         return true;
     }
 
-    void hold(lane waiting) override
+    void hold(stream_id waiting) override
     {
         if (!d_reached)
             check(cudaStreamWaitEvent(d_gpu.stream(waiting), d_event.get(), 0), "ordering streams");
@@ -107,20 +107,20 @@ std::size_t cuda_device::free_memory() const
 
 void cuda_device::activate() { check(cudaSetDevice(d_index), "selecting the GPU"); }
 
-void cuda_device::copy(void* to, const void* from, std::size_t bytes, lane in)
+void cuda_device::copy(void* to, const void* from, std::size_t bytes, stream_id in)
 {
     if (bytes > 0)
         check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream(in)), "copying");
 }
 
-void cuda_device::zero(void* data, std::size_t bytes, lane in)
+void cuda_device::zero(void* data, std::size_t bytes, stream_id in)
 {
     check(cudaMemsetAsync(data, 0, bytes, stream(in)), "clearing memory");
 }
 
 std::unique_ptr<fence> cuda_device::make_fence() { return std::make_unique<cuda_fence>(*this); }
 
-std::uintptr_t cuda_device::stream_handle(lane which) const
+std::uintptr_t cuda_device::stream_handle(stream_id which) const
 {
     return reinterpret_cast<std::uintptr_t>(stream(which));
 }

@@ -27,7 +27,7 @@ class cuda_device final : public device
 public:
     explicit cuda_device(int index);
 
-    cudaStream_t stream(lane which = lane::compute) const
+    cudaStream_t stream(stream_id which = stream_id::compute) const
     {
         return d_streams[static_cast<std::size_t>(which)].get();
     }
@@ -54,7 +54,7 @@ public:
         return blocks * d_multiprocessors;
     }
 
-    /// Queues `kernel` on the compute lane.
+    /// Queues `kernel` on the compute stream.
     template <class... Parameters, class... Arguments>
     void launch(void (*kernel)(Parameters...), const launch_shape& shape, Arguments... arguments)
     {
@@ -70,10 +70,10 @@ public:
     bool is_gpu() const override { return true; }
     std::size_t free_memory() const override;
     void activate() override;
-    void copy(void* to, const void* from, std::size_t bytes, lane in) override;
-    void zero(void* data, std::size_t bytes, lane in) override;
+    void copy(void* to, const void* from, std::size_t bytes, stream_id in) override;
+    void zero(void* data, std::size_t bytes, stream_id in) override;
     std::unique_ptr<fence> make_fence() override;
-    std::uintptr_t stream_handle(lane which) const override;
+    std::uintptr_t stream_handle(stream_id which) const override;
     void synchronize() override;
 
 private:

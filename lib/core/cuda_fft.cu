@@ -65,7 +65,7 @@ cuda_fft::cuda_fft(cuda_device& gpu, fft_kind kind, std::size_t size, std::size_
     d_workspace = gpu.allocate<char>(std::max<std::size_t>(workspace, 1));
     for (const plan& made : d_plans)
         check_fft(cufftSetWorkArea(*made.handle, d_workspace.data()), "giving a plan its memory");
-    // cuFFT uploads a plan's tables on the default stream, for which our lanes do not wait.
+    // cuFFT uploads a plan's tables on the default stream, for which our streams do not wait.
     check(cudaStreamSynchronize(cudaStreamLegacy), "planning a transform");
 }
 

@@ -8,7 +8,7 @@
 
 namespace gr::gpudsp {
 
-/// cuFFT on the compute lane, for any number of rows up to `most_rows`, laid out as for cpu_fft.
+/// cuFFT on the compute stream, for any number of rows up to `most_rows`, laid out as for cpu_fft.
 ///
 /// A cuFFT plan has a fixed batch and is slow to make, so a few are made at construction and a
 /// call is rounded up to one of them, or split. Both arrays must have room for `most_rows` rows;

@@ -12,17 +12,17 @@
 namespace gr::gpudsp {
 
 /// A queue of work. A GPU runs the three at once; the CPU does each request on the spot.
-enum class lane { upload, compute, download };
+enum class stream_id { upload, compute, download };
 
-/// A point in a lane's work. One that was never placed counts as reached.
+/// A point in a stream's work. One that was never placed counts as reached.
 class fence
 {
 public:
     virtual ~fence() = default;
-    virtual void place(lane after) = 0;
+    virtual void place(stream_id after) = 0;
     virtual bool reached() = 0;
     /// Work that `waiting` gets from now on starts after this point.
-    virtual void hold(lane waiting) = 0;
+    virtual void hold(stream_id waiting) = 0;
 };
 
 /// Owns an array in memory that a device handed out.
@@ -63,14 +63,14 @@ public:
     /// Makes this the calling thread's device. Call it before queueing work.
     virtual void activate() = 0;
 
-    virtual void copy(void* to, const void* from, std::size_t bytes, lane in) = 0;
-    virtual void zero(void* data, std::size_t bytes, lane in) = 0;
+    virtual void copy(void* to, const void* from, std::size_t bytes, stream_id in) = 0;
+    virtual void zero(void* data, std::size_t bytes, stream_id in) = 0;
     virtual std::unique_ptr<fence> make_fence() = 0;
 
-    /// The lane's CUDA stream, for another library to order its work against. 0 on the CPU.
-    virtual std::uintptr_t stream_handle(lane) const { return 0; }
+    /// The CUDA stream, for another library to order its work against. 0 on the CPU.
+    virtual std::uintptr_t stream_handle(stream_id) const { return 0; }
 
-    /// Waits for all lanes.
+    /// Waits for all streams.
     virtual void synchronize() = 0;
 
     /// Uninitialised memory of the back end, aligned to 64 bytes or more.
@@ -92,7 +92,7 @@ public:
     buffer<T> upload(const std::vector<T>& values)
     {
         buffer<T> copied = allocate<T>(values.size());
-        copy(copied.data(), values.data(), copied.bytes(), lane::compute);
+        copy(copied.data(), values.data(), copied.bytes(), stream_id::compute);
         synchronize();
         return copied;
     }

@@ -16,7 +16,7 @@ void grow(device& on, buffer<T>& array, std::size_t size)
     if (size <= array.size())
         return;
     buffer<T> larger = on.allocate<T>(size);
-    on.copy(larger.data(), array.data(), array.bytes(), lane::compute);
+    on.copy(larger.data(), array.data(), array.bytes(), stream_id::compute);
     on.synchronize();
     array = std::move(larger);
 }
@@ -33,7 +33,7 @@ void make_hold(device& on, buffer<T>& array, std::size_t size)
 template <class T>
 void copy_into(device& on, T* to, const std::vector<T>& values)
 {
-    on.copy(to, values.data(), values.size() * sizeof(T), lane::compute);
+    on.copy(to, values.data(), values.size() * sizeof(T), stream_id::compute);
     on.synchronize();
 }
 

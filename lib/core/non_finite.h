@@ -13,7 +13,7 @@ class non_finite_counter
 public:
     virtual ~non_finite_counter() = default;
 
-    /// Queues a look at these samples on the compute lane.
+    /// Queues a look at these samples on the compute stream.
     virtual void look_at(const void* stored, std::size_t count) = 0;
 
     /// What the finished looks have found since the previous call. It does not wait for a GPU.

@@ -63,11 +63,11 @@ std::size_t pipeline::submit(const samples& input)
     std::size_t taken = 0;
     if (in_place) {
         taken = take_in_place(input);
-        lent.returned->place(lane::compute);
+        lent.returned->place(stream_id::compute);
     } else {
         taken = std::min(input.count, d_shape.batch);
         append(input, taken);
-        lent.returned->place(lane::upload);
+        lent.returned->place(stream_id::upload);
         process_held();
     }
     d_submitted += taken;
@@ -120,7 +120,7 @@ void pipeline::copy_borrowed()
     if (d_loans_made == d_loans_returned)
         ++d_loans_made;
     loan& lent = d_loans[(d_loans_made - 1) % d_loans.size()];
-    lent.returned->place(lane::compute);
+    lent.returned->place(stream_id::compute);
     lent.end = d_submitted;
 }
 
@@ -132,18 +132,18 @@ void pipeline::append(const samples& input, std::size_t count)
         // Only kernels read the carried samples, so the link need not wait for this copy.
         for (std::size_t i = 0; i < d_shape.inputs; ++i)
             d_device.copy(place(next, i, 0), place(full, i, d_begin),
-                          held() * d_info.item_size_of(i), lane::compute);
-        full.unused->place(lane::compute);
-        next.unused->hold(lane::upload);
+                          held() * d_info.item_size_of(i), stream_id::compute);
+        full.unused->place(stream_id::compute);
+        next.unused->hold(stream_id::upload);
         d_end = held();
         d_begin = 0;
     }
     for (std::size_t i = 0; i < d_shape.inputs; ++i)
         d_device.copy(place(d_stages[d_stage], i, d_end), input.data[i],
-                      count * d_info.item_size_of(i), lane::upload);
+                      count * d_info.item_size_of(i), stream_id::upload);
     d_end += count;
-    d_handover->place(lane::upload);
-    d_handover->hold(lane::compute);
+    d_handover->place(stream_id::upload);
+    d_handover->hold(stream_id::compute);
 }
 
 void pipeline::process_held()
@@ -176,12 +176,12 @@ std::size_t pipeline::process(const samples& available)
         d_first += done.advanced;
         if (done.result_bytes == 0)
             continue;
-        slot.ready->place(lane::compute);
+        slot.ready->place(stream_id::compute);
         if (slot.downloaded.data() != nullptr) {
-            slot.ready->hold(lane::download);
+            slot.ready->hold(stream_id::download);
             d_device.copy(slot.downloaded.data(), slot.written.data(), done.result_bytes,
-                          lane::download);
-            slot.ready->place(lane::download);
+                          stream_id::download);
+            slot.ready->place(stream_id::download);
         }
         ++d_results_made;
     }

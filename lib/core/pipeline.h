@@ -11,8 +11,8 @@
 
 namespace gr::gpudsp {
 
-/// What a job tells the pipeline about its appetite. A step computes from no more than `span`
-/// samples beyond those that it advances past.
+/// What a job tells the pipeline about the input that it needs. A step computes from no more than
+/// `span` samples beyond those that it advances past.
 struct pipeline_shape {
     std::size_t item_size = 0;
     std::size_t inputs = 1;
@@ -48,7 +48,7 @@ struct step_result {
 ///
 /// Input that already lies in the back end's memory is used where it is, and only the samples
 /// that straddle two submissions are copied. Host input for a GPU goes to two buffers in turn, so
-/// that upload, kernels and download overlap. A step queues its work on the compute lane.
+/// that upload, kernels and download overlap. A step queues its work on the compute stream.
 ///
 /// Every sample that a step has computed from counts as taken. If the result slots fill within a
 /// submission, one span beyond the job's position is taken too, and stays borrowed: it is read in

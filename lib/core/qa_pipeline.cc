@@ -25,7 +25,7 @@ private:
     {
         if (input.count < d_size)
             return {};
-        backend().copy(input.result, input.data[0], row_bytes(), lane::compute);
+        backend().copy(input.result, input.data[0], row_bytes(), stream_id::compute);
         return {d_hop, announce(input, {1, {}, input.first, d_hop})};
     }
 
@@ -93,7 +93,7 @@ TEST_P(pipeline_on_each_backend, results_come_from_the_samples_that_were_taken_a
                 while (job.released() < taken)
                     job.wait();
             for (const buffer<float>& place : places)
-                owner->zero(place.data(), job.released() * sizeof(float), lane::compute);
+                owner->zero(place.data(), job.released() * sizeof(float), stream_id::compute);
             owner->synchronize();
             for (std::size_t results = random() % 6; results > 0; --results)
                 if (const row_batch* batch = job.collect())

@@ -17,7 +17,7 @@ public:
     /// Returns when the work is done. It polls, since waking from sleep takes an uncertain time.
     virtual void run() = 0;
 
-    /// `queue` uses the compute lane only, and never waits. It has run once when these return.
+    /// `queue` uses the compute stream only, and never waits. It has run once when these return.
     static std::unique_ptr<recorded_work> make(cpu_device& cpu, const std::function<void()>& queue);
     static std::unique_ptr<recorded_work> make(cuda_device& gpu,
                                                const std::function<void()>& queue);

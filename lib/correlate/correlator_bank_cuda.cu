@@ -257,7 +257,7 @@ public:
 
     void set_template(std::size_t index, const std::vector<cfloat>& values) override
     {
-        d_gpu.copy(d_products.data(), values.data(), size * sizeof(cfloat), lane::compute);
+        d_gpu.copy(d_products.data(), values.data(), size * sizeof(cfloat), stream_id::compute);
         transform(d_products.data(), 1, d_templates.data() + index * size);
         d_gpu.synchronize();
     }

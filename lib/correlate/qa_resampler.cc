@@ -27,7 +27,7 @@ TEST_P(resampling, a_tone_in_the_band_is_moved_and_one_beyond_it_is_gone)
         const buffer<cfloat> output = on->allocate<cfloat>(outputs.size());
         filter.run({input.data(), sample_format::ci16, {0, 6000}}, outputs, output.data());
         std::vector<cfloat> got(output.size());
-        on->copy(got.data(), output.data(), output.bytes(), lane::compute);
+        on->copy(got.data(), output.data(), output.bytes(), stream_id::compute);
         on->synchronize();
         for (std::int64_t j = outputs.begin; j < outputs.end; ++j) {
             const cdouble wanted = std::polar(0.4, 2 * pi * inside * (300.25 + j * ratio));

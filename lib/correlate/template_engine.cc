@@ -275,7 +275,7 @@ private:
         if (request.dwells == 0) {
             // One empty result lets out the peaks that still wait for rivals.
             d_flushed = true;
-            backend().zero(input.result, sizeof(segment_peak), lane::compute);
+            backend().zero(input.result, sizeof(segment_peak), stream_id::compute);
             return {0, sizeof(segment_peak)};
         }
         d_walk.search.find_peaks(request, static_cast<segment_peak*>(input.result));
@@ -294,7 +294,7 @@ private:
     dwell_walk d_walk;
     std::vector<false_alarm_model> d_models;
     std::array<search_request, pipeline::slots> d_requests{};
-    rival_filter<template_peak> d_rivals;
+    peak_suppressor<template_peak> d_rivals;
     template_batch d_batch;
     bool d_flushed = false;
 

@@ -16,16 +16,16 @@ constexpr int most_segment_cells = 64;
 
 } // namespace
 
-template_search::template_search(device& on, template_plan plan, const search_appetite& appetite,
+template_search::template_search(device& on, template_plan plan, const search_limits& limits,
                                  const source& values_of, const std::string& owner)
-    : d_device(on), d_plan(std::move(plan)), d_by_frequency(appetite.by_frequency),
-      d_segment_cells(std::clamp(appetite.segment_lags / static_cast<int>(cell_peak::lags), 1,
+    : d_device(on), d_plan(std::move(plan)), d_by_frequency(limits.by_frequency),
+      d_segment_cells(std::clamp(limits.segment_lags / static_cast<int>(cell_peak::lags), 1,
                                  most_segment_cells)),
       d_runs((d_plan.layout.reach + d_plan.layout.spacing) / running_energy::run + 1),
       d_passes(make_for_backend<pass_runner>(on))
 {
     group_by_length();
-    d_dwells = dwells_that_fit(appetite.dwells, owner);
+    d_dwells = dwells_that_fit(limits.dwells, owner);
     allocate();
     std::size_t spectrum = 0;
     for (std::size_t index = 0; index < d_plan.lengths.size(); ++index) {
@@ -144,7 +144,7 @@ void template_search::find_peaks(const search_request& request, segment_peak* pe
     task.peaks = d_cells.data();
     const std::size_t rows = request.dwells * peak_rows(task.step_count);
     const int cells = d_plan.layout.cells();
-    d_device.zero(task.peaks, rows * cells * sizeof(std::uint64_t), lane::compute);
+    d_device.zero(task.peaks, rows * cells * sizeof(std::uint64_t), stream_id::compute);
     d_bank->score(task);
     d_passes->run(segment_pass{task.peaks, cells, d_segment_cells, peaks}, static_cast<int>(rows),
                   segments());

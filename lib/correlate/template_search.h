@@ -8,7 +8,7 @@
 namespace gr::gpudsp {
 
 /// What a search is asked to give.
-struct search_appetite {
+struct search_limits {
     int dwells = 1;            ///< The most in one call. Memory may allow fewer.
     int segment_lags = 2048;   ///< One peak is kept among at most this many lags, but 32 or more.
     bool by_frequency = false; ///< Keep peaks for each frequency, and not only for the best.
@@ -26,7 +26,7 @@ struct search_request {
 };
 
 /// Scores templates on samples that lie in the back end's memory, and queues all of its work on
-/// the compute lane. Engines add the stream around it. A request for more than most_dwells(), or
+/// the compute stream. Engines add the stream around it. A request for more than most_dwells(), or
 /// for steps off the grid, throws std::logic_error before anything is queued.
 class template_search
 {
@@ -34,7 +34,7 @@ public:
     /// Gives a template's values, so that they need never be held all at once.
     using source = std::function<std::vector<cfloat>(std::size_t index)>;
 
-    template_search(device& on, template_plan plan, const search_appetite& appetite,
+    template_search(device& on, template_plan plan, const search_limits& limits,
                     const source& values_of, const std::string& owner);
 
     const template_plan& plan() const { return d_plan; }

@@ -40,7 +40,7 @@ cuda_levels::cuda_levels(cuda_device& gpu, const cyclo_plan& plan)
 
 void cuda_levels::measure(const window_run& windows) const
 {
-    d_gpu.zero(d_levels.data(), windows.count * sizeof(window_level), lane::compute);
+    d_gpu.zero(d_levels.data(), windows.count * sizeof(window_level), stream_id::compute);
     with_stored_type(d_format, [&](auto type) {
         d_gpu.launch(measure_levels<decltype(type)>,
                      for_windows(d_span, samples_per_block, windows.count), windows, d_span,

@@ -316,8 +316,8 @@ public:
     void clear() override
     {
         const cycle_grid& grid = d_at.grid;
-        d_device.zero(d_at.sums, sizeof(double) * grid.all_bands * grid.size, lane::compute);
-        d_device.zero(d_at.power_sums, sizeof(double) * grid.fine_bands, lane::compute);
+        d_device.zero(d_at.sums, sizeof(double) * grid.all_bands * grid.size, stream_id::compute);
+        d_device.zero(d_at.power_sums, sizeof(double) * grid.fine_bands, stream_id::compute);
     }
 
 private:

@@ -97,7 +97,7 @@ public:
         channelise(windows);
         const std::size_t bins = grid.surface_size();
         if (bins > 0)
-            d_gpu.zero(surfaces, windows.count * bins * sizeof(float), lane::compute);
+            d_gpu.zero(surfaces, windows.count * bins * sizeof(float), stream_id::compute);
         d_pairs.run(grid, d_spectra.data(), windows.count, d_peaks.data(), surfaces);
         d_gpu.launch(write_profiles,
                      for_windows(grid.profile_size(), values_per_block, windows.count), grid,

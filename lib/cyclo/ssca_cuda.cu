@@ -174,7 +174,7 @@ public:
 
         const std::size_t bins = grid.surface_size();
         if (bins > 0)
-            d_gpu.zero(surfaces, windows.count * bins * sizeof(float), lane::compute);
+            d_gpu.zero(surfaces, windows.count * bins * sizeof(float), stream_id::compute);
         const auto pool = d_plan.coherence
                               ? (bins > 0 ? pool_cells<true, true> : pool_cells<true, false>)
                               : (bins > 0 ? pool_cells<false, true> : pool_cells<false, false>);

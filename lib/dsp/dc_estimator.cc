@@ -51,7 +51,7 @@ dc_estimator::dc_estimator(device& on, const dc_plan& plan, std::int64_t kept)
           next_power_of_two(kept / plan.block() + dc_plan::memory + dc_plan::opening))),
       d_blocks(on.allocate<dc_block>(d_offsets.size()))
 {
-    on.zero(d_offsets.data(), d_offsets.bytes(), lane::compute);
+    on.zero(d_offsets.data(), d_offsets.bytes(), stream_id::compute);
 }
 
 dc_task dc_estimator::task_for(const stretch& wanted, const stream_view& input) const

@@ -13,7 +13,7 @@ int dc_shift_for(std::int64_t samples);
 /// Cells of one bit, for a search at `carriers` in Hz from the signal's offset.
 dc_plan plan_dc(const fsk_signal& signal, const std::vector<double>& carriers = {0});
 
-/// Follows the DC offset of a stream, on the compute lane. The offset of a sample depends on its
+/// Follows the DC offset of a stream, on the compute stream. The offset of a sample depends on its
 /// position and on the samples alone, and not on the calls that brought them.
 class dc_estimator
 {

@@ -11,7 +11,7 @@ namespace gr::gpudsp {
 /// Keeps one peak for each event: a peak falls if a stronger one of its kind is near it. Peaks
 /// wait here until the search has passed every lag that could hold such a rival.
 template <class Peak>
-class rival_filter
+class peak_suppressor
 {
 public:
     static constexpr std::int64_t nothing_settled = -(std::int64_t{1} << 62);

@@ -177,8 +177,8 @@ private:
         if (!clean)
             with_stored_type(d_shape.format, [&](auto type) {
                 for (std::int64_t i = 0; i < used; ++i)
-                    spoil_holders<decltype(type)>(task, d_shape, first * d_shape.decimation + i,
-                                                  first, first + count);
+                    propagate_non_finite<decltype(type)>(
+                        task, d_shape, first * d_shape.decimation + i, first, first + count);
             });
     }
 

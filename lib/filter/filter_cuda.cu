@@ -153,7 +153,7 @@ __global__ void spoil(filter_task task, filter_shape shape, bad_sample_flag flag
         return;
     for (std::int64_t index = blockIdx.x * threads + threadIdx.x; index < task.length;
          index += gridDim.x * threads)
-        spoil_holders<Stored>(task, shape, index, 0, task.outputs);
+        propagate_non_finite<Stored>(task, shape, index, 0, task.outputs);
 }
 
 class cuda_filter final : public filter_kernels
@@ -173,7 +173,7 @@ public:
 
     void load(const std::vector<cfloat>& weights, const oscillator&) override
     {
-        d_gpu.copy(d_weights.data(), weights.data(), d_weights.bytes(), lane::compute);
+        d_gpu.copy(d_weights.data(), weights.data(), d_weights.bytes(), stream_id::compute);
         d_gpu.synchronize();
     }
 

@@ -68,8 +68,8 @@ GPUDSP_INLINE bool both_finite(float real, float imaginary)
 /// such a one. Those that also hold a later one are left to that, so a stream of NaN costs linear
 /// time.
 template <class Stored>
-GPUDSP_INLINE void spoil_holders(const filter_task& task, const filter_shape& shape,
-                                 std::int64_t index, std::int64_t first, std::int64_t end)
+GPUDSP_INLINE void propagate_non_finite(const filter_task& task, const filter_shape& shape,
+                                        std::int64_t index, std::int64_t first, std::int64_t end)
 {
     struct pair {
         float x, y;

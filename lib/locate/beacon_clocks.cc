@@ -18,7 +18,7 @@ namespace {
 constexpr double speed_of_light = 299792458.0;
 constexpr double drift_sigma = 1e-3 * speed_of_light; ///< Far beyond any crystal.
 constexpr double worst_clock_sigma = 100.0;           ///< Metres
-constexpr double most_surprise = 4.5;
+constexpr double outlier_threshold = 4.5;
 constexpr int most_strikes = 2; ///< Bad beacon receptions that a station is forgiven.
 constexpr std::size_t most_packets_of_a_beacon = 16;
 
@@ -126,13 +126,13 @@ bool is_vouched_for(const sightings& seen, const sighting& bad)
 /// station goes altogether.
 bool drop_outlier(sightings& seen, const linear_fit& fit, std::map<std::size_t, int>& strikes)
 {
-    std::vector<double> surprises(seen.size());
+    std::vector<double> residuals(seen.size());
     for (std::size_t i = 0; i < seen.size(); ++i)
-        surprises[i] = fit.surprise(i);
-    const auto worst = std::max_element(surprises.begin(), surprises.end());
-    if (worst == surprises.end() || *worst <= most_surprise)
+        residuals[i] = fit.standardized_residual(i);
+    const auto worst = std::max_element(residuals.begin(), residuals.end());
+    if (worst == residuals.end() || *worst <= outlier_threshold)
         return false;
-    const sighting bad = seen[worst - surprises.begin()];
+    const sighting bad = seen[worst - residuals.begin()];
     const bool all = ++strikes[bad.station] > most_strikes || !is_vouched_for(seen, bad);
     remove_where(seen, [&](const sighting& one) {
         return one.station == bad.station && (all || one.packet == bad.packet);

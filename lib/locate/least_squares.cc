@@ -77,7 +77,7 @@ linear_fit::linear_fit(const matrix& design, const matrix& weight,
     }
 }
 
-double linear_fit::surprise(std::size_t row) const
+double linear_fit::standardized_residual(std::size_t row) const
 {
     double variance = d_own_weights[row];
     for (std::size_t u = 0; u < d_solution.size(); ++u) {

@@ -52,7 +52,7 @@ public:
 
     /// The size of an observation's residual in its own standard deviations (Baarda's w-test), or
     /// 0 if no other observation checks it.
-    double surprise(std::size_t row) const;
+    double standardized_residual(std::size_t row) const;
 
 private:
     matrix d_projection; ///< design' weight

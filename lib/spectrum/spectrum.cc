@@ -223,7 +223,7 @@ private:
     {
         d_kernels->clear();
         if (d_memory.data() != nullptr)
-            backend().zero(d_memory.data(), d_memory.bytes(), lane::compute);
+            backend().zero(d_memory.data(), d_memory.bytes(), stream_id::compute);
         d_open_frames = d_remembered_frames = 0;
     }
 

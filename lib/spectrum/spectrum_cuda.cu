@@ -40,7 +40,7 @@ public:
         if (!d_summer)
             d_summer = make_cufft_summer(gpu, layout);
         d_sums.data = d_storage.data();
-        gpu.zero(d_storage.data(), d_storage.bytes(), lane::compute);
+        gpu.zero(d_storage.data(), d_storage.bytes(), stream_id::compute);
     }
 
     std::size_t most_frames() const override { return d_summer->most_frames(); }
@@ -63,7 +63,7 @@ public:
     void clear() override
     {
         if (std::exchange(d_row_open, false))
-            d_gpu.zero(d_sums.of_row(0), d_sums.row_size() * sizeof(double), lane::compute);
+            d_gpu.zero(d_sums.of_row(0), d_sums.row_size() * sizeof(double), stream_id::compute);
     }
 
 private:

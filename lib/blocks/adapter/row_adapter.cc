@@ -118,7 +118,7 @@ bool row_adapter::collect_batch()
     if (batch->clipped != nullptr) {
         d_clipped.resize(batch->rows); // Complete once copy_rows() has returned.
         d_memory->copy(d_clipped.data(), batch->clipped, batch->rows * sizeof(d_clipped[0]),
-                       lane::download);
+                       stream_id::download);
         d_batch->clipped = d_clipped.data();
     }
     return true;
@@ -135,7 +135,7 @@ std::size_t row_adapter::copy_rows(std::size_t room, std::size_t written,
         const std::size_t end = rows * size * (d_slice + 1) / d_slices;
         const float* from = d_batch->planes[port] + d_row * size;
         d_memory->copy(static_cast<float*>(outputs[port]) + written * size + begin, from + begin,
-                       (end - begin) * sizeof(float), lane::download);
+                       (end - begin) * sizeof(float), stream_id::download);
     }
     d_memory->synchronize();
     d_slice = (d_slice + 1) % d_slices;

@@ -33,7 +33,7 @@ void sample_ring::append(const void* samples, std::int64_t count)
     d_end += count;
 }
 
-void sample_ring::copy_out(device& by, const stretch& wanted, void* to, lane in) const
+void sample_ring::copy_out(device& by, const stretch& wanted, void* to, stream_id in) const
 {
     const stretch present{std::max(wanted.begin, held().begin), std::min(wanted.end, d_end)};
     if (present.size() < wanted.size())
@@ -44,7 +44,7 @@ void sample_ring::copy_out(device& by, const stretch& wanted, void* to, lane in)
     });
 }
 
-void sample_ring::stage(const stretch& wanted, void* to, lane in) const
+void sample_ring::stage(const stretch& wanted, void* to, stream_id in) const
 {
     copy_out(d_device, wanted, to, in);
 }
@@ -52,7 +52,7 @@ void sample_ring::stage(const stretch& wanted, void* to, lane in) const
 void sample_ring::read(const stretch& wanted, void* to) const
 {
     cpu_device host(1);
-    copy_out(host, wanted, to, lane::compute);
+    copy_out(host, wanted, to, stream_id::compute);
 }
 
 } // namespace gr::gpudsp

@@ -20,7 +20,7 @@ public:
     void clear() { d_end = 0; }
 
     /// Queues a copy into the back end's memory, with zero bytes for what is not held.
-    void stage(const stretch& wanted, void* to, lane in) const;
+    void stage(const stretch& wanted, void* to, stream_id in) const;
 
     /// The same into host memory, at once.
     void read(const stretch& wanted, void* to) const;
@@ -30,7 +30,7 @@ private:
     template <class Visitor>
     void for_each_piece(const stretch& part, Visitor&& visit) const;
 
-    void copy_out(device& by, const stretch& wanted, void* to, lane in) const;
+    void copy_out(device& by, const stretch& wanted, void* to, stream_id in) const;
 
     device& d_device;
     std::int64_t d_item_size, d_capacity;

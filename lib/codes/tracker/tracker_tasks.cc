@@ -88,7 +88,7 @@ std::vector<code_peak> tracker_tasks::search(const tracker_task& task, const sam
     const stretch staged{std::max(wanted.begin, ring.held().begin),
                          std::min(wanted.end, ring.held().end)};
     check_room(staged);
-    ring.stage(staged, d_staged.data(), lane::compute);
+    ring.stage(staged, d_staged.data(), stream_id::compute);
     const dc_view dc = upload(d_dc.of_pieces(staged, [](std::int64_t same) { return same; }));
     d_search.clear(d_result.data());
     for (std::size_t carrier = 0; carrier < d_plan.search.carriers.size(); ++carrier)
@@ -117,7 +117,7 @@ std::vector<code_peak> tracker_tasks::look_at(const std::vector<look>& looks, st
     check_room(staged);
     for (std::int64_t place = 0; place < staged.end; place += hop)
         ring.stage({origin_of(place), origin_of(place) + hop},
-                   d_staged.data() + place * d_item_size, lane::compute);
+                   d_staged.data() + place * d_item_size, stream_id::compute);
     const dc_view dc = upload(d_dc.of_pieces(staged, origin_of));
     d_looks.clear(d_result.data());
     d_looks.run({{d_staged.data()}, staged, dc}, guard, looks.size(), carrier, threshold,
@@ -141,7 +141,7 @@ dc_view tracker_tasks::upload(dc_view offsets)
     if (offsets.values != nullptr) {
         const auto count = static_cast<std::size_t>(offsets.mask + 1);
         make_hold(d_device, d_offsets, count);
-        d_device.copy(d_offsets.data(), offsets.values, count * sizeof(point), lane::compute);
+        d_device.copy(d_offsets.data(), offsets.values, count * sizeof(point), stream_id::compute);
         offsets.values = d_offsets.data();
     }
     return offsets;
@@ -150,7 +150,7 @@ dc_view tracker_tasks::upload(dc_view offsets)
 std::vector<code_peak> tracker_tasks::download()
 {
     const auto fetch = [&](void* to, std::size_t offset, std::size_t bytes) {
-        d_device.copy(to, d_result.data() + offset, bytes, lane::compute);
+        d_device.copy(to, d_result.data() + offset, bytes, stream_id::compute);
         d_device.synchronize();
     };
     peak_counts counts{};

@@ -30,7 +30,7 @@ public:
         if (array.on_gpu() || !d_device->is_gpu())
             return array;
         device_array uploaded = output(array.shape, array.type);
-        d_device->copy(uploaded.data, array.data, array.bytes(), lane::compute);
+        d_device->copy(uploaded.data, array.data, array.bytes(), stream_id::compute);
         return uploaded;
     }
 

@@ -48,8 +48,8 @@ device_array take(const py::object& capsule)
             throw py::buffer_error(text("gpudsp: DLPack is version ", lent->major, ", not 1"));
     PyCapsule_SetName(capsule.ptr(), Loan::taken);
     return described_by(lent->array, std::shared_ptr<Loan>(lent, [](Loan* owed) {
-                            if (owed->give_back != nullptr)
-                                owed->give_back(owed);
+                            if (owed->deleter != nullptr)
+                                owed->deleter(owed);
                         }));
 }
 
@@ -81,13 +81,13 @@ py::object offer(const device_array& array)
                         kept.type, kept.shape.data(), kept.strides.data(),
                         0};
     made->lent.context = made;
-    made->lent.give_back = [](Loan* lent) { delete static_cast<record*>(lent->context); };
+    made->lent.deleter = [](Loan* lent) { delete static_cast<record*>(lent->context); };
     return py::reinterpret_steal<py::object>(
         PyCapsule_New(&made->lent, Loan::offered, [](PyObject* capsule) {
             if (PyCapsule_IsValid(capsule, Loan::offered) == 0)
                 return;
             auto* untaken = static_cast<Loan*>(PyCapsule_GetPointer(capsule, Loan::offered));
-            untaken->give_back(untaken);
+            untaken->deleter(untaken);
         }));
 }
 
@@ -111,7 +111,7 @@ device_array copy_to(const device_array& from, const std::string& backend)
     const py::gil_scoped_release released;
     device_array to = device_array::allocate(memory_of(backend), from.shape, from.type);
     device& mover = memory_of(from.on_gpu() ? from.backend() : backend);
-    mover.copy(to.data, from.data, from.bytes(), lane::upload);
+    mover.copy(to.data, from.data, from.bytes(), stream_id::upload);
     mover.synchronize();
     return to;
 }
@@ -175,7 +175,7 @@ device_array device_array::borrow(const py::handle& producer)
     announced.where = {place[0].cast<std::int32_t>(), place[1].cast<std::int32_t>()};
     device& memory = memory_of(announced.backend());
     const py::object capsule =
-        ask_for_loan(producer, memory.is_gpu() ? py::int_(memory.stream_handle(lane::upload))
+        ask_for_loan(producer, memory.is_gpu() ? py::int_(memory.stream_handle(stream_id::upload))
                                                : py::object(py::none()));
     device_array array = PyCapsule_IsValid(capsule.ptr(), loan::offered) != 0
                              ? take<loan>(capsule)

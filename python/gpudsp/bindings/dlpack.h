@@ -36,14 +36,14 @@ struct tensor {
     std::uint64_t byte_offset;
 };
 
-/// Whoever takes a loan renames its capsule from `offered` to `taken`, and calls `give_back` once.
+/// Whoever takes a loan renames its capsule from `offered` to `taken`, and calls `deleter` once.
 struct loan {
     static constexpr const char* offered = "dltensor_versioned";
     static constexpr const char* taken = "used_dltensor_versioned";
 
     std::uint32_t major = 1, minor = 0;
     void* context = nullptr;
-    void (*give_back)(loan*) = nullptr;
+    void (*deleter)(loan*) = nullptr;
     std::uint64_t flags = 0;
     tensor array{};
 };
@@ -55,7 +55,7 @@ struct legacy_loan {
 
     tensor array{};
     void* context = nullptr;
-    void (*give_back)(legacy_loan*) = nullptr;
+    void (*deleter)(legacy_loan*) = nullptr;
 };
 
 } // namespace gr::gpudsp::dlpack

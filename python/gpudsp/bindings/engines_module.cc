@@ -23,7 +23,7 @@ public:
         if (d_rows + count > d_capacity)
             grow(mover, std::max({d_rows + count, expected, 2 * d_capacity}));
         mover.copy(static_cast<char*>(d_array.data) + bytes(d_rows), rows, bytes(count),
-                   lane::download);
+                   stream_id::download);
         d_rows += count;
     }
 
@@ -47,7 +47,7 @@ private:
     void grow(device& mover, std::size_t capacity)
     {
         device_array larger = room_for(capacity);
-        mover.copy(larger.data, d_array.data, bytes(d_rows), lane::download);
+        mover.copy(larger.data, d_array.data, bytes(d_rows), stream_id::download);
         mover.synchronize();
         d_array = std::move(larger);
         d_capacity = capacity;

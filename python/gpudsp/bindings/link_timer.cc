@@ -16,7 +16,7 @@ void bind_link_timer(py::module_& module)
             std::fill_n(from.data(), bytes, 1);
             return py::cpp_function([=] {
                 const auto began = std::chrono::steady_clock::now();
-                gpu->copy(to.data(), from.data(), bytes, lane::upload);
+                gpu->copy(to.data(), from.data(), bytes, stream_id::upload);
                 gpu->synchronize();
                 return std::chrono::duration<double>(std::chrono::steady_clock::now() - began)
                     .count();
