@@ -20,6 +20,13 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-fno-math-errno>")
 
+find_program(GPUDSP_CCACHE ccache)
+foreach(language CXX CUDA)
+    if(GPUDSP_CCACHE AND NOT CMAKE_${language}_COMPILER_LAUNCHER)
+        set(CMAKE_${language}_COMPILER_LAUNCHER ${GPUDSP_CCACHE})
+    endif()
+endforeach()
+
 include(GNUInstallDirs)
 include(GpudspCuda)
 
