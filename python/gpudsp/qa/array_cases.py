@@ -8,7 +8,7 @@ import numpy as np
 from either_package import gpudsp
 
 samples = import_module(f"{gpudsp.__name__}.samples")
-scene = import_module(f"{gpudsp.__name__}.scene")
+scene = import_module(f"{gpudsp.__name__}.sim.scene")
 
 SIZE, AVERAGES = 256, 4
 CODES = {"owl": np.random.default_rng(3).integers(0, 2, 256)}

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from batch_support import write_sigmf
 from gnuradio import gpudsp, gr
-from gnuradio.gpudsp import cell_signals as signals
+from gnuradio.gpudsp.sim import cell_signals as signals
 
 from support import Messages, noise, records, refusal, run, source, tag, tone
 

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from gnuradio import gpudsp
-from gnuradio.gpudsp import cell_signals as signals
 from gnuradio.gpudsp.functions.sightings import FALSE_ALARMS, Sightings
 from gnuradio.gpudsp.samples import encode
+from gnuradio.gpudsp.sim import cell_signals as signals
 
 from support import command, noise, records, tone
 
