@@ -45,7 +45,8 @@ def read_text(path: str | os.PathLike[str], largest: int = LARGEST_FILE) -> str:
 
 def streamed(file: io.BufferedReader) -> TextIO:
     """A log of any length, in the encoding that its first bytes show. Damage becomes U+FFFD."""
-    return io.TextIOWrapper(file, _reading(file.peek(4)[:4]).encoding, "replace")
+    encoding = _reading(file.peek(4)[:4]).encoding
+    return io.TextIOWrapper(file, encoding.replace("utf_8", "utf_8_sig"), "replace")
 
 
 def json_fault(fault: json.JSONDecodeError) -> str:
