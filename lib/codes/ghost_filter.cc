@@ -4,7 +4,6 @@
 #include "codes/fsk_waveform.h"
 
 #include <algorithm>
-#include <numeric>
 #include <tuple>
 
 namespace gr::gpudsp {
@@ -35,6 +34,18 @@ std::int64_t agreement(const std::vector<std::uint8_t>& a, const std::vector<std
     for (std::int64_t i = first; i < end; ++i)
         unequal += a[i] ^ b[i - shift];
     return std::max<std::int64_t>(end - first, 0) - 2 * std::int64_t{unequal};
+}
+
+/// Ones less zeros, among those of `bits` from `first` to `end` that exist.
+double level_sum(const std::vector<std::uint8_t>& bits, std::int64_t first, std::int64_t end)
+{
+    const auto size = static_cast<std::int64_t>(bits.size());
+    first = std::clamp<std::int64_t>(first, 0, size);
+    end = std::clamp(end, first, size);
+    std::uint16_t ones = 0;
+    for (std::int64_t i = first; i < end; ++i)
+        ones += bits[i];
+    return 2.0 * ones - static_cast<double>(end - first);
 }
 
 /// The inner product of two waveforms, where `b` begins `shift` bits after `a`. The samples hold
@@ -96,37 +107,25 @@ double ghost_filter::bits_between(const code_peak& first, const code_peak& secon
     return samples / d_config.signal.samples_per_bit();
 }
 
-double ghost_filter::share_explained(const code_peak& peak, const code_peak& source)
+double ghost_filter::share_explained(const code_peak& peak, const code_peak& source, double agreed)
 {
-    const std::vector<std::uint8_t>& own = bits_of(peak.code);
-    const std::int64_t shift = std::llround(bits_between(source, peak));
-    const double shared = static_cast<double>(agreement(bits_of(source.code), own, shift)) /
-                          static_cast<double>(own.size());
+    const double shared = agreed / static_cast<double>(bits_of(peak.code).size());
     const double share = gain(source) * shared / gain(peak);
     return d_coherent ? std::abs(share) : share;
 }
 
 /// The significance that `source` alone would give `peak`. It has the means removed, so the edge
 /// of a packet can fire a code of mostly equal bits although their replicas have little in common.
-double ghost_filter::significance_from(const code_peak& peak, const code_peak& source)
+double ghost_filter::significance_from(const code_peak& peak, const code_peak& source,
+                                       double agreed, double own_mean)
 {
     const std::vector<std::uint8_t>& own = bits_of(peak.code);
     const std::vector<std::uint8_t>& sent = bits_of(source.code);
-    const auto levels_in = [](const std::vector<std::uint8_t>& bits, std::int64_t first,
-                              std::int64_t end) {
-        const auto size = static_cast<std::int64_t>(bits.size());
-        first = std::clamp<std::int64_t>(first, 0, size);
-        end = std::clamp(end, first, size);
-        return 2.0 * std::accumulate(bits.begin() + first, bits.begin() + end, 0) -
-               static_cast<double>(end - first);
-    };
     const auto size = static_cast<std::int64_t>(own.size());
     const auto count = static_cast<double>(size);
     const std::int64_t shift = std::llround(bits_between(source, peak));
-    const double own_mean = levels_in(own, 0, size) / count;
-    const double under = levels_in(sent, shift, shift + size);
-    const double covariance =
-        gain(source) * (static_cast<double>(agreement(sent, own, shift)) - own_mean * under);
+    const double under = level_sum(sent, shift, shift + size);
+    const double covariance = gain(source) * (agreed - own_mean * under);
     const double power = peak.dd / (count * d_config.signal.samples_per_bit());
     const double variance = std::max(power - std::pow(gain(source) * under / count, 2), power / 8);
     return peak.polarity * covariance / std::sqrt(count * (1 - own_mean * own_mean) * variance);
@@ -202,13 +201,20 @@ bool ghost_filter::is_ghost(const code_peak& peak, double threshold)
     const double least = std::clamp(1 - threshold / height, doubtful_share, suspect_share);
     const bool without_means = !d_coherent && !d_config.threshold;
     bool is_suspect = false;
-    for (const code_peak* source : sources)
-        if (share_explained(peak, *source) >= least ||
-            (without_means && significance_from(peak, *source) >= suspect_share * height)) {
+    const std::vector<std::uint8_t>& own = bits_of(peak.code);
+    const auto size = static_cast<std::int64_t>(own.size());
+    const double own_mean = level_sum(own, 0, size) / static_cast<double>(size);
+    for (const code_peak* source : sources) {
+        const auto agreed = static_cast<double>(
+            agreement(bits_of(source->code), own, std::llround(bits_between(*source, peak))));
+        if (share_explained(peak, *source, agreed) >= least ||
+            (without_means &&
+             significance_from(peak, *source, agreed, own_mean) >= suspect_share * height)) {
             if (!stands_out(peak, *source))
                 return true;
             is_suspect = true;
         }
+    }
     // Two packets that collide give ghosts which neither explains alone.
     return is_suspect && !d_coherent &&
            std::any_of(sources.begin() + 1, sources.end(), [&](const code_peak* also) {

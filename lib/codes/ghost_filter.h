@@ -46,8 +46,9 @@ private:
     bool beats(const code_peak& peak, const code_peak& other) const;
     const std::vector<std::uint8_t>& bits_of(std::uint32_t code);
     double bits_between(const code_peak& first, const code_peak& second) const;
-    double share_explained(const code_peak& peak, const code_peak& source);
-    double significance_from(const code_peak& peak, const code_peak& source);
+    double share_explained(const code_peak& peak, const code_peak& source, double agreed);
+    double significance_from(const code_peak& peak, const code_peak& source, double agreed,
+                             double own_mean);
     double likeness(const code_peak& first, const code_peak& second);
     double projection(const code_peak& peak) const;
     bool stands_out(const code_peak& peak, const code_peak& source,
