@@ -49,9 +49,10 @@ def stated_offset(path: Path, recording: Recording) -> int:
 
 def check_positions_fit(path: Path, recording: Recording) -> None:
     """Refuses a --format under which samples count otherwise than in the metadata at `path`."""
-    if not recording.sigmf and is_generated(stated_metadata(path)):
+    metadata = recording.sigmf or stated_metadata(path)
+    if not recording.sigmf and is_generated(metadata):
         return
-    about = (recording.sigmf or stated_metadata(path))["global"]
+    about = metadata["global"]
     stated = of_datatype(about.get("core:datatype"), about.get("core:num_channels", 1))
     if stated and not about.get("core:metadata_only") and stated.frame != recording.encoding.frame:
         raise ValueError(
