@@ -17,7 +17,8 @@ class Merge:
     """Call `read`, `take` and `rest` in turn.
 
     `clock_offset` gives the seconds by which a station is ahead. A station is awaited for
-    `max_delay` seconds of real time, and again once it has drawn level with another.
+    `max_delay` seconds of real time, and again once it has drawn level with another. Time in which
+    the others were silent too does not count against it when they return.
     """
 
     def __init__(
@@ -27,6 +28,8 @@ class Merge:
         # Less than a round of requests would give up on stations that are well.
         self._patience = max(max_delay, 1.0)
         self._waited = dict.fromkeys(feeds, 0.0)
+        self._newest: dict[Feed, float] = {}
+        self._left_behind: set[Feed] = set()
         self._has_backlog: set[Feed] = set()
         self._looked = time.monotonic()
         self._moved = self._ending = False
@@ -36,6 +39,11 @@ class Merge:
         came = [(feed, lines) for feed in self._feeds if (lines := feed.refill())]
         self._has_backlog = {feed for feed, _ in came if not feed.at_end}
         self._moved = bool(came)
+        if came:
+            self._discount_outage()
+        for feed, _ in came:
+            if feed.ahead:
+                self._newest[feed] = self._time_of(max(feed.ahead), feed)
         return came
 
     def take(self) -> Iterator[tuple[Feed, Logged]]:
@@ -44,7 +52,9 @@ class Merge:
         # The limit keeps a process that was suspended from blaming its stations.
         elapsed, self._looked = min(now - self._looked, 0.5), now
         for feed in self._feeds:
-            if self._is_lacking(feed) and (self._ending or self.has_quorum()):
+            if feed in self._has_backlog:
+                self._waited[feed] = 0.0
+            elif self._is_awaited(feed) and (self._ending or self.has_quorum()):
                 self._wait_for(feed, elapsed)
         while self.has_quorum() and not any(map(self._is_awaited, self._feeds)):
             first = self._earliest()
@@ -97,16 +107,22 @@ class Merge:
         return self._waited[feed] < self._patience and self._is_lacking(feed)
 
     def _wait_for(self, feed: Feed, elapsed: float) -> None:
-        if feed in self._has_backlog:
-            self._waited[feed] = 0.0
-        elif self._is_awaited(feed):
-            self._waited[feed] += elapsed
-            if not self._is_awaited(feed):
-                notify(f"{feed.name} is silent or behind, so the others go on without it")
+        self._waited[feed] += elapsed
+        if not self._is_awaited(feed) and feed not in self._left_behind:
+            self._left_behind.add(feed)
+            notify(f"{feed.name} is silent or behind, so the others go on without it")
+
+    def _discount_outage(self) -> None:
+        """A station has kept the others waiting only as far as a quorum had logged beyond it."""
+        if len(self._newest) >= FEWEST_STATIONS:
+            reach = sorted(self._newest.values())[-FEWEST_STATIONS]
+            for feed, own in self._newest.items():
+                self._waited[feed] = min(self._waited[feed], abs(reach - own))
 
     def _welcome(self, feed: Feed) -> None:
         if not self._is_lacking(feed):
             self._waited[feed] = 0.0
+            self._left_behind.discard(feed)
 
     def _skip_if_wild(self, feed: Feed, first: Feed) -> None:
         """Times far in the future would keep the rest of their log from being read."""

@@ -67,13 +67,58 @@ def test_a_silent_station_is_awaited_once_and_again_after_its_return(logs):
     assert logs.latest("a") == 29
 
 
-def test_after_an_outage_of_all_the_first_to_return_wait_for_the_last(logs):
-    logs.add("abcd", range(10))
-    logs.run(100)
-    for name in "abcd":
+@pytest.mark.parametrize("outage", [10, 20, 100])
+@pytest.mark.parametrize("order", ["abcd", "bcda", "dcba", "cadb", "edcba"])
+def test_after_an_outage_of_all_the_first_to_return_wait_for_the_last(
+    tmp_path, monkeypatch, order, outage
+):
+    logs = Logs(tmp_path, monkeypatch, sorted(order))
+    logs.add(order, range(10))
+    logs.run(outage)
+    for name in order:
         logs.add(name, range(10, 100))
-        logs.run(5)
-    assert logs.taken == sorted(logs.taken) and logs.latest("d") >= 98
+        logs.run(3)
+    assert logs.taken == sorted(logs.taken) and all(logs.latest(name) >= 98 for name in order)
+
+
+@pytest.mark.parametrize("order", ["abcd", "bcda", "cdab", "dabc"])
+def test_one_station_that_goes_on_through_an_outage_makes_no_other_late(
+    tmp_path, monkeypatch, order
+):
+    logs = Logs(tmp_path, monkeypatch, "abcde")
+    logs.add(order, range(10))
+    logs.add("e", range(100))
+    logs.run(100)
+    for name in order:
+        logs.add(name, range(10, 100))
+        logs.run(3)
+    assert logs.taken == sorted(logs.taken) and all(logs.latest(name) >= 98 for name in order)
+
+
+@pytest.mark.parametrize("period", [1, 4, 60])
+def test_a_station_that_dies_is_named_once_and_then_holds_nobody_up(logs, period):
+    logs.add("abcd", [0])
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
+        for second in range(period, 180, period):
+            logs.add("abc", [second])
+            logs.run(period)
+    logs.add("abc", [180])
+    logs.run(1)
+    assert logs.latest("a") == 180
+    assert ["d.jsonl is silent" in str(each.message) for each in said] == [True]
+
+
+@pytest.mark.parametrize("behind", [300, 1500, 4000])
+def test_a_station_that_returns_with_a_backlog_is_awaited(tmp_path, monkeypatch, behind):
+    logs = Logs(tmp_path, monkeypatch, "abcde")
+    logs.add("abcd", range(behind))
+    logs.run(20)
+    logs.add("e", range(12000))
+    logs.add("abcd", range(behind, 12000))
+    logs.run(10)
+    fresh = [each for each in logs.taken if each[0] >= behind]
+    assert fresh == sorted(fresh) and logs.latest("e") >= 11998
 
 
 def test_a_clock_that_is_years_behind_holds_nobody_for_long(logs):
