@@ -257,6 +257,43 @@ TEST_P(dc_offset, is_not_the_tone_or_carrier_on_which_a_transmitter_idles)
         }
 }
 
+TEST_P(dc_offset, is_found_under_a_transmitter_that_idles_at_0_hz_or_never_pauses)
+{
+    const fsk_signal dpsk{80e3, 10e3, 0, 0, sample_format::cf32, keying::dpsk};
+    for (const fsk_signal& signal :
+         {keyed, fsk_signal{80e3, 10e3, 5e3, 5e3}, fsk_signal{250e3, 10e3, 17e3, 17e3}, dpsk})
+        for (const std::size_t lead : {0, 600, 2500})
+            for (const qa::cdouble offset : {spike, qa::cdouble(0.3, 0.4)}) {
+                SCOPED_TRACE(testing::Message()
+                             << signal.deviation << ' ' << lead << ' ' << offset);
+                const code_search_config config{qa::random_codes({256}), signal, 1e-4, {}};
+                const auto [x, starts] = idling(signal, config.codes[0].bits, lead, 4, 0.015);
+                const stream spiked = plus(x, offset);
+                EXPECT_EQ(offsets_of(spiked, signal, options(), 777),
+                          offsets_of(spiked, signal, options()));
+                const qa::receiver receive(config, options());
+                const auto clean = receive(x), found = receive(spiked);
+                ASSERT_EQ(clean.size(), starts.size());
+                ASSERT_EQ(found.size(), starts.size());
+                for (std::size_t i = 0; i < found.size(); ++i) {
+                    EXPECT_NEAR(found[i].sample(), starts[i], 1.5);
+                    EXPECT_NEAR(found[i].power, -26, 1);
+                    EXPECT_NEAR(found[i].snr, clean[i].snr, 2);
+                }
+            }
+}
+
+TEST_P(dc_offset, stays_subtracted_under_a_keyed_tone_however_its_bits_lie_in_the_cells)
+{
+    const fsk_signal signal{80e3, 10e3, 5e3, 5e3};
+    const auto codes = qa::random_codes({32, 128, 512});
+    for (int start = 20000; start < 21000; start += 41) {
+        stream x = qa::noise(30000, 14, 0.001);
+        qa::add_packet(x, signal, codes[start % 3].bits, start, 0.02);
+        EXPECT_LT(farthest(offsets_of(plus(x, spike), signal, options()), spike), 1e-3) << start;
+    }
+}
+
 TEST_P(dc_offset, of_an_idling_transmitter_gives_the_same_values_in_cuts_and_pieces)
 {
     const code_search_config config{qa::random_codes({128}), keyed, 1e-4, {}};

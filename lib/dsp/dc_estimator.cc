@@ -38,6 +38,7 @@ dc_plan plan_dc(const fsk_signal& signal, const std::vector<double>& carriers)
         plan.idle = {idle_carrier::sign::reverses};
     }
     const bool may_idle = plan.idle.shown != idle_carrier::sign::none;
+    plan.constant_envelope = may_idle;
     plan.ahead = may_idle ? 3 : 0;
     // A short packet must not fall between the cells.
     const std::int64_t cells = plan.block() / plan.cell;

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "core/make_for_backend.h"
+#include "dsp/dc_envelope.h"
 #include "dsp/stream_view.h"
 #include "dsp/team.h"
 
@@ -48,23 +49,19 @@ struct dc_plan {
     double own_variance = HUGE_VAL;
 
     idle_carrier idle{};
+    bool constant_envelope = false; ///< Of a signal that can idle at 0 Hz.
     int ahead = 0; ///< Blocks, from its own on, that an offset waits for to see such a packet.
 
     GPUDSP_INLINE std::int64_t block() const { return std::int64_t{1} << shift; }
     std::int64_t measured() const { return std::int64_t{cell} * cells; }
 };
 
-/// Moments of the means y of a block's cells.
-struct dc_block {
-    double x, y;               ///< The mean m.
-    double variance;           ///< The mean of |y - m|^2. Infinite if the block has too many NaN.
-    double pseudo_x, pseudo_y; ///< The mean of (y - m)^2, which is 0 for noise.
-
+struct dc_block : cell_moments {
     /// Of the cells that are not zeros which fill a gap: their number, their mean, and the mean,
     /// the least and the most of |y|^2.
     double live = 0, live_x = 0, live_y = 0, live_power = 0, least_power = 0, most_power = 0;
 
-    GPUDSP_INLINE double power() const { return x * x + y * y; }
+    envelope_moments envelope{HUGE_VAL}; ///< Its variance is infinite if it was not measured.
 };
 
 /// What a kernel works on, all in the back end's memory.
@@ -88,6 +85,7 @@ GPUDSP_TEAM dc_block measure_block(const dc_task& task, std::int64_t block)
     const std::int64_t held = (task.input.held.end - block * plan.block()) / plan.cell;
     const int cells = held < plan.cells ? static_cast<int>(held) : plan.cells;
     double count = 0, x = 0, y = 0, xx = 0, yy = 0, xy = 0, live = 0, least = HUGE_VAL, most = 0;
+    double p = 0, pp = 0, px = 0, py = 0;
     for (int index = Team::rank(); index < cells; index += Team::size) {
         point sum{0, 0};
         for (int i = index * plan.cell; i < (index + 1) * plan.cell; ++i) {
@@ -102,6 +100,17 @@ GPUDSP_TEAM dc_block measure_block(const dc_task& task, std::int64_t block)
         xx += double{sum.x} * sum.x;
         yy += double{sum.y} * sum.y;
         xy += double{sum.x} * sum.y;
+        if (plan.constant_envelope) {
+            float squares = 0;
+            for (int i = index * plan.cell; i < (index + 1) * plan.cell; ++i) {
+                const Stored sample = samples[i];
+                squares += sample.real() * sample.real() + sample.imag() * sample.imag();
+            }
+            p += squares;
+            pp += double{squares} * squares;
+            px += double{squares} * sum.x;
+            py += double{squares} * sum.y;
+        }
         const double power = double{sum.x} * sum.x + double{sum.y} * sum.y;
         const Stored first = samples[index * plan.cell];
         if (power > 0 || first.real() != 0 || first.imag() != 0) {
@@ -123,15 +132,24 @@ GPUDSP_TEAM dc_block measure_block(const dc_task& task, std::int64_t block)
     least = Team::least(least) / plan.cell / plan.cell;
     most = -Team::least(-most) / plan.cell / plan.cell;
     if (2 * count < plan.cells)
-        return {0, 0, HUGE_VAL, 0, 0, live, live_x, live_y, live_power, least, most};
+        return {{0, 0, HUGE_VAL, 0, 0}, live, live_x, live_y, live_power, least, most};
     const double scale = 1 / (count * plan.cell);
     x *= scale;
     y *= scale;
     xx = xx * scale / plan.cell - x * x;
     yy = yy * scale / plan.cell - y * y;
     xy = xy * scale / plan.cell - x * y;
-    return {x,      y,      fmax(xx + yy, 0.0), xx - yy, 2 * xy, live,
-            live_x, live_y, live_power,         least,   most};
+    dc_block measured{
+        {x, y, fmax(xx + yy, 0.0), xx - yy, 2 * xy}, live, live_x, live_y, live_power, least, most};
+    if (plan.constant_envelope) {
+        p = measured.mean_square = Team::sum(p) * scale;
+        pp = Team::sum(pp) * scale / plan.cell - p * p;
+        px = Team::sum(px) * scale / plan.cell - p * x;
+        py = Team::sum(py) * scale / plan.cell - p * y;
+        if (live == count)
+            measured.envelope = {pp, px, py};
+    }
+    return measured;
 }
 
 /// The vote of the blocks before and around it on one block's offset.
@@ -147,9 +165,10 @@ public:
         const std::int64_t newest = (wanted < task.measured ? wanted : task.measured) - 1;
         double least = HUGE_VAL;
         for (int i = 0; i < share; ++i) {
-            const dc_block& own = d_voters[i] = voter(task, newest, Team::rank() + i * Team::size);
+            const cell_moments& own = d_voters[i] =
+                voter(task, newest, Team::rank() + i * Team::size);
             // A constant that fills a gap has a vote, but says nothing about the noise.
-            if (own.variance < least && own.variance > rounding * own.power())
+            if (own.variance < least && own.has_noise())
                 least = own.variance;
         }
         d_least_variance = Team::least(least);
@@ -166,7 +185,14 @@ public:
             most = near(most.mean, fmax(most.spread, tolerance(most)));
             most = near(most.mean, tolerance(most));
         }
-        if (2 * most.count <= quiet.count || most.count < d_plan.fewest_blocks || !is_offset(most))
+        // A transmitter may idle in a new phase after each packet.
+        if (2 * most.count <= quiet.count || most.count < d_plan.fewest_blocks)
+            return rounded(envelope_centre(quiet));
+        const bool is_there = is_offset(most);
+        if (most.mean.is_keyed() ? d_plan.keyed : is_there)
+            if (const auto centre = envelope_centre(most); centre.found)
+                return rounded(centre);
+        if (!is_there)
             return {0, 0};
         // The calmest blocks of a long, weak packet can outvote a short pause.
         if (d_plan.keyed) {
@@ -176,20 +202,25 @@ public:
         }
         if (d_plan.ahead > 0 && is_idle_carrier(most.mean))
             return {0, 0};
-        return {static_cast<float>(most.mean.x), static_cast<float>(most.mean.y)};
+        return rounded(most.mean);
     }
 
 private:
-    static constexpr double rounding = 1e-10; ///< Of a variance, over the mean's square.
     static constexpr int share = (dc_plan::recent + dc_plan::groups) / Team::size;
 
     struct party {
         double count;
-        dc_block mean;
+        cell_moments mean;
         double spread; ///< The variance of its blocks' means.
     };
 
-    GPUDSP_TEAM static dc_block voter(const dc_task& task, std::int64_t newest, int place)
+    template <class Level>
+    GPUDSP_TEAM static point rounded(const Level& level)
+    {
+        return {static_cast<float>(level.x), static_cast<float>(level.y)};
+    }
+
+    GPUDSP_TEAM static cell_moments voter(const dc_task& task, std::int64_t newest, int place)
     {
         const bool is_recent = place < dc_plan::recent;
         const std::int64_t first =
@@ -203,21 +234,27 @@ private:
             quietest = variance < least ? block : quietest;
             least = variance < least ? variance : least;
         }
-        return quietest < 0 ? dc_block{0, 0, HUGE_VAL, 0, 0} : task.blocks[quietest & task.mask];
+        if (quietest < 0)
+            return {0, 0, HUGE_VAL, 0, 0};
+        return task.blocks[quietest & task.mask];
     }
 
     /// The quiet blocks whose squared distance from `centre` is at most `reach`.
-    GPUDSP_TEAM party near(const dc_block& centre, double reach) const
+    GPUDSP_TEAM party near(const cell_moments& centre, double reach) const
     {
         double count = 0, power = 0;
-        dc_block sum{};
-        for (const dc_block& own : d_voters) {
+        cell_moments sum{};
+        for (const cell_moments& own : d_voters) {
             const double dx = own.x - centre.x, dy = own.y - centre.y;
             if (own.variance < 2 * d_least_variance && dx * dx + dy * dy <= reach) {
                 count += 1;
                 power += own.power();
-                sum = {sum.x + own.x, sum.y + own.y, sum.variance + own.variance,
-                       sum.pseudo_x + own.pseudo_x, sum.pseudo_y + own.pseudo_y};
+                sum = {sum.x + own.x,
+                       sum.y + own.y,
+                       sum.variance + own.variance,
+                       sum.pseudo_x + own.pseudo_x,
+                       sum.pseudo_y + own.pseudo_y,
+                       sum.mean_square + own.mean_square};
             }
         }
         count = Team::sum(count);
@@ -227,6 +264,7 @@ private:
         sum.variance = Team::sum(sum.variance) * scale;
         sum.pseudo_x = Team::sum(sum.pseudo_x) * scale;
         sum.pseudo_y = Team::sum(sum.pseudo_y) * scale;
+        sum.mean_square = Team::sum(sum.mean_square) * scale;
         return {count, sum, Team::sum(power) * scale - sum.power()};
     }
 
@@ -239,7 +277,7 @@ private:
     GPUDSP_TEAM bool is_offset(const party& most) const
     {
         constexpr double harmless = 1.0 / 8; // Of the noise in a cell.
-        const dc_block& mean = most.mean;
+        const cell_moments& mean = most.mean;
         const double cells = most.count * d_plan.cells;
         if (mean.power() <= mean.variance * fmax(harmless, 16 / cells) ||
             mean.variance >= d_plan.own_variance * mean.power())
@@ -253,8 +291,23 @@ private:
         return !d_plan.keyed || mean.power() > fmax(2 * (along + doubt), 8 * (along - doubt));
     }
 
+    /// The offset, if a transmitter near the block has its own carrier in the `quiet` blocks too.
+    GPUDSP_TEAM envelope_fit::centre envelope_centre(const party& quiet) const
+    {
+        if (!d_plan.constant_envelope || quiet.count == 0)
+            return {};
+        envelope_fit fit(quiet.mean, quiet.spread, d_plan.cell);
+        for (int i = Team::rank(); i < dc_plan::behind + d_plan.ahead; i += Team::size)
+            if (const std::int64_t other = d_block - dc_plan::behind + i;
+                other >= 0 && other < d_task.measured) {
+                const dc_block& busy = d_task.blocks[other & d_task.mask];
+                fit.add(busy, busy.envelope);
+            }
+        return fit.solve<Team>(d_plan.cells, d_plan.keyed);
+    }
+
     /// Whether a packet near the block shows that the mean of the `quiet` blocks is no offset.
-    GPUDSP_TEAM bool is_idle_carrier(const dc_block& quiet) const
+    GPUDSP_TEAM bool is_idle_carrier(const cell_moments& quiet) const
     {
         double signs = 0;
         for (int i = Team::rank(); i < dc_plan::behind + d_plan.ahead; i += Team::size) {
@@ -267,7 +320,7 @@ private:
     }
 
     /// A packet adds to an offset, but it takes the place of its own idle carrier.
-    GPUDSP_TEAM bool shows_idle_carrier(std::int64_t block, const dc_block& quiet) const
+    GPUDSP_TEAM bool shows_idle_carrier(std::int64_t block, const cell_moments& quiet) const
     {
         if (block < 0 || block >= d_task.measured)
             return false;
@@ -297,7 +350,7 @@ private:
     }
 
     /// Whether a block's mean has moved towards 0 from the quiet one, if at all.
-    GPUDSP_TEAM static bool has_only_shrunk(const dc_block& busy, const dc_block& quiet)
+    GPUDSP_TEAM static bool has_only_shrunk(const dc_block& busy, const cell_moments& quiet)
     {
         const double dx = busy.x - quiet.x, dy = busy.y - quiet.y;
         const double shrunk = sqrt(quiet.power()) - sqrt(busy.power());
@@ -307,7 +360,7 @@ private:
     const dc_task& d_task;
     const dc_plan d_plan;
     const std::int64_t d_block;
-    dc_block d_voters[share];
+    cell_moments d_voters[share];
     double d_least_variance;
 };
 

@@ -219,6 +219,30 @@ TEST_P(tracker_on_each_backend, a_dc_offset_changes_no_search_look_or_fit)
     }
 }
 
+TEST_P(tracker_on_each_backend, a_fast_tag_that_idles_at_0_hz_is_not_taken_for_a_dc_offset)
+{
+    const fsk_signal signal{2e6, 250e3, 125e3, 125e3};
+    tracker_config config;
+    config.search = {qa::random_codes({128, 128, 128}), signal, 1e-6, {}};
+    config.source = tracker_source::file;
+    qa::bit_list bits;
+    std::vector<packet> sent;
+    for (const std::size_t lead : {20300, 30100, 25000}) {
+        bits.resize(bits.size() + lead);
+        const auto code = static_cast<std::uint32_t>(sent.size());
+        const qa::bit_list& own = config.search.codes[code].bits;
+        sent.push_back({code, 8.0 * static_cast<double>(bits.size())});
+        bits.insert(bits.end(), own.begin(), own.end());
+    }
+    bits.resize(bits.size() + 2000);
+    std::vector<qa::cdouble> x = qa::noise(8 * bits.size(), 5, 0.01);
+    qa::add_packet(x, signal, bits, 0, 0.05);
+    const auto job = make_tag_tracker(config, options());
+    listener heard{*job};
+    qa::run(*job, qa::store(x, signal.format).view(), heard);
+    heard.expect(sent);
+}
+
 TEST_P(tracker_on_each_backend, similar_codes_are_neither_reported_nor_tracked_for_each_other)
 {
     // On the CPU, code 35 is searched for in a later task than its lookalikes.

@@ -18,7 +18,8 @@ constexpr double least_margin_in_bits = 4;
 constexpr std::size_t gpu_batch = 12 << 20, cpu_batch_for_a_thread = 1 << 19;
 constexpr std::size_t most_looks = 1024;
 
-/// The CPU measures the DC offset, so it leaves out most of a fast stream.
+/// The CPU measures the DC offset, so it leaves out most of a fast stream, unless it must see every
+/// packet to tell the offset from a transmitter that idles at 0 Hz.
 constexpr double most_dc_blocks_a_second = 250;
 
 std::size_t ring_capacity(const tracker_config& config, const tracker_plan& plan)
@@ -98,8 +99,10 @@ tracker_plan plan_tracker(const tracker_config& config, device& on, int threads)
     plan.tail = static_cast<std::int64_t>(search.extent(1)) - search.geometry.hop + plan.lead +
                 std::int64_t{cell_peak::lags} * look.decimation;
     plan.dc = plan_dc(signal, search.carriers);
-    plan.dc.shift = std::max(
-        plan.dc.shift, dc_shift_for(std::llround(signal.sample_rate / most_dc_blocks_a_second)));
+    if (plan.dc.ahead == 0)
+        plan.dc.shift =
+            std::max(plan.dc.shift,
+                     dc_shift_for(std::llround(signal.sample_rate / most_dc_blocks_a_second)));
     plan.ring_capacity = ring_capacity(config, plan);
     return plan;
 }
