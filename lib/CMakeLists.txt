@@ -1,6 +1,6 @@
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(fftw3f REQUIRED IMPORTED_TARGET GLOBAL fftw3f)
+pkg_check_modules(fftw REQUIRED IMPORTED_TARGET GLOBAL fftw3f fftw3)
 pkg_check_modules(hwy REQUIRED IMPORTED_TARGET GLOBAL libhwy>=1.0)
 
 # What the libraries and their tests share, and users do not see.
@@ -14,7 +14,7 @@ add_library(gpudsp-engines SHARED)
 target_include_directories(gpudsp-engines PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(gpudsp-engines PUBLIC cxx_std_17)
-target_link_libraries(gpudsp-engines PRIVATE gpudsp-internals PkgConfig::fftw3f ${GPUDSP_CUDA_LIBRARIES})
+target_link_libraries(gpudsp-engines PRIVATE gpudsp-internals PkgConfig::fftw ${GPUDSP_CUDA_LIBRARIES})
 set_target_properties(gpudsp-engines PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 if(GPUDSP_TESTS)
