@@ -86,6 +86,7 @@ gpudsp_python_module(_engines gpudsp-engines
     link_timer.cc
     locator_engine.cc
     spectrum_engine.cc
+    spectrum_measurements.cc
     template_engine.cc
 )
 

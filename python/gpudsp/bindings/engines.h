@@ -20,6 +20,7 @@ void bind_cycle_engine(py::module_& module);
 void bind_link_timer(py::module_& module);
 void bind_locator_engine(py::module_& module);
 void bind_spectrum_engine(py::module_& module);
+void bind_spectrum_measurements(py::module_& module);
 void bind_template_engine(py::module_& module);
 
 /// Samples, with the arrays that were borrowed to read them.

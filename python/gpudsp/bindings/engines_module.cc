@@ -181,6 +181,7 @@ PYBIND11_MODULE(_engines, module)
     bind_link_timer(module);
     bind_locator_engine(module);
     bind_spectrum_engine(module);
+    bind_spectrum_measurements(module);
     bind_template_engine(module);
 }
 
