@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from .. import spectrum_averager
-from ..functions import distortion
-from ..functions.lobe import Lobe
+from .._engines import WindowLobe
 from ..results import Curve
 from ..samples import Array
 from ..sinks import RowSink, Tags
@@ -21,7 +20,7 @@ from . import options, plots
 from .jobs import AT_BREAKS, Analysis, Grid, Job, Receive
 from .means import Mean
 from .output import open_output
-from .spectrum_report import SpectrumReport, fields, level_unit
+from .spectrum_report import MEASURING_WINDOW, SpectrumReport, fields, level_unit
 from .stream import Stream
 from .waterfall import ROWS, Waterfall
 
@@ -53,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--overlap", type=options.number, metavar="FRACTION", help="default: 0; waterfall: 0.5"
     )
-    parser.add_argument("--window", help=f"default: hann, or {distortion.WINDOW} to measure")
+    parser.add_argument("--window", help=f"default: hann, or {MEASURING_WINDOW} to measure")
     parser.add_argument("--peaks", type=options.count, default=10, metavar="N")
     parser.add_argument(
         "--measure",
@@ -110,7 +109,7 @@ def _settle_defaults(arguments: argparse.Namespace) -> None:
             raise ValueError("--waterfall needs a file to draw in: its own, or that of --plot")
         arguments.waterfall, arguments.plot = arguments.plot, None
     if arguments.window is None:
-        arguments.window = distortion.WINDOW if arguments.measure else "hann"
+        arguments.window = MEASURING_WINDOW if arguments.measure else "hann"
     if arguments.overlap is None:
         # Without overlap the window would hide a burst that falls between two frames.
         arguments.overlap = 0.5 if arguments.waterfall and not arguments.averages else 0.0
@@ -186,7 +185,7 @@ def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) ->
     records_only = arguments.measure and str(arguments.output).lower().endswith(".csv")
     curve = None if records_only else ("frequency", "level")
     with open_output(arguments, stream, fields(arguments), curve) as output:
-        lobe = Lobe.of_window(arguments.window, size, taps)
+        lobe = WindowLobe(arguments.window, size, taps)
         report = SpectrumReport(arguments, stream, output, lobe, arguments.hop)
         watch = waterfall.add if waterfall else None
         mean = Mean(report.add, averages is not None, watch, _HOLDS.get(arguments.averaging))

@@ -7,23 +7,24 @@ import warnings
 
 import numpy as np
 
-from ..functions.distortion import UnmeasurableError, measure
-from ..functions.lobe import Lobe
-from ..functions.peaks import decibels, noise_floor, strongest_tones
+from .. import _engines
 from ..results import Curve
 from ..samples import Array, is_complex
 from ..sinks import Tags
 from .output import ROW_FIELDS, Field, Output, describe_row
 from .stream import Stream
 
-_MEASURED = {
+#: Sidelobes of -155 dB lie below the rounding of a single-precision FFT.
+MEASURING_WINDOW = "kaiser:20"
+
+_FIGURES = {
     "snr": Field("dB", ".2f"),
     "sinad": Field("dB", ".2f"),
     "sfdr": Field("dBc", ".2f"),
     "thd": Field("dBc", ".2f"),
     "enob": Field("bits", ".2f"),
-    "spur_frequency": Field("Hz", ".1f"),
 }
+_MEASURED = _FIGURES | {"spur_frequency": Field("Hz", ".1f")}
 
 
 def level_unit(arguments: argparse.Namespace) -> str:
@@ -38,17 +39,40 @@ def fields(arguments: argparse.Namespace) -> dict[str, Field]:
     return peak | (_MEASURED if arguments.measure else {}) | floor | ROW_FIELDS | shown_sample
 
 
+def decibels(power: Array) -> Array:
+    levels: Array = 10 * np.log10(np.maximum(power, 1e-30))
+    return levels
+
+
+def measure(
+    power: Array, lobe: _engines.WindowLobe, frames: float, two_sided: bool, harmonics: int = 10
+) -> _engines.ToneMeasurement:
+    """Measures the tone, and warns of what makes the figures doubtful."""
+    found = _engines.measure_tone(power, lobe, frames, two_sided, harmonics)
+    if found.harmonic_hidden:
+        warnings.warn("a harmonic is hidden under DC or the tone; move the tone", stacklevel=1)
+    if found.leakage_counted:
+        advice = f"use --window {MEASURING_WINDOW}"
+        warnings.warn(f"the window's leakage counts as noise; {advice}", stacklevel=1)
+    return found
+
+
 def _level(power: float) -> float:
     return 10 * math.log10(power)
 
 
 class SpectrumReport:
     def __init__(
-        self, arguments: argparse.Namespace, stream: Stream, output: Output, lobe: Lobe, hop: int
+        self,
+        arguments: argparse.Namespace,
+        stream: Stream,
+        output: Output,
+        lobe: _engines.WindowLobe,
+        hop: int,
     ) -> None:
         self._arguments, self._stream, self._output = arguments, stream, output
         self._lobe, self._hop = lobe, hop / arguments.fft_size
-        self._circular = is_complex(stream.format)
+        self._two_sided = is_complex(stream.format)
         self._held = arguments.averaging.endswith("_hold")
         self._measured, self._unmeasured, self._obstacle = 0, 0, ""
         self._floors: dict[str, tuple[float, float]] = {}
@@ -67,7 +91,7 @@ class SpectrumReport:
         if self._arguments.averaging == "exponential":
             frames = 2 * frames - 1
         # Held noise has no mean to correct to: its level goes on moving with the number of frames.
-        floor = noise_floor(power, math.inf if self._held else frames)
+        floor = _engines.noise_floor(power, math.inf if self._held else frames)
         noise = {
             "noise_floor": _level(floor),
             "noise_density": math.nan if self._held else _level(floor / self._lobe.enbw / step),
@@ -101,18 +125,20 @@ class SpectrumReport:
         return self.last.first + position * self.last.step
 
     def _peaks(self, power: Array, floor: float) -> list[dict[str, float]]:
-        peaks = strongest_tones(power, self._arguments.peaks, self._lobe, floor, self._circular)
+        most = min(self._arguments.peaks, len(power))
+        peaks = _engines.strongest_peaks(power, most, self._lobe, floor, self._two_sided)
         return [{"frequency": self._hertz(at), "level": _level(height)} for at, height in peaks]
 
     def _measure(self, power: Array, frames: float) -> list[dict[str, float]]:
-        size, harmonics = self._arguments.fft_size, self._arguments.harmonics
+        harmonics = self._arguments.harmonics
         full_scale = 10 ** ((self._arguments.calibration or 0) / 10)  # ENOB refers to it.
         try:
-            found = measure(power / full_scale, size, self._circular, self._lobe, frames, harmonics)
-        except UnmeasurableError as obstacle:
+            found = measure(power / full_scale, self._lobe, frames, self._two_sided, harmonics)
+        except _engines.UnmeasurableError as obstacle:
             self._unmeasured += 1
-            self._obstacle = str(obstacle)
+            self._obstacle = str(obstacle).replace("fft_size", "--fft-size")
             return []
         self._measured += 1
-        tone = {"frequency": self._hertz(found.position), "level": _level(found.tone * full_scale)}
-        return [tone | found.figures() | {"spur_frequency": self._hertz(found.spur_position)}]
+        tone = {"frequency": self._hertz(found.position), "level": _level(found.power * full_scale)}
+        figures = {name: getattr(found, name) for name in _FIGURES}
+        return [tone | figures | {"spur_frequency": self._hertz(found.spur_position)}]

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ..functions.peaks import decibels
 from ..samples import Array
 from ..sinks import Tags
 from . import plots
+from .spectrum_report import decibels
 
 #: Fewer than the axes have pixels, so that drawing drops no cell.
 ROWS, COLUMNS = 600, 800

@@ -6,10 +6,9 @@ import csv
 import numpy as np
 import pytest
 from gnuradio import gpudsp
+from gnuradio.gpudsp._engines import UnmeasurableError, WindowLobe, noise_floor, strongest_peaks
+from gnuradio.gpudsp.cli.spectrum_report import MEASURING_WINDOW, measure
 from gnuradio.gpudsp.cli.waterfall import COLUMNS, ROWS, Waterfall
-from gnuradio.gpudsp.functions import distortion
-from gnuradio.gpudsp.functions.lobe import Lobe
-from gnuradio.gpudsp.functions.peaks import noise_floor, strongest_tones
 from gnuradio.gpudsp.samples import encode
 
 from support import command, noise, records, refusal, tone
@@ -31,36 +30,36 @@ def spectrum(x, size, window, frames=FRAMES, overlap=0.0):
     return gpudsp.averaged_spectrum(x, size, frames, overlap, window, backend="cpu")[0]
 
 
-def measured(x, window=distortion.WINDOW):
-    circular = np.iscomplexobj(x) or x.ndim == 2
-    power, lobe = spectrum(x, SIZE, window), Lobe.of_window(window, SIZE)
-    return distortion.measure(power, SIZE, circular, lobe, FRAMES).figures()
+def measured(x, window=MEASURING_WINDOW):
+    two_sided = np.iscomplexobj(x) or x.ndim == 2
+    power, lobe = spectrum(x, SIZE, window), WindowLobe(window, SIZE)
+    return measure(power, lobe, FRAMES, two_sided)
 
 
 @pytest.mark.parametrize("window", WINDOWS)
-@pytest.mark.parametrize(("size", "circular"), [(101, True), (1024, True), (16384, False)])
-def test_a_tone_between_bins_reads_true_under_every_window(window, size, circular):
-    lobe = Lobe.of_window(window, size)
+@pytest.mark.parametrize(("size", "two_sided"), [(101, True), (1024, True), (16384, False)])
+def test_a_tone_between_bins_reads_true_under_every_window(window, size, two_sided):
+    lobe = WindowLobe(window, size)
     for offset in [0, 0.5, -0.5, 0.003, -0.003, *np.random.default_rng(1).uniform(-0.5, 0.5, 10)]:
-        at = (size - 1 if circular else size // 4) + offset  # The lobe wraps round.
-        x = wave((at - size // 2 * circular) / size, 0.5, 2 * size)
-        power = spectrum(x if circular else x.real, size, window, 2)
-        position, height = strongest_tones(power, 1, lobe, noise_floor(power, 2), circular)[0]
+        at = (size - 1 if two_sided else size // 4) + offset  # The lobe wraps round.
+        x = wave((at - size // 2 * two_sided) / size, 0.5, 2 * size)
+        power = spectrum(x if two_sided else x.real, size, window, 2)
+        position, height = strongest_peaks(power, 1, lobe, noise_floor(power, 2), two_sided)[0]
         assert (position - at + 1) % size == pytest.approx(1, abs=0.002)
-        assert db(height) == pytest.approx(db(0.25 if circular else 0.125), abs=0.02)
+        assert db(height) == pytest.approx(db(0.25 if two_sided else 0.125), abs=0.02)
 
 
 @pytest.mark.parametrize("window", WINDOWS)
 def test_the_offset_of_a_real_signal_is_a_peak_at_zero(window):
     power = spectrum(np.full(512, 0.25), 256, window, 2)
-    [peak] = strongest_tones(power, 1, Lobe.of_window(window, 256), noise_floor(power, 2), False)
+    [peak] = strongest_peaks(power, 1, WindowLobe(window, 256), noise_floor(power, 2), False)
     assert peak == pytest.approx((0, 0.25**2), rel=1e-4)
 
 
 @pytest.mark.parametrize("window", WINDOWS)
 def test_a_wide_signal_is_not_raised_as_if_it_were_a_tone(window):
     power = 1e-9 + np.exp(-(((np.arange(256) - 100.4) / 30) ** 2))
-    [(position, height)] = strongest_tones(power, 1, Lobe.of_window(window, 256), 1e-9, True)
+    [(position, height)] = strongest_peaks(power, 1, WindowLobe(window, 256), 1e-9, True)
     assert (position, db(height)) == pytest.approx((100.4, 0), abs=0.01)
 
 
@@ -68,7 +67,7 @@ def test_a_wide_signal_is_not_raised_as_if_it_were_a_tone(window):
 def test_the_noise_floor_is_the_mean_noise_despite_tones(frames, overlap):
     size = 2**16
     x = noise(size * frames, sigma=0.01) + tone(size * frames, 0.123)
-    lobe = Lobe.of_window("hann", size)
+    lobe = WindowLobe("hann", size)
     power = spectrum(x, size, "hann", frames, overlap)
     floor = noise_floor(power, lobe.independent_frames(frames, 1 - overlap))
     assert db(floor) == pytest.approx(db(2e-4 * 1.5 / size), abs=0.15)
@@ -86,28 +85,28 @@ def test_an_ideal_quantiser_has_its_bits(bits, amplitude, format):
     steps = amplitude * levels * np.sin(np.linspace(0, 2 * np.pi, 10**6))
     excess = db(12 * np.var(np.round(steps) - steps))
     assert abs(excess) < 0.3
-    assert got["enob"] == pytest.approx(bits - excess / 6.02, abs=0.02)
-    assert got["sinad"] == pytest.approx(6.02 * bits + 1.76 + db(amplitude**2) - excess, abs=0.12)
+    assert got.enob == pytest.approx(bits - excess / 6.02, abs=0.02)
+    assert got.sinad == pytest.approx(6.02 * bits + 1.76 + db(amplitude**2) - excess, abs=0.12)
 
 
-@pytest.mark.parametrize("window", [distortion.WINDOW, "blackman_harris", "hann"])
-@pytest.mark.parametrize("circular", [False, True])
-def test_planted_harmonics_are_found_through_aliasing(window, circular):
+@pytest.mark.parametrize("window", [MEASURING_WINDOW, "blackman_harris", "hann"])
+@pytest.mark.parametrize("two_sided", [False, True])
+def test_planted_harmonics_are_found_through_aliasing(window, two_sided):
     f, sigma = 0.2137, 1e-4
     x = wave(f, 0.5) + wave(2 * f, 0.5e-3) + wave(-3 * f, 0.25e-3) + wave(0.0421, 0.1e-3) + 0.7
     x += noise(COUNT, sigma=sigma)
-    got = measured(x if circular else x.real, window)
+    got = measured(x if two_sided else x.real, window)
     harmonics, other = 1.25e-6, 4e-8 + 2 * sigma**2 / 0.25
-    assert got["thd"] == pytest.approx(db(harmonics), abs=0.05)
-    assert got["sfdr"] == pytest.approx(60, abs=0.05)
-    assert got["snr"] == pytest.approx(-db(other), abs=0.15)
-    assert got["sinad"] == pytest.approx(-db(other + harmonics), abs=0.05)
+    assert got.thd == pytest.approx(db(harmonics), abs=0.05)
+    assert got.sfdr == pytest.approx(60, abs=0.05)
+    assert got.snr == pytest.approx(-db(other), abs=0.15)
+    assert got.sinad == pytest.approx(-db(other + harmonics), abs=0.05)
 
 
 def test_leakage_is_warned_of_unless_sampling_is_coherent(recwarn):
     hiss = noise(COUNT, sigma=1e-4)
     got = measured(wave(401 / SIZE, 0.5) + hiss, "rectangular")
-    assert got["snr"] == pytest.approx(db(0.25 / 2e-8), abs=0.1)
+    assert got.snr == pytest.approx(db(0.25 / 2e-8), abs=0.1)
     assert not recwarn
     with pytest.warns(UserWarning, match="leakage"):
         measured(wave(401.3 / SIZE, 0.5) + hiss, "rectangular")
@@ -117,7 +116,7 @@ def test_leakage_is_warned_of_unless_sampling_is_coherent(recwarn):
 
 @pytest.mark.parametrize("frequency", [1.3 / SIZE, 4 / SIZE, 0.5 - 3 / SIZE])
 def test_a_tone_on_its_mirror_image_is_refused(frequency):
-    with pytest.raises(distortion.UnmeasurableError, match="too near"):
+    with pytest.raises(UnmeasurableError, match="too near"):
         measured((wave(frequency, 0.5) + noise(COUNT, sigma=1e-4)).real)
 
 
