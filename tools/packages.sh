@@ -3,7 +3,8 @@
 
 build_packages=(
     g++ cmake ninja-build pkg-config gnuradio gnuradio-dev libfftw3-dev libhwy-dev libspdlog-dev
-    libgmp-dev libgtest-dev pybind11-dev python3-dev python3-numpy python3-matplotlib python3-tqdm
+    libdlpack-dev libeigen3-dev libgmp-dev libgtest-dev pybind11-dev
+    python3-dev python3-numpy python3-matplotlib python3-tqdm
     python3-charset-normalizer python3-pyqtgraph python3-zmq gir1.2-gtk-3.0 uhd-host
 )
 deb_packages=(dpkg-dev file)

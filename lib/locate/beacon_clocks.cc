@@ -8,12 +8,17 @@
 // One station is the reference, whose pseudorange and drift are 0.
 #include "locate/beacon_clocks.h"
 
+#include "locate/covariance.h"
+
 #include <algorithm>
 #include <cmath>
 
 namespace gr::gpudsp {
 
 namespace {
+
+using Eigen::MatrixXd;
+using Eigen::VectorXd;
 
 constexpr double speed_of_light = 299792458.0;
 constexpr double drift_sigma = 1e-3 * speed_of_light; ///< Far beyond any crystal.
@@ -76,36 +81,86 @@ double wander_covariance(double first, double second)
     return first * second > 0 ? near * near * (far / 2 - near / 6) : 0;
 }
 
-struct clock_fit {
-    numbering columns; ///< Of each station's pseudorange. Its drift comes next.
-    linear_fit fit;
+/// One station's equations. Its noise is its own, so they enter the fit apart from the others'.
+struct station_equations {
+    std::vector<std::size_t> rows;     ///< Its sightings
+    std::vector<std::size_t> unknowns; ///< The emission of each, and then its pseudorange and drift
+    MatrixXd design, weight, projection; ///< The last is design' weight.
+    VectorXd observed;
+
+    void fill(const sightings& seen, double wander)
+    {
+        const auto count = static_cast<Eigen::Index>(rows.size());
+        MatrixXd covariance(count, count);
+        design.setIdentity(count, unknowns.size());
+        observed.resize(count);
+        for (Eigen::Index i = 0; i < count; ++i) {
+            const sighting& one = seen[rows[i]];
+            observed[i] = one.value;
+            if (design.cols() > count) {
+                design(i, count) = -1;
+                design(i, count + 1) = one.time;
+            }
+            for (Eigen::Index j = 0; j < count; ++j)
+                covariance(i, j) =
+                    wander * wander * wander_covariance(one.time, seen[rows[j]].time);
+            covariance(i, i) += one.variance;
+        }
+        weight = inverse(covariance);
+        projection = design.transpose().lazyProduct(weight);
+    }
 };
 
+struct clock_fit {
+    numbering columns; ///< Of each station's pseudorange. Its drift comes next.
+    VectorXd solution;
+    MatrixXd covariance;
+    /// Each sighting's residual in its own standard deviations (Baarda's w-test), or 0 if no other
+    /// sighting checks it.
+    std::vector<double> residuals;
+};
+
+/// Generalised least squares, by the normal equations.
 clock_fit fit_clocks(const sightings& seen, std::size_t reference, double wander)
 {
-    numbering stations, packets;
-    std::vector<double> prior, observed;
-    for (const sighting& one : seen) {
-        if (packets.emplace(one.packet, prior.size()).second)
-            prior.push_back(0);
-        if (one.station != reference && stations.emplace(one.station, prior.size()).second)
-            prior.insert(prior.end(), {0, 1 / (drift_sigma * drift_sigma)});
-    }
-    matrix design(seen.size(), prior.size()), covariance(seen.size(), seen.size());
+    std::map<std::size_t, station_equations> stations;
+    numbering packets;
     for (std::size_t i = 0; i < seen.size(); ++i) {
-        const sighting& one = seen[i];
-        observed.push_back(one.value);
-        design(i, packets[one.packet]) = 1;
-        if (one.station != reference) {
-            design(i, stations[one.station]) = -1;
-            design(i, stations[one.station] + 1) = one.time;
-        }
-        for (std::size_t j = 0; j < seen.size(); ++j)
-            if (seen[j].station == one.station)
-                covariance(i, j) = wander * wander * wander_covariance(one.time, seen[j].time);
-        covariance(i, i) += one.variance;
+        station_equations& own = stations[seen[i].station];
+        own.rows.push_back(i);
+        own.unknowns.push_back(packets.emplace(seen[i].packet, packets.size()).first->second);
     }
-    return {stations, {design, inverse(covariance), observed, prior}};
+    const std::size_t size = packets.size() + 2 * (stations.size() - stations.count(reference));
+    MatrixXd normal = MatrixXd::Zero(size, size);
+    VectorXd projected = VectorXd::Zero(size);
+    clock_fit fit;
+    for (auto& [station, own] : stations) {
+        if (station != reference) {
+            const std::size_t column = packets.size() + 2 * fit.columns.size();
+            fit.columns[station] = column;
+            own.unknowns.insert(own.unknowns.end(), {column, column + 1});
+            normal(column + 1, column + 1) = 1 / (drift_sigma * drift_sigma);
+        }
+        own.fill(seen, wander);
+        normal(own.unknowns, own.unknowns) += own.projection.lazyProduct(own.design).eval();
+        projected(own.unknowns) += own.projection.lazyProduct(own.observed).eval();
+    }
+    fit.covariance = inverse(normal);
+    fit.solution = fit.covariance.lazyProduct(projected);
+
+    fit.residuals.resize(seen.size());
+    for (const auto& [station, own] : stations) {
+        const VectorXd solution = fit.solution(own.unknowns);
+        const VectorXd left = own.observed - own.design.lazyProduct(solution);
+        const MatrixXd covariance = fit.covariance(own.unknowns, own.unknowns);
+        const MatrixXd spread = covariance.lazyProduct(own.projection);
+        for (Eigen::Index i = 0; i < left.size(); ++i)
+            if (const double variance = own.weight(i, i) - own.projection.col(i).dot(spread.col(i));
+                variance > 1e-4 * own.weight(i, i))
+                fit.residuals[own.rows[i]] =
+                    std::abs(own.weight.col(i).dot(left)) / std::sqrt(variance);
+    }
+    return fit;
 }
 
 /// Whether a station's other sightings show that its clock ran straight through the tag's time:
@@ -124,11 +179,9 @@ bool is_vouched_for(const sightings& seen, const sighting& bad)
 /// Drops the sighting that fits worst, if it is an outlier. A station that has many, or few good
 /// ones, may have stepped its clock. Nothing tells on which side of the step the tag fell, so the
 /// station goes altogether.
-bool drop_outlier(sightings& seen, const linear_fit& fit, std::map<std::size_t, int>& strikes)
+bool drop_outlier(sightings& seen, const std::vector<double>& residuals,
+                  std::map<std::size_t, int>& strikes)
 {
-    std::vector<double> residuals(seen.size());
-    for (std::size_t i = 0; i < seen.size(); ++i)
-        residuals[i] = fit.standardized_residual(i);
     const auto worst = std::max_element(residuals.begin(), residuals.end());
     if (worst == residuals.end() || *worst <= outlier_threshold)
         return false;
@@ -143,7 +196,7 @@ bool drop_outlier(sightings& seen, const linear_fit& fit, std::map<std::size_t, 
 pseudoranges read_off(const clock_fit& clocks, std::size_t reference, const transmission& tag,
                       double speed)
 {
-    const matrix& covariance = clocks.fit.covariance();
+    const MatrixXd& covariance = clocks.covariance;
     pseudoranges result;
     std::vector<std::optional<std::size_t>> columns;
     std::vector<double> sigmas;
@@ -157,17 +210,16 @@ pseudoranges read_off(const clock_fit& clocks, std::size_t reference, const tran
             column = found->second;
         }
         result.stations.push_back(heard.station);
-        result.metres.push_back(column ? clocks.fit.solution()[*column] : 0);
+        result.metres.push_back(column ? clocks.solution[*column] : 0);
         columns.push_back(column);
         sigmas.push_back(speed * heard.sigma);
     }
-    result.covariance = matrix(columns.size(), columns.size());
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-        for (std::size_t j = 0; j < columns.size(); ++j)
-            if (const auto row = columns[i], column = columns[j]; row && column)
-                result.covariance(i, j) = covariance(*row, *column);
-        result.covariance(i, i) += sigmas[i] * sigmas[i];
-    }
+    for (std::size_t i = 0; i < columns.size(); ++i)
+        for (std::size_t j = 0; j < columns.size(); ++j) {
+            const auto row = columns[i], column = columns[j];
+            result.covariance.push_back((row && column ? covariance(*row, *column) : 0) +
+                                        (i == j ? sigmas[i] * sigmas[i] : 0));
+        }
     return result;
 }
 
@@ -188,16 +240,6 @@ std::vector<const transmission*> nearest(const std::deque<transmission>& heard, 
 }
 
 } // namespace
-
-pseudoranges pseudoranges::part(const std::vector<std::size_t>& kept) const
-{
-    pseudoranges result{{}, {}, covariance.part(kept)};
-    for (const std::size_t i : kept) {
-        result.stations.push_back(stations[i]);
-        result.metres.push_back(metres[i]);
-    }
-    return result;
-}
 
 beacon_clocks::beacon_clocks(const locator_config& config)
     : d_speed(speed_of_light / config.refractive_index), d_span(config.clock_span),
@@ -240,7 +282,7 @@ pseudoranges beacon_clocks::measure(const transmission& tag) const
         const std::size_t reference = best_reference(seen, tag);
         keep_connected(seen, reference);
         const clock_fit clocks = fit_clocks(seen, reference, d_wander);
-        if (!drop_outlier(seen, clocks.fit, strikes))
+        if (!drop_outlier(seen, clocks.residuals, strikes))
             return read_off(clocks, reference, tag, d_speed);
     }
 }

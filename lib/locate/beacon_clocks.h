@@ -2,7 +2,6 @@
 #pragma once
 
 #include "locate/geodesy.h"
-#include "locate/least_squares.h"
 #include "locate/transmissions.h"
 
 namespace gr::gpudsp {
@@ -11,10 +10,7 @@ namespace gr::gpudsp {
 struct pseudoranges {
     std::vector<std::size_t> stations;
     std::vector<double> metres;
-    matrix covariance; ///< Of the tag's timing and of the clocks together.
-
-    /// Those at these positions in `stations`.
-    pseudoranges part(const std::vector<std::size_t>& kept) const;
+    std::vector<double> covariance; ///< Square. Of the tag's timing and of the clocks together.
 };
 
 /// Takes the stations' clocks out of a tag's arrival times, by the beacon packets around it.

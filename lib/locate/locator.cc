@@ -242,7 +242,8 @@ private:
         if (ranges.stations.size() < fewest_stations)
             return fix;
         fix.variance_factor = std::clamp(d_scatter.mean, 1.0, d_config.max_variance_factor);
-        ranges.covariance *= fix.variance_factor;
+        for (double& element : ranges.covariance)
+            element *= fix.variance_factor;
         multilaterate(d_config, ranges, fix);
         const double freedom = static_cast<double>(fix.used) - fewest_stations;
         if (fix.status != fix_status::inconsistent && freedom > 0)

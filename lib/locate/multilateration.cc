@@ -2,6 +2,9 @@
 #include "locate/multilateration.h"
 
 #include "core/numbers.h"
+#include "locate/covariance.h"
+
+#include <Eigen/Cholesky>
 
 #include <algorithm>
 #include <cmath>
@@ -10,15 +13,20 @@ namespace gr::gpudsp {
 
 namespace {
 
+using Eigen::Matrix4d;
+using Eigen::MatrixXd;
+using Eigen::Vector4d;
+using Eigen::VectorXd;
+
 constexpr double ellipse_95 = 5.991464547; ///< Chi-square with two degrees of freedom.
-constexpr double rival_margin = 9.0;       ///< Chi-square within which a second place is as good.
+constexpr double ambiguity_margin = 9.0;   ///< Chi-square within which a second place is as good.
 constexpr double farthest = 200e3;         ///< Metres from the stations; beyond any radio horizon.
 constexpr double settled = 1e-3;           ///< Metres
 constexpr int most_steps = 40;
 
 struct candidate {
     geodetic place;
-    matrix covariance; ///< East, north and up come first.
+    Matrix4d covariance; ///< East, north and up come first.
     double chi_square;
     std::optional<std::size_t> outlier; ///< A station
 };
@@ -35,14 +43,23 @@ double chi_square_limit(std::size_t stations)
 class solver
 {
 public:
-    solver(const locator_config& config, const pseudoranges& ranges)
-        : d_ranges(ranges.metres), d_weight(inverse(ranges.covariance)),
-          d_height(config.tag_height), d_height_sigma(config.height_sigma),
-          d_centre(config.stations[ranges.stations[0]].place)
+    /// Uses all of `ranges` but that of the station `left_out`.
+    solver(const locator_config& config, const pseudoranges& ranges,
+           std::optional<std::size_t> left_out = {})
+        : d_height(config.tag_height), d_height_sigma(config.height_sigma), d_left_out(left_out)
     {
+        const std::size_t count = ranges.stations.size();
+        std::vector<std::size_t> kept;
+        for (std::size_t i = 0; i < count; ++i)
+            if (ranges.stations[i] != left_out)
+                kept.push_back(i);
+        d_ranges = VectorXd::Map(ranges.metres.data(), count)(kept);
+        d_weight = inverse(MatrixXd::Map(ranges.covariance.data(), count, count)(kept, kept));
+        d_mean = d_weight.rowwise().sum() / d_weight.sum();
+        d_centre = config.stations[ranges.stations[kept[0]]].place;
         double east = 0, north = 0;
-        for (const std::size_t station : ranges.stations) {
-            d_stations.push_back(earth_fixed(config.stations[station].place));
+        for (const std::size_t i : kept) {
+            d_stations.push_back(earth_fixed(config.stations[ranges.stations[i]].place));
             const vector3 local = seen_from(d_centre, d_stations.back());
             east += local[0] / d_ranges.size();
             north += local[1] / d_ranges.size();
@@ -73,58 +90,50 @@ public:
 
 private:
     /// Measured less predicted, with the best shared length taken out.
-    std::vector<double> residuals(const geodetic& place) const
+    VectorXd residuals(const geodetic& place) const
     {
         const vector3 point = earth_fixed(place);
-        std::vector<double> left = d_ranges;
-        double sum = 0, total = 0;
-        for (std::size_t i = 0; i < left.size(); ++i) {
+        VectorXd left = d_ranges;
+        for (Eigen::Index i = 0; i < left.size(); ++i)
             left[i] -= distance(point, d_stations[i]);
-            for (std::size_t j = 0; j < left.size(); ++j) {
-                sum += d_weight(i, j) * left[i];
-                total += d_weight(i, j);
-            }
-        }
-        for (double& value : left)
-            value -= sum / total;
+        left.array() -= d_mean.dot(left);
         return left;
     }
 
     double chi_square(const geodetic& place) const
     {
-        const std::vector<double> left = residuals(place);
-        double sum =
-            d_height_sigma > 0 ? std::pow((place.height - d_height) / d_height_sigma, 2) : 0;
-        for (std::size_t i = 0; i < left.size(); ++i)
-            for (std::size_t j = 0; j < left.size(); ++j)
-                sum += left[i] * d_weight(i, j) * left[j];
-        return sum;
+        const VectorXd left = residuals(place);
+        return left.dot(d_weight.lazyProduct(left)) +
+               (d_height_sigma > 0 ? std::pow((place.height - d_height) / d_height_sigma, 2) : 0);
     }
 
-    /// Its third unknown is the height above tag_height, in units of height_sigma.
-    linear_fit linearise(const geodetic& place) const
+    /// The normal equations. The third unknown is the height above tag_height, in units
+    /// of height_sigma.
+    std::pair<Eigen::LDLT<Matrix4d>, Vector4d> linearise(const geodetic& place) const
     {
-        std::vector<double> observed = residuals(place);
-        matrix design(observed.size(), 4);
-        for (std::size_t i = 0; i < observed.size(); ++i) {
+        VectorXd observed = residuals(place);
+        Eigen::Matrix4Xd gradients(4, observed.size());
+        for (Eigen::Index i = 0; i < observed.size(); ++i) {
             const vector3 to = seen_from(place, d_stations[i]);
             const double range = std::max(distance({}, to), settled);
-            design(i, 0) = -to[0] / range;
-            design(i, 1) = -to[1] / range;
-            design(i, 2) = -to[2] / range * d_height_sigma;
-            design(i, 3) = 1;
+            gradients.col(i) =
+                Vector4d(-to[0] / range, -to[1] / range, -to[2] / range * d_height_sigma, 1);
             observed[i] -= to[2] / range * (place.height - d_height);
         }
+        const Eigen::Matrix4Xd projection = gradients.lazyProduct(d_weight);
+        Matrix4d normal = projection.lazyProduct(gradients.transpose());
         // The faint prior keeps the covariance finite where the geometry is singular.
         const double faint = 1 / (farthest * farthest);
-        return {design, d_weight, observed, {faint, faint, 1, 0}};
+        normal.diagonal() += Vector4d(faint, faint, 1, 0);
+        return {normal.ldlt(), projection.lazyProduct(observed)};
     }
 
     std::optional<candidate> descend(geodetic place) const
     {
         double cost = chi_square(place);
         for (int step = 0; step < most_steps; ++step) {
-            const std::vector<double> x = linearise(place).solution();
+            const auto [normal, projected] = linearise(place);
+            const Vector4d x = normal.solve(projected);
             const double up = d_height + x[2] * d_height_sigma - place.height;
             const double length = std::hypot(x[0], x[1], up);
             const double reach = distance(earth_fixed(place), earth_fixed(d_centre));
@@ -142,12 +151,17 @@ private:
             if (share * length <= settled)
                 break;
         }
-        return candidate{place, linearise(place).covariance(), cost, std::nullopt};
+        candidate found{place, Matrix4d::Identity(), cost, d_left_out};
+        const auto normal = linearise(place).first;
+        for (auto column : found.covariance.colwise())
+            column = normal.solve(Vector4d(column));
+        return found;
     }
 
-    std::vector<double> d_ranges;
-    matrix d_weight;
     double d_height, d_height_sigma;
+    std::optional<std::size_t> d_left_out;
+    VectorXd d_ranges, d_mean; ///< The second has the weights of the best shared length.
+    MatrixXd d_weight;
     geodetic d_centre;
     double d_radius = 1.0;
     std::vector<vector3> d_stations;
@@ -157,16 +171,9 @@ private:
 std::vector<candidate> minima_without_one(const locator_config& config, const pseudoranges& ranges)
 {
     std::vector<candidate> found;
-    for (std::size_t out = 0; out < ranges.stations.size(); ++out) {
-        std::vector<std::size_t> kept;
-        for (std::size_t i = 0; i < ranges.stations.size(); ++i)
-            if (i != out)
-                kept.push_back(i);
-        for (candidate& minimum : solver(config, ranges.part(kept)).minima()) {
-            minimum.outlier = ranges.stations[out];
+    for (const std::size_t station : ranges.stations)
+        for (candidate& minimum : solver(config, ranges, station).minima())
             found.push_back(std::move(minimum));
-        }
-    }
     return found;
 }
 
@@ -180,15 +187,15 @@ bool rank(std::vector<candidate>& found, std::size_t stations)
 }
 
 /// Whether a place far outside the best one's ellipse fits about as well.
-bool has_rival(const std::vector<candidate>& ranked)
+bool is_ambiguous(const std::vector<candidate>& ranked)
 {
     const candidate& best = ranked[0];
-    const matrix information = inverse(best.covariance.part({0, 1}));
+    const Eigen::Matrix2d information = inverse(best.covariance.topLeftCorner(2, 2));
     return std::any_of(ranked.begin(), ranked.end(), [&](const candidate& other) {
         const vector3 to = seen_from(best.place, earth_fixed(other.place));
-        const double apart = to[0] * to[0] * information(0, 0) + to[1] * to[1] * information(1, 1) +
-                             2 * to[0] * to[1] * information(0, 1);
-        return other.chi_square < best.chi_square + rival_margin && apart > 4 * ellipse_95;
+        const Eigen::Vector2d level(to[0], to[1]);
+        const double apart = level.dot(information * level);
+        return other.chi_square < best.chi_square + ambiguity_margin && apart > 4 * ellipse_95;
     });
 }
 
@@ -231,7 +238,7 @@ void multilaterate(const locator_config& config, const pseudoranges& ranges, pos
     if (!fits)
         return;
     describe(config, found[0], fix);
-    if (has_rival(found))
+    if (is_ambiguous(found))
         fix.status = fix_status::ambiguous;
     else
         fix.status =

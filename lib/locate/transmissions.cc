@@ -22,13 +22,13 @@ std::optional<transmission> transmission_grouper::take_before(double time)
         if (code != group.code || shared_time > group.time + d_window)
             break;
         const reception& heard = next->second;
-        const auto rival =
+        const auto earlier =
             std::find_if(group.receptions.begin(), group.receptions.end(),
                          [&](const reception& other) { return other.station == heard.station; });
-        if (rival == group.receptions.end())
+        if (earlier == group.receptions.end())
             group.receptions.push_back(heard);
-        else if (heard.sigma < rival->sigma)
-            *rival = heard;
+        else if (heard.sigma < earlier->sigma)
+            *earlier = heard;
         d_by_time.erase({shared_time, code, station});
     }
     while (!d_taken.empty() && d_taken.front().first < group.time - d_window)

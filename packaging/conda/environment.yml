@@ -8,6 +8,8 @@ dependencies:
   - cmake
   - ninja
   - pkg-config
+  - dlpack
+  - eigen>=3.4
   - fftw
   - gmp
   - gtest

@@ -25,6 +25,8 @@ requirements:
     - pkg-config
   host:
     - gnuradio-core 3.10.12.*
+    - dlpack
+    - eigen >=3.4
     - fftw
     - fmt
     - gmp
