@@ -89,6 +89,8 @@ gpudsp_python_module(_engines gpudsp-engines
     spectrum_measurements.cc
     template_engine.cc
 )
+find_package(dlpack REQUIRED)
+target_link_libraries(_engines PRIVATE dlpack::dlpack)
 
 function(gpudsp_python_tests)
     foreach(test ${ARGN})

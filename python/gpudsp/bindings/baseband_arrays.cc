@@ -8,7 +8,7 @@ namespace gr::gpudsp::bindings {
 
 namespace {
 
-constexpr dlpack::element complex64{dlpack::complex, 64, 1};
+constexpr DLDataType complex64{kDLComplex, 64, 1};
 
 cfloat* numbers_of(const device_array& array) { return static_cast<cfloat*>(array.data); }
 
@@ -34,7 +34,7 @@ public:
         return uploaded;
     }
 
-    device_array output(std::vector<std::int64_t> shape, dlpack::element type = complex64) const
+    device_array output(std::vector<std::int64_t> shape, DLDataType type = complex64) const
     {
         return device_array::allocate(memory_of(d_device->name()), std::move(shape), type);
     }
@@ -147,7 +147,7 @@ public:
         std::vector<std::int64_t> shape = h.shape;
         shape.erase(shape.end() - 2);
         const device_array x = output({config.layers, y.shape[1], y.shape[2]});
-        const device_array sinr = output(shape, {dlpack::floating, 32, 1});
+        const device_array sinr = output(shape, {kDLFloat, 32, 1});
         const std::size_t elements = y.shape[1] * y.shape[2];
         run(detection_task{config, static_cast<std::size_t>(subframes),
                            rows_of<const cfloat>(numbers_of(y), config.antennas, elements),

@@ -5,12 +5,43 @@
 
 #include <map>
 
+// Debian 12 has DLPack 0.6. Read-only arrays need the versioned tensor of 1.0.
+#ifndef DLPACK_MAJOR_VERSION
+struct DLManagedTensorVersioned {
+    struct {
+        std::uint32_t major, minor;
+    } version;
+    void* manager_ctx;
+    void (*deleter)(DLManagedTensorVersioned*);
+    std::uint64_t flags;
+    DLTensor dl_tensor;
+};
+#endif
+
 namespace gr::gpudsp::bindings {
 
 namespace {
 
-using dlpack::legacy_loan;
-using dlpack::loan;
+template <class Managed>
+constexpr bool is_versioned = std::is_same_v<Managed, DLManagedTensorVersioned>;
+
+/// The consumer renames a capsule, and then owes one call of the tensor's deleter.
+template <class Managed>
+constexpr const char* capsule_name = is_versioned<Managed> ? "dltensor_versioned" : "dltensor";
+template <class Managed>
+constexpr const char* used_name =
+    is_versioned<Managed> ? "used_dltensor_versioned" : "used_dltensor";
+
+/// Takes integers, since a producer may know of more devices than our DLDeviceType does.
+std::string backend_of(int type, int index)
+{
+    if (type == kDLCUDA || type == kDLCUDAManaged)
+        return text("cuda:", index);
+    if (type == kDLCPU || type == kDLCUDAHost)
+        return "cpu";
+    throw py::value_error(text("gpudsp: the array is on a device of DLPack type ", type,
+                               ", but must be on the host or a CUDA GPU"));
+}
 
 std::vector<std::int64_t> row_major_strides(const std::vector<std::int64_t>& shape)
 {
@@ -20,90 +51,94 @@ std::vector<std::int64_t> row_major_strides(const std::vector<std::int64_t>& sha
     return strides;
 }
 
-device_array described_by(const dlpack::tensor& lent, std::shared_ptr<void> owner)
+device_array described_by(const DLTensor& tensor, std::shared_ptr<void> owner)
 {
-    device_array array{std::move(owner),
-                       static_cast<char*>(lent.data) + lent.byte_offset,
-                       lent.where,
-                       lent.type,
-                       {lent.shape, lent.shape + lent.axes},
-                       {}};
-    if (lent.strides == nullptr || array.bytes() == 0)
+    device_array array{
+        std::move(owner), static_cast<char*>(tensor.data) + tensor.byte_offset, tensor.device,
+        tensor.dtype,     {tensor.shape, tensor.shape + tensor.ndim},           {}};
+    if (tensor.strides == nullptr || array.bytes() == 0)
         return array;
     const std::vector<std::int64_t> dense = row_major_strides(array.shape);
     for (std::size_t axis = 0; axis < dense.size(); ++axis)
-        if (array.shape[axis] > 1 && lent.strides[axis] != dense[axis])
-            array.strides.assign(lent.strides, lent.strides + lent.axes);
+        if (array.shape[axis] > 1 && tensor.strides[axis] != dense[axis])
+            array.strides.assign(tensor.strides, tensor.strides + tensor.ndim);
     return array;
 }
 
-template <class Loan>
-device_array take(const py::object& capsule)
+template <class Managed>
+device_array from_capsule(const py::object& capsule)
 {
-    auto* lent = static_cast<Loan*>(PyCapsule_GetPointer(capsule.ptr(), Loan::offered));
-    if (lent == nullptr)
+    auto* managed =
+        static_cast<Managed*>(PyCapsule_GetPointer(capsule.ptr(), capsule_name<Managed>));
+    if (managed == nullptr)
         throw py::error_already_set();
-    if constexpr (std::is_same_v<Loan, loan>)
-        if (lent->major != 1)
-            throw py::buffer_error(text("gpudsp: DLPack is version ", lent->major, ", not 1"));
-    PyCapsule_SetName(capsule.ptr(), Loan::taken);
-    return described_by(lent->array, std::shared_ptr<Loan>(lent, [](Loan* owed) {
-                            if (owed->deleter != nullptr)
-                                owed->deleter(owed);
+    if constexpr (is_versioned<Managed>)
+        if (managed->version.major != 1)
+            throw py::buffer_error(
+                text("gpudsp: DLPack is version ", managed->version.major, ", not 1"));
+    PyCapsule_SetName(capsule.ptr(), used_name<Managed>);
+    return described_by(managed->dl_tensor, std::shared_ptr<Managed>(managed, [](Managed* self) {
+                            if (self->deleter != nullptr)
+                                self->deleter(self);
                         }));
 }
 
 /// The producer makes `stream` wait for the work that it has queued on its current one.
-py::object ask_for_loan(const py::handle& producer, const py::object& stream)
+py::object request_capsule(const py::handle& producer, const py::object& stream)
 {
-    const py::object lend = producer.attr("__dlpack__");
+    const py::object dlpack = producer.attr("__dlpack__");
     try {
-        return lend("stream"_a = stream, "max_version"_a = py::make_tuple(1, 0));
+        return dlpack("stream"_a = stream, "max_version"_a = py::make_tuple(1, 0));
     } catch (const py::error_already_set& refusal) {
         if (!refusal.matches(PyExc_TypeError))
             throw;
     }
-    return lend("stream"_a = stream);
+    return dlpack("stream"_a = stream);
 }
 
-template <class Loan>
-py::object offer(const device_array& array)
+template <class Managed>
+py::object to_capsule(const device_array& array)
 {
-    struct record {
-        Loan lent;
+    struct context {
+        Managed managed;
         device_array kept;
     };
-    auto* made = new record{{}, array};
-    device_array& kept = made->kept;
+    auto* made = new context{{}, array};
+    auto& [managed, kept] = *made;
     if (kept.strides.empty())
         kept.strides = row_major_strides(kept.shape);
-    made->lent.array = {kept.data, kept.where,        static_cast<std::int32_t>(kept.shape.size()),
-                        kept.type, kept.shape.data(), kept.strides.data(),
-                        0};
-    made->lent.context = made;
-    made->lent.deleter = [](Loan* lent) { delete static_cast<record*>(lent->context); };
+    if constexpr (is_versioned<Managed>)
+        managed.version = {1, 0};
+    managed.dl_tensor = {kept.data, kept.where,        static_cast<int>(kept.shape.size()),
+                         kept.type, kept.shape.data(), kept.strides.data(),
+                         0};
+    managed.manager_ctx = made;
+    managed.deleter = [](Managed* self) { delete static_cast<context*>(self->manager_ctx); };
     return py::reinterpret_steal<py::object>(
-        PyCapsule_New(&made->lent, Loan::offered, [](PyObject* capsule) {
-            if (PyCapsule_IsValid(capsule, Loan::offered) == 0)
+        PyCapsule_New(&managed, capsule_name<Managed>, [](PyObject* capsule) {
+            if (PyCapsule_IsValid(capsule, capsule_name<Managed>) == 0)
                 return;
-            auto* untaken = static_cast<Loan*>(PyCapsule_GetPointer(capsule, Loan::offered));
-            untaken->deleter(untaken);
+            auto* unused =
+                static_cast<Managed*>(PyCapsule_GetPointer(capsule, capsule_name<Managed>));
+            unused->deleter(unused);
         }));
 }
 
 py::tuple location_of(const device_array& array)
 {
-    return py::make_tuple(array.where.kind, array.where.index);
+    return py::make_tuple(static_cast<int>(array.where.device_type), array.where.device_id);
 }
 
 /// The array is complete, so the consumer's stream has nothing to wait for.
-py::object lend(const device_array& array, const py::object& /*stream*/,
-                const py::object& max_version, const py::object& dl_device, const py::object& copy)
+py::object to_dlpack(const device_array& array, const py::object& /*stream*/,
+                     const py::object& max_version, const py::object& dl_device,
+                     const py::object& copy)
 {
     if (py::bool_(copy) || !(dl_device.is_none() || location_of(array).equal(dl_device)))
-        throw py::buffer_error("gpudsp: a DeviceArray is lent where it lies, not copied");
+        throw py::buffer_error("gpudsp: a DeviceArray is shared where it lies, not copied");
     const bool versioned = !max_version.is_none() && max_version[py::int_(0)].cast<int>() >= 1;
-    return versioned ? offer<loan>(array) : offer<legacy_loan>(array);
+    return versioned ? to_capsule<DLManagedTensorVersioned>(array)
+                     : to_capsule<DLManagedTensor>(array);
 }
 
 device_array copy_to(const device_array& from, const std::string& backend)
@@ -121,7 +156,7 @@ device_array as_complex(device_array array)
     array.require_contiguous();
     if (array.type_name() != "float32" || array.shape.empty() || array.shape.back() % 2 != 0)
         throw py::value_error("gpudsp: only pairs of float32 can be read as complex");
-    array.type = {dlpack::complex, 64, 1};
+    array.type = {kDLComplex, 64, 1};
     array.shape.back() /= 2;
     return array;
 }
@@ -150,13 +185,13 @@ device& memory_of(const std::string& backend)
 }
 
 device_array device_array::allocate(device& memory, std::vector<std::int64_t> shape,
-                                    dlpack::element type)
+                                    DLDataType type)
 {
     device_array array;
     array.type = type;
     array.shape = std::move(shape);
     if (memory.is_gpu())
-        array.where = {dlpack::cuda, std::stoi(memory.name().substr(memory.name().find(':') + 1))};
+        array.where = {kDLCUDA, std::stoi(memory.name().substr(memory.name().find(':') + 1))};
     // Libraries ask CUDA about the pointer even of an empty array.
     const buffer<char> room = memory.allocate<char>(std::max<std::size_t>(array.bytes(), 1));
     array.owner = std::make_shared<buffer<char>>(room);
@@ -171,15 +206,14 @@ device_array device_array::borrow(const py::handle& producer)
     if (!py::hasattr(producer, "__dlpack__"))
         throw py::type_error("gpudsp: the samples must be an array");
     const py::tuple place = producer.attr("__dlpack_device__")();
-    device_array announced;
-    announced.where = {place[0].cast<std::int32_t>(), place[1].cast<std::int32_t>()};
-    device& memory = memory_of(announced.backend());
-    const py::object capsule =
-        ask_for_loan(producer, memory.is_gpu() ? py::int_(memory.stream_handle(stream_id::upload))
-                                               : py::object(py::none()));
-    device_array array = PyCapsule_IsValid(capsule.ptr(), loan::offered) != 0
-                             ? take<loan>(capsule)
-                             : take<legacy_loan>(capsule);
+    device& memory = memory_of(backend_of(place[0].cast<int>(), place[1].cast<int>()));
+    const py::object capsule = request_capsule(
+        producer, memory.is_gpu() ? py::int_(memory.stream_handle(stream_id::upload))
+                                  : py::object(py::none()));
+    device_array array =
+        PyCapsule_IsValid(capsule.ptr(), capsule_name<DLManagedTensorVersioned>) != 0
+            ? from_capsule<DLManagedTensorVersioned>(capsule)
+            : from_capsule<DLManagedTensor>(capsule);
     const py::gil_scoped_release released;
     memory.synchronize();
     return array;
@@ -187,10 +221,8 @@ device_array device_array::borrow(const py::handle& producer)
 
 device_array device_array::over(const py::array& array)
 {
-    static const std::map<char, dlpack::type_code> codes = {{'i', dlpack::signed_integer},
-                                                            {'u', dlpack::unsigned_integer},
-                                                            {'f', dlpack::floating},
-                                                            {'c', dlpack::complex}};
+    static const std::map<char, std::uint8_t> codes = {
+        {'i', kDLInt}, {'u', kDLUInt}, {'f', kDLFloat}, {'c', kDLComplex}};
     const auto code = codes.find(array.dtype().kind());
     if (code == codes.end() || array.itemsize() > 16)
         throw py::value_error("gpudsp: the samples must be numbers");
@@ -203,15 +235,7 @@ device_array device_array::over(const py::array& array)
     return view;
 }
 
-std::string device_array::backend() const
-{
-    if (on_gpu())
-        return text("cuda:", where.index);
-    if (where.kind == dlpack::cpu || where.kind == dlpack::cuda_pinned)
-        return "cpu";
-    throw py::value_error(text("gpudsp: the array is on a device of DLPack type ", where.kind,
-                               ", but must be on the host or a CUDA GPU"));
-}
+std::string device_array::backend() const { return backend_of(where.device_type, where.device_id); }
 
 std::string device_array::type_name() const
 {
@@ -263,7 +287,7 @@ void bind_device_array(py::module_& module)
         .def("reshape", &reshaped, "shape"_a, "The same memory, in another shape.")
         .def("to_numpy", &device_array::to_numpy)
         .def("__dlpack_device__", &location_of)
-        .def("__dlpack__", &lend, py::kw_only(), "stream"_a = py::none(),
+        .def("__dlpack__", &to_dlpack, py::kw_only(), "stream"_a = py::none(),
              "max_version"_a = py::none(), "dl_device"_a = py::none(), "copy"_a = py::none());
 }
 

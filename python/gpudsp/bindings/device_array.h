@@ -3,7 +3,8 @@
 
 #include "common.h"
 #include "core/device.h"
-#include "dlpack.h"
+
+#include <dlpack/dlpack.h>
 
 namespace gr::gpudsp::bindings {
 
@@ -11,14 +12,14 @@ namespace gr::gpudsp::bindings {
 struct device_array {
     std::shared_ptr<void> owner;
     void* data = nullptr;
-    dlpack::location where{dlpack::cpu, 0};
-    dlpack::element type{dlpack::floating, 32, 1};
+    DLDevice where{kDLCPU, 0};
+    DLDataType type{kDLFloat, 32, 1};
     std::vector<std::int64_t> shape;
     std::vector<std::int64_t> strides; ///< In elements. Empty if the array is contiguous.
 
     /// Uninitialised.
     static device_array allocate(device& memory, std::vector<std::int64_t> shape,
-                                 dlpack::element type = {dlpack::floating, 32, 1});
+                                 DLDataType type = {kDLFloat, 32, 1});
 
     /// The memory of anything with `__dlpack__`, once its library has finished writing it.
     static device_array borrow(const py::handle& producer);
@@ -26,7 +27,10 @@ struct device_array {
     /// The memory of a NumPy array, which must be contiguous and outlive the result.
     static device_array over(const py::array& array);
 
-    bool on_gpu() const { return where.kind == dlpack::cuda || where.kind == dlpack::cuda_managed; }
+    bool on_gpu() const
+    {
+        return where.device_type == kDLCUDA || where.device_type == kDLCUDAManaged;
+    }
     std::string backend() const;
     std::string type_name() const;
     std::size_t bytes() const;

@@ -87,12 +87,13 @@ def test_other_devices_and_broken_layouts_are_refused():
         engine.run(Foreign(np.zeros(3, np.float32)))
 
 
-def test_a_loan_shares_memory_and_is_given_back():
+def test_dlpack_shares_memory_and_releases_it():
     x = signal()
     owners = sys.getrefcount(x)
     borrowed = DeviceArray.borrow(x)
     again = np.from_dlpack(borrowed)
     assert np.shares_memory(again, x)
+    assert DeviceArray.borrow(Recent(borrowed)).address == x.ctypes.data  # Versioned both ways.
     borrowed.__dlpack__(), borrowed.__dlpack__(max_version=(1, 0))  # Offered and never taken.
     del borrowed
     assert sys.getrefcount(x) == owners + 1
