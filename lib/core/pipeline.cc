@@ -22,8 +22,8 @@ pipeline::pipeline(device& on, const pipeline_shape& shape, bool results_on_devi
             staged.data[input] = on.allocate<char>(capacity() * d_info.item_size_of(input));
         staged.unused = on.make_fence();
     }
-    for (loan& lent : d_loans)
-        lent.returned = on.make_fence();
+    for (submission& pending : d_submissions)
+        pending.consumed = on.make_fence();
     for (result_slot& slot : d_slots) {
         allocate(slot);
         slot.ready = on.make_fence();
@@ -49,30 +49,31 @@ std::size_t pipeline::submit(const samples& input)
     if (input.space == memory_space::device && !d_device.is_gpu())
         throw std::invalid_argument("gpudsp: the samples are on a GPU, but the backend is cpu");
     d_device.activate();
-    if (d_loans_made - d_loans_returned == d_loans.size())
+    if (d_submissions_made - d_submissions_released == d_submissions.size())
         released();
-    if (input.count > 0 && !adjoins_borrowed(input))
-        copy_borrowed();
-    if (input.count == 0 || !d_starved || d_loans_made - d_loans_returned == d_loans.size())
+    if (input.count > 0 && !adjoins_deferred(input))
+        copy_deferred();
+    if (input.count == 0 || !d_starved ||
+        d_submissions_made - d_submissions_released == d_submissions.size())
         return 0;
 
     const bool in_place = (input.space == memory_space::device) == d_device.is_gpu();
     if (in_place && !slot_free())
         return 0;
-    loan& lent = d_loans[d_loans_made % d_loans.size()];
+    submission& pending = d_submissions[d_submissions_made % d_submissions.size()];
     std::size_t taken = 0;
     if (in_place) {
         taken = take_in_place(input);
-        lent.returned->place(stream_id::compute);
+        pending.consumed->place(stream_id::compute);
     } else {
         taken = std::min(input.count, d_shape.batch);
         append(input, taken);
-        lent.returned->place(stream_id::upload);
+        pending.consumed->place(stream_id::upload);
         process_held();
     }
     d_submitted += taken;
-    lent.end = d_submitted - d_borrowed.count;
-    ++d_loans_made;
+    pending.end = d_submitted - d_deferred.count;
+    ++d_submissions_made;
     return taken;
 }
 
@@ -87,7 +88,7 @@ std::size_t pipeline::take_in_place(const samples& input)
             return joined;
         d_begin = d_end;
     }
-    samples rest = std::exchange(d_borrowed, {});
+    samples rest = std::exchange(d_deferred, {});
     if (rest.count > 0)
         rest.count += input.count;
     else
@@ -98,30 +99,30 @@ std::size_t pipeline::take_in_place(const samples& input)
         return input.count;
     }
     d_starved = true; // Nothing is held: the caller offers the rest again.
-    d_borrowed = {rest.data, d_shape.span, rest.space};
-    return d_first + d_borrowed.count - d_submitted;
+    d_deferred = {rest.data, d_shape.span, rest.space};
+    return d_first + d_deferred.count - d_submitted;
 }
 
-bool pipeline::adjoins_borrowed(const samples& input) const
+bool pipeline::adjoins_deferred(const samples& input) const
 {
-    const samples next = d_borrowed.after(d_borrowed.count, d_info);
+    const samples next = d_deferred.after(d_deferred.count, d_info);
     return input.space == next.space &&
            std::equal(next.data.begin(), next.data.begin() + d_shape.inputs, input.data.begin());
 }
 
-void pipeline::copy_borrowed()
+void pipeline::copy_deferred()
 {
-    if (d_borrowed.count == 0)
+    if (d_deferred.count == 0)
         return;
-    append(d_borrowed, d_borrowed.count);
-    d_borrowed = {};
+    append(d_deferred, d_deferred.count);
+    d_deferred = {};
     d_starved = false;
-    // The loan that brought them is extended, unless it has been returned.
-    if (d_loans_made == d_loans_returned)
-        ++d_loans_made;
-    loan& lent = d_loans[(d_loans_made - 1) % d_loans.size()];
-    lent.returned->place(stream_id::compute);
-    lent.end = d_submitted;
+    // The submission that brought them is extended, unless it has been released.
+    if (d_submissions_made == d_submissions_released)
+        ++d_submissions_made;
+    submission& pending = d_submissions[(d_submissions_made - 1) % d_submissions.size()];
+    pending.consumed->place(stream_id::compute);
+    pending.end = d_submitted;
 }
 
 void pipeline::append(const samples& input, std::size_t count)
@@ -191,11 +192,11 @@ std::size_t pipeline::process(const samples& available)
 std::uint64_t pipeline::released()
 {
     d_device.activate();
-    for (; d_loans_returned < d_loans_made; ++d_loans_returned) {
-        const loan& lent = d_loans[d_loans_returned % d_loans.size()];
-        if (!lent.returned->reached())
+    for (; d_submissions_released < d_submissions_made; ++d_submissions_released) {
+        const submission& pending = d_submissions[d_submissions_released % d_submissions.size()];
+        if (!pending.consumed->reached())
             break;
-        d_released = lent.end;
+        d_released = pending.end;
     }
     return d_released;
 }
@@ -204,7 +205,7 @@ void pipeline::drain()
 {
     d_device.activate();
     d_draining = true;
-    copy_borrowed();
+    copy_deferred();
     process_held();
 }
 
@@ -225,17 +226,18 @@ void pipeline::wait()
     // then with sleeps, to leave the core to others.
     using namespace std::chrono_literals;
     const auto hot_until = std::chrono::steady_clock::now() + 400us;
-    const std::uint64_t returned = d_loans_returned;
+    const std::uint64_t released_before = d_submissions_released;
     // A caller with no result to wait for wants its input back.
-    if (d_borrowed.count > 0) {
+    if (d_deferred.count > 0) {
         d_device.activate();
         if (d_results_collected == d_results_made || result_ready())
-            copy_borrowed();
+            copy_deferred();
     }
     while (true) {
         released();
-        const bool due = d_loans_returned < d_loans_made || d_results_collected < d_results_made;
-        if (!due || d_loans_returned != returned || result_ready())
+        const bool due =
+            d_submissions_released < d_submissions_made || d_results_collected < d_results_made;
+        if (!due || d_submissions_released != released_before || result_ready())
             return;
         if (std::chrono::steady_clock::now() < hot_until)
             std::this_thread::yield();
@@ -263,11 +265,11 @@ void pipeline::reset()
     d_device.activate();
     d_device.synchronize();
     d_begin = d_end = 0;
-    d_borrowed = {};
+    d_deferred = {};
     d_first = d_submitted = d_released = 0;
     d_starved = true;
     d_draining = false;
-    d_loans_returned = d_loans_made;
+    d_submissions_released = d_submissions_made;
     d_results_freed = d_results_collected = d_results_made;
 }
 

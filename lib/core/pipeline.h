@@ -51,8 +51,9 @@ struct step_result {
 /// that upload, kernels and download overlap. A step queues its work on the compute stream.
 ///
 /// Every sample that a step has computed from counts as taken. If the result slots fill within a
-/// submission, one span beyond the job's position is taken too, and stays borrowed: it is read in
-/// place if the next submission adjoins it, and is copied only if the caller does anything else.
+/// submission, one span beyond the job's position is taken too, and its copy is deferred: it is
+/// read in place if the next submission adjoins it, and is copied only if the caller does anything
+/// else.
 class pipeline
 {
 public:
@@ -84,8 +85,8 @@ private:
         buffer<char> written, downloaded;
         std::unique_ptr<fence> ready;
     };
-    struct loan {
-        std::unique_ptr<fence> returned;
+    struct submission {
+        std::unique_ptr<fence> consumed; ///< Reached when the caller's memory has been read.
         std::uint64_t end = 0;
     };
 
@@ -99,8 +100,8 @@ private:
     bool result_ready();
     void allocate(result_slot& slot);
     std::size_t take_in_place(const samples& input);
-    bool adjoins_borrowed(const samples& input) const;
-    void copy_borrowed();
+    bool adjoins_deferred(const samples& input) const;
+    void copy_deferred();
     void append(const samples& input, std::size_t count);
     void process_held();
     std::size_t process(const samples& available);
@@ -115,13 +116,13 @@ private:
     std::array<stage, 2> d_stages;
     std::size_t d_stage = 0, d_begin = 0, d_end = 0; ///< Held samples, in d_stages[d_stage].
     std::uint64_t d_first = 0;                       ///< The job has advanced this far.
-    samples d_borrowed; ///< From d_first on, in the caller's memory. None are held meanwhile.
+    samples d_deferred; ///< From d_first on, in the caller's memory. None are held meanwhile.
     std::uint64_t d_submitted = 0, d_released = 0;
     bool d_starved = true; ///< The job can do nothing more with the held samples.
     bool d_draining = false;
 
-    std::array<loan, 8> d_loans;
-    std::uint64_t d_loans_made = 0, d_loans_returned = 0;
+    std::array<submission, 8> d_submissions;
+    std::uint64_t d_submissions_made = 0, d_submissions_released = 0;
 
     std::array<result_slot, slots> d_slots;
     std::uint64_t d_results_made = 0, d_results_collected = 0, d_results_freed = 0;
