@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/pipeline.h"
 
+#include "core/nvtx_range.h"
+
 #include <algorithm>
 #include <chrono>
 #include <stdexcept>
@@ -127,6 +129,7 @@ void pipeline::copy_deferred()
 
 void pipeline::append(const samples& input, std::size_t count)
 {
+    const nvtx_range profiled("upload");
     if (d_end + count > capacity()) {
         stage& full = d_stages[d_stage];
         stage& next = d_stages[d_stage ^= 1];
@@ -179,6 +182,7 @@ std::size_t pipeline::process(const samples& available)
             continue;
         slot.ready->place(stream_id::compute);
         if (slot.downloaded.data() != nullptr) {
+            const nvtx_range profiled("download");
             slot.ready->hold(stream_id::download);
             d_device.copy(slot.downloaded.data(), slot.written.data(), done.result_bytes,
                           stream_id::download);
@@ -225,6 +229,7 @@ void pipeline::wait()
     // Either of two events may come first, so this polls: hotly for about one upload's time, and
     // then with sleeps, to leave the core to others.
     using namespace std::chrono_literals;
+    const nvtx_range profiled("wait");
     const auto hot_until = std::chrono::steady_clock::now() + 400us;
     const std::uint64_t released_before = d_submissions_released;
     // A caller with no result to wait for wants its input back.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/non_finite.h"
+#include "core/nvtx_range.h"
 #include "core/pipeline.h"
 
 #include <optional>
@@ -38,7 +39,8 @@ public:
 
 protected:
     pipelined_engine(const engine_options& options, const std::string& owner)
-        : d_device(device::open(options, owner)), d_results_on_device(options.results_on_device)
+        : d_owner(owner), d_device(device::open(options, owner)),
+          d_results_on_device(options.results_on_device)
     {
     }
 
@@ -64,6 +66,7 @@ private:
     /// Samples are looked at as the job leaves them behind, so overlap does not count twice.
     step_outcome watched_step(const step_input& input)
     {
+        const nvtx_range profiled(d_owner.c_str());
         const step_outcome done = step(input);
         const bool finished = input.last && done.advanced == 0 && done.result_bytes == 0;
         const std::uint64_t end = input.first + (finished ? input.count : done.advanced);
@@ -76,6 +79,7 @@ private:
         return done;
     }
 
+    std::string d_owner;
     std::unique_ptr<device> d_device;
     std::unique_ptr<non_finite_counter> d_non_finite;
     std::size_t d_sample_size = 0; ///< An item may be a vector of samples.
