@@ -4,6 +4,7 @@
 #include "baseband/matrix_kernels.h"
 #include "baseband/ofdm_kernels.h"
 #include "core/arguments.h"
+#include "core/nvtx_range.h"
 #include "core/recorded_work.h"
 
 #include <cstring>
@@ -44,6 +45,7 @@ public:
 
     void process(std::size_t index) override
     {
+        const nvtx_range profiled("lte_front_end");
         d_device->activate();
         at(index).work->run();
     }

@@ -2,6 +2,7 @@
 #include "cellular/cell_finder.h"
 
 #include "core/arguments.h"
+#include "core/nvtx_range.h"
 
 #include <algorithm>
 
@@ -69,6 +70,7 @@ void baseband_search::check_fits(const char* what, std::size_t count, std::size_
 
 std::size_t baseband_search::resample(tuner& tuned, const stream_view& dwell)
 {
+    const nvtx_range profiled("resample");
     tuned.filter.run(dwell, {0, static_cast<std::int64_t>(d_values.size())}, d_values.data(),
                      dwell.held.begin);
     return std::min<std::size_t>(std::llround(static_cast<double>(dwell.held.size()) / d_ratio),

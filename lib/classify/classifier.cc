@@ -3,6 +3,7 @@
 
 #include "classify/recogniser.h"
 #include "core/arguments.h"
+#include "core/nvtx_range.h"
 #include "core/stored_sample.h"
 
 #include <cstring>
@@ -167,6 +168,7 @@ private:
 
     void examine(bool last)
     {
+        const nvtx_range profiled("modulation_classifier");
         series decoded(d_count);
         decode(d_config.format, d_held.data(), d_count, decoded.data());
         const std::size_t advance = last ? d_count : d_segment - d_overlap;

@@ -2,6 +2,7 @@
 #include "classify/finder.h"
 
 #include "classify/isolate.h"
+#include "core/nvtx_range.h"
 
 namespace gr::gpudsp::classify {
 
@@ -291,6 +292,7 @@ finder::finder(std::size_t fft_size, std::size_t longest, bool real_input,
 
 spectrogram finder::picture_of(const series& x)
 {
+    const nvtx_range profiled("spectrogram");
     const auto bins = static_cast<std::size_t>(d_range.width() * d_fft_size);
     spectrogram picture{d_range, d_fft_size / 2, bins, {}};
     picture.cells.reserve(x.size() / picture.hop * bins);

@@ -2,6 +2,7 @@
 #include "classify/recogniser.h"
 
 #include "classify/features.h"
+#include "core/nvtx_range.h"
 
 namespace gr::gpudsp::classify {
 
@@ -39,6 +40,7 @@ std::string checked_label(const sighting& seen, const measurement& measured, flo
 
 sighting label_of(const candidate& found, const model& trained)
 {
+    const nvtx_range profiled("label");
     const measurement measured = measure(found, trained.ranker);
     const values odds = trained.labeller.probabilities(measured.features);
     const std::size_t best = std::max_element(odds.begin(), odds.end()) - odds.begin();

@@ -2,6 +2,7 @@
 #include "codes/ghost_filter.h"
 
 #include "codes/fsk_waveform.h"
+#include "core/nvtx_range.h"
 
 #include <algorithm>
 #include <tuple>
@@ -224,6 +225,7 @@ bool ghost_filter::is_ghost(const code_peak& peak, double threshold)
 
 std::vector<code_peak> ghost_filter::settle(std::int64_t searched, double threshold)
 {
+    const nvtx_range profiled("ghost filter");
     std::vector<code_peak> real;
     for (auto next = d_peaks.lower_bound(d_settled);
          next != d_peaks.end() && next->first < settled(searched); ++next)

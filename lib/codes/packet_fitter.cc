@@ -3,6 +3,7 @@
 
 #include "codes/carriers.h"
 #include "core/arguments.h"
+#include "core/nvtx_range.h"
 #include "core/stored_sample.h"
 
 #include <algorithm>
@@ -70,6 +71,7 @@ packet_fitter::packet_fitter(const code_search_config& config, int threads)
 void packet_fitter::refit(std::vector<code_peak>& peaks, const std::vector<named_code>& codes,
                           const host_samples& samples)
 {
+    const nvtx_range profiled("coherent fit");
     d_pool.for_each(peaks.size(), [&](std::size_t index, std::size_t worker) {
         refit(peaks[index], codes[peaks[index].code], samples, worker);
     });

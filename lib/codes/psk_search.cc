@@ -6,6 +6,7 @@
 #include "codes/ghost_filter.h"
 #include "codes/packet_fitter.h"
 #include "codes/psk_channel.h"
+#include "core/nvtx_range.h"
 #include "dsp/dc_estimator.h"
 #include "dsp/peak_suppressor.h"
 
@@ -219,6 +220,7 @@ private:
 
     void advance()
     {
+        const nvtx_range profiled("psk search");
         if (d_criterion_changed.exchange(false))
             take_criterion();
         if (d_roster.has_changes())
@@ -332,6 +334,7 @@ private:
     replica_fit fit_packet(const psk_channel& channel, const template_peak& found,
                            const code_peak& peak, std::int64_t length)
     {
+        const nvtx_range profiled("coherent fit");
         const named_code& code = d_config.codes[peak.code];
         // Removing lines blunts a clean packet a little, so it is done only where they matter.
         const bool has_lines = channel.share_of_lines(found.lag, code.bits.size()) > 0.2;

@@ -4,6 +4,7 @@
 #include "codes/carriers.h"
 #include "core/arguments.h"
 #include "core/grow.h"
+#include "core/nvtx_range.h"
 
 #include <set>
 
@@ -148,6 +149,7 @@ std::vector<code_peak> window_search::peaks_in(const void* result)
 /// Puts `wanted` of d and u into their buffers, with zeros outside the stream.
 void window_search::lay_out(const held_input& input, const stretch& wanted, std::size_t carrier)
 {
+    const nvtx_range profiled("demodulate");
     const stretch present{std::max<std::int64_t>(wanted.begin, 0),
                           std::min(wanted.end, input.held.end)};
     for (const buffer<float>& stream : d_streams)
@@ -170,6 +172,7 @@ void window_search::lay_out(const held_input& input, const stretch& wanted, std:
 void window_search::run(const held_input& input, std::int64_t first_lag, std::size_t windows,
                         std::size_t carrier, float threshold, void* result)
 {
+    const nvtx_range profiled("search windows");
     if (d_segment_count == 0)
         return;
     if (windows == 0 || windows > d_most_windows)

@@ -2,6 +2,7 @@
 #include "correlate/template_search.h"
 
 #include "core/arguments.h"
+#include "core/nvtx_range.h"
 #include "core/pipeline.h"
 
 #include <algorithm>
@@ -140,6 +141,7 @@ score_task template_search::prepare(const search_request& request)
 
 void template_search::find_peaks(const search_request& request, segment_peak* peaks)
 {
+    const nvtx_range profiled("template peaks");
     score_task task = prepare(request);
     task.peaks = d_cells.data();
     const std::size_t rows = request.dwells * peak_rows(task.step_count);
@@ -152,6 +154,7 @@ void template_search::find_peaks(const search_request& request, segment_peak* pe
 
 void template_search::write_scores(const search_request& request, float* scores)
 {
+    const nvtx_range profiled("template scores");
     score_task task = prepare(request);
     task.scores = scores;
     d_bank->score(task);

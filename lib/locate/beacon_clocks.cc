@@ -8,6 +8,7 @@
 // One station is the reference, whose pseudorange and drift are 0.
 #include "locate/beacon_clocks.h"
 
+#include "core/nvtx_range.h"
 #include "locate/covariance.h"
 
 #include <algorithm>
@@ -259,6 +260,7 @@ void beacon_clocks::forget_before(double time)
 
 pseudoranges beacon_clocks::measure(const transmission& tag) const
 {
+    const nvtx_range profiled("fit clocks");
     std::map<std::size_t, timestamp> origins;
     for (const reception& heard : tag.receptions)
         origins.emplace(heard.station, heard.time);

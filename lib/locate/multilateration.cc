@@ -2,6 +2,7 @@
 #include "locate/multilateration.h"
 
 #include "core/numbers.h"
+#include "core/nvtx_range.h"
 #include "locate/covariance.h"
 
 #include <Eigen/Cholesky>
@@ -223,6 +224,7 @@ void describe(const locator_config& config, const candidate& best, position_fix&
 
 void multilaterate(const locator_config& config, const pseudoranges& ranges, position_fix& fix)
 {
+    const nvtx_range profiled("multilaterate");
     const std::size_t count = ranges.stations.size();
     std::vector<candidate> found = solver(config, ranges).minima();
     bool fits = rank(found, count);

@@ -4,6 +4,7 @@
 #include "codes/peak_selector.h"
 #include "core/arguments.h"
 #include "core/grow.h"
+#include "core/nvtx_range.h"
 
 namespace gr::gpudsp {
 
@@ -81,6 +82,7 @@ std::vector<code_peak> tracker_tasks::run(const tracker_task& task, const sample
 std::vector<code_peak> tracker_tasks::search(const tracker_task& task, const sample_ring& ring,
                                              float threshold)
 {
+    const nvtx_range profiled("tracker search");
     const std::size_t windows = d_plan.search.geometry.bank.windows;
     d_search.choose(task.codes);
     make_hold(d_device, d_result, d_search.result_bytes(windows));
@@ -101,6 +103,7 @@ std::vector<code_peak> tracker_tasks::search(const tracker_task& task, const sam
 std::vector<code_peak> tracker_tasks::look_at(const std::vector<look>& looks, std::size_t carrier,
                                               const sample_ring& ring, float threshold)
 {
+    const nvtx_range profiled("tracker look");
     code_list codes;
     for (const look& one : looks)
         codes.push_back(one.code);
