@@ -68,6 +68,12 @@ vector3 seen_from(const geodetic& origin, const vector3& point)
     return local;
 }
 
+std::array<double, 3> east_north_up(const geodetic& origin, const geodetic& place)
+{
+    const vector3 local = seen_from(origin, earth_fixed(place));
+    return {local[0], local[1], local[2]};
+}
+
 double distance(const vector3& from, const vector3& to)
 {
     return std::hypot(to[0] - from[0], to[1] - from[1], to[2] - from[2]);

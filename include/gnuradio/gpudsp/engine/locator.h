@@ -3,6 +3,7 @@
 
 #include <gnuradio/gpudsp/engine/sample_clock.h>
 
+#include <array>
 #include <limits>
 #include <memory>
 #include <string>
@@ -16,6 +17,9 @@ struct geodetic {
     double longitude = 0.0; ///< Degrees east
     double height = 0.0;    ///< Metres above the ellipsoid
 };
+
+/// Metres east, north and up from `origin` to `place`.
+std::array<double, 3> east_north_up(const geodetic& origin, const geodetic& place);
 
 struct base_station {
     std::string name;
