@@ -57,12 +57,17 @@ if(GPUDSP_BLOCKS AND EXISTS ${Python_SITEARCH}/gnuradio/gpudsp)
         "tests too. Remove that installation, unless this build is about to replace it.")
 endif()
 
+# The configuration structs, compiled once for both extensions.
+add_library(gpudsp-bindings STATIC bindings/arguments.cc bindings/configs.cc)
+target_link_libraries(gpudsp-bindings PUBLIC pybind11::headers Python::Module gpudsp-engines gpudsp-internals)
+target_compile_definitions(gpudsp-bindings PUBLIC GPUDSP_VERSION="${PROJECT_VERSION}" ${abi_definitions})
+target_compile_options(gpudsp-bindings PUBLIC -O1)
+set_target_properties(gpudsp-bindings PROPERTIES CXX_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+
 function(gpudsp_python_module name library)
     list(TRANSFORM ARGN PREPEND bindings/)
     Python_add_library(${name} MODULE WITH_SOABI ${ARGN})
-    target_link_libraries(${name} PRIVATE pybind11::headers ${library} gpudsp-internals)
-    target_compile_definitions(${name} PRIVATE GPUDSP_VERSION="${PROJECT_VERSION}" ${abi_definitions})
-    target_compile_options(${name} PRIVATE -O1)
+    target_link_libraries(${name} PRIVATE gpudsp-bindings ${library})
     file(RELATIVE_PATH to_libraries /${installed_package} /${CMAKE_INSTALL_LIBDIR})
     set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET hidden
         LIBRARY_OUTPUT_DIRECTORY ${built_package} INSTALL_RPATH $ORIGIN/${to_libraries})
@@ -74,23 +79,31 @@ endfunction()
 
 gpudsp_python_module(_engines gpudsp-engines
     engines_module.cc
-    cell_engine.cc
     baseband_arrays.cc
-    low_latency.cc
-    classifier_engine.cc
-    cyclo_engine.cc
     device_array.cc
-    filter_engine.cc
-    fsk_engine.cc
-    cycle_engine.cc
-    link_timer.cc
-    locator_engine.cc
-    spectrum_engine.cc
     spectrum_measurements.cc
-    template_engine.cc
+    stream_engines.cc
+    timers.cc
 )
 find_package(dlpack REQUIRED)
 target_link_libraries(_engines PRIVATE dlpack::dlpack)
+
+if(GPUDSP_BLOCKS)
+    gpudsp_python_module(_blocks gnuradio-gpudsp blocks_module.cc job_blocks.cc)
+endif()
+
+# Writing the type stubs imports the package, which a cross or sanitizer build cannot do.
+if(NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+    set(stubs ${built_package}/__init__.pyi ${built_package}/py.typed)
+    set(writer ${CMAKE_CURRENT_SOURCE_DIR}/bindings/write_stubs.py)
+    file(GLOB signatures *.py functions/*.py)
+    string(REPLACE / . package_name ${package})
+    add_custom_command(OUTPUT ${stubs}
+        COMMAND ${Python_EXECUTABLE} -B ${writer} ${package_name} ${built_package}
+        DEPENDS ${writer} ${signatures} _engines $<TARGET_NAME_IF_EXISTS:_blocks>)
+    add_custom_target(stubs ALL DEPENDS ${stubs})
+    install(FILES ${stubs} DESTINATION ${installed_package})
+endif()
 
 function(gpudsp_python_tests)
     foreach(test ${ARGN})
@@ -108,22 +121,6 @@ if(NOT GPUDSP_BLOCKS)
     endif()
     return()
 endif()
-
-gpudsp_python_module(_blocks gnuradio-gpudsp
-    blocks_module.cc
-    cell_blocks.cc
-    baseband_blocks.cc
-    classifier_block.cc
-    cyclo_block.cc
-    filter_block.cc
-    fsk_blocks.cc
-    locator_block.cc
-    peak_reducer_block.cc
-    tracker_block.cc
-    cycle_block.cc
-    spectrum_block.cc
-    template_block.cc
-)
 
 if(TARGET gnuradio-gpudsp-dpdk)
     gpudsp_python_module(_dpdk gnuradio-gpudsp-dpdk dpdk_module.cc)

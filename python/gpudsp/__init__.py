@@ -23,7 +23,6 @@ from .functions.latency import LteFrontEnd, low_latency, set_fft_provider
 from .functions.modulations import classify
 from .functions.spectrum import averaged_spectrum, cross_spectrum, spectral_kurtosis
 from .functions.templates import correlate_templates, find_templates
-from .functions.whole_numbers import taking_whole_floats
 from .text.codes import read_codes
 from .text.sites import read_site
 
@@ -109,4 +108,3 @@ __all__ = [
     "umts_search",
 ]
 __all__[:] = [name for name in __all__ if name in globals()]
-globals().update({name: taking_whole_floats(globals()[name]) for name in __all__})

@@ -26,10 +26,13 @@ def umts_frame(setup: Setup) -> Iterator[Figure]:
     planted = {0: 11.0, 366: 3945.5, 511: 70000.25}
     pilots = [cell_signals.umts_pilot(id, UMTS_RATE, UMTS_FRAME, at) for id, at in planted.items()]
     frame = _engines.DeviceArray(_in_noise(np.sum(pilots, axis=0), 0.02), setup.backend)
-    timer = _engines.UmtsFrameTimer(UMTS_RATE, *setup)
-    seconds = median_seconds(lambda: float(timer.run(frame)[0]), 15 if setup.on_gpu else 3)
-    peaks = timer.run(frame)[1]
-    found = {id: start * UMTS_FRAME for id, (start, score) in enumerate(peaks) if score > 0.05}
+    times, peaks = _engines.time_umts_frames(
+        frame, UMTS_RATE, setup.threads, 16 if setup.on_gpu else 4
+    )
+    seconds = float(np.median(times[1:]))  # The first run warms up.
+    found = {
+        id: start * UMTS_FRAME for id, (start, squared) in enumerate(peaks) if squared > 0.05**2
+    }
     if found.keys() != planted.keys() or any(abs(found[id] - planted[id]) > 1 for id in found):
         raise RuntimeError(f"umts search: the timed output has {found}, not {planted}")
     yield "umts search, 512 codes", seconds * 1e3, "ms a frame"
@@ -44,7 +47,7 @@ def whole_searches(setup: Setup) -> Iterator[Figure]:
     }
     for system, (rate, signal, gain) in scenes.items():
         x = _in_noise(signal, gain)
-        search = _engines.CellSearch(system, rate, **setup._asdict())
+        search = _engines.cell_search(system, rate, **setup._asdict())
         seconds = median_seconds(partial(search.time, x), 5 if setup.on_gpu else 1)
         if [(cell["id"], round(cell["sample"] / 4)) for cell in search.run(x)] != [(7, 125)]:
             raise RuntimeError(f"{system} search: the timed output is wrong")

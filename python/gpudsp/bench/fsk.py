@@ -42,7 +42,7 @@ def measure(setup: Setup, count: int, windows: int, repeats: int = 7) -> Measure
 
     samples = _engines.DeviceArray(x, setup.backend)
     free, began = _engines.free_memory(setup.backend), time.monotonic()
-    search = _engines.FskSearch(codes, SAMPLE_RATE, BIT_RATE, DEVIATION, **setup._asdict())
+    search = _engines.fsk_search(codes, SAMPLE_RATE, BIT_RATE, DEVIATION, **setup._asdict())
     start_up = time.monotonic() - began
     seconds = median_seconds(partial(search.time, samples), repeats)
     found = search.run(samples)

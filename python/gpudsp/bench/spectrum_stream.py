@@ -55,7 +55,7 @@ def in_flowgraph(setup: Setup) -> Iterator[Figure]:
     """From a source that does not copy, as a digitizer that writes by DMA."""
     if setup.on_gpu:
         size = 2**28
-        seconds = median_seconds(_engines.upload_timer(setup.backend, size))
+        seconds = float(np.median(_engines.time_uploads(setup.backend, size, 8)[1:]))
         yield "link, pinned upload", size / seconds / 1e9, "GB/s"
     for format in ("ri16", "cf32"):
         for exponent in range(10, 25) if setup.on_gpu else (10, 12, 16, 21):

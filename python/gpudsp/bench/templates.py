@@ -19,7 +19,7 @@ def _template_rate(setup: Setup, templates: int, frequencies: int) -> float:
     x, start = random_samples(count, "cf32"), count - LENGTH - 7
     x[start : start + LENGTH] += 0.2 * values[-1]
     reach = frequencies // 2 * 1e6 / (2 * LENGTH)
-    search = _engines.TemplateFinder(values, *setup, sample_rate=1e6, max_offset=reach)
+    search = _engines.template_search(values, 1e6, max_offset=reach, **setup._asdict())
     samples = _engines.DeviceArray(x, setup.backend)
     seconds = median_seconds(partial(search.time, samples), 3)
     found = [(one["template"], one["sample"]) for one in search.run(samples)]
@@ -33,7 +33,7 @@ def _psk_rate(setup: Setup) -> float:
     bits = np.random.default_rng(1).integers(0, 2, 8192)
     x = random_samples(1 << 22, "cf32")
     x[70000 : 70000 + 8 * len(bits)] += 0.02 * np.repeat(2 * bits - 1, 8)
-    search = _engines.FskSearch(
+    search = _engines.fsk_search(
         {"tag": bits}, 8e6, 1e6, 0.0, modulation="psk", max_offset=1e3, **setup._asdict()
     )
     seconds = median_seconds(partial(search.time, x), 3)

@@ -41,8 +41,15 @@ def looks(setup: Setup) -> Iterator[Figure]:
     codes = {str(tag): random.integers(0, 2, BITS, np.uint8) for tag in range(tags)}
     starts = (np.arange(tags) + random.random(tags)) * (PERIOD - PACKET) / tags
     x = _stream(codes, starts, periods)
-    tracker = _engines.FskSearch.tracking(
-        codes, SAMPLE_RATE, BIT_RATE, DEVIATION, PERIOD / SAMPLE_RATE, "ci16", *setup
+    tracker = _engines.tracking_search(
+        codes,
+        SAMPLE_RATE,
+        BIT_RATE,
+        DEVIATION,
+        period=PERIOD / SAMPLE_RATE,
+        source="file",
+        format="ci16",
+        **setup._asdict(),
     )
     whole = median_seconds(partial(tracker.time, x), 5)
     searching = median_seconds(partial(tracker.time, x[: SEARCHED * PERIOD]), 5)

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // OFDM and small matrices on whole arrays. Python has made these dense, and checked their shapes.
-#include "baseband/matrix_kernels.h"
-#include "baseband/ofdm_kernels.h"
+#include <gnuradio/gpudsp/engine/baseband_arrays.h>
+
 #include "engines.h"
 
 namespace gr::gpudsp::bindings {
 
 namespace {
+
+using cfloat = std::complex<float>;
 
 constexpr DLDataType complex64{kDLComplex, 64, 1};
 
@@ -23,9 +25,7 @@ public:
     /// `given` in the back end's memory.
     device_array input(const py::object& given) const
     {
-        device_array array = py::isinstance<py::array>(given)
-                                 ? device_array::over(given.cast<py::array>())
-                                 : device_array::borrow(given);
+        device_array array = array_in(given);
         array.require_contiguous();
         if (array.on_gpu() || !d_device->is_gpu())
             return array;
@@ -55,55 +55,57 @@ class ofdm_arrays : array_job
 {
 public:
     ofdm_arrays(const ofdm_config& valid, const engine_options& options)
-        : array_job(options), d_layout(valid), d_item(item_size(valid.format)),
-          d_kernels(make_for_backend<ofdm_kernels>(
-              backend(), valid, subframes_in_batch(valid, backend()) * valid.subframe_symbols()))
+        : array_job(options), d_config(valid), d_transform(backend(), valid)
     {
     }
-
-    int subcarriers() const { return d_layout.subcarriers; }
 
     device_array demodulate(const py::object& given) const
     {
         const device_array x = input(given);
-        const std::size_t bytes = x.bytes() / d_layout.antennas;
-        const std::size_t symbols = d_layout.symbols_in(bytes / d_item);
-        device_array grid =
-            output({d_layout.antennas, static_cast<std::int64_t>(symbols), subcarriers()});
-        complete([&] {
-            d_kernels->demodulate(
-                rows_of(static_cast<const char*>(x.data), d_layout.antennas, bytes),
-                rows_of(numbers_of(grid), d_layout.antennas, symbols * subcarriers()), symbols);
-        });
+        const std::size_t count = x.bytes() / d_config.antennas / item_size(d_config.format);
+        const auto symbols = static_cast<std::int64_t>(d_transform.symbols_in(count));
+        device_array grid = output({d_config.antennas, symbols, d_config.subcarriers});
+        complete([&] { d_transform.demodulate(x.data, count, numbers_of(grid)); });
         return grid;
     }
 
     device_array modulate(const py::object& given) const
     {
         const device_array grid = input(given);
-        const std::size_t elements = grid.bytes() / sizeof(cfloat) / d_layout.antennas;
-        const std::size_t symbols = elements / subcarriers();
-        const std::size_t count = d_layout.samples_in(symbols);
-        device_array x = output({d_layout.antennas, static_cast<std::int64_t>(count)});
-        complete([&] {
-            d_kernels->modulate(
-                rows_of<const cfloat>(numbers_of(grid), d_layout.antennas, elements),
-                rows_of(numbers_of(x), d_layout.antennas, count), symbols);
-        });
+        const std::size_t symbols = grid.shape.end()[-2];
+        const auto count = static_cast<std::int64_t>(d_transform.samples_in(symbols));
+        device_array x = output({d_config.antennas, count});
+        complete([&] { d_transform.modulate(numbers_of(grid), symbols, numbers_of(x)); });
         return x;
     }
 
 private:
-    ofdm_layout d_layout;
-    std::size_t d_item;
-    std::unique_ptr<ofdm_kernels> d_kernels;
+    ofdm_config d_config;
+    ofdm_transform d_transform;
 };
+
+ofdm_arrays demodulator(const ofdm_config& config, const engine_options& options)
+{
+    return {validated(config, "ofdm_demodulate"), options};
+}
+
+ofdm_arrays modulator(const ofdm_config& config, const engine_options& options)
+{
+    return {validated(config, "ofdm_modulate"), options};
+}
+
+matrix_batch matrices_in(const device_array& a)
+{
+    const auto rows = static_cast<int>(a.shape.end()[-2]),
+               columns = static_cast<int>(a.shape.back());
+    return {numbers_of(a), a.bytes() / sizeof(cfloat) / rows / columns, rows, columns};
+}
 
 class matrix_arrays : array_job
 {
 public:
-    matrix_arrays(const std::string& name, int threads)
-        : array_job({name, threads}), d_kernels(make_for_backend<matrix_kernels>(backend()))
+    explicit matrix_arrays(const engine_options& options)
+        : array_job(options), d_matrices(backend())
     {
     }
 
@@ -114,8 +116,7 @@ public:
         std::vector<std::int64_t> shape = a.shape;
         shape.back() = b.shape.back();
         device_array out = output(shape);
-        run(product_task{count_of(a), rows_in(a), columns_in(a), columns_in(b), numbers_of(a),
-                         numbers_of(b), numbers_of(out)});
+        complete([&] { d_matrices.multiply(matrices_in(a), matrices_in(b), numbers_of(out)); });
         return out;
     }
 
@@ -125,74 +126,100 @@ public:
         std::vector<std::int64_t> shape = a.shape;
         std::swap(shape.end()[-1], shape.end()[-2]);
         device_array out = output(shape);
-        run(inverse_task{count_of(a), rows_in(a), columns_in(a), numbers_of(a), numbers_of(out)});
+        complete([&] { d_matrices.invert(matrices_in(a), numbers_of(out)); });
         return out;
     }
 
-    std::pair<device_array, device_array> detect(const py::object& received,
-                                                 const py::object& channel, double noise_variance,
-                                                 const std::string& method) const
+    /// `settings` are the fields of a mimo_config, whose sizes are those of the arrays.
+    std::pair<device_array, device_array>
+    detect(const py::object& received, const py::object& channel, const py::kwargs& settings) const
     {
-        constexpr const char* owner = "mimo_detect";
+        arguments given("mimo_detect", settings);
+        const mimo_config config = validated(given.as<mimo_config>(), given.owner());
         const device_array y = input(received);
         const device_array h = input(channel);
-        const std::int64_t subframes = h.shape.size() == 4 ? h.shape[0] : 1;
-        const auto narrowed = [](std::int64_t size) {
-            return static_cast<int>(std::min<std::int64_t>(size, INT_MAX));
-        };
-        const mimo_config config{rows_in(h),           columns_in(h),
-                                 noise_variance,       parse_mimo_method(method, owner),
-                                 narrowed(y.shape[2]), narrowed(y.shape[1] / subframes)};
-        validated(config, owner);
         std::vector<std::int64_t> shape = h.shape;
         shape.erase(shape.end() - 2);
         const device_array x = output({config.layers, y.shape[1], y.shape[2]});
         const device_array sinr = output(shape, {kDLFloat, 32, 1});
-        const std::size_t elements = y.shape[1] * y.shape[2];
-        run(detection_task{config, static_cast<std::size_t>(subframes),
-                           rows_of<const cfloat>(numbers_of(y), config.antennas, elements),
-                           numbers_of(h), rows_of(numbers_of(x), config.layers, elements),
-                           static_cast<float*>(sinr.data)});
+        complete([&] {
+            d_matrices.detect(config, y.shape[1] / config.symbols, numbers_of(y), numbers_of(h),
+                              numbers_of(x), static_cast<float*>(sinr.data));
+        });
         return {x, sinr};
     }
 
 private:
-    static int rows_in(const device_array& a) { return static_cast<int>(a.shape.end()[-2]); }
-    static int columns_in(const device_array& a) { return static_cast<int>(a.shape.back()); }
-    static std::size_t count_of(const device_array& a)
-    {
-        return a.bytes() / sizeof(cfloat) / rows_in(a) / columns_in(a);
-    }
-
-    template <class Task>
-    void run(const Task& task) const
-    {
-        complete([&] { d_kernels->run(task); });
-    }
-
-    std::unique_ptr<matrix_kernels> d_kernels;
+    small_matrices d_matrices;
 };
+
+matrix_arrays matrices(const engine_options& options) { return matrix_arrays(options); }
+
+/// A front end that Python threads may share.
+struct guarded_front_end {
+    std::unique_ptr<lte_front_end> engine;
+    std::mutex mutex;
+
+    void process(std::size_t index)
+    {
+        const std::lock_guard lock(mutex);
+        engine->process(index);
+    }
+};
+
+/// Arrays over one buffer's memory, which keep `owner` alive. The samples are bytes.
+py::tuple views_of(const py::object& owner, std::size_t index)
+{
+    const lte_front_end& engine = *owner.cast<guarded_front_end&>().engine;
+    const subframe_buffer& own = engine.buffer(index);
+    const ofdm_config& ofdm = engine.config().ofdm;
+    const int layers = engine.config().layers;
+    const int bytes = ofdm.subframe_samples() * static_cast<int>(item_size(ofdm.format));
+    return py::make_tuple(
+        py::array_t<std::uint8_t>({ofdm.antennas, bytes}, static_cast<std::uint8_t*>(own.samples),
+                                  owner),
+        py::array_t<cfloat>({ofdm.subcarriers, ofdm.antennas, layers}, own.channel, owner),
+        py::array_t<cfloat>({layers, ofdm.subframe_symbols(), ofdm.subcarriers}, own.symbols,
+                            owner),
+        py::array_t<float>({ofdm.subcarriers, layers}, own.sinr, owner));
+}
+
+std::unique_ptr<guarded_front_end> front_end(const front_end_config& config,
+                                             const engine_options& options)
+{
+    auto made = std::make_unique<guarded_front_end>();
+    made->engine = lte_front_end::make(config, options);
+    return made;
+}
 
 } // namespace
 
 void bind_baseband_arrays(py::module_& module)
 {
     py::class_<ofdm_arrays>(module, "OfdmArrays")
-        .def(py::init([](const std::string& owner, int fft_size, int antennas,
-                         const std::string& prefix, std::optional<int> subcarriers,
-                         const std::string& format, const std::string& backend, int threads) {
-            const ofdm_config config{fft_size, antennas, parse_cyclic_prefix(prefix, owner),
-                                     subcarriers.value_or(0), parse_sample_format(format)};
-            return std::make_unique<ofdm_arrays>(validated(config, owner),
-                                                 engine_options{backend, threads});
-        }))
         .def("demodulate", &ofdm_arrays::demodulate)
         .def("modulate", &ofdm_arrays::modulate);
+    define_factory(module, "ofdm_demodulator", "ofdm_demodulate", demodulator,
+                   {"", "fft_size prefix subcarriers backend"});
+    define_factory(module, "ofdm_modulator", "ofdm_modulate", modulator,
+                   {"", "fft_size prefix backend"});
+
     py::class_<matrix_arrays>(module, "MatrixArrays")
-        .def(py::init<const std::string&, int>())
         .def("multiply", &matrix_arrays::multiply)
         .def("invert", &matrix_arrays::invert)
         .def("detect", &matrix_arrays::detect);
+    define_factory(module, "matrices", "gpudsp", matrices, {"", "backend"});
+
+    py::class_<guarded_front_end>(module, "FrontEnd")
+        .def("views", &views_of)
+        .def("process", &guarded_front_end::process, py::call_guard<py::gil_scoped_release>())
+        .def("time", [](guarded_front_end& self, std::size_t count) {
+            return time_each(
+                count, [&](std::size_t i) { self.process(i % self.engine->config().buffers); });
+        });
+    define_factory(module, "front_end", "lte_front_end", front_end,
+                   {"fft_size antennas layers noise_variance",
+                    "method prefix subcarriers buffers format backend"});
 }
 
 } // namespace gr::gpudsp::bindings

@@ -1,11 +1,35 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include <gnuradio/gpudsp/dpdk_source.h>
 #include <gnuradio/gpudsp/radio_source.h>
 #include <gnuradio/gpudsp/replay_source.h>
+#include <gnuradio/gpudsp/stream_block.h>
 
 #include "blocks.h"
+#include "blocks/adapter/message_outlet.h"
 #include "blocks/adapter/message_senders.h"
 
 namespace gr::gpudsp::bindings {
+
+void describe(arguments& given, dpdk_config& config)
+{
+    packet_config& packets = config.packets;
+    given.field("device", config.device,
+                R"(As DPDK names it: "0000:3b:00.0", or "net_pcap0,rx_pcap=FILE".)");
+    given.field("sample_rate", packets.sample_rate, "Hz.");
+    given.field("udp_port", packets.udp_port, "The packets' destination.");
+    given.choice("protocol", packets.protocol, parse_packet_protocol, {"vita49", "counter"},
+                 "A counter is a 64-bit count of packets before the samples.");
+    describe(given, packets.format);
+    given.choice("byte_order", packets.order, parse_byte_order, {"auto", "big", "little"},
+                 "auto is big for vita49 and little for counter, but finds out which it is in DIFI "
+                 "packets, since gr-difi departs from the standard.");
+    given.field("stream_id", packets.stream_id, "VITA-49's, or -1 for the first that is seen.");
+    given.field("center_frequency", config.center_frequency, "Hz, for the rx_freq tag.");
+    given.field("core", config.core, "The core that polls, or -1 to leave that to the system.");
+    given.field("mtu", config.mtu, "Bytes in the longest IP packet.");
+    given.field("eal_arguments", config.eal_arguments,
+                "DPDK's own command line, the same for all blocks of a process.");
+}
 
 namespace {
 
@@ -26,9 +50,14 @@ void bind_stream_block(py::module_& module)
              "Acts as an rx_rate tag on the next sample.")
         .def("set_center_frequency", &stream_block::set_center_frequency, "frequency"_a,
              "Acts as an rx_freq tag on the next sample.")
-        .def("end_after", &stream_block::end_after, "count"_a = 0,
-             "Ends the flowgraph once `count` samples have been read, with every result so far "
-             "delivered.");
+        .def(
+            "end_after",
+            [](stream_block& self, integer count) {
+                self.end_after(whole_number("end_after", "count", count.given, 0));
+            },
+            "count"_a = 0,
+            "Ends the flowgraph once `count` samples have been read, with every result so far "
+            "delivered.");
 }
 
 void bind_replay_source(py::module_& module)
@@ -79,18 +108,19 @@ PYBIND11_MODULE(_blocks, module)
     bind_stream_block(module);
     bind_replay_source(module);
     bind_radio_source(module);
-    bind_cell_blocks(module);
-    bind_baseband_blocks(module);
-    bind_classifier_block(module);
-    bind_cyclo_block(module);
-    bind_filter_block(module);
-    bind_fsk_blocks(module);
-    bind_tracker_block(module);
-    bind_locator_block(module);
-    bind_peak_reducer_block(module);
-    bind_cycle_block(module);
-    bind_spectrum_block(module);
-    bind_template_block(module);
+    bind_job_blocks(module);
+
+    py::class_<message_outlet>(module, "MessageOutlet",
+                               "A message port for a Python block, which waits for slow readers.")
+        .def(py::init<gr::basic_block&, const std::string&>(), "owner"_a, "port"_a)
+        .def("publish", &message_outlet::publish, py::call_guard<py::gil_scoped_release>());
+
+    // Here and not in _dpdk, so that dpdk_source has its signature where DPDK is absent.
+    const py::class_<dpdk_config> opaque(module, "DpdkConfig");
+    define_factory(
+        module, "dpdk_config", "dpdk_source", +[](const dpdk_config& config) { return config; },
+        {"device sample_rate",
+         "udp_port protocol format byte_order stream_id center_frequency core mtu eal_arguments"});
 }
 
 } // namespace gr::gpudsp::bindings

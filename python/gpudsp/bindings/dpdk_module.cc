@@ -23,20 +23,9 @@ PYBIND11_MODULE(_dpdk, module)
     py::module_::import("gnuradio.gr");
     py::class_<dpdk_source, gr::sync_block, gr::block, gr::basic_block, dpdk_source::sptr>(
         module, "dpdk_source", "The block that gpudsp.dpdk_source() makes.")
-        .def(py::init([](const std::string& device, double sample_rate, int udp_port,
-                         const std::string& protocol, const std::string& format,
-                         const std::string& order, std::int64_t stream_id,
-                         std::optional<double> center_frequency, int core, int mtu,
-                         const std::string& eal_arguments) {
+        .def(py::init([](const dpdk_config& config) {
             const py::gil_scoped_release released;
-            return dpdk_source::make(
-                {device,
-                 {sample_rate, udp_port, parse_packet_protocol(protocol),
-                  parse_sample_format(format), parse_byte_order(order), stream_id},
-                 core,
-                 mtu,
-                 center_frequency,
-                 eal_arguments});
+            return dpdk_source::make(config);
         }))
         .def("counts", &counts_of,
              "A dictionary: accepted, malformed, late, ignored, overflows, gaps, samples_lost.")

@@ -1,60 +1,42 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include <gnuradio/gpudsp/engine/stream_engine.h>
-
+#include "configs.h"
 #include "device_array.h"
 
 #include <chrono>
 
 namespace gr::gpudsp::bindings {
 
-void bind_cell_engine(py::module_& module);
+void bind_stream_engines(py::module_& module);
 void bind_baseband_arrays(py::module_& module);
-void bind_low_latency(py::module_& module);
-void bind_classifier_engine(py::module_& module);
-void bind_cyclo_engine(py::module_& module);
-void bind_filter_engine(py::module_& module);
-void bind_fsk_engine(py::module_& module);
-void bind_cycle_engine(py::module_& module);
-void bind_link_timer(py::module_& module);
-void bind_locator_engine(py::module_& module);
-void bind_spectrum_engine(py::module_& module);
 void bind_spectrum_measurements(py::module_& module);
-void bind_template_engine(py::module_& module);
+void bind_timers(py::module_& module);
 
-/// Samples, with the arrays that were borrowed to read them.
-struct held_samples : samples {
-    std::vector<device_array> arrays;
-};
-
-/// The samples in `inputs`: for each of the engine's inputs a contiguous array in the engine's
-/// format, from NumPy or any DLPack producer. They must outlive the result.
-held_samples view_of(const stream_engine& job, const py::args& inputs);
-
-/// Runs the whole of `input` through `job` with the GIL released, and leaves `job` reset.
-template <class Result, class Sink>
-void run_stream(engine<Result>& job, const samples& input, Sink&& sink)
+/// The memory of a NumPy array, which must outlive the result, or of any DLPack producer.
+inline device_array array_in(py::handle given)
 {
-    const py::gil_scoped_release released;
-    try {
-        feed(job, input, sink);
-        finish(job, sink);
-    } catch (...) {
-        job.reset();
-        throw;
-    }
-    job.reset();
+    return py::isinstance<py::array>(given) ? device_array::over(given.cast<py::array>())
+                                            : device_array::borrow(given);
 }
 
-/// Seconds that one whole run takes, with every result collected.
-template <class Result>
-double time_stream(engine<Result>& job, const py::args& inputs)
+/// The seconds that each of `count` calls of work(its number) takes, one clock reading included.
+template <class Work>
+py::array_t<double> time_each(std::size_t count, Work work)
 {
-    const held_samples input = view_of(job, inputs);
-    const auto began = std::chrono::steady_clock::now();
-    run_stream(job, input, [](const Result&) {});
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+    py::array_t<double> seconds(static_cast<py::ssize_t>(count));
+    double* times = seconds.mutable_data();
+    std::fill_n(times, count, 0); // No page fault is timed.
+    {
+        const py::gil_scoped_release released;
+        for (std::size_t i = 0; i < count; ++i) {
+            const auto began = std::chrono::steady_clock::now();
+            work(i);
+            times[i] =
+                std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+        }
+    }
+    return seconds;
 }
 
 } // namespace gr::gpudsp::bindings

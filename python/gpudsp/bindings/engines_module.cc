@@ -1,114 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "engines.h"
+#include <gnuradio/gpudsp/engine/training.h>
 
-#include "core/arguments.h"
 #include "core/gpu.h"
+#include "engines.h"
 
 namespace gr::gpudsp::bindings {
 
 namespace {
-
-/// Gathers one output of a row engine in a single array.
-class plane_collector
-{
-public:
-    plane_collector(std::string backend, std::size_t row_size)
-        : d_backend(std::move(backend)), d_row_size(static_cast<std::int64_t>(row_size))
-    {
-    }
-
-    /// Queues the copy on `mover`. `expected` is a guess at the final number of rows.
-    void append(device& mover, const float* rows, std::size_t count, std::size_t expected)
-    {
-        if (d_rows + count > d_capacity)
-            grow(mover, std::max({d_rows + count, expected, 2 * d_capacity}));
-        mover.copy(static_cast<char*>(d_array.data) + bytes(d_rows), rows, bytes(count),
-                   stream_id::download);
-        d_rows += count;
-    }
-
-    device_array finish()
-    {
-        if (d_capacity == 0)
-            return room_for(0);
-        d_array.shape[0] = static_cast<std::int64_t>(d_rows);
-        return d_array;
-    }
-
-private:
-    std::size_t bytes(std::size_t rows) const { return rows * d_row_size * sizeof(float); }
-
-    device_array room_for(std::size_t rows) const
-    {
-        return device_array::allocate(memory_of(d_backend),
-                                      {static_cast<std::int64_t>(rows), d_row_size});
-    }
-
-    void grow(device& mover, std::size_t capacity)
-    {
-        device_array larger = room_for(capacity);
-        mover.copy(larger.data, d_array.data, bytes(d_rows), stream_id::download);
-        mover.synchronize();
-        d_array = std::move(larger);
-        d_capacity = capacity;
-    }
-
-    std::string d_backend;
-    std::int64_t d_row_size;
-    device_array d_array;
-    std::size_t d_rows = 0, d_capacity = 0;
-};
-
-/// The [rows, size] array of each output, in the memory of `destination`.
-std::vector<device_array> collect_rows(row_engine& job, const py::args& inputs,
-                                       const std::string& destination)
-{
-    const held_samples input = view_of(job, inputs);
-    device& mover = memory_of(job.info().backend);
-    std::vector<plane_collector> planes;
-    for (const std::size_t size : job.row_sizes())
-        planes.emplace_back(destination, size);
-    run_stream(job, input, [&](const row_batch& batch) {
-        const std::size_t expected = batch.stride > 0 ? input.count / batch.stride : 0;
-        for (std::size_t i = 0; i < planes.size(); ++i)
-            planes[i].append(mover, batch.planes[i], batch.rows, expected);
-        mover.synchronize();
-    });
-    std::vector<device_array> arrays;
-    arrays.reserve(planes.size());
-    for (plane_collector& plane : planes)
-        arrays.push_back(plane.finish());
-    return arrays;
-}
-
-py::list run_rows(row_engine& job, const py::args& inputs)
-{
-    py::list arrays;
-    for (const device_array& plane : collect_rows(job, inputs, "cpu"))
-        arrays.append(plane.to_numpy());
-    return arrays;
-}
-
-std::vector<device_array> run_resident(row_engine& job, const py::args& inputs)
-{
-    return collect_rows(job, inputs, job.info().backend);
-}
-
-void require_readable(const device_array& array, const engine_info& info)
-{
-    array.require_contiguous();
-    if (array.bytes() % info.item_size != 0)
-        throw py::value_error(
-            text("gpudsp: the array ends within a sample of ", info.item_size, " bytes"));
-    if (!array.on_gpu())
-        return;
-    if (array.backend() != info.backend)
-        throw py::value_error(text("gpudsp: the samples are on ", array.backend(),
-                                   ", but the backend is ", info.backend));
-    if (reinterpret_cast<std::uintptr_t>(array.data) % info.item_size != 0)
-        throw py::value_error(
-            text("gpudsp: samples on a GPU must be aligned to ", info.item_size, " bytes"));
-}
 
 py::list list_backends()
 {
@@ -119,29 +17,118 @@ py::list list_backends()
     return found;
 }
 
-} // namespace
-
-held_samples view_of(const stream_engine& job, const py::args& inputs)
+py::list collect(locator& engine)
 {
-    const engine_info& info = job.info();
-    if (inputs.size() != info.inputs)
-        throw py::value_error(text("gpudsp: the engine reads ", info.inputs, " arrays"));
-    held_samples view;
-    for (std::size_t i = 0; i < info.inputs; ++i) {
-        const device_array& array = view.arrays.emplace_back(
-            py::isinstance<py::array>(inputs[i]) ? device_array::over(inputs[i].cast<py::array>())
-                                                 : device_array::borrow(inputs[i]));
-        require_readable(array, info);
-        const std::size_t count = array.bytes() / info.item_size;
-        const memory_space space = array.on_gpu() ? memory_space::device : memory_space::host;
-        if (i > 0 && (count != view.count || space != view.space))
-            throw py::value_error("gpudsp: the inputs must be equally long and in the same memory");
-        view.data[i] = array.data;
-        view.count = count;
-        view.space = space;
+    py::list fixes;
+    for (const position_fix& fix : engine.collect()) {
+        py::dict fields;
+        visit_fix(fix, [&](const char* name, const auto& value) { fields[name] = value; });
+        fixes.append(fields);
     }
-    return view;
+    return fixes;
 }
+
+/// station, code, time_seconds, time_fraction and time_sigma
+using detection_row = std::tuple<std::string, std::string, std::int64_t, double, double>;
+
+std::tuple<double, std::vector<detection_row>, double> state(const locator& engine)
+{
+    const locator_state saved = engine.state();
+    std::vector<detection_row> rows;
+    rows.reserve(saved.held.size());
+    for (const auto& [station, code, time, sigma] : saved.held)
+        rows.emplace_back(station, code, time.seconds, time.fraction, sigma);
+    return {saved.settled, rows, saved.variance_factor};
+}
+
+void resume(locator& engine, double settled, const std::vector<detection_row>& rows,
+            double variance_factor)
+{
+    locator_state saved{settled, {}, variance_factor};
+    for (const auto& [station, code, seconds, fraction, sigma] : rows)
+        saved.held.push_back({station, code, {seconds, fraction}, sigma});
+    engine.resume(saved);
+}
+
+void bind_locator(py::module_& module)
+{
+    py::class_<station_tally>(module, "StationTally")
+        .def_readonly("detections", &station_tally::detections)
+        .def_readonly("synchronised", &station_tally::synchronised)
+        .def_readonly("unsynchronised", &station_tally::unsynchronised)
+        .def_readonly("beacons", &station_tally::beacons)
+        .def_readonly("shared_beacons", &station_tally::shared_beacons)
+        .def_readonly("outliers", &station_tally::outliers)
+        .def_readonly("clock_offset", &station_tally::clock_offset);
+
+    module.attr("MAX_DELAY") = locator_config{}.max_delay;
+    module.attr("MAX_CLOCK_ERROR") = locator_config{}.max_clock_error;
+    with_constructor(py::class_<locator>(module, "Locator"), "tag_locator", locator::make,
+                     {"stations beacons tag_height"}, "The engine of tag_locator.")
+        .def(
+            "add",
+            [](locator& engine, const std::string& station, const std::string& code,
+               std::int64_t seconds, double fraction, double sigma) {
+                engine.add({station, code, {seconds, fraction}, sigma});
+            },
+            "station"_a, "code"_a, "time_seconds"_a, "time_fraction"_a, "time_sigma"_a)
+        .def("drain", &locator::drain)
+        .def("collect", &collect)
+        .def("state", &state)
+        .def("resume", &resume, "settled"_a, "held"_a, "variance_factor"_a)
+        .def("beacon_packets", &locator::beacon_packets, "code"_a)
+        .def("tally", &locator::tally, "station"_a);
+
+    module.def(
+        "east_north_up",
+        [](const std::array<double, 3>& origin, const std::array<double, 3>& place) {
+            return east_north_up({origin[0], origin[1], origin[2]}, {place[0], place[1], place[2]});
+        },
+        "origin"_a, "place"_a, "Metres between two of (latitude, longitude, height).");
+}
+
+py::tuple simulate_examples(std::uint64_t first, std::size_t count,
+                            const std::optional<std::string>& model, int threads)
+{
+    const training::examples made = [&] {
+        const py::gil_scoped_release released;
+        return training::simulate_examples(first, count, model, threads);
+    }();
+    return py::make_tuple(
+        py::array_t<float>({made.answers.size(), made.width}, made.features.data()),
+        py::array(made.answers.size(), made.answers.data()));
+}
+
+struct known_signals {
+    training::feature_meter measure;
+
+    std::optional<std::vector<float>> features(const dense_array<std::complex<float>>& x,
+                                               std::size_t begin, std::size_t end, double low,
+                                               double high) const
+    {
+        return measure({x.data(), x.data() + x.size()}, begin, end, low, high);
+    }
+};
+
+void bind_training(py::module_ module)
+{
+    const training::model_format format = training::current_format();
+    module.attr("labels") = format.labels;
+    module.attr("feature_count") = format.feature_count;
+    module.attr("version") = format.version;
+    module.def("simulate_examples", &simulate_examples, "first"_a, "count"_a, "model"_a,
+               "threads"_a,
+               "Features and answers: of signals with a model's text, of rates with None.");
+    py::class_<known_signals>(module, "KnownSignals")
+        .def(py::init([](const std::string& model, bool real_input) {
+                 return known_signals{training::make_feature_meter(model, real_input)};
+             }),
+             "model"_a, "real_input"_a)
+        .def("features", &known_signals::features,
+             "Those of the signal at these samples and cycles a sample, or None.");
+}
+
+} // namespace
 
 PYBIND11_MODULE(_engines, module)
 {
@@ -155,34 +142,32 @@ PYBIND11_MODULE(_engines, module)
                "The back end that a request gets: cpu or cuda:N.");
     module.def(
         "window_taps",
-        [](const py::object& window, std::size_t size) {
-            argument_check("gpudsp").within("size", size, 1, 1 << 30);
-            return to_window(window).taps(size, "gpudsp");
+        [](const py::object& window, const py::object& size) {
+            return to_window(window).taps(whole_number("gpudsp", "size", size, 1, 1 << 30),
+                                          "gpudsp");
         },
         "window"_a, "size"_a, "The taps of a named window.");
+    module.def(
+        "whole_number",
+        [](const std::string& owner, const std::string& name, const py::object& given) {
+            return whole_number(owner, name, given);
+        },
+        "owner"_a, "name"_a, "given"_a, "4096 for 4096.0. A fraction is refused by name.");
     module.def("select_gpu", &gpu::select, "index"_a,
                "Makes a GPU the thread's current one, and returns the one that was.");
+    module.def("fft_providers", &fft_providers, "The libraries that can do the CPU's transforms.");
+    module.def("set_fft_provider", &set_fft_provider);
+    py::class_<low_latency_scope>(module, "LowLatencyScope")
+        .def(py::init<std::optional<int>>())
+        .def_property_readonly("lock_problem", &low_latency_scope::lock_problem);
 
     bind_device_array(module);
-    py::class_<row_engine>(module, "RowEngine")
-        .def("run", &run_rows, "The [rows, size] array of each output, for a whole stream.")
-        .def("run_resident", &run_resident, "As run, but DeviceArrays in the back end's memory.")
-        .def("time",
-             [](row_engine& job, const py::args& inputs) { return time_stream(job, inputs); });
-
-    bind_cell_engine(module);
+    bind_stream_engines(module);
     bind_baseband_arrays(module);
-    bind_low_latency(module);
-    bind_classifier_engine(module);
-    bind_cyclo_engine(module);
-    bind_filter_engine(module);
-    bind_fsk_engine(module);
-    bind_cycle_engine(module);
-    bind_link_timer(module);
-    bind_locator_engine(module);
-    bind_spectrum_engine(module);
     bind_spectrum_measurements(module);
-    bind_template_engine(module);
+    bind_timers(module);
+    bind_locator(module);
+    bind_training(module.def_submodule("training", "What training needs of the engine."));
 }
 
 } // namespace gr::gpudsp::bindings

@@ -47,12 +47,12 @@ def _grid(arguments: argparse.Namespace, stream: Stream) -> Grid:
     if arguments.modulation in ("psk", "bpsk"):  # The coherent search has several grids.
         return AT_BREAKS
     settings = _settings(arguments, stream)
-    del settings["settling_time"]
+    for name in "settling_time", "backend", "threads":
+        del settings[name]
 
     # The longest code sets the windows, on every back end.
     longest = max(settings["codes"].values(), key=bits_in)
-    probe = settings | {"codes": {"longest": longest}, "backend": "cpu", "threads": 1}
-    step, after, before = _engines.FskSearch(**probe).cuts()
+    step, after, before = _engines.fsk_cuts(**settings | {"codes": {"longest": longest}})
     return Grid(step, after, -(-before // step) * step, event="code")
 
 

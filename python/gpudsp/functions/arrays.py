@@ -9,17 +9,19 @@ import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from .. import _engines
 from ..samples import as_samples, format_of, item_type, single_precision
+from ..signatures import configured
 from .engine_cache import borrowed_engine
 from .libraries import Library, gpu_of, library_of
 
 #: An array of NumPy, CuPy, PyTorch or another library that speaks DLPack, or a sequence of numbers.
 AnyArray = Any
+_Result = TypeVar("_Result")
 
 
 class Needs(NamedTuple):
@@ -29,11 +31,19 @@ class Needs(NamedTuple):
     cause: str
 
 
+def array_function(
+    factory: Any, without: str = "", keywords: str | None = None, **defaults: Any
+) -> Callable[[Callable[..., _Result]], Callable[..., _Result]]:
+    """As `configured`, for a function whose arrays tell their own format and memory."""
+    keywords = keywords and f"format threads {keywords}"
+    return configured(factory, f"{without} results_on_device", keywords, format=None, **defaults)
+
+
 def _depth_of_caller() -> int:
-    """The `stacklevel` of the nearest code outside this folder."""
-    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
-    folders = (os.path.dirname(frame.f_code.co_filename) for frame in frames)
-    return 1 + len(list(takewhile(os.path.dirname(__file__).__eq__, folders)))
+    """The `stacklevel` of the nearest code outside this folder and the decorators."""
+    files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    ours = os.path.dirname(__file__) + os.sep, configured.__code__.co_filename
+    return 1 + len(list(takewhile(lambda file: file.startswith(ours), files)))
 
 
 def explain_no_result(count: int, needs: Needs) -> None:
@@ -74,7 +84,7 @@ def run_rows(
 
 
 def run_rows_of_signals(
-    make: Callable[..., Any], x: AnyArray, /, *settings: Any, needs: Needs, **options: Any
+    make: Callable[..., Any], x: AnyArray, /, needs: Needs, **options: Any
 ) -> AnyArray:
     """The first output of `run_rows`, for an engine that takes `signal_length`.
 
@@ -90,7 +100,7 @@ def run_rows_of_signals(
         )
     shape = array.shape
     if len(shape) < 2 or shape[1] <= 2:  # A second axis of two is I and Q.
-        return run_rows(make, [x], *settings, needs=needs, **options)[0]
+        return run_rows(make, [x], needs=needs, **options)[0]
 
     dtype = single_precision(getattr(array.dtype, "name", str(array.dtype)))
     format = format_of(dtype, shape[1:], options["format"])
@@ -102,7 +112,7 @@ def run_rows_of_signals(
         else:
             samples, _ = as_samples(array.reshape(-1, *shape[2:]), format)
         options |= {"format": format, "backend": backend, "signal_length": length}
-        with borrowed_engine(make, *settings, **options, results_on_device=bool(gpu)) as engine:
+        with borrowed_engine(make, **options, results_on_device=bool(gpu)) as engine:
             rows = (engine.run_resident if gpu else engine.run)(samples)[0]
         if shape[0] and not rows.shape[0]:
             explain_no_result(length, needs)

@@ -2,51 +2,35 @@
 """GPS satellites, and UMTS and LTE cells, in arrays."""
 
 import warnings
-from collections.abc import Iterable
 from typing import Any
 
 from .. import _engines
-from .arrays import AnyArray, Needs, run_records
+from .arrays import AnyArray, Needs, array_function, run_records
 from .sightings import Inversion, Sightings
 
 
-def find_cells(
-    x: AnyArray,
-    system: str,
-    sample_rate: float,
-    offset: float = 0.0,
-    max_offset: float | None = None,
-    dwell: float | None = None,
-    interval: float | None = None,
-    ids: Iterable[int] | None = None,
-    backend: str = "auto",
-    *,
-    format: str | None = None,
-    threads: int = 1,
-) -> list[dict[str, Any]]:
+@array_function(_engines.cell_search)
+def find_cells(x: AnyArray, **settings: Any) -> list[dict[str, Any]]:
     """One dictionary for each satellite or cell in `x`, strongest first.
 
     All of `x` is searched, dwell after dwell. With an `interval`, a search begins that often, and
-    the cells of each are listed. `system` is gps, umts or lte. The other arguments, and the keys,
-    are those of the blocks `gps_search`, `umts_search` and `lte_search`.
+    the cells of each are listed. The keys are those of the blocks `gps_search`, `umts_search` and
+    `lte_search`.
     """
-    wanted = None if ids is None else list(ids)
-    settings = system, sample_rate, offset, max_offset, dwell, interval or 0.0, wanted
-    needs = Needs(lambda: int(_engines.shortest_dwell(system) * sample_rate), "the shortest dwell")
-    found = run_records(
-        _engines.CellSearch,
-        [x],
-        *settings,
-        needs=needs,
-        format=format,
-        backend=backend,
-        threads=threads,
+    system, sample_rate, interval = (
+        settings["system"],
+        settings["sample_rate"],
+        settings["interval"],
     )
+    ids = None if settings["ids"] is None else list(settings["ids"])
+    settings |= {"interval": interval or 0.0, "ids": ids}
+    needs = Needs(lambda: int(_engines.shortest_dwell(system) * sample_rate), "the shortest dwell")
+    found = run_records(_engines.cell_search, [x], needs=needs, **settings)
     sightings, inversion = Sightings(), Inversion(system)
-    samples_in_dwell = (dwell or _engines.default_dwell(system)) * sample_rate
+    samples_in_dwell = (settings["dwell"] or _engines.default_dwell(system)) * sample_rate
     for cell in found:
         sightings.add(cell, cell["sample"] / samples_in_dwell)
         inversion.add(cell)
     if warning := inversion.warning():
-        warnings.warn(warning, stacklevel=2)
+        warnings.warn(warning, stacklevel=3)
     return sightings.best() if interval is None else found

@@ -4,10 +4,11 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .. import _engines
 from ..samples import Array, item_type
+from ..signatures import configured, whole_sizes
 from .engine_cache import clear_cache
 
 
@@ -25,48 +26,33 @@ class Subframe(NamedTuple):
 
 
 class LteFrontEnd:
-    """OFDM demodulation and MIMO detection of one subframe at a time.
+    """OFDM demodulation and MIMO detection of one subframe at a time."""
 
-    Everything is allocated and planned here, and on a GPU recorded as a CUDA graph. There are
-    `buffers` subframes, so that some can fill while one is processed. The other arguments are those
-    of the blocks `ofdm_demodulator` and `mimo_detector`.
-    """
-
-    def __init__(
-        self,
-        fft_size: int,
-        antennas: int,
-        layers: int,
-        noise_variance: float,
-        method: str = "mmse",
-        prefix: str = "normal",
-        subcarriers: int | None = None,
-        buffers: int = 2,
-        format: str = "cf32",
-        backend: str = "auto",
-        *,
-        threads: int = 1,
-    ) -> None:
-        detection = fft_size, antennas, layers, noise_variance, method, prefix, subcarriers
-        self._engine = _engines.FrontEnd(*detection, buffers, format, backend, threads)
-        item = item_type(format)
+    @configured(_engines.front_end, without="results_on_device")
+    def __init__(self, **settings: Any) -> None:
+        """Everything is allocated and planned here, and on a GPU recorded as a CUDA graph."""
+        self._engine = _engines.front_end(**settings)
+        item = item_type(settings["format"])
         self.buffers = [
-            Subframe(stored.view(item.base).reshape(antennas, -1, *item.shape), *others)
-            for stored, *others in map(self._engine.views, range(buffers))
+            Subframe(stored.view(item.base).reshape(len(stored), -1, *item.shape), *others)
+            for stored, *others in map(self._engine.views, range(settings["buffers"]))
         ]
 
     def process(self, index: int = 0) -> Subframe:
         """Fills the symbols and SINR of one buffer from its samples and channel, and returns it."""
+        index = _engines.whole_number("LteFrontEnd.process", "index", index)
         subframe = self.buffers[index]
         self._engine.process(index % len(self.buffers))
         return subframe
 
+    @whole_sizes
     def time(self, count: int) -> Array:
         """The seconds that each of `count` runs takes, on the buffers in turn."""
         seconds: Array = self._engine.time(count)
         return seconds
 
 
+@whole_sizes
 @contextmanager
 def low_latency(core: int | None = None) -> Iterator[bool]:
     """Keeps the calling thread on `core`, and the process's memory from being paged out.

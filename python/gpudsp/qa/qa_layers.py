@@ -28,7 +28,7 @@ PYTHON_LAYERS = """
     recordings
     text radios dpdk
     sinks
-    samples signals
+    samples signals signatures
     _engines _blocks"""
 
 

@@ -59,7 +59,7 @@ def test_a_small_phase_swing_on_a_carrier_is_timed_from_any_memory(backend):
     for start in 9000, 21000, 33000:
         phase[start : start + 18 * 512] = 0.27 * np.repeat(2 * bits - 1, 18)
     x = (np.exp(1j * phase) * tone(60000, 2 / 12e3) + noise(60000)).astype(np.complex64)
-    search = _engines.FskSearch(
+    search = _engines.fsk_search(
         {"time": bits}, 12e3, 12e3 / 18, 0.0, modulation="psk", max_offset=5, backend=backend
     )
     for samples in x, _engines.DeviceArray(x, _engines.resolve_backend(backend)):
