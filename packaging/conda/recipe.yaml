@@ -27,6 +27,7 @@ requirements:
     - gnuradio-core 3.10.12.*
     - dlpack
     - eigen >=3.4
+    - charset-normalizer # The build imports the package, to write its type stubs.
     - fftw
     - fmt
     - gmp

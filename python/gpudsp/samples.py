@@ -5,14 +5,12 @@ An array of samples has one entry along its first axis for each sample. Complex 
 second axis, for I and Q.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
 Array = npt.NDArray[Any]
-Window = str | tuple[str, float] | Sequence[float] | Array
 
 FORMATS: dict[str, np.dtype[Any]] = {
     "cf32": np.dtype(np.complex64),

@@ -7,6 +7,7 @@ import warnings
 from dataclasses import replace
 from pathlib import Path
 
+from ..signatures import whole_sizes
 from . import checksums, file_meta, names, npy, raw, sdriq, sigmf, signedness, wav
 from .recording import STANDARD_INPUT, Recording
 from .segments import plausible_frequency, plausible_rate, settled
@@ -14,6 +15,7 @@ from .segments import plausible_frequency, plausible_rate, settled
 __all__ = ["Recording", "open_recording"]
 
 
+@whole_sizes
 def open_recording(
     name: str | Path,
     format: str | None = None,

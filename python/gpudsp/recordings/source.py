@@ -12,6 +12,7 @@ from gnuradio import gr
 
 from .. import _blocks
 from ..samples import Array, item_type
+from ..signatures import whole_sizes
 from ..sinks import KeepsFailure
 from . import checksums, open_recording
 from .readers import WAIT_SECONDS, reader_of
@@ -146,6 +147,7 @@ class recording_source(RecordingSource):
     With `verify` it is verified at any size, and a mismatch is an `error()`.
     """
 
+    @whole_sizes
     def __init__(
         self,
         path: str | Path,

@@ -15,17 +15,8 @@ from .decoding import json_fault, read_text
 SITE_VERSION = 1
 LARGEST_FILE = 1 << 20
 _PLACE = ("latitude", "longitude", "height")
-_SETTINGS = (
-    "height_sigma",
-    "max_clock_error",
-    "clock_span",
-    "clock_wander",
-    "timing_error",
-    "max_error",
-    "max_delay",
-    "refractive_index",
-    "max_variance_factor",
-)
+_REQUIRED = "stations", "beacons", "tag_height"
+_SETTINGS = [name for name in _engines.Locator.__fields__ if name not in _REQUIRED]
 _STRING = r'"(?:[^"\\\n]|\\.)*"?'
 #: People type comments and a last comma, and copy a code fence along. JSON allows none of them.
 _COMMENT = re.compile(rf"({_STRING})|(?://|#|```).*|/\*[\s\S]*?(?:\*/|\Z)")
@@ -82,8 +73,7 @@ def _arguments(site: Any) -> dict[str, Any]:
     version = site.get("format_version", SITE_VERSION) if isinstance(site, dict) else SITE_VERSION
     if finite_number("format_version", version) != SITE_VERSION:
         raise ValueError(f"format_version is {version!r}, but this release reads {SITE_VERSION}")
-    needed = "format_version", "stations", "beacons", "tag_height"
-    _check_keys("the site", site, needed, _SETTINGS)
+    _check_keys("the site", site, ("format_version", *_REQUIRED), _SETTINGS)
     return {
         "stations": _places("station", site["stations"], ["clock_offset"]),
         "beacons": _places("beacon", site["beacons"], []),
