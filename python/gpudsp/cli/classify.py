@@ -19,6 +19,7 @@ from ..samples import Array
 from ..sinks import RowSink, Tags
 from . import options
 from .jobs import AT_BREAKS, Analysis, Grid, Job, Receive, messages_of
+from .options import BlockFlags, flag
 from .output import Field, open_output
 from .stream import Stream
 from .waterfall import ROWS, Waterfall
@@ -41,30 +42,20 @@ FIELDS = {
 MOST_BOXES = 500
 
 
+FLAGS = BlockFlags(
+    modulation_classifier,
+    model=flag(str, "FILE", default=None),
+    fft_size=flag(options.count, "N"),
+    segment=flag(options.count, "N"),
+    report_interval=flag(
+        options.number, "SECONDS", default=None, note="Default: 1 for a radio or a pipe, else 0."
+    ),
+)
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_analysis(parser)
-    parser.add_argument("--model", metavar="FILE", help="from `gpudsp train` (default: built in)")
-    parser.add_argument(
-        "--fft-size",
-        type=options.count,
-        default=256,
-        metavar="N",
-        help="bins in which bursts are sought (default 256)",
-    )
-    parser.add_argument(
-        "--segment",
-        type=options.count,
-        default=1 << 20,
-        metavar="N",
-        help="samples examined at once (default 1048576)",
-    )
-    parser.add_argument(
-        "--report-interval",
-        type=options.number,
-        metavar="SECONDS",
-        help="between reports of a signal that goes on; 0 waits for its end "
-        "(default 1 for a radio or a pipe, else 0)",
-    )
+    FLAGS.add_to(parser)
 
 
 def _annotation(signal: Record) -> dict[str, Any]:
@@ -119,15 +110,8 @@ class _Picture:
 
 
 def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
-    interval = arguments.report_interval
-    classifier = modulation_classifier(
-        stream.sample_rate,
-        arguments.model,
-        arguments.fft_size,
-        arguments.segment,
-        float(stream.live) if interval is None else interval,
-        **stream.block_options,
-    )
+    settings = {"report_interval": float(stream.live)} | FLAGS.settings(arguments)
+    classifier = modulation_classifier(stream.sample_rate, **settings, **stream.block_options)
     signals_of = messages_of(stream, classifier, "signals")
 
     def analyse(receive: Receive, *others: Any) -> int:

@@ -103,10 +103,47 @@ def _backend(text: str) -> str:
         raise argparse.ArgumentTypeError(str(fault).removeprefix("gpudsp: ")) from None
 
 
-def _threads(text: str) -> int:
-    if not 1 <= whole(text) <= 256:
-        raise argparse.ArgumentTypeError(f"{text} must be from 1 to 256")
-    return whole(text)
+def between(least: int, most: int) -> Callable[[str], int]:
+    def within(text: str) -> int:
+        if not least <= whole(text) <= most:
+            raise argparse.ArgumentTypeError(f"{text} must be from {least} to {most}")
+        return whole(text)
+
+    return within
+
+
+def flag(type: Any = None, metavar: str | None = None, **others: Any) -> dict[str, Any]:
+    """The arguments of `add_argument` that a block cannot tell. A `note` follows the block's
+    help, and `dest` renames the flag."""
+    return ({"type": type, "metavar": metavar} if type else {}) | others
+
+
+class BlockFlags:
+    """Flags named as a block's parameters, whose defaults, choices and help they take."""
+
+    def __init__(self, block: Any, **flags: dict[str, Any]) -> None:
+        self._fields, self._flags = block.__fields__, flags
+
+    def add_to(self, parser: Any) -> None:
+        for name, own in self._flags.items():
+            field = self._fields[name]
+            given = {"default": field.default, "help": field.doc} | own
+            if note := given.pop("note", None):
+                given["help"] += f" {note}"
+            if field.annotation == "bool":
+                given["action"] = "store_true"
+            elif given["default"] is not None:
+                given["help"] += " Default: %(default)s."
+            if field.choices:
+                given["choices"] = field.choices
+            parser.add_argument("--" + own.get("dest", name).replace("_", "-"), **given)
+
+    def settings(self, arguments: argparse.Namespace) -> dict[str, Any]:
+        """The block's keyword arguments. Where a flag has no value, the block's default holds."""
+        values = {
+            name: getattr(arguments, own.get("dest", name)) for name, own in self._flags.items()
+        }
+        return {name: value for name, value in values.items() if value is not None}
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:
@@ -117,7 +154,9 @@ def add_backend(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--backend", type=_backend, default="auto", help="auto, cpu, cuda or cuda:N"
     )
-    parser.add_argument("--threads", type=_threads, default=1, help="CPU threads (default 1)")
+    parser.add_argument(
+        "--threads", type=between(1, 256), default=1, help="CPU threads (default 1)"
+    )
 
 
 def add_input(parser: argparse.ArgumentParser, optional: bool = False) -> None:

@@ -5,6 +5,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from .. import fsk_receiver
 from ..functions.fsk import Template, cut_template
 from ..recordings import checksums, open_recording
 from ..recordings.readers import read_samples
@@ -12,6 +13,7 @@ from ..results import Record
 from ..samples import Array
 from ..text.codes import bits_of, read_codes
 from . import options
+from .options import BlockFlags, flag
 from .output import Field, add_publish
 from .stream import Stream
 
@@ -28,6 +30,21 @@ FIELDS = {
     "frequency_offset": Field("Hz"),
 }
 MOST_TEMPLATE_SAMPLES = 2**24
+
+SIGNAL_FLAGS = BlockFlags(
+    fsk_receiver,
+    modulation=flag(),
+    bit_rate=flag(options.positive, "B", default=None, required=True),
+    deviation=flag(options.positive, "HZ"),
+    bt=flag(options.positive),
+    offset=flag(options.number, "HZ"),
+)
+SEARCH_FLAGS = BlockFlags(fsk_receiver, max_offset=flag(options.number, "HZ"), refine=flag())
+CRITERION_FLAGS = BlockFlags(
+    fsk_receiver,
+    false_alarm_rate=flag(options.positive, "RATE"),
+    threshold=flag(options.positive, "R"),
+)
 
 
 def _code(text: str) -> dict[str, Array]:
@@ -52,21 +69,7 @@ def add_receiver(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="a recording of one strong packet, as a code named after the file; may be repeated",
     )
-    parser.add_argument("--modulation", choices=["fsk", "psk", "bpsk", "dpsk"], default="fsk")
-    parser.add_argument("--bit-rate", type=options.positive, required=True, metavar="B")
-    parser.add_argument(
-        "--deviation", type=options.positive, metavar="HZ", help="from the carrier to each FSK tone"
-    )
-    parser.add_argument(
-        "--bt", type=options.positive, help="bandwidth-time product of GFSK's Gaussian filter"
-    )
-    parser.add_argument(
-        "--offset",
-        type=options.number,
-        default=0.0,
-        metavar="HZ",
-        help="from the recording's centre to the carrier",
-    )
+    SIGNAL_FLAGS.add_to(parser)
     parser.add_argument(
         "--other-offset",
         type=options.number,
@@ -75,40 +78,15 @@ def add_receiver(parser: argparse.ArgumentParser) -> None:
         metavar="HZ",
         help="a further carrier to search; may be repeated",
     )
-    parser.add_argument(
-        "--max-offset", type=options.number, metavar="HZ", help="how far a carrier may be off"
-    )
-    parser.add_argument(
-        "--refine",
-        choices=["plain", "coherent"],
-        default="plain",
-        help="coherent times each packet against its complex replica",
-    )
-    criterion = parser.add_mutually_exclusive_group()
-    criterion.add_argument(
-        "--false-alarm-rate",
-        type=options.positive,
-        default=1e-4,
-        metavar="RATE",
-        help="per code and second (default 1e-4)",
-    )
-    criterion.add_argument(
-        "--threshold", type=options.positive, metavar="R", help="least correlation coefficient"
-    )
+    SEARCH_FLAGS.add_to(parser)
+    CRITERION_FLAGS.add_to(parser.add_mutually_exclusive_group())
 
 
 def receiver_arguments(arguments: argparse.Namespace, stream: Stream) -> dict[str, Any]:
     """The keyword arguments of `fsk_receiver` that the flags give."""
     if arguments.modulation == "fsk" and arguments.deviation is None:
         raise ValueError("--deviation is required for FSK")
-    signal = {
-        "sample_rate": stream.sample_rate,
-        "bit_rate": arguments.bit_rate,
-        "deviation": arguments.deviation,
-        "offset": arguments.offset,
-        "modulation": arguments.modulation,
-        "bt": arguments.bt,
-    }
+    signal = {"sample_rate": stream.sample_rate, **SIGNAL_FLAGS.settings(arguments)}
     codes: dict[str, Any] = read_codes(arguments.codes) if arguments.codes else arguments.code or {}
     for path in map(Path, arguments.template):
         if path.stem in codes:
@@ -119,12 +97,10 @@ def receiver_arguments(arguments: argparse.Namespace, stream: Stream) -> dict[st
     return {
         **signal,
         **stream.block_options,
+        **SEARCH_FLAGS.settings(arguments),
+        **CRITERION_FLAGS.settings(arguments),
         "codes": codes,
         "offset": [arguments.offset, *arguments.other_offset],
-        "false_alarm_rate": arguments.false_alarm_rate,
-        "threshold": arguments.threshold,
-        "refine": arguments.refine,
-        "max_offset": arguments.max_offset,
     }
 
 

@@ -16,20 +16,21 @@ import numpy as np
 from gnuradio import blocks, fft
 from gnuradio import filter as filters
 
-from .. import cycle_detector, spectral_correlation
+from .. import _engines, cycle_detector, spectral_correlation
 from ..results import Curve, Record
 from ..samples import Array, is_complex
 from ..sinks import RowSink, Tags
 from . import options, plots
 from .jobs import AT_BREAKS, Analysis, Finding, Grid, Job, Receive
 from .means import Mean
+from .options import BlockFlags, flag
 from .output import ROW_FIELDS, Field, describe_row, open_output
 from .stream import Stream
 
 #: The negative frequencies fall by over 50 dB, except within 0.7% of the rate from the band's ends.
 HILBERT_TAPS = 255
 PLOTTED_FREQUENCIES, PLOTTED_ALPHAS = 128, 1024
-SHORTEST_WINDOW, ALL_WINDOWS = 1024, 2**38
+SHORTEST_WINDOW = 1024
 
 FIELDS = {
     "alpha": Field("Hz", ".1f"),
@@ -37,25 +38,25 @@ FIELDS = {
     "margin": Field("dB", ".1f"),
 } | ROW_FIELDS
 
+PROFILE_FLAGS = BlockFlags(
+    spectral_correlation,
+    channels=flag(options.count, "C"),
+    frames=flag(options.count, "P"),
+    conjugate=flag(),
+    method=flag(note="For --plot and -o."),
+)
+DETECTOR_FLAGS = BlockFlags(
+    cycle_detector,
+    averages=flag(options.count, "M", default=None, note="Default: all."),
+    false_alarm_rate=flag(options.positive, "RATE"),
+)
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_analysis(parser)
-    count = options.count
-    parser.add_argument("--channels", type=count, default=256, metavar="C", help="default 256")
-    parser.add_argument("--frames", type=count, default=32, metavar="P", help="default 32")
-    parser.add_argument("--conjugate", action="store_true", help="correlate x with x, not with x*")
-    parser.add_argument(
-        "--method", choices=["fam", "ssca"], default="fam", help="for --plot and -o (default fam)"
-    )
-    parser.add_argument("--averages", type=count, metavar="M", help="windows a list (default: all)")
-    parser.add_argument(
-        "--false-alarm-rate",
-        type=options.positive,
-        default=1e-3,
-        metavar="RATE",
-        help="false cycle frequencies in a list (default 1e-3)",
-    )
-    parser.add_argument("--peaks", type=count, default=10, metavar="N", help="default 10")
+    PROFILE_FLAGS.add_to(parser)
+    DETECTOR_FLAGS.add_to(parser)
+    parser.add_argument("--peaks", type=options.count, default=10, metavar="N", help="default 10")
 
 
 def _to_analytic(format: str) -> list[Any]:
@@ -96,10 +97,7 @@ def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
     for each tuning and then a count of the rows `used` and `spoilt`."""
     sizes, real = _Sizes.of(arguments), not is_complex(stream.format)
     analyser = spectral_correlation(
-        arguments.channels,
-        arguments.frames,
-        conjugate=arguments.conjugate,
-        method=arguments.method,
+        **PROFILE_FLAGS.settings(arguments),
         frequency_bins=sizes.rows,
         alpha_bins=sizes.columns,
         sample_rate=stream.sample_rate,
@@ -108,9 +106,8 @@ def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
     detector = cycle_detector(
         stream.sample_rate,
         sizes.window,
-        arguments.averages or ALL_WINDOWS,
-        arguments.conjugate,
-        arguments.false_alarm_rate,
+        conjugate=arguments.conjugate,
+        **{"averages": _engines.MOST_CYCLE_AVERAGES} | DETECTOR_FLAGS.settings(arguments),
         **stream.block_options,
     )
     lengths = [analyser.profile_size(), *([sizes.rows * sizes.columns] if arguments.plot else [])]

@@ -20,6 +20,7 @@ from ..results import Record
 from ..signals import in_main_thread
 from . import options, plots
 from .jobs import Analysis, Grid, Job, messages_of
+from .options import BlockFlags, flag
 from .output import Field, open_output
 from .report import say
 from .stream import Stream
@@ -75,35 +76,20 @@ def _ids(text: str) -> list[int]:
     return ids
 
 
+FLAGS = BlockFlags(
+    lte_search,
+    offset=flag(options.number, "HZ"),
+    max_offset=flag(options.number, "HZ"),
+    dwell=flag(options.positive, "SECONDS"),
+    interval=flag(options.number, "SECONDS", note="What each finds is then listed."),
+    ids=flag(_ids, "N,N"),
+)
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("system", choices=SYSTEMS)
     options.add_analysis(parser)
-    parser.add_argument(
-        "--offset",
-        type=options.number,
-        default=0.0,
-        metavar="HZ",
-        help="from the recording's centre to the channel's, or the IF of real samples",
-    )
-    parser.add_argument(
-        "--max-offset",
-        type=options.number,
-        metavar="HZ",
-        help="by which the carrier may miss that (default 10k, or 100k for lte)",
-    )
-    parser.add_argument(
-        "--dwell",
-        type=options.positive,
-        metavar="SECONDS",
-        help="length of a search (default 0.02 for gps, 0.01 for umts, 0.08 for lte)",
-    )
-    parser.add_argument(
-        "--interval",
-        type=options.number,
-        metavar="SECONDS",
-        help="search only this often, and list what each search finds",
-    )
-    parser.add_argument("--ids", type=_ids, metavar="N,N", help="look for these only")
+    FLAGS.add_to(parser)
 
 
 def _dwell(arguments: argparse.Namespace) -> float:
@@ -134,15 +120,8 @@ def _grid(arguments: argparse.Namespace, stream: Stream) -> Grid:
 
 
 def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
-    search = SYSTEMS[arguments.system].block(
-        stream.sample_rate,
-        arguments.offset,
-        arguments.max_offset,
-        arguments.dwell,
-        arguments.interval or 0.0,
-        arguments.ids,
-        **stream.block_options,
-    )
+    settings = {"interval": 0.0} | FLAGS.settings(arguments)
+    search = SYSTEMS[arguments.system].block(stream.sample_rate, **settings, **stream.block_options)
     return messages_of(stream, search, "found")
 
 

@@ -19,6 +19,7 @@ from ..sinks import RowSink, Tags
 from . import options, plots
 from .jobs import AT_BREAKS, Analysis, Grid, Job, Receive
 from .means import Mean
+from .options import BlockFlags, flag
 from .output import open_output
 from .spectrum_report import MEASURING_WINDOW, SpectrumReport, fields, level_unit
 from .stream import Stream
@@ -32,27 +33,22 @@ WATERFALL_SAMPLES = 2**15
 
 _HOLDS: dict[str, np.ufunc] = {"max_hold": np.maximum, "min_hold": np.minimum}
 
-
-def _harmonics(text: str) -> int:
-    if not 2 <= options.whole(text) <= 100:
-        raise argparse.ArgumentTypeError(f"{text} must be from 2 to 100")
-    return options.whole(text)
-
-
-def _taps(text: str) -> int:
-    if not 1 <= options.whole(text) <= 32:
-        raise argparse.ArgumentTypeError(f"{text} must be from 1 to 32")
-    return options.whole(text)
+FLAGS = BlockFlags(
+    spectrum_averager,
+    fft_size=flag(options.count, "N"),
+    averages=flag(options.count, "M", default=None, note="Default: all."),
+    overlap=flag(options.number, "FRACTION", default=None, note="Default: 0; waterfall: 0.5."),
+    window=flag(default=None, help=f"Default: hann, or {MEASURING_WINDOW} to measure."),
+    averaging=flag(),
+    taps_per_channel=flag(options.between(1, 32), "N"),
+    excision=flag(options.positive, "RATE", default=None, note="Needs --averages."),
+    calibration=flag(options.number, "DBM", default=None),
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_analysis(parser)
-    parser.add_argument("--fft-size", type=options.count, default=4096, metavar="N")
-    parser.add_argument("--averages", type=options.count, metavar="M", help="default: all frames")
-    parser.add_argument(
-        "--overlap", type=options.number, metavar="FRACTION", help="default: 0; waterfall: 0.5"
-    )
-    parser.add_argument("--window", help=f"default: hann, or {MEASURING_WINDOW} to measure")
+    FLAGS.add_to(parser)
     parser.add_argument("--peaks", type=options.count, default=10, metavar="N")
     parser.add_argument(
         "--measure",
@@ -60,7 +56,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="SNR, SINAD, SFDR, THD and ENOB of the strongest tone",
     )
     parser.add_argument(
-        "--harmonics", type=_harmonics, default=10, metavar="N", help="the last in THD (default 10)"
+        "--harmonics",
+        type=options.between(2, 100),
+        default=10,
+        metavar="N",
+        help="the last in THD (default 10)",
     )
     parser.add_argument(
         "--waterfall",
@@ -69,28 +69,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         const=True,
         metavar="PNG",
         help="draw time against frequency, here or in place of the spectrum of --plot",
-    )
-    parser.add_argument(
-        "--averaging",
-        choices=["linear", "exponential", *_HOLDS],
-        default="linear",
-        help="all but linear run on from one spectrum to the next (default linear)",
-    )
-    parser.add_argument(
-        "--taps-per-channel",
-        type=_taps,
-        default=1,
-        metavar="N",
-        help="2 to 32 for a polyphase filter bank",
-    )
-    parser.add_argument(
-        "--excision",
-        type=options.positive,
-        metavar="RATE",
-        help="blank bins that are not noise, at this false-alarm rate; needs --averages",
-    )
-    parser.add_argument(
-        "--calibration", type=options.number, metavar="DBM", help="full scale, to read dBm"
     )
 
 
@@ -151,17 +129,10 @@ def _grid(arguments: argparse.Namespace, stream: Stream) -> Grid:
 
 def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
     averager = spectrum_averager(
-        arguments.fft_size,
-        arguments.row_frames,
-        arguments.overlap,
-        arguments.window,
+        **FLAGS.settings(arguments) | {"averages": arguments.row_frames},
         decibels=False,
         sample_rate=stream.sample_rate,
         partial=arguments.averages is None,
-        averaging=arguments.averaging,
-        taps_per_channel=arguments.taps_per_channel,
-        excision=arguments.excision or 0,
-        calibration=arguments.calibration or 0,
         **stream.block_options,
     )
 

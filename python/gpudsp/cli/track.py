@@ -20,10 +20,18 @@ from ..sinks import MessageSink
 from . import options
 from .detect import list_detections
 from .jobs import Analysis, Finding, Receive, messages_of
+from .options import BlockFlags, flag
 from .receiver_options import add_receiver, receiver_arguments
 from .stream import Stream
 
 COUNTS = "detections", "misses", "skipped", "timeouts"
+
+FLAGS = BlockFlags(
+    tag_tracker,
+    margin=flag(options.positive, "SECONDS"),
+    timeout=flag(options.positive, "SECONDS"),
+    ring_seconds=flag(options.positive, "SECONDS", dest="ring"),
+)
 
 
 def _period(text: str) -> tuple[str, float]:
@@ -43,18 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="[NAME=]SECONDS",
         help="of all tags or of one; may be repeated (default: learn it among 1, 2, 4 and 8)",
     )
-    for flag, default, meaning in (
-        ("--margin", 2e-3, "how far from its prediction a packet is looked for"),
-        ("--timeout", 30.0, "silence after which a tag is searched for again"),
-        ("--ring", 10.0, "how long samples can wait"),
-    ):
-        group.add_argument(
-            flag,
-            type=options.positive,
-            default=default,
-            metavar="SECONDS",
-            help=f"{meaning} (default {default:g})",
-        )
+    FLAGS.add_to(group)
     group.add_argument(
         "--status",
         type=options.positive,
@@ -145,9 +142,7 @@ def run(arguments: argparse.Namespace) -> None:
         **settings,
         period=period,
         periods=periods,
-        margin=arguments.margin,
-        timeout=arguments.timeout,
-        ring_seconds=arguments.ring,
+        **FLAGS.settings(arguments),
         status_interval=arguments.status or 1.0,
         source="radio" if is_radio else "file",
     )
