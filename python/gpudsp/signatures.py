@@ -4,7 +4,6 @@
 import functools
 import inspect
 from collections.abc import Callable
-from inspect import Parameter
 from typing import Any, ParamSpec, TypeVar
 
 from . import _engines
@@ -14,35 +13,38 @@ _Result = TypeVar("_Result")
 _INTEGERS = "int", "int | None", int, int | None
 
 
-def _owner(function: Callable[..., Any]) -> str:
-    return function.__qualname__.removesuffix(".__init__")
+def _by_name(
+    function: Callable[..., _Result], signature: inspect.Signature
+) -> Callable[..., _Result]:
+    """Calls `function` with every parameter of `signature` by name, and 4096 for 4096.0."""
+    owner, listed = function.__qualname__.removesuffix(".__init__"), signature.parameters.values()
+    positional = [each.name for each in listed if each.kind != each.KEYWORD_ONLY]
+    defaults = {each.name: each.default for each in listed if each.default is not each.empty}
+    integers = [each.name for each in listed if each.annotation in _INTEGERS]
+    names = set(signature.parameters)
 
+    @functools.wraps(function)
+    def call(*given: Any, **named: Any) -> _Result:
+        stated = dict(zip(positional, given, strict=False)) | named
+        values = defaults | stated
+        # Signature.bind() takes as long as a small job, so it only explains a wrong call.
+        if len(stated) != len(given) + len(named) or values.keys() != names:
+            try:
+                signature.bind_partial(*given, **named)  # A misspelt name is not a missing one.
+                signature.bind(*given, **named)
+            except TypeError as fault:
+                raise TypeError(f"{owner}: {fault}") from None
+        for name in integers:
+            if values[name] is not None and type(values[name]) is not int:
+                values[name] = _engines.whole_number(owner, name, values[name])
+        return function(**values)
 
-def _bound(owner: str, signature: inspect.Signature, given: Any, named: Any) -> dict[str, Any]:
-    """Every parameter's value, with 4096 for 4096.0 where it is an integer."""
-    try:
-        values = signature.bind_partial(*given, **named).arguments
-    except TypeError as fault:
-        raise TypeError(f"{owner}: {fault}") from None
-    for name, parameter in signature.parameters.items():
-        value = values.setdefault(name, parameter.default)
-        if value is Parameter.empty:
-            raise TypeError(f"{owner}: missing a required argument: {name!r}")
-        if type(value) not in (int, type(None)) and parameter.annotation in _INTEGERS:
-            values[name] = _engines.whole_number(owner, name, value)
-    return values
+    return call
 
 
 def whole_sizes(function: Callable[_Given, _Result]) -> Callable[_Given, _Result]:
     """Lets the function's integers be written 4096.0 or 1e6."""
-    owner, signature = _owner(function), inspect.signature(function)
-
-    @functools.wraps(function)
-    def call(*given: _Given.args, **named: _Given.kwargs) -> _Result:
-        by_name: Callable[..., _Result] = function
-        return by_name(**_bound(owner, signature, given, named))
-
-    return call
+    return _by_name(function, inspect.signature(function))
 
 
 def configured(
@@ -66,12 +68,7 @@ def configured(
     def decorate(function: Callable[..., _Result]) -> Callable[..., _Result]:
         own = inspect.signature(function)
         signature = own.replace(parameters=[*list(own.parameters.values())[:-1], *taken])
-        owner = _owner(function)
-
-        @functools.wraps(function)
-        def call(*given: Any, **named: Any) -> _Result:
-            return function(**_bound(owner, signature, given, named))
-
+        call = _by_name(function, signature)
         listed = [f"    {each.name}: {factory.__fields__[each.name].doc}" for each in taken]
         call.__doc__ = "\n".join([inspect.getdoc(function) or "", "", "Args:", *listed])
         call.__signature__ = signature  # type: ignore[attr-defined]

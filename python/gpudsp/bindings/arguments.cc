@@ -66,7 +66,7 @@ std::int64_t whole_number(const std::string& owner, const std::string& name, py:
     return number.cast<std::int64_t>();
 }
 
-arguments::arguments(std::string owner, py::dict given)
+arguments::arguments(std::string owner, py::object given)
     : d_owner(std::move(owner)), d_given(std::move(given))
 {
 }
@@ -74,9 +74,12 @@ arguments::arguments(std::string owner, py::dict given)
 py::handle arguments::other_field(const char* name, const std::string& type, const char* doc,
                                   const py::object& by_default)
 {
+    d_annotation = type;
+    if (d_given)
+        return PyDict_GetItemString(d_given.ptr(), name);
     d_fields[name] = from_module("types", "SimpleNamespace")(
         "annotation"_a = type, "default"_a = by_default, "doc"_a = doc, "choices"_a = py::none());
-    return PyDict_GetItemString(d_given.ptr(), name);
+    return {};
 }
 
 template <class T>
@@ -110,6 +113,10 @@ std::string arguments::chosen(const char* name, const char* by_default,
                               std::initializer_list<const char*> names, const char* doc)
 {
     std::string listed, value = by_default;
+    if (d_given) {
+        field(name, value, doc);
+        return value;
+    }
     py::list choices;
     for (const char* each : names) {
         choices.append(each);
@@ -122,8 +129,8 @@ std::string arguments::chosen(const char* name, const char* by_default,
 
 void arguments::refuse(const char* name, py::handle given) const
 {
-    throw py::type_error(text(d_owner, ": ", name, " is ", shown(given), ", but must be ",
-                              d_fields[name].attr("annotation").cast<std::string>()));
+    throw py::type_error(
+        text(d_owner, ": ", name, " is ", shown(given), ", but must be ", d_annotation));
 }
 
 signature::signature(const arguments& described, const parameters& order)

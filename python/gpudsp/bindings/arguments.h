@@ -11,12 +11,12 @@ namespace gr::gpudsp::bindings {
 std::int64_t whole_number(const std::string& owner, const std::string& name, py::handle given,
                           std::int64_t least = INT64_MIN, std::int64_t most = INT64_MAX);
 
-/// The arguments of one call. describe(arguments&, Config&) shows it each field of a struct, whose
-/// default it notes before it assigns the argument of that name.
+/// The arguments of one call. describe(arguments&, Config&) shows it each field of a struct, and it
+/// assigns the argument of that name. With no `given` at all, it lists the fields instead.
 class arguments
 {
 public:
-    explicit arguments(std::string owner, py::dict given = {});
+    explicit arguments(std::string owner, py::object given = {});
 
     template <class Config>
     Config as()
@@ -51,7 +51,7 @@ public:
     py::handle other_field(const char* name, const std::string& type, const char* doc,
                            const py::object& by_default = py::none());
 
-    /// Throws TypeError, naming the argument, unless pybind11 can convert it.
+    /// The latest field's argument. Throws TypeError, naming it, unless pybind11 can convert it.
     template <class T>
     T convert(const char* name, py::handle given) const
     {
@@ -73,7 +73,9 @@ private:
     [[noreturn]] void refuse(const char* name, py::handle given) const;
 
     std::string d_owner;
-    py::dict d_given, d_fields;
+    py::object d_given; ///< A dictionary, or null.
+    py::dict d_fields;
+    std::string d_annotation; ///< Of the latest field.
 };
 
 /// Names of fields, with spaces between. Any field that is not named here is keyword-only.

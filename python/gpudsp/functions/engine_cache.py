@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 MOST_ENGINES = 4
+_SCALARS = str, int, float, type(None)
 
 #: Oldest first. An engine in use is not here, so no two threads ever share one.
 _idle: list[tuple[object, Any]] = []
@@ -28,7 +29,7 @@ def clear_cache() -> int:
 @contextmanager
 def borrowed_engine(make: Callable[..., Any], *settings: Any, **options: Any) -> Iterator[Any]:
     """`make(*settings, **options)`, or an idle engine made so. One that fails is not kept."""
-    key = (make, *map(_frozen, settings), _frozen(options))
+    key = (make, *options, *map(_frozen, (*settings, *options.values())))
     engine = _take(key)
     if engine is None:
         try:
@@ -53,7 +54,7 @@ def _take(key: object) -> Any:
 
 def _frozen(value: Any) -> object:
     """A snapshot by value, since a caller may change its window or its codes in place."""
-    if value is None or isinstance(value, str | int | float):
+    if isinstance(value, _SCALARS):
         return type(value), value
     if isinstance(value, Mapping):
         return tuple((_frozen(name), _frozen(entry)) for name, entry in value.items())
