@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include <gnuradio/gpudsp/message_outlet.h>
 #include <gnuradio/gpudsp/tag_locator.h>
 
 #include "blocks/adapter/field_reader.h"
 #include "blocks/adapter/field_writer.h"
 #include "blocks/adapter/message_block.h"
-#include "blocks/adapter/message_outlet.h"
 #include "core/numbers.h"
 
 #include <gnuradio/io_signature.h>

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include <gnuradio/gpudsp/message_outlet.h>
 #include <gnuradio/gpudsp/toa_estimator.h>
 
 #include "blocks/adapter/message_block.h"
-#include "blocks/adapter/message_outlet.h"
 #include "blocks/adapter/peak_messages.h"
 #include "core/numbers.h"
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/device.h"
+#include <gnuradio/gpudsp/engine/device.h>
+
 #include "core/numbers.h"
 
 #include <cuda_runtime.h>

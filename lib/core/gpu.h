@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/device.h"
+#include <gnuradio/gpudsp/engine/device.h>
 
 /// What plain C++ may ask of CUDA. cuda_device.cu answers, or gpu_absent.cc in a build without it.
 namespace gr::gpudsp::gpu {

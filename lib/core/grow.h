@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/device.h"
+#include <gnuradio/gpudsp/engine/device.h>
 
 namespace gr::gpudsp {
 

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include <gnuradio/gpudsp/engine/device.h>
 #include <gnuradio/gpudsp/engine/stream_engine.h>
-
-#include "core/device.h"
 
 #include <algorithm>
 #include <array>

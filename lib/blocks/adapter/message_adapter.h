@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "blocks/adapter/message_outlet.h"
-#include "blocks/adapter/message_senders.h"
+#include <gnuradio/gpudsp/message_outlet.h>
+#include <gnuradio/gpudsp/message_senders.h>
+
 #include "blocks/adapter/stream_adapter.h"
 
 namespace gr::gpudsp {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "blocks/adapter/message_senders.h"
+#include <gnuradio/gpudsp/message_senders.h>
 
 namespace gr::gpudsp {
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "blocks/adapter/message_outlet.h"
-
-#include "blocks/adapter/message_senders.h"
+#include <gnuradio/gpudsp/message_outlet.h>
+#include <gnuradio/gpudsp/message_senders.h>
 
 #include <gnuradio/block_registry.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "blocks/adapter/message_senders.h"
+#include <gnuradio/gpudsp/message_senders.h>
 
 #include <gnuradio/block_detail.h>
 #include <gnuradio/block_registry.h>

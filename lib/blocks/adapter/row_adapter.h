@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include <gnuradio/gpudsp/engine/device.h>
+
 #include "blocks/adapter/stream_adapter.h"
 #include "blocks/adapter/vector_sink_copy.h"
-#include "core/device.h"
 #include "core/numbers.h"
 
 #include <deque>

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include <gnuradio/gpudsp/engine/device.h>
+
 #include "codes/demodulator.h"
-#include "core/device.h"
 
 namespace gr::gpudsp {
 

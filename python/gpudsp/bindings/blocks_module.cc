@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/gpudsp/dpdk_source.h>
+#include <gnuradio/gpudsp/message_outlet.h>
+#include <gnuradio/gpudsp/message_senders.h>
 #include <gnuradio/gpudsp/radio_source.h>
 #include <gnuradio/gpudsp/replay_source.h>
 #include <gnuradio/gpudsp/stream_block.h>
 
 #include "blocks.h"
-#include "blocks/adapter/message_outlet.h"
-#include "blocks/adapter/message_senders.h"
 
 namespace gr::gpudsp::bindings {
 
