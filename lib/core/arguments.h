@@ -1,23 +1,15 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include <gnuradio/gpudsp/engine/text.h>
+
 #include <cmath>
 #include <cstddef>
 #include <initializer_list>
-#include <sstream>
 #include <stdexcept>
 #include <string>
 
 namespace gr::gpudsp {
-
-template <class... Parts>
-std::string text(const Parts&... parts)
-{
-    std::ostringstream out;
-    out.precision(12);
-    (out << ... << parts);
-    return out.str();
-}
 
 /// Checks one owner's arguments. A failure reads "OWNER: NAME is VALUE, but must be RULE".
 class argument_check

@@ -15,9 +15,6 @@ census find_all();
 
 std::unique_ptr<device> open(int index);
 
-/// Makes `index` the calling thread's current GPU, and returns the one that was.
-int select(int index);
-
 bool page_lock(int index, const void* data, std::size_t bytes);
 void page_unlock(int index, const void* data);
 

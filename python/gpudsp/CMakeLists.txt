@@ -59,7 +59,7 @@ endif()
 
 # The configuration structs, compiled once for both extensions.
 add_library(gpudsp-bindings STATIC bindings/arguments.cc bindings/configs.cc)
-target_link_libraries(gpudsp-bindings PUBLIC pybind11::headers Python::Module gpudsp-engines gpudsp-internals)
+target_link_libraries(gpudsp-bindings PUBLIC pybind11::headers Python::Module gpudsp-engines)
 target_compile_definitions(gpudsp-bindings PUBLIC GPUDSP_VERSION="${PROJECT_VERSION}" ${abi_definitions})
 target_compile_options(gpudsp-bindings PUBLIC -O1)
 set_target_properties(gpudsp-bindings PROPERTIES CXX_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "configs.h"
 
-#include "core/arguments.h"
+#include <gnuradio/gpudsp/engine/text.h>
 
 namespace gr::gpudsp::bindings {
 
@@ -21,12 +21,12 @@ std::vector<T> to_vector(py::handle given, const std::string& fault)
 
 bool is_given(py::handle argument) { return argument && !argument.is_none(); }
 
-void describe_window(arguments& given, window_spec& window, const char* name)
+void describe_window(arguments& given, window_spec& window)
 {
     if (const py::handle taps = given.other_field(
             "window", "str | tuple[str, float] | ArrayLike",
             "A name such as hann, blackman_harris, flattop or kaiser:BETA, or taps.",
-            py::str(name)))
+            py::str(window.name())))
         window = to_window(taps);
 }
 
@@ -178,7 +178,7 @@ void describe(arguments& given, spectrum_config& config)
     given.field("averages", config.averages, "Frames in an output.");
     given.field("overlap", config.overlap,
                 "Fraction of a frame shared with the next, at least 0 and below 1.");
-    describe_window(given, config.window, "hann");
+    describe_window(given, config.window);
     given.choice("scaling", config.scaling, parse_spectrum_scaling,
                  {"power", "density", "rms", "amplitude"}, "A density is per hertz.");
     given.field("decibels", config.decibels, "Give dB relative to full scale, never below -300.");
@@ -221,7 +221,7 @@ void describe(arguments& given, cyclo_config& config)
 {
     given.field("channels", config.channels, "Samples in a frame, a power of two from 16 to 1024.");
     given.field("frames", config.frames, "Frames in a window, a power of two from 16 to 4096.");
-    describe_window(given, config.window, "hamming");
+    describe_window(given, config.window);
     given.field("conjugate", config.conjugate,
                 "Give the conjugate spectral correlation, which shows twice a BPSK carrier.");
     given.field("coherence", config.coherence,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "device_array.h"
 
-#include "core/arguments.h"
+#include <gnuradio/gpudsp/engine/text.h>
 
 #include <map>
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/gpudsp/engine/training.h>
 
-#include "core/gpu.h"
 #include "engines.h"
 
 namespace gr::gpudsp::bindings {

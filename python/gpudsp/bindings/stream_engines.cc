@@ -2,8 +2,8 @@
 // Whole arrays through the stream engines.
 #include <gnuradio/gpudsp/engine/detection.h>
 #include <gnuradio/gpudsp/engine/search_cuts.h>
+#include <gnuradio/gpudsp/engine/text.h>
 
-#include "core/arguments.h"
 #include "engines.h"
 
 #include <chrono>

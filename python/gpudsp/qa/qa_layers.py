@@ -63,6 +63,17 @@ def test_cpp_includes_run_downward():
     assert len(uses) > 500 and upward(uses, CPP_LAYERS) == []
 
 
+def test_bindings_and_public_headers_include_nothing_private():
+    files = [*(PACKAGE / "bindings").glob("*.[ch]*"), *(LIB.parent / "include").rglob("*.h")]
+    includes = [
+        (path.name, name)
+        for path in files
+        for name in re.findall(r'#include [<"](.+)[>"]', path.read_text())
+    ]
+    private = [(user, name) for user, name in includes if ".." in name or (LIB / name).exists()]
+    assert len(includes) > 200 and private == []
+
+
 def test_python_imports_run_downward():
     def folder(path):
         return path.relative_to(PACKAGE).parts[0].removesuffix(".py")

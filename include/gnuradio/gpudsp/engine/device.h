@@ -102,4 +102,11 @@ private:
     virtual std::shared_ptr<void> allocate_host_bytes(std::size_t bytes) = 0;
 };
 
+namespace gpu {
+
+/// Makes `index` the calling thread's current GPU, and returns the one that was.
+int select(int index);
+
+} // namespace gpu
+
 } // namespace gr::gpudsp

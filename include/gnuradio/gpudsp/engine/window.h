@@ -24,6 +24,7 @@ public:
     std::vector<double> taps(std::size_t size, const std::string& owner) const;
 
     bool is_named() const { return !d_own_taps; }
+    const std::string& name() const { return d_name; }
 
 private:
     std::string d_name;
