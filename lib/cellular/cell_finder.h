@@ -11,8 +11,6 @@
 
 namespace gr::gpudsp {
 
-using cdouble = std::complex<double>;
-
 /// A cell_search_config that is valid, with its defaults filled in.
 struct cell_settings {
     std::string owner;
@@ -130,12 +128,6 @@ private:
     host_transform d_forward, d_inverse;
     std::vector<cfloat> d_gains;
 };
-
-/// a conj(b), without the library's care for infinities, which costs more than the arithmetic.
-inline cfloat times_conjugate(cfloat a, cfloat b)
-{
-    return {a.real() * b.real() + a.imag() * b.imag(), a.imag() * b.real() - a.real() * b.imag()};
-}
 
 /// The sum of values[k] exp(j 2 pi turns k).
 cdouble turned_sum(const cfloat* values, std::size_t count, double turns);

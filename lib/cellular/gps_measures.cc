@@ -4,7 +4,6 @@
 #include "codes/replica_fitter.h"
 
 #include <algorithm>
-#include <numeric>
 
 namespace gr::gpudsp::gps {
 
@@ -70,12 +69,6 @@ std::vector<cfloat> delayed(const std::vector<cfloat>& replica, double phase)
 
 } // namespace
 
-double energy_of(const cfloat* values, std::size_t count)
-{
-    return std::accumulate(values, values + count, 0.0,
-                           [](double sum, cfloat value) { return sum + std::norm(value); });
-}
-
 void phase_profile::measure(const std::vector<cfloat>& x, const std::vector<cfloat>& replica,
                             double doppler)
 {
@@ -105,7 +98,7 @@ void phase_profile::add_period(const cfloat* x, const std::vector<cfloat>& spect
     d_cross.insert(d_cross.end(), d_inverse.in(), d_inverse.in() + period);
     const cfloat* lags = d_inverse.run();
     for (int lag = 0; lag < period; ++lag)
-        d_scores[lag] += times_conjugate(lags[lag], lags[lag]).real();
+        d_scores[lag] += power_of(lags[lag]);
 }
 
 double phase_profile::between(double lag) const

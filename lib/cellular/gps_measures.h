@@ -9,8 +9,6 @@ namespace gr::gpudsp::gps {
 constexpr int period = 4096; ///< Values in a millisecond.
 constexpr double rate = period * 1e3;
 
-double energy_of(const cfloat* values, std::size_t count);
-
 /// The squared score of one code at one Doppler shift, at every code phase.
 class phase_profile
 {

@@ -168,9 +168,7 @@ private:
         std::size_t best = 0;
         double most = 0;
         for (std::size_t first = 0; first + count <= x.size(); first += count) {
-            double energy = 0;
-            for (std::size_t i = first; i < first + count; ++i)
-                energy += std::norm(x[i]);
+            const double energy = energy_of(&x[first], count);
             best = energy > most ? first : best;
             most = std::max(most, energy);
         }

@@ -130,7 +130,7 @@ bool coupled(slicer& slices, span time, const std::vector<band>& one,
     values together(runs), envelopes(runs), phases(runs), skirts(runs);
     for (std::size_t run = 0; run < runs; ++run)
         for (std::size_t i = run * length; i < (run + 1) * length; ++i) {
-            const cfloat beat = times_conj(a[i], b[i]);
+            const cfloat beat = times_conjugate(a[i], b[i]);
             envelopes[run] += (power_of(a[i]) - 1) * (power_of(b[i]) - 1);
             together[run] += power_of(a[i]) * power_of(b[i]) - 1;
             phases[run] += times(beat, beat).real();

@@ -57,7 +57,7 @@ void add_carrier(values& features, const cycles& seen)
     const series carrier = smoothed(x, std::max(x.size() / 12, seen.lag(16)));
     double along = 0, across = 0;
     for (std::size_t i = 0; i < x.size(); ++i) {
-        const cfloat part = times_conj(x[i] - carrier[i], carrier[i]);
+        const cfloat part = times_conjugate(x[i] - carrier[i], carrier[i]);
         along += part.real() * part.real();
         across += part.imag() * part.imag();
     }

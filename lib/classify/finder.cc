@@ -16,7 +16,7 @@ constexpr std::size_t most_steady = 128, most_bursts = 1024;
 double normalise(series& x)
 {
     for (cfloat& value : x)
-        if (!std::isfinite(value.real()) || !std::isfinite(value.imag()))
+        if (!is_finite(value))
             value = 0;
     const double power = mean_of(x, [](std::complex<double> value) {
         return value.real() * value.real() + value.imag() * value.imag();

@@ -36,7 +36,7 @@ bool carries(const series& tone, const series& x)
 {
     double along = 0, across = 0;
     for (std::size_t i = 0; i < x.size(); ++i) {
-        const cfloat part = times_conj(x[i], tone[i]);
+        const cfloat part = times_conjugate(x[i], tone[i]);
         along += part.real() * part.real();
         across += part.imag() * part.imag();
     }

@@ -153,7 +153,7 @@ std::vector<span> finite_stretches(series& x)
     constexpr std::size_t longest_bridged = 3;
     std::vector<span> stretches;
     for (std::size_t i = 0; i < x.size(); ++i) {
-        if (!std::isfinite(x[i].real()) || !std::isfinite(x[i].imag()))
+        if (!is_finite(x[i]))
             continue;
         if (stretches.empty() || i - stretches.back().end > longest_bridged)
             stretches.push_back({i, i});

@@ -91,7 +91,7 @@ series lag_product(const series& x, std::size_t lag)
 {
     series product(x.size());
     for (std::size_t i = 0; i + lag < x.size(); ++i)
-        product[i] = times_conj(x[i + lag], x[i]);
+        product[i] = times_conjugate(x[i + lag], x[i]);
     return product;
 }
 

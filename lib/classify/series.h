@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/numbers.h"
+#include "dsp/complex.h"
 
 #include <algorithm>
 #include <cmath>
@@ -12,13 +12,6 @@ namespace gr::gpudsp::classify {
 using series = std::vector<cfloat>;
 using values = std::vector<float>;
 
-/// These skip the library's care for infinities, which costs more than the arithmetic.
-inline cfloat times(cfloat a, cfloat b)
-{
-    return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
-}
-inline cfloat times_conj(cfloat a, cfloat b) { return times(a, std::conj(b)); }
-inline float power_of(cfloat a) { return a.real() * a.real() + a.imag() * a.imag(); }
 inline float size_of(cfloat a) { return std::sqrt(power_of(a)); }
 
 template <class In, class Function>

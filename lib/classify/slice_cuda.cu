@@ -31,7 +31,7 @@ __global__ void split_into_rows(const float2* __restrict__ x, float2* __restrict
         const float turns = static_cast<float>(n * blockIdx.y % size) / static_cast<float>(size);
         float2 root;
         sincospif(-2 * turns, &root.y, &root.x);
-        const float2 turned = gpudsp::times(x[n], root);
+        const float2 turned = times(x[n], root);
         sum = {sum.x + turned.x, sum.y + turned.y};
     }
     rows[blockIdx.y * row_size + point] = sum;

@@ -11,8 +11,6 @@ namespace gr::gpudsp {
 
 namespace {
 
-using cdouble = std::complex<double>;
-
 double decibels(double ratio) { return 10 * std::log10(std::max(ratio, 1e-100)); }
 
 double fit_of(double rd, double rr, double dd)

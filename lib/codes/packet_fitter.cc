@@ -55,7 +55,7 @@ std::vector<cfloat> baseband_of(const fsk_signal& signal, const host_samples& sa
         samples.dc.subtract(present, &x[present.begin - wanted.begin]);
     }
     for (cfloat& value : x)
-        if (!std::isfinite(value.real()) || !std::isfinite(value.imag()))
+        if (!is_finite(value))
             value = 0;
     if (signal.offset != 0)
         rotate(x.data(), x.size(), -signal.offset / signal.sample_rate);

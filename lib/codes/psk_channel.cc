@@ -7,12 +7,6 @@
 
 namespace gr::gpudsp {
 
-namespace {
-
-using cdouble = std::complex<double>;
-
-} // namespace
-
 psk_channel::psk_channel(cpu_device& host, const fsk_signal& signal, int per_bit,
                          bool removes_lines)
     : d_signal(signal), d_per_bit(per_bit),

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "codes/replica_fitter.h"
 
+#include "dsp/complex.h"
+
 #include <algorithm>
 #include <array>
 #include <numeric>
@@ -10,25 +12,10 @@ namespace gr::gpudsp {
 
 namespace {
 
-using cdouble = std::complex<double>;
-
-// Unlike std::complex's product, these ignore infinities, and so they vectorise.
-cfloat times(cfloat a, cfloat b)
-{
-    return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
-}
-float squared(cfloat a) { return a.real() * a.real() + a.imag() * a.imag(); }
-
 cdouble sum_of(const cfloat* x, std::size_t count)
 {
     return std::accumulate(x, x + count, cdouble(),
                            [](cdouble sum, cfloat value) { return sum + cdouble(value); });
-}
-
-double energy_of(const cfloat* x, std::size_t count)
-{
-    return std::accumulate(x, x + count, 0.0,
-                           [](double sum, cfloat value) { return sum + squared(value); });
 }
 
 /// Sums of a conj(b) over each run of `length`.
@@ -39,7 +26,7 @@ std::vector<cfloat> products_in_runs(const cfloat* a, const cfloat* b, std::size
     for (std::size_t run = 0; run < sums.size(); ++run) {
         cfloat sum = 0;
         for (std::size_t n = run * length; n < std::min((run + 1) * length, count); ++n)
-            sum += times(a[n], std::conj(b[n]));
+            sum += times_conjugate(a[n], b[n]);
         sums[run] = sum;
     }
     return sums;
@@ -126,7 +113,7 @@ band band_of(const spectra& both)
 {
     double sums[3] = {};
     for (std::size_t bin = 0; bin < both.size; ++bin) {
-        const double power = squared(both.replica[bin]);
+        const double power = power_of(both.replica[bin]);
         const double radians = both.radians(bin);
         sums[0] += power;
         sums[1] += power * radians;
@@ -162,11 +149,11 @@ void measure(const spectra& both, const band& held, double covered, replica_fit&
     for (std::size_t bin = 0; bin < both.size; ++bin) {
         const cfloat fitted = times(cfloat(gain), both.replica[bin]);
         const cfloat left = both.signal[bin] - fitted;
-        const double weighted = double{squared(left)} * squared(both.replica[bin]);
+        const double weighted = double{power_of(left)} * power_of(both.replica[bin]);
         under += weighted;
         const double slope = std::pow(both.radians(bin) - held.centre, 2);
         on_slope += weighted * slope;
-        curvature += slope * times(both.signal[bin], std::conj(fitted)).real();
+        curvature += slope * times_conjugate(both.signal[bin], fitted).real();
     }
     fit.amplitude = std::abs(gain);
     fit.noise = under / held.energy / covered;
@@ -229,7 +216,7 @@ double replica_fitter::find_frequency(const std::vector<cfloat>& chunks, double 
     const auto bins =
         std::min(static_cast<std::ptrdiff_t>(std::ceil(max_frequency * size)), size / 2 - 1);
     const cfloat* best = std::max_element(
-        zero - bins, zero + bins + 1, [](cfloat a, cfloat b) { return squared(a) < squared(b); });
+        zero - bins, zero + bins + 1, [](cfloat a, cfloat b) { return power_of(a) < power_of(b); });
     const double nearest = static_cast<double>(best - zero) / size;
     const phasor_sum spectrum{chunks, pi * (chunks.size() - 1), -2 * pi};
     return spectrum.climb(nearest, 0.5 / size).value_or(nearest);

@@ -6,6 +6,7 @@
 #include "core/arguments.h"
 #include "core/pipeline.h"
 #include "correlate/simd.h"
+#include "dsp/complex.h"
 
 #include <algorithm>
 #include <numeric>
@@ -56,10 +57,7 @@ void validate_waveform(const std::vector<cfloat>& waveform, std::size_t length,
     check.that(waveform.size() == length, ("the length of template " + name).c_str(),
                waveform.size(),
                text(length, " samples: record it at this sample rate and bit rate"));
-    const double energy =
-        std::accumulate(waveform.begin(), waveform.end(), 0.0,
-                        [](double sum, cfloat value) { return sum + std::norm(value); });
-    check.positive(("the energy of template " + name).c_str(), energy);
+    check.positive(("the energy of template " + name).c_str(), energy_of(waveform.data(), length));
 }
 
 void validate_codes(const code_search_config& config, const argument_check& check)

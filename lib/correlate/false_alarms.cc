@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "correlate/false_alarms.h"
 
+#include "dsp/complex.h"
+
 #include <algorithm>
 
 namespace gr::gpudsp {
 
 namespace {
-
-using cdouble = std::complex<double>;
 
 /// Where a template's energy lies, and how it resembles itself one value on.
 struct template_moments {

@@ -28,10 +28,7 @@ template_plan checked_plan(const template_config& config)
         const std::string quoted = '"' + name + '"';
         const std::string called = "template " + quoted;
         check.that(names.insert(name).second, "a template's name", quoted, "used only once");
-        const auto finite = [](cfloat z) {
-            return std::isfinite(z.real()) && std::isfinite(z.imag());
-        };
-        check.that(std::all_of(values.begin(), values.end(), finite), called.c_str(),
+        check.that(std::all_of(values.begin(), values.end(), is_finite), called.c_str(),
                    "partly NaN or infinite", "finite");
         check.that(std::any_of(values.begin(), values.end(), [](cfloat z) { return z != 0.0F; }),
                    called.c_str(), "empty or all zeros", "a signal");

@@ -2,6 +2,7 @@
 #include "correlate/template_plan.h"
 
 #include "core/arguments.h"
+#include "dsp/complex.h"
 
 #include <algorithm>
 
@@ -160,7 +161,6 @@ template_plan plan_templates(const template_scan& scan, const std::vector<std::s
 std::vector<cfloat> window_of_template(const template_plan& plan, const std::vector<cfloat>& values,
                                        double fraction)
 {
-    using cdouble = std::complex<double>;
     const template_layout& layout = plan.layout;
     double energy = 0;
     for (const cfloat& value : values)

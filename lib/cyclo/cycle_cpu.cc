@@ -26,7 +26,7 @@ struct on_cpu {
         {
         }
 
-        void run(cycle_passes::point* in, cycle_passes::point* out, std::size_t rows) const
+        void run(point* in, point* out, std::size_t rows) const
         {
             d_pool.for_each(rows, [&](std::size_t row, std::size_t) {
                 d_plan.run(reinterpret_cast<const cfloat*>(in + row * d_size),

@@ -9,16 +9,12 @@
 #include "core/cpu_fft.h"
 #include "core/stored_sample.h"
 #include "cyclo/cycle_kernels.h"
+#include "dsp/complex.h"
 
 #include <algorithm>
 #include <cmath>
 
 namespace gr::gpudsp::cycle_passes {
-
-struct alignas(8) point {
-    float x, y;
-    GPUDSP_INLINE double power() const { return double{x} * x + double{y} * y; }
-};
 
 /// All arrays, in the back end's memory.
 struct arrays {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/qa_support.h"
+#include "dsp/complex.h"
 #include "dsp/register_fft.h"
 
 namespace gr::gpudsp {
@@ -7,12 +8,9 @@ namespace {
 
 TEST(register_fft, equals_the_dft)
 {
-    struct pair {
-        float x, y;
-    };
     const auto signal = qa::noise(32, 1);
-    std::array<pair, 32> in{};
-    std::array<pair, 32> out{};
+    std::array<point, 32> in{};
+    std::array<point, 32> out{};
     for (std::size_t i = 0; i < in.size(); ++i)
         in[i] = {static_cast<float>(signal[i].real()), static_cast<float>(signal[i].imag())};
     register_fft::forward<32>(in.data(), out.data());

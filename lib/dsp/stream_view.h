@@ -3,6 +3,7 @@
 
 #include "core/pipeline.h"
 #include "core/stored_sample.h"
+#include "dsp/complex.h"
 
 namespace gr::gpudsp {
 
@@ -22,17 +23,6 @@ inline stretch stretch_of(const step_input& input)
     return {static_cast<std::int64_t>(input.first),
             static_cast<std::int64_t>(input.first + input.count)};
 }
-
-/// A complex float that kernels can use too.
-struct alignas(8) point {
-    float x, y;
-
-    GPUDSP_INLINE bool is_finite() const
-    {
-        constexpr float largest = 3.402823466e38F;
-        return fabsf(x) <= largest && fabsf(y) <= largest;
-    }
-};
 
 /// The DC offset of a stream: a ring with one value for each block of samples.
 struct dc_view {

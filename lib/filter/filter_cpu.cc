@@ -149,8 +149,6 @@ public:
     }
 
 private:
-    static bool finite(cfloat value) { return both_finite(value.real(), value.imag()); }
-
     void load_weights(const std::vector<cfloat>& weights) override
     {
         std::copy(weights.begin(), weights.end(), d_response.data());
@@ -162,9 +160,9 @@ private:
         const std::int64_t used = fetch(task, first, count, one);
         std::fill(one + used, one + d_size, cfloat());
         d_first.run(one, other);
-        const bool clean = finite(other[0]); // It is the sum of the samples.
+        const bool clean = is_finite(other[0]); // It is the sum of the samples.
         if (!clean) {
-            std::replace_if(one, one + used, std::not_fn(finite), cfloat());
+            std::replace_if(one, one + used, std::not_fn(is_finite), cfloat());
             d_first.run(one, other);
         }
         filter_simd::multiply_and_fold(other, d_response.data(), d_size, one, d_size / d_folds);

@@ -3,6 +3,7 @@
 
 #include "core/make_for_backend.h"
 #include "core/stored_sample.h"
+#include "dsp/complex.h"
 #include "filter/oscillator.h"
 
 #include <tuple>
@@ -71,11 +72,8 @@ template <class Stored>
 GPUDSP_INLINE void propagate_non_finite(const filter_task& task, const filter_shape& shape,
                                         std::int64_t index, std::int64_t first, std::int64_t end)
 {
-    struct pair {
-        float x, y;
-    };
     const auto finite = [&](std::int64_t at) {
-        const pair value = task.sample<Stored, pair>(at);
+        const point value = task.sample<Stored, point>(at);
         return both_finite(value.x, value.y);
     };
     if (finite(index))

@@ -36,7 +36,7 @@ void validate_taps(const filter_taps& taps, std::int64_t most)
     check().that(count >= 1 && count <= most, "the number of taps", count,
                  text("from 1 to ", most, most < longest ? ", which most_taps can raise" : ""));
     for (const cfloat tap : std::vector<cfloat>(taps.begin(), taps.end()))
-        if (!both_finite(tap.real(), tap.imag()))
+        if (!is_finite(tap))
             check().that(false, "a tap", tap, "finite");
 }
 

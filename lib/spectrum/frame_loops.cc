@@ -2,6 +2,7 @@
 #include "spectrum/frame_loops.h"
 
 #include "core/stored_sample.h"
+#include "dsp/complex.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "spectrum/frame_loops.cc"
@@ -12,10 +13,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace gr::gpudsp::frame_loops {
 namespace HWY_NAMESPACE {
-
-struct pair {
-    float x, y;
-};
 
 /// Returns the clipped samples.
 template <bool Add, class Sample>
@@ -55,7 +52,7 @@ HWY_NOINLINE void add_terms(const float* HWY_RESTRICT x, const float* HWY_RESTRI
                             double* HWY_RESTRICT sums)
 {
     for (std::size_t i = 0; i < count; ++i) {
-        const auto added = terms<Kind>(pair{x[2 * i], x[2 * i + 1]}, pair{y[2 * i], y[2 * i + 1]},
+        const auto added = terms<Kind>(point{x[2 * i], x[2 * i + 1]}, point{y[2 * i], y[2 * i + 1]},
                                        weight, run.mode);
         for (int plane = 0; plane < planes_of(Kind); ++plane) {
             double& sum = sums[plane * count + i];
