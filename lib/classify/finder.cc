@@ -51,11 +51,6 @@ cfloat remove_offset(series& x)
     return offset;
 }
 
-double gap_between(const span& a, const span& b)
-{
-    return 1.0 * std::max(a.begin, b.begin) - 1.0 * std::min(a.end, b.end);
-}
-
 /// The search of one segment.
 class survey
 {
@@ -142,7 +137,7 @@ private:
     bool is_new(const candidate& next)
     {
         const auto accounts = [&](const candidate& old) {
-            return -gap_between(old.time, next.time) > 0.6 * next.time.size() &&
+            return old.time.overlap(next.time) > 0.6 * next.time.size() &&
                    old.place.overlap(next.place) >
                        0.5 * std::min(old.place.width(), next.place.width()) &&
                    next.power < 2.5 * old.power;
@@ -211,7 +206,7 @@ private:
             const bool its_own =
                 holds(place.extent) || std::any_of(place.parts.begin(), place.parts.end(), holds);
             if (early > slack || late > slack)
-                return its_own && -gap_between(each.time, burst.time) > 0.6 * each.time.size();
+                return its_own && each.time.overlap(burst.time) > 0.6 * each.time.size();
             const bool in_step = early > -slack && late > -slack;
             return its_own || each.skirt || each.energy < (in_step ? 0.1 : 0.01) * burst.energy;
         });
@@ -244,7 +239,7 @@ private:
         for (std::size_t before = 0; before != d_patches.size();) {
             before = d_patches.size();
             forget([&](const patch& each) {
-                const double gap = gap_between(each.time, train.time);
+                const double gap = -each.time.overlap(train.time);
                 // Slow FSK leaves one tone just as it takes up another.
                 const bool follows = pure > 0.65 && std::abs(gap + 2 * hop) <= 2 * hop;
                 if (each.level < 0.15 * train.level || each.level > 7 * train.level ||

@@ -16,18 +16,8 @@ span active_part(const series& x, double noise)
     const double power = mean_of(x, power_of);
     const double snr = std::max(power / noise - 1, 0.05);
     const double level = std::max(noise * std::log1p(snr) * (1 + snr) / snr, 0.1 * power);
-    span best{0, x.size()};
-    double sum = 0, highest = 0;
-    for (std::size_t i = 0, begin = 0; i < x.size(); ++i) {
-        sum += power_of(x[i]) - level;
-        if (sum <= 0) {
-            sum = 0;
-            begin = i + 1;
-        } else if (sum > highest) {
-            highest = sum;
-            best = {begin, i + 1};
-        }
-    }
+    const span best =
+        best_interval(x.size(), [&](std::size_t i) { return power_of(x[i]) - level; });
     return best.size() >= 32 ? best : span{0, x.size()};
 }
 

@@ -91,9 +91,8 @@ void settle_filling(std::vector<sighting>& all)
 bool are_halves(const sighting& a, const sighting& b)
 {
     const double gap = -a.place.overlap(b.place) / std::max(a.place.width(), b.place.width());
-    const double shared =
-        1.0 * std::min(a.time.end, b.time.end) - 1.0 * std::max(a.time.begin, b.time.begin);
-    if (a.label != b.label || shared < 0.8 * std::max(a.time.size(), b.time.size()) ||
+    if (a.label != b.label ||
+        a.time.overlap(b.time) < 0.8 * std::max(a.time.size(), b.time.size()) ||
         std::abs(a.symbol_rate - b.symbol_rate) > 0.01 * a.symbol_rate)
         return false;
     if (a.label == "ofdm")

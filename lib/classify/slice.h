@@ -3,17 +3,14 @@
 
 #include "classify/series.h"
 #include "core/make_for_backend.h"
+#include "dsp/interval.h"
 
 #include <deque>
 
 namespace gr::gpudsp::classify {
 
-/// Samples of a segment, from `begin` up to `end`.
-struct span {
-    std::size_t begin = 0, end = 0;
-
-    std::size_t size() const { return end - begin; }
-};
+/// Samples of a segment.
+using span = basic_interval<std::size_t>;
 
 /// Frequencies in cycles a sample.
 struct band {

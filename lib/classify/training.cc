@@ -51,8 +51,7 @@ std::optional<candidate> find_known(finder& search, series samples, span time, b
     std::optional<candidate> best;
     double best_energy = 0;
     search.run(std::move(samples), [&](candidate found) {
-        const double shared =
-            1.0 * std::min(time.end, found.time.end) - 1.0 * std::max(time.begin, found.time.begin);
+        const double shared = time.overlap(found.time);
         const double energy = found.power * shared * (found.kind == presence::filling ? 1.5 : 1);
         if (shared > 0.3 * time.size() && found.place.overlap(place) > 0 && energy > best_energy) {
             best_energy = energy;

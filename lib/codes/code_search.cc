@@ -141,8 +141,7 @@ private:
     std::size_t append_samples(const step_input& input, std::size_t windows, progress& made)
     {
         const stretch held = stretch_of(input);
-        const stretch wanted = d_search.extent(first_lag(), windows);
-        made.samples = {std::max(wanted.begin, held.begin), std::min(wanted.end, held.end)};
+        made.samples = d_search.extent(first_lag(), windows).within(held);
         made.samples_at = d_search.result_bytes(windows) + d_dc->view_bytes();
         backend().copy(static_cast<char*>(input.result) + d_search.result_bytes(windows),
                        d_dc->view().values, d_dc->view_bytes(), stream_id::compute);

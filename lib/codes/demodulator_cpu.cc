@@ -2,7 +2,6 @@
 #include "codes/demodulator.h"
 
 #include "core/cpu_fft.h"
-#include "core/stored_sample.h"
 #include "correlate/simd.h"
 
 #include <algorithm>
@@ -35,26 +34,13 @@ public:
 private:
     static constexpr std::size_t scratch_rows = 4;
 
-    void load(const demod_task& task, std::int64_t first, cfloat* frame) const
-    {
-        const stretch present{std::max(first, task.inputs.begin),
-                              std::min(first + size, task.inputs.end)};
-        if (present.size() < size)
-            std::fill_n(frame, size, cfloat());
-        const std::size_t skipped = (present.begin - task.inputs.begin) * item_size(d_format);
-        if (present.size() <= 0)
-            return;
-        decode(d_format, static_cast<const char*>(task.samples) + skipped, present.size(),
-               frame + (present.begin - first));
-        task.dc.subtract(present, frame + (present.begin - first));
-    }
-
     void run_frame(const demod_task& task, std::int64_t frame, cfloat* scratch) const
     {
         cfloat* work = scratch;
         cfloat* spectrum = scratch + size;
         cfloat* tones = scratch + 2 * size;
-        load(task, d_framing.first_input(frame), work);
+        const std::int64_t begin = d_framing.first_input(frame);
+        stream_view{task.samples, d_format, task.inputs}.read({begin, begin + size}, work, task.dc);
         const float scale = correlate_simd::normalise(work, size);
         d_fft.run(work, spectrum);
         for (const int bit : {0, 1}) {
@@ -68,8 +54,7 @@ private:
                                      size);
 
         const std::int64_t first = d_framing.first_output(frame);
-        const stretch kept{std::max(first + d_framing.overlap, task.outputs.begin),
-                           std::min(first + size, task.outputs.end)};
+        const stretch kept = task.outputs.within({first + d_framing.overlap, first + size});
         const std::int64_t to = kept.begin - task.outputs.begin;
         std::copy_n(d + (kept.begin - first), kept.size(), task.d + to);
         std::copy_n(u + (kept.begin - first), kept.size(), task.u + to);

@@ -4,7 +4,6 @@
 #include "codes/carriers.h"
 #include "core/arguments.h"
 #include "core/nvtx_range.h"
-#include "core/stored_sample.h"
 
 #include <algorithm>
 
@@ -45,15 +44,7 @@ std::vector<cfloat> baseband_of(const fsk_signal& signal, const host_samples& sa
                                 const stretch& wanted)
 {
     std::vector<cfloat> x(wanted.size());
-    const stretch& held = samples.held;
-    const stretch present{std::max(wanted.begin, held.begin), std::min(wanted.end, held.end)};
-    if (present.size() > 0) {
-        decode(signal.format,
-               static_cast<const char*>(samples.data) +
-                   (present.begin - held.begin) * item_size(signal.format),
-               present.size(), &x[present.begin - wanted.begin]);
-        samples.dc.subtract(present, &x[present.begin - wanted.begin]);
-    }
+    stream_view{samples.data, signal.format, samples.held}.read(wanted, x.data(), samples.dc);
     for (cfloat& value : x)
         if (!is_finite(value))
             value = 0;

@@ -45,16 +45,8 @@ stretch loudest_stretch(const std::vector<cfloat>& x, std::size_t lasting)
     for (std::size_t n = lasting; n < before.size(); ++n)
         highest = std::max(highest, (before[n] - before[n - lasting]) / lasting);
 
-    const auto surplus = [&](std::int64_t n) { return before[n] - n * highest / 3; };
-    stretch best;
-    std::int64_t lowest = 0;
-    for (std::int64_t n = 0; n < static_cast<std::int64_t>(before.size()); ++n) {
-        if (surplus(n) < surplus(lowest))
-            lowest = n;
-        if (surplus(n) - surplus(lowest) > surplus(best.end) - surplus(best.begin))
-            best = {lowest, n};
-    }
-    return best;
+    return best_interval(static_cast<std::int64_t>(x.size()),
+                         [&](std::int64_t n) { return before[n + 1] - before[n] - highest / 3; });
 }
 
 /// d is largest at the bits' centres, so its square has a line at the bit rate. This is that line

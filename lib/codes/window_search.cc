@@ -150,8 +150,7 @@ std::vector<code_peak> window_search::peaks_in(const void* result)
 void window_search::lay_out(const held_input& input, const stretch& wanted, std::size_t carrier)
 {
     const nvtx_range profiled("demodulate");
-    const stretch present{std::max<std::int64_t>(wanted.begin, 0),
-                          std::min(wanted.end, input.held.end)};
+    const stretch present = wanted.within({0, input.held.end});
     for (const buffer<float>& stream : d_streams)
         for (const stretch absent :
              {stretch{wanted.begin, present.begin}, {present.end, wanted.end}})
@@ -179,7 +178,7 @@ void window_search::run(const held_input& input, std::int64_t first_lag, std::si
         throw std::logic_error(
             text("gpudsp: a search of ", windows, " windows has room for ", d_most_windows));
     const stretch wanted = extent(first_lag, windows);
-    if (std::max<std::int64_t>(wanted.begin, 0) >= std::min(wanted.end, input.held.end))
+    if (wanted.overlap({0, input.held.end}) <= 0)
         throw std::logic_error("gpudsp: a search's windows lie outside the stream");
     reserve(windows);
     lay_out(input, wanted, carrier);

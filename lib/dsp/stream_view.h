@@ -4,19 +4,9 @@
 #include "core/pipeline.h"
 #include "core/stored_sample.h"
 #include "dsp/complex.h"
+#include "dsp/interval.h"
 
 namespace gr::gpudsp {
-
-/// Positions in a stream, from `begin` up to but not including `end`. They may lie outside it.
-struct stretch {
-    std::int64_t begin = 0, end = 0;
-
-    GPUDSP_INLINE std::int64_t size() const { return end - begin; }
-    GPUDSP_INLINE bool holds(std::int64_t position) const
-    {
-        return position >= begin && position < end;
-    }
-};
 
 inline stretch stretch_of(const step_input& input)
 {
@@ -64,6 +54,20 @@ struct stream_view {
         const point offset = less.at(position);
         const point value{stored.real() - offset.x, stored.imag() - offset.y};
         return value.is_finite() ? value : point{0, 0};
+    }
+
+    /// Decodes `wanted` into `out`, with 0 outside of what is held. Only for host memory.
+    void read(const stretch& wanted, cfloat* out, const dc_view& less = {}) const
+    {
+        const stretch present = wanted.within(held);
+        if (present.size() < wanted.size())
+            std::fill_n(out, wanted.size(), cfloat());
+        if (present.size() <= 0)
+            return;
+        const std::size_t skipped = (present.begin - held.begin) * item_size(format);
+        out += present.begin - wanted.begin;
+        decode(format, static_cast<const char*>(data) + skipped, present.size(), out);
+        less.subtract(present, out);
     }
 };
 

@@ -2,6 +2,7 @@
 #include "filter/filter_kernels.h"
 
 #include "core/cpu_fft.h"
+#include "dsp/stream_view.h"
 #include "filter/simd.h"
 
 #include <algorithm>
@@ -51,11 +52,8 @@ protected:
     {
         const std::int64_t begin = first * d_shape.decimation;
         const std::int64_t count = d_shape.samples_for(outputs);
-        const std::int64_t zeros = std::max<std::int64_t>(task.zeros - begin, 0);
-        const std::size_t skipped = (begin + zeros - task.zeros) * item_size(d_shape.format);
-        std::fill_n(to, zeros, cfloat());
-        decode(d_shape.format, static_cast<const char*>(task.stored) + skipped, count - zeros,
-               to + zeros);
+        stream_view{task.stored, d_shape.format, {task.zeros, task.length}}.read(
+            {begin, begin + count}, to);
         return count;
     }
 

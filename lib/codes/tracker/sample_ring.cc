@@ -35,7 +35,7 @@ void sample_ring::append(const void* samples, std::int64_t count)
 
 void sample_ring::copy_out(device& by, const stretch& wanted, void* to, stream_id in) const
 {
-    const stretch present{std::max(wanted.begin, held().begin), std::min(wanted.end, d_end)};
+    const stretch present = wanted.within(held());
     if (present.size() < wanted.size())
         by.zero(to, wanted.size() * d_item_size, in);
     const std::int64_t absent = (present.begin - wanted.begin) * d_item_size;

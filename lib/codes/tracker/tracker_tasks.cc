@@ -86,9 +86,7 @@ std::vector<code_peak> tracker_tasks::search(const tracker_task& task, const sam
     const std::size_t windows = d_plan.search.geometry.bank.windows;
     d_search.choose(task.codes);
     make_hold(d_device, d_result, d_search.result_bytes(windows));
-    const stretch wanted = d_search.inputs_for(task.lags.begin, windows);
-    const stretch staged{std::max(wanted.begin, ring.held().begin),
-                         std::min(wanted.end, ring.held().end)};
+    const stretch staged = d_search.inputs_for(task.lags.begin, windows).within(ring.held());
     check_room(staged);
     ring.stage(staged, d_staged.data(), stream_id::compute);
     const dc_view dc = upload(d_dc.of_pieces(staged, [](std::int64_t same) { return same; }));
