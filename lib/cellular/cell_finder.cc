@@ -190,10 +190,4 @@ cdouble turned_sum(const cfloat* values, std::size_t count, double turns)
     return {real, imaginary};
 }
 
-double vertex_of(double before, double at, double after)
-{
-    const double curvature = 2 * at - before - after;
-    return curvature > 0 ? std::clamp((after - before) / 2 / curvature, -1.0, 1.0) : 0;
-}
-
 } // namespace gr::gpudsp

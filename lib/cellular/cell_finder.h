@@ -132,7 +132,4 @@ private:
 /// The sum of values[k] exp(j 2 pi turns k).
 cdouble turned_sum(const cfloat* values, std::size_t count, double turns);
 
-/// Where a parabola through three evenly spaced heights has its top, in steps from the middle.
-double vertex_of(double before, double at, double after);
-
 } // namespace gr::gpudsp

@@ -5,7 +5,8 @@
 // That needs all of them, so `ids` only chooses among the results.
 #include "cellular/cell_codes.h"
 #include "cellular/gps_measures.h"
-#include "correlate/false_alarms.h"
+#include "dsp/gamma_tail.h"
+#include "dsp/interpolation.h"
 
 #include <algorithm>
 #include <numeric>
@@ -44,9 +45,8 @@ std::vector<std::vector<cfloat>> replicas_for(const cell_settings& settings)
 {
     periodic_filter shape(chips, period, [&](int harmonic) {
         const double angle = pi * harmonic / chips;
-        const double sinc = harmonic == 0 ? 1 : std::sin(angle) / angle;
         const bool passes = std::abs(harmonic) * 1e3 < cutoff_for(settings);
-        return passes ? cfloat(sinc * std::polar(1.0, -angle)) : 0;
+        return passes ? cfloat(sinc(angle) * std::polar(1.0, -angle)) : 0;
     });
     std::vector<std::vector<cfloat>> replicas(satellites);
     for (int prn = 1; prn <= satellites; ++prn)
@@ -187,8 +187,9 @@ private:
         d_profile.measure(x, replica, cell.frequency_offset);
         double phase = found.lag;
         for (const double step : {0.6, 0.2})
-            phase += step * vertex_of(d_profile.between(phase - step), d_profile.between(phase),
-                                      d_profile.between(phase + step));
+            phase += step * parabola{d_profile.between(phase - step), d_profile.between(phase),
+                                     d_profile.between(phase + step)}
+                                .bounded_vertex();
         const double noise = d_profile.around(found.lag).mean;
         const double signal = std::max(d_profile.between(phase) - noise, 1e-3 * noise);
         cell.score = std::min(std::sqrt(signal * energy_of(x.data(), x.size()) / d_energy), 1.0);

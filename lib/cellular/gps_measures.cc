@@ -2,6 +2,7 @@
 #include "cellular/gps_measures.h"
 
 #include "codes/replica_fitter.h"
+#include "dsp/interpolation.h"
 
 #include <algorithm>
 
@@ -142,9 +143,7 @@ double refined_doppler(const std::vector<cfloat>& x, const std::vector<cfloat>& 
                          std::polar(1.0, 2 * pi * turns * static_cast<double>(i));
         heights.push_back(coherent_height(periods));
     }
-    const auto best = std::max_element(heights.begin() + 1, heights.end() - 1);
-    const auto place = static_cast<double>(best - heights.begin() - steps);
-    return doppler + step * (place + vertex_of(best[-1], best[0], best[1]));
+    return doppler + step * (interpolated_peak(heights) - steps);
 }
 
 void subtract(std::vector<cfloat>& x, const std::vector<cfloat>& replica, double phase,

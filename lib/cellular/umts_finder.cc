@@ -4,6 +4,7 @@
 // The CPU tests the best peaks of both searches on the whole frame.
 #include "cellular/cell_codes.h"
 #include "cellular/umts_frames.h"
+#include "dsp/interpolation.h"
 
 #include <map>
 
@@ -70,11 +71,11 @@ public:
 
         found_cell cell;
         cell.id = peak.id;
-        const double vertex = vertex_of(heights[0], heights[1], heights[2]);
-        const double top = heights[1] + (heights[2] - heights[0]) / 4 * vertex;
+        const parabola fitted{heights[0], heights[1], heights[2]};
+        const double vertex = fitted.bounded_vertex();
         cell.sample = (start + vertex) / phases / chip_rate;
         cell.frequency_offset = frequency;
-        cell.score = std::min(std::sqrt(excess_of(top) / d_covered), 1.0);
+        cell.score = std::min(std::sqrt(excess_of(fitted.height_at(vertex)) / d_covered), 1.0);
         cell.level = 20 * std::log10(cell.score);
         cell.false_alarm_probability =
             false_alarms_in_search * std::exp(least_excess - excess_of(heights[1]));
@@ -114,9 +115,7 @@ private:
         for (int k = -steps; k <= steps; ++k)
             heights.push_back(
                 std::abs(turned_sum(sums.data(), sums.size(), -k * step * symbol / chip_rate)));
-        const auto best = std::max_element(heights.begin() + 1, heights.end() - 1);
-        const auto place = static_cast<double>(best - heights.begin() - steps);
-        return step * (place + vertex_of(best[-1], best[0], best[1]));
+        return step * (interpolated_peak(heights) - steps);
     }
 
     periodic_filter d_filter;

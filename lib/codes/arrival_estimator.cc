@@ -2,6 +2,7 @@
 #include <gnuradio/gpudsp/engine/arrival_estimator.h>
 
 #include "codes/demodulator.h"
+#include "dsp/interpolation.h"
 
 #include <algorithm>
 #include <numeric>
@@ -26,17 +27,6 @@ std::vector<std::uint8_t> random_bits(std::size_t count, std::mt19937& random)
     return bits;
 }
 
-/// The parabola through a correlation at three adjacent lags.
-struct parabola {
-    parabola(double before, double at, double after)
-        : curvature(2 * at - before - after), vertex((after - before) / 2 / curvature),
-          top(at + (after - before) / 4 * vertex)
-    {
-    }
-
-    double curvature, vertex, top;
-};
-
 /// The correlation's peak is not quite a parabola. This is the RMS error, in samples, that the
 /// difference gives a noise-free packet, which matters above an SNR of about 10 dB.
 double interpolation_error(const fsk_signal& baseband)
@@ -53,7 +43,7 @@ double interpolation_error(const fsk_signal& baseband)
         const auto at = [&](int lag) {
             return std::inner_product(&r[edge], &r[r.size() - edge], &d[edge + lag], 0.0);
         };
-        return parabola(at(-1), at(0), at(1)).vertex;
+        return parabola{at(-1), at(0), at(1)}.vertex();
     };
     const double undelayed = vertex_at(0);
     double squares = 0;
@@ -178,12 +168,12 @@ arrival_estimator::response arrival_estimator::response_at(double fit) const
 
 arrival arrival_estimator::measure_plain(const code_peak& peak) const
 {
-    const parabola fitted(peak.rd_before, peak.rd, peak.rd_after);
-    const double noise_error = std::sqrt(peak.slope_variance) / fitted.curvature;
-    const response seen = response_at(fit_of(fitted.top, peak.rr, peak.dd));
+    const parabola fitted{peak.rd_before, peak.rd, peak.rd_after};
+    const double noise_error = std::sqrt(peak.slope_variance) / fitted.curvature();
+    const response seen = response_at(fit_of(fitted.height_at(fitted.vertex()), peak.rr, peak.dd));
     arrival measured;
     measured.lag = peak.lag;
-    measured.fraction = fitted.vertex;
+    measured.fraction = fitted.vertex();
     measured.time_sigma = std::hypot(noise_error, d_interpolation_error) / d_signal.sample_rate;
     measured.snr = seen.snr;
     measured.power = 2 * decibels(std::abs(peak.ru / peak.rr)) - seen.gain;

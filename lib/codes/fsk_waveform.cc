@@ -2,6 +2,7 @@
 #include "codes/fsk_waveform.h"
 
 #include "core/arguments.h"
+#include "dsp/interpolation.h"
 
 namespace gr::gpudsp {
 
@@ -29,8 +30,7 @@ std::vector<double> lowpass(double cutoff)
     std::vector<double> taps(bandpass_taps);
     double sum = 0;
     for (std::size_t i = 0; i < taps.size(); ++i) {
-        const double angle = 2 * pi * cutoff * (i - last / 2);
-        taps[i] = std::sin(angle) / angle * (0.54 - 0.46 * std::cos(2 * pi * i / last));
+        taps[i] = windowed_sinc(i - last / 2, cutoff, last / 2);
         sum += taps[i];
     }
     for (double& tap : taps)

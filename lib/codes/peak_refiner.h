@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codes/peak_logic.h"
+#include "dsp/interpolation.h"
 #include "dsp/team.h"
 
 namespace gr::gpudsp {
@@ -74,7 +75,7 @@ private:
             } else if (!(before + after < 0)) {
                 return false;
             } else if (step > 1) {
-                d_lag += static_cast<int>(rintf(0.5F * step * (before - after) / (before + after)));
+                d_lag += static_cast<int>(rintf(parabola_vertex<float>(before, after, step)));
                 step = ceil_div(step, 4);
             } else {
                 keep(here);

@@ -2,6 +2,7 @@
 #include "correlate/false_alarms.h"
 
 #include "dsp/complex.h"
+#include "dsp/gamma_tail.h"
 
 #include <algorithm>
 
@@ -46,18 +47,6 @@ bool correlates_as_real(const template_plan& plan, const std::vector<cfloat>& va
 }
 
 } // namespace
-
-double gamma_tail(double shape, double x)
-{
-    const double lowest = shape - std::floor(shape);
-    double sum = lowest > 0 ? std::erfc(std::sqrt(x)) : 0;
-    double log_term = lowest * std::log(x) - x - (lowest > 0 ? std::log(std::sqrt(pi) / 2) : 0);
-    for (int k = 1; k <= shape; ++k) {
-        sum += std::exp(log_term);
-        log_term += std::log(x / (lowest + k));
-    }
-    return sum;
-}
 
 false_alarm_model::false_alarm_model(const template_plan& plan, const std::vector<cfloat>& values)
     : d_values(static_cast<double>(values.size()) * plan.layout.coherent), d_lags(plan.layout.lags)

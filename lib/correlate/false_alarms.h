@@ -5,9 +5,6 @@
 
 namespace gr::gpudsp {
 
-/// The chance that a gamma variable exceeds `x`. `shape` is a multiple of a half.
-double gamma_tail(double shape, double x);
-
 /// The peaks that white Gaussian noise gives one template, over a plan's lags and frequencies.
 ///
 /// A score's *excess* is -(n - 1) ln(1 - score^2) for n values, times the windows accumulated.

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "correlate/resampler.h"
 
+#include "dsp/interpolation.h"
+
 #include <algorithm>
 
 namespace gr::gpudsp {
@@ -8,11 +10,7 @@ namespace gr::gpudsp {
 impulse_response low_pass(double cutoff)
 {
     const double reach = 4.5 / cutoff;
-    return {reach, [=](double t) {
-                const double angle = 2 * pi * cutoff * t;
-                const double hamming = 0.54 + 0.46 * std::cos(pi * t / reach);
-                return 2 * cutoff * hamming * (angle == 0 ? 1 : std::sin(angle) / angle);
-            }};
+    return {reach, [=](double t) { return windowed_sinc(t, cutoff, reach); }};
 }
 
 impulse_response boxcar(double length)

@@ -5,6 +5,8 @@
 #include "core/arguments.h"
 #include "core/pipelined_engine.h"
 #include "cyclo/cycle_kernels.h"
+#include "dsp/gamma_tail.h"
+#include "dsp/interpolation.h"
 
 #include <algorithm>
 
@@ -83,20 +85,11 @@ double independent_tests(const cycle_layout& layout)
 /// What a sum of `count` exponential variables of mean 1 exceeds with `probability`.
 double gamma_threshold(double count, double probability)
 {
-    int sign = 0; // std::lgamma would write it to a global.
-    const double log_gamma = lgamma_r(count, &sign);
-    const auto log_tail = [&](double x) {
-        double term = 1;
-        double sum = 1;
-        for (double k = count - 1; k > 0 && term > 1e-9 * sum; --k)
-            sum += term *= k / x;
-        return (count - 1) * std::log(x) - x - log_gamma + std::log(sum);
-    };
     double low = least_mean * count;
     double high = 2 * count + 200;
     for (int i = 0; i < 40; ++i) {
         const double middle = (low + high) / 2;
-        (log_tail(middle) > std::log(probability) ? low : high) = middle;
+        (gamma_tail(count, middle) > probability ? low : high) = middle;
     }
     return high;
 }
@@ -120,7 +113,7 @@ std::vector<cycle> pick_cycles(const shift_verdict* verdicts, const cycle_grid& 
             continue;
         const double before = std::log(at[-1].ratio / at->ratio);
         const double after = std::log(at[1].ratio / at->ratio);
-        const double position = shift + 0.5 * (before - after) / (before + after);
+        const double position = shift + parabola_vertex(before, after);
         cycles.push_back({position / grid.size - (grid.conjugate ? 1 : 0), at->strength,
                           10 * std::log10(at->ratio)});
     }
