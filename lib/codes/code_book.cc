@@ -140,6 +140,17 @@ bool code_book::lies_within(const code_peak& peak, std::int64_t length) const
     return peak.lag >= -d_plan.slack && peak.lag + entry(peak.code).length - d_plan.slack <= length;
 }
 
+void code_book::offer(const code_peak& peak, peak_suppressor<code_peak>& to) const
+{
+    const double explained = peak.rd * peak.rd / peak.dd;
+    double strength = d_plan.geometry.by_score ? explained : peak.significance;
+    // d is much the same at carriers near a strong packet's own, but u is largest there.
+    if (d_plan.carriers.size() > 1)
+        strength = std::sqrt(explained) * std::abs(peak.ru);
+    // Packets sent back to back do not compete.
+    to.add(peak, peak.code, entry(peak.code).length - d_plan.slack, static_cast<float>(strength));
+}
+
 void code_book::show(search_view& view) const
 {
     view.codes = d_stored_entries.data();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codes/code_roster.h"
+#include "dsp/peak_suppressor.h"
 
 namespace gr::gpudsp {
 
@@ -28,6 +29,8 @@ public:
     /// Whether the peak's packet lies in a stream of `length` samples, but for the slack.
     bool lies_within(const code_peak& peak, std::int64_t length) const;
 
+    /// Adds a peak, to compete with those of its code whose packets overlap its own.
+    void offer(const code_peak& peak, peak_suppressor<code_peak>& to) const;
     /// Sets the view's codes, replicas and levels.
     void show(search_view& view) const;
 

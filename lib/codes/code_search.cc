@@ -4,7 +4,6 @@
 #include "codes/carriers.h"
 #include "codes/ghost_filter.h"
 #include "codes/packet_fitter.h"
-#include "codes/peak_selector.h"
 #include "codes/psk_search.h"
 #include "codes/window_search.h"
 #include "core/pipelined_engine.h"
@@ -28,7 +27,7 @@ public:
           d_plan(plan_search(config, backend(), owner)), d_roster(config, d_plan, owner),
           d_book(backend(), config, d_plan), d_search(backend(), d_plan, d_book, input),
           d_ghosts(d_book.config(), d_plan.longest, ghost_filter::correlated::d),
-          d_selector(d_plan, d_book), d_changed_in(config.codes.size())
+          d_changed_in(config.codes.size())
     {
         choose_all();
         if (input == search_input::samples)
@@ -64,8 +63,10 @@ public:
             d_ghosts.add(peak);
         // Ghosts go first, since one may be stronger than an overlapping packet of its own code.
         for (const code_peak& peak : d_ghosts.settle(made.searched, d_roster.threshold()))
-            d_selector.add(peak);
-        return &d_selector.settle(d_ghosts.settled(made.searched));
+            d_book.offer(peak, d_rivals);
+        d_batch = {{}, d_ghosts.settled(made.searched) - d_plan.longest};
+        d_rivals.settle(d_batch.settled, d_plan.longest, d_batch.peaks);
+        return &d_batch;
     }
 
     void set_criterion(const code_search_config& config) override
@@ -116,7 +117,7 @@ private:
             d_changed_in.resize(std::max<std::size_t>(d_changed_in.size(), place + std::size_t{1}));
             d_changed_in[place] = d_edition;
             d_ghosts.forget(place);
-            d_selector.forget(place);
+            d_rivals.forget(place);
         }
         d_search.learn(d_book.apply(std::move(changes)));
         choose_all();
@@ -211,7 +212,7 @@ private:
         d_windows_done = 0;
         d_flushed = false;
         d_ghosts.reset();
-        d_selector.reset();
+        d_rivals.reset();
         if (d_dc)
             d_dc->reset();
     }
@@ -221,7 +222,8 @@ private:
     code_book d_book;
     window_search d_search;
     ghost_filter d_ghosts;
-    peak_selector d_selector;
+    peak_suppressor<code_peak> d_rivals;
+    peak_batch d_batch;
     std::optional<dc_estimator> d_dc; ///< If the input is samples.
     std::optional<packet_fitter> d_fitter;
 

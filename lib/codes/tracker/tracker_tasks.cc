@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "codes/tracker/tracker_tasks.h"
 
-#include "codes/peak_selector.h"
 #include "core/arguments.h"
 #include "core/grow.h"
 #include "core/nvtx_range.h"
@@ -67,11 +66,12 @@ std::vector<code_peak> tracker_tasks::run(const tracker_task& task, const sample
     found.erase(std::remove_if(found.begin(), found.end(), overhangs), found.end());
     for (const code_peak& peak : found)
         ghosts.add(peak);
-    peak_selector selector(d_plan.search, d_book);
+    peak_suppressor<code_peak> suppressor;
     for (const code_peak& peak : found)
         if (!ghosts.is_ghost(peak, threshold))
-            selector.add(peak);
-    found = selector.settle(ring.held().end + d_plan.search.longest).peaks;
+            d_book.offer(peak, suppressor);
+    found.clear();
+    suppressor.settle(ring.held().end, d_plan.search.longest, found);
     if (!task.looks.empty())
         keep_best_of_each_code(found);
     if (d_fitter)
