@@ -21,7 +21,7 @@ impulse_response boxcar(double length)
 
 resampler::resampler(device& on, const impulse_response& filter, double ratio, double frequency,
                      double first)
-    : d_passes(make_for_backend<pass_runner>(on))
+    : d_device(on)
 {
     // Phases this fine place an output to a 500th of the spacing of either stream.
     const int phases = static_cast<int>(std::ceil(256 / std::max(ratio, 1.0)));
@@ -58,7 +58,7 @@ void resampler::run(stream_view input, const stretch& outputs, cfloat* out, std:
     d_pass.first_output = outputs.begin;
     d_pass.output = reinterpret_cast<point*>(out);
     if (outputs.size() > 0)
-        d_passes->run(d_pass, 1, static_cast<int>(outputs.size()));
+        run_pass(d_device, d_pass, 1, static_cast<int>(outputs.size()));
 }
 
 } // namespace gr::gpudsp

@@ -38,7 +38,7 @@ public:
     void run(stream_view input, const stretch& outputs, cfloat* out, std::int64_t origin = 0);
 
 private:
-    std::unique_ptr<pass_runner> d_passes;
+    device& d_device;
     buffer<point> d_taps;
     resample_pass d_pass{};
 };

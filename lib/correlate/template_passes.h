@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// The light passes around the bank, written once. Each is called for every (row, column) of its
-// shape, in any order: by one CUDA thread each, or by a CPU thread for a run of columns.
+// The light passes around the bank.
 #pragma once
 
-#include "core/make_for_backend.h"
 #include "correlate/template_plan.h"
+#include "dsp/passes.h"
 #include "dsp/stream_view.h"
-
-#include <variant>
 
 namespace gr::gpudsp {
 
@@ -203,19 +200,6 @@ struct resample_pass {
         const point turn = frequency == 0 ? point{1, 0} : point{cosf(angle), sinf(angle)};
         output[column] = {sum.x * turn.x - sum.y * turn.y, sum.x * turn.y + sum.y * turn.x};
     }
-};
-
-using any_pass = std::variant<gather_pass, run_energy_pass, total_energy_pass, weight_pass,
-                              segment_pass, resample_pass>;
-
-class pass_runner
-{
-public:
-    virtual ~pass_runner() = default;
-    virtual void run(const any_pass& pass, int rows, int columns) = 0;
-
-    static std::unique_ptr<pass_runner> make(cpu_device& cpu);
-    static std::unique_ptr<pass_runner> make(cuda_device& gpu);
 };
 
 } // namespace gr::gpudsp

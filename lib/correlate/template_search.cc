@@ -22,8 +22,7 @@ template_search::template_search(device& on, template_plan plan, const search_li
     : d_device(on), d_plan(std::move(plan)), d_by_frequency(limits.by_frequency),
       d_segment_cells(std::clamp(limits.segment_lags / static_cast<int>(cell_peak::lags), 1,
                                  most_segment_cells)),
-      d_runs((d_plan.layout.reach + d_plan.layout.spacing) / running_energy::run + 1),
-      d_passes(make_for_backend<pass_runner>(on))
+      d_runs((d_plan.layout.reach + d_plan.layout.spacing) / running_energy::run + 1)
 {
     group_by_length();
     d_dwells = dwells_that_fit(limits.dwells, owner);
@@ -112,15 +111,16 @@ score_task template_search::prepare(const search_request& request)
     const auto lengths = static_cast<int>(d_lengths.size());
     const running_energy energy{d_runs, layout.spacing, d_within.data(), d_totals.data(),
                                 d_before.data()};
-    d_passes->run(
-        gather_pass{layout, request.input, request.dc, request.first_dwell, d_windows.data()},
-        windows, layout.size);
-    d_passes->run(run_energy_pass{layout, d_windows.data(), energy}, windows,
-                  d_runs * layout.spacing);
-    d_passes->run(total_energy_pass{energy}, windows, layout.spacing);
-    d_passes->run(weight_pass{layout, energy, d_lengths.data(), lengths, request.first_dwell,
-                              request.input.held.end, d_weights.data()},
-                  windows * lengths, layout.padded_lags());
+    run_pass(d_device,
+             gather_pass{layout, request.input, request.dc, request.first_dwell, d_windows.data()},
+             windows, layout.size);
+    run_pass(d_device, run_energy_pass{layout, d_windows.data(), energy}, windows,
+             d_runs * layout.spacing);
+    run_pass(d_device, total_energy_pass{energy}, windows, layout.spacing);
+    run_pass(d_device,
+             weight_pass{layout, energy, d_lengths.data(), lengths, request.first_dwell,
+                         request.input.held.end, d_weights.data()},
+             windows * lengths, layout.padded_lags());
 
     score_task task{};
     task.windows = reinterpret_cast<const cfloat*>(d_windows.data());
@@ -148,8 +148,8 @@ void template_search::find_peaks(const search_request& request, segment_peak* pe
     const int cells = d_plan.layout.cells();
     d_device.zero(task.peaks, rows * cells * sizeof(std::uint64_t), stream_id::compute);
     d_bank->score(task);
-    d_passes->run(segment_pass{task.peaks, cells, d_segment_cells, peaks}, static_cast<int>(rows),
-                  segments());
+    run_pass(d_device, segment_pass{task.peaks, cells, d_segment_cells, peaks},
+             static_cast<int>(rows), segments());
 }
 
 void template_search::write_scores(const search_request& request, float* scores)

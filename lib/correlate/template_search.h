@@ -68,7 +68,6 @@ private:
     bool d_by_frequency;
     int d_segment_cells, d_runs;
     int d_dwells = 1;
-    std::unique_ptr<pass_runner> d_passes;
     std::unique_ptr<correlator_bank> d_bank;
 
     buffer<int> d_lengths;              ///< Each length once.

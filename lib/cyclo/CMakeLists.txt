@@ -1,5 +1,5 @@
 gpudsp_engine_sources(
-    cycle_cpu.cc cycle_engine.cc cyclo_engine.cc fam_cpu.cc fam_pairs_cpu.cc row_averager_cpu.cc
+    cycle_cpu.cc cycle_engine.cc cyclo_engine.cc fam_cpu.cc fam_pairs_cpu.cc
     ssca_cpu.cc
     cuda_stages.cu cycle_cuda.cu fam_cuda.cu fam_pairs_cuda.cu fam_staged_cuda.cu
     row_averager_cuda.cu ssca_cuda.cu

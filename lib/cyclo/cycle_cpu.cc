@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "cyclo/cycle_passes.h"
 
+#include "dsp/passes.h"
+
 namespace gr::gpudsp {
 
 namespace {
@@ -9,13 +11,9 @@ struct on_cpu {
     cpu_device& cpu;
 
     template <class Pass>
-    void each(int rows, int columns, const Pass& given)
+    void each(int rows, int columns, const Pass& pass)
     {
-        cpu.pool().for_each(rows, [&](std::size_t row, std::size_t) {
-            const Pass pass = given; // A copy cannot alias the arrays, so the loop vectorises.
-            for (int column = 0, end = columns; column < end; ++column)
-                pass(static_cast<int>(row), column);
-        });
+        run_pass(cpu.pool(), pass, rows, columns);
     }
 
     class fft

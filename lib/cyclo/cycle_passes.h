@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// The cycle detector's arithmetic: FFTs, and passes over arrays between them. A pass is a function
-// of a row and a column, which a back end calls for all of them in any order.
+// The cycle detector's arithmetic: FFTs, and passes over arrays between them.
 //
 // Each bin of a window's spectrum is reduced to its phase. For stationary noise those phases are
 // uniform whatever the spectrum's shape, so one threshold serves loud and empty parts alike.

@@ -103,7 +103,6 @@ public:
         else
             d_kernels = make_for_backend<ssca_kernels>(backend(), plan);
         if (d_averages > 1) {
-            d_averager = make_for_backend<row_averager>(backend());
             for (const std::size_t size : row_sizes())
                 d_planes.push_back({backend().allocate<float>(d_most_windows * size),
                                     backend().allocate<double>(size),
@@ -218,9 +217,11 @@ private:
         d_kernels->run(d_grid, windows, d_planes.front().rows.data(), d_planes.back().rows.data());
         for (averaged_plane& plane : d_planes) {
             const std::size_t size = plane.carried.size();
-            d_averager->run({plane.rows.data(), means, plane.carried.data(), plane.spare.data(),
-                             static_cast<int>(size), static_cast<int>(windows.count),
-                             static_cast<int>(d_carried), static_cast<int>(d_averages)});
+            const averaging_step pass{plane.rows.data(),           means,
+                                      plane.carried.data(),        plane.spare.data(),
+                                      static_cast<int>(size),      static_cast<int>(windows.count),
+                                      static_cast<int>(d_carried), static_cast<int>(d_averages)};
+            run_pass(backend(), pass, pass.groups(), pass.size);
             std::swap(plane.carried, plane.spare);
             means += finished * size;
         }
@@ -232,7 +233,6 @@ private:
     cyclo_grid d_grid;
     std::size_t d_averages, d_signal_length, d_most_windows;
     std::unique_ptr<cyclo_kernels> d_kernels;
-    std::unique_ptr<row_averager> d_averager;
     std::vector<averaged_plane> d_planes;
     std::size_t d_carried = 0; ///< Windows in the unfinished mean.
 

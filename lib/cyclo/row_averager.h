@@ -1,17 +1,14 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/numbers.h"
+#include "dsp/passes.h"
 
 #include <algorithm>
-#include <memory>
 
 namespace gr::gpudsp {
 
-class cpu_device;
-class cuda_device;
-
 /// One step of averaging: rows in, means of `averages` of them out, and the rest carried over.
+/// It is a pass over every group and value.
 struct averaging_step {
     const float* rows;
     float* means;
@@ -24,7 +21,7 @@ struct averaging_step {
     GPUDSP_INLINE int groups() const { return ceil_div(carried + count, averages); }
 
     /// Adds in the stream's order, so that the cut into steps changes no bit.
-    GPUDSP_INLINE void add(int group, int value) const
+    GPUDSP_INLINE void operator()(int group, int value) const
     {
         const int first = group * averages - carried;
         const int end = std::min(first + averages, count);
@@ -39,16 +36,7 @@ struct averaging_step {
     }
 };
 
-/// Does an averaging_step for every group and value, in the back end's memory.
-class row_averager
-{
-public:
-    virtual ~row_averager() = default;
-
-    static std::unique_ptr<row_averager> make(cpu_device& cpu);
-    static std::unique_ptr<row_averager> make(cuda_device& gpu);
-
-    virtual void run(const averaging_step& step) = 0;
-};
+template <>
+void launch_pass(cuda_device& gpu, const averaging_step& pass, int rows, int columns);
 
 } // namespace gr::gpudsp

@@ -13,29 +13,15 @@ __global__ void average_rows(averaging_step step)
 {
     const int value = blockIdx.x * threads + threadIdx.x;
     if (value < step.size)
-        step.add(blockIdx.y, value);
+        step(blockIdx.y, value);
 }
-
-class averager_on_gpu final : public row_averager
-{
-public:
-    explicit averager_on_gpu(cuda_device& gpu) : d_gpu(gpu) {}
-
-    void run(const averaging_step& step) override
-    {
-        const dim3 blocks(blocks_for(step.size, threads), step.groups());
-        d_gpu.launch(average_rows, {blocks, threads}, step);
-    }
-
-private:
-    cuda_device& d_gpu;
-};
 
 } // namespace
 
-std::unique_ptr<row_averager> row_averager::make(cuda_device& gpu)
+template <>
+void launch_pass(cuda_device& gpu, const averaging_step& pass, int rows, int columns)
 {
-    return std::make_unique<averager_on_gpu>(gpu);
+    gpu.launch(average_rows, {dim3(blocks_for(columns, threads), rows), threads}, pass);
 }
 
 } // namespace gr::gpudsp
