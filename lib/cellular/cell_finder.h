@@ -3,9 +3,9 @@
 
 #include <gnuradio/gpudsp/engine/cells.h>
 
-#include "correlate/resampler.h"
 #include "correlate/template_search.h"
 #include "dsp/line_remover.h"
+#include "dsp/resampler.h"
 
 #include <algorithm>
 

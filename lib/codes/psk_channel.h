@@ -2,9 +2,10 @@
 #pragma once
 
 #include <gnuradio/gpudsp/engine/code_search.h>
+#include <gnuradio/gpudsp/engine/templates.h>
 
-#include "correlate/resampler.h"
 #include "dsp/line_remover.h"
+#include "dsp/resampler.h"
 
 #include <utility>
 

@@ -161,45 +161,4 @@ struct segment_pass {
     }
 };
 
-/// Column: an output of a polyphase filter, whose taps hold a frequency shift too.
-struct resample_pass {
-    stream_view input;
-    double first, ratio; ///< Output j lies at first + j ratio in the input.
-    double frequency;    ///< Cycles a sample of the input.
-    const point* taps;   ///< [phase][tap], for phases from 0 to 1, both included.
-    int phases, tap_count;
-    std::int64_t first_output;
-    point* output;
-
-    GPUDSP_INLINE double position_of(std::int64_t j) const
-    {
-        return first + static_cast<double>(j) * ratio;
-    }
-
-    GPUDSP_INLINE std::int64_t first_input(std::int64_t j) const
-    {
-        return static_cast<std::int64_t>(floor(position_of(j))) + 1 - tap_count / 2;
-    }
-
-    GPUDSP_INLINE void operator()(int, int column) const
-    {
-        const double position = position_of(first_output + column);
-        const double whole = floor(position);
-        const point* own = taps + static_cast<int>(rint((position - whole) * phases)) * tap_count;
-        const std::int64_t begin = first_input(first_output + column);
-        point sum{0, 0};
-        with_stored_type(input.format, [&](auto type) {
-            for (int t = 0; t < tap_count; ++t) {
-                const point value = input.at<decltype(type)>(begin + t);
-                sum.x += value.x * own[t].x - value.y * own[t].y;
-                sum.y += value.x * own[t].y + value.y * own[t].x;
-            }
-        });
-        const double turns = frequency * whole;
-        const auto angle = static_cast<float>(2 * pi * (rint(turns) - turns));
-        const point turn = frequency == 0 ? point{1, 0} : point{cosf(angle), sinf(angle)};
-        output[column] = {sum.x * turn.x - sum.y * turn.y, sum.x * turn.y + sum.y * turn.x};
-    }
-};
-
 } // namespace gr::gpudsp

@@ -10,6 +10,5 @@ template void launch_pass(cuda_device&, const run_energy_pass&, int, int);
 template void launch_pass(cuda_device&, const total_energy_pass&, int, int);
 template void launch_pass(cuda_device&, const weight_pass&, int, int);
 template void launch_pass(cuda_device&, const segment_pass&, int, int);
-template void launch_pass(cuda_device&, const resample_pass&, int, int);
 
 } // namespace gr::gpudsp

@@ -2,8 +2,8 @@
 #include "filter/filter_kernels.h"
 
 #include "core/cpu_fft.h"
+#include "dsp/simd.h"
 #include "dsp/stream_view.h"
-#include "filter/simd.h"
 
 #include <algorithm>
 #include <numeric>
@@ -12,7 +12,7 @@ namespace gr::gpudsp {
 
 namespace {
 
-using filter_simd::padding;
+using simd::padding;
 
 /// Outputs that share one sine and cosine; a table turns them on from there.
 constexpr std::size_t mixer_run = 512;
@@ -68,7 +68,7 @@ protected:
                 const std::size_t into = position / step % mixer_run;
                 const cfloat common(oscillator::phasor(-task.mixer.at(position - into * step)));
                 run = std::min(mixer_run - into, count - i);
-                filter_simd::rotate(values + i, conjugate, &d_turns[into], common, spare + i, run);
+                simd::rotate(values + i, conjugate, &d_turns[into], common, spare + i, run);
             }
             values = spare;
         }
@@ -122,10 +122,10 @@ private:
                   cfloat* other) const override
     {
         fetch(task, first, count, one);
-        filter_simd::convolve(one,
-                              {d_real.data(), d_complex ? d_imaginary.data() : nullptr,
-                               static_cast<std::size_t>(d_shape.taps)},
-                              d_shape.decimation, other, count);
+        simd::convolve(one,
+                       {d_real.data(), d_complex ? d_imaginary.data() : nullptr,
+                        static_cast<std::size_t>(d_shape.taps)},
+                       d_shape.decimation, other, count);
         deliver(task, first, count, other, false, one);
     }
 
@@ -163,7 +163,7 @@ private:
             std::replace_if(one, one + used, std::not_fn(is_finite), cfloat());
             d_first.run(one, other);
         }
-        filter_simd::multiply_and_fold(other, d_response.data(), d_size, one, d_size / d_folds);
+        simd::multiply_and_fold(other, d_response.data(), d_size, one, d_size / d_folds);
         d_second.run(one, other);
         const std::size_t step = d_shape.decimation / d_folds;
         for (std::int64_t j = 1; step > 1 && j < count; ++j)

@@ -3,8 +3,8 @@
 
 #include "core/numbers.h"
 
-/// The filter's loops on the CPU. Each result is the same wherever it lies in a call.
-namespace gr::gpudsp::filter_simd {
+/// Filtering and mixing on the CPU. Each result is the same wherever it lies in a call.
+namespace gr::gpudsp::simd {
 
 /// The loops may read and write so many values past the end of an array.
 constexpr std::size_t padding = 32;
@@ -29,4 +29,4 @@ void multiply_and_fold(const cfloat* a, const cfloat* b, std::size_t size, cfloa
 void rotate(const cfloat* in, bool conjugate, const cfloat* turns, cfloat common, cfloat* out,
             std::size_t count);
 
-} // namespace gr::gpudsp::filter_simd
+} // namespace gr::gpudsp::simd

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "filter/simd.h"
+#include "dsp/simd.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "filter/simd.cc"
+#define HWY_TARGET_INCLUDE "dsp/simd.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace gr::gpudsp::filter_simd::HWY_NAMESPACE {
+namespace gr::gpudsp::simd::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 using floats = hn::CappedTag<float, padding / 2>;
@@ -174,11 +174,11 @@ void rotate(const cfloat* in, bool conjugate, const cfloat* turns, cfloat common
     }
 }
 
-} // namespace gr::gpudsp::filter_simd::HWY_NAMESPACE
+} // namespace gr::gpudsp::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gr::gpudsp::filter_simd {
+namespace gr::gpudsp::simd {
 
 HWY_EXPORT(convolve);
 HWY_EXPORT(multiply_and_fold);
@@ -202,5 +202,5 @@ void rotate(const cfloat* in, bool conjugate, const cfloat* turns, cfloat common
     HWY_DYNAMIC_DISPATCH(rotate)(in, conjugate, turns, common, out, count);
 }
 
-} // namespace gr::gpudsp::filter_simd
+} // namespace gr::gpudsp::simd
 #endif

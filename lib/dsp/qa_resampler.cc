@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/qa_support.h"
-#include "correlate/resampler.h"
 #include "dsp/line_remover.h"
+#include "dsp/resampler.h"
 
 namespace gr::gpudsp::qa {
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "correlate/resampler.h"
+#include "dsp/resampler.h"
 
 #include "dsp/interpolation.h"
 
