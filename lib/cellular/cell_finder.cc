@@ -135,20 +135,6 @@ const segment_peak* baseband_search::peaks(std::size_t count, search_request req
     return d_host_peaks.data();
 }
 
-host_transform::host_transform(fft_kind kind, std::size_t size)
-    : d_fft(kind, size, 1, fft_planning::at_once)
-{
-    cpu_device host(1);
-    d_in = host.allocate<cfloat>(size);
-    d_out = host.allocate<cfloat>(size);
-}
-
-const cfloat* host_transform::run()
-{
-    d_fft.run(d_in.data(), d_out.data());
-    return d_out.data();
-}
-
 periodic_filter::periodic_filter(std::size_t from, std::size_t to,
                                  const std::function<cfloat(int)>& gain)
     : d_forward(fft_kind::forward, from), d_inverse(fft_kind::inverse, to), d_gains(to)
@@ -165,8 +151,7 @@ std::vector<cfloat> periodic_filter::operator()(const std::vector<cfloat>& value
     const std::size_t to = d_inverse.size();
     if (values.size() > from)
         throw std::logic_error(text("gpudsp: ", values.size(), " values in a period of ", from));
-    std::fill(std::copy(values.begin(), values.end(), d_forward.in()), d_forward.in() + from, 0);
-    const cfloat* bins = d_forward.run();
+    const cfloat* bins = d_forward.run(values);
     // Harmonics beyond the input's band are its images.
     std::size_t source = (from - to / 2 % from) % from;
     for (std::size_t i = 0, bin = to - to / 2; i < to; ++i) {

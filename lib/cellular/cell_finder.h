@@ -4,6 +4,7 @@
 #include <gnuradio/gpudsp/engine/cells.h>
 
 #include "correlate/template_search.h"
+#include "dsp/host_fft.h"
 #include "dsp/line_remover.h"
 #include "dsp/resampler.h"
 
@@ -97,23 +98,6 @@ inline const segment_peak* highest_of(const segment_peak* peaks, int count)
     });
 }
 
-/// An unnormalised transform on the CPU, with its own arrays.
-class host_transform
-{
-public:
-    host_transform(fft_kind kind, std::size_t size);
-
-    std::size_t size() const { return d_in.size(); }
-    cfloat* in() const { return d_in.data(); }
-
-    /// Holds until the next call.
-    const cfloat* run();
-
-private:
-    cpu_fft d_fft;
-    buffer<cfloat> d_in, d_out;
-};
-
 /// Turns one period of values into one of another length, through a filter.
 class periodic_filter
 {
@@ -125,7 +109,7 @@ public:
     std::vector<cfloat> operator()(const std::vector<cfloat>& values);
 
 private:
-    host_transform d_forward, d_inverse;
+    host_fft d_forward, d_inverse;
     std::vector<cfloat> d_gains;
 };
 

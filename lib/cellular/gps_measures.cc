@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "cellular/gps_measures.h"
 
-#include "codes/replica_fitter.h"
 #include "dsp/interpolation.h"
+#include "dsp/mixer.h"
 
 #include <algorithm>
 
@@ -73,8 +73,7 @@ std::vector<cfloat> delayed(const std::vector<cfloat>& replica, double phase)
 void phase_profile::measure(const std::vector<cfloat>& x, const std::vector<cfloat>& replica,
                             double doppler)
 {
-    std::copy(replica.begin(), replica.end(), d_forward.in());
-    const cfloat* transformed = d_forward.run();
+    const cfloat* transformed = d_forward.run(replica);
     const std::vector<cfloat> spectrum(transformed, transformed + period);
     const double replica_energy = energy_of(replica.data(), period);
     d_cross.clear();

@@ -30,7 +30,7 @@ private:
     void add_period(const cfloat* x, const std::vector<cfloat>& spectrum, double doppler,
                     double norm);
 
-    host_transform d_forward{fft_kind::forward, period}, d_inverse{fft_kind::inverse, period};
+    host_fft d_forward{fft_kind::forward, period}, d_inverse{fft_kind::inverse, period};
     std::vector<cfloat> d_cross; ///< [period][bin]
     std::vector<float> d_scores;
 };

@@ -103,7 +103,7 @@ private:
 
     std::array<sync_values, 3> d_primary;
     delay_span d_main_paths, d_all_paths;
-    host_transform d_forward, d_inverse;
+    host_fft d_forward, d_inverse;
     std::vector<cfloat> d_original, d_rest;
     std::optional<double> d_tuned; ///< Hz of d_carrier.
     std::array<cfloat, symbol> d_carrier;

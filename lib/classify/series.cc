@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "classify/series.h"
 
-#include "core/cpu_fft.h"
+#include "dsp/mixer.h"
 
 #include <map>
 #include <mutex>
@@ -21,12 +21,6 @@ const cpu_fft& plan_for(std::size_t size)
 }
 
 } // namespace
-
-std::size_t transform_size(std::size_t count)
-{
-    const std::size_t unit = std::max<std::size_t>(next_power_of_two(count) / 8, 4);
-    return round_up(std::max<std::size_t>(count, 16), unit);
-}
 
 series transformed(series x, std::size_t size)
 {
@@ -74,18 +68,7 @@ void add(series& x, const series& other, double gain)
         x[i] += other[i] * static_cast<float>(gain);
 }
 
-void shift(series& x, double frequency)
-{
-    constexpr std::size_t run = 64;
-    series turns(run);
-    for (std::size_t i = 0; i < run; ++i)
-        turns[i] = cfloat(std::polar(1.0, 2 * pi * frequency * i));
-    for (std::size_t first = 0; first < x.size(); first += run) {
-        const cfloat phase(std::polar(1.0, 2 * pi * frequency * first));
-        for (std::size_t i = 0; i < std::min(run, x.size() - first); ++i)
-            x[first + i] = times(x[first + i], times(phase, turns[i]));
-    }
-}
+void shift(series& x, double frequency) { rotate(x.data(), x.size(), frequency); }
 
 series lag_product(const series& x, std::size_t lag)
 {

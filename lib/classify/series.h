@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dsp/complex.h"
+#include "dsp/host_fft.h"
 
 #include <algorithm>
 #include <cmath>
@@ -45,9 +46,6 @@ inline std::size_t wrapped(std::ptrdiff_t k, std::size_t size)
         k += period;
     return k >= 0 && k < period ? k : (k % period + period) % period;
 }
-
-/// The least of 4, 5, 6 or 7 times a power of two that holds `count`.
-std::size_t transform_size(std::size_t count);
 
 /// Unnormalised transforms on the CPU. `x` is padded with zeros to `size`.
 series transformed(series x, std::size_t size);

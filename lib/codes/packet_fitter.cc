@@ -4,6 +4,7 @@
 #include "codes/carriers.h"
 #include "core/arguments.h"
 #include "core/nvtx_range.h"
+#include "dsp/mixer.h"
 
 #include <algorithm>
 

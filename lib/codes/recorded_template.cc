@@ -3,6 +3,7 @@
 #include "codes/packet_fitter.h"
 #include "core/arguments.h"
 #include "dsp/dc_estimator.h"
+#include "dsp/host_fft.h"
 
 #include <algorithm>
 #include <numeric>
@@ -21,18 +22,15 @@ std::vector<cfloat> in_band(const std::vector<cfloat>& x, const fsk_signal& sign
     const double edge = (signal.deviation + 2 * signal.bit_rate) / signal.sample_rate;
     const std::size_t size =
         next_power_of_two(x.size() + static_cast<std::size_t>(16 * signal.samples_per_bit()));
-    cpu_device host(1);
-    const buffer<cfloat> padded = host.allocate<cfloat>(size);
-    const buffer<cfloat> bins = host.allocate<cfloat>(size);
-    std::fill(std::copy(x.begin(), x.end(), padded.data()), padded.data() + size, cfloat());
-    cpu_fft(fft_kind::forward, size, 1, fft_planning::at_once).run(padded.data(), bins.data());
+    host_fft fft(fft_kind::forward, size);
+    cfloat* bins = fft.run(x);
     for (std::size_t bin = 0; bin < size; ++bin) {
         const double frequency = std::remainder(static_cast<double>(bin) / size, 1.0);
         const double gain = std::clamp(3 - 2 * std::abs(frequency) / edge, 0.0, 1.0);
-        bins.data()[bin] *= cfloat(std::polar(gain / size, -2 * pi * frequency * delay));
+        bins[bin] *= cfloat(std::polar(gain / size, -2 * pi * frequency * delay));
     }
-    cpu_fft(fft_kind::inverse, size, 1, fft_planning::at_once).run(bins.data(), padded.data());
-    return {padded.data(), padded.data() + x.size()};
+    cpu_fft(fft_kind::inverse, size, 1, fft_planning::at_once).run(bins, fft.in());
+    return {fft.in(), fft.in() + x.size()};
 }
 
 /// The stretch that most exceeds a third of the highest power that lasts for some bits.

@@ -2,6 +2,8 @@
 #include "codes/replica_fitter.h"
 
 #include "dsp/complex.h"
+#include "dsp/host_fft.h"
+#include "dsp/mixer.h"
 
 #include <algorithm>
 #include <array>
@@ -161,10 +163,10 @@ void measure(const spectra& both, const band& held, double covered, replica_fit&
     fit.sigma = std::sqrt(on_slope * both.size / covered / 2) * fit.amplitude / curvature;
 }
 
-/// One of four sizes to an octave, all of which transform quickly.
+/// The search for the delay adds up neighbouring bins, so it needs factors of 2.
 std::size_t padded_size(std::size_t count)
 {
-    return round_up(count, std::max<std::size_t>(next_power_of_two(count) / 8, 16));
+    return round_up<std::size_t>(transform_size(count), 16);
 }
 
 /// Copies `from` times `scale` to `at` in a circle of `size` zeros, with every other sign reversed,
@@ -178,19 +180,6 @@ void lay_out(const std::vector<cfloat>& from, double scale, std::size_t at, cflo
 }
 
 } // namespace
-
-void rotate(cfloat* x, std::size_t count, double frequency, double phase)
-{
-    constexpr std::size_t run = 128;
-    std::array<cfloat, run> within;
-    for (std::size_t n = 0; n < run; ++n)
-        within[n] = cfloat(std::polar(1.0, 2 * pi * frequency * n));
-    for (std::size_t first = 0; first < count; first += run) {
-        const cfloat start(std::polar(1.0, 2 * pi * std::fmod(frequency * first + phase, 1.0)));
-        for (std::size_t n = 0; n < std::min(run, count - first); ++n)
-            x[first + n] = times(x[first + n], times(start, within[n]));
-    }
-}
 
 const cpu_fft& replica_fitter::transform_of(std::size_t size)
 {

@@ -41,7 +41,4 @@ private:
     std::array<buffer<cfloat>, 4> d_rooms; ///< The signal, the replica, and their spectra.
 };
 
-/// Multiplies x[n] by exp(j 2 pi (frequency n + phase)).
-void rotate(cfloat* x, std::size_t count, double frequency, double phase = 0);
-
 } // namespace gr::gpudsp

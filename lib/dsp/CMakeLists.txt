@@ -1,3 +1,3 @@
 gpudsp_engine_sources(
-    dc_cpu.cc dc_cuda.cu dc_estimator.cc line_remover.cc resampler.cc resampler_cuda.cu simd.cc
-    qa_primitives.cc qa_register_fft.cc qa_resampler.cc)
+    dc_cpu.cc dc_cuda.cu dc_estimator.cc line_remover.cc mixer.cc resampler.cc resampler_cuda.cu
+    simd.cc qa_primitives.cc qa_register_fft.cc qa_resampler.cc)

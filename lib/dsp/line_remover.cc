@@ -45,12 +45,9 @@ void limit_lines(cfloat* bins)
 } // namespace
 
 line_remover::line_remover(std::size_t frame)
-    : d_frame(frame), d_forward(fft_kind::forward, frame, 1, fft_planning::at_once),
+    : d_frame(frame), d_forward(fft_kind::forward, frame),
       d_inverse(fft_kind::inverse, frame, 1, fft_planning::at_once), d_window(frame)
 {
-    cpu_device host(1);
-    d_points = host.allocate<cfloat>(frame);
-    d_bins = host.allocate<cfloat>(frame);
     // Applied before and after, so its squares must add up to 1 over the transforms' gain.
     const auto size = static_cast<double>(frame);
     for (std::size_t i = 0; i < frame; ++i)
@@ -96,11 +93,10 @@ std::vector<cfloat> line_remover::operator()(const std::vector<cfloat>& in)
 
 void line_remover::finish_frame(std::vector<cfloat>& out)
 {
-    cfloat* points = d_points.data();
-    cfloat* bins = d_bins.data();
+    cfloat* points = d_forward.in();
     const auto half = static_cast<std::ptrdiff_t>(d_frame / 2);
     std::transform(d_input.begin(), d_input.end(), d_window.begin(), points, std::multiplies());
-    d_forward.run(points, bins);
+    cfloat* bins = d_forward.run();
     for (std::size_t first = 0; first < d_frame; first += neighbourhood)
         limit_lines(bins + first);
     d_inverse.run(bins, points);

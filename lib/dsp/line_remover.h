@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/cpu_device.h"
-#include "core/cpu_fft.h"
+#include "dsp/host_fft.h"
 
 namespace gr::gpudsp {
 
@@ -29,9 +28,9 @@ private:
     void finish_frame(std::vector<cfloat>& out);
 
     std::size_t d_frame;
-    cpu_fft d_forward, d_inverse;
+    host_fft d_forward;
+    cpu_fft d_inverse;
     std::vector<float> d_window;
-    buffer<cfloat> d_points, d_bins;
     std::vector<cfloat> d_input;   ///< The frame that is filling.
     std::vector<cfloat> d_overlap; ///< The last frame's second half; empty before the first.
 };
