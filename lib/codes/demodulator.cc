@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "codes/demodulator.h"
 
-#include "core/cpu_fft.h"
 #include "core/pipelined_engine.h"
 #include "dsp/dc_estimator.h"
+#include "dsp/overlap_save.h"
 
 #include <algorithm>
 
@@ -21,20 +21,9 @@ demod_framing framing_for(const fsk_signal& signal)
 
 std::vector<cfloat> filter_responses(const fsk_signal& signal)
 {
-    cpu_device host(1);
-    const cpu_fft fft(fft_kind::forward, frame_size);
-    const auto padded = host.allocate<cfloat>(frame_size);
-    const auto spectra = host.allocate<cfloat>(2 * frame_size);
-    std::fill_n(padded.data(), frame_size, cfloat());
-    for (const int bit : {0, 1}) {
-        const auto taps = tone_filter(signal, bit);
-        std::transform(taps.begin(), taps.end(), padded.data(),
-                       [](std::complex<double> tap) { return cfloat(tap / double{frame_size}); });
-        fft.run(padded.data(), spectra.data() + bit * frame_size);
-    }
-    std::vector<cfloat> responses(spectra.size());
-    std::transform(spectra.data(), spectra.data() + spectra.size(), responses.begin(),
-                   [](cfloat bin) { return std::conj(bin); });
+    std::vector<cfloat> responses = overlap_save_response(tone_filter(signal, 0), frame_size);
+    const std::vector<cfloat> of_one = overlap_save_response(tone_filter(signal, 1), frame_size);
+    responses.insert(responses.end(), of_one.begin(), of_one.end());
     return responses;
 }
 

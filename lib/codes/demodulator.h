@@ -58,8 +58,7 @@ public:
     virtual ~demod_kernels() = default;
     virtual void run(const demod_task& task) = 0;
 
-    /// `responses` holds conj(H) / size for the filter of a 0, then of a 1. A forward transform of
-    /// conj(X H) gives the filtered frame's conjugate, so no inverse transform is needed.
+    /// `responses` holds overlap_save_response() for the filter of a 0, then of a 1.
     static std::unique_ptr<demod_kernels> make(cpu_device& cpu, sample_format format,
                                                const demod_framing& framing,
                                                const std::vector<cfloat>& responses);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "codes/demodulator.h"
 
-#include "core/cpu_fft.h"
 #include "correlate/simd.h"
+#include "dsp/overlap_save.h"
 
 #include <algorithm>
 
@@ -18,7 +18,7 @@ public:
     cpu_demod(cpu_device& cpu, sample_format format, const demod_framing& framing,
               const std::vector<cfloat>& responses)
         : d_pool(cpu.pool()), d_format(format), d_framing(framing),
-          d_responses(cpu.upload(responses)), d_fft(fft_kind::forward, size),
+          d_responses(cpu.upload(responses)), d_frames(size),
           d_scratch(cpu.allocate<cfloat>(d_pool.size() * scratch_rows * size))
     {
     }
@@ -42,12 +42,9 @@ private:
         const std::int64_t begin = d_framing.first_input(frame);
         stream_view{task.samples, d_format, task.inputs}.read({begin, begin + size}, work, task.dc);
         const float scale = correlate_simd::normalise(work, size);
-        d_fft.run(work, spectrum);
-        for (const int bit : {0, 1}) {
-            correlate_simd::multiply_conjugate(spectrum, d_responses.data() + bit * size, work,
-                                               size);
-            d_fft.run(work, tones + bit * size);
-        }
+        d_frames.transform(work, spectrum);
+        for (const int bit : {0, 1})
+            d_frames.filter(spectrum, d_responses.data() + bit * size, work, tones + bit * size);
         auto* d = reinterpret_cast<float*>(work);
         float* u = d + size;
         correlate_simd::discriminate(tones, tones + size, scale, demod_framing::silence, d, u,
@@ -64,7 +61,7 @@ private:
     sample_format d_format;
     demod_framing d_framing;
     buffer<cfloat> d_responses;
-    cpu_fft d_fft;
+    overlap_save d_frames;
     buffer<cfloat> d_scratch;
 };
 

@@ -4,6 +4,7 @@
 #include "core/cpu_fft.h"
 #include "core/grow.h"
 #include "correlate/simd.h"
+#include "dsp/simd.h"
 
 #include <algorithm>
 #include <array>
@@ -44,7 +45,7 @@ public:
             cfloat* product = d_scratch.data() + worker * 2 * size;
             cfloat* lags = product + size;
             const std::size_t window = index / chosen.count;
-            correlate_simd::multiply_conjugate(
+            simd::multiply_conjugate(
                 d_spectra.data() + window * size,
                 d_templates.data() + chosen.of(window, index % chosen.count) * size, product, size);
             d_fft.run(product, lags);

@@ -2,6 +2,7 @@
 #include "correlate/simd.h"
 
 #include "correlate/correlator_bank.h"
+#include "dsp/simd.h"
 #include "dsp/stream_view.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -52,16 +53,6 @@ float normalise(cfloat* samples, std::size_t count)
     for (std::size_t i = 0; i < 2 * count; i += hn::Lanes(tag))
         hn::StoreU(hn::Mul(hn::LoadU(tag, parts + i), factor), tag, parts + i);
     return scale;
-}
-
-void multiply_conjugate(const cfloat* a, const cfloat* b, cfloat* out, std::size_t count)
-{
-    for (std::size_t i = 0; i < count; i += hn::Lanes(floats())) {
-        vector ar, ai, br, bi;
-        load(a + i, ar, ai);
-        load(b + i, br, bi);
-        store(hn::MulAdd(ar, br, hn::Mul(ai, bi)), hn::NegMulAdd(ai, br, hn::Mul(ar, bi)), out + i);
-    }
 }
 
 void add_weighted_power(const cfloat* values, const float* weights, float* sums, std::size_t count)
@@ -146,7 +137,6 @@ HWY_AFTER_NAMESPACE();
 namespace gr::gpudsp::correlate_simd {
 
 HWY_EXPORT(normalise);
-HWY_EXPORT(multiply_conjugate);
 HWY_EXPORT(discriminate);
 HWY_EXPORT(decimate);
 HWY_EXPORT(find_cell_peaks);
@@ -158,24 +148,19 @@ float normalise(cfloat* samples, std::size_t count)
     return HWY_DYNAMIC_DISPATCH(normalise)(samples, count);
 }
 
-void multiply_conjugate(const cfloat* a, const cfloat* b, cfloat* out, std::size_t count)
-{
-    HWY_DYNAMIC_DISPATCH(multiply_conjugate)(a, b, out, count);
-}
-
 void multiply_rotated(const cfloat* a, std::size_t shift, const cfloat* b, cfloat* out,
                       std::size_t count)
 {
     const std::size_t seam = (count - shift) / granule * granule;
-    multiply_conjugate(a + shift, b, out, seam);
+    simd::multiply_conjugate(a + shift, b, out, seam);
     if (seam == count)
         return;
     cfloat across[granule];
     for (std::size_t i = 0; i < granule; ++i)
         across[i] = a[(seam + shift + i) % count];
-    multiply_conjugate(across, b + seam, out + seam, granule);
+    simd::multiply_conjugate(across, b + seam, out + seam, granule);
     const std::size_t done = seam + granule;
-    multiply_conjugate(a + (done + shift - count), b + done, out + done, count - done);
+    simd::multiply_conjugate(a + (done + shift - count), b + done, out + done, count - done);
 }
 
 void add_weighted_power(const cfloat* values, const float* weights, float* sums, std::size_t count)

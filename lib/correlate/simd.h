@@ -13,9 +13,6 @@ constexpr std::size_t granule = 16;
 /// Sets samples that are not finite to 0, divides all by frame_scale(), and returns that scale.
 float normalise(cfloat* samples, std::size_t count);
 
-/// out = conj(a) b
-void multiply_conjugate(const cfloat* a, const cfloat* b, cfloat* out, std::size_t count);
-
 /// out[i] = conj(a[(i + shift) % count]) b[i], for any `shift` below `count`.
 void multiply_rotated(const cfloat* a, std::size_t shift, const cfloat* b, cfloat* out,
                       std::size_t count);

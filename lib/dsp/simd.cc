@@ -141,6 +141,16 @@ void convolve(const cfloat* in, const split_weights& weights, std::size_t step, 
 
 #endif
 
+void multiply_conjugate(const cfloat* a, const cfloat* b, cfloat* out, std::size_t count)
+{
+    for (std::size_t i = 0; i < count; i += hn::Lanes(floats())) {
+        vector ar, ai, br, bi;
+        load(a + i, ar, ai);
+        load(b + i, br, bi);
+        store(hn::MulAdd(ar, br, hn::Mul(ai, bi)), hn::NegMulAdd(ai, br, hn::Mul(ar, bi)), out + i);
+    }
+}
+
 void multiply_and_fold(const cfloat* a, const cfloat* b, std::size_t size, cfloat* out,
                        std::size_t count)
 {
@@ -181,6 +191,7 @@ HWY_AFTER_NAMESPACE();
 namespace gr::gpudsp::simd {
 
 HWY_EXPORT(convolve);
+HWY_EXPORT(multiply_conjugate);
 HWY_EXPORT(multiply_and_fold);
 HWY_EXPORT(rotate);
 
@@ -188,6 +199,11 @@ void convolve(const cfloat* in, const split_weights& weights, std::size_t step, 
               std::size_t count)
 {
     HWY_DYNAMIC_DISPATCH(convolve)(in, weights, step, out, count);
+}
+
+void multiply_conjugate(const cfloat* a, const cfloat* b, cfloat* out, std::size_t count)
+{
+    HWY_DYNAMIC_DISPATCH(multiply_conjugate)(a, b, out, count);
 }
 
 void multiply_and_fold(const cfloat* a, const cfloat* b, std::size_t size, cfloat* out,

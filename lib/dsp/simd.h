@@ -20,6 +20,9 @@ struct split_weights {
 void convolve(const cfloat* in, const split_weights& weights, std::size_t step, cfloat* out,
               std::size_t count);
 
+/// out = conj(a) b. `count` is a multiple of half the padding.
+void multiply_conjugate(const cfloat* a, const cfloat* b, cfloat* out, std::size_t count);
+
 /// out[i] = the sum of conj(a[k]) b[k] over k = i, i + count, ... below `size`.
 /// `count` is a multiple of `padding`.
 void multiply_and_fold(const cfloat* a, const cfloat* b, std::size_t size, cfloat* out,

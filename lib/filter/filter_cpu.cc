@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "filter/filter_kernels.h"
 
-#include "core/cpu_fft.h"
+#include "dsp/overlap_save.h"
 #include "dsp/simd.h"
 #include "dsp/stream_view.h"
 
@@ -141,8 +141,7 @@ public:
     fft_filter(cpu_device& cpu, const filter_shape& shape)
         : tiled_filter(cpu, shape, shape.frame_outputs(), shape.fft_size), d_size(shape.fft_size),
           d_folds(std::gcd<std::size_t>(shape.decimation, d_size / padding)),
-          d_first(fft_kind::forward, d_size), d_second(fft_kind::forward, d_size / d_folds),
-          d_response(cpu.allocate<cfloat>(d_size))
+          d_frames(d_size, d_folds), d_response(cpu.allocate<cfloat>(d_size))
     {
     }
 
@@ -157,14 +156,13 @@ private:
     {
         const std::int64_t used = fetch(task, first, count, one);
         std::fill(one + used, one + d_size, cfloat());
-        d_first.run(one, other);
+        d_frames.transform(one, other);
         const bool clean = is_finite(other[0]); // It is the sum of the samples.
         if (!clean) {
             std::replace_if(one, one + used, std::not_fn(is_finite), cfloat());
-            d_first.run(one, other);
+            d_frames.transform(one, other);
         }
-        simd::multiply_and_fold(other, d_response.data(), d_size, one, d_size / d_folds);
-        d_second.run(one, other);
+        d_frames.filter(other, d_response.data(), one, other);
         const std::size_t step = d_shape.decimation / d_folds;
         for (std::int64_t j = 1; step > 1 && j < count; ++j)
             other[j] = other[j * step];
@@ -179,7 +177,7 @@ private:
     }
 
     std::size_t d_size, d_folds;
-    cpu_fft d_first, d_second;
+    overlap_save d_frames;
     buffer<cfloat> d_response;
 };
 

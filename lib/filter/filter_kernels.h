@@ -95,9 +95,8 @@ class filter_kernels
 public:
     virtual ~filter_kernels() = default;
 
-    /// For direct convolution, the taps in reverse. For FFT, the conjugate of their response over
-    /// fft_size, advanced so that output j of a frame is its point j * decimation. A forward
-    /// transform of conj(X H) gives the filtered frame's conjugate, so no inverse is needed.
+    /// For direct convolution, the taps in reverse. For FFT, their overlap_save_response(),
+    /// advanced so that output j of a frame is its point j * decimation.
     /// `mixer` is that of the tasks to come.
     virtual void load(const std::vector<cfloat>& weights, const oscillator& mixer) = 0;
 

@@ -2,6 +2,7 @@
 #include "filter/filter_plan.h"
 
 #include "core/arguments.h"
+#include "dsp/overlap_save.h"
 
 #include <algorithm>
 
@@ -79,22 +80,12 @@ filter_shape choose_shape(const filter_config& config, bool on_gpu)
 std::vector<cfloat> filter_weights(const filter_taps& taps, const oscillator& mixer,
                                    const filter_shape& shape)
 {
-    std::vector<cfloat> reversed(taps.size());
+    std::vector<cdouble> moved(taps.size());
     for (std::size_t k = 0; k < taps.size(); ++k)
-        reversed[taps.size() - 1 - k] = cfloat(taps[k] * oscillator::phasor(k * mixer.step));
+        moved[k] = taps[k] * oscillator::phasor(k * mixer.step);
     if (shape.fft_size == 0)
-        return reversed;
-
-    // Correlating with the reversed taps r has the response conj(DFT(conj(r))).
-    const auto size = static_cast<std::size_t>(shape.fft_size);
-    cpu_device host(1);
-    const auto padded = host.allocate<cfloat>(size);
-    const auto response = host.allocate<cfloat>(size);
-    std::fill_n(padded.data(), size, cfloat());
-    std::transform(reversed.begin(), reversed.end(), padded.data(),
-                   [&](cfloat tap) { return std::conj(tap) / static_cast<float>(size); });
-    cpu_fft(fft_kind::forward, size, 1, fft_planning::at_once).run(padded.data(), response.data());
-    return {response.data(), response.data() + size};
+        return {moved.rbegin(), moved.rend()};
+    return overlap_save_response(moved, shape.fft_size, taps.size() - 1);
 }
 
 } // namespace gr::gpudsp

@@ -3,7 +3,6 @@
 
 #include <gnuradio/gpudsp/engine/filter.h>
 
-#include "core/cpu_fft.h"
 #include "filter/filter_kernels.h"
 
 namespace gr::gpudsp {
