@@ -130,6 +130,20 @@ __device__ __forceinline__ unsigned transposed_maximum(unsigned (&words)[32])
         return words[0];
 }
 
+/// The lags of one column of a product, whose rows are transformed.
+template <int Rows>
+__device__ __forceinline__ void finish_column(const float2* __restrict__ product, unsigned column,
+                                              float2 (&lags)[Rows])
+{
+    product += column;
+    float2 values[Rows];
+#pragma unroll
+    for (int row = 0; row < Rows; ++row)
+        values[row] = product[row * columns];
+    twiddle(values, root_of_unity(column, Rows * columns));
+    register_fft::forward<Rows>(values, lags);
+}
+
 /// Block (columns, window, template) finishes the transform. A thread owns a column, so a warp
 /// holds one cell of lags in each row, and only the cells' peaks are written. Reading the
 /// products bounds it.
@@ -142,15 +156,11 @@ __global__ void __launch_bounds__(column_threads)
     const unsigned which = gridDim.z - 1 - blockIdx.z;
     const unsigned column = blockIdx.x * column_threads + threadIdx.x;
     const unsigned lane = threadIdx.x % 32;
-    products += std::size_t{which * gridDim.y + blockIdx.y} * Rows * columns + column;
+    products += std::size_t{which * gridDim.y + blockIdx.y} * Rows * columns;
     peaks += (blockIdx.y * shape.templates + which) * 2 * shape.cells;
 
-    float2 values[Rows], lags[Rows];
-#pragma unroll
-    for (int row = 0; row < Rows; ++row)
-        values[row] = products[row * columns];
-    twiddle(values, root_of_unity(column, Rows * columns));
-    register_fft::forward<Rows>(values, lags);
+    float2 lags[Rows];
+    finish_column(products, column, lags);
 
 #pragma unroll
     for (int first_row = 0; first_row < Rows; first_row += 16) {
@@ -166,20 +176,6 @@ __global__ void __launch_bounds__(column_threads)
         if (cell < shape.cells)
             peaks[lane % 2 * shape.cells + cell] = peak;
     }
-}
-
-/// The lags of one column of a product, whose rows are transformed.
-template <int Rows>
-__device__ __forceinline__ void finish_column(const float2* __restrict__ product, unsigned column,
-                                              float2 (&lags)[Rows])
-{
-    product += column;
-    float2 values[Rows];
-#pragma unroll
-    for (int row = 0; row < Rows; ++row)
-        values[row] = product[row * columns];
-    twiddle(values, root_of_unity(column, Rows * columns));
-    register_fft::forward<Rows>(values, lags);
 }
 
 /// The warp raises the peaks of the cells that it holds, one in each row.
