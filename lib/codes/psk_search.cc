@@ -23,20 +23,9 @@ constexpr double most_trials = 4096;
 /// The part of a threshold that a coarse score must reach, between lags and frequencies.
 constexpr double coarse_share = 0.65;
 
-/// Codes up to this length get twice the coarse values a bit, as their peaks have close rivals.
-constexpr std::size_t longest_sync_word = 512;
-
 double max_offset_of(const code_search_config& config)
 {
     return config.max_offset.value_or(std::min(20e3, config.signal.bit_rate / 12));
-}
-
-std::size_t longest_bits(const code_search_config& config)
-{
-    std::size_t bits = config.longest_code;
-    for (const named_code& code : config.codes)
-        bits = std::max(bits, code.bits.size());
-    return bits;
 }
 
 /// About how many frequencies are tried, over all carriers.
@@ -58,8 +47,7 @@ public:
           d_host(options.threads), d_info{d_device->name(), 1, item_size(config.signal.format),
                                           1 << 18},
           d_config(config), d_plan(plan_search(config, *d_device, owner)),
-          d_roster(config, d_plan, owner),
-          d_per_bit(d_plan.longest_bits > longest_sync_word ? 2 : 4),
+          d_roster(config, d_plan, owner), d_per_bit(coarse_lags_per_bit(d_plan.longest_bits)),
           d_fitter({{}, at_baseband(config.signal), 1, {}}, 1), d_dc(config.signal),
           d_ghosts(d_config, d_plan.longest, ghost_filter::correlated::samples)
     {

@@ -21,9 +21,6 @@ constexpr std::size_t fewest_bits = 8;
 constexpr std::size_t most_bits = 32768;
 constexpr std::size_t longest_packet = std::size_t{1} << 22;
 
-/// Sync words, whose preamble gives rivals to the true peak, get twice the coarse lags a bit.
-constexpr std::size_t longest_sync_word = 512;
-
 // Two properties of the filtered noise m, from a simulation of the design case. They depend
 // little on the modulation index or on the samples in a bit.
 constexpr double noise_bandwidth = 1.85;    ///< RMS, in radians a bit.
@@ -142,8 +139,8 @@ search_geometry geometry_for(const code_search_config& config, std::size_t bits)
     search_geometry geometry{};
     geometry.samples_per_bit = config.signal.samples_per_bit();
     geometry.bit_centre = first_bit_centre(config.signal);
-    geometry.decimation = std::max(
-        1, static_cast<int>(geometry.samples_per_bit / (bits > longest_sync_word ? 2 : 4)));
+    geometry.decimation =
+        std::max(1, static_cast<int>(geometry.samples_per_bit / coarse_lags_per_bit(bits)));
     geometry.margin = (config.signal.modulation == keying::fsk ? 2 : 3) *
                           static_cast<int>(geometry.samples_per_bit) +
                       2 * geometry.reach() + static_cast<int>(correlate_simd::granule);
@@ -152,6 +149,14 @@ search_geometry geometry_for(const code_search_config& config, std::size_t bits)
 }
 
 } // namespace
+
+std::size_t longest_bits(const code_search_config& config)
+{
+    std::size_t bits = config.longest_code;
+    for (const named_code& code : config.codes)
+        bits = std::max(bits, code.bits.size());
+    return bits;
+}
 
 float checked_threshold(const code_search_config& config, const std::string& owner)
 {
@@ -219,9 +224,7 @@ search_plan plan_search(const code_search_config& config, device& on, const std:
     const float threshold = checked_threshold(config, owner);
 
     search_plan plan{};
-    plan.longest_bits = config.longest_code;
-    for (const named_code& code : config.codes)
-        plan.longest_bits = std::max(plan.longest_bits, code.bits.size());
+    plan.longest_bits = longest_bits(config);
     search_geometry& geometry = plan.geometry = geometry_for(config, plan.longest_bits);
     geometry.threshold = threshold;
     plan.carriers = carriers_of(config, owner);

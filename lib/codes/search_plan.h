@@ -30,6 +30,12 @@ struct search_plan {
     std::size_t windows_in_step(std::size_t segments) const;
 };
 
+/// Of the codes, and of those that may be added.
+std::size_t longest_bits(const code_search_config& config);
+
+/// Sync words, whose preamble gives sidelobes to the true peak, get twice as many.
+inline int coarse_lags_per_bit(std::size_t bits) { return bits > 512 ? 2 : 4; }
+
 /// The threshold for search_geometry. Throws as plan_search does for wrong codes or criteria.
 float checked_threshold(const code_search_config& config, const std::string& owner);
 
