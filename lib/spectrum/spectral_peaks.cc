@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/gpudsp/engine/spectrum_measurements.h>
 
+#include "dsp/interpolation.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -40,10 +42,10 @@ spectral_peak interpolate(const endless_spectrum& power, std::int64_t bin, const
                 floor + std::pow(amplitudes[lobe.fit_reach()] / lobe.gain(offset), 2)};
 
     const auto level = [&](int step) { return std::log(std::max(power[bin + step], least_power)); };
-    const double before = level(-1), top = level(0), after = level(1);
-    const double shift = 0.5 * (before - after) / std::min((before - top) + (after - top), -1e-300);
+    const parabola top{level(-1), level(0), level(1)};
+    const double shift = top.bounded_vertex();
     // Beside an empty bin a parabola through logarithms would overshoot without bound.
-    return {bin + shift, std::min(std::exp(top - 0.25 * (before - after) * shift),
+    return {bin + shift, std::min(std::exp(top.height_at(shift)),
                                   power[bin] / std::pow(lobe.gain(shift), 2))};
 }
 

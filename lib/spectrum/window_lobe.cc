@@ -2,7 +2,7 @@
 #include <gnuradio/gpudsp/engine/spectrum_measurements.h>
 
 #include "core/arguments.h"
-#include "core/numbers.h"
+#include "dsp/interpolation.h"
 
 #include <fftw3.h>
 
@@ -103,8 +103,7 @@ window_lobe::window_lobe(const window_spec& window, std::int64_t fft_size, int t
     d_size = d_taps.size() / taps_per_channel;
     if (taps_per_channel > 1 && window.is_named())
         for (std::size_t i = 0; i < d_taps.size(); ++i)
-            if (const double phase = pi * (i - d_taps.size() / 2.0) / d_size; phase != 0)
-                d_taps[i] *= std::sin(phase) / phase;
+            d_taps[i] *= sinc(pi * (i - d_taps.size() / 2.0) / d_size);
     const double sum = std::accumulate(d_taps.begin(), d_taps.end(), 0.0);
     for (double& tap : d_taps)
         tap /= sum;
