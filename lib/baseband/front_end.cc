@@ -5,7 +5,7 @@
 #include "baseband/ofdm_kernels.h"
 #include "core/arguments.h"
 #include "core/nvtx_range.h"
-#include "core/recorded_work.h"
+#include "core/work_graph.h"
 
 #include <cstring>
 
@@ -56,7 +56,7 @@ private:
     struct subframe {
         bytes input, output;
         subframe_buffer view;
-        std::unique_ptr<recorded_work> work;
+        std::unique_ptr<work_graph> work;
     };
 
     const subframe& at(std::size_t index) const
@@ -119,7 +119,7 @@ private:
         added.view = {input, reinterpret_cast<cfloat*>(input + channel_at()),
                       reinterpret_cast<const cfloat*>(output),
                       reinterpret_cast<const float*>(output + sinr_at())};
-        added.work = make_for_backend<recorded_work>(
+        added.work = make_for_backend<work_graph>(
             *d_device, std::function<void()>([this, input, output] { queue(input, output); }));
         d_subframes.push_back(std::move(added));
     }

@@ -77,9 +77,9 @@ public:
     }
 
 private:
-    std::size_t first_of(std::size_t stretch) const
+    std::size_t first_of(std::size_t interval) const
     {
-        return stretch * d_input_size / d_output_size;
+        return interval * d_input_size / d_output_size;
     }
 
     /// An axis is the tuple (first, step). Anything else is not ours to change.

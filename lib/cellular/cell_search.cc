@@ -103,7 +103,7 @@ private:
 
     step_outcome step(const step_input& input) override
     {
-        const stretch held = stretch_of(input);
+        const interval held = interval_of(input);
         if (held.begin < d_next)
             return {static_cast<std::size_t>(std::min(d_next, held.end) - held.begin)};
         const std::int64_t count = std::min(held.size(), d_dwell);

@@ -27,7 +27,7 @@ constexpr double deepest_removal = 0.04;
 /// A satellite beyond the grid cannot be taken out, and raises the best peaks of all codes. A true
 /// one exceeds their median by this, counted from the mean. In noise the threshold is about as
 /// high.
-constexpr double above_the_crowd = 1.5;
+constexpr double least_over_median = 1.5;
 
 double cutoff_for(const cell_settings& settings)
 {
@@ -83,7 +83,7 @@ public:
         // Rounding may leave the last period a few values short.
         x.resize((x.size() + period / 64) / period * period);
         d_energy = energy_of(x.data(), x.size());
-        std::vector<sighting> seen;
+        std::vector<detection> seen;
         // A loud satellite's cross-correlation may have been a weak one's best peak.
         for (int round = 0; round < 2 && (round == 0 || has_loud_one(seen)); ++round)
             for (const candidate& next : candidates(x)) {
@@ -94,8 +94,8 @@ public:
                     {d_profile.at(next.lag), d_profile.around(next.lag).mean, take_out(x, next)});
                 seen.back().cell.false_alarm_probability = chance;
             }
-        // What was taken out since has raised the crowd too.
-        if (std::any_of(seen.begin(), seen.end(), [&](auto& one) { return is_in_crowd(one); }))
+        // What was taken out since has raised the median peak too.
+        if (std::any_of(seen.begin(), seen.end(), [&](auto& one) { return is_near_median(one); }))
             candidates(x);
         return believed(seen);
     }
@@ -110,39 +110,39 @@ private:
         int prn() const { return static_cast<int>(index) + 1; }
     };
 
-    struct sighting {
+    struct detection {
         double peak, mean; ///< Squared scores: at its code phase, and over the others.
         found_cell cell;
     };
 
-    static bool has_loud_one(const std::vector<sighting>& seen)
+    static bool has_loud_one(const std::vector<detection>& seen)
     {
         return !seen.empty() && seen[0].cell.level > 50;
     }
 
-    static bool is_known(const std::vector<sighting>& seen, int prn)
+    static bool is_known(const std::vector<detection>& seen, int prn)
     {
         return std::any_of(seen.begin(), seen.end(), [&](auto& one) { return one.cell.id == prn; });
     }
 
-    bool is_in_crowd(const sighting& one) const
+    bool is_near_median(const detection& one) const
     {
-        return one.peak - one.mean < above_the_crowd * (d_crowd - one.mean);
+        return one.peak - one.mean < least_over_median * (d_median_peak - one.mean);
     }
 
-    std::vector<found_cell> believed(const std::vector<sighting>& seen) const
+    std::vector<found_cell> believed(const std::vector<detection>& seen) const
     {
         double together = 0;
-        for (const sighting& one : seen)
+        for (const detection& one : seen)
             together = std::hypot(together, one.cell.score);
         std::vector<found_cell> cells;
-        for (const sighting& one : seen)
-            if (one.cell.score >= deepest_removal * together && !is_in_crowd(one))
+        for (const detection& one : seen)
+            if (one.cell.score >= deepest_removal * together && !is_near_median(one))
                 cells.push_back(one.cell);
         return cells;
     }
 
-    /// Each code's best peak, highest first. It also measures the crowd.
+    /// Each code's best peak, highest first. It also measures the median peak.
     std::vector<candidate> candidates(const std::vector<cfloat>& x)
     {
         d_baseband.load(x.data(), x.size());
@@ -157,7 +157,7 @@ private:
         }
         std::sort(found.begin(), found.end(),
                   [](const auto& a, const auto& b) { return a.squared_score > b.squared_score; });
-        d_crowd = found[satellites / 2].squared_score;
+        d_median_peak = found[satellites / 2].squared_score;
         return found;
     }
 
@@ -165,9 +165,9 @@ private:
     double chance_in_noise(const std::vector<cfloat>& x, const candidate& tested)
     {
         d_profile.measure(x, d_replicas[tested.index], tested.doppler);
-        const auto [mean, variance, rival] = d_profile.around(tested.lag);
+        const auto [mean, variance, second_peak] = d_profile.around(tested.lag);
         const double peak = d_profile.at(tested.lag);
-        if (!(peak - mean > 1.6 * (rival - mean)))
+        if (!(peak - mean > 1.6 * (second_peak - mean)))
             return 1;
         // Interference that repeats does not average down as noise does. It counts as fewer
         // periods.
@@ -207,8 +207,8 @@ private:
     std::vector<std::vector<cfloat>> d_replicas;
     baseband_search d_baseband;
     phase_profile d_profile;
-    double d_energy = 0; ///< Of the dwell, before anything was taken out.
-    double d_crowd = 0;  ///< The median of the codes' best peaks, in the last search.
+    double d_energy = 0;      ///< Of the dwell, before anything was taken out.
+    double d_median_peak = 0; ///< The median of the codes' best peaks, in the last search.
 };
 
 } // namespace

@@ -16,11 +16,11 @@ using namespace lte;
 constexpr double widest_drift = 120e-6;
 constexpr double drift_step = 3;                     ///< Samples over the dwell.
 constexpr double frequency_step = 43 * rate / 16384; ///< About 5 kHz, in whole bins of the bank.
-constexpr std::size_t most_sightings = 200;
+constexpr std::size_t most_candidates = 200;
 constexpr int most_rounds = 4;
 constexpr std::size_t most_removals = 32;
 
-/// All sightings and identities pass this together in less than one search of a thousand.
+/// All candidates and identities pass this together in less than one search of a thousand.
 constexpr double least_excess = 21;
 
 /// Removal is not exact. A fit this much weaker than a cell that it overlaps is what was left.
@@ -49,8 +49,8 @@ double cutoff_for(const cell_settings& settings)
     return std::min((32 * 15e3 + settings.max_offset) / 0.8, rate / 2);
 }
 
-/// Whether two sightings' synchronisation signals may share samples, in any layout.
-bool overlap(const sighting& a, const sighting& b)
+/// Whether two candidates' synchronisation signals may share samples, in any layout.
+bool overlap(const pss_candidate& a, const pss_candidate& b)
 {
     return std::abs(std::remainder(a.lag - b.lag, half_frame)) < 700;
 }
@@ -78,7 +78,7 @@ public:
             drifts.push_back(step * drift_step / count);
         // A strong cell's side peaks crowd out the others, until it is gone. The drift is the
         // receiver's, so that cell's holds for all.
-        for (int round = 0; round < most_rounds && remove_cells(sightings(drifts)); ++round)
+        for (int round = 0; round < most_rounds && remove_cells(candidates(drifts)); ++round)
             drifts = {d_removed[0].cell.seen.drift};
         return cells();
     }
@@ -88,20 +88,20 @@ private:
         identity cell;
         sync_power power;
     };
-    struct scored_sighting {
+    struct scored_candidate {
         float squared_score = 0;
-        sighting seen{};
+        pss_candidate seen{};
     };
 
     /// For each sector, frequency and segment of lags, the best over `drifts`.
-    std::vector<scored_sighting> survey(const std::vector<double>& drifts)
+    std::vector<scored_candidate> survey(const std::vector<double>& drifts)
     {
         const template_search& search = d_baseband.search();
         const std::vector<double>& frequencies = search.plan().frequencies;
         const std::size_t segments = search.segments();
         const std::vector<cfloat>& x = d_reader.rest();
         d_baseband.load(x.data(), x.size());
-        std::vector<scored_sighting> best(search.dwell_peaks());
+        std::vector<scored_candidate> best(search.dwell_peaks());
         for (const double drift : drifts) {
             search_request request{};
             request.drift = drift;
@@ -118,11 +118,11 @@ private:
     }
 
     /// The highest of the peaks that stand above their neighbours in frequency.
-    std::vector<sighting> sightings(const std::vector<double>& drifts)
+    std::vector<pss_candidate> candidates(const std::vector<double>& drifts)
     {
-        const std::vector<scored_sighting> all = survey(drifts);
+        const std::vector<scored_candidate> all = survey(drifts);
         const std::size_t segments = d_baseband.search().segments();
-        std::vector<scored_sighting> peaks;
+        std::vector<scored_candidate> peaks;
         for (std::size_t i = 0; i < all.size(); ++i) {
             const auto beaten_by = [&](std::size_t other) {
                 return other < all.size() && all[other].squared_score > all[i].squared_score &&
@@ -135,18 +135,18 @@ private:
         std::stable_sort(peaks.begin(), peaks.end(), [](const auto& a, const auto& b) {
             return a.squared_score > b.squared_score;
         });
-        std::vector<sighting> seen(std::min(peaks.size(), most_sightings));
+        std::vector<pss_candidate> seen(std::min(peaks.size(), most_candidates));
         for (std::size_t i = 0; i < seen.size(); ++i)
             seen[i] = peaks[i].seen;
         return seen;
     }
 
     /// Returns whether there were any.
-    bool remove_cells(const std::vector<sighting>& seen)
+    bool remove_cells(const std::vector<pss_candidate>& seen)
     {
         std::vector<identity> fits(seen.size());
         std::transform(seen.begin(), seen.end(), fits.begin(),
-                       [&](const sighting& each) { return d_reader.identify(each); });
+                       [&](const pss_candidate& each) { return d_reader.identify(each); });
         const std::size_t known = d_removed.size();
         while (!fits.empty() && d_removed.size() < most_removals) {
             const auto best = std::max_element(

@@ -139,7 +139,7 @@ sync_reader::sync_reader()
 {
 }
 
-std::pair<int, int> sync_reader::halves_of(const sighting& seen, int gap) const
+std::pair<int, int> sync_reader::halves_of(const pss_candidate& seen, int gap) const
 {
     const int first = seen.place(0) - gap >= head_start ? 0 : 1;
     int end = first;
@@ -181,7 +181,7 @@ void sync_reader::subtract(const sync_values& values, double place, double frequ
                      cfloat(std::polar(1.0, 2 * pi * frequency / rate * static_cast<double>(n)));
 }
 
-std::vector<sync_values> sync_reader::primary_channels(const sighting& seen)
+std::vector<sync_values> sync_reader::primary_channels(const pss_candidate& seen)
 {
     const auto [first, end] = halves_of(seen, 0);
     std::vector<sync_values> channels(end);
@@ -193,7 +193,7 @@ std::vector<sync_values> sync_reader::primary_channels(const sighting& seen)
     return channels;
 }
 
-sync_reader::half_sums sync_reader::equalised(const sighting& seen, int gap,
+sync_reader::half_sums sync_reader::equalised(const pss_candidate& seen, int gap,
                                               const std::vector<sync_values>& channels)
 {
     half_sums sums{};
@@ -207,7 +207,7 @@ sync_reader::half_sums sync_reader::equalised(const sighting& seen, int gap,
     return sums;
 }
 
-identity sync_reader::identify(const sighting& seen)
+identity sync_reader::identify(const pss_candidate& seen)
 {
     identity best{seen};
     const std::vector<sync_values> channels = primary_channels(seen);
@@ -300,7 +300,7 @@ identity sync_reader::refined(identity cell)
 
 sync_power sync_reader::remove(const identity& cell)
 {
-    const sighting& seen = cell.seen;
+    const pss_candidate& seen = cell.seen;
     const frame_layout& layout = cell.layout;
     const auto [first, end] = halves_of(seen, layout.gap);
     sync_power power;

@@ -20,7 +20,7 @@ struct frame_layout {
 };
 
 /// A primary signal that recurs every half frame.
-struct sighting {
+struct pss_candidate {
     int sector;
     double lag;       ///< Samples to the first one, after its prefix.
     double drift;     ///< By which half frames are too long, as a fraction.
@@ -29,9 +29,9 @@ struct sighting {
     double place(int index) const { return lag + index * half_frame * (1 + drift); }
 };
 
-/// The secondary signal that fits a sighting best.
+/// The secondary signal that fits a candidate best.
 struct identity {
-    sighting seen;
+    pss_candidate seen;
     frame_layout layout{};
     int id = 0;
     int first_half = 0; ///< Which half of a frame the first primary signal lies in.
@@ -70,7 +70,7 @@ public:
     const std::vector<cfloat>& rest() const { return d_rest; }
 
     /// The best of all identities, duplex modes and prefixes.
-    identity identify(const sighting& seen);
+    identity identify(const pss_candidate& seen);
 
     /// With the frequency, lag and drift that fit the cell's own signals best.
     identity refined(identity cell);
@@ -82,17 +82,18 @@ private:
     using half_sums = std::array<sync_values, 2>;
 
     /// Half frames whose two signals both lie within the dwell, from the first up to the second.
-    std::pair<int, int> halves_of(const sighting& seen, int gap) const;
+    std::pair<int, int> halves_of(const pss_candidate& seen, int gap) const;
 
     sync_values subcarriers(const std::vector<cfloat>& x, double place, double frequency);
     void subtract(const sync_values& values, double place, double frequency, int prefix);
 
     /// For each half frame.
-    std::vector<sync_values> primary_channels(const sighting& seen);
+    std::vector<sync_values> primary_channels(const pss_candidate& seen);
 
     /// The secondary signal times the conjugate of the primary's channel, summed over the even
     /// half frames and over the odd ones.
-    half_sums equalised(const sighting& seen, int gap, const std::vector<sync_values>& channels);
+    half_sums equalised(const pss_candidate& seen, int gap,
+                        const std::vector<sync_values>& channels);
 
     /// The channel as the cell's secondary signal shows it in one half frame.
     sync_values secondary_gains(const identity& cell, int index);

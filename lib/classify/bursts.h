@@ -18,7 +18,7 @@ struct spectrogram {
 /// What each bin holds while no burst is on it, continuous signals included.
 values background_of(const spectrogram& picture);
 
-/// A burst that fills most of the segment has raised the background. The quietest stretch bounds
+/// A burst that fills most of the segment has raised the background. The quietest interval bounds
 /// it.
 values background_beside(const spectrogram& picture, values background);
 

@@ -21,18 +21,18 @@ constexpr const char* owner = "modulation_classifier";
 class track
 {
 public:
-    explicit track(const sighting& first) : d_time(first.time) { add(first); }
+    explicit track(const detection& first) : d_time(first.time) { add(first); }
 
     const span& time() const { return d_time; }
 
     /// Whether `next` is only the tail of this signal, which was seen whole before.
-    bool covers(const sighting& next) const
+    bool covers(const detection& next) const
     {
         return next.time.end < d_time.end + next.time.size() / 8 + 512 &&
                d_latest.overlap(next.place) > 0;
     }
 
-    bool continues_as(const sighting& next) const
+    bool continues_as(const detection& next) const
     {
         const band& place = d_latest;
         return next.time.begin < d_time.end &&
@@ -42,7 +42,7 @@ public:
     }
 
     /// Each segment votes for its label, by its confidence and its length.
-    void add(const sighting& next)
+    void add(const detection& next)
     {
         vote& entry = d_votes[next.label];
         const double weight = next.confidence * next.time.size();
@@ -61,7 +61,7 @@ public:
             return a.second.weight < b.second.weight;
         };
         const vote winner = std::max_element(d_votes.begin(), d_votes.end(), lighter)->second;
-        const sighting& best = winner.best;
+        const detection& best = winner.best;
         classified_signal signal;
         signal.label = best.label;
         signal.confidence = std::min(winner.weight / d_length, 1.0);
@@ -84,7 +84,7 @@ public:
 private:
     struct vote {
         double weight = 0;
-        sighting best;
+        detection best;
     };
 
     span d_time;
@@ -174,7 +174,8 @@ private:
         const std::size_t advance = last ? d_count : d_segment - d_overlap;
         // The next segment needs some noise ahead of a burst.
         const std::size_t left_to_next = last ? d_count : advance + d_overlap / 16;
-        const std::vector<sighting> seen = recognise(std::move(decoded), d_finder, d_model, d_pool);
+        const std::vector<detection> seen =
+            recognise(std::move(decoded), d_finder, d_model, d_pool);
         follow(seen, left_to_next);
         d_first += advance;
         d_count -= advance;
@@ -184,20 +185,20 @@ private:
         d_results.back().dc_power = unlisted_dc_power(seen);
     }
 
-    double unlisted_dc_power(const std::vector<sighting>& seen) const
+    double unlisted_dc_power(const std::vector<detection>& seen) const
     {
         const double power = d_finder.offset_power();
-        const auto has_it_as_carrier = [&](const sighting& each) {
+        const auto has_it_as_carrier = [&](const detection& each) {
             return each.place.holds(0) && each.power > power &&
                    (each.label == "am" || each.label == "ook");
         };
         return std::any_of(seen.begin(), seen.end(), has_it_as_carrier) ? 0 : power;
     }
 
-    void follow(const std::vector<sighting>& sightings, std::size_t left_to_next)
+    void follow(const std::vector<detection>& detections, std::size_t left_to_next)
     {
         const auto known = static_cast<std::ptrdiff_t>(d_tracks.size());
-        for (sighting seen : sightings) {
+        for (detection seen : detections) {
             if (seen.time.begin >= left_to_next)
                 continue;
             const bool cut_off = d_first > 0 && seen.time.begin < d_overlap / 32;

@@ -57,13 +57,13 @@ cycles::cycles(const isolated& isolated_signal)
     for (const series& product : products) {
         detectors.emplace_back(product, true, padding);
         detected.push_back(detectors.back().strongest(3, d_slowest, d_fastest));
-        d_context.push_back(loudness(detected.back()[0].strength));
+        d_context.push_back(log_strength(detected.back()[0].strength));
     }
     const series square = squared(x);
     for (const series& power : {x, square, squared(directions(square))}) {
         powers.emplace_back(power, false, padding);
         power_lines.push_back(powers.back().strongest(lines_kept));
-        d_context.push_back(loudness(power_lines.back()[0].strength));
+        d_context.push_back(log_strength(power_lines.back()[0].strength));
     }
     d_context.push_back(mean_of(square, power_of));
     d_context.push_back(std::log(signal.snr + 0.1));
@@ -77,19 +77,19 @@ values cycles::features_of(double rate) const
     for (const double multiple : {1.0, 0.5, 2.0})
         for (const line_spectrum& detector : detectors)
             features.push_back(
-                rate * multiple < 0.5 ? loudness(detector.strength_at(rate * multiple)) : 0);
+                rate * multiple < 0.5 ? log_strength(detector.strength_at(rate * multiple)) : 0);
     for (const double multiple : {1.0 / 3, 0.25, 2.0 / 3, 1.5, 3.0, 4.0}) {
         float best = 0;
         for (const line_spectrum& detector : detectors)
             best = std::max(best, detector.strength_at(std::min(rate * multiple, 0.5)));
-        features.push_back(loudness(best));
+        features.push_back(log_strength(best));
     }
     for (std::size_t order = 0; order < powers.size(); ++order) {
         const double strongest = power_lines[order][0].frequency;
         const float below = powers[order].strength_at(strongest - rate);
         const float above = powers[order].strength_at(strongest + rate);
-        features.push_back(loudness(std::max(below, above)));
-        features.push_back(loudness(std::min(below, above)));
+        features.push_back(log_strength(std::max(below, above)));
+        features.push_back(log_strength(std::min(below, above)));
     }
     // Symbols leave little power in the discriminator or the envelope above half their rate.
     for (const std::size_t detector : {0, 1})

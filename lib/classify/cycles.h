@@ -48,6 +48,6 @@ private:
 };
 
 /// The scale on which the model sees a line's strength.
-inline float loudness(float strength) { return std::log(strength + 2); }
+inline float log_strength(float strength) { return std::log(strength + 2); }
 
 } // namespace gr::gpudsp::classify

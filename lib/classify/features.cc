@@ -39,7 +39,7 @@ void add_lines(values& features, const cycles& seen, double rate)
 {
     for (const std::vector<line>& lines : seen.power_lines) {
         for (const line& each : lines) {
-            features.push_back(loudness(each.strength));
+            features.push_back(log_strength(each.strength));
             features.push_back(std::sqrt(each.power));
         }
         const double spacing = std::abs(lines[0].frequency - lines[1].frequency);
@@ -79,15 +79,15 @@ line add_repetition(values& features, const cycles& seen)
     const std::size_t from = best - std::min(best, seen.lag(30));
     const values near(match.begin() + from,
                       match.begin() + std::min(best + seen.lag(30), match.size()));
-    features.push_back(loudness(peak / (mean_of(match) + 1e-20)));
-    features.push_back(loudness(peak / (mean_of(near) + 1e-20)));
+    features.push_back(log_strength(peak / (mean_of(match) + 1e-20)));
+    features.push_back(log_strength(peak / (mean_of(near) + 1e-20)));
     features.push_back(std::sqrt(peak / (power_of(lags[0]) + 1e-20)));
     features.push_back(std::log((shortest + best) * seen.signal.width));
 
     const double lag = shortest + best;
     const series product = lag_product(x, shortest + best);
     line block = line_spectrum(product, true, 2).strongest(1, 0.62 / lag, 0.99 / lag)[0];
-    features.push_back(loudness(block.strength));
+    features.push_back(log_strength(block.strength));
     if (block.frequency > 0)
         block.frequency = refined_frequency(product, block.frequency);
     return block;
@@ -133,8 +133,8 @@ measurement measure(const candidate& found, const network& ranker)
                        static_cast<float>(std::log(signal.snr + 0.1)),
                        found.kind == presence::burst ? 1.0F : 0.0F};
     for (std::size_t i = 0; i < seen.detectors.size(); ++i) {
-        features.push_back(loudness(seen.detectors[i].strength_at(rate)));
-        features.push_back(loudness(seen.detected[i][0].strength));
+        features.push_back(log_strength(seen.detectors[i].strength_at(rate)));
+        features.push_back(log_strength(seen.detected[i][0].strength));
     }
     add_envelope(features, seen);
     add_spectrum(features, seen);

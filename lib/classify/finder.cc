@@ -110,7 +110,7 @@ public:
     }
 
 private:
-    /// The longest stretch without a burst, if that is a fair part of the segment.
+    /// The longest interval without a burst, if that is a fair part of the segment.
     span quiet_time() const
     {
         std::vector<span> busy;

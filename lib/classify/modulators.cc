@@ -61,7 +61,7 @@ series frequency_modulated(const series& message, double deviation)
 }
 
 /// Levels from -1 to 1. Packets have a preamble, and often a line code or lopsided data.
-series levels(std::size_t count, int order, bool packet, dice& random)
+series levels(std::size_t count, int order, bool packet, random_source& random)
 {
     const auto preamble = static_cast<std::size_t>(packet ? random.uniform(0, 0.45) * count : 0);
     const bool manchester = packet && order == 2 && random.chance(0.25);
@@ -85,7 +85,7 @@ std::size_t symbols_in(double length, double period)
     return static_cast<std::size_t>(std::min(length, most_samples / period));
 }
 
-waveform linear(const std::string& label, double length, bool packet, dice& random)
+waveform linear(const std::string& label, double length, bool packet, random_source& random)
 {
     const double period = random.chance(0.15) ? random.uniform(1.5, 4) : random.log_uniform(4, 12);
     series symbols = levels(symbols_in(length, period), 2, packet && random.chance(0.4), random);
@@ -104,7 +104,8 @@ waveform linear(const std::string& label, double length, bool packet, dice& rand
     return {root_raised_cosine(symbols, period, roll_off), (1 + roll_off) / period, 1 / period};
 }
 
-waveform keyed_frequency(const std::string& label, double length, bool packet, dice& random)
+waveform keyed_frequency(const std::string& label, double length, bool packet,
+                         random_source& random)
 {
     const int order = label == "4fsk" ? 4 : 2;
     double bt = random.chance(0.55) ? 8 : random.log_uniform(0.3, 1.2);
@@ -143,7 +144,7 @@ waveform keyed_frequency(const std::string& label, double length, bool packet, d
 }
 
 /// Bits as the widths of pulses, or of the gaps between them, in whole units.
-series pulse_coded(std::size_t count, dice& random)
+series pulse_coded(std::size_t count, random_source& random)
 {
     const int style = random.below(3);
     const int brief = 1 + random.below(2), lengthy = brief + 1 + random.below(3);
@@ -161,7 +162,7 @@ series pulse_coded(std::size_t count, dice& random)
     return units;
 }
 
-waveform keyed_carrier(double length, bool packet, dice& random)
+waveform keyed_carrier(double length, bool packet, random_source& random)
 {
     const double period = packet ? random.log_uniform(8, 250) : random.log_uniform(4, 16);
     const std::size_t count = symbols_in(length, period);
@@ -183,7 +184,7 @@ waveform keyed_carrier(double length, bool packet, dice& random)
 }
 
 /// Tones, noise or something like speech, up to the frequency `top`, with a power of 1.
-series audio(std::size_t count, double top, dice& random)
+series audio(std::size_t count, double top, random_source& random)
 {
     series x(count);
     if (random.chance(0.4)) {
@@ -209,7 +210,7 @@ series audio(std::size_t count, double top, dice& random)
 }
 
 /// Clean, or unsteady as a spur is, or on a hump of noise that is not its own.
-series carrier(std::size_t count, double width, dice& random)
+series carrier(std::size_t count, double width, random_source& random)
 {
     series x(count, 1.0F);
     if (random.chance(0.3))
@@ -222,7 +223,7 @@ series carrier(std::size_t count, double width, dice& random)
 }
 
 /// Coloured noise, at times with a receiver's spurs or with clicks.
-waveform clutter(double length, dice& random)
+waveform clutter(double length, random_source& random)
 {
     const double width = random.log_uniform(0.02, 0.95);
     const std::size_t count = symbols_in(length, 1 / width) / width;
@@ -236,7 +237,7 @@ waveform clutter(double length, dice& random)
     return {low_passed(x, width / 2, random.chance(0.3) ? 1 : 1 << random.below(5)), width};
 }
 
-waveform analogue(const std::string& label, double length, dice& random)
+waveform analogue(const std::string& label, double length, random_source& random)
 {
     const double width = random.log_uniform(0.03, 0.4);
     const std::size_t count = symbols_in(length, 1 / width) / width;
@@ -251,7 +252,7 @@ waveform analogue(const std::string& label, double length, dice& random)
     return {frequency_modulated(audio(count, top, random), index * top), width};
 }
 
-waveform multicarrier(double length, dice& random)
+waveform multicarrier(double length, random_source& random)
 {
     const std::size_t size = std::size_t{64} << random.below(length > 2000 ? 5 : 2);
     const auto used = static_cast<int>(std::max(size * random.log_uniform(0.08, 0.85), 14.0)) / 2;
@@ -276,7 +277,7 @@ waveform multicarrier(double length, dice& random)
 }
 
 /// Sweeps, chirped symbols and pulses, hops, and single side band.
-waveform stranger(double length, dice& random)
+waveform unknown_signal(double length, random_source& random)
 {
     const double width = random.log_uniform(0.04, 0.6);
     const std::size_t count = symbols_in(length, 1 / width) / width;
@@ -308,7 +309,7 @@ waveform stranger(double length, dice& random)
 
 } // namespace
 
-cfloat dice::noise()
+cfloat random_source::noise()
 {
     for (;;) {
         const std::uint64_t bits = next();
@@ -320,7 +321,7 @@ cfloat dice::noise()
     }
 }
 
-series dice::noise(std::size_t count)
+series random_source::noise(std::size_t count)
 {
     series x(count);
     for (cfloat& value : x)
@@ -328,7 +329,7 @@ series dice::noise(std::size_t count)
     return x;
 }
 
-series tone(std::size_t count, double frequency, dice& random)
+series tone(std::size_t count, double frequency, random_source& random)
 {
     series x(count, cfloat(std::polar(1.0, random.uniform(0, 2 * pi))));
     shift(x, frequency);
@@ -351,7 +352,7 @@ series low_passed(const series& x, double cutoff, int order)
     return filtered;
 }
 
-waveform modulate(const std::string& label, double length, bool packet, dice& random)
+waveform modulate(const std::string& label, double length, bool packet, random_source& random)
 {
     if (label == "cw" || label == "am" || label == "fm")
         return analogue(label, length, random);
@@ -362,7 +363,7 @@ waveform modulate(const std::string& label, double length, bool packet, dice& ra
     if (label == "ofdm")
         return multicarrier(length, random);
     if (label == "unknown")
-        return stranger(length, random);
+        return unknown_signal(length, random);
     return label == "noise" ? clutter(length, random) : linear(label, length, packet, random);
 }
 

@@ -9,10 +9,10 @@
 namespace gr::gpudsp::classify {
 
 /// Random numbers that are the same with every standard library.
-class dice
+class random_source
 {
 public:
-    explicit dice(std::uint64_t seed) : d_state(seed) { d_state = next(); }
+    explicit random_source(std::uint64_t seed) : d_state(seed) { d_state = next(); }
 
     double uniform(double low = 0, double high = 1)
     {
@@ -49,9 +49,9 @@ struct waveform {
 /// A signal of the class `label`, with everything else left to chance. It is about `length`
 /// symbols, or reciprocal bandwidths, long. A `packet` has a preamble and the habits of cheap
 /// radios.
-waveform modulate(const std::string& label, double length, bool packet, dice& random);
+waveform modulate(const std::string& label, double length, bool packet, random_source& random);
 
-series tone(std::size_t count, double frequency, dice& random);
+series tone(std::size_t count, double frequency, random_source& random);
 
 /// `x` through a low-pass whose edges at `cutoff` fall as steeply as a Butterworth's of `order`.
 series low_passed(const series& x, double cutoff, int order);

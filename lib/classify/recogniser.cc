@@ -18,7 +18,7 @@ bool is_one_of(const std::string& label, std::initializer_list<const char*> name
 
 /// A real noise floor, with its ripple and its spurs, is never quite like the simulator's. So a
 /// steady candidate must also show some evidence of its own.
-std::string checked_label(const sighting& seen, const measurement& measured, float noise_odds)
+std::string checked_label(const detection& seen, const measurement& measured, float noise_odds)
 {
     const bool mere_line = seen.place.width() * seen.time.size() < 160;
     const bool faint = seen.snr < 1;
@@ -38,14 +38,14 @@ std::string checked_label(const sighting& seen, const measurement& measured, flo
     return seen.kind == presence::filling && unproven && seen.label != "fm" ? "noise" : seen.label;
 }
 
-sighting label_of(const candidate& found, const model& trained)
+detection label_of(const candidate& found, const model& trained)
 {
     const nvtx_range profiled("label");
     const measurement measured = measure(found, trained.ranker);
     const values odds = trained.labeller.probabilities(measured.features);
     const std::size_t best = std::max_element(odds.begin(), odds.end()) - odds.begin();
-    sighting seen{found.kind,       found.time,           found.place, found.power,
-                  found.signal.snr, trained.labels[best], odds[best]};
+    detection seen{found.kind,       found.time,           found.place, found.power,
+                   found.signal.snr, trained.labels[best], odds[best]};
     const auto noise = std::find(trained.labels.begin(), trained.labels.end(), "noise");
     const float noise_odds =
         noise == trained.labels.end() ? 0 : odds[noise - trained.labels.begin()];
@@ -63,24 +63,24 @@ sighting label_of(const candidate& found, const model& trained)
 }
 
 template <class Test>
-void drop(std::vector<sighting>& all, Test&& test)
+void drop(std::vector<detection>& all, Test&& test)
 {
     all.erase(std::remove_if(all.begin(), all.end(), test), all.end());
 }
 
 /// A hump of the floor is a signal only if it has a modulation of its own width. Noise with narrow
 /// signals on it has none. If it is one, the ripple on top of it is not.
-void settle_filling(std::vector<sighting>& all)
+void settle_filling(std::vector<detection>& all)
 {
     if (all.empty() || all.front().kind != presence::filling)
         return;
-    const sighting wide = all.front();
+    const detection wide = all.front();
     const bool own_symbols = wide.symbol_rate > 0.15 * wide.place.width();
     if (!own_symbols && wide.label != "ofdm" && !(wide.label == "fm" && wide.confidence > 0.9)) {
         all.erase(all.begin());
         return;
     }
-    drop(all, [&](const sighting& other) {
+    drop(all, [&](const detection& other) {
         const bool ripple = other.snr < 2 || (other.kind == presence::steady &&
                                               other.place.width() > 0.2 * wide.place.width());
         return other.kind != presence::filling && other.place.overlap(wide.place) > 0 && ripple;
@@ -88,7 +88,7 @@ void settle_filling(std::vector<sighting>& all)
 }
 
 /// The two sides of OFDM's empty middle, or tones of FSK too faint to show that they alternate.
-bool are_halves(const sighting& a, const sighting& b)
+bool are_halves(const detection& a, const detection& b)
 {
     const double gap = -a.place.overlap(b.place) / std::max(a.place.width(), b.place.width());
     if (a.label != b.label ||
@@ -100,7 +100,7 @@ bool are_halves(const sighting& a, const sighting& b)
     return is_one_of(a.label, {"2fsk", "4fsk"}) && gap < 0.5 && std::max(a.snr, b.snr) < 1;
 }
 
-void join_halves(std::vector<sighting>& all)
+void join_halves(std::vector<detection>& all)
 {
     for (std::size_t i = 0; i < all.size(); ++i)
         for (std::size_t j = i + 1; j < all.size(); ++j)
@@ -112,10 +112,10 @@ void join_halves(std::vector<sighting>& all)
             }
 }
 
-std::vector<sighting> recognise_unbroken(series samples, finder& search, const model& trained,
-                                         thread_pool& pool)
+std::vector<detection> recognise_unbroken(series samples, finder& search, const model& trained,
+                                          thread_pool& pool)
 {
-    std::vector<sighting> all;
+    std::vector<detection> all;
     std::vector<candidate> waiting;
     const auto label_waiting = [&] {
         const std::size_t first = all.size();
@@ -135,44 +135,44 @@ std::vector<sighting> recognise_unbroken(series samples, finder& search, const m
     settle_filling(all);
     join_halves(all);
     // A burst of noise is somebody's signal, unless the whole floor moved.
-    drop(all, [&](const sighting& seen) {
+    drop(all, [&](const detection& seen) {
         return seen.label == "noise" && (seen.kind != presence::burst || seen.snr < 1 ||
                                          seen.place.width() > 0.6 * search.range().width());
     });
-    for (sighting& seen : all)
+    for (detection& seen : all)
         if (seen.label == "noise")
             seen.label = "unknown";
     return all;
 }
 
-/// The stretches between holes of samples that are not finite. A filled hole would look like a
+/// The intervals between holes of samples that are not finite. A filled hole would look like a
 /// burst, so only the smallest are bridged, with the sample before them.
-std::vector<span> finite_stretches(series& x)
+std::vector<span> finite_intervals(series& x)
 {
     constexpr std::size_t longest_bridged = 3;
-    std::vector<span> stretches;
+    std::vector<span> intervals;
     for (std::size_t i = 0; i < x.size(); ++i) {
         if (!is_finite(x[i]))
             continue;
-        if (stretches.empty() || i - stretches.back().end > longest_bridged)
-            stretches.push_back({i, i});
-        for (std::size_t& end = stretches.back().end; end <= i; ++end)
+        if (intervals.empty() || i - intervals.back().end > longest_bridged)
+            intervals.push_back({i, i});
+        for (std::size_t& end = intervals.back().end; end <= i; ++end)
             if (end < i)
                 x[end] = x[end - 1];
     }
-    return stretches;
+    return intervals;
 }
 
 } // namespace
 
-std::vector<sighting> recognise(series samples, finder& search, const model& trained,
-                                thread_pool& pool)
+std::vector<detection> recognise(series samples, finder& search, const model& trained,
+                                 thread_pool& pool)
 {
-    std::vector<sighting> all;
-    for (const span& stretch : finite_stretches(samples)) {
-        series part(samples.data() + stretch.begin, samples.data() + stretch.end);
-        for (sighting& seen : recognise_unbroken(std::move(part), search, trained, pool)) {
-            seen.time = {stretch.begin + seen.time.begin, stretch.begin + seen.time.end};
+    std::vector<detection> all;
+    for (const span& interval : finite_intervals(samples)) {
+        series part(samples.data() + interval.begin, samples.data() + interval.end);
+        for (detection& seen : recognise_unbroken(std::move(part), search, trained, pool)) {
+            seen.time = {interval.begin + seen.time.begin, interval.begin + seen.time.end};
             all.push_back(std::move(seen));
         }
     }

@@ -8,7 +8,7 @@
 namespace gr::gpudsp::classify {
 
 /// A signal in one segment. Rates and frequencies are in cycles a sample.
-struct sighting {
+struct detection {
     presence kind = presence::burst;
     span time;
     band place;
@@ -19,7 +19,7 @@ struct sighting {
 };
 
 /// The signals among a segment's candidates: noise is dropped, and the rest labelled.
-std::vector<sighting> recognise(series samples, finder& search, const model& trained,
-                                thread_pool& pool);
+std::vector<detection> recognise(series samples, finder& search, const model& trained,
+                                 thread_pool& pool);
 
 } // namespace gr::gpudsp::classify

@@ -6,7 +6,7 @@ namespace gr::gpudsp::classify {
 namespace {
 
 /// Echoes within about a reciprocal bandwidth.
-void add_echoes(series& x, double width, dice& random)
+void add_echoes(series& x, double width, random_source& random)
 {
     const series direct = x;
     const double strength = random.log_uniform(0.04, 0.35);
@@ -20,7 +20,7 @@ void add_echoes(series& x, double width, dice& random)
 }
 
 /// Doppler drift, phase noise and slow fading, which change little over 16 samples.
-void add_wander(series& x, double width, bool packet, dice& random)
+void add_wander(series& x, double width, bool packet, random_source& random)
 {
     constexpr std::size_t run = 16;
     const double drift =
@@ -51,7 +51,7 @@ void quantise(series& x, float full_scale)
 }
 
 /// A receiver's own filter, spur, offset and converter.
-void receive(scene& made, double noise, bool packet, dice& random)
+void receive(scene& made, double noise, bool packet, random_source& random)
 {
     series& x = made.samples;
     if (random.chance(0.15)) {
@@ -75,7 +75,7 @@ void receive(scene& made, double noise, bool packet, dice& random)
 
 } // namespace
 
-scene simulate(const std::string& label, dice& random)
+scene simulate(const std::string& label, random_source& random)
 {
     const bool cheap = label == "ook" || label == "2fsk";
     const bool packet = random.chance(cheap ? 0.5 : 0.22);

@@ -19,6 +19,6 @@ struct scene {
     double symbol_rate = 0; ///< Cycles a sample; 0 for signals without symbols, and for OFDM.
 };
 
-scene simulate(const std::string& label, dice& random);
+scene simulate(const std::string& label, random_source& random);
 
 } // namespace gr::gpudsp::classify

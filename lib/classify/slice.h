@@ -45,7 +45,7 @@ public:
     static std::unique_ptr<wide_transform> make(cuda_device& gpu, std::size_t longest);
 };
 
-/// The spectrum of a stretch of samples. White noise of power 1 gives bins of power 1.
+/// The spectrum of an interval of samples. White noise of power 1 gives bins of power 1.
 struct slice {
     span time;
     series bins;

@@ -45,7 +45,7 @@ void add_cyclic_moment(values& features, const series& product, double noise_gai
 {
     const line best = line_spectrum(product, false, 2).strongest(1)[0];
     const double size = std::sqrt(best.power * mean_of(product, power_of));
-    features.push_back(loudness(best.strength));
+    features.push_back(log_strength(best.strength));
     features.push_back(std::sqrt(best.power));
     features.push_back(std::min(size * noise_gain, 3.0));
     double near = 0;

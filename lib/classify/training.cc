@@ -26,7 +26,7 @@ void add_row(examples& to, const values& features, int answer)
 
 examples examples_of(std::uint64_t number, finder& search, const network* ranker)
 {
-    dice random(number);
+    random_source random(number);
     const int answer =
         ranker != nullptr ? turns[number % turns.size()] : rate_turns[number % rate_turns.size()];
     scene made = simulate(simulated_labels[answer], random);

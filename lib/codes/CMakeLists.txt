@@ -1,5 +1,5 @@
 gpudsp_engine_sources(
-    arrival_estimator.cc carriers.cc code_book.cc code_roster.cc code_search.cc demodulator.cc
+    arrival_estimator.cc carriers.cc code_book.cc code_registry.cc code_search.cc demodulator.cc
     demodulator_cpu.cc demodulator_cuda.cu fsk_waveform.cc ghost_filter.cc packet_fitter.cc
     psk_channel.cc psk_search.cc recorded_template.cc replica_fitter.cc
     search_cpu.cc search_cuda.cu search_plan.cc window_search.cc

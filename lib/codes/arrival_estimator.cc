@@ -74,7 +74,7 @@ std::vector<instant> draw_instants(const fsk_signal& baseband)
         power += std::norm(filters[0][t]);
         shared += filters[1][t] * std::conj(filters[0][t]);
     }
-    const cdouble likeness = shared / power;
+    const cdouble correlation = shared / power;
     std::normal_distribution<double> normal(0, std::sqrt(power / 2));
 
     std::vector<instant> instants(count);
@@ -85,8 +85,8 @@ std::vector<instant> draw_instants(const fsk_signal& baseband)
                 at.signal[bit] += filters[bit][t] * cdouble(packet[newest - t]);
             at.noise[bit] = cdouble{normal(random), normal(random)};
         }
-        at.noise[1] = likeness * at.noise[0] +
-                      std::sqrt(std::max(1 - std::norm(likeness), 0.0)) * at.noise[1];
+        at.noise[1] = correlation * at.noise[0] +
+                      std::sqrt(std::max(1 - std::norm(correlation), 0.0)) * at.noise[1];
     }
     return instants;
 }

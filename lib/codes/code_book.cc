@@ -22,7 +22,7 @@ public:
     code_entry make(const named_code& code, const search_geometry& geometry)
     {
         code_entry entry = entry_for(code, d_signal, geometry);
-        const stretch all{0, entry.length};
+        const interval all{0, entry.length};
         d_replica.assign(entry.length + 2, 0);
         d_u.resize(entry.length);
         d_demodulator.run(

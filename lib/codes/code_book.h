@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "codes/code_roster.h"
+#include "codes/code_registry.h"
 #include "dsp/peak_suppressor.h"
 
 namespace gr::gpudsp {

@@ -24,7 +24,7 @@ public:
     code_search(const code_search_config& config, const engine_options& options, search_input input,
                 const std::string& owner)
         : pipelined_engine({options.backend, options.threads}, owner),
-          d_plan(plan_search(config, backend(), owner)), d_roster(config, d_plan, owner),
+          d_plan(plan_search(config, backend(), owner)), d_registry(config, d_plan, owner),
           d_book(backend(), config, d_plan), d_search(backend(), d_plan, d_book, input),
           d_ghosts(d_book.config(), d_plan.longest, ghost_filter::correlated::d),
           d_changed_in(config.codes.size())
@@ -53,7 +53,7 @@ public:
         const progress& made = d_progress[result.slot];
         std::vector<code_peak> peaks = window_search::peaks_in(result.data);
         const auto is_void = [&](const code_peak& peak) {
-            return d_changed_in[peak.code] > made.edition ||
+            return d_changed_in[peak.code] > made.generation ||
                    !d_book.lies_within(peak, made.stream_end);
         };
         peaks.erase(std::remove_if(peaks.begin(), peaks.end(), is_void), peaks.end());
@@ -62,28 +62,28 @@ public:
         for (const code_peak& peak : peaks)
             d_ghosts.add(peak);
         // Ghosts go first, since one may be stronger than an overlapping packet of its own code.
-        for (const code_peak& peak : d_ghosts.settle(made.searched, d_roster.threshold()))
-            d_book.offer(peak, d_rivals);
+        for (const code_peak& peak : d_ghosts.settle(made.searched, d_registry.threshold()))
+            d_book.offer(peak, d_suppressor);
         d_batch = {{}, d_ghosts.settled(made.searched) - d_plan.longest};
-        d_rivals.settle(d_batch.settled, d_plan.longest, d_batch.peaks);
+        d_suppressor.settle(d_batch.settled, d_plan.longest, d_batch.peaks);
         return &d_batch;
     }
 
     void set_criterion(const code_search_config& config) override
     {
-        d_roster.set_criterion(config);
+        d_registry.set_criterion(config);
     }
-    void add_code(named_code code) override { d_roster.add(std::move(code)); }
-    void remove_code(const std::string& name) override { d_roster.remove(name); }
-    code_search_config config() const override { return d_roster.config(); }
+    void add_code(named_code code) override { d_registry.add(std::move(code)); }
+    void remove_code(const std::string& name) override { d_registry.remove(name); }
+    code_search_config config() const override { return d_registry.config(); }
     const code_search_config& indexed_config() const override { return d_book.config(); }
 
 private:
     struct progress {
         std::int64_t searched;      ///< No later step finds a lag below this.
         std::int64_t stream_end;    ///< As far as it is known.
-        std::uint64_t edition;      ///< Of the codes that were searched for.
-        stretch samples{};          ///< Those that follow the peaks, for coherent refinement.
+        std::uint64_t generation;   ///< Of the codes that were searched for.
+        interval samples{};         ///< Those that follow the peaks, for coherent refinement.
         std::size_t samples_at = 0; ///< Bytes into the result. Their DC offsets end here.
     };
 
@@ -111,20 +111,20 @@ private:
 
     void take_changes()
     {
-        code_changes changes = d_roster.take_changes();
-        ++d_edition;
+        code_changes changes = d_registry.take_changes();
+        ++d_generation;
         for (const auto& [place, code] : changes) {
             d_changed_in.resize(std::max<std::size_t>(d_changed_in.size(), place + std::size_t{1}));
-            d_changed_in[place] = d_edition;
+            d_changed_in[place] = d_generation;
             d_ghosts.forget(place);
-            d_rivals.forget(place);
+            d_suppressor.forget(place);
         }
         d_search.learn(d_book.apply(std::move(changes)));
         choose_all();
         enlarge_results(largest_result());
     }
 
-    std::size_t windows_ready(const stretch& held, bool last) const
+    std::size_t windows_ready(const interval& held, bool last) const
     {
         const std::int64_t usable = d_dc ? d_dc->knowable(held.end) : held.end;
         const auto ready = [&](std::int64_t window) {
@@ -141,7 +141,7 @@ private:
     /// Puts the DC offsets and the windows' samples after the peaks, and returns their bytes.
     std::size_t append_samples(const step_input& input, std::size_t windows, progress& made)
     {
-        const stretch held = stretch_of(input);
+        const interval held = interval_of(input);
         made.samples = d_search.extent(first_lag(), windows).within(held);
         made.samples_at = d_search.result_bytes(windows) + d_dc->view_bytes();
         backend().copy(static_cast<char*>(input.result) + d_search.result_bytes(windows),
@@ -158,30 +158,30 @@ private:
     {
         const char* samples = static_cast<const char*>(result) + made.samples_at;
         dc_view dc = d_dc->view();
-        dc.values = reinterpret_cast<const point*>(samples - d_dc->view_bytes());
+        dc.values = reinterpret_cast<const kernel_complex*>(samples - d_dc->view_bytes());
         return {samples, made.samples, dc};
     }
 
     step_outcome empty_result(const step_input& input, std::int64_t searched_to)
     {
         d_search.clear(input.result);
-        d_progress[input.slot] = {searched_to, stretch_of(input).end, d_edition};
+        d_progress[input.slot] = {searched_to, interval_of(input).end, d_generation};
         return {0, d_search.result_bytes(0)};
     }
 
     step_outcome step(const step_input& input) override
     {
-        const stretch held = stretch_of(input);
+        const interval held = interval_of(input);
         if (d_flushed)
             return {};
-        if (d_roster.has_changes()) {
+        if (d_registry.has_changes()) {
             // This step's room for a result was made for the old codes.
             take_changes();
             return empty_result(input, searched());
         }
         const std::size_t windows = windows_ready(held, input.last);
         if (windows == 0) {
-            // One empty result lets out the peaks that still wait for rivals.
+            // One empty result lets out the peaks that still wait for later neighbours.
             d_flushed = input.last;
             return input.last ? empty_result(input, held.end + 2 * std::int64_t{d_plan.longest})
                               : step_outcome{};
@@ -194,9 +194,9 @@ private:
         }
         d_search.clear(input.result);
         for (std::size_t carrier = 0; carrier < d_plan.carriers.size(); ++carrier)
-            d_search.run(searched_input, first_lag(), windows, carrier, d_roster.threshold(),
+            d_search.run(searched_input, first_lag(), windows, carrier, d_registry.threshold(),
                          input.result);
-        progress& made = d_progress[input.slot] = {0, held.end, d_edition};
+        progress& made = d_progress[input.slot] = {0, held.end, d_generation};
         const std::size_t bytes =
             d_search.result_bytes(windows) + (d_fitter ? append_samples(input, windows, made) : 0);
         d_windows_done += windows;
@@ -212,23 +212,23 @@ private:
         d_windows_done = 0;
         d_flushed = false;
         d_ghosts.reset();
-        d_rivals.reset();
+        d_suppressor.reset();
         if (d_dc)
             d_dc->reset();
     }
 
     const search_plan d_plan;
-    code_roster d_roster;
+    code_registry d_registry;
     code_book d_book;
     window_search d_search;
     ghost_filter d_ghosts;
-    peak_suppressor<code_peak> d_rivals;
+    peak_suppressor<code_peak> d_suppressor;
     peak_batch d_batch;
     std::optional<dc_estimator> d_dc; ///< If the input is samples.
     std::optional<packet_fitter> d_fitter;
 
-    std::uint64_t d_edition = 0;             ///< Counts the changes of codes.
-    std::vector<std::uint64_t> d_changed_in; ///< The edition of each place's last change.
+    std::uint64_t d_generation = 0;          ///< Counts the changes of codes.
+    std::vector<std::uint64_t> d_changed_in; ///< The generation of each place's last change.
     std::array<progress, pipeline::slots> d_progress{};
     std::int64_t d_windows_done = 0;
     bool d_flushed = false;
@@ -261,7 +261,7 @@ search_cuts cuts_of_fsk_search(const code_search_config& config)
     const search_plan plan = plan_search(config, host, "fsk_receiver");
     const dc_plan dc = plan_dc(config.signal, plan.carriers);
     const std::int64_t block = dc.block();
-    // A peak's rivals lie within a packet of it, and the packets whose ghosts they are within two.
+    // A peak's neighbours lie within a packet of it, and the sources of their ghosts within two.
     const std::int64_t reach = std::int64_t{4} * (plan.longest + demod_framing::size);
     return {std::lcm<std::int64_t>(plan.geometry.hop, block), reach + (dc_plan::memory + 1) * block,
             reach + dc.ahead * block};

@@ -46,11 +46,11 @@ private:
     step_outcome step(const step_input& input) override
     {
         const demod_framing& framing = d_demodulator.framing();
-        const stretch held = stretch_of(input);
+        const interval held = interval_of(input);
         const std::int64_t hop = framing.hop();
         const std::int64_t ready =
             input.last ? held.end : (d_dc.knowable(held.end) - framing.delay) / hop * hop;
-        const stretch outputs{d_done, std::min(ready, d_done + d_most_frames * hop)};
+        const interval outputs{d_done, std::min(ready, d_done + d_most_frames * hop)};
         if (outputs.size() <= 0)
             return {};
         auto* d = static_cast<float*>(input.result);
@@ -90,7 +90,7 @@ demodulator::demodulator(device& on, const fsk_signal& signal)
 
 std::vector<float> demodulator::padded_d(const std::vector<cfloat>& stream)
 {
-    const stretch all{0, static_cast<std::int64_t>(stream.size())};
+    const interval all{0, static_cast<std::int64_t>(stream.size())};
     std::vector<float> d(stream.size() + 2), u(stream.size());
     run({stream.data(), all, &d[1], u.data(), all});
     return d;

@@ -31,13 +31,13 @@ struct demod_framing {
     }
 
     /// The frames that give `outputs`, which begin at 0 or later.
-    stretch frames_for(const stretch& outputs) const
+    interval frames_for(const interval& outputs) const
     {
         return {outputs.begin / hop(), ceil_div<std::int64_t>(outputs.end, hop())};
     }
-    stretch inputs_for(const stretch& outputs) const
+    interval inputs_for(const interval& outputs) const
     {
-        const stretch frames = frames_for(outputs);
+        const interval frames = frames_for(outputs);
         return {first_input(frames.begin), first_input(frames.end - 1) + size};
     }
 };
@@ -45,10 +45,10 @@ struct demod_framing {
 /// One call of the demodulator. Samples outside `inputs` count as 0.
 struct demod_task {
     const void* samples;
-    stretch inputs;
+    interval inputs;
     float* d;
     float* u;
-    stretch outputs;
+    interval outputs;
     dc_view dc{}; ///< Is subtracted from the samples.
 };
 
@@ -67,7 +67,7 @@ public:
                                                const std::vector<cfloat>& responses);
 };
 
-/// Computes any stretch of d and u from the samples around it. It keeps no state.
+/// Computes any interval of d and u from the samples around it. It keeps no state.
 class demodulator
 {
 public:

@@ -25,7 +25,7 @@ public:
 
     void run(const demod_task& task) override
     {
-        const stretch frames = d_framing.frames_for(task.outputs);
+        const interval frames = d_framing.frames_for(task.outputs);
         d_pool.for_each(frames.size(), [&](std::size_t index, std::size_t worker) {
             run_frame(task, frames.begin + index, d_scratch.data() + worker * scratch_rows * size);
         });
@@ -51,7 +51,7 @@ private:
                                      size);
 
         const std::int64_t first = d_framing.first_output(frame);
-        const stretch kept = task.outputs.within({first + d_framing.overlap, first + size});
+        const interval kept = task.outputs.within({first + d_framing.overlap, first + size});
         const std::int64_t to = kept.begin - task.outputs.begin;
         std::copy_n(d + (kept.begin - first), kept.size(), task.d + to);
         std::copy_n(u + (kept.begin - first), kept.size(), task.u + to);

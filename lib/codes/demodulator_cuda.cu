@@ -38,7 +38,7 @@ __device__ __forceinline__ float load_frame(const demod_task& task, std::int64_t
         if (task.inputs.holds(position)) {
             const Stored sample =
                 static_cast<const Stored*>(task.samples)[position - task.inputs.begin];
-            const point offset = task.dc.at(position);
+            const kernel_complex offset = task.dc.at(position);
             value = {sample.real() - offset.x, sample.imag() - offset.y};
         }
         values[i] = isfinite(value.x) && isfinite(value.y) ? value : float2{0, 0};
@@ -106,7 +106,7 @@ public:
 
     void run(const demod_task& task) override
     {
-        const stretch frames = d_framing.frames_for(task.outputs);
+        const interval frames = d_framing.frames_for(task.outputs);
         with_stored_type(d_format, [&](auto type) {
             d_gpu.launch(demodulate<decltype(type)>,
                          {static_cast<unsigned>(frames.size()), threads, block_fft::shared_bytes},

@@ -133,7 +133,7 @@ double ghost_filter::significance_from(const code_peak& peak, const code_peak& s
 }
 
 /// The correlation coefficient of two peaks' replicas, each at its lag and with its sign.
-double ghost_filter::likeness(const code_peak& first, const code_peak& second)
+double ghost_filter::correlation(const code_peak& first, const code_peak& second)
 {
     const std::vector<std::uint8_t>& a = bits_of(first.code);
     const std::vector<std::uint8_t>& b = bits_of(second.code);
@@ -160,14 +160,14 @@ bool ghost_filter::stands_out(const code_peak& peak, const code_peak& source, co
         unshared -= alike * alike;
         fitted_energy += height * height * std::max(under, 0.0) / bits(other);
     };
-    const double alike = likeness(peak, source);
+    const double alike = correlation(peak, source);
     take_out(source, projection(source), alike);
     if (also != nullptr) {
         // Only the part of it that is orthogonal to the first explains more.
-        const double mutual = likeness(source, *also);
+        const double mutual = correlation(source, *also);
         const double norm = std::sqrt(std::max(1 - mutual * mutual, 1e-3));
         take_out(*also, (projection(*also) - mutual * projection(source)) / norm,
-                 (likeness(peak, *also) - mutual * alike) / norm);
+                 (correlation(peak, *also) - mutual * alike) / norm);
     }
     if (rest < least_rest * projection(peak) || unshared <= 0)
         return false;

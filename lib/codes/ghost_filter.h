@@ -7,9 +7,10 @@
 
 namespace gr::gpudsp {
 
-/// A *ghost* is the peak that a packet gives another code, through bits that the two share at some
-/// shift. The packet's own peak fits better, and with the two codes it predicts the ghost's height.
-/// A second packet that overlaps the first leaves a significant rest, however alike the codes are.
+/// A *ghost* is the cross-correlation peak that a packet gives another code, through bits that the
+/// two share at some shift. The packet's own peak fits better, and with the two codes it predicts
+/// the ghost's height. A second packet that overlaps the first leaves a significant rest, however
+/// alike the codes are.
 class ghost_filter
 {
 public:
@@ -49,7 +50,7 @@ private:
     double share_explained(const code_peak& peak, const code_peak& source, double agreed);
     double significance_from(const code_peak& peak, const code_peak& source, double agreed,
                              double own_mean);
-    double likeness(const code_peak& first, const code_peak& second);
+    double correlation(const code_peak& first, const code_peak& second);
     double projection(const code_peak& peak) const;
     bool stands_out(const code_peak& peak, const code_peak& source,
                     const code_peak* also = nullptr);

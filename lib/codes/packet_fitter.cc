@@ -42,7 +42,7 @@ refinement parse_refinement(const std::string& name, const std::string& owner)
 }
 
 std::vector<cfloat> baseband_of(const fsk_signal& signal, const host_samples& samples,
-                                const stretch& wanted)
+                                const interval& wanted)
 {
     std::vector<cfloat> x(wanted.size());
     stream_view{samples.data, signal.format, samples.held}.read(wanted, x.data(), samples.dc);
@@ -89,8 +89,8 @@ replica_fit packet_fitter::measure(const code_peak& peak, const named_code& code
     if (replica.empty())
         return {};
     const auto reach = static_cast<std::int64_t>(d_signal.samples_per_bit() / 2) + 2;
-    const stretch wanted{peak.lag - reach,
-                         peak.lag + static_cast<std::int64_t>(replica.size()) + reach};
+    const interval wanted{peak.lag - reach,
+                          peak.lag + static_cast<std::int64_t>(replica.size()) + reach};
     const std::vector<cfloat> x = baseband_of(tuned(d_signal, peak.carrier), samples, wanted);
     const double max_frequency = max_offset / d_signal.sample_rate;
     const replica_fit fit = d_fitters[worker](x, replica, reach, max_frequency);

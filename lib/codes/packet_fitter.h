@@ -9,7 +9,7 @@ namespace gr::gpudsp {
 /// Samples in host memory in the signal's format, at the positions `held` of the stream.
 struct host_samples {
     const void* data;
-    stretch held;
+    interval held;
     dc_view dc{};
 };
 
@@ -44,8 +44,8 @@ private:
     std::vector<replica_fitter> d_fitters; ///< One for each worker.
 };
 
-/// The stretch `wanted` as finite cf32 samples, without DC and with the signal's offset at 0.
+/// The interval `wanted` as finite cf32 samples, without DC and with the signal's offset at 0.
 std::vector<cfloat> baseband_of(const fsk_signal& signal, const host_samples& samples,
-                                const stretch& wanted);
+                                const interval& wanted);
 
 } // namespace gr::gpudsp

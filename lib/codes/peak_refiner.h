@@ -3,17 +3,17 @@
 
 #include "codes/peak_logic.h"
 #include "dsp/interpolation.h"
-#include "dsp/team.h"
+#include "dsp/thread_group.h"
 
 namespace gr::gpudsp {
 
-/// Refines one candidate at the full rate. A `Team` is one CPU thread or one block of a GPU:
-/// Team::sum(count, term) adds term(0) to term(count - 1), and gives every member the total.
-template <class Team>
+/// Refines one candidate at the full rate. A `Group` is one CPU thread or one block of a GPU:
+/// Group::sum(count, term) adds term(0) to term(count - 1), and gives every member the total.
+template <class Group>
 class peak_refiner
 {
 public:
-    GPUDSP_TEAM peak_refiner(const search_view& view, const candidate& start)
+    GPUDSP_COLLECTIVE peak_refiner(const search_view& view, const candidate& start)
         : d_view(view), d_code(view.codes[start.code]), d_replica(view.replicas + d_code.replica)
     {
         d_peak.code = start.code;
@@ -22,7 +22,7 @@ public:
     }
 
     /// Whether there is a peak near the candidate that passes the threshold.
-    GPUDSP_TEAM bool refine()
+    GPUDSP_COLLECTIVE bool refine()
     {
         const search_geometry& geometry = d_view.geometry;
         if (!climb())
@@ -37,7 +37,7 @@ public:
         return true;
     }
 
-    GPUDSP_TEAM const code_peak& peak() const { return d_peak; }
+    GPUDSP_COLLECTIVE const code_peak& peak() const { return d_peak; }
 
 private:
     /// The correlation at the lag, and its change `step` samples to either side. Summing the
@@ -46,11 +46,11 @@ private:
         float rd, to_before, to_after, d, dd;
     };
 
-    GPUDSP_TEAM probe probe_at(int step) const
+    GPUDSP_COLLECTIVE probe probe_at(int step) const
     {
         const float* r = d_replica;
         const float* d = d_view.d + d_lag;
-        const auto sums = Team::sum(d_code.length, [=](int n) {
+        const auto sums = Group::sum(d_code.length, [=](int n) {
             return terms<float, 5>{{r[n] * d[n], r[n] * (d[n - step] - d[n]),
                                     r[n] * (d[n + step] - d[n]), d[n], d[n] * d[n]}};
         });
@@ -59,7 +59,7 @@ private:
 
     /// Walks uphill in shrinking steps to the best whole lag. A peak further off than the reach
     /// belongs to another candidate.
-    GPUDSP_TEAM bool climb()
+    GPUDSP_COLLECTIVE bool climb()
     {
         constexpr int most_probes = 32;
         const int start = d_lag;
@@ -87,7 +87,7 @@ private:
         return false;
     }
 
-    GPUDSP_TEAM void keep(const probe& top)
+    GPUDSP_COLLECTIVE void keep(const probe& top)
     {
         d_peak.rd = top.rd;
         d_peak.rd_before = d_peak.rd + top.to_before;
@@ -96,7 +96,7 @@ private:
         d_peak.dd = top.dd;
     }
 
-    GPUDSP_TEAM float significance() const
+    GPUDSP_COLLECTIVE float significance() const
     {
         const search_geometry& geometry = d_view.geometry;
         const float* d = d_view.d + d_lag;
@@ -104,7 +104,7 @@ private:
         const auto reach = static_cast<float>(bit_filter_reach * geometry.samples_per_bit);
         const double samples_per_bit = geometry.samples_per_bit;
         const double first_centre = geometry.bit_centre;
-        const auto sums = Team::sum(d_code.bits, [=](int bit) {
+        const auto sums = Group::sum(d_code.bits, [=](int bit) {
             const double centre = first_centre + bit * samples_per_bit;
             const int whole = static_cast<int>(centre);
             const auto part = static_cast<float>(centre - whole);
@@ -126,7 +126,7 @@ private:
     /// The peak's position errs by the noise in the correlation's slope. That slope is a sum over
     /// the packet, so the scatter of its pieces, with the fitted replica taken out, measures it.
     /// A piece runs between bits' centres, where the replica is flat.
-    GPUDSP_TEAM void measure_noise()
+    GPUDSP_COLLECTIVE void measure_noise()
     {
         const float* r = d_replica;
         const float* d = d_view.d + d_lag;
@@ -135,7 +135,7 @@ private:
         const int piece_bits = d_code.bits < 128 ? 1 : d_code.bits < 1024 ? 2 : 4;
         const int length = d_code.length;
         const auto gain = static_cast<float>(d_peak.rd / d_peak.rr);
-        const auto sums = Team::sum((d_code.bits - 1) / piece_bits, [=](int piece) {
+        const auto sums = Group::sum((d_code.bits - 1) / piece_bits, [=](int piece) {
             const int begin = static_cast<int>((piece * piece_bits + 0.5) * samples_per_bit);
             const int end = static_cast<int>(((piece + 1) * piece_bits + 0.5) * samples_per_bit);
             float noise = 0, shift = 0;
@@ -150,7 +150,7 @@ private:
         // The part that follows the replica's own slope is the packet's fractional delay.
         const double delay_part = sums.of[2] > 0 ? sums.of[1] * sums.of[1] / sums.of[2] : 0;
         d_peak.slope_variance = static_cast<float>(fmax(sums.of[0] - delay_part, 0.0));
-        d_peak.ru = Team::sum(length, [=](int n) { return terms<float, 1>{{r[n] * u[n]}}; }).of[0];
+        d_peak.ru = Group::sum(length, [=](int n) { return terms<float, 1>{{r[n] * u[n]}}; }).of[0];
     }
 
     const search_view& d_view;

@@ -32,9 +32,9 @@ void psk_channel::advance(const stream_view& input, bool last)
 {
     const std::size_t known = d_plain.size();
     const double bits = static_cast<double>(input.held.end) / d_signal.samples_per_bit();
-    const stretch fresh{d_begin + static_cast<std::int64_t>(known),
-                        last ? static_cast<std::int64_t>((bits + 1) * d_per_bit) + 1
-                             : d_filter.outputs_within(input.held.end)};
+    const interval fresh{d_begin + static_cast<std::int64_t>(known),
+                         last ? static_cast<std::int64_t>((bits + 1) * d_per_bit) + 1
+                              : d_filter.outputs_within(input.held.end)};
     d_plain.resize(known + fresh.size());
     d_filter.run(input, fresh, d_plain.data() + known);
     if (d_remover)
@@ -110,7 +110,7 @@ double psk_channel::share_of_lines(std::int64_t lag, std::size_t bits) const
 
 void psk_channel::forget_settled()
 {
-    // A new correlator starts a template early, to meet the rivals of its first peaks.
+    // A new correlator starts a template early, to meet the neighbours of its first peaks.
     const std::int64_t spent = std::min(d_settled - d_longest, end()) - d_begin;
     if (2 * spent < static_cast<std::int64_t>(d_plain.size()))
         return;

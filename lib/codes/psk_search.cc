@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "codes/psk_search.h"
 
-#include "codes/code_roster.h"
+#include "codes/code_registry.h"
 #include "codes/fsk_waveform.h"
 #include "codes/ghost_filter.h"
 #include "codes/packet_fitter.h"
@@ -47,7 +47,7 @@ public:
           d_host(options.threads), d_info{d_device->name(), 1, item_size(config.signal.format),
                                           1 << 18},
           d_config(config), d_plan(plan_search(config, *d_device, owner)),
-          d_roster(config, d_plan, owner), d_per_bit(coarse_lags_per_bit(d_plan.longest_bits)),
+          d_registry(config, d_plan, owner), d_per_bit(coarse_lags_per_bit(d_plan.longest_bits)),
           d_fitter({{}, at_baseband(config.signal), 1, {}}, 1), d_dc(config.signal),
           d_ghosts(d_config, d_plan.longest, ghost_filter::correlated::samples)
     {
@@ -110,9 +110,9 @@ public:
         const double threshold =
             d_config.threshold.value_or(std::sqrt(least_squared_significance(d_plan.longest_bits)));
         for (const code_peak& peak : d_ghosts.settle(searched(), threshold))
-            d_rivals.add(peak, peak.code, length_of(peak) - d_plan.slack, peak.fit.amplitude);
+            d_suppressor.add(peak, peak.code, length_of(peak) - d_plan.slack, peak.fit.amplitude);
         d_batch.settled = settled();
-        d_rivals.settle(d_batch.settled, d_plan.longest, d_batch.peaks);
+        d_suppressor.settle(d_batch.settled, d_plan.longest, d_batch.peaks);
         forget_samples();
         return &d_batch;
     }
@@ -122,7 +122,7 @@ public:
         for (psk_channel& channel : d_channels)
             channel.reset();
         d_ghosts.reset();
-        d_rivals.reset();
+        d_suppressor.reset();
         d_samples.clear();
         d_dc.reset();
         d_held = {};
@@ -133,12 +133,12 @@ public:
 
     void set_criterion(const code_search_config& config) override
     {
-        d_roster.set_criterion(config);
+        d_registry.set_criterion(config);
         d_criterion_changed = true;
     }
-    void add_code(named_code code) override { d_roster.add(std::move(code)); }
-    void remove_code(const std::string& name) override { d_roster.remove(name); }
-    code_search_config config() const override { return d_roster.config(); }
+    void add_code(named_code code) override { d_registry.add(std::move(code)); }
+    void remove_code(const std::string& name) override { d_registry.remove(name); }
+    code_search_config config() const override { return d_registry.config(); }
     const code_search_config& indexed_config() const override { return d_config; }
 
 private:
@@ -158,7 +158,7 @@ private:
         return std::llround(d_channels[0].sample_of(least));
     }
 
-    /// Every rival of a peak below this sample has been found, and is known to be no ghost.
+    /// Every neighbour of a peak below this sample has been found, and is known to be no ghost.
     std::int64_t settled() const { return d_ghosts.settled(searched()) - d_plan.longest; }
 
     std::int64_t length_of(const code_peak& peak) const
@@ -211,7 +211,7 @@ private:
         const nvtx_range profiled("psk search");
         if (d_criterion_changed.exchange(false))
             take_criterion();
-        if (d_roster.has_changes())
+        if (d_registry.has_changes())
             take_codes();
         for (psk_channel& channel : d_channels)
             channel.advance({d_samples.data(), sample_format::cf32, d_held}, d_drained);
@@ -219,7 +219,7 @@ private:
 
     void take_criterion()
     {
-        const code_search_config wanted = d_roster.config();
+        const code_search_config wanted = d_registry.config();
         d_config.false_alarm_rate = wanted.false_alarm_rate;
         d_config.threshold = wanted.threshold;
         const template_config coarse = coarse_criterion();
@@ -231,14 +231,14 @@ private:
     void take_codes()
     {
         measure_peaks();
-        for (auto& [place, code] : d_roster.take_changes()) {
+        for (auto& [place, code] : d_registry.take_changes()) {
             d_config.codes.resize(
                 std::max<std::size_t>(d_config.codes.size(), place + std::size_t{1}));
             d_config.codes[place] = std::move(code);
             // A recording holds its tag's own offset, which the grid knows nothing of.
             d_config.codes[place].waveform.clear();
             d_ghosts.forget(place);
-            d_rivals.forget(place);
+            d_suppressor.forget(place);
         }
         make_correlators();
     }
@@ -272,7 +272,7 @@ private:
             d_places.push_back(place);
             shortest = std::min(shortest, code.bits.size());
         }
-        // Packets sent back to back are no rivals. Among several codes, a peak may be another's
+        // Packets sent back to back do not compete. Among several codes, a peak may be another's
         // ghost, and must not hide a packet that overlaps it.
         const std::size_t apart =
             d_places.size() > 1 ? std::max<std::size_t>(shortest / 16, 7) : shortest - 1;
@@ -328,7 +328,7 @@ private:
         const bool has_lines = channel.share_of_lines(found.lag, code.bits.size()) > 0.2;
         const std::int64_t margin =
             has_lines ? static_cast<std::int64_t>(line_frame() / 2) : 2 * d_plan.slack + 2;
-        const stretch around{peak.lag - margin, peak.lag + length + margin};
+        const interval around{peak.lag - margin, peak.lag + length + margin};
         std::vector<cfloat> x = baseband_of(channel.signal(), {d_samples.data(), d_held}, around);
         if (has_lines) {
             if (!d_remover)
@@ -345,7 +345,7 @@ private:
     engine_info d_info;
     code_search_config d_config;
     search_plan d_plan;
-    code_roster d_roster;
+    code_registry d_registry;
     std::atomic<bool> d_criterion_changed{false};
     int d_per_bit;
     packet_fitter d_fitter;
@@ -357,9 +357,9 @@ private:
 
     std::uint64_t d_submitted = 0;
     std::vector<cfloat> d_samples; ///< Without DC.
-    stretch d_held;
+    interval d_held;
     bool d_drained = false;
-    peak_suppressor<code_peak> d_rivals;
+    peak_suppressor<code_peak> d_suppressor;
     peak_batch d_batch;
 };
 

@@ -31,7 +31,7 @@ stream offsets_of(const stream& x, const fsk_signal& signal, const engine_option
 {
     const auto on = device::open(options, "test");
     const buffer<char> stored = on->upload(qa::store(x, signal.format).bytes);
-    const stretch all{0, static_cast<std::int64_t>(x.size())};
+    const interval all{0, static_cast<std::int64_t>(x.size())};
     dc_estimator estimator(*on, plan_dc(signal), all.end);
     for (std::int64_t done = 0; done < all.end; done += step)
         estimator.advance({stored.data(), signal.format, all}, done + step);

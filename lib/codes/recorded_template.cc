@@ -33,8 +33,8 @@ std::vector<cfloat> in_band(const std::vector<cfloat>& x, const fsk_signal& sign
     return {fft.in(), fft.in() + x.size()};
 }
 
-/// The stretch that most exceeds a third of the highest power that lasts for some bits.
-stretch loudest_stretch(const std::vector<cfloat>& x, std::size_t lasting)
+/// The interval that most exceeds a third of the highest power that lasts for some bits.
+interval loudest_interval(const std::vector<cfloat>& x, std::size_t lasting)
 {
     std::vector<double> before{0};
     for (const cfloat value : x)
@@ -83,7 +83,7 @@ std::vector<std::uint8_t> decide_bits(const std::vector<float>& d, std::size_t c
     return bits;
 }
 
-double likeness(const std::vector<float>& a, const std::vector<float>& b)
+double correlation(const std::vector<float>& a, const std::vector<float>& b)
 {
     const auto dot = [](const std::vector<float>& x, const std::vector<float>& y) {
         return std::inner_product(x.begin(), x.end(), y.begin(), 0.0);
@@ -104,11 +104,11 @@ named_code cut_template(const std::string& name, const fsk_signal& signal, const
 
     // A margin of silence lets the packet begin or end with the recording.
     const auto margin = static_cast<std::int64_t>(2 * samples_per_bit);
-    const stretch held{0, static_cast<std::int64_t>(count)};
+    const interval held{0, static_cast<std::int64_t>(count)};
     std::vector<cfloat> x;
     dc_remover(signal).push(samples, count, true, x);
     x = baseband_of(decoded(signal), {x.data(), held}, {-margin, held.end + margin});
-    const stretch loud = loudest_stretch(in_band(x, signal, 0), shortest);
+    const interval loud = loudest_interval(in_band(x, signal, 0), shortest);
     const auto bits = static_cast<std::size_t>(std::lround(loud.size() / samples_per_bit));
     check.that(bits >= fewest_bits, "the strongest burst", text(bits, " bits long"),
                text("at least ", fewest_bits));
@@ -129,7 +129,7 @@ named_code cut_template(const std::string& name, const fsk_signal& signal, const
     // At a wrong bit rate the bits still come out plausible, but their clock has no steady phase.
     const double clock = std::abs(bit_clock(seen.data(), seen.size(), samples_per_bit) /
                                   bit_clock(clean.data(), clean.size(), samples_per_bit));
-    const double fit = likeness(seen, clean) * std::min(2 * clock, 1.0);
+    const double fit = correlation(seen, clean) * std::min(2 * clock, 1.0);
     check.that(fit >= 0.85, "the strongest burst's likeness to a clean packet", fit,
                "at least 0.85: record the tag closer, or check bit_rate, deviation and offset");
     return code;

@@ -9,7 +9,7 @@ namespace gr::gpudsp {
 namespace {
 
 constexpr unsigned threads = 256;
-constexpr unsigned team_threads = 512;
+constexpr unsigned refine_threads = 512;
 
 /// A thread to a value. Memory bounds it.
 __global__ void copy_finite_values(const float* from, std::size_t count, float* to)
@@ -120,10 +120,10 @@ struct whole_block {
     {
         using result = decltype(term(0));
         constexpr int sums = std::extent_v<decltype(result::of)>;
-        __shared__ result of_warp[team_threads / 32];
+        __shared__ result of_warp[refine_threads / 32];
         result total{};
 #pragma unroll 8
-        for (int i = threadIdx.x; i < count; i += team_threads) {
+        for (int i = threadIdx.x; i < count; i += refine_threads) {
             const result one = term(i);
             for (int k = 0; k < sums; ++k)
                 total.of[k] += one.of[k];
@@ -145,7 +145,7 @@ struct whole_block {
 
 /// A block takes one candidate at a time through a few passes over its packet. Candidates are
 /// few, so the latency of those passes bounds it.
-__global__ void __launch_bounds__(team_threads) refine_candidates(search_view view)
+__global__ void __launch_bounds__(refine_threads) refine_candidates(search_view view)
 {
     for (unsigned index = blockIdx.x; index < view.counts->candidates; index += gridDim.x) {
         peak_refiner<whole_block> refiner(view, view.candidates[index]);
@@ -158,7 +158,7 @@ class cuda_search final : public search_kernels
 {
 public:
     explicit cuda_search(cuda_device& gpu)
-        : d_gpu(gpu), d_teams(gpu.prepare(refine_candidates, team_threads, 0))
+        : d_gpu(gpu), d_refine_blocks(gpu.prepare(refine_candidates, refine_threads, 0))
     {
     }
 
@@ -181,12 +181,12 @@ public:
         const auto windows = static_cast<unsigned>(view.windows);
         d_gpu.launch(pick_candidates,
                      {{blocks_for(view.segment_count, threads / 32), windows}, threads}, view);
-        d_gpu.launch(refine_candidates, {d_teams, team_threads}, view);
+        d_gpu.launch(refine_candidates, {d_refine_blocks, refine_threads}, view);
     }
 
 private:
     cuda_device& d_gpu;
-    unsigned d_teams;
+    unsigned d_refine_blocks;
 };
 
 } // namespace

@@ -23,8 +23,8 @@ constexpr std::size_t longest_packet = std::size_t{1} << 22;
 
 // Two properties of the filtered noise m, from a simulation of the design case. They depend
 // little on the modulation index or on the samples in a bit.
-constexpr double noise_bandwidth = 1.85;    ///< RMS, in radians a bit.
-constexpr double neighbour_likeness = 0.16; ///< Correlation between adjacent bits.
+constexpr double noise_bandwidth = 1.85;       ///< RMS, in radians a bit.
+constexpr double neighbour_correlation = 0.16; ///< Correlation between adjacent bits.
 
 /// A clean packet's z is about this times the root of its bits.
 constexpr double clean_fit = 0.9;
@@ -177,8 +177,8 @@ code_entry entry_for(const named_code& code, const fsk_signal& signal,
     for (std::size_t k = 1; k < bits.size(); ++k)
         neighbours += (2 * bits[k] - 1 - mean) * (2 * bits[k - 1] - 1 - mean);
     // Runs of equal bits add up correlated noise.
-    const double norm =
-        std::sqrt(count * (1 - mean * mean) + 2 * neighbour_likeness * std::max(neighbours, 0.0));
+    const double norm = std::sqrt(count * (1 - mean * mean) +
+                                  2 * neighbour_correlation * std::max(neighbours, 0.0));
 
     code_entry entry{};
     entry.length = static_cast<int>(packet_length(signal, code.bits.size()));

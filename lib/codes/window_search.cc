@@ -115,15 +115,15 @@ void window_search::reserve(std::size_t windows)
     make_hold(d_device, d_candidates, windows * d_segment_count * segment::candidates);
 }
 
-stretch window_search::extent(std::int64_t first_lag, std::size_t windows) const
+interval window_search::extent(std::int64_t first_lag, std::size_t windows) const
 {
     const std::int64_t begin = first_lag - d_plan.geometry.margin;
     return {begin, begin + static_cast<std::int64_t>(d_plan.extent(windows))};
 }
 
-stretch window_search::inputs_for(std::int64_t first_lag, std::size_t windows) const
+interval window_search::inputs_for(std::int64_t first_lag, std::size_t windows) const
 {
-    stretch needed = extent(first_lag, windows);
+    interval needed = extent(first_lag, windows);
     needed.begin = std::max<std::int64_t>(needed.begin, 0);
     return d_demodulators.empty() ? needed : d_demodulators[0].framing().inputs_for(needed);
 }
@@ -147,13 +147,13 @@ std::vector<code_peak> window_search::peaks_in(const void* result)
 }
 
 /// Puts `wanted` of d and u into their buffers, with zeros outside the stream.
-void window_search::lay_out(const held_input& input, const stretch& wanted, std::size_t carrier)
+void window_search::lay_out(const held_input& input, const interval& wanted, std::size_t carrier)
 {
     const nvtx_range profiled("demodulate");
-    const stretch present = wanted.within({0, input.held.end});
+    const interval present = wanted.within({0, input.held.end});
     for (const buffer<float>& stream : d_streams)
-        for (const stretch absent :
-             {stretch{wanted.begin, present.begin}, {present.end, wanted.end}})
+        for (const interval absent :
+             {interval{wanted.begin, present.begin}, {present.end, wanted.end}})
             if (absent.size() > 0)
                 d_device.zero(stream.data() + (absent.begin - wanted.begin),
                               absent.size() * sizeof(float), stream_id::compute);
@@ -177,7 +177,7 @@ void window_search::run(const held_input& input, std::int64_t first_lag, std::si
     if (windows == 0 || windows > d_most_windows)
         throw std::logic_error(
             text("gpudsp: a search of ", windows, " windows has room for ", d_most_windows));
-    const stretch wanted = extent(first_lag, windows);
+    const interval wanted = extent(first_lag, windows);
     if (wanted.overlap({0, input.held.end}) <= 0)
         throw std::logic_error("gpudsp: a search's windows lie outside the stream");
     reserve(windows);

@@ -11,7 +11,7 @@ enum class search_input { samples, demodulated };
 /// Samples, or d and u, in the back end's memory. What lies outside `held` counts as 0.
 struct held_input {
     std::array<const void*, max_inputs> data;
-    stretch held;
+    interval held;
     dc_view dc{}; ///< Of samples.
 };
 
@@ -39,8 +39,8 @@ public:
     std::size_t segments_in_window() const { return d_segment_count; }
 
     /// What those windows read of d, and of the input.
-    stretch extent(std::int64_t first_lag, std::size_t windows) const;
-    stretch inputs_for(std::int64_t first_lag, std::size_t windows) const;
+    interval extent(std::int64_t first_lag, std::size_t windows) const;
+    interval inputs_for(std::int64_t first_lag, std::size_t windows) const;
 
     /// A result is a peak_counts followed by peaks. This much holds those of every carrier.
     std::size_t result_bytes(std::size_t windows) const;
@@ -55,7 +55,7 @@ public:
 private:
     void add_levels(std::uint32_t code, cfloat unit, std::vector<cfloat>& points) const;
     void store_choice(const std::vector<segment>& segments, const code_list& templates);
-    void lay_out(const held_input& input, const stretch& wanted, std::size_t carrier);
+    void lay_out(const held_input& input, const interval& wanted, std::size_t carrier);
 
     device& d_device;
     const search_plan& d_plan;

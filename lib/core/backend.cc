@@ -14,9 +14,9 @@ namespace {
 
 constexpr std::string_view gpu_prefix = "cuda:";
 
-const gpu::census& gpus()
+const gpu::device_list& gpus()
 {
-    static const gpu::census found = gpu::find_all();
+    static const gpu::device_list found = gpu::find_all();
     return found;
 }
 

@@ -15,12 +15,12 @@ namespace gr::gpudsp {
 
 namespace {
 
-class passed_fence final : public fence
+class cpu_event final : public event
 {
 public:
-    void place(stream_id) override {}
-    bool reached() override { return true; }
-    void hold(stream_id) override {}
+    void record(stream_id) override {}
+    bool completed() override { return true; }
+    void make_wait(stream_id) override {}
 };
 
 } // namespace
@@ -38,7 +38,7 @@ void cpu_device::copy(void* to, const void* from, std::size_t bytes, stream_id)
 
 void cpu_device::zero(void* data, std::size_t bytes, stream_id) { std::memset(data, 0, bytes); }
 
-std::unique_ptr<fence> cpu_device::make_fence() { return std::make_unique<passed_fence>(); }
+std::unique_ptr<event> cpu_device::make_event() { return std::make_unique<cpu_event>(); }
 
 std::shared_ptr<void> cpu_device::allocate_bytes(std::size_t bytes)
 {

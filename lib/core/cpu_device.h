@@ -20,7 +20,7 @@ public:
     void activate() override {}
     void copy(void* to, const void* from, std::size_t bytes, stream_id in) override;
     void zero(void* data, std::size_t bytes, stream_id in) override;
-    std::unique_ptr<fence> make_fence() override;
+    std::unique_ptr<event> make_event() override;
     void synchronize() override {}
 
 private:

@@ -12,10 +12,10 @@ namespace gr::gpudsp {
 
 namespace {
 
-class cuda_fence final : public fence
+class cuda_event final : public event
 {
 public:
-    explicit cuda_fence(const cuda_device& gpu) : d_gpu(gpu)
+    explicit cuda_event(const cuda_device& gpu) : d_gpu(gpu)
     {
         cudaEvent_t event = nullptr;
         check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
@@ -23,13 +23,13 @@ public:
             event, [](cudaEvent_t owned) { report(cudaEventDestroy(owned), "freeing an event"); });
     }
 
-    void place(stream_id after) override
+    void record(stream_id after) override
     {
         check(cudaEventRecord(d_event.get(), d_gpu.stream(after)), "recording an event");
         d_reached = false;
     }
 
-    bool reached() override
+    bool completed() override
     {
         if (!d_reached) {
             const cudaError_t status = cudaEventQuery(d_event.get());
@@ -41,7 +41,7 @@ public:
         return true;
     }
 
-    void hold(stream_id waiting) override
+    void make_wait(stream_id waiting) override
     {
         if (!d_reached)
             check(cudaStreamWaitEvent(d_gpu.stream(waiting), d_event.get(), 0), "ordering streams");
@@ -118,7 +118,7 @@ void cuda_device::zero(void* data, std::size_t bytes, stream_id in)
     check(cudaMemsetAsync(data, 0, bytes, stream(in)), "clearing memory");
 }
 
-std::unique_ptr<fence> cuda_device::make_fence() { return std::make_unique<cuda_fence>(*this); }
+std::unique_ptr<event> cuda_device::make_event() { return std::make_unique<cuda_event>(*this); }
 
 std::uintptr_t cuda_device::stream_handle(stream_id which) const
 {
@@ -149,7 +149,7 @@ std::shared_ptr<void> cuda_device::allocate_host_bytes(std::size_t bytes)
 
 namespace gpu {
 
-census find_all()
+device_list find_all()
 {
     int count = 0;
     const cudaError_t status = cudaGetDeviceCount(&count);
@@ -158,7 +158,7 @@ census find_all()
                 text("the NVIDIA driver is missing or older than CUDA ", CUDART_VERSION / 1000)};
     if (status != cudaSuccess)
         return {{}, cudaGetErrorString(status)};
-    census found;
+    device_list found;
     for (int index = 0; index < count; ++index) {
         cudaDeviceProp properties{};
         check(cudaGetDeviceProperties(&properties, index), "asking about the GPU");

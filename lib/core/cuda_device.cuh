@@ -73,7 +73,7 @@ public:
     void activate() override;
     void copy(void* to, const void* from, std::size_t bytes, stream_id in) override;
     void zero(void* data, std::size_t bytes, stream_id in) override;
-    std::unique_ptr<fence> make_fence() override;
+    std::unique_ptr<event> make_event() override;
     std::uintptr_t stream_handle(stream_id which) const override;
     void synchronize() override;
 

@@ -6,12 +6,12 @@
 /// What plain C++ may ask of CUDA. cuda_device.cu answers, or gpu_absent.cc in a build without it.
 namespace gr::gpudsp::gpu {
 
-struct census {
+struct device_list {
     std::vector<backend_info> usable;
     std::string problem; ///< Why `usable` is empty.
 };
 
-census find_all();
+device_list find_all();
 
 std::unique_ptr<device> open(int index);
 

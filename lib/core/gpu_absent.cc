@@ -5,7 +5,7 @@
 
 namespace gr::gpudsp::gpu {
 
-census find_all() { return {{}, "this build of gr-gpudsp has no CUDA support"}; }
+device_list find_all() { return {{}, "this build of gr-gpudsp has no CUDA support"}; }
 
 std::unique_ptr<device> open(int) { throw std::runtime_error(find_all().problem); }
 

@@ -17,18 +17,18 @@ pipeline::pipeline(device& on, const pipeline_shape& shape, bool results_on_devi
       d_downloads(on.is_gpu() && !results_on_device), d_info{on.name(), shape.inputs,
                                                              shape.item_size, shape.batch,
                                                              shape.last_item_size},
-      d_step(std::move(step)), d_handover(on.make_fence())
+      d_step(std::move(step)), d_handover(on.make_event())
 {
     for (stage& staged : d_stages) {
         for (std::size_t input = 0; input < shape.inputs; ++input)
             staged.data[input] = on.allocate<char>(capacity() * d_info.item_size_of(input));
-        staged.unused = on.make_fence();
+        staged.unused = on.make_event();
     }
     for (submission& pending : d_submissions)
-        pending.consumed = on.make_fence();
+        pending.consumed = on.make_event();
     for (result_slot& slot : d_slots) {
         allocate(slot);
-        slot.ready = on.make_fence();
+        slot.ready = on.make_event();
     }
 }
 
@@ -66,11 +66,11 @@ std::size_t pipeline::submit(const samples& input)
     std::size_t taken = 0;
     if (in_place) {
         taken = take_in_place(input);
-        pending.consumed->place(stream_id::compute);
+        pending.consumed->record(stream_id::compute);
     } else {
         taken = std::min(input.count, d_shape.batch);
         append(input, taken);
-        pending.consumed->place(stream_id::upload);
+        pending.consumed->record(stream_id::upload);
         process_held();
     }
     d_submitted += taken;
@@ -123,7 +123,7 @@ void pipeline::copy_deferred()
     if (d_submissions_made == d_submissions_released)
         ++d_submissions_made;
     submission& pending = d_submissions[(d_submissions_made - 1) % d_submissions.size()];
-    pending.consumed->place(stream_id::compute);
+    pending.consumed->record(stream_id::compute);
     pending.end = d_submitted;
 }
 
@@ -137,8 +137,8 @@ void pipeline::append(const samples& input, std::size_t count)
         for (std::size_t i = 0; i < d_shape.inputs; ++i)
             d_device.copy(place(next, i, 0), place(full, i, d_begin),
                           held() * d_info.item_size_of(i), stream_id::compute);
-        full.unused->place(stream_id::compute);
-        next.unused->hold(stream_id::upload);
+        full.unused->record(stream_id::compute);
+        next.unused->make_wait(stream_id::upload);
         d_end = held();
         d_begin = 0;
     }
@@ -146,8 +146,8 @@ void pipeline::append(const samples& input, std::size_t count)
         d_device.copy(place(d_stages[d_stage], i, d_end), input.data[i],
                       count * d_info.item_size_of(i), stream_id::upload);
     d_end += count;
-    d_handover->place(stream_id::upload);
-    d_handover->hold(stream_id::compute);
+    d_handover->record(stream_id::upload);
+    d_handover->make_wait(stream_id::compute);
 }
 
 void pipeline::process_held()
@@ -180,13 +180,13 @@ std::size_t pipeline::process(const samples& available)
         d_first += done.advanced;
         if (done.result_bytes == 0)
             continue;
-        slot.ready->place(stream_id::compute);
+        slot.ready->record(stream_id::compute);
         if (slot.downloaded.data() != nullptr) {
             const nvtx_range profiled("download");
-            slot.ready->hold(stream_id::download);
+            slot.ready->make_wait(stream_id::download);
             d_device.copy(slot.downloaded.data(), slot.written.data(), done.result_bytes,
                           stream_id::download);
-            slot.ready->place(stream_id::download);
+            slot.ready->record(stream_id::download);
         }
         ++d_results_made;
     }
@@ -198,7 +198,7 @@ std::uint64_t pipeline::released()
     d_device.activate();
     for (; d_submissions_released < d_submissions_made; ++d_submissions_released) {
         const submission& pending = d_submissions[d_submissions_released % d_submissions.size()];
-        if (!pending.consumed->reached())
+        if (!pending.consumed->completed())
             break;
         d_released = pending.end;
     }
@@ -221,7 +221,7 @@ bool pipeline::busy()
 bool pipeline::result_ready()
 {
     return d_results_collected < d_results_made &&
-           d_slots[d_results_collected % slots].ready->reached();
+           d_slots[d_results_collected % slots].ready->completed();
 }
 
 void pipeline::wait()

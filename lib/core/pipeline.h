@@ -78,14 +78,14 @@ public:
 private:
     struct stage {
         std::array<buffer<char>, max_inputs> data;
-        std::unique_ptr<fence> unused; ///< Reached when no kernel reads it any more.
+        std::unique_ptr<event> unused; ///< Completed when no kernel reads it any more.
     };
     struct result_slot {
         buffer<char> written, downloaded;
-        std::unique_ptr<fence> ready;
+        std::unique_ptr<event> ready;
     };
     struct submission {
-        std::unique_ptr<fence> consumed; ///< Reached when the caller's memory has been read.
+        std::unique_ptr<event> consumed; ///< Completed when the caller's memory has been read.
         std::uint64_t end = 0;
     };
 
@@ -110,7 +110,7 @@ private:
     bool d_downloads;
     engine_info d_info;
     step_function d_step;
-    std::unique_ptr<fence> d_handover;
+    std::unique_ptr<event> d_handover;
 
     std::array<stage, 2> d_stages;
     std::size_t d_stage = 0, d_begin = 0, d_end = 0; ///< Held samples, in d_stages[d_stage].

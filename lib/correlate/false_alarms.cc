@@ -12,7 +12,7 @@ namespace {
 
 /// Where a template's energy lies, and how it resembles itself one value on.
 struct template_moments {
-    double energy = 0, duration_variance = 0, likeness = 0;
+    double energy = 0, duration_variance = 0, correlation = 0;
 };
 
 template_moments moments_of(const std::vector<cfloat>& values)
@@ -54,8 +54,8 @@ false_alarm_model::false_alarm_model(const template_plan& plan, const std::vecto
     const template_layout& layout = plan.layout;
     const template_moments moments = moments_of(values);
     // Between a template's values, the samples are taken to be filtered down to their rate.
-    const double likeness = 1 - (1 - moments.likeness) / layout.spacing;
-    d_lag_rate = std::sqrt(-2 * std::log(std::clamp(likeness, 1e-9, 1.0)));
+    const double correlation = 1 - (1 - moments.correlation) / layout.spacing;
+    d_lag_rate = std::sqrt(-2 * std::log(std::clamp(correlation, 1e-9, 1.0)));
 
     const double copies = (std::pow(layout.coherent, 2) - 1) / 12 * std::pow(layout.period, 2);
     const double duration =

@@ -66,7 +66,7 @@ public:
     /// The next dwells that `input` allows, which may be none. Queues the work on their DC offset.
     search_request next(const step_input& input)
     {
-        const stretch held = stretch_of(input);
+        const interval held = interval_of(input);
         const auto ready = [&](std::int64_t dwell) {
             if (input.last)
                 return layout().whole_windows(dwell, 0, d_shortest, held.end) > 0;
@@ -86,7 +86,7 @@ public:
     std::size_t pass(const search_request& done)
     {
         d_dwells_done += done.dwells;
-        const stretch& held = done.input.held;
+        const interval& held = done.input.held;
         return std::min({layout().start(d_dwells_done), held.end,
                          d_dc ? d_dc->next_input() : held.end}) -
                held.begin;
@@ -163,9 +163,9 @@ public:
             read_dwell(request.first_dwell + dwell, request.input.held.end,
                        peaks + dwell * d_walk.search.dwell_peaks());
         const std::int64_t searched = layout().start(request.first_dwell + request.dwells);
-        const bool rivals_ahead = !layout().periodic && request.dwells > 0;
-        d_batch.settled = rivals_ahead ? searched - d_farthest : searched;
-        d_rivals.settle(d_batch.settled, d_farthest, d_batch.peaks);
+        const bool neighbours_ahead = !layout().periodic && request.dwells > 0;
+        d_batch.settled = neighbours_ahead ? searched - d_farthest : searched;
+        d_suppressor.settle(d_batch.settled, d_farthest, d_batch.peaks);
         return &d_batch;
     }
 
@@ -238,7 +238,7 @@ private:
         const auto add = [&](std::int64_t moved) {
             template_peak image = peak;
             image.lag += moved;
-            d_rivals.add(image, peak.index, apart(peak.index), peak.score);
+            d_suppressor.add(image, peak.index, apart(peak.index), peak.score);
         };
         add(0);
         if (layout().periodic) {
@@ -258,9 +258,9 @@ private:
     void settle_ring(std::int64_t first)
     {
         std::vector<template_peak> images;
-        d_rivals.settle(first, d_farthest, images);
-        d_rivals.settle(first + layout().lags, d_farthest, d_batch.peaks);
-        d_rivals.reset();
+        d_suppressor.settle(first, d_farthest, images);
+        d_suppressor.settle(first + layout().lags, d_farthest, d_batch.peaks);
+        d_suppressor.reset();
     }
 
     step_outcome step(const step_input& input) override
@@ -270,7 +270,7 @@ private:
             return {};
         d_requests[input.slot] = request;
         if (request.dwells == 0) {
-            // One empty result lets out the peaks that still wait for rivals.
+            // One empty result lets out the peaks that still wait for later neighbours.
             d_flushed = true;
             backend().zero(input.result, sizeof(segment_peak), stream_id::compute);
             return {0, sizeof(segment_peak)};
@@ -282,7 +282,7 @@ private:
     void restart() override
     {
         d_walk.restart();
-        d_rivals.reset();
+        d_suppressor.reset();
         d_flushed = false;
     }
 
@@ -291,7 +291,7 @@ private:
     dwell_walk d_walk;
     std::vector<false_alarm_model> d_models;
     std::array<search_request, pipeline::slots> d_requests{};
-    peak_suppressor<template_peak> d_rivals;
+    peak_suppressor<template_peak> d_suppressor;
     template_batch d_batch;
     bool d_flushed = false;
 

@@ -14,13 +14,13 @@ struct gather_pass {
     stream_view input;
     dc_view dc;
     std::int64_t first_dwell;
-    point* windows;
+    kernel_complex* windows;
 
     GPUDSP_INLINE void operator()(int row, int column) const
     {
         const std::int64_t position = layout.start(first_dwell, row) + column;
         windows[std::int64_t{row} * layout.size + column] =
-            column >= layout.samples_read() ? point{0, 0}
+            column >= layout.samples_read() ? kernel_complex{0, 0}
                                             : with_stored_type(input.format, [&](auto type) {
                                                   return input.at<decltype(type)>(position, dc);
                                               });
@@ -52,13 +52,13 @@ struct running_energy {
 /// Row: a window. Column: a run and a phase.
 struct run_energy_pass {
     template_layout layout;
-    const point* windows;
+    const kernel_complex* windows;
     running_energy energy;
 
     GPUDSP_INLINE void operator()(int row, int column) const
     {
         constexpr int run = running_energy::run;
-        const point* __restrict__ window = windows + std::int64_t{row} * layout.size;
+        const kernel_complex* __restrict__ window = windows + std::int64_t{row} * layout.size;
         double* __restrict__ within = energy.within + std::int64_t{row} * energy.runs * run;
         const int index = column / layout.spacing;
         const int phase = column % layout.spacing;
@@ -67,7 +67,7 @@ struct run_energy_pass {
         double sum = 0;
         for (int i = index * run + phase; i < (index + 1) * run; i += layout.spacing) {
             within[i] = sum;
-            const point value = window[source];
+            const kernel_complex value = window[source];
             sum += double{value.x} * value.x + double{value.y} * value.y;
             source += layout.spacing;
             source -= source >= wrap ? wrap : 0;

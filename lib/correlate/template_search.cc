@@ -56,7 +56,7 @@ int template_search::dwells_that_fit(int wanted, const std::string& owner) const
     const std::size_t size = layout.size;
     // Windows, their spectra, products, energies and the pipeline's stages; then the weights.
     const std::size_t window =
-        size * 9 * sizeof(point) + d_lengths.size() * layout.padded_lags() * sizeof(float);
+        size * 9 * sizeof(kernel_complex) + d_lengths.size() * layout.padded_lags() * sizeof(float);
     const std::size_t dwell =
         layout.windows * window +
         peak_rows(d_plan.steps.size()) * layout.cells() * sizeof(std::uint64_t) +
@@ -80,7 +80,7 @@ void template_search::allocate()
         d_device, bank_shape{size, static_cast<std::size_t>(layout.cells()), d_plan.spectra(),
                              windows, d_plan.lengths.size() * d_plan.steps.size()});
     d_steps = d_device.upload(d_plan.steps);
-    d_windows = d_device.allocate<point>(windows * size);
+    d_windows = d_device.allocate<kernel_complex>(windows * size);
     d_within = d_device.allocate<double>(windows * d_runs * running_energy::run);
     d_totals = d_device.allocate<double>(windows * d_runs * layout.spacing);
     d_before = d_device.allocate<double>(d_totals.size());

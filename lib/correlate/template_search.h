@@ -73,7 +73,7 @@ private:
     buffer<int> d_lengths;              ///< Each length once.
     buffer<std::uint32_t> d_weight_row; ///< Each template's place among them.
     buffer<grid_step> d_steps;
-    buffer<point> d_windows;
+    buffer<kernel_complex> d_windows;
     buffer<double> d_within, d_totals, d_before;
     buffer<float> d_weights;
     buffer<std::uint64_t> d_cells;

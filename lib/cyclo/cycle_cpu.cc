@@ -24,7 +24,7 @@ struct on_cpu {
         {
         }
 
-        void run(point* in, point* out, std::size_t rows) const
+        void run(kernel_complex* in, kernel_complex* out, std::size_t rows) const
         {
             d_pool.for_each(rows, [&](std::size_t row, std::size_t) {
                 d_plan.run(reinterpret_cast<const cfloat*>(in + row * d_size),

@@ -22,7 +22,7 @@ struct cycle_grid {
     /// The taper correlates bins this close, whatever the signal.
     static constexpr int guard = 10;
     /// Shifts over which a band's level is checked.
-    static constexpr int stretch = 256;
+    static constexpr int segment = 256;
 
     int size;
     int fine_bands; ///< These tile the spectrum; then come bands 4, 16, ... times as wide.

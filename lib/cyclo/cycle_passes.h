@@ -20,29 +20,29 @@ struct arrays {
     cycle_grid grid;
     const cycle_band* bands;
     const float* taper;
-    point *spectra, *phases;   ///< [window][bin]; the phases go on to become a time signal.
-    point *strips, *spare;     ///< [window][fine band][bin, time or shift]
-    double* band_power;        ///< [window][fine band]
-    double* energy;            ///< [window]
-    float* statistic;          ///< [window][band][shift]
-    float* scale;              ///< [window][band][stretch]
-    double *sums, *power_sums; ///< [band][shift] and [fine band]
+    kernel_complex *spectra, *phases; ///< [window][bin]; the phases go on to become a time signal.
+    kernel_complex *strips, *spare;   ///< [window][fine band][bin, time or shift]
+    double* band_power;               ///< [window][fine band]
+    double* energy;                   ///< [window]
+    float* statistic;                 ///< [window][band][shift]
+    float* scale;                     ///< [window][band][segment]
+    double *sums, *power_sums;        ///< [band][shift] and [fine band]
 
-    GPUDSP_INLINE int stretches() const { return grid.size / cycle_grid::stretch; }
+    GPUDSP_INLINE int segments() const { return grid.size / cycle_grid::segment; }
     GPUDSP_INLINE bool usable(int window) const
     {
         return energy[window] > 0 && energy[window] < HUGE_VAL;
     }
 };
 
-/// The mean of `values` over a stretch of shifts.
+/// The mean of `values` over a segment of shifts.
 template <class T>
-GPUDSP_INLINE double stretch_mean(const cycle_grid& grid, const T* values, int stretch)
+GPUDSP_INLINE double segment_mean(const cycle_grid& grid, const T* values, int segment)
 {
     T sum = 0;
     int count = 0;
-    for (int i = 0; i < cycle_grid::stretch; ++i) {
-        const int shift = stretch * cycle_grid::stretch + i;
+    for (int i = 0; i < cycle_grid::segment; ++i) {
+        const int shift = segment * cycle_grid::segment + i;
         sum += grid.clear(shift) ? values[shift] : 0;
         count += grid.clear(shift);
     }
@@ -65,7 +65,7 @@ struct sum_band_power {
     arrays at;
     GPUDSP_INLINE void operator()(int window, int band) const
     {
-        const point* bins = at.spectra + window * at.grid.size + at.bands[band].first;
+        const kernel_complex* bins = at.spectra + window * at.grid.size + at.bands[band].first;
         double sum = 0;
         for (int i = 0; i < at.grid.fine_width(); ++i)
             sum += bins[i].power();
@@ -90,12 +90,13 @@ struct keep_phase {
     {
         // Below this a bin may be the taper's leakage, whose phases are anything but random.
         constexpr double least_share = 3e-11;
-        point& value = at.spectra[window * at.grid.size + bin];
+        kernel_complex& value = at.spectra[window * at.grid.size + bin];
         const double power = value.power();
         const bool used = bin >= at.grid.lowest_bin && power > least_share * at.energy[window];
         const double gain = used ? 1 / sqrt(power) : 0;
-        value = used ? point{static_cast<float>(value.x * gain), static_cast<float>(value.y * gain)}
-                     : point{0, 0};
+        value = used ? kernel_complex{static_cast<float>(value.x * gain),
+                                      static_cast<float>(value.y * gain)}
+                     : kernel_complex{0, 0};
     }
 };
 
@@ -107,7 +108,7 @@ struct cut_strips {
         at.strips[strip * at.grid.size + bin] =
             into < static_cast<unsigned>(at.grid.fine_width())
                 ? at.spectra[strip / at.grid.fine_bands * at.grid.size + bin]
-                : point{0, 0};
+                : kernel_complex{0, 0};
     }
 };
 
@@ -116,8 +117,8 @@ struct multiply_strips {
     arrays at;
     GPUDSP_INLINE void operator()(int strip, int n) const
     {
-        const point whole = at.phases[strip / at.grid.fine_bands * at.grid.size + n];
-        point& part = at.spare[strip * at.grid.size + n];
+        const kernel_complex whole = at.phases[strip / at.grid.fine_bands * at.grid.size + n];
+        kernel_complex& part = at.spare[strip * at.grid.size + n];
         const float y = at.grid.conjugate ? part.y : -part.y;
         part = {part.x * whole.x - y * whole.y, part.x * whole.y + y * whole.x};
     }
@@ -130,9 +131,9 @@ struct square_cells {
         const cycle_grid& grid = at.grid;
         const cycle_band band = at.bands[row % grid.all_bands];
         const int first = row / grid.all_bands * grid.fine_bands + band.first / grid.fine_width();
-        point sum{0, 0};
+        kernel_complex sum{0, 0};
         for (int i = 0; i < band.width / grid.fine_width(); ++i) {
-            const point part = at.strips[(first + i) * grid.size + shift];
+            const kernel_complex part = at.strips[(first + i) * grid.size + shift];
             sum = {sum.x + part.x, sum.y + part.y};
         }
         float value = (sum.x * sum.x + sum.y * sum.y) * band.inverse_variance;
@@ -147,12 +148,12 @@ struct square_cells {
 
 /// A burst fills only part of a window, which raises all of its cells. This takes that out, and
 /// leaves alone the scatter that stationary noise has.
-struct level_stretches {
+struct normalise_segments {
     arrays at;
-    GPUDSP_INLINE void operator()(int row, int stretch) const
+    GPUDSP_INLINE void operator()(int row, int segment) const
     {
-        const double mean = stretch_mean(at.grid, at.statistic + row * at.grid.size, stretch);
-        at.scale[row * at.stretches() + stretch] =
+        const double mean = segment_mean(at.grid, at.statistic + row * at.grid.size, segment);
+        at.scale[row * at.segments() + segment] =
             static_cast<float>(1 / (1 + 1.5 * std::max(mean - 1.25, 0.0)));
     }
 };
@@ -165,7 +166,7 @@ struct add_windows {
         double sum = at.sums[band * at.grid.size + shift];
         for (int window = 0; window < windows; ++window) {
             const int row = window * at.grid.all_bands + band;
-            const float scale = at.scale[row * at.stretches() + shift / cycle_grid::stretch];
+            const float scale = at.scale[row * at.segments() + shift / cycle_grid::segment];
             // A window of silence or with a NaN counts as noise would.
             sum += at.usable(window) ? at.statistic[row * at.grid.size + shift] * scale : 1;
         }
@@ -185,14 +186,14 @@ struct add_band_power {
 };
 
 /// Over many windows even a slight excess in a band, as beside a strong tone, would tell.
-struct level_sums {
+struct normalise_sums {
     arrays at;
     double windows;
-    GPUDSP_INLINE void operator()(int band, int stretch) const
+    GPUDSP_INLINE void operator()(int band, int segment) const
     {
-        const double mean = stretch_mean(at.grid, at.sums + band * at.grid.size, stretch) / windows;
+        const double mean = segment_mean(at.grid, at.sums + band * at.grid.size, segment) / windows;
         const double scatter = 0.2 / sqrt(windows);
-        at.scale[band * at.stretches() + stretch] =
+        at.scale[band * at.segments() + segment] =
             static_cast<float>(1 / std::max(mean - scatter, 1.0));
     }
 };
@@ -211,7 +212,7 @@ struct judge_shifts {
             if (!at.grid.tested(band, shift))
                 continue;
             const double sum = at.sums[index * at.grid.size + wrapped];
-            const float scale = at.scale[index * at.stretches() + wrapped / cycle_grid::stretch];
+            const float scale = at.scale[index * at.segments() + wrapped / cycle_grid::segment];
             const auto ratio = static_cast<float>(sum * scale / threshold);
             verdict.ratio = std::max(verdict.ratio, ratio);
             if (ratio > 1)
@@ -261,14 +262,14 @@ public:
         d_at = {grid,
                 d_bands.data(),
                 d_taper.data(),
-                own<point>(strips * grid.size),
-                own<point>(strips * grid.size),
-                own<point>(strips * grid.size),
-                own<point>(strips * grid.size),
+                own<kernel_complex>(strips * grid.size),
+                own<kernel_complex>(strips * grid.size),
+                own<kernel_complex>(strips * grid.size),
+                own<kernel_complex>(strips * grid.size),
                 own<double>(strips),
                 own<double>(most_windows),
                 own<float>(rows * grid.size),
-                own<float>(rows * grid.size / cycle_grid::stretch),
+                own<float>(rows * grid.size / cycle_grid::segment),
                 own<double>(grid.all_bands * grid.size),
                 own<double>(grid.fine_bands)};
         clear();
@@ -297,14 +298,14 @@ public:
         d_forward.run(d_at.spare, d_at.strips, strips);
 
         d_backend.each(windows * grid.all_bands, grid.size, square_cells{d_at});
-        d_backend.each(windows * grid.all_bands, d_at.stretches(), level_stretches{d_at});
+        d_backend.each(windows * grid.all_bands, d_at.segments(), normalise_segments{d_at});
         d_backend.each(grid.all_bands, grid.size, add_windows{d_at, windows});
         d_backend.each(1, grid.fine_bands, add_band_power{d_at, windows});
     }
 
     void judge(double windows, double threshold, shift_verdict* verdicts) override
     {
-        d_backend.each(d_at.grid.all_bands, d_at.stretches(), level_sums{d_at, windows});
+        d_backend.each(d_at.grid.all_bands, d_at.segments(), normalise_sums{d_at, windows});
         d_backend.each(1, d_at.grid.shifts(), judge_shifts{d_at, windows, threshold, verdicts});
     }
 

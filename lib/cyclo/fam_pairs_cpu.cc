@@ -24,7 +24,7 @@ struct cpu_products {
     std::ptrdiff_t pitch;
     int half;
 
-    GPUDSP_INLINE void load(int frame, Complex& a, point& b) const
+    GPUDSP_INLINE void load(int frame, Complex& a, kernel_complex& b) const
     {
         std::memcpy(&a.x, upper + 2 * frame * pitch, sizeof a.x);
         std::memcpy(&a.y, upper + (2 * frame + 1) * pitch, sizeof a.y);
@@ -34,7 +34,7 @@ struct cpu_products {
     GPUDSP_INLINE void operator()(int frame, Complex* out) const
     {
         Complex a0, a1;
-        point b0, b1;
+        kernel_complex b0, b1;
         load(frame, a0, b0);
         load(frame + half, a1, b1);
         product_fft::first_butterfly(a0, b0, a1, b1, out);

@@ -17,9 +17,9 @@ __device__ __forceinline__ void arrange_leaf(const float2* __restrict__ spectra,
 {
     constexpr pair_split split(Frames);
     constexpr int half = split.points / 2;
-    const int frame = (leaf / half * split.points + leaf % half) * split.team + member;
+    const int frame = (leaf / half * split.points + leaf % half) * split.group_size + member;
     const float2 early = spectra[frame * channels + channel];
-    const float2 late = spectra[(frame + half * split.team) * channels + channel];
+    const float2 late = spectra[(frame + half * split.group_size) * channels + channel];
     arranged[split.first_leaf(channel) + leaf * split.leaf_pitch() + member] = {early.x, early.y,
                                                                                 late.x, late.y};
 }
@@ -35,7 +35,7 @@ __global__ void arrange(pair_arguments arguments)
     const std::size_t first = std::size_t{blockIdx.y} * channels * Frames;
     arrange_leaf<Frames>(arguments.spectra + first, channels,
                          row / split.leaves() * tile_channels + thread % tile_channels,
-                         row % split.leaves(), thread / tile_channels % split.team,
+                         row % split.leaves(), thread / tile_channels % split.group_size,
                          arguments.arranged + first / 2);
 }
 
@@ -67,7 +67,7 @@ pair_kernels choose_kernels(const cyclo_grid& grid)
 cuda_pair_stage::cuda_pair_stage(cuda_device& gpu, const cyclo_plan& plan)
     : d_gpu(gpu), d_kernels(plan.grid.conjugate ? choose_kernels<true>(plan.grid)
                                                 : choose_kernels<false>(plan.grid)),
-      d_shared_bytes(pair_split(plan.grid.frames).team == 1
+      d_shared_bytes(pair_split(plan.grid.frames).group_size == 1
                          ? 0
                          : streamed_warps * exchange_size * sizeof(float2)),
       d_roots(gpu.upload(fam_kernels::roots(plan.grid.frames))),

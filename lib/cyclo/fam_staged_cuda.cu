@@ -29,7 +29,7 @@ window_shares share_out(const fam_grid& grid, int warps)
     for (int line = grid.region_lines.first; line <= grid.region_lines.last; ++line) {
         int& of_strip = rounds[(line - grid.region_lines.first) / split.strip_lines()];
         const int pairs = grid.last_lower(line) - grid.first_lower(line) + 1;
-        of_strip = std::max(of_strip, ceil_div(pairs, split.teams_on_line()));
+        of_strip = std::max(of_strip, ceil_div(pairs, split.groups_on_line()));
     }
     const int total = std::accumulate(rounds.begin(), rounds.end(), 0);
     window_shares shares{};
@@ -156,7 +156,7 @@ private:
 std::unique_ptr<fam_kernels> make_staged_fam(cuda_device& gpu, const cyclo_plan& plan)
 {
     constexpr std::size_t largest = 128 * 1024; // As far as window_channeliser goes.
-    if (pair_split(plan.grid.frames).team > 1 || plan.grid.surface_size() > 0 ||
+    if (pair_split(plan.grid.frames).group_size > 1 || plan.grid.surface_size() > 0 ||
         window_bytes(plan.grid) > std::min(gpu.shared_limit(), largest))
         return nullptr;
     return std::make_unique<staged_fam>(gpu, plan);

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // The pair stage on a GPU. No product or cell ever reaches device memory.
 //
-// A team of 1 to 32 threads transforms one pair at a time, with 32 points (or all 16) in each
+// A group of 1 to 32 threads transforms one pair at a time, with 32 points (or all 16) in each
 // thread's registers, and follows one line, so each thread keeps the largest cells of its own 17
-// bins in registers too. A warp's teams take a strip of neighbouring lines: they share one channel
+// bins in registers too. A warp's groups take a strip of neighbouring lines: they share one channel
 // of their pairs, and their other channels lie side by side in memory.
 //
-// With up to 32 frames the fp32 issue rate bounds the speed. With more, a team turns its points
+// With up to 32 frames the fp32 issue rate bounds the speed. With more, a group turns its points
 // around once through shared memory, and the bandwidth of that and of the L1 cache weighs as much.
 #pragma once
 
@@ -26,32 +26,36 @@ constexpr int tile_channels = 8;
 
 /// How the FFT along the frames is spread over threads.
 struct pair_split {
-    int points; ///< In one thread.
-    int team;   ///< Threads to a pair.
-    int folds;  ///< Above 1024 frames: so many warps each compute every folds-th bin of a pair.
+    int points;     ///< In one thread.
+    int group_size; ///< Threads to a pair.
+    int folds;      ///< Above 1024 frames: so many warps each compute every folds-th bin of a pair.
 
     GPUDSP_INLINE constexpr explicit pair_split(int frames)
-        : points(frames < 32 ? frames : 32), team(frames < 1024 ? frames / points : 32),
-          folds(frames / (points * team))
+        : points(frames < 32 ? frames : 32), group_size(frames < 1024 ? frames / points : 32),
+          folds(frames / (points * group_size))
     {
     }
 
     /// Lone threads share a line in fours, since a narrow strip idles less where its lines end.
-    GPUDSP_INLINE constexpr int teams_on_line() const { return team == 1 ? 4 : 1; }
-    GPUDSP_INLINE constexpr int strip_lines() const { return warp_size / team / teams_on_line(); }
+    GPUDSP_INLINE constexpr int groups_on_line() const { return group_size == 1 ? 4 : 1; }
+    GPUDSP_INLINE constexpr int strip_lines() const
+    {
+        return warp_size / group_size / groups_on_line();
+    }
     GPUDSP_INLINE int tasks(const fam_grid& grid) const
     {
         return ceil_div(grid.region_lines.size(), strip_lines()) * folds;
     }
 
-    /// Channels are arranged as [tile][leaf][channel of the tile][thread of the team]. A leaf is
+    /// Channels are arranged as [tile][leaf][channel of the tile][thread of the group]. A leaf is
     /// the two points of a thread's first butterfly, so it comes in one load. Tiles put the leaves
     /// at constant offsets, and any 8 neighbouring channels in different banks.
     GPUDSP_INLINE constexpr int leaves() const { return points / 2 * folds; }
-    GPUDSP_INLINE constexpr int leaf_pitch() const { return tile_channels * team; }
+    GPUDSP_INLINE constexpr int leaf_pitch() const { return tile_channels * group_size; }
     GPUDSP_INLINE constexpr unsigned first_leaf(unsigned channel) const
     {
-        return channel / tile_channels * leaves() * leaf_pitch() + channel % tile_channels * team;
+        return channel / tile_channels * leaves() * leaf_pitch() +
+               channel % tile_channels * group_size;
     }
 };
 
@@ -88,22 +92,23 @@ struct gpu_products {
     }
 };
 
-/// A team's FFT: `team`-point transforms, twiddles, an exchange, and a 32-point transform, which
-/// leaves thread t with the bins t + team * k.
+/// A group's FFT: `group_size`-point transforms, twiddles, an exchange, and a 32-point transform,
+/// which leaves thread t with the bins t + group_size * k.
 template <int Frames>
-class team_fft
+class group_fft
 {
 public:
     static constexpr int points = pair_split(Frames).points;
-    static constexpr int team = pair_split(Frames).team;
+    static constexpr int group_size = pair_split(Frames).group_size;
 
-    __device__ __forceinline__ team_fft(const float2* roots, int residue)
+    __device__ __forceinline__ group_fft(const float2* roots, int residue)
     {
-        if constexpr (team > 1) {
+        if constexpr (group_size > 1) {
 #pragma unroll
             for (int i = 0; i < points; ++i) {
-                const int column = threadIdx.x % team + i / team * team;
-                d_twiddles[i] = roots[column * (i % team * pair_split(Frames).folds + residue)];
+                const int column = threadIdx.x % group_size + i / group_size * group_size;
+                d_twiddles[i] =
+                    roots[column * (i % group_size * pair_split(Frames).folds + residue)];
             }
         }
     }
@@ -111,18 +116,20 @@ public:
     template <class Leaf>
     __device__ __forceinline__ void run(const Leaf& leaf, float2* bins) const
     {
-        if constexpr (team == 1) {
+        if constexpr (group_size == 1) {
             product_fft::forward<points>(leaf, 0, 1, bins);
         } else {
             const int lane = threadIdx.x % warp_size;
             float2* exchange = dynamic_shared<float2>() + threadIdx.x / warp_size * exchange_size;
-            float2* own = exchange + lane / team * team * exchange_pitch + lane % team;
+            float2* own =
+                exchange + lane / group_size * group_size * exchange_pitch + lane % group_size;
 #pragma unroll
-            for (int first = 0; first < points; first += team) {
-                float2 part[team];
-                product_fft::forward<team>(leaf, first / team, points / team, part);
+            for (int first = 0; first < points; first += group_size) {
+                float2 part[group_size];
+                product_fft::forward<group_size>(leaf, first / group_size, points / group_size,
+                                                 part);
 #pragma unroll
-                for (int k = 0; k < team; ++k)
+                for (int k = 0; k < group_size; ++k)
                     own[k * exchange_pitch + first] = k == 0 && pair_split(Frames).folds == 1
                                                           ? part[k]
                                                           : times(part[k], d_twiddles[first + k]);
@@ -134,13 +141,13 @@ public:
     }
 
 private:
-    float2 d_twiddles[team > 1 ? points : 1] = {};
+    float2 d_twiddles[group_size > 1 ? points : 1] = {};
 };
 
-/// One warp's task: a strip of lines of the block's window, or one fold of it. In a round each team
-/// takes one pair. The warp leaves out `skipped` rounds, does at most `rounds`, and returns how
-/// many of those are left. With `Parted`, other warps may have a part too, and the peaks start at
-/// 0.
+/// One warp's task: a strip of lines of the block's window, or one fold of it. In a round each
+/// group takes one pair. The warp leaves out `skipped` rounds, does at most `rounds`, and returns
+/// how many of those are left. With `Parted`, other warps may have a part too, and the peaks start
+/// at 0.
 template <int Frames, bool Conjugate, bool Surface, bool Parted>
 __device__ __forceinline__ int correlate_strip(const pair_arguments& arguments,
                                                const float4* channels, int task, int skipped = 0,
@@ -152,22 +159,24 @@ __device__ __forceinline__ int correlate_strip(const pair_arguments& arguments,
     grid.frames = Frames;
     grid.conjugate = Conjugate;
 
-    // A team past the last line or pair repeats that one, which changes no maximum.
-    const int member = threadIdx.x % split.team;
-    const int team = threadIdx.x % warp_size / split.team;
+    // A group past the last line or pair repeats that one, which changes no maximum.
+    const int member = threadIdx.x % split.group_size;
+    const int group = threadIdx.x % warp_size / split.group_size;
     const int wanted_line = grid.region_lines.first + task / split.folds * split.strip_lines() +
-                            team % split.strip_lines();
+                            group % split.strip_lines();
     const int line = min(wanted_line, grid.region_lines.last);
     const int last = grid.last_lower(line);
     const int residue = task % split.folds;
-    const auto bin_of = [&](int k) { return (k * split.team + member) * split.folds + residue; };
+    const auto bin_of = [&](int k) {
+        return (k * split.group_size + member) * split.folds + residue;
+    };
 
-    const team_fft<Frames> fft(arguments.roots, residue);
+    const group_fft<Frames> fft(arguments.roots, residue);
     float best[2 * kept + 1] = {};
-    for (int lower =
-             grid.first_lower(line) + team / split.strip_lines() + skipped * split.teams_on_line();
+    for (int lower = grid.first_lower(line) + group / split.strip_lines() +
+                     skipped * split.groups_on_line();
          (!Parted || rounds > 0) && __any_sync(whole_warp, lower <= last);
-         lower += split.teams_on_line(), --rounds) {
+         lower += split.groups_on_line(), --rounds) {
         const channel_pair at = grid.pair(line, min(lower, last));
         float2 bins[split.points];
         fft.run(gpu_products<Frames, Conjugate>{channels + split.first_leaf(at.upper) + member,
@@ -191,9 +200,9 @@ __device__ __forceinline__ int correlate_strip(const pair_arguments& arguments,
 #pragma unroll
     for (int k = -kept; k <= kept; ++k) {
         float power = best[k + kept];
-        for (int other = split.strip_lines() * split.team; other < warp_size; other *= 2)
+        for (int other = split.strip_lines() * split.group_size; other < warp_size; other *= 2)
             power = fmaxf(power, __shfl_xor_sync(whole_warp, power, other));
-        if (team >= split.strip_lines() || line != wanted_line || bin_of(k) > grid.reach())
+        if (group >= split.strip_lines() || line != wanted_line || bin_of(k) > grid.reach())
             continue;
         float* peak = peaks + grid.peak_index(line, bin_of(k));
         if constexpr (Parted)

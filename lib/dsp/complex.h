@@ -10,7 +10,7 @@ namespace gr::gpudsp {
 using cdouble = std::complex<double>;
 
 /// A complex float for code that both back ends run. It lies in memory as a cfloat does.
-struct alignas(8) point {
+struct alignas(8) kernel_complex {
     float x, y;
 
     GPUDSP_INLINE double power() const { return double{x} * x + double{y} * y; }

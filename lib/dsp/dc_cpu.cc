@@ -36,7 +36,7 @@ public:
 
 private:
     template <class Work>
-    void share_out(const stretch& blocks, const Work& work)
+    void share_out(const interval& blocks, const Work& work)
     {
         constexpr std::int64_t run = 8;
         d_pool.for_each(ceil_div(blocks.size(), run), [&](std::size_t index, std::size_t) {

@@ -51,7 +51,7 @@ __global__ void __launch_bounds__(threads) estimate_offsets(dc_task task)
     const std::int64_t block = block_of_warp(task);
     if (block >= task.wanted.end)
         return;
-    const point offset = dc_vote<whole_warp>(task, block).offset();
+    const kernel_complex offset = dc_vote<whole_warp>(task, block).offset();
     if (whole_warp::rank() == 0)
         task.offsets[block & task.mask] = offset;
 }

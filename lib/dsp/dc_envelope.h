@@ -4,7 +4,7 @@
 // the slope gives the centre. This is Kasa's circle fit (IEEE Trans. Instrum. Meas. 25, 1976).
 #pragma once
 
-#include "dsp/team.h"
+#include "dsp/thread_group.h"
 
 #include <cmath>
 
@@ -17,14 +17,17 @@ struct cell_moments {
     double pseudo_x, pseudo_y; ///< The mean of (y - m)^2, which is 0 for noise.
     double mean_square = 0;    ///< Of the samples, if their envelope is constant.
 
-    GPUDSP_TEAM double power() const { return x * x + y * y; }
-    GPUDSP_TEAM double pseudo() const { return sqrt(pseudo_x * pseudo_x + pseudo_y * pseudo_y); }
+    GPUDSP_COLLECTIVE double power() const { return x * x + y * y; }
+    GPUDSP_COLLECTIVE double pseudo() const
+    {
+        return sqrt(pseudo_x * pseudo_x + pseudo_y * pseudo_y);
+    }
 
     /// False for a constant that fills a gap.
-    GPUDSP_TEAM bool has_noise() const { return variance > 1e-10 * power(); }
+    GPUDSP_COLLECTIVE bool has_noise() const { return variance > 1e-10 * power(); }
 
     /// Whether the means move mostly along one line, as a tone that is keyed at 0 Hz makes them.
-    GPUDSP_TEAM bool is_keyed() const { return has_noise() && 2 * pseudo() > variance; }
+    GPUDSP_COLLECTIVE bool is_keyed() const { return has_noise() && 2 * pseudo() > variance; }
 };
 
 /// How the mean square p of a cell varies within a block.
@@ -43,13 +46,13 @@ public:
     };
 
     /// `spread` is the variance of the quiet blocks' means, and `cell` is in samples.
-    GPUDSP_TEAM envelope_fit(const cell_moments& quiet, double spread, int cell)
+    GPUDSP_COLLECTIVE envelope_fit(const cell_moments& quiet, double spread, int cell)
         : d_quiet(quiet), d_spread(spread), d_cell(cell),
           d_noise(quiet.variance - (quiet.is_keyed() ? quiet.pseudo() : 0))
     {
     }
 
-    GPUDSP_TEAM void add(const cell_moments& block, const envelope_moments& envelope)
+    GPUDSP_COLLECTIVE void add(const cell_moments& block, const envelope_moments& envelope)
     {
         const double x = block.x - d_quiet.x, y = block.y - d_quiet.y;
         const double p = block.mean_square - d_quiet.mean_square;
@@ -69,15 +72,15 @@ public:
             d_mean[i] += own[i];
     }
 
-    /// Call this once, with every member of the team. A block has `cells` cells.
-    template <class Team>
-    GPUDSP_TEAM centre solve(int cells, bool has_second_tone)
+    /// Call this once, with every member of the group. A block has `cells` cells.
+    template <class Group>
+    GPUDSP_COLLECTIVE centre solve(int cells, bool has_second_tone)
     {
-        const double blocks = Team::sum(d_mean[one]);
+        const double blocks = Group::sum(d_mean[one]);
         if (blocks == 0)
             return {};
         for (double& mean : d_mean)
-            mean = Team::sum(mean) / blocks;
+            mean = Group::sum(mean) / blocks;
         return checked(regress(), blocks * cells, has_second_tone);
     }
 
@@ -85,7 +88,7 @@ private:
     /// Of a cell's mean (X, Y) and mean square P, each less that of the quiet blocks.
     enum term { one, X, Y, P, XX, YY, XY, PX, PY, PP, terms };
 
-    GPUDSP_TEAM centre regress() const
+    GPUDSP_COLLECTIVE centre regress() const
     {
         const double* mean = d_mean;
         const double qx = d_quiet.x, qy = d_quiet.y;
@@ -103,13 +106,13 @@ private:
     }
 
     /// The mean square of 2 Re(conj(c) (X, Y)).
-    GPUDSP_TEAM double square_along(double cx, double cy) const
+    GPUDSP_COLLECTIVE double square_along(double cx, double cy) const
     {
         return 4 * (cx * cx * d_mean[XX] + 2 * cx * cy * d_mean[XY] + cy * cy * d_mean[YY]);
     }
 
     /// A packet on top of an offset fails this, since the quiet level is not on its circle.
-    GPUDSP_TEAM centre checked(centre at, double cells, bool has_second_tone) const
+    GPUDSP_COLLECTIVE centre checked(centre at, double cells, bool has_second_tone) const
     {
         const double* mean = d_mean;
         const double dx = at.x - d_quiet.x, dy = at.y - d_quiet.y, moved = dx * dx + dy * dy;

@@ -48,14 +48,14 @@ dc_plan plan_dc(const fsk_signal& signal, const std::vector<double>& carriers)
 
 dc_estimator::dc_estimator(device& on, const dc_plan& plan, std::int64_t kept)
     : d_plan(plan), d_kernels(make_for_backend<dc_kernels>(on)),
-      d_offsets(on.allocate<point>(
+      d_offsets(on.allocate<kernel_complex>(
           next_power_of_two(kept / plan.block() + dc_plan::memory + dc_plan::opening))),
       d_blocks(on.allocate<dc_block>(d_offsets.size()))
 {
     on.zero(d_offsets.data(), d_offsets.bytes(), stream_id::compute);
 }
 
-dc_task dc_estimator::task_for(const stretch& wanted, const stream_view& input) const
+dc_task dc_estimator::task_for(const interval& wanted, const stream_view& input) const
 {
     if (wanted.size() + dc_plan::memory > mask())
         throw std::logic_error("gpudsp: a step outgrew the ring of DC offsets");
@@ -85,7 +85,7 @@ void dc_estimator::measure(const stream_view& input, std::int64_t end)
     // The stream's last packet may lie in a block that is cut short.
     const bool takes_part = d_plan.ahead > 0 && end > input.held.end;
     const std::int64_t unread = d_plan.block() - (takes_part ? 1 : d_plan.measured());
-    const stretch wanted{d_measured, (std::min(end, input.held.end) + unread) / d_plan.block()};
+    const interval wanted{d_measured, (std::min(end, input.held.end) + unread) / d_plan.block()};
     if (wanted.size() <= 0)
         return;
     if (input.held.begin > next_input())
@@ -96,7 +96,7 @@ void dc_estimator::measure(const stream_view& input, std::int64_t end)
 
 void dc_estimator::estimate(std::int64_t end)
 {
-    const stretch wanted{d_estimated, ceil_div(end, d_plan.block())};
+    const interval wanted{d_estimated, ceil_div(end, d_plan.block())};
     if (wanted.size() <= 0)
         return;
     d_kernels->estimate(task_for(wanted));
@@ -113,12 +113,12 @@ void dc_remover::push(const void* samples, std::size_t count, bool last, std::ve
     const std::size_t known = d_waiting.size();
     d_waiting.resize(known + count);
     decode(d_format, samples, count, d_waiting.data() + known);
-    const stretch held{d_done, d_done + static_cast<std::int64_t>(d_waiting.size())};
+    const interval held{d_done, d_done + static_cast<std::int64_t>(d_waiting.size())};
     const std::int64_t known_end = d_estimator.knowable(held.end);
     // A block must stay as it came until it has been measured.
     const std::int64_t ready = last ? held.end : known_end - known_end % d_estimator.plan().block();
     while (d_done < ready) {
-        const stretch part{d_done, std::min(d_done + most_at_once, ready)};
+        const interval part{d_done, std::min(d_done + most_at_once, ready)};
         d_estimator.advance({d_waiting.data(), sample_format::cf32, held}, part.end);
         d_estimator.view().subtract(part, &d_waiting[part.begin - held.begin]);
         d_done = part.end;

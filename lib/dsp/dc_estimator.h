@@ -48,11 +48,11 @@ public:
 
 private:
     std::int64_t mask() const { return static_cast<std::int64_t>(d_offsets.size()) - 1; }
-    dc_task task_for(const stretch& wanted, const stream_view& input = {}) const;
+    dc_task task_for(const interval& wanted, const stream_view& input = {}) const;
 
     dc_plan d_plan;
     std::unique_ptr<dc_kernels> d_kernels;
-    buffer<point> d_offsets;
+    buffer<kernel_complex> d_offsets;
     buffer<dc_block> d_blocks;
     std::int64_t d_measured = 0, d_estimated = 0; ///< Blocks
 };

@@ -2,14 +2,14 @@
 // Tells a receiver's DC offset from what a signal itself has at 0 Hz, written once for both back
 // ends. The offset is there all the time, so it is the mean that most of the quietest blocks share.
 //
-// A `Team` is one CPU thread or one warp. Its members have a rank() below its size, and sum() and
+// A `Group` is one CPU thread or one warp. Its members have a rank() below its size, and sum() and
 // least() give every member the result over all of them.
 #pragma once
 
 #include "core/make_for_backend.h"
 #include "dsp/dc_envelope.h"
 #include "dsp/stream_view.h"
-#include "dsp/team.h"
+#include "dsp/thread_group.h"
 
 namespace gr::gpudsp {
 
@@ -68,15 +68,15 @@ struct dc_block : cell_moments {
 struct dc_task {
     dc_plan plan;
     stream_view input;
-    stretch wanted;        ///< Blocks
+    interval wanted;       ///< Blocks
     std::int64_t measured; ///< Blocks so far.
     std::int64_t mask;     ///< Of both rings.
     dc_block* blocks;
-    point* offsets;
+    kernel_complex* offsets;
 };
 
-template <class Team, class Stored>
-GPUDSP_TEAM dc_block measure_block(const dc_task& task, std::int64_t block)
+template <class Group, class Stored>
+GPUDSP_COLLECTIVE dc_block measure_block(const dc_task& task, std::int64_t block)
 {
     const dc_plan& plan = task.plan;
     const Stored* samples = static_cast<const Stored*>(task.input.data) +
@@ -86,8 +86,8 @@ GPUDSP_TEAM dc_block measure_block(const dc_task& task, std::int64_t block)
     const int cells = held < plan.cells ? static_cast<int>(held) : plan.cells;
     double count = 0, x = 0, y = 0, xx = 0, yy = 0, xy = 0, live = 0, least = HUGE_VAL, most = 0;
     double p = 0, pp = 0, px = 0, py = 0;
-    for (int index = Team::rank(); index < cells; index += Team::size) {
-        point sum{0, 0};
+    for (int index = Group::rank(); index < cells; index += Group::size) {
+        kernel_complex sum{0, 0};
         for (int i = index * plan.cell; i < (index + 1) * plan.cell; ++i) {
             const Stored sample = samples[i];
             sum = {sum.x + sample.real(), sum.y + sample.imag()};
@@ -119,18 +119,18 @@ GPUDSP_TEAM dc_block measure_block(const dc_task& task, std::int64_t block)
             most = fmax(most, power);
         }
     }
-    count = Team::sum(count);
-    live = Team::sum(live);
-    x = Team::sum(x);
-    y = Team::sum(y);
-    xx = Team::sum(xx);
-    yy = Team::sum(yy);
-    xy = Team::sum(xy);
+    count = Group::sum(count);
+    live = Group::sum(live);
+    x = Group::sum(x);
+    y = Group::sum(y);
+    xx = Group::sum(xx);
+    yy = Group::sum(yy);
+    xy = Group::sum(xy);
     const double live_scale = 1 / (fmax(live, 1.0) * plan.cell);
     const double live_x = x * live_scale, live_y = y * live_scale;
     const double live_power = (xx + yy) * live_scale / plan.cell;
-    least = Team::least(least) / plan.cell / plan.cell;
-    most = -Team::least(-most) / plan.cell / plan.cell;
+    least = Group::least(least) / plan.cell / plan.cell;
+    most = -Group::least(-most) / plan.cell / plan.cell;
     if (2 * count < plan.cells)
         return {{0, 0, HUGE_VAL, 0, 0}, live, live_x, live_y, live_power, least, most};
     const double scale = 1 / (count * plan.cell);
@@ -142,10 +142,10 @@ GPUDSP_TEAM dc_block measure_block(const dc_task& task, std::int64_t block)
     dc_block measured{
         {x, y, fmax(xx + yy, 0.0), xx - yy, 2 * xy}, live, live_x, live_y, live_power, least, most};
     if (plan.constant_envelope) {
-        p = measured.mean_square = Team::sum(p) * scale;
-        pp = Team::sum(pp) * scale / plan.cell - p * p;
-        px = Team::sum(px) * scale / plan.cell - p * x;
-        py = Team::sum(py) * scale / plan.cell - p * y;
+        p = measured.mean_square = Group::sum(p) * scale;
+        pp = Group::sum(pp) * scale / plan.cell - p * p;
+        px = Group::sum(px) * scale / plan.cell - p * x;
+        py = Group::sum(py) * scale / plan.cell - p * y;
         if (live == count)
             measured.envelope = {pp, px, py};
     }
@@ -153,11 +153,11 @@ GPUDSP_TEAM dc_block measure_block(const dc_task& task, std::int64_t block)
 }
 
 /// The vote of the blocks before and around it on one block's offset.
-template <class Team>
+template <class Group>
 class dc_vote
 {
 public:
-    GPUDSP_TEAM dc_vote(const dc_task& task, std::int64_t block)
+    GPUDSP_COLLECTIVE dc_vote(const dc_task& task, std::int64_t block)
         : d_task(task), d_plan(task.plan), d_block(block)
     {
         const std::int64_t end = block + d_plan.ahead;
@@ -166,19 +166,19 @@ public:
         double least = HUGE_VAL;
         for (int i = 0; i < share; ++i) {
             const cell_moments& own = d_voters[i] =
-                voter(task, newest, Team::rank() + i * Team::size);
+                voter(task, newest, Group::rank() + i * Group::size);
             // A constant that fills a gap has a vote, but says nothing about the noise.
             if (own.variance < least && own.has_noise())
                 least = own.variance;
         }
-        d_least_variance = Team::least(least);
+        d_least_variance = Group::least(least);
     }
 
     /// 0 unless an offset is certain, and large enough to matter.
-    GPUDSP_TEAM point offset() const
+    GPUDSP_COLLECTIVE kernel_complex offset() const
     {
-        const party quiet = near({}, HUGE_VAL);
-        party most = quiet;
+        const cluster quiet = near({}, HUGE_VAL);
+        cluster most = quiet;
         if (quiet.spread > tolerance(quiet) / 4) {
             // A minority lies further from the mean than the RMS distance.
             most = near(most.mean, fmax(most.spread, tolerance(most)));
@@ -196,7 +196,7 @@ public:
             return {0, 0};
         // The calmest blocks of a long, weak packet can outvote a short pause.
         if (d_plan.keyed) {
-            const party empty = near({}, 4 * most.mean.variance / d_plan.cells);
+            const cluster empty = near({}, 4 * most.mean.variance / d_plan.cells);
             if (8 * empty.count > most.count && empty.mean.variance > 0)
                 return {0, 0};
         }
@@ -206,21 +206,21 @@ public:
     }
 
 private:
-    static constexpr int share = (dc_plan::recent + dc_plan::groups) / Team::size;
+    static constexpr int share = (dc_plan::recent + dc_plan::groups) / Group::size;
 
-    struct party {
+    struct cluster {
         double count;
         cell_moments mean;
         double spread; ///< The variance of its blocks' means.
     };
 
     template <class Level>
-    GPUDSP_TEAM static point rounded(const Level& level)
+    GPUDSP_COLLECTIVE static kernel_complex rounded(const Level& level)
     {
         return {static_cast<float>(level.x), static_cast<float>(level.y)};
     }
 
-    GPUDSP_TEAM static cell_moments voter(const dc_task& task, std::int64_t newest, int place)
+    GPUDSP_COLLECTIVE static cell_moments voter(const dc_task& task, std::int64_t newest, int place)
     {
         const bool is_recent = place < dc_plan::recent;
         const std::int64_t first =
@@ -240,7 +240,7 @@ private:
     }
 
     /// The quiet blocks whose squared distance from `centre` is at most `reach`.
-    GPUDSP_TEAM party near(const cell_moments& centre, double reach) const
+    GPUDSP_COLLECTIVE cluster near(const cell_moments& centre, double reach) const
     {
         double count = 0, power = 0;
         cell_moments sum{};
@@ -257,24 +257,24 @@ private:
                        sum.mean_square + own.mean_square};
             }
         }
-        count = Team::sum(count);
+        count = Group::sum(count);
         const double scale = 1 / fmax(count, 1.0);
-        sum.x = Team::sum(sum.x) * scale;
-        sum.y = Team::sum(sum.y) * scale;
-        sum.variance = Team::sum(sum.variance) * scale;
-        sum.pseudo_x = Team::sum(sum.pseudo_x) * scale;
-        sum.pseudo_y = Team::sum(sum.pseudo_y) * scale;
-        sum.mean_square = Team::sum(sum.mean_square) * scale;
-        return {count, sum, Team::sum(power) * scale - sum.power()};
+        sum.x = Group::sum(sum.x) * scale;
+        sum.y = Group::sum(sum.y) * scale;
+        sum.variance = Group::sum(sum.variance) * scale;
+        sum.pseudo_x = Group::sum(sum.pseudo_x) * scale;
+        sum.pseudo_y = Group::sum(sum.pseudo_y) * scale;
+        sum.mean_square = Group::sum(sum.mean_square) * scale;
+        return {count, sum, Group::sum(power) * scale - sum.power()};
     }
 
     /// The squared distance that noise, or a drift of a tenth, puts between a block and the mean.
-    GPUDSP_TEAM double tolerance(const party& of) const
+    GPUDSP_COLLECTIVE double tolerance(const cluster& of) const
     {
         return 12 * of.mean.variance / d_plan.cells + of.mean.power() / 100;
     }
 
-    GPUDSP_TEAM bool is_offset(const party& most) const
+    GPUDSP_COLLECTIVE bool is_offset(const cluster& most) const
     {
         constexpr double harmless = 1.0 / 8; // Of the noise in a cell.
         const cell_moments& mean = most.mean;
@@ -292,35 +292,35 @@ private:
     }
 
     /// The offset, if a transmitter near the block has its own carrier in the `quiet` blocks too.
-    GPUDSP_TEAM envelope_fit::centre envelope_centre(const party& quiet) const
+    GPUDSP_COLLECTIVE envelope_fit::centre envelope_centre(const cluster& quiet) const
     {
         if (!d_plan.constant_envelope || quiet.count == 0)
             return {};
         envelope_fit fit(quiet.mean, quiet.spread, d_plan.cell);
-        for (int i = Team::rank(); i < dc_plan::behind + d_plan.ahead; i += Team::size)
+        for (int i = Group::rank(); i < dc_plan::behind + d_plan.ahead; i += Group::size)
             if (const std::int64_t other = d_block - dc_plan::behind + i;
                 other >= 0 && other < d_task.measured) {
                 const dc_block& busy = d_task.blocks[other & d_task.mask];
                 fit.add(busy, busy.envelope);
             }
-        return fit.solve<Team>(d_plan.cells, d_plan.keyed);
+        return fit.solve<Group>(d_plan.cells, d_plan.keyed);
     }
 
     /// Whether a packet near the block shows that the mean of the `quiet` blocks is no offset.
-    GPUDSP_TEAM bool is_idle_carrier(const cell_moments& quiet) const
+    GPUDSP_COLLECTIVE bool is_idle_carrier(const cell_moments& quiet) const
     {
         double signs = 0;
-        for (int i = Team::rank(); i < dc_plan::behind + d_plan.ahead; i += Team::size) {
+        for (int i = Group::rank(); i < dc_plan::behind + d_plan.ahead; i += Group::size) {
             const std::int64_t other = d_block - dc_plan::behind + i;
             if (shows_idle_carrier(other, quiet) &&
                 (!d_plan.idle.in_pairs || shows_idle_carrier(other - 1, quiet)))
                 signs += 1;
         }
-        return Team::sum(signs) > 0;
+        return Group::sum(signs) > 0;
     }
 
     /// A packet adds to an offset, but it takes the place of its own idle carrier.
-    GPUDSP_TEAM bool shows_idle_carrier(std::int64_t block, const cell_moments& quiet) const
+    GPUDSP_COLLECTIVE bool shows_idle_carrier(std::int64_t block, const cell_moments& quiet) const
     {
         if (block < 0 || block >= d_task.measured)
             return false;
@@ -350,7 +350,7 @@ private:
     }
 
     /// Whether a block's mean has moved towards 0 from the quiet one, if at all.
-    GPUDSP_TEAM static bool has_only_shrunk(const dc_block& busy, const cell_moments& quiet)
+    GPUDSP_COLLECTIVE static bool has_only_shrunk(const dc_block& busy, const cell_moments& quiet)
     {
         const double dx = busy.x - quiet.x, dy = busy.y - quiet.y;
         const double shrunk = sqrt(quiet.power()) - sqrt(busy.power());

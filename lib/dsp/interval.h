@@ -26,7 +26,7 @@ struct basic_interval {
 };
 
 /// Positions in a stream. They may lie outside it.
-using stretch = basic_interval<std::int64_t>;
+using interval = basic_interval<std::int64_t>;
 
 /// The indices below `count` over which `score(index)` has the largest sum, by Kadane's method.
 /// Empty if no score is above 0.

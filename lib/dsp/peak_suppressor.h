@@ -8,22 +8,22 @@
 
 namespace gr::gpudsp {
 
-/// Keeps one peak for each event: a peak falls if a stronger one of its kind is near it. Peaks
-/// wait here until the search has passed every lag that could hold such a rival.
+/// Non-maximum suppression: a peak falls if a stronger one of its kind is near it. Peaks
+/// wait here until the search has passed every lag that could hold such a neighbour.
 template <class Peak>
 class peak_suppressor
 {
 public:
     static constexpr std::int64_t nothing_settled = -(std::int64_t{1} << 62);
 
-    /// Rivals are of one `kind`, and fewer than `apart` lags from the peak.
+    /// Neighbours are of one `kind`, and fewer than `apart` lags from the peak.
     void add(const Peak& peak, std::uint32_t kind, std::int64_t apart, double strength)
     {
         d_entries.push_back({peak, kind, apart, strength});
     }
 
     /// Appends the winners with a lag below `settled` to `winners`, in order of lag. Every lag
-    /// below `settled + farthest` has been added, and no rival is further away than `farthest`.
+    /// below `settled + farthest` has been added, and no neighbour is further away than `farthest`.
     void settle(std::int64_t settled, std::int64_t farthest, std::vector<Peak>& winners)
     {
         std::stable_sort(d_entries.begin(), d_entries.end(), [](const entry& a, const entry& b) {
@@ -32,7 +32,7 @@ public:
         const auto known = static_cast<std::ptrdiff_t>(winners.size());
         for (std::size_t i = 0; i < d_entries.size(); ++i)
             if (const Peak& peak = d_entries[i].peak;
-                peak.lag >= d_settled && peak.lag < settled && !has_stronger_rival(i))
+                peak.lag >= d_settled && peak.lag < settled && !has_stronger_neighbour(i))
                 winners.push_back(peak);
         std::stable_sort(winners.begin() + known, winners.end(),
                          [](const Peak& a, const Peak& b) { return a.lag < b.lag; });
@@ -62,7 +62,7 @@ private:
         double strength;
     };
 
-    bool has_stronger_rival(std::size_t index) const
+    bool has_stronger_neighbour(std::size_t index) const
     {
         const entry& own = d_entries[index];
         const auto near = [&](const entry& other) {
@@ -77,7 +77,7 @@ private:
         return false;
     }
 
-    std::vector<entry> d_entries; ///< Unsettled ones, and settled ones that may be their rivals.
+    std::vector<entry> d_entries; ///< Unsettled ones, and their settled neighbours.
     std::int64_t d_settled = nothing_settled;
 };
 

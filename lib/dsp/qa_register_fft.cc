@@ -9,8 +9,8 @@ namespace {
 TEST(register_fft, equals_the_dft)
 {
     const auto signal = qa::noise(32, 1);
-    std::array<point, 32> in{};
-    std::array<point, 32> out{};
+    std::array<kernel_complex, 32> in{};
+    std::array<kernel_complex, 32> out{};
     for (std::size_t i = 0; i < in.size(); ++i)
         in[i] = {static_cast<float>(signal[i].real()), static_cast<float>(signal[i].imag())};
     register_fft::forward<32>(in.data(), out.data());

@@ -22,7 +22,7 @@ TEST_P(resampling, a_tone_in_the_band_is_moved_and_one_beyond_it_is_gone)
         const buffer<char> input = on->upload(store(x, sample_format::ci16).bytes);
 
         resampler filter(*on, low_pass(cutoff), ratio, shift, 300.25);
-        const stretch outputs{40, 240};
+        const interval outputs{40, 240};
         ASSERT_LE(outputs.end, filter.outputs_within(6000));
         const buffer<cfloat> output = on->allocate<cfloat>(outputs.size());
         filter.run({input.data(), sample_format::ci16, {0, 6000}}, outputs, output.data());

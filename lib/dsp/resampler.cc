@@ -26,7 +26,7 @@ resampler::resampler(device& on, const impulse_response& filter, double ratio, d
     // Phases this fine place an output to a 500th of the spacing of either stream.
     const int phases = static_cast<int>(std::ceil(256 / std::max(ratio, 1.0)));
     const int half = static_cast<int>(std::ceil(filter.reach));
-    std::vector<point> taps;
+    std::vector<kernel_complex> taps;
     for (int phase = 0; phase <= phases; ++phase)
         for (int place = 1 - half; place <= half; ++place) {
             const double t = place - static_cast<double>(phase) / phases;
@@ -38,7 +38,7 @@ resampler::resampler(device& on, const impulse_response& filter, double ratio, d
     d_pass = {{}, first, ratio, frequency, d_taps.data(), phases, 2 * half, 0, nullptr};
 }
 
-stretch resampler::inputs_for(const stretch& outputs) const
+interval resampler::inputs_for(const interval& outputs) const
 {
     return {d_pass.first_input(outputs.begin),
             d_pass.first_input(outputs.end - 1) + d_pass.tap_count};
@@ -51,12 +51,12 @@ std::int64_t resampler::outputs_within(std::int64_t end) const
                                   0);
 }
 
-void resampler::run(stream_view input, const stretch& outputs, cfloat* out, std::int64_t origin)
+void resampler::run(stream_view input, const interval& outputs, cfloat* out, std::int64_t origin)
 {
     input.held = {input.held.begin - origin, input.held.end - origin};
     d_pass.input = input;
     d_pass.first_output = outputs.begin;
-    d_pass.output = reinterpret_cast<point*>(out);
+    d_pass.output = reinterpret_cast<kernel_complex*>(out);
     if (outputs.size() > 0)
         run_pass(d_device, d_pass, 1, static_cast<int>(outputs.size()));
 }

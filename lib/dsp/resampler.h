@@ -24,12 +24,12 @@ impulse_response boxcar(double length);
 /// Column: an output of a polyphase filter, whose taps hold a frequency shift too.
 struct resample_pass {
     stream_view input;
-    double first, ratio; ///< Output j lies at first + j ratio in the input.
-    double frequency;    ///< Cycles a sample of the input.
-    const point* taps;   ///< [phase][tap], for phases from 0 to 1, both included.
+    double first, ratio;        ///< Output j lies at first + j ratio in the input.
+    double frequency;           ///< Cycles a sample of the input.
+    const kernel_complex* taps; ///< [phase][tap], for phases from 0 to 1, both included.
     int phases, tap_count;
     std::int64_t first_output;
-    point* output;
+    kernel_complex* output;
 
     GPUDSP_INLINE double position_of(std::int64_t j) const
     {
@@ -45,19 +45,21 @@ struct resample_pass {
     {
         const double position = position_of(first_output + column);
         const double whole = floor(position);
-        const point* own = taps + static_cast<int>(rint((position - whole) * phases)) * tap_count;
+        const kernel_complex* own =
+            taps + static_cast<int>(rint((position - whole) * phases)) * tap_count;
         const std::int64_t begin = first_input(first_output + column);
-        point sum{0, 0};
+        kernel_complex sum{0, 0};
         with_stored_type(input.format, [&](auto type) {
             for (int t = 0; t < tap_count; ++t) {
-                const point value = input.at<decltype(type)>(begin + t);
+                const kernel_complex value = input.at<decltype(type)>(begin + t);
                 sum.x += value.x * own[t].x - value.y * own[t].y;
                 sum.y += value.x * own[t].y + value.y * own[t].x;
             }
         });
         const double turns = frequency * whole;
         const auto angle = static_cast<float>(2 * pi * (rint(turns) - turns));
-        const point turn = frequency == 0 ? point{1, 0} : point{cosf(angle), sinf(angle)};
+        const kernel_complex turn =
+            frequency == 0 ? kernel_complex{1, 0} : kernel_complex{cosf(angle), sinf(angle)};
         output[column] = {sum.x * turn.x - sum.y * turn.y, sum.x * turn.y + sum.y * turn.x};
     }
 };
@@ -71,17 +73,17 @@ public:
               double first = 0);
 
     /// The input that `outputs` read.
-    stretch inputs_for(const stretch& outputs) const;
+    interval inputs_for(const interval& outputs) const;
 
     /// The number of outputs that read nothing from `end` on.
     std::int64_t outputs_within(std::int64_t end) const;
 
     /// Queues `outputs`, with the input's sample `origin` counted as 0.
-    void run(stream_view input, const stretch& outputs, cfloat* out, std::int64_t origin = 0);
+    void run(stream_view input, const interval& outputs, cfloat* out, std::int64_t origin = 0);
 
 private:
     device& d_device;
-    buffer<point> d_taps;
+    buffer<kernel_complex> d_taps;
     resample_pass d_pass{};
 };
 

@@ -8,7 +8,7 @@
 
 namespace gr::gpudsp {
 
-inline stretch stretch_of(const step_input& input)
+inline interval interval_of(const step_input& input)
 {
     return {static_cast<std::int64_t>(input.first),
             static_cast<std::int64_t>(input.first + input.count)};
@@ -16,17 +16,17 @@ inline stretch stretch_of(const step_input& input)
 
 /// The DC offset of a stream: a ring with one value for each block of samples.
 struct dc_view {
-    const point* values = nullptr; ///< Null if there is no offset.
-    int shift = 0;                 ///< A block has 2^shift samples.
-    std::int64_t mask = 0;         ///< The ring's size less 1.
+    const kernel_complex* values = nullptr; ///< Null if there is no offset.
+    int shift = 0;                          ///< A block has 2^shift samples.
+    std::int64_t mask = 0;                  ///< The ring's size less 1.
 
-    GPUDSP_INLINE point at(std::int64_t position) const
+    GPUDSP_INLINE kernel_complex at(std::int64_t position) const
     {
-        return values != nullptr ? values[(position >> shift) & mask] : point{0, 0};
+        return values != nullptr ? values[(position >> shift) & mask] : kernel_complex{0, 0};
     }
 
     /// Subtracts it from the samples `part`, which lie at `x`. Only for host memory.
-    void subtract(const stretch& part, cfloat* x) const
+    void subtract(const interval& part, cfloat* x) const
     {
         for (std::int64_t first = part.begin; first < part.end && values != nullptr;) {
             const std::int64_t end = std::min(((first >> shift) + 1) << shift, part.end);
@@ -42,24 +42,24 @@ struct dc_view {
 struct stream_view {
     const void* data;
     sample_format format;
-    stretch held;
+    interval held;
 
     /// 0 outside of what is held, and for a sample that is not finite.
     template <class Stored>
-    GPUDSP_INLINE point at(std::int64_t position, const dc_view& less = {}) const
+    GPUDSP_INLINE kernel_complex at(std::int64_t position, const dc_view& less = {}) const
     {
         if (!held.holds(position))
             return {0, 0};
         const Stored stored = static_cast<const Stored*>(data)[position - held.begin];
-        const point offset = less.at(position);
-        const point value{stored.real() - offset.x, stored.imag() - offset.y};
-        return value.is_finite() ? value : point{0, 0};
+        const kernel_complex offset = less.at(position);
+        const kernel_complex value{stored.real() - offset.x, stored.imag() - offset.y};
+        return value.is_finite() ? value : kernel_complex{0, 0};
     }
 
     /// Decodes `wanted` into `out`, with 0 outside of what is held. Only for host memory.
-    void read(const stretch& wanted, cfloat* out, const dc_view& less = {}) const
+    void read(const interval& wanted, cfloat* out, const dc_view& less = {}) const
     {
-        const stretch present = wanted.within(held);
+        const interval present = wanted.within(held);
         if (present.size() < wanted.size())
             std::fill_n(out, wanted.size(), cfloat());
         if (present.size() <= 0)

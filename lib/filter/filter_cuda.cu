@@ -18,8 +18,8 @@ static_assert(fused_filter_size == block_fft::size);
 /// Points that cuFFT transforms at once, if frames are shorter.
 constexpr int staged_points = 1 << 21;
 
-/// Tells spoil() whether this call met a sample that is not finite. Every call has a new number,
-/// so the word never needs clearing.
+/// Tells mark_non_finite() whether this call met a sample that is not finite. Every call has a new
+/// number, so the word never needs clearing.
 struct bad_sample_flag {
     std::uint64_t* word;
     std::uint64_t call;
@@ -48,26 +48,28 @@ __device__ __forceinline__ void deliver(const filter_task& task, int decimation,
     reinterpret_cast<float2*>(task.out)[output] = value;
 }
 
-/// `team` neighbouring threads own an output and share out its taps, so that a warp reads
+/// `group_size` neighbouring threads own an output and share out its taps, so that a warp reads
 /// neighbouring samples at any decimation. Loads from the first cache bound it.
 template <class Stored>
 __global__ void __launch_bounds__(threads)
-    convolve(filter_task task, filter_shape shape, int team, const float2* __restrict__ weights)
+    convolve(filter_task task, filter_shape shape, int group_size,
+             const float2* __restrict__ weights)
 {
-    const std::int64_t output = std::int64_t{blockIdx.x} * (threads / team) + threadIdx.x / team;
-    const int member = static_cast<int>(threadIdx.x % team);
+    const std::int64_t output =
+        std::int64_t{blockIdx.x} * (threads / group_size) + threadIdx.x / group_size;
+    const int member = static_cast<int>(threadIdx.x % group_size);
     const std::int64_t first = output * shape.decimation;
     float2 sum{0, 0};
     if (output < task.outputs) {
         const auto* stored = static_cast<const Stored*>(task.stored);
         const int zeros = first < task.zeros ? static_cast<int>(task.zeros - first) : 0;
-        for (int k = zeros + member; k < shape.taps; k += team) {
+        for (int k = zeros + member; k < shape.taps; k += group_size) {
             const Stored sample = stored[first - task.zeros + k];
             const float2 product = times({sample.real(), sample.imag()}, weights[k]);
             sum = {sum.x + product.x, sum.y + product.y};
         }
     }
-    for (int distance = team / 2; distance > 0; distance /= 2) {
+    for (int distance = group_size / 2; distance > 0; distance /= 2) {
         sum.x += __shfl_xor_sync(~0U, sum.x, distance);
         sum.y += __shfl_xor_sync(~0U, sum.y, distance);
     }
@@ -147,7 +149,7 @@ __global__ void deliver_frames(filter_task task, filter_shape shape, std::int64_
 
 /// Threads stride over the samples. It nearly always returns at once.
 template <class Stored>
-__global__ void spoil(filter_task task, filter_shape shape, bad_sample_flag flag)
+__global__ void mark_non_finite(filter_task task, filter_shape shape, bad_sample_flag flag)
 {
     if (*flag.word != flag.call)
         return;
@@ -191,10 +193,10 @@ private:
     template <class Stored>
     void run_direct(const filter_task& task)
     {
-        const auto team =
+        const auto group_size =
             static_cast<int>(next_power_of_two(std::min({d_shape.decimation, d_shape.taps, 32})));
-        d_gpu.launch(convolve<Stored>, {blocks_for(task.outputs, threads / team), threads}, task,
-                     d_shape, team, d_weights.data());
+        d_gpu.launch(convolve<Stored>, {blocks_for(task.outputs, threads / group_size), threads},
+                     task, d_shape, group_size, d_weights.data());
     }
 
     template <class Stored>
@@ -208,7 +210,8 @@ private:
             d_gpu.launch(filter_frames<Stored>, {frames, threads, block_fft::shared_bytes}, task,
                          d_shape, d_weights.data(), flag);
         if constexpr (std::is_floating_point_v<typename Stored::component>)
-            d_gpu.launch(spoil<Stored>, {std::min(frames, 256U), threads}, task, d_shape, flag);
+            d_gpu.launch(mark_non_finite<Stored>, {std::min(frames, 256U), threads}, task, d_shape,
+                         flag);
     }
 
     template <class Stored>

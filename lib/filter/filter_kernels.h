@@ -73,7 +73,7 @@ GPUDSP_INLINE void propagate_non_finite(const filter_task& task, const filter_sh
                                         std::int64_t index, std::int64_t first, std::int64_t end)
 {
     const auto finite = [&](std::int64_t at) {
-        const point value = task.sample<Stored, point>(at);
+        const kernel_complex value = task.sample<Stored, kernel_complex>(at);
         return both_finite(value.x, value.y);
     };
     if (finite(index))

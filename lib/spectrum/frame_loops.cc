@@ -52,8 +52,8 @@ HWY_NOINLINE void add_terms(const float* HWY_RESTRICT x, const float* HWY_RESTRI
                             double* HWY_RESTRICT sums)
 {
     for (std::size_t i = 0; i < count; ++i) {
-        const auto added = terms<Kind>(point{x[2 * i], x[2 * i + 1]}, point{y[2 * i], y[2 * i + 1]},
-                                       weight, run.mode);
+        const auto added = terms<Kind>(kernel_complex{x[2 * i], x[2 * i + 1]},
+                                       kernel_complex{y[2 * i], y[2 * i + 1]}, weight, run.mode);
         for (int plane = 0; plane < planes_of(Kind); ++plane) {
             double& sum = sums[plane * count + i];
             sum = Kind == bin_sums::detailed ? joined(sum, added[plane], plane, run)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "spectrum/frame_summer.cuh"
+#include "spectrum/frame_accumulator.cuh"
 
 namespace gr::gpudsp {
 
@@ -30,26 +30,24 @@ class cuda_spectrum final : public spectrum_kernels
 {
 public:
     cuda_spectrum(cuda_device& gpu, const spectrum_layout& layout)
-        : d_gpu(gpu),
-          d_summer(make_fused_summer(gpu, layout)), d_sums{nullptr,
-                                                           static_cast<int>(layout.fft_bins()),
-                                                           planes_of(layout.kind),
-                                                           static_cast<int>(layout.most_rows), 0},
+        : d_gpu(gpu), d_accumulator(make_fused_accumulator(gpu, layout)),
+          d_sums{nullptr, static_cast<int>(layout.fft_bins()), planes_of(layout.kind),
+                 static_cast<int>(layout.most_rows), 0},
           d_storage(gpu.allocate<double>(layout.most_rows * d_sums.row_size()))
     {
-        if (!d_summer)
-            d_summer = make_cufft_summer(gpu, layout);
+        if (!d_accumulator)
+            d_accumulator = make_cufft_accumulator(gpu, layout);
         d_sums.data = d_storage.data();
         gpu.zero(d_storage.data(), d_storage.bytes(), stream_id::compute);
     }
 
-    std::size_t most_frames() const override { return d_summer->most_frames(); }
+    std::size_t most_frames() const override { return d_accumulator->most_frames(); }
 
     void average(const step_input& input, const row_finisher& finisher,
                  std::uint64_t* clipped) override
     {
         if (finisher.run.frames > 0)
-            d_summer->add(input, finisher.run, d_sums);
+            d_accumulator->add(input, finisher.run, d_sums);
         d_row_open = finisher.run.touched_rows() > finisher.rows;
         if (finisher.rows == 0)
             return;
@@ -68,7 +66,7 @@ public:
 
 private:
     cuda_device& d_gpu;
-    std::unique_ptr<frame_summer> d_summer;
+    std::unique_ptr<frame_accumulator> d_accumulator;
     row_sums d_sums;
     buffer<double> d_storage;
     bool d_row_open = false;

@@ -16,7 +16,7 @@ search_adapter::search_adapter(engine_maker make_engine, const code_search_confi
         gr::io_signature::make(inputs, inputs, static_cast<int>(d_engine->info().item_size)));
     const pmt::pmt_t command = pmt::intern("command");
     message_port_register_in(command);
-    set_msg_handler(command, [this](const pmt::pmt_t& message) { obey(message); });
+    set_msg_handler(command, [this](const pmt::pmt_t& message) { handle_command(message); });
 }
 
 void search_adapter::publish_results()
@@ -63,7 +63,7 @@ void search_adapter::add_with_period(const named_code&, double)
     throw std::invalid_argument("only a tag_tracker takes a period");
 }
 
-void search_adapter::obey(const pmt::pmt_t& message)
+void search_adapter::handle_command(const pmt::pmt_t& message)
 {
     try {
         code_command command = read_code_command(message);

@@ -47,7 +47,7 @@ private:
     void sample_rate_changed(double sample_rate) final;
 
     void set_criterion(std::optional<double> rate, std::optional<double> threshold);
-    void obey(const pmt::pmt_t& message);
+    void handle_command(const pmt::pmt_t& message);
 
     mutable std::mutex d_change_mutex; ///< Held to change the engine or to replace it.
     engine_maker d_make_engine;

@@ -22,7 +22,7 @@ struct sender {
     double ppm = 0;
     std::function<bool(std::int64_t packet)> audible = [](std::int64_t) { return true; };
 
-    std::vector<std::int64_t> packets_in(const stretch& lags) const
+    std::vector<std::int64_t> packets_in(const interval& lags) const
     {
         const double step = period * (1 + ppm * 1e-6) * rate;
         std::vector<std::int64_t> found;
@@ -66,7 +66,7 @@ struct station {
     void serve(const tracker_task& task)
     {
         std::vector<code_peak> peaks;
-        const auto examine = [&](std::uint32_t code, const stretch& lags) {
+        const auto examine = [&](std::uint32_t code, const interval& lags) {
             EXPECT_GE(lags.begin, ring().lags.begin);
             EXPECT_LE(lags.end, ring().lags.end);
             for (const std::int64_t lag : senders[code].packets_in(lags))

@@ -19,8 +19,8 @@ struct packet {
 };
 
 /// Tags whose packets last 32 ms, at a rate low enough for whole seconds to be cheap.
-struct habitat {
-    habitat(std::size_t tags, double seconds, sample_format format = sample_format::ci16)
+struct simulated_site {
+    simulated_site(std::size_t tags, double seconds, sample_format format = sample_format::ci16)
         : x(qa::noise(static_cast<std::size_t>(seconds * rate), 1, 0.05))
     {
         config.search = {qa::random_codes(std::vector<std::size_t>(tags, 256)),
@@ -94,7 +94,7 @@ samples part(const qa::stored_signal& signal, double from, double to)
 
 TEST_P(tracker_on_each_backend, a_file_gives_the_peaks_of_the_plain_search_however_it_is_cut)
 {
-    habitat site(4, 9);
+    simulated_site site(4, 9);
     site.send(0, 0, 1.0001);
     site.send(1, 0.51, 1.9998);
     site.send(3, 0.9679, 4);
@@ -128,7 +128,7 @@ TEST_P(tracker_on_each_backend, a_file_gives_the_peaks_of_the_plain_search_howev
 
 TEST_P(tracker_on_each_backend, tags_on_two_carriers_are_tracked_and_refined_coherently)
 {
-    habitat site(3, 1.5, sample_format::cf32);
+    simulated_site site(3, 1.5, sample_format::cf32);
     site.config.search.signal.offset = -8e3;
     site.config.search.other_offsets = {8e3};
     site.config.search.refine = refinement::coherent;
@@ -155,7 +155,7 @@ TEST_P(tracker_on_each_backend, tags_on_two_carriers_are_tracked_and_refined_coh
 
 TEST_P(tracker_on_each_backend, tracks_go_on_across_a_gap_of_known_length)
 {
-    habitat site(1, 4);
+    simulated_site site(1, 4);
     site.config.period = 0.5;
     site.send(0, 0.2, 0.5);
     const qa::stored_signal x = site.stored();
@@ -170,7 +170,7 @@ TEST_P(tracker_on_each_backend, tracks_go_on_across_a_gap_of_known_length)
 
 TEST_P(tracker_on_each_backend, tags_are_added_and_removed_as_it_runs)
 {
-    habitat site(3, 6);
+    simulated_site site(3, 6);
     site.config.period = 0.5;
     site.send(0, 0.1, 0.5);
     site.send(1, 0.2, 0.5, 2);
@@ -197,7 +197,7 @@ TEST_P(tracker_on_each_backend, tags_are_added_and_removed_as_it_runs)
 
 TEST_P(tracker_on_each_backend, a_dc_offset_changes_no_search_look_or_fit)
 {
-    habitat site(2, 3);
+    simulated_site site(2, 3);
     site.config.search.signal.offset = 3e3;
     site.config.search.refine = refinement::coherent;
     site.config.period = 0.25;
@@ -246,7 +246,7 @@ TEST_P(tracker_on_each_backend, a_fast_tag_that_idles_at_0_hz_is_not_taken_for_a
 TEST_P(tracker_on_each_backend, similar_codes_are_neither_reported_nor_tracked_for_each_other)
 {
     // On the CPU, code 35 is searched for in a later task than its lookalikes.
-    habitat site(36, 6);
+    simulated_site site(36, 6);
     std::vector<named_code>& codes = site.config.search.codes;
     std::copy_n(codes[35].bits.begin(), 192, codes[0].bits.begin());
     std::copy_n(codes[35].bits.begin(), 192, codes[1].bits.begin() + 64);
@@ -272,7 +272,7 @@ TEST_P(tracker_on_each_backend, similar_codes_are_neither_reported_nor_tracked_f
 
 TEST_P(tracker_on_each_backend, a_task_beyond_the_plan_s_room_is_refused)
 {
-    habitat site(1, 1);
+    simulated_site site(1, 1);
     site.send(0, 0.25, 1);
     const auto on = device::open(options(), "test");
     const tracker_plan plan = plan_tracker(site.config, *on, 1);
@@ -294,7 +294,7 @@ TEST_P(tracker_on_each_backend, a_task_beyond_the_plan_s_room_is_refused)
 }
 
 /// Offers samples as a radio does, by a clock that each reading moves on by `cost`.
-tracker_status run_live(habitat& site, double cost, double speed = 1)
+tracker_status run_live(simulated_site& site, double cost, double speed = 1)
 {
     double now = 0, step = 0;
     const auto job = make_tag_tracker(site.config, {"cpu"}, [&] { return now += step; });
@@ -322,7 +322,7 @@ tracker_status run_live(habitat& site, double cost, double speed = 1)
 
 TEST(tracker, a_radio_never_waits_and_a_file_loses_nothing)
 {
-    habitat site(2, 20);
+    simulated_site site(2, 20);
     site.config.period = 0.25;
     site.send(0, 0.1, 0.25);
     for (const tracker_source source : {tracker_source::radio, tracker_source::automatic}) {
@@ -343,7 +343,7 @@ TEST(tracker, a_radio_never_waits_and_a_file_loses_nothing)
 TEST(tracker, wrong_arguments_are_refused_by_name)
 {
     const auto refusal = [](auto change) {
-        tracker_config config = habitat(1, 0).config;
+        tracker_config config = simulated_site(1, 0).config;
         change(config);
         return qa::refusal([&] { make_tag_tracker(config, {"cpu"}); });
     };

@@ -14,7 +14,7 @@ sample_ring::sample_ring(device& on, std::size_t item_size, std::size_t capacity
 }
 
 template <class Visitor>
-void sample_ring::for_each_piece(const stretch& part, Visitor&& visit) const
+void sample_ring::for_each_piece(const interval& part, Visitor&& visit) const
 {
     for (std::int64_t position = part.begin; position < part.end;) {
         const std::int64_t place = position % d_capacity;
@@ -33,9 +33,9 @@ void sample_ring::append(const void* samples, std::int64_t count)
     d_end += count;
 }
 
-void sample_ring::copy_out(device& by, const stretch& wanted, void* to, stream_id in) const
+void sample_ring::copy_out(device& by, const interval& wanted, void* to, stream_id in) const
 {
-    const stretch present = wanted.within(held());
+    const interval present = wanted.within(held());
     if (present.size() < wanted.size())
         by.zero(to, wanted.size() * d_item_size, in);
     const std::int64_t absent = (present.begin - wanted.begin) * d_item_size;
@@ -44,12 +44,12 @@ void sample_ring::copy_out(device& by, const stretch& wanted, void* to, stream_i
     });
 }
 
-void sample_ring::stage(const stretch& wanted, void* to, stream_id in) const
+void sample_ring::stage(const interval& wanted, void* to, stream_id in) const
 {
     copy_out(d_device, wanted, to, in);
 }
 
-void sample_ring::read(const stretch& wanted, void* to) const
+void sample_ring::read(const interval& wanted, void* to) const
 {
     cpu_device host(1);
     copy_out(host, wanted, to, stream_id::compute);

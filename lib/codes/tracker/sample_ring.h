@@ -14,24 +14,24 @@ public:
     sample_ring(device& on, std::size_t item_size, std::size_t capacity);
 
     std::int64_t capacity() const { return d_capacity; }
-    stretch held() const { return {std::max<std::int64_t>(d_end - d_capacity, 0), d_end}; }
+    interval held() const { return {std::max<std::int64_t>(d_end - d_capacity, 0), d_end}; }
 
     /// Overwrites the oldest samples. `count` is at most the capacity.
     void append(const void* samples, std::int64_t count);
     void clear() { d_end = 0; }
 
     /// Queues a copy into the back end's memory, with zero bytes for what is not held.
-    void stage(const stretch& wanted, void* to, stream_id in) const;
+    void stage(const interval& wanted, void* to, stream_id in) const;
 
     /// The same into host memory, at once.
-    void read(const stretch& wanted, void* to) const;
+    void read(const interval& wanted, void* to) const;
 
 private:
     /// Calls visit(byte in the ring, bytes from the beginning of `part`, size) once or twice.
     template <class Visitor>
-    void for_each_piece(const stretch& part, Visitor&& visit) const;
+    void for_each_piece(const interval& part, Visitor&& visit) const;
 
-    void copy_out(device& by, const stretch& wanted, void* to, stream_id in) const;
+    void copy_out(device& by, const interval& wanted, void* to, stream_id in) const;
 
     device& d_device;
     std::int64_t d_item_size, d_capacity;

@@ -210,14 +210,15 @@ tracker_status schedule::take_status(const ring_state& ring)
     status.tracked = d_tracking.size();
 
     // Falling behind shows at once, and not only when the ring's end forces a jump.
-    const std::int64_t owed = std::max<std::int64_t>(ring.lags.end - d_window - d_config.window, 0);
+    const std::int64_t backlog =
+        std::max<std::int64_t>(ring.lags.end - d_window - d_config.window, 0);
     const std::int64_t arrived = ring.lags.end - d_status_end;
-    const std::int64_t left_out = d_lags_skipped + owed - d_status_owed;
+    const std::int64_t left_out = d_lags_skipped + backlog - d_status_backlog;
     if (ring.may_skip && arrived > 0)
         status.search_coverage = std::clamp(1 - static_cast<double>(left_out) / arrived, 0.0, 1.0);
     d_lags_skipped = 0;
     d_status_end = ring.lags.end;
-    d_status_owed = owed;
+    d_status_backlog = backlog;
     return status;
 }
 
@@ -233,7 +234,7 @@ void schedule::restart()
     move_search(d_config.first_lag);
     d_search_excess = 0;
     d_counts = {};
-    d_lags_skipped = d_status_end = d_status_owed = 0;
+    d_lags_skipped = d_status_end = d_status_backlog = 0;
 }
 
 void schedule::resume(double origin)

@@ -23,7 +23,7 @@ struct schedule_config {
 
 /// What the ring can serve.
 struct ring_state {
-    stretch lags;          ///< Those at which a packet would lie in the ring.
+    interval lags;         ///< Those at which a packet would lie in the ring.
     bool last = false;     ///< No more will come.
     bool may_skip = false; ///< Otherwise the source waits, and tasks go in the stream's order.
 };
@@ -43,7 +43,7 @@ struct look {
 /// A batch of looks if there are any, and otherwise a search of `lags` for `codes`.
 struct tracker_task {
     std::vector<look> looks;
-    stretch lags;
+    interval lags;
     std::vector<std::uint32_t> codes;
 };
 
@@ -126,8 +126,8 @@ private:
     double d_jump_phase = 0;
 
     tracker_status d_counts;
-    std::int64_t d_lags_skipped = 0;                  ///< Since the last status.
-    std::int64_t d_status_end = 0, d_status_owed = 0; ///< At the last status.
+    std::int64_t d_lags_skipped = 0;                     ///< Since the last status.
+    std::int64_t d_status_end = 0, d_status_backlog = 0; ///< At the last status.
 };
 
 } // namespace gr::gpudsp

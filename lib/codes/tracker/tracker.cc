@@ -22,7 +22,7 @@ constexpr double draining_time = 0.5;
 // These keep a search task to some tens of milliseconds, and the demodulator's share of it small.
 constexpr std::size_t gpu_codes_in_task = 1024, cpu_codes_for_a_thread = 32;
 
-/// All but the codes, which the roster keeps.
+/// All but the codes, which the registry keeps.
 tracker_config settings_of(tracker_config config)
 {
     config.search.codes.clear();
@@ -37,7 +37,7 @@ public:
           d_device(device::open(options, tracker_name)),
           d_plan(plan_tracker(config, *d_device, options.threads)),
           d_ring(*d_device, item_size(config.search.signal.format), d_plan.ring_capacity),
-          d_roster(config.search, d_plan.search, tracker_name),
+          d_registry(config.search, d_plan.search, tracker_name),
           d_book(*d_device, config.search, d_plan.search),
           d_dc(d_plan.dc, config.search.signal.format, d_ring.capacity()),
           d_ghosts(d_book.config(), d_plan.search.longest, ghost_filter::correlated::d),
@@ -93,7 +93,7 @@ public:
         d_device->activate();
         const double began = d_now();
         const tracker_task task = d_schedule.next(state());
-        std::vector<code_peak> peaks = d_tasks.run(task, d_ring, d_roster.threshold(), d_ghosts);
+        std::vector<code_peak> peaks = d_tasks.run(task, d_ring, d_registry.threshold(), d_ghosts);
         count_misses(task, peaks);
         d_schedule.finish(task, peaks, d_now() - began);
         if (!peaks.empty())
@@ -159,7 +159,7 @@ public:
 
     void set_criterion(const code_search_config& config) override
     {
-        d_roster.set_criterion(config);
+        d_registry.set_criterion(config);
     }
     void add_code(named_code code) override { add_tag(std::move(code), d_settings.period); }
 
@@ -168,25 +168,25 @@ public:
         const std::string name = code.name;
         validate_period("the period of \"" + name + '"', period, d_settings);
         const std::lock_guard lock(d_mutex);
-        d_roster.add(std::move(code));
+        d_registry.add(std::move(code));
         d_settings.periods[name] = period;
     }
 
     void remove_code(const std::string& name) override
     {
         const std::lock_guard lock(d_mutex);
-        d_roster.remove(name);
+        d_registry.remove(name);
         d_settings.periods.erase(name);
     }
 
-    code_search_config config() const override { return d_roster.config(); }
+    code_search_config config() const override { return d_registry.config(); }
     const code_search_config& indexed_config() const override { return d_book.config(); }
 
     tracker_config tracking_config() const override
     {
         const std::lock_guard lock(d_mutex);
         tracker_config current = d_settings;
-        current.search = d_roster.config();
+        current.search = d_registry.config();
         return current;
     }
 
@@ -211,7 +211,7 @@ private:
 
     ring_state state() const
     {
-        const stretch held = d_ring.held();
+        const interval held = d_ring.held();
         const int slack = d_plan.search.slack;
         const std::int64_t tail = d_drained_at ? d_book.shortest() - slack - 1 : d_plan.tail;
         return {{held.begin > 0 ? held.begin + d_plan.lead : -slack, d_dc.known() - tail},
@@ -254,7 +254,7 @@ private:
 
     void take_changes()
     {
-        code_changes changes = d_roster.take_changes();
+        code_changes changes = d_registry.take_changes();
         for (const auto& [place, code] : changes) {
             d_schedule.remove(place);
             d_ghosts.forget(place);
@@ -283,13 +283,13 @@ private:
     }
 
     /// An earlier task may have taken a ghost for its code's packet, and begun to track it.
-    void withdraw_ghosts(const stretch& lags)
+    void withdraw_ghosts(const interval& lags)
     {
         std::vector<finding> ghosts;
         std::copy_if(d_found.begin(), d_found.end(), std::back_inserter(ghosts),
                      [&](const finding& one) {
                          return lags.holds(one.peak.lag) &&
-                                d_ghosts.is_ghost(one.peak, d_roster.threshold());
+                                d_ghosts.is_ghost(one.peak, d_registry.threshold());
                      });
         for (const finding& ghost : ghosts) {
             const code_peak& peak = ghost.peak;
@@ -308,10 +308,10 @@ private:
         }
     }
 
-    /// Brings the schedule and the statuses up to date with the ring and the roster.
+    /// Brings the schedule and the statuses up to date with the ring and the registry.
     void catch_up()
     {
-        if (d_roster.has_changes())
+        if (d_registry.has_changes())
             take_changes();
         if (d_ended)
             return;
@@ -371,7 +371,7 @@ private:
     std::unique_ptr<device> d_device;
     const tracker_plan d_plan;
     sample_ring d_ring;
-    code_roster d_roster;
+    code_registry d_registry;
     code_book d_book;
     tracker_dc d_dc;
     ghost_filter d_ghosts;

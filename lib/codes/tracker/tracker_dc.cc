@@ -13,9 +13,9 @@ void tracker_dc::follow(const sample_ring& ring, bool last)
 {
     const std::int64_t end = ring.held().end;
     while (true) {
-        const stretch next{d_estimator.next_input(),
-                           d_estimator.next_input() + d_estimator.plan().measured()};
-        const stretch held{next.begin, std::min(next.end, end)};
+        const interval next{d_estimator.next_input(),
+                            d_estimator.next_input() + d_estimator.plan().measured()};
+        const interval held{next.begin, std::min(next.end, end)};
         if (held.size() <= 0 || (next.end > end && !last))
             break;
         ring.read(held, d_block.data());
@@ -27,17 +27,17 @@ void tracker_dc::follow(const sample_ring& ring, bool last)
     d_estimator.estimate(d_known);
 }
 
-dc_view tracker_dc::of_pieces(const stretch& copied,
+dc_view tracker_dc::of_pieces(const interval& copied,
                               const std::function<std::int64_t(std::int64_t)>& origin_of)
 {
     constexpr int shift = dc_plan::least_shift;
-    const stretch blocks{copied.begin >> shift, ((copied.end - 1) >> shift) + 1};
+    const interval blocks{copied.begin >> shift, ((copied.end - 1) >> shift) + 1};
     d_offsets.assign(next_power_of_two(std::max<std::int64_t>(blocks.size(), 1)), {0, 0});
     const auto mask = static_cast<std::int64_t>(d_offsets.size()) - 1;
     bool any = false;
     for (std::int64_t block = blocks.begin; block < blocks.end; ++block) {
         const std::int64_t middle = std::min((2 * block + 1) << (shift - 1), copied.end - 1);
-        const point offset = d_offsets[block & mask] =
+        const kernel_complex offset = d_offsets[block & mask] =
             d_estimator.view().at(std::clamp<std::int64_t>(origin_of(middle), 0, d_known - 1));
         any = any || offset.x != 0 || offset.y != 0;
     }

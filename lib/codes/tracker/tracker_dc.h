@@ -23,7 +23,7 @@ public:
 
     /// The offsets of pieces that were copied to the positions `copied`, from the positions in the
     /// stream that `origin_of` gives. They lie in host memory until the next call.
-    dc_view of_pieces(const stretch& copied,
+    dc_view of_pieces(const interval& copied,
                       const std::function<std::int64_t(std::int64_t)>& origin_of);
 
     void reset();
@@ -33,7 +33,7 @@ private:
     cpu_device d_host{1};
     dc_estimator d_estimator;
     std::vector<char> d_block;
-    std::vector<point> d_offsets;
+    std::vector<kernel_complex> d_offsets;
     std::int64_t d_known = 0; ///< Samples
 };
 

@@ -9,7 +9,7 @@ namespace gr::gpudsp {
 
 namespace {
 
-/// A look that is wider than its packet can hold two peaks that are no rivals.
+/// A look that is wider than its packet can hold two peaks that do not compete.
 void keep_best_of_each_code(std::vector<code_peak>& peaks)
 {
     std::map<std::uint32_t, code_peak> best;
@@ -86,7 +86,7 @@ std::vector<code_peak> tracker_tasks::search(const tracker_task& task, const sam
     const std::size_t windows = d_plan.search.geometry.bank.windows;
     d_search.choose(task.codes);
     make_hold(d_device, d_result, d_search.result_bytes(windows));
-    const stretch staged = d_search.inputs_for(task.lags.begin, windows).within(ring.held());
+    const interval staged = d_search.inputs_for(task.lags.begin, windows).within(ring.held());
     check_room(staged);
     ring.stage(staged, d_staged.data(), stream_id::compute);
     const dc_view dc = upload(d_dc.of_pieces(staged, [](std::int64_t same) { return same; }));
@@ -114,7 +114,7 @@ std::vector<code_peak> tracker_tasks::look_at(const std::vector<look>& looks, st
     const auto origin_of = [&](std::int64_t place) {
         return begin_of(looks.at(place / hop)) + place % hop;
     };
-    const stretch staged{0, static_cast<std::int64_t>(looks.size()) * hop};
+    const interval staged{0, static_cast<std::int64_t>(looks.size()) * hop};
     check_room(staged);
     for (std::int64_t place = 0; place < staged.end; place += hop)
         ring.stage({origin_of(place), origin_of(place) + hop},
@@ -129,7 +129,7 @@ std::vector<code_peak> tracker_tasks::look_at(const std::vector<look>& looks, st
     return peaks;
 }
 
-void tracker_tasks::check_room(const stretch& staged) const
+void tracker_tasks::check_room(const interval& staged) const
 {
     const auto room = static_cast<std::int64_t>(d_staged.size() / d_item_size);
     if (staged.size() <= 0 || staged.size() > room)
@@ -142,7 +142,8 @@ dc_view tracker_tasks::upload(dc_view offsets)
     if (offsets.values != nullptr) {
         const auto count = static_cast<std::size_t>(offsets.mask + 1);
         make_hold(d_device, d_offsets, count);
-        d_device.copy(d_offsets.data(), offsets.values, count * sizeof(point), stream_id::compute);
+        d_device.copy(d_offsets.data(), offsets.values, count * sizeof(kernel_complex),
+                      stream_id::compute);
         offsets.values = d_offsets.data();
     }
     return offsets;
@@ -171,7 +172,7 @@ void tracker_tasks::refit(std::vector<code_peak>& peaks, const sample_ring& ring
     const std::int64_t size = d_plan.search.longest + 2 * guard;
     d_packets.resize(peaks.size() * size * d_item_size);
     std::vector<code_peak> moved = peaks;
-    stretch held;
+    interval held;
     for (code_peak& peak : moved) {
         ring.read({peak.lag - guard, peak.lag - guard + size}, &d_packets[held.end * d_item_size]);
         peak.lag = held.end + guard;

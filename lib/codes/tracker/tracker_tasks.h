@@ -32,7 +32,7 @@ private:
                                   float threshold);
     std::vector<code_peak> look_at(const std::vector<look>& looks, std::size_t carrier,
                                    const sample_ring& ring, float threshold);
-    void check_room(const stretch& staged) const;
+    void check_room(const interval& staged) const;
     dc_view upload(dc_view offsets);
     std::vector<code_peak> download();
     void refit(std::vector<code_peak>& peaks, const sample_ring& ring);
@@ -45,7 +45,7 @@ private:
     window_search d_search, d_looks;
     std::optional<packet_fitter> d_fitter;
     buffer<char> d_staged, d_result;
-    buffer<point> d_offsets;
+    buffer<kernel_complex> d_offsets;
     std::vector<char> d_packets; ///< For the fitter.
 };
 

@@ -14,15 +14,15 @@ namespace gr::gpudsp {
 /// A queue of work. A GPU runs the three at once; the CPU does each request on the spot.
 enum class stream_id { upload, compute, download };
 
-/// A point in a stream's work. One that was never placed counts as reached.
-class fence
+/// A point in a stream's work, as in CUDA. One that was never recorded counts as completed.
+class event
 {
 public:
-    virtual ~fence() = default;
-    virtual void place(stream_id after) = 0;
-    virtual bool reached() = 0;
+    virtual ~event() = default;
+    virtual void record(stream_id after) = 0;
+    virtual bool completed() = 0;
     /// Work that `waiting` gets from now on starts after this point.
-    virtual void hold(stream_id waiting) = 0;
+    virtual void make_wait(stream_id waiting) = 0;
 };
 
 /// Owns an array in memory that a device handed out.
@@ -65,7 +65,7 @@ public:
 
     virtual void copy(void* to, const void* from, std::size_t bytes, stream_id in) = 0;
     virtual void zero(void* data, std::size_t bytes, stream_id in) = 0;
-    virtual std::unique_ptr<fence> make_fence() = 0;
+    virtual std::unique_ptr<event> make_event() = 0;
 
     /// The CUDA stream, for another library to order its work against. 0 on the CPU.
     virtual std::uintptr_t stream_handle(stream_id) const { return 0; }

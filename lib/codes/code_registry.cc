@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "codes/code_roster.h"
+#include "codes/code_registry.h"
 
 #include "core/arguments.h"
 
@@ -7,8 +7,8 @@
 
 namespace gr::gpudsp {
 
-code_roster::code_roster(const code_search_config& config, const search_plan& plan,
-                         std::string owner)
+code_registry::code_registry(const code_search_config& config, const search_plan& plan,
+                             std::string owner)
     : d_owner(std::move(owner)), d_most_codes(plan.most_codes),
       d_threshold(plan.geometry.threshold), d_settings(config),
       d_codes(std::exchange(d_settings.codes, {}))
@@ -18,7 +18,7 @@ code_roster::code_roster(const code_search_config& config, const search_plan& pl
         d_places[d_codes[place].name] = place;
 }
 
-void code_roster::set_criterion(const code_search_config& config)
+void code_registry::set_criterion(const code_search_config& config)
 {
     const std::lock_guard lock(d_mutex);
     const bool by_score = d_settings.threshold.has_value();
@@ -31,7 +31,7 @@ void code_roster::set_criterion(const code_search_config& config)
     d_settings.threshold = config.threshold;
 }
 
-void code_roster::add(named_code code)
+void code_registry::add(named_code code)
 {
     const std::lock_guard lock(d_mutex);
     const argument_check check(d_owner);
@@ -59,7 +59,7 @@ void code_roster::add(named_code code)
     d_changed = true;
 }
 
-void code_roster::remove(const std::string& name)
+void code_registry::remove(const std::string& name)
 {
     const std::lock_guard lock(d_mutex);
     argument_check(d_owner).that(d_places.count(name) > 0, "the name to remove", '"' + name + '"',
@@ -70,7 +70,7 @@ void code_roster::remove(const std::string& name)
     d_changed = true;
 }
 
-code_search_config code_roster::config() const
+code_search_config code_registry::config() const
 {
     const std::lock_guard lock(d_mutex);
     code_search_config current = d_settings;
@@ -79,7 +79,7 @@ code_search_config code_roster::config() const
     return current;
 }
 
-code_changes code_roster::take_changes()
+code_changes code_registry::take_changes()
 {
     const std::lock_guard lock(d_mutex);
     d_changed = false;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/cuda_device.cuh"
-#include "core/recorded_work.h"
+#include "core/work_graph.h"
 
 namespace gr::gpudsp {
 
@@ -27,7 +27,7 @@ std::shared_ptr<CUgraph_st> capture(cudaStream_t stream, const std::function<voi
     return owner;
 }
 
-class replayed_graph final : public recorded_work
+class replayed_graph final : public work_graph
 {
 public:
     replayed_graph(cuda_device& gpu, const std::function<void()>& queue) : d_stream(gpu.stream())
@@ -58,8 +58,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<recorded_work> recorded_work::make(cuda_device& gpu,
-                                                   const std::function<void()>& queue)
+std::unique_ptr<work_graph> work_graph::make(cuda_device& gpu, const std::function<void()>& queue)
 {
     return std::make_unique<replayed_graph>(gpu, queue);
 }

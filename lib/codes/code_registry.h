@@ -14,10 +14,10 @@ using code_changes = std::map<std::uint32_t, named_code>;
 
 /// Checks the changes that any thread asks of a running search, and keeps them until the engine's
 /// own thread takes them.
-class code_roster
+class code_registry
 {
 public:
-    code_roster(const code_search_config& config, const search_plan& plan, std::string owner);
+    code_registry(const code_search_config& config, const search_plan& plan, std::string owner);
 
     /// As in peak_engine.
     void set_criterion(const code_search_config& config);

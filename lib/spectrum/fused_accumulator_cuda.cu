@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "spectrum/frame_summer.cuh"
+#include "spectrum/frame_accumulator.cuh"
 
 #include "core/stored_sample.h"
 #include "dsp/register_fft.h"
@@ -154,10 +154,10 @@ std::vector<float2> twiddles(std::size_t rows, std::size_t columns)
 }
 
 template <class Sample, int Points>
-class fused_summer final : public frame_summer
+class fused_accumulator final : public frame_accumulator
 {
 public:
-    fused_summer(cuda_device& gpu, const spectrum_layout& layout)
+    fused_accumulator(cuda_device& gpu, const spectrum_layout& layout)
         : d_gpu(gpu), d_hop(static_cast<int>(layout.hop)), d_window(gpu.upload(layout.window)),
           d_second_pass(gpu.upload(twiddles(16, 16))),
           d_third_pass(gpu.upload(twiddles(Points / 256, 256))),
@@ -188,10 +188,10 @@ private:
 };
 
 template <class Sample, int Points = 256>
-std::unique_ptr<frame_summer> make_of_size(cuda_device& gpu, const spectrum_layout& layout)
+std::unique_ptr<frame_accumulator> make_of_size(cuda_device& gpu, const spectrum_layout& layout)
 {
     if (layout.fft_size == (Sample::complex ? Points : 2 * Points))
-        return std::make_unique<fused_summer<Sample, Points>>(gpu, layout);
+        return std::make_unique<fused_accumulator<Sample, Points>>(gpu, layout);
     if constexpr (Points < 4096)
         return make_of_size<Sample, 2 * Points>(gpu, layout);
     else
@@ -200,7 +200,8 @@ std::unique_ptr<frame_summer> make_of_size(cuda_device& gpu, const spectrum_layo
 
 } // namespace
 
-std::unique_ptr<frame_summer> make_fused_summer(cuda_device& gpu, const spectrum_layout& layout)
+std::unique_ptr<frame_accumulator> make_fused_accumulator(cuda_device& gpu,
+                                                          const spectrum_layout& layout)
 {
     if (layout.kind != bin_sums::power || layout.taps_per_channel() > 1)
         return nullptr;

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "core/recorded_work.h"
+#include "core/work_graph.h"
 
 namespace gr::gpudsp {
 
 namespace {
 
-class repeated_call final : public recorded_work
+class repeated_call final : public work_graph
 {
 public:
     explicit repeated_call(std::function<void()> work) : d_work(std::move(work)) { d_work(); }
@@ -18,7 +18,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<recorded_work> recorded_work::make(cpu_device&, const std::function<void()>& queue)
+std::unique_ptr<work_graph> work_graph::make(cpu_device&, const std::function<void()>& queue)
 {
     return std::make_unique<repeated_call>(queue);
 }

@@ -58,20 +58,22 @@ inline int slices_a_row(const frame_run& run, int wanted)
 }
 
 /// Adds a run's frames to their rows' sums.
-class frame_summer
+class frame_accumulator
 {
 public:
-    virtual ~frame_summer() = default;
+    virtual ~frame_accumulator() = default;
     virtual std::size_t most_frames() const = 0;
     virtual void add(const step_input& input, const frame_run& run, const row_sums& sums) = 0;
 };
 
 /// One kernel from samples to sums. Null unless the sums are of power alone, the window is
 /// plain, and a frame is a power of two: 256 to 4096 complex points, or twice as many real ones.
-std::unique_ptr<frame_summer> make_fused_summer(cuda_device& gpu, const spectrum_layout& layout);
+std::unique_ptr<frame_accumulator> make_fused_accumulator(cuda_device& gpu,
+                                                          const spectrum_layout& layout);
 
 /// Any size, by cuFFT.
-std::unique_ptr<frame_summer> make_cufft_summer(cuda_device& gpu, const spectrum_layout& layout);
+std::unique_ptr<frame_accumulator> make_cufft_accumulator(cuda_device& gpu,
+                                                          const spectrum_layout& layout);
 
 struct mirrored_bins {
     float2 low, high;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "spectrum/frame_summer.cuh"
+#include "spectrum/frame_accumulator.cuh"
 
 #include "core/cuda_fft.cuh"
 #include "core/stored_sample.h"
@@ -160,10 +160,10 @@ std::size_t frames_a_step(cuda_device& gpu, std::size_t points)
     return std::max<std::size_t>(std::min(wanted, gpu.free_memory() / 32) / frame_bytes, 1);
 }
 
-class cufft_summer final : public frame_summer
+class cufft_accumulator final : public frame_accumulator
 {
 public:
-    cufft_summer(cuda_device& gpu, const spectrum_layout& layout)
+    cufft_accumulator(cuda_device& gpu, const spectrum_layout& layout)
         : d_gpu(gpu), d_format(layout.format), d_kind(layout.kind), d_shape(shape_of(layout)),
           d_most_frames(frames_a_step(gpu, d_shape.points)), d_window(gpu.upload(layout.window)),
           d_turns(gpu.upload(untangling_turns(d_shape.packed ? d_shape.points : 1))),
@@ -217,9 +217,10 @@ private:
 
 } // namespace
 
-std::unique_ptr<frame_summer> make_cufft_summer(cuda_device& gpu, const spectrum_layout& layout)
+std::unique_ptr<frame_accumulator> make_cufft_accumulator(cuda_device& gpu,
+                                                          const spectrum_layout& layout)
 {
-    return std::make_unique<cufft_summer>(gpu, layout);
+    return std::make_unique<cufft_accumulator>(gpu, layout);
 }
 
 } // namespace gr::gpudsp

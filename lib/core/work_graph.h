@@ -9,18 +9,17 @@ namespace gr::gpudsp {
 
 /// The same work on the same addresses, again and again. On a GPU it is a CUDA graph, so that one
 /// launch stands for all of its copies and kernels.
-class recorded_work
+class work_graph
 {
 public:
-    virtual ~recorded_work() = default;
+    virtual ~work_graph() = default;
 
     /// Returns when the work is done. It polls, since waking from sleep takes an uncertain time.
     virtual void run() = 0;
 
     /// `queue` uses the compute stream only, and never waits. It has run once when these return.
-    static std::unique_ptr<recorded_work> make(cpu_device& cpu, const std::function<void()>& queue);
-    static std::unique_ptr<recorded_work> make(cuda_device& gpu,
-                                               const std::function<void()>& queue);
+    static std::unique_ptr<work_graph> make(cpu_device& cpu, const std::function<void()>& queue);
+    static std::unique_ptr<work_graph> make(cuda_device& gpu, const std::function<void()>& queue);
 };
 
 } // namespace gr::gpudsp

@@ -1,9 +1,0 @@
-// SPDX-License-Identifier: GPL-3.0-or-later
-#pragma once
-
-/// Marks code that a team runs together: one CPU thread, or several threads of a GPU.
-#ifdef __CUDACC__
-#define GPUDSP_TEAM __device__
-#else
-#define GPUDSP_TEAM
-#endif
