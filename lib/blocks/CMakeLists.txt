@@ -37,3 +37,6 @@ target_link_libraries(gnuradio-gpudsp
     PUBLIC gpudsp-engines gnuradio::gnuradio-runtime
     PRIVATE gpudsp-internals gnuradio::gnuradio-fft)
 set_target_properties(gnuradio-gpudsp PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+# GNU Radio's headers take longer to compile than a block does, so the files share two compilations.
+# Their local names must therefore differ.
+set_target_properties(gnuradio-gpudsp PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 17)

@@ -10,13 +10,14 @@ namespace gr::gpudsp {
 
 namespace {
 
-constexpr const char* owner = "code_correlator";
+constexpr const char* code_correlator_name = "code_correlator";
 
 class code_correlator_impl final : public code_correlator, public search_adapter
 {
 public:
     code_correlator_impl(const code_search_config& config, const block_options& given)
-        : gr::block(owner, gr::io_signature::make(0, 0, 0), gr::io_signature::make(0, 0, 0)),
+        : gr::block(code_correlator_name, gr::io_signature::make(0, 0, 0),
+                    gr::io_signature::make(0, 0, 0)),
           search_adapter(make_code_correlator, config, sample_format::rf32, given, "peaks")
     {
     }
@@ -30,7 +31,7 @@ private:
 code_correlator::sptr code_correlator::make(const code_search_config& config,
                                             const block_options& options)
 {
-    validated(config.signal, owner);
+    validated(config.signal, code_correlator_name);
     return gnuradio::make_block_sptr<code_correlator_impl>(config, options);
 }
 

@@ -11,13 +11,14 @@ namespace gr::gpudsp {
 
 namespace {
 
-constexpr const char* owner = "cycle_detector";
+constexpr const char* cycle_detector_name = "cycle_detector";
 
 class cycle_detector_impl final : public cycle_detector, public message_adapter
 {
 public:
     cycle_detector_impl(const cycle_config& config, double sample_rate, const block_options& given)
-        : gr::block(owner, gr::io_signature::make(1, 1, static_cast<int>(item_size(config.format))),
+        : gr::block(cycle_detector_name,
+                    gr::io_signature::make(1, 1, static_cast<int>(item_size(config.format))),
                     gr::io_signature::make(0, 0, 0)),
           message_adapter(given, sample_rate, config.format, "cycles"),
           d_engine(make_cycle_engine(config, options()))
@@ -53,7 +54,7 @@ private:
 cycle_detector::sptr cycle_detector::make(const cycle_config& config, double sample_rate,
                                           const block_options& options)
 {
-    argument_check(owner).positive("sample_rate", sample_rate);
+    argument_check(cycle_detector_name).positive("sample_rate", sample_rate);
     return gnuradio::make_block_sptr<cycle_detector_impl>(config, sample_rate, options);
 }
 

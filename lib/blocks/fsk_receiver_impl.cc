@@ -10,13 +10,14 @@ namespace gr::gpudsp {
 
 namespace {
 
-constexpr const char* owner = "fsk_receiver";
+constexpr const char* fsk_receiver_name = "fsk_receiver";
 
 class fsk_receiver_impl final : public fsk_receiver, public search_adapter
 {
 public:
     fsk_receiver_impl(const code_search_config& config, const block_options& given)
-        : gr::block(owner, gr::io_signature::make(0, 0, 0), gr::io_signature::make(0, 0, 0)),
+        : gr::block(fsk_receiver_name, gr::io_signature::make(0, 0, 0),
+                    gr::io_signature::make(0, 0, 0)),
           search_adapter(make_fsk_search, config, config.signal.format, given, "detections"),
           d_write(config.signal)
     {
@@ -33,7 +34,7 @@ private:
 fsk_receiver::sptr fsk_receiver::make(const code_search_config& config,
                                       const block_options& options)
 {
-    validated(config.signal, owner);
+    validated(config.signal, fsk_receiver_name);
     return gnuradio::make_block_sptr<fsk_receiver_impl>(config, options);
 }
 

@@ -9,21 +9,22 @@ namespace gr::gpudsp {
 
 namespace {
 
-constexpr const char* owner = "mimo_detector";
+constexpr const char* mimo_detector_name = "mimo_detector";
 constexpr double subframes_a_second = 1e3;
 
 class mimo_detector_impl final : public mimo_detector, public row_adapter
 {
 public:
     mimo_detector_impl(const mimo_config& config, const block_options& given)
-        : gr::block(owner, gr::io_signature::make(0, 0, 0), gr::io_signature::make(0, 0, 0)),
+        : gr::block(mimo_detector_name, gr::io_signature::make(0, 0, 0),
+                    gr::io_signature::make(0, 0, 0)),
           row_adapter(given, subframes_a_second, sample_format::cf32),
           d_engine(make_mimo_detector(config, options()))
     {
         std::vector<std::size_t> vectors = d_engine->row_sizes();
         vectors.push_back(d_engine->info().last_item_size / sizeof(float));
         for (const std::size_t floats : vectors)
-            refuse_exploding_vector(owner, "subcarriers", config.subcarriers, floats);
+            refuse_exploding_vector(mimo_detector_name, "subcarriers", config.subcarriers, floats);
         adopt(d_engine, config.layers);
     }
 

@@ -10,13 +10,14 @@ namespace gr::gpudsp {
 
 namespace {
 
-constexpr const char* owner = "ofdm_demodulator";
+constexpr const char* ofdm_demodulator_name = "ofdm_demodulator";
 
 class ofdm_demodulator_impl final : public ofdm_demodulator, public row_adapter
 {
 public:
     ofdm_demodulator_impl(const ofdm_config& valid, std::int64_t start, const block_options& given)
-        : gr::block(owner, gr::io_signature::make(0, 0, 0), gr::io_signature::make(0, 0, 0)),
+        : gr::block(ofdm_demodulator_name, gr::io_signature::make(0, 0, 0),
+                    gr::io_signature::make(0, 0, 0)),
           row_adapter(given, valid.sample_rate(), valid.format), d_config(valid), d_start(start),
           d_engine(make_ofdm_demodulator(valid, options()))
     {
@@ -35,9 +36,9 @@ private:
 
     void sample_rate_changed(double sample_rate) override
     {
-        argument_check(owner).that(std::abs(sample_rate / d_config.sample_rate() - 1) < 1e-3,
-                                   "the sample rate", sample_rate,
-                                   text(d_config.sample_rate(), " for this fft_size"));
+        argument_check(ofdm_demodulator_name)
+            .that(std::abs(sample_rate / d_config.sample_rate() - 1) < 1e-3, "the sample rate",
+                  sample_rate, text(d_config.sample_rate(), " for this fft_size"));
     }
 
     ofdm_config d_config;
@@ -50,9 +51,9 @@ private:
 ofdm_demodulator::sptr ofdm_demodulator::make(const ofdm_config& config, std::int64_t start,
                                               const block_options& options)
 {
-    argument_check(owner).that(start >= 0, "start", start, "0 or more");
-    return gnuradio::make_block_sptr<ofdm_demodulator_impl>(validated(config, owner), start,
-                                                            options);
+    argument_check(ofdm_demodulator_name).that(start >= 0, "start", start, "0 or more");
+    return gnuradio::make_block_sptr<ofdm_demodulator_impl>(
+        validated(config, ofdm_demodulator_name), start, options);
 }
 
 } // namespace gr::gpudsp

@@ -16,7 +16,7 @@ namespace gr::gpudsp {
 
 namespace {
 
-constexpr const char* owner = "peak_reducer";
+constexpr const char* peak_reducer_name = "peak_reducer";
 
 /// A NaN on either side wins.
 float larger(float a, float b) { return (b > a) | std::isnan(b) ? b : a; }
@@ -45,7 +45,7 @@ class peak_reducer_impl final : public peak_reducer
 {
 public:
     peak_reducer_impl(std::size_t input_size, std::size_t output_size)
-        : gr::sync_block(owner, vectors_of(input_size), vectors_of(output_size)),
+        : gr::sync_block(peak_reducer_name, vectors_of(input_size), vectors_of(output_size)),
           d_input_size(input_size), d_output_size(output_size)
     {
         set_tag_propagation_policy(TPP_DONT);
@@ -104,11 +104,11 @@ private:
 
 peak_reducer::sptr peak_reducer::make(std::int64_t input_size, std::int64_t output_size)
 {
-    const argument_check check(owner);
+    const argument_check check(peak_reducer_name);
     check.within("input_size", input_size, 1, 1 << 24);
     check.within("output_size", output_size, 1, input_size);
-    refuse_exploding_vector(owner, "input_size", input_size, input_size);
-    refuse_exploding_vector(owner, "output_size", output_size, output_size);
+    refuse_exploding_vector(peak_reducer_name, "input_size", input_size, input_size);
+    refuse_exploding_vector(peak_reducer_name, "output_size", output_size, output_size);
     return gnuradio::make_block_sptr<peak_reducer_impl>(input_size, output_size);
 }
 

@@ -10,7 +10,7 @@ namespace gr::gpudsp {
 
 namespace {
 
-constexpr const char* owner = "spectral_correlation";
+constexpr const char* spectral_correlation_name = "spectral_correlation";
 
 /// The entries of a tuple, a vector or a pair.
 std::vector<pmt::pmt_t> entries_of(const pmt::pmt_t& value)
@@ -53,8 +53,9 @@ cyclo_region changed(cyclo_region region, pmt::pmt_t message)
         if (!pmt::is_pair(message) || !pmt::is_pair(pmt::car(message)))
             throw std::invalid_argument(
                 "it must be a dictionary of frequency_range, alpha_range or both");
-        const std::size_t key = argument_check(owner).choice(
-            "a key", pmt::write_string(pmt::caar(message)), {"frequency_range", "alpha_range"});
+        const std::size_t key = argument_check(spectral_correlation_name)
+                                    .choice("a key", pmt::write_string(pmt::caar(message)),
+                                            {"frequency_range", "alpha_range"});
         (key == 0 ? region.frequency : region.alpha) = to_range(pmt::cdar(message));
         message = pmt::cdr(message);
     } while (!pmt::is_null(message));
@@ -66,7 +67,8 @@ class spectral_correlation_impl final : public spectral_correlation, public row_
 public:
     spectral_correlation_impl(const cyclo_config& config, double sample_rate,
                               const block_options& given)
-        : gr::block(owner, gr::io_signature::make(0, 0, 0), gr::io_signature::make(0, 0, 0)),
+        : gr::block(spectral_correlation_name, gr::io_signature::make(0, 0, 0),
+                    gr::io_signature::make(0, 0, 0)),
           row_adapter(given, sample_rate, config.format), d_stride(config.stride()),
           d_region(config.region), d_rate(sample_rate)
     {
@@ -135,11 +137,12 @@ spectral_correlation::sptr spectral_correlation::make(const cyclo_config& config
                                                       const block_options& options)
 {
     config.validate();
-    argument_check(owner).positive("sample_rate", sample_rate);
-    argument_check(owner).that(config.signal_length == 0, "signal_length", config.signal_length,
-                               "0 in a block");
+    argument_check(spectral_correlation_name).positive("sample_rate", sample_rate);
+    argument_check(spectral_correlation_name)
+        .that(config.signal_length == 0, "signal_length", config.signal_length, "0 in a block");
     if (const std::int64_t bins = config.frequency_bins * config.alpha_bins; bins > 0)
-        refuse_exploding_vector(owner, "frequency_bins * alpha_bins", bins, bins);
+        refuse_exploding_vector(spectral_correlation_name, "frequency_bins * alpha_bins", bins,
+                                bins);
     return gnuradio::make_block_sptr<spectral_correlation_impl>(config, sample_rate, options);
 }
 

@@ -11,13 +11,14 @@ namespace gr::gpudsp {
 
 namespace {
 
-constexpr const char* owner = "tag_tracker";
+constexpr const char* tag_tracker_name = "tag_tracker";
 
 class tag_tracker_impl final : public tag_tracker, public search_adapter
 {
 public:
     tag_tracker_impl(const tracker_config& config, const block_options& given)
-        : gr::block(owner, gr::io_signature::make(0, 0, 0), gr::io_signature::make(0, 0, 0)),
+        : gr::block(tag_tracker_name, gr::io_signature::make(0, 0, 0),
+                    gr::io_signature::make(0, 0, 0)),
           // This maker is called only here, as engine_at() makes the later engines.
           search_adapter([&](const code_search_config&,
                              const engine_options& on) { return make_tag_tracker(config, on); },
@@ -98,7 +99,7 @@ private:
 
 tag_tracker::sptr tag_tracker::make(const tracker_config& config, const block_options& options)
 {
-    validated(config.search.signal, owner);
+    validated(config.search.signal, tag_tracker_name);
     return gnuradio::make_block_sptr<tag_tracker_impl>(config, options);
 }
 

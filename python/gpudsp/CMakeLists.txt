@@ -62,14 +62,15 @@ add_library(gpudsp-bindings STATIC bindings/arguments.cc bindings/configs.cc)
 target_link_libraries(gpudsp-bindings PUBLIC pybind11::headers Python::Module gpudsp-engines)
 target_compile_definitions(gpudsp-bindings PUBLIC GPUDSP_VERSION="${PROJECT_VERSION}" ${abi_definitions})
 target_compile_options(gpudsp-bindings PUBLIC -O1)
-set_target_properties(gpudsp-bindings PROPERTIES CXX_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+set_target_properties(gpudsp-bindings PROPERTIES CXX_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON
+    UNITY_BUILD ON)
 
 function(gpudsp_python_module name library)
     list(TRANSFORM ARGN PREPEND bindings/)
     Python_add_library(${name} MODULE WITH_SOABI ${ARGN})
     target_link_libraries(${name} PRIVATE gpudsp-bindings ${library})
     file(RELATIVE_PATH to_libraries /${installed_package} /${CMAKE_INSTALL_LIBDIR})
-    set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET hidden
+    set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET hidden UNITY_BUILD ON
         LIBRARY_OUTPUT_DIRECTORY ${built_package} INSTALL_RPATH $ORIGIN/${to_libraries})
     if(name STREQUAL "_dpdk")
         set(component COMPONENT dpdk)
