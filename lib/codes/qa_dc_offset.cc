@@ -294,6 +294,30 @@ TEST_P(dc_offset, stays_subtracted_under_a_keyed_tone_however_its_bits_lie_in_th
     }
 }
 
+TEST_P(dc_offset, is_not_moved_by_an_echo_that_makes_the_two_tones_unequal)
+{
+    const qa::bit_list code = qa::random_codes({256})[0].bits;
+    for (const double echo : {0.15, 0.33, -0.33}) {
+        // Its delay is half a cycle of the upper tone.
+        const auto with_echo = [&](stream x) {
+            for (std::size_t n = x.size(); n-- > 2;)
+                x[n] += echo * x[n - 2];
+            return x;
+        };
+        const fsk_signal signal{80e3, 10e3, 10e3, 10e3};
+        for (const std::size_t lead : {0, 1500}) {
+            const auto [x, starts] = idling(signal, code, lead, 6, 0.004);
+            const stream offsets = offsets_of(with_echo(x), signal, options());
+            for (const double start : starts)
+                EXPECT_EQ(offsets[std::lround(start + 1024) >> 10], 0.0) << echo << ' ' << lead;
+        }
+        stream x = qa::noise(40000, 15, 0.004);
+        qa::add_packet(x, signal, code, 30000, 0.02);
+        EXPECT_LT(farthest(offsets_of(plus(with_echo(x), spike), signal, options()), spike), 1e-3)
+            << echo;
+    }
+}
+
 TEST_P(dc_offset, of_an_idling_transmitter_gives_the_same_values_in_cuts_and_pieces)
 {
     const code_search_config config{qa::random_codes({128}), keyed, 1e-4, {}};

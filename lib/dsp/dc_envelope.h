@@ -10,6 +10,9 @@
 
 namespace gr::gpudsp {
 
+/// With a whole modulation index, an FSK tone at 0 Hz always returns in the same phase.
+enum class envelope_kind { unknown, psk, fsk, whole_index_fsk };
+
 /// Moments of the means y of some cells.
 struct cell_moments {
     double x, y;               ///< The mean m.
@@ -74,14 +77,14 @@ public:
 
     /// Call this once, with every member of the group. A block has `cells` cells.
     template <class Group>
-    GPUDSP_COLLECTIVE centre solve(int cells, bool has_second_tone)
+    GPUDSP_COLLECTIVE centre solve(int cells, envelope_kind kind)
     {
         const double blocks = Group::sum(d_mean[one]);
         if (blocks == 0)
             return {};
         for (double& mean : d_mean)
             mean = Group::sum(mean) / blocks;
-        return checked(regress(), blocks * cells, has_second_tone);
+        return checked(regress(), blocks * cells, kind);
     }
 
 private:
@@ -111,8 +114,17 @@ private:
         return 4 * (cx * cx * d_mean[XX] + 2 * cx * cy * d_mean[XY] + cy * cy * d_mean[YY]);
     }
 
+    /// How far the means go on the way from the quiet level to (cx, cy) from it. If their line ends
+    /// there, that is 3/4 to 1, by how the bits lie in the cells.
+    GPUDSP_COLLECTIVE double excursion(double cx, double cy) const
+    {
+        const double length = cx * cx + cy * cy;
+        return (square_along(cx, cy) / 4 - length * d_noise / 2) /
+               (length * (cx * d_mean[X] + cy * d_mean[Y]));
+    }
+
     /// A packet on top of an offset fails this, since the quiet level is not on its circle.
-    GPUDSP_COLLECTIVE centre checked(centre at, double cells, bool has_second_tone) const
+    GPUDSP_COLLECTIVE centre checked(centre at, double cells, envelope_kind kind) const
     {
         const double* mean = d_mean;
         const double dx = at.x - d_quiet.x, dy = at.y - d_quiet.y, moved = dx * dx + dy * dy;
@@ -124,17 +136,25 @@ private:
         const double excess = mean[PP] - 4 * (at.x * mean[PX] + at.y * mean[PY]) +
                               square_along(at.x, at.y) - noise * (1 - 3 / sqrt(cells));
         if (d_quiet.is_keyed()) {
-            at.found = 16 * moved > carrier && 4 * excess < moved * carrier;
+            at.found = kind == envelope_kind::whole_index_fsk && 16 * moved > carrier &&
+                       1.6 * moved < carrier && 4 * excess < moved * carrier;
         } else {
             // A run of the tone at 0 Hz alone fits a circle of half the size, so the other must
             // show.
-            const double steady = has_second_tone ? mean[XX] + mean[YY] - d_noise
-                                                  : mean[X] * mean[X] + mean[Y] * mean[Y];
+            const double steady = kind != envelope_kind::psk
+                                      ? mean[XX] + mean[YY] - d_noise
+                                      : mean[X] * mean[X] + mean[Y] * mean[Y];
             const double modulation =
                 mean[P] - 2 * (d_quiet.x * mean[X] + d_quiet.y * mean[Y]) + d_spread - steady;
             const double explained = square_along(dx, dy) + 2 * d_spread * (mean[XX] + mean[YY]);
             at.found = carrier > d_noise && cells * modulation > 8 * carrier &&
                        excess < fmin(0.6 * modulation * carrier, explained / 6);
+            // Tones of unequal strength fit a circle too. A centre beyond the line's end is taken
+            // back. One short of it cannot be told from a packet on top of an offset.
+            if (at.found && kind == envelope_kind::whole_index_fsk) {
+                const double reached = excursion(dx, dy), kept = reached < 0.7 ? reached / 0.87 : 1;
+                at = {reached > 0 && reached < 1.15, d_quiet.x + kept * dx, d_quiet.y + kept * dy};
+            }
         }
         const bool is_harmless = at.x * at.x + at.y * at.y < carrier / 25 + d_noise;
         return at.found && !is_harmless ? at : centre{at.found, 0, 0};

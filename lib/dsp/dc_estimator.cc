@@ -33,12 +33,14 @@ dc_plan plan_dc(const fsk_signal& signal, const std::vector<double>& carriers)
         const double angle = 2 * pi * signal.deviation / signal.bit_rate;
         plan.idle = {idle_carrier::sign::vanishes,
                      std::pow(std::abs(std::sin(angle)) / angle + 0.15, 2)};
+        plan.envelope =
+            std::abs(std::sin(angle)) < 0.3 ? envelope_kind::whole_index_fsk : envelope_kind::fsk;
     } else if (is_complex(signal.format) && signal.modulation != keying::fsk &&
                std::any_of(carriers.begin(), carriers.end(), is_at_0_hz)) {
         plan.idle = {idle_carrier::sign::reverses};
+        plan.envelope = envelope_kind::psk;
     }
     const bool may_idle = plan.idle.shown != idle_carrier::sign::none;
-    plan.constant_envelope = may_idle;
     plan.ahead = may_idle ? 3 : 0;
     // A short packet must not fall between the cells.
     const std::int64_t cells = plan.block() / plan.cell;

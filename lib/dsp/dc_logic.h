@@ -49,10 +49,15 @@ struct dc_plan {
     double own_variance = HUGE_VAL;
 
     idle_carrier idle{};
-    bool constant_envelope = false; ///< Of a signal that can idle at 0 Hz.
+    envelope_kind envelope = envelope_kind::unknown; ///< Of a signal that can idle at 0 Hz.
     int ahead = 0; ///< Blocks, from its own on, that an offset waits for to see such a packet.
 
     GPUDSP_INLINE std::int64_t block() const { return std::int64_t{1} << shift; }
+    GPUDSP_INLINE bool has_constant_envelope() const { return envelope != envelope_kind::unknown; }
+    GPUDSP_INLINE bool has_whole_index() const
+    {
+        return envelope == envelope_kind::whole_index_fsk;
+    }
     std::int64_t measured() const { return std::int64_t{cell} * cells; }
 };
 
@@ -100,7 +105,7 @@ GPUDSP_COLLECTIVE dc_block measure_block(const dc_task& task, std::int64_t block
         xx += double{sum.x} * sum.x;
         yy += double{sum.y} * sum.y;
         xy += double{sum.x} * sum.y;
-        if (plan.constant_envelope) {
+        if (plan.has_constant_envelope()) {
             float squares = 0;
             for (int i = index * plan.cell; i < (index + 1) * plan.cell; ++i) {
                 const Stored sample = samples[i];
@@ -141,7 +146,7 @@ GPUDSP_COLLECTIVE dc_block measure_block(const dc_task& task, std::int64_t block
     xy = xy * scale / plan.cell - x * y;
     dc_block measured{
         {x, y, fmax(xx + yy, 0.0), xx - yy, 2 * xy}, live, live_x, live_y, live_power, least, most};
-    if (plan.constant_envelope) {
+    if (plan.has_constant_envelope()) {
         p = measured.mean_square = Group::sum(p) * scale;
         pp = Group::sum(pp) * scale / plan.cell - p * p;
         px = Group::sum(px) * scale / plan.cell - p * x;
@@ -185,14 +190,11 @@ public:
             most = near(most.mean, fmax(most.spread, tolerance(most)));
             most = near(most.mean, tolerance(most));
         }
-        // A transmitter may idle in a new phase after each packet.
+        // Unless its index is whole, a transmitter idles in a new phase after each packet.
         if (2 * most.count <= quiet.count || most.count < d_plan.fewest_blocks)
-            return rounded(envelope_centre(quiet));
-        const bool is_there = is_offset(most);
-        if (most.mean.is_keyed() ? d_plan.keyed : is_there)
-            if (const auto centre = envelope_centre(most); centre.found)
-                return rounded(centre);
-        if (!is_there)
+            return d_plan.has_whole_index() ? kernel_complex{0, 0}
+                                            : rounded(envelope_centre(quiet));
+        if (!is_offset(most))
             return {0, 0};
         // The calmest blocks of a long, weak packet can outvote a short pause.
         if (d_plan.keyed) {
@@ -202,7 +204,8 @@ public:
         }
         if (d_plan.ahead > 0 && is_idle_carrier(most.mean))
             return {0, 0};
-        return rounded(most.mean);
+        const auto centre = envelope_centre(most);
+        return centre.found ? rounded(centre) : rounded(most.mean);
     }
 
 private:
@@ -294,7 +297,7 @@ private:
     /// The offset, if a transmitter near the block has its own carrier in the `quiet` blocks too.
     GPUDSP_COLLECTIVE envelope_fit::centre envelope_centre(const cluster& quiet) const
     {
-        if (!d_plan.constant_envelope || quiet.count == 0)
+        if (!d_plan.has_constant_envelope() || quiet.count == 0)
             return {};
         envelope_fit fit(quiet.mean, quiet.spread, d_plan.cell);
         for (int i = Group::rank(); i < dc_plan::behind + d_plan.ahead; i += Group::size)
@@ -303,7 +306,7 @@ private:
                 const dc_block& busy = d_task.blocks[other & d_task.mask];
                 fit.add(busy, busy.envelope);
             }
-        return fit.solve<Group>(d_plan.cells, d_plan.keyed);
+        return fit.solve<Group>(d_plan.cells, d_plan.envelope);
     }
 
     /// Whether a packet near the block shows that the mean of the `quiet` blocks is no offset.
