@@ -39,11 +39,9 @@ class Merge:
         came = [(feed, lines) for feed in self._feeds if (lines := feed.refill())]
         self._has_backlog = {feed for feed, _ in came if not feed.at_end}
         self._moved = bool(came)
-        if came:
-            self._discount_outage()
-        for feed, _ in came:
-            if feed.ahead:
-                self._newest[feed] = self._time_of(max(feed.ahead), feed)
+        if newest := {feed: self._time_of(max(feed.ahead), feed) for feed, _ in came if feed.ahead}:
+            self._discount_outage(self._newest | newest)
+            self._newest |= newest
         return came
 
     def take(self) -> Iterator[tuple[Feed, Logged]]:
@@ -112,10 +110,12 @@ class Merge:
             self._left_behind.add(feed)
             notify(f"{feed.name} is silent or behind, so the others go on without it")
 
-    def _discount_outage(self) -> None:
-        """A station has kept the others waiting only as far as a quorum had logged beyond it."""
-        if len(self._newest) >= FEWEST_STATIONS:
-            reach = sorted(self._newest.values())[-FEWEST_STATIONS]
+    def _discount_outage(self, newest: dict[Feed, float]) -> None:
+        """When a quorum moves on, a station has kept it waiting only as far as it had got before."""
+        if len(self._newest) < FEWEST_STATIONS:
+            return
+        reach, now = (sorted(each.values())[-FEWEST_STATIONS] for each in (self._newest, newest))
+        if now > reach:
             for feed, own in self._newest.items():
                 self._waited[feed] = min(self._waited[feed], abs(reach - own))
 

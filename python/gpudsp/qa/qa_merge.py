@@ -121,6 +121,13 @@ def test_a_station_that_returns_with_a_backlog_is_awaited(tmp_path, monkeypatch,
     assert fresh == sorted(fresh) and logs.latest("e") >= 11998
 
 
+def test_the_last_lines_of_a_second_station_to_die_are_not_held_back(logs):
+    for second in range(60):
+        logs.add("ab" + "c" * (second <= 32) + "d" * (second <= 20), [second])
+        logs.run(1)
+    assert logs.latest("c") == 32
+
+
 def test_a_clock_that_is_years_behind_holds_nobody_for_long(logs):
     for second in range(30):
         logs.add("abc", [10**9 + second])
