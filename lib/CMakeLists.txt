@@ -22,7 +22,9 @@ if(GPUDSP_TESTS)
     target_link_libraries(qa_engines PRIVATE gpudsp-engines gpudsp-internals GTest::gtest_main)
     target_compile_options(qa_engines PRIVATE -O1)
     include(GoogleTest)
-    gtest_discover_tests(qa_engines DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
+    gtest_discover_tests(qa_engines DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+        PROPERTIES TIMEOUT 300 ENVIRONMENT GPUDSP_FFT_MEASURE=0)
+    add_test(NAME measured_fft_plans COMMAND qa_engines --gtest_filter=fft_provider.*:spectrum_on_*/cpu)
 endif()
 
 # Sorts a folder's files: qa_* into the test program, the rest into the engines.

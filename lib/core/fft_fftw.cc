@@ -8,7 +8,9 @@
 #include <fftw3.h>
 
 #include <atomic>
+#include <cstdlib>
 #include <mutex>
+#include <string_view>
 
 namespace gr::gpudsp {
 
@@ -17,6 +19,13 @@ namespace {
 /// Measuring pays on short transforms and is bounded in time; on long ones a single trial is slow.
 constexpr std::size_t longest_measured = 65536;
 constexpr double measuring_seconds = 0.4;
+
+/// Which plan measures fastest is partly chance, and each rounds in its own way.
+bool may_measure()
+{
+    const char* setting = std::getenv("GPUDSP_FFT_MEASURE");
+    return setting == nullptr || std::string_view(setting) != "0";
+}
 
 std::mutex own_planner_mutex;
 std::atomic<std::mutex*> planner_mutex{&own_planner_mutex};
@@ -95,7 +104,8 @@ std::unique_ptr<fft_plan> plan_with_fftw(fft_kind kind, std::size_t size, std::s
     std::unique_lock lock(*planner_mutex);
     plan_for_one_thread();
     fftwf_plan made = attempt(FFTW_MEASURE | FFTW_WISDOM_ONLY);
-    if (made == nullptr && planning == fft_planning::measured && size * batch <= longest_measured) {
+    if (made == nullptr && planning == fft_planning::measured && may_measure() &&
+        size * batch <= longest_measured) {
         fftwf_set_timelimit(measuring_seconds);
         made = attempt(FFTW_MEASURE);
         fftwf_set_timelimit(FFTW_NO_TIMELIMIT);

@@ -71,11 +71,13 @@ TEST_P(fft_provider, every_kind_of_transform_matches_the_dft_in_its_last_row)
 TEST_P(fft_provider, leaves_fftw_s_functions_to_fftw)
 {
     const cpu_fft planned(fft_kind::forward, 1024, 1, fft_planning::at_once);
-    // Only MKL has the double-precision ones here, so they show whether it is in the global scope.
-    EXPECT_EQ(dlsym(RTLD_DEFAULT, "fftw_execute"), nullptr);
-    Dl_info found{};
-    ASSERT_NE(dladdr(dlsym(RTLD_DEFAULT, "fftwf_execute"), &found), 0);
-    EXPECT_NE(std::string(found.dli_fname).find("libfftw3f"), std::string::npos);
+    // MKL has functions of FFTW's names, so it must stay out of the global scope.
+    EXPECT_EQ(dlsym(RTLD_DEFAULT, "DftiComputeForward"), nullptr);
+    for (const char* name : {"fftw_execute", "fftwf_execute"}) {
+        Dl_info found{};
+        ASSERT_NE(dladdr(dlsym(RTLD_DEFAULT, name), &found), 0);
+        EXPECT_NE(std::string(found.dli_fname).find("libfftw3"), std::string::npos);
+    }
 }
 
 } // namespace

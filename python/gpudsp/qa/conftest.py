@@ -5,6 +5,9 @@ import pytest
 
 from either_package import _engines
 
+# Tests compare runs to the last digit. qa_manual.py uses the default.
+os.environ["GPUDSP_FFT_MEASURE"] = "0"
+
 
 def _require_cuda():
     if reason := _engines.cuda_unavailable_reason():

@@ -40,6 +40,11 @@ RAW = {
 }
 
 
+@pytest.fixture(autouse=True)
+def measured_fft_plans(monkeypatch):
+    monkeypatch.delenv("GPUDSP_FFT_MEASURE")
+
+
 def fenced(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
 
