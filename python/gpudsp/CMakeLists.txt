@@ -96,7 +96,7 @@ endif()
 # Writing the type stubs imports the package, which a cross or sanitizer build cannot do.
 if(NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
     set(stubs ${built_package}/__init__.pyi ${built_package}/py.typed)
-    set(writer ${CMAKE_CURRENT_SOURCE_DIR}/bindings/write_stubs.py)
+    set(writer ${PROJECT_SOURCE_DIR}/tools/write_stubs.py)
     file(GLOB signatures *.py functions/*.py)
     string(REPLACE / . package_name ${package})
     add_custom_command(OUTPUT ${stubs}
@@ -104,6 +104,13 @@ if(NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
         DEPENDS ${writer} ${signatures} _engines $<TARGET_NAME_IF_EXISTS:_blocks>)
     add_custom_target(stubs ALL DEPENDS ${stubs})
     install(FILES ${stubs} DESTINATION ${installed_package})
+    # With one typed package in gnuradio, mypy would deny that the untyped ones exist.
+    if(GPUDSP_BLOCKS)
+        file(WRITE ${built_site}/gnuradio-stubs/py.typed "partial\n")
+        file(WRITE ${built_site}/gnuradio-stubs/__init__.pyi
+            "from typing import Any\n\ndef __getattr__(name: str) -> Any: ...\n")
+        install(DIRECTORY ${built_site}/gnuradio-stubs DESTINATION ${site})
+    endif()
 endif()
 
 function(gpudsp_python_tests)

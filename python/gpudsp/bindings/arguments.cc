@@ -55,7 +55,8 @@ std::int64_t whole_number(const std::string& owner, const std::string& name, py:
         return text(owner, ": ", name, " is ", shown(given), ", but must be ", rule);
     };
     if (PyIndex_Check(given.ptr()) == 0) {
-        if (!py::isinstance(given, from_module("numbers", "Real")))
+        if (!py::isinstance(given, from_module("numbers", "Real")) &&
+            !py::isinstance(given, from_module("decimal", "Decimal")))
             throw py::type_error(fault("a whole number"));
         if (std::fmod(given.cast<double>(), 1) != 0)
             throw py::value_error(fault("a whole number"));
@@ -181,6 +182,15 @@ void signature::document(py::handle callable, const std::string& summary) const
     callable.attr("__doc__") = doc;
     callable.attr("__signature__") = d_signature;
     callable.attr("__fields__") = d_fields;
+}
+
+void keep_signature_from_subclasses(py::handle bound)
+{
+    const py::cpp_function hide([](const py::object& subclass) {
+        if (subclass.attr("__dict__").contains("__init__"))
+            subclass.attr("__signature__") = py::none();
+    });
+    bound.attr("__init_subclass__") = from_module("builtins", "classmethod")(hide);
 }
 
 void define_factory(py::module_& module, const char* name, const signature& takes,

@@ -111,6 +111,9 @@ signature signature_of(const std::string& owner, const parameters& order)
     return {described, order};
 }
 
+/// Lets inspect find the signature of a Python subclass's own __init__.
+void keep_signature_from_subclasses(py::handle bound);
+
 /// Gives a class the constructor that takes the fields of the structs that `make` takes.
 template <class Class, class Made, class... Configs>
 Class with_constructor(Class bound, const std::string& owner, Made (*make)(const Configs&...),
@@ -118,6 +121,7 @@ Class with_constructor(Class bound, const std::string& owner, Made (*make)(const
 {
     const signature takes = signature_of<Configs...>(owner, order);
     takes.document(bound, summary);
+    keep_signature_from_subclasses(bound);
     return bound.def(
         py::init([takes, make](const py::args& by_position, const py::kwargs& by_name) {
             arguments given = takes.bind(by_position, by_name);

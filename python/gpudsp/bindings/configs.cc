@@ -32,7 +32,7 @@ void describe_window(arguments& given, window_spec& window)
 
 void describe_range(arguments& given, const char* name, cyclo_region::range& range, const char* doc)
 {
-    if (const py::handle edges = given.other_field(name, "tuple[float, float] | None", doc))
+    if (const py::handle edges = given.other_field(name, "Sequence[float] | None", doc))
         range = to_range(given.convert<given_range>(name, edges));
 }
 
@@ -40,7 +40,7 @@ void describe_range(arguments& given, const char* name, cyclo_region::range& ran
 void describe_keying(arguments& given, fsk_signal& signal)
 {
     given.field("sample_rate", signal.sample_rate, rate_doc);
-    given.field("bit_rate", signal.bit_rate, "Hz. A bit lasts 2 to 3000 samples, whole or not.");
+    given.field("bit_rate", signal.bit_rate, "Hz. A bit lasts 2 samples or more, whole or not.");
     given.optional_field("deviation", signal.deviation,
                          "Hz from the carrier up to FSK's tone of a 1, and down to that of a 0.");
     given.choice("modulation", signal.modulation, parse_keying, {"fsk", "psk", "bpsk", "dpsk"},
@@ -84,7 +84,7 @@ std::vector<named_template> to_templates(py::handle given)
 std::vector<double> to_hertz(py::handle given, const std::string& fault)
 {
     const auto values = dense_array<double>::ensure(given);
-    if (given.is_none() || !values || values.size() == 0)
+    if (given.is_none() || py::isinstance<py::str>(given) || !values || values.size() == 0)
         throw py::value_error(fault);
     return {values.data(), values.data() + values.size()};
 }
@@ -94,7 +94,7 @@ using named_places = std::map<std::string, std::vector<double>>;
 
 named_places places(arguments& given, const char* name, std::size_t most_values, const char* doc)
 {
-    const py::handle mapping = given.other_field(name, "Mapping[str, Sequence[float]]", doc);
+    const py::handle mapping = given.other_field(name, "Mapping[str, ArrayLike]", doc);
     named_places named = mapping ? given.convert<named_places>(name, mapping) : named_places();
     for (const auto& [key, values] : named)
         if (values.size() < 3 || values.size() > most_values)
@@ -151,7 +151,7 @@ void describe(arguments& given, sample_format& format)
 {
     given.choice("format", format, parse_sample_format,
                  {"cf32", "ci16", "ci8", "cu8", "rf32", "ri16", "ri8"},
-                 "An item of a stream is one sample.");
+                 "c is complex, and r real.");
 }
 
 void describe(arguments& given, stream_rate& rate)
@@ -282,6 +282,9 @@ void describe(arguments& given, cell_search_config& config)
     const py::handle ids =
         given.other_field("ids", "Iterable[int] | None", "Those to look for. Default: all.");
     if (is_given(ids)) {
+        if (!py::isinstance<py::iterable>(ids))
+            throw py::type_error(given.owner() +
+                                 ": ids must be a sequence; put a lone one in a list");
         for (const py::handle id : given.convert<py::list>("ids", ids))
             config.ids.push_back(
                 static_cast<int>(whole_number(given.owner(), "ids", id, INT_MIN, INT_MAX)));
@@ -306,8 +309,8 @@ void describe(arguments& given, template_config& config)
                 "Peaks in white noise, for each template and second.");
     given.field("threshold", config.threshold,
                 "The least score, from 0 to 1, in place of the rate.");
-    const py::handle grid = given.other_field("frequencies", "ArrayLike | None",
-                                              "Hz from offset: a grid in place of max_offset.");
+    const py::handle grid = given.other_field(
+        "frequencies", "ArrayLike | None", "A grid of your own to search, in Hz from its centre.");
     if (is_given(grid))
         scan.frequencies = to_hertz(
             grid, "template_correlator: frequencies is empty or not numbers; give some, or None");
@@ -343,7 +346,7 @@ void describe(arguments& given, code_search_config& config)
     }
     describe_keying(given, config.signal);
     if (const py::handle offsets = given.other_field(
-            "offset", "float | Sequence[float]", "Hz from the centre of the stream to the carrier.",
+            "offset", "ArrayLike", "Hz from the centre of the stream to the carrier.",
             py::cast(config.signal.offset))) {
         const auto hertz =
             to_hertz(offsets, owner + ": offset must be a number, or a sequence of some");
@@ -422,7 +425,7 @@ void describe(arguments& given, ofdm_config& config)
                  "They give a subframe 14 and 12 symbols.");
     given.optional_field("subcarriers", config.subcarriers,
                          "An even number; None for LTE's 72, 180, 300, 600, 900 or 1200.");
-    describe(given, config.format);
+    given.choice("format", config.format, parse_sample_format, {"cf32", "ci16", "ci8", "cu8"});
 }
 
 void describe(arguments& given, mimo_config& config)

@@ -92,6 +92,14 @@ def test_plain_python_names_take_whole_floats(tmp_path):
         gpudsp.recording_source(path, sample_rate=1, start=0.5)
 
 
+def test_a_subclass_of_a_block_shows_its_own_signature():
+    class Coarse(gpudsp.spectrum_averager):
+        def __init__(self, seconds):
+            super().__init__(64, seconds)
+
+    assert list(inspect.signature(Coarse).parameters) == ["seconds"]
+
+
 def test_the_stubs_declare_every_public_name():
     body = ast.parse((PACKAGE / "__init__.pyi").read_bytes()).body
     declared = {getattr(node, "name", None) for node in body}
@@ -104,6 +112,9 @@ def test_mypy_tells_right_calls_from_wrong_ones(tmp_path):
     pytest.importorskip("mypy")
     right = [
         "from gnuradio.gpudsp import LteFrontEnd, cross_spectrum, fsk_receiver, spectrum_averager",
+        "from gnuradio import blocks, gpudsp, gr",
+        "import numpy",
+        "gpudsp.spectrum_averager(4096.0, numpy.int64(2), numpy.float32(0.5)).set_averages(1e3)",
         "hertz: float = spectrum_averager(64, 1, window=('kaiser', 6), excision=1e-3).enbw()",
         "cross_spectrum([1.0], [2.0], 64, 1, taps_per_channel=4).coherence",
         "names: list[str] = fsk_receiver({'a': [0, 1]}, 1e6, 1e5, 1e5).code_names()",
@@ -116,7 +127,7 @@ def test_mypy_tells_right_calls_from_wrong_ones(tmp_path):
         "LteFrontEnd(128, 1, 1, 0.1, prefix=1)",
     ]
     (tmp_path / "user.py").write_text("\n".join(right + wrong))
-    run = [sys.executable, "-m", "mypy", "user.py"]
+    run = [sys.executable, "-m", "mypy", "--ignore-missing-imports", "user.py"]
     said = subprocess.run(run, cwd=tmp_path, capture_output=True, text=True).stdout
     lines = [int(line.split(":")[1]) for line in said.splitlines() if ": error:" in line]
     assert lines == list(range(len(right) + 1, len(right + wrong) + 1)), said

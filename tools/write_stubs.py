@@ -26,8 +26,13 @@ from numpy.typing import ArrayLike
 """
 
 
+def widened(signature: str) -> str:
+    """Any number is taken for an int or a float, NumPy's too."""
+    return re.sub(r"(?<=: )(int|float)\b", "typing.SupportsFloat", signature)
+
+
 def definition(name: str, signature: str, doc: str | None) -> str:
-    return f"def {name}{signature}:\n    {doc or ''!r}\n"
+    return f"def {name}{widened(signature)}:\n    {doc or ''!r}\n"
 
 
 def bound_function(name: str, function: Any) -> Iterator[str]:
@@ -49,7 +54,7 @@ def block_class(block: Any, written: set[type]) -> Iterator[str]:
     written.add(block)
     body = [f"{block.__doc__!r}\n"]
     if "__signature__" in vars(block):
-        body.append(f"def __init__(self, {str(block.__signature__)[1:]} -> None: ...\n")
+        body.append(f"def __init__(self, {widened(str(block.__signature__))[1:]} -> None: ...\n")
     for name, method in vars(block).items():
         if not name.startswith("_"):
             body += bound_function(name, method)
