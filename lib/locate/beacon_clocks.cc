@@ -29,28 +29,28 @@ constexpr int most_strikes = 2; ///< Bad beacon receptions that a station is for
 constexpr std::size_t most_packets_of_a_beacon = 16;
 
 /// One equation of the fit, in metres.
-struct sighting {
+struct observation {
     std::size_t station, packet;
     double time, value, variance;
 };
-using sightings = std::vector<sighting>;
+using observations = std::vector<observation>;
 using numbering = std::map<std::size_t, std::size_t>;
 
 template <class Predicate>
-void remove_where(sightings& seen, Predicate&& unwanted)
+void remove_where(observations& seen, Predicate&& unwanted)
 {
     seen.erase(std::remove_if(seen.begin(), seen.end(), unwanted), seen.end());
 }
 
 /// The station that shares the most beacon packets with the others that heard the tag.
-std::size_t best_reference(const sightings& seen, const transmission& tag)
+std::size_t best_reference(const observations& seen, const transmission& tag)
 {
     numbering scores, listeners;
     for (const reception& heard : tag.receptions)
         scores[heard.station] = 0;
-    for (const sighting& one : seen)
+    for (const observation& one : seen)
         listeners[one.packet] += scores.count(one.station);
-    for (const sighting& one : seen)
+    for (const observation& one : seen)
         if (scores.count(one.station))
             scores[one.station] += listeners[one.packet];
     return std::max_element(scores.begin(), scores.end(),
@@ -59,19 +59,19 @@ std::size_t best_reference(const sightings& seen, const transmission& tag)
 }
 
 /// Keeps what a chain of shared packets ties to the reference.
-void keep_connected(sightings& seen, std::size_t reference)
+void keep_connected(observations& seen, std::size_t reference)
 {
     std::set<std::size_t> stations{reference}, packets;
     for (bool grew = true; grew;) {
         grew = false;
-        for (const sighting& one : seen)
+        for (const observation& one : seen)
             if (stations.count(one.station) != packets.count(one.packet)) {
                 stations.insert(one.station);
                 packets.insert(one.packet);
                 grew = true;
             }
     }
-    remove_where(seen, [&](const sighting& one) { return !stations.count(one.station); });
+    remove_where(seen, [&](const observation& one) { return !stations.count(one.station); });
 }
 
 /// Of the integral of a unit random walk that runs both ways from time 0.
@@ -84,19 +84,19 @@ double wander_covariance(double first, double second)
 
 /// One station's equations. Its noise is its own, so they enter the fit apart from the others'.
 struct station_equations {
-    std::vector<std::size_t> rows;     ///< Its sightings
+    std::vector<std::size_t> rows;     ///< Its observations
     std::vector<std::size_t> unknowns; ///< The emission of each, and then its pseudorange and drift
     MatrixXd design, weight, projection; ///< The last is design' weight.
     VectorXd observed;
 
-    void fill(const sightings& seen, double wander)
+    void fill(const observations& seen, double wander)
     {
         const auto count = static_cast<Eigen::Index>(rows.size());
         MatrixXd covariance(count, count);
         design.setIdentity(count, unknowns.size());
         observed.resize(count);
         for (Eigen::Index i = 0; i < count; ++i) {
-            const sighting& one = seen[rows[i]];
+            const observation& one = seen[rows[i]];
             observed[i] = one.value;
             if (design.cols() > count) {
                 design(i, count) = -1;
@@ -116,13 +116,13 @@ struct clock_fit {
     numbering columns; ///< Of each station's pseudorange. Its drift comes next.
     VectorXd solution;
     MatrixXd covariance;
-    /// Each sighting's residual in its own standard deviations (Baarda's w-test), or 0 if no other
-    /// sighting checks it.
+    /// Each observation's residual in its own standard deviations (Baarda's w-test), or 0 if no
+    /// other observation checks it.
     std::vector<double> residuals;
 };
 
 /// Generalised least squares, by the normal equations.
-clock_fit fit_clocks(const sightings& seen, std::size_t reference, double wander)
+clock_fit fit_clocks(const observations& seen, std::size_t reference, double wander)
 {
     std::map<std::size_t, station_equations> stations;
     numbering packets;
@@ -164,12 +164,12 @@ clock_fit fit_clocks(const sightings& seen, std::size_t reference, double wander
     return fit;
 }
 
-/// Whether a station's other sightings show that its clock ran straight through the tag's time:
+/// Whether a station's other observations show that its clock ran straight through the tag's time:
 /// they lie on the side of the bad one too, and are more than any line would fit.
-bool is_vouched_for(const sightings& seen, const sighting& bad)
+bool is_vouched_for(const observations& seen, const observation& bad)
 {
     int others = 0, on_its_side = 0;
-    for (const sighting& one : seen)
+    for (const observation& one : seen)
         if (one.station == bad.station && one.packet != bad.packet) {
             ++others;
             on_its_side += (one.time < 0) == (bad.time < 0) ? 1 : 0;
@@ -177,18 +177,18 @@ bool is_vouched_for(const sightings& seen, const sighting& bad)
     return others > 2 && on_its_side > 0;
 }
 
-/// Drops the sighting that fits worst, if it is an outlier. A station that has many, or few good
+/// Drops the observation that fits worst, if it is an outlier. A station that has many, or few good
 /// ones, may have stepped its clock. Nothing tells on which side of the step the tag fell, so the
 /// station goes altogether.
-bool drop_outlier(sightings& seen, const std::vector<double>& residuals,
+bool drop_outlier(observations& seen, const std::vector<double>& residuals,
                   std::map<std::size_t, int>& strikes)
 {
     const auto worst = std::max_element(residuals.begin(), residuals.end());
     if (worst == residuals.end() || *worst <= outlier_threshold)
         return false;
-    const sighting bad = seen[worst - residuals.begin()];
+    const observation bad = seen[worst - residuals.begin()];
     const bool all = ++strikes[bad.station] > most_strikes || !is_vouched_for(seen, bad);
-    remove_where(seen, [&](const sighting& one) {
+    remove_where(seen, [&](const observation& one) {
         return one.station == bad.station && (all || one.packet == bad.packet);
     });
     return true;
@@ -264,7 +264,7 @@ pseudoranges beacon_clocks::measure(const transmission& tag) const
     std::map<std::size_t, timestamp> origins;
     for (const reception& heard : tag.receptions)
         origins.emplace(heard.station, heard.time);
-    sightings seen;
+    observations seen;
     const auto packets = nearest(d_heard, tag.time, d_span);
     for (std::size_t k = 0; k < packets.size(); ++k) {
         const std::vector<double>& ranges = d_ranges.at(packets[k]->code);
