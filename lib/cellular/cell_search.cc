@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "cellular/cell_finder.h"
+#include "core/algorithms.h"
 #include "core/arguments.h"
 #include "core/pipelined_engine.h"
 
-#include <algorithm>
 #include <numeric>
 #include <set>
 
@@ -112,7 +112,9 @@ private:
         cell_report& report = d_reports[input.slot];
         report = {input.first, static_cast<std::uint64_t>(count),
                   find_either_way_up({input.data[0], d_settings.format, {d_next, d_next + count}})};
-        keep_wanted(report.cells);
+        erase_if(report.cells, [&](const found_cell& cell) {
+            return !std::binary_search(d_settings.ids.begin(), d_settings.ids.end(), cell.id);
+        });
         put_in_order(report.cells);
         d_uncollected = true;
         d_next += d_interval;
@@ -141,14 +143,6 @@ private:
         return d_inverted.has_value() ? mirrored : cells;
     }
 
-    void keep_wanted(std::vector<found_cell>& cells) const
-    {
-        const auto unwanted = [&](const found_cell& cell) {
-            return !std::binary_search(d_settings.ids.begin(), d_settings.ids.end(), cell.id);
-        };
-        cells.erase(std::remove_if(cells.begin(), cells.end(), unwanted), cells.end());
-    }
-
     void put_in_order(std::vector<found_cell>& cells) const
     {
         // A start that is within a sample of the first one is not put off by a whole period.
@@ -157,8 +151,7 @@ private:
             const double sample = cell.sample * d_settings.sample_rate;
             cell.sample = sample - period * std::floor((sample + 1) / period);
         }
-        std::sort(cells.begin(), cells.end(),
-                  [](const found_cell& a, const found_cell& b) { return a.score > b.score; });
+        std::sort(cells.begin(), cells.end(), descending(&found_cell::score));
     }
 
     void restart() override

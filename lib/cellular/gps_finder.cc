@@ -5,10 +5,10 @@
 // That needs all of them, so `ids` only chooses among the results.
 #include "cellular/cell_codes.h"
 #include "cellular/gps_measures.h"
+#include "core/algorithms.h"
 #include "dsp/gamma_tail.h"
 #include "dsp/interpolation.h"
 
-#include <algorithm>
 #include <numeric>
 
 namespace gr::gpudsp {
@@ -155,8 +155,7 @@ private:
                              static_cast<int>(best - peaks) * search.segment_lags() + best->lag,
                              search.plan().frequencies[best->step], best->squared_score});
         }
-        std::sort(found.begin(), found.end(),
-                  [](const auto& a, const auto& b) { return a.squared_score > b.squared_score; });
+        std::sort(found.begin(), found.end(), descending(&candidate::squared_score));
         d_median_peak = found[satellites / 2].squared_score;
         return found;
     }

@@ -5,6 +5,8 @@
 // next is believed.
 #include "cellular/lte_sync.h"
 
+#include "core/algorithms.h"
+
 #include <map>
 
 namespace gr::gpudsp {
@@ -132,9 +134,7 @@ private:
             if (all[i].squared_score > 0 && !beaten_by(i - segments) && !beaten_by(i + segments))
                 peaks.push_back(all[i]);
         }
-        std::stable_sort(peaks.begin(), peaks.end(), [](const auto& a, const auto& b) {
-            return a.squared_score > b.squared_score;
-        });
+        std::stable_sort(peaks.begin(), peaks.end(), descending(&scored_candidate::squared_score));
         std::vector<pss_candidate> seen(std::min(peaks.size(), most_candidates));
         for (std::size_t i = 0; i < seen.size(); ++i)
             seen[i] = peaks[i].seen;
@@ -149,8 +149,8 @@ private:
                        [&](const pss_candidate& each) { return d_reader.identify(each); });
         const std::size_t known = d_removed.size();
         while (!fits.empty() && d_removed.size() < most_removals) {
-            const auto best = std::max_element(
-                fits.begin(), fits.end(), [](auto& a, auto& b) { return a.excess < b.excess; });
+            const auto best =
+                std::max_element(fits.begin(), fits.end(), ascending(&identity::excess));
             if (best->excess < least_excess)
                 break;
             const identity cell = d_reader.refined(*best);

@@ -4,6 +4,7 @@
 // The CPU tests the best peaks of both searches on the whole frame.
 #include "cellular/cell_codes.h"
 #include "cellular/umts_frames.h"
+#include "core/algorithms.h"
 #include "dsp/interpolation.h"
 
 #include <map>
@@ -184,8 +185,7 @@ private:
 
     void test_best(std::vector<umts_frames::peak> peaks, double reach)
     {
-        std::sort(peaks.begin(), peaks.end(),
-                  [](const auto& a, const auto& b) { return a.squared_score > b.squared_score; });
+        std::sort(peaks.begin(), peaks.end(), descending(&umts_frames::peak::squared_score));
         std::size_t failures = 0;
         for (std::size_t i = 0; i < peaks.size() && failures < most_failures; ++i) {
             const std::optional<found_cell> cell = d_frame.test(peaks[i], reach);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "classify/bands.h"
 
+#include "core/algorithms.h"
+
 #include <numeric>
 
 namespace gr::gpudsp::classify {
@@ -35,7 +37,7 @@ values excess_in(const density& spectrum, const std::vector<const hump*>& humps)
 occupied_band occupied(const density& spectrum, values excess)
 {
     const double total = std::accumulate(excess.begin(), excess.end(), 0.0);
-    const std::size_t peak = std::max_element(excess.begin(), excess.end()) - excess.begin();
+    const std::size_t peak = argmax(excess);
     const std::size_t first = peak - std::min<std::size_t>(peak, 2);
     const std::size_t last = std::min(peak + 2, excess.size() - 1);
     const float shoulder = std::max({excess[first], excess[last], 0.0F});
@@ -83,7 +85,7 @@ std::vector<hump> humps_of(const density& spectrum)
         humps.push_back(next);
     }
     const auto faint = [](const hump& each) { return each.top < least_top; };
-    humps.erase(std::remove_if(humps.begin(), humps.end(), faint), humps.end());
+    erase_if(humps, faint);
     for (hump& each : humps) {
         const occupied_band place = occupied(spectrum, excess_in(spectrum, {&each}));
         each.power = place.power;
@@ -91,8 +93,7 @@ std::vector<hump> humps_of(const density& spectrum)
                         .within({spectrum.edge(each.first), spectrum.edge(each.end)})
                         .widened(spectrum.step() / 2);
     }
-    std::stable_sort(humps.begin(), humps.end(),
-                     [](const hump& a, const hump& b) { return a.power > b.power; });
+    std::stable_sort(humps.begin(), humps.end(), descending(&hump::power));
     while (!humps.empty() && (humps.size() > most_humps || humps.back().power <= 0))
         humps.pop_back();
     return humps;

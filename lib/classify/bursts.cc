@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "classify/bursts.h"
 
+#include "core/algorithms.h"
+
 #include <numeric>
 
 namespace gr::gpudsp::classify {
@@ -103,7 +105,7 @@ patch describe(const spectrogram& picture, const values& background, const flood
     patch found;
     found.time = {*first / width * picture.hop, (*last / width + 2) * picture.hop};
     found.place = {picture.frequency(low - 0.5), picture.frequency(high + 0.5)};
-    found.peak = picture.frequency(std::max_element(energy.begin(), energy.end()) - energy.begin());
+    found.peak = picture.frequency(argmax(energy));
     found.energy = mean_of(energy) * picture.range.width() * picture.hop;
     found.skirt = taken.touches;
     return found;
@@ -186,8 +188,7 @@ std::vector<patch> find_patches(const spectrogram& picture, const values& backgr
             patches.back().level = -negated;
         }
     }
-    std::stable_sort(patches.begin(), patches.end(),
-                     [](const patch& a, const patch& b) { return a.energy > b.energy; });
+    std::stable_sort(patches.begin(), patches.end(), descending(&patch::energy));
     return patches;
 }
 

@@ -2,6 +2,7 @@
 #include <gnuradio/gpudsp/engine/classifier.h>
 
 #include "classify/recogniser.h"
+#include "core/algorithms.h"
 #include "core/arguments.h"
 #include "core/nvtx_range.h"
 #include "core/stored_sample.h"
@@ -233,7 +234,7 @@ private:
         }
         d_tracks = std::move(open);
         std::stable_sort(batch.signals.begin(), batch.signals.end(),
-                         [](const auto& a, const auto& b) { return a.start < b.start; });
+                         ascending(&classified_signal::start));
         d_results.push_back(std::move(batch));
     }
 

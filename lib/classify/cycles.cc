@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "classify/cycles.h"
 
+#include "core/algorithms.h"
+
 namespace gr::gpudsp::classify {
 
 namespace {
@@ -109,8 +111,7 @@ std::vector<rate_guess> cycles::guesses() const
     std::vector<line> lines;
     for (const std::vector<line>& each : detected)
         lines.insert(lines.end(), each.begin(), each.end());
-    std::stable_sort(lines.begin(), lines.end(),
-                     [](const line& a, const line& b) { return a.strength > b.strength; });
+    std::stable_sort(lines.begin(), lines.end(), descending(&line::strength));
     std::vector<double> rates = mapped(lines, [](const line& each) { return each.frequency; });
     for (const std::vector<line>& each : power_lines)
         for (std::size_t other = 1; other < 3; ++other)

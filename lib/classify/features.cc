@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "classify/features.h"
 
+#include "core/algorithms.h"
+
 namespace gr::gpudsp::classify {
 
 namespace {
@@ -74,7 +76,7 @@ line add_repetition(values& features, const cycles& seen)
     const series lags =
         inverse_transformed(mapped(spectrum, [](cfloat z) { return cfloat(power_of(z)); }));
     values match = mapped(series(lags.begin() + shortest, lags.begin() + longest + 1), power_of);
-    const std::size_t best = std::max_element(match.begin(), match.end()) - match.begin();
+    const std::size_t best = argmax(match);
     const float peak = match[best] + 1e-20F;
     const std::size_t from = best - std::min(best, seen.lag(30));
     const values near(match.begin() + from,
@@ -125,7 +127,7 @@ measurement measure(const candidate& found, const network& ranker)
     const std::vector<rate_guess> guesses = seen.guesses();
     const values odds = mapped(
         guesses, [&](const rate_guess& guess) { return ranker.probabilities(guess.features)[1]; });
-    const std::size_t best = std::max_element(odds.begin(), odds.end()) - odds.begin();
+    const std::size_t best = argmax(odds);
     const double rate = seen.refined(guesses[best].rate);
 
     values features = {odds[best], static_cast<float>(std::log(rate / signal.width)),

@@ -2,6 +2,7 @@
 #include "classify/finder.h"
 
 #include "classify/isolate.h"
+#include "core/algorithms.h"
 #include "core/nvtx_range.h"
 
 namespace gr::gpudsp::classify {
@@ -117,7 +118,7 @@ private:
         for (const patch& each : d_patches)
             if (each.energy > 0.02 * d_patches.front().energy)
                 busy.push_back(each.time);
-        std::sort(busy.begin(), busy.end(), [](span a, span b) { return a.begin < b.begin; });
+        std::sort(busy.begin(), busy.end(), ascending(&span::begin));
         busy.push_back({d_count, d_count});
         span longest;
         std::size_t free_from = 0;
@@ -180,17 +181,11 @@ private:
         return centred && power_of(d_offset) > 0.8 * place.power ? d_offset : cfloat();
     }
 
-    template <class Test>
-    void forget(Test&& test)
-    {
-        d_patches.erase(std::remove_if(d_patches.begin(), d_patches.end(), test), d_patches.end());
-    }
-
     /// A steady signal's own changes make patches too.
     void forget_flicker_of(const occupied_band& place)
     {
         const band near = place.extent.widened(place.extent.width() / 2 + 0.01);
-        forget([&](const patch& each) {
+        erase_if(d_patches, [&](const patch& each) {
             const double share = each.energy / each.time.size() / place.power;
             return share < (near.holds(each.peak) ? 1.5 : 2e-3);
         });
@@ -199,7 +194,7 @@ private:
     void forget_parts_of(const patch& burst, const occupied_band& place)
     {
         const double slack = 6.0 * d_picture.hop + 0.03 * burst.time.size();
-        forget([&](const patch& each) {
+        erase_if(d_patches, [&](const patch& each) {
             const double early = 1.0 * burst.time.begin - each.time.begin;
             const double late = 1.0 * each.time.end - burst.time.end;
             const auto holds = [&](const band& part) { return part.holds(each.peak); };
@@ -220,7 +215,7 @@ private:
         for (auto k = spectrum->bin_of(pulse.place.low); k <= spectrum->bin_of(pulse.place.high);
              ++k)
             power.push_back(power_of(spectrum->bins[wrapped(k, spectrum->bins.size())]));
-        const std::ptrdiff_t peak = std::max_element(power.begin(), power.end()) - power.begin();
+        const std::ptrdiff_t peak = argmax(power);
         const values line(power.begin() + std::max<std::ptrdiff_t>(peak - 2, 0),
                           power.begin() + std::min<std::ptrdiff_t>(peak + 3, power.size()));
         return mean_of(line) * line.size() / (mean_of(power) * power.size());
@@ -238,7 +233,7 @@ private:
                                            : 2 * hop;
         for (std::size_t before = 0; before != d_patches.size();) {
             before = d_patches.size();
-            forget([&](const patch& each) {
+            erase_if(d_patches, [&](const patch& each) {
                 const double gap = -each.time.overlap(train.time);
                 // Slow FSK leaves one tone just as it takes up another.
                 const bool follows = pure > 0.65 && std::abs(gap + 2 * hop) <= 2 * hop;

@@ -2,6 +2,7 @@
 #include "classify/recogniser.h"
 
 #include "classify/features.h"
+#include "core/algorithms.h"
 #include "core/nvtx_range.h"
 
 namespace gr::gpudsp::classify {
@@ -43,7 +44,7 @@ detection label_of(const candidate& found, const model& trained)
     const nvtx_range profiled("label");
     const measurement measured = measure(found, trained.ranker);
     const values odds = trained.labeller.probabilities(measured.features);
-    const std::size_t best = std::max_element(odds.begin(), odds.end()) - odds.begin();
+    const std::size_t best = argmax(odds);
     detection seen{found.kind,       found.time,           found.place, found.power,
                    found.signal.snr, trained.labels[best], odds[best]};
     const auto noise = std::find(trained.labels.begin(), trained.labels.end(), "noise");
@@ -62,12 +63,6 @@ detection label_of(const candidate& found, const model& trained)
     return seen;
 }
 
-template <class Test>
-void drop(std::vector<detection>& all, Test&& test)
-{
-    all.erase(std::remove_if(all.begin(), all.end(), test), all.end());
-}
-
 /// A hump of the floor is a signal only if it has a modulation of its own width. Noise with narrow
 /// signals on it has none. If it is one, the ripple on top of it is not.
 void settle_filling(std::vector<detection>& all)
@@ -80,7 +75,7 @@ void settle_filling(std::vector<detection>& all)
         all.erase(all.begin());
         return;
     }
-    drop(all, [&](const detection& other) {
+    erase_if(all, [&](const detection& other) {
         const bool ripple = other.snr < 2 || (other.kind == presence::steady &&
                                               other.place.width() > 0.2 * wide.place.width());
         return other.kind != presence::filling && other.place.overlap(wide.place) > 0 && ripple;
@@ -135,7 +130,7 @@ std::vector<detection> recognise_unbroken(series samples, finder& search, const 
     settle_filling(all);
     join_halves(all);
     // A burst of noise is somebody's signal, unless the whole floor moved.
-    drop(all, [&](const detection& seen) {
+    erase_if(all, [&](const detection& seen) {
         return seen.label == "noise" && (seen.kind != presence::burst || seen.snr < 1 ||
                                          seen.place.width() > 0.6 * search.range().width());
     });

@@ -2,6 +2,7 @@
 #include "codes/code_book.h"
 
 #include "codes/demodulator.h"
+#include "core/algorithms.h"
 #include "core/grow.h"
 
 #include <numeric>
@@ -75,8 +76,7 @@ code_list code_book::apply(code_changes changes)
     code_list added;
     for (auto& change : changes) {
         const std::uint32_t place = change.first;
-        d_config.codes.resize(std::max<std::size_t>(d_config.codes.size(), place + std::size_t{1}));
-        d_config.codes[place] = std::move(change.second);
+        at_growing(d_config.codes, place) = std::move(change.second);
         if (!holds(place))
             continue;
         // Room for the longest code, so that a place moves once at most.
@@ -90,8 +90,7 @@ code_list code_book::apply(code_changes changes)
 
 void code_book::make_room(std::uint32_t code, std::size_t bits)
 {
-    d_rooms.resize(std::max<std::size_t>(d_rooms.size(), code + std::size_t{1}));
-    d_rooms[code] = {d_unused.replica, d_unused.levels, bits};
+    at_growing(d_rooms, code) = {d_unused.replica, d_unused.levels, bits};
     d_unused.replica += packet_length(d_config.signal, bits) + 2;
     d_unused.levels += bits;
 }

@@ -6,10 +6,10 @@
 #include "codes/packet_fitter.h"
 #include "codes/psk_search.h"
 #include "codes/window_search.h"
+#include "core/algorithms.h"
 #include "core/pipelined_engine.h"
 #include "dsp/dc_estimator.h"
 
-#include <algorithm>
 #include <numeric>
 
 namespace gr::gpudsp {
@@ -56,7 +56,7 @@ public:
             return d_changed_in[peak.code] > made.generation ||
                    !d_book.lies_within(peak, made.stream_end);
         };
-        peaks.erase(std::remove_if(peaks.begin(), peaks.end(), is_void), peaks.end());
+        erase_if(peaks, is_void);
         if (d_fitter)
             d_fitter->refit(peaks, d_book.config().codes, samples_in(result.data, made));
         for (const code_peak& peak : peaks)
@@ -114,8 +114,7 @@ private:
         code_changes changes = d_registry.take_changes();
         ++d_generation;
         for (const auto& [place, code] : changes) {
-            d_changed_in.resize(std::max<std::size_t>(d_changed_in.size(), place + std::size_t{1}));
-            d_changed_in[place] = d_generation;
+            at_growing(d_changed_in, place) = d_generation;
             d_ghosts.forget(place);
             d_suppressor.forget(place);
         }

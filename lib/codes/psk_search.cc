@@ -6,11 +6,11 @@
 #include "codes/ghost_filter.h"
 #include "codes/packet_fitter.h"
 #include "codes/psk_channel.h"
+#include "core/algorithms.h"
 #include "core/nvtx_range.h"
 #include "dsp/dc_estimator.h"
 #include "dsp/peak_suppressor.h"
 
-#include <algorithm>
 #include <deque>
 
 namespace gr::gpudsp {
@@ -232,9 +232,7 @@ private:
     {
         measure_peaks();
         for (auto& [place, code] : d_registry.take_changes()) {
-            d_config.codes.resize(
-                std::max<std::size_t>(d_config.codes.size(), place + std::size_t{1}));
-            d_config.codes[place] = std::move(code);
+            at_growing(d_config.codes, place) = std::move(code);
             // A recording holds its tag's own offset, which the grid knows nothing of.
             d_config.codes[place].waveform.clear();
             d_ghosts.forget(place);

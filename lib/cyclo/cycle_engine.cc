@@ -2,13 +2,12 @@
 #include <gnuradio/gpudsp/engine/cycles.h>
 #include <gnuradio/gpudsp/engine/window.h>
 
+#include "core/algorithms.h"
 #include "core/arguments.h"
 #include "core/pipelined_engine.h"
 #include "cyclo/cycle_kernels.h"
 #include "dsp/gamma_tail.h"
 #include "dsp/interpolation.h"
-
-#include <algorithm>
 
 namespace gr::gpudsp {
 
@@ -99,9 +98,6 @@ double gamma_threshold(double count, double probability)
 std::vector<cycle> pick_cycles(const shift_verdict* verdicts, const cycle_grid& grid)
 {
     std::vector<cycle> cycles;
-    const auto lower = [](const shift_verdict& a, const shift_verdict& b) {
-        return a.ratio < b.ratio;
-    };
     for (int shift = 1; shift + 1 < grid.shifts(); ++shift) {
         const shift_verdict* at = verdicts + shift;
         if (at->ratio <= 1 || at[-1].ratio == 0 || at[1].ratio == 0)
@@ -109,7 +105,7 @@ std::vector<cycle> pick_cycles(const shift_verdict* verdicts, const cycle_grid& 
         const shift_verdict* first = verdicts + std::max(shift - cycle_grid::guard / 2, 0);
         const shift_verdict* end =
             verdicts + std::min(shift + cycle_grid::guard / 2 + 1, grid.shifts());
-        if (std::max_element(first, end, lower) != at)
+        if (std::max_element(first, end, ascending(&shift_verdict::ratio)) != at)
             continue;
         const double before = std::log(at[-1].ratio / at->ratio);
         const double after = std::log(at[1].ratio / at->ratio);
@@ -117,8 +113,7 @@ std::vector<cycle> pick_cycles(const shift_verdict* verdicts, const cycle_grid& 
         cycles.push_back({position / grid.size - (grid.conjugate ? 1 : 0), at->strength,
                           10 * std::log10(at->ratio)});
     }
-    std::stable_sort(cycles.begin(), cycles.end(),
-                     [](const cycle& a, const cycle& b) { return a.strength > b.strength; });
+    std::stable_sort(cycles.begin(), cycles.end(), descending(&cycle::strength));
     return cycles;
 }
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include <algorithm>
+#include "core/algorithms.h"
+
 #include <cstdint>
 #include <tuple>
 #include <vector>
@@ -34,18 +35,16 @@ public:
             if (const Peak& peak = d_entries[i].peak;
                 peak.lag >= d_settled && peak.lag < settled && !has_stronger_neighbour(i))
                 winners.push_back(peak);
-        std::stable_sort(winners.begin() + known, winners.end(),
-                         [](const Peak& a, const Peak& b) { return a.lag < b.lag; });
+        std::stable_sort(winners.begin() + known, winners.end(), ascending(&Peak::lag));
         d_settled = std::max(d_settled, settled);
         const auto spent = [&](const entry& old) { return old.peak.lag < settled - farthest; };
-        d_entries.erase(std::remove_if(d_entries.begin(), d_entries.end(), spent), d_entries.end());
+        erase_if(d_entries, spent);
     }
 
     void forget(std::uint32_t kind)
     {
         const auto is_of_kind = [&](const entry& old) { return old.kind == kind; };
-        d_entries.erase(std::remove_if(d_entries.begin(), d_entries.end(), is_of_kind),
-                        d_entries.end());
+        erase_if(d_entries, is_of_kind);
     }
 
     void reset()

@@ -8,10 +8,10 @@
 // One station is the reference, whose pseudorange and drift are 0.
 #include "locate/beacon_clocks.h"
 
+#include "core/algorithms.h"
 #include "core/nvtx_range.h"
 #include "locate/covariance.h"
 
-#include <algorithm>
 #include <cmath>
 
 namespace gr::gpudsp {
@@ -35,12 +35,6 @@ struct observation {
 };
 using observations = std::vector<observation>;
 using numbering = std::map<std::size_t, std::size_t>;
-
-template <class Predicate>
-void remove_where(observations& seen, Predicate&& unwanted)
-{
-    seen.erase(std::remove_if(seen.begin(), seen.end(), unwanted), seen.end());
-}
 
 /// The station that shares the most beacon packets with the others that heard the tag.
 std::size_t best_reference(const observations& seen, const transmission& tag)
@@ -71,7 +65,7 @@ void keep_connected(observations& seen, std::size_t reference)
                 grew = true;
             }
     }
-    remove_where(seen, [&](const observation& one) { return !stations.count(one.station); });
+    erase_if(seen, [&](const observation& one) { return !stations.count(one.station); });
 }
 
 /// Of the integral of a unit random walk that runs both ways from time 0.
@@ -188,7 +182,7 @@ bool drop_outlier(observations& seen, const std::vector<double>& residuals,
         return false;
     const observation bad = seen[worst - residuals.begin()];
     const bool all = ++strikes[bad.station] > most_strikes || !is_vouched_for(seen, bad);
-    remove_where(seen, [&](const observation& one) {
+    erase_if(seen, [&](const observation& one) {
         return one.station == bad.station && (all || one.packet == bad.packet);
     });
     return true;

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "locate/multilateration.h"
 
+#include "core/algorithms.h"
 #include "core/numbers.h"
 #include "core/nvtx_range.h"
 #include "locate/covariance.h"
 
 #include <Eigen/Cholesky>
 
-#include <algorithm>
 #include <cmath>
 
 namespace gr::gpudsp {
@@ -181,9 +181,7 @@ std::vector<candidate> minima_without_one(const locator_config& config, const ps
 /// Puts the best first, and says whether it fits.
 bool rank(std::vector<candidate>& found, std::size_t stations)
 {
-    std::stable_sort(found.begin(), found.end(), [](const candidate& a, const candidate& b) {
-        return a.chi_square < b.chi_square;
-    });
+    std::stable_sort(found.begin(), found.end(), ascending(&candidate::chi_square));
     return !found.empty() && found[0].chi_square <= chi_square_limit(stations);
 }
 

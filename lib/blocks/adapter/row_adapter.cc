@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "blocks/adapter/row_adapter.h"
 
+#include "core/algorithms.h"
 #include "core/arguments.h"
 #include "core/numbers.h"
 
@@ -9,7 +10,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <numeric>
 
 namespace gr::gpudsp {
@@ -187,8 +187,7 @@ void row_adapter::state_stream(std::uint64_t position)
     const auto stated = [&](const gr::tag_t& tag) {
         return tag.offset <= position && radio_state::is_radio_tag(tag);
     };
-    d_waiting_tags.erase(std::remove_if(d_waiting_tags.begin(), d_waiting_tags.end(), stated),
-                         d_waiting_tags.end());
+    erase_if(d_waiting_tags, stated);
     describe_row(*d_batch, d_row);
 }
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "codes/tracker/schedule.h"
 
-#include <algorithm>
+#include "core/algorithms.h"
+
 #include <cmath>
 #include <limits>
 #include <utility>
@@ -16,8 +17,7 @@ constexpr std::int64_t any_lag = std::numeric_limits<std::int64_t>::min();
 
 void schedule::add(std::uint32_t code, double period)
 {
-    d_tags.resize(std::max<std::size_t>(d_tags.size(), code + std::size_t{1}));
-    d_tags[code] = {period, any_lag, 0, {}, {}};
+    at_growing(d_tags, code) = {period, any_lag, 0, {}, {}};
     d_searching.insert(code);
 }
 
@@ -144,7 +144,7 @@ void schedule::finish_search(std::vector<code_peak>& peaks)
     const auto looked_at = [&](const code_peak& peak) {
         return peak.lag < d_tags[peak.code].search_from;
     };
-    peaks.erase(std::remove_if(peaks.begin(), peaks.end(), looked_at), peaks.end());
+    erase_if(peaks, looked_at);
     for (const code_peak& peak : peaks) {
         d_tags[peak.code].carrier = peak.carrier;
         track(peak.code,

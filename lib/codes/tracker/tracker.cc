@@ -2,6 +2,7 @@
 #include "codes/tracker/tracker.h"
 
 #include "codes/tracker/tracker_tasks.h"
+#include "core/algorithms.h"
 #include "core/arguments.h"
 
 #include <chrono>
@@ -260,7 +261,7 @@ private:
             d_ghosts.forget(place);
         }
         const auto changed = [&](const finding& one) { return changes.count(one.peak.code) > 0; };
-        d_found.erase(std::remove_if(d_found.begin(), d_found.end(), changed), d_found.end());
+        erase_if(d_found, changed);
         d_device->activate();
         const code_list added = d_book.apply(std::move(changes));
         d_tasks.learn(added);

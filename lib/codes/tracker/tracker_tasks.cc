@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "codes/tracker/tracker_tasks.h"
 
+#include "core/algorithms.h"
 #include "core/arguments.h"
 #include "core/grow.h"
 #include "core/nvtx_range.h"
@@ -18,7 +19,7 @@ void keep_best_of_each_code(std::vector<code_peak>& peaks)
             peak.significance > known.significance)
             known = peak;
     const auto is_worse = [&](const code_peak& peak) { return peak.lag != best[peak.code].lag; };
-    peaks.erase(std::remove_if(peaks.begin(), peaks.end(), is_worse), peaks.end());
+    erase_if(peaks, is_worse);
 }
 
 } // namespace
@@ -63,7 +64,7 @@ std::vector<code_peak> tracker_tasks::run(const tracker_task& task, const sample
     const auto overhangs = [&](const code_peak& peak) {
         return !d_book.lies_within(peak, ring.held().end);
     };
-    found.erase(std::remove_if(found.begin(), found.end(), overhangs), found.end());
+    erase_if(found, overhangs);
     for (const code_peak& peak : found)
         ghosts.add(peak);
     peak_suppressor<code_peak> suppressor;

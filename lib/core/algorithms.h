@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// The standard algorithms, and a few that C++17 lacks.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+namespace gr::gpudsp {
+
+/// As in C++20.
+template <class Container, class Predicate>
+void erase_if(Container& values, Predicate unwanted)
+{
+    values.erase(std::remove_if(values.begin(), values.end(), unwanted), values.end());
+}
+
+/// Orders structs by one member, for sorting or for std::max_element.
+template <class Member>
+auto ascending(Member member)
+{
+    return [member](const auto& a, const auto& b) { return a.*member < b.*member; };
+}
+
+template <class Member>
+auto descending(Member member)
+{
+    return [member](const auto& a, const auto& b) { return a.*member > b.*member; };
+}
+
+/// The index of the first of the largest values.
+template <class T>
+std::size_t argmax(const std::vector<T>& values)
+{
+    return std::max_element(values.begin(), values.end()) - values.begin();
+}
+
+/// values[index], after lengthening the vector if it is too short.
+template <class T>
+T& at_growing(std::vector<T>& values, std::size_t index)
+{
+    values.resize(std::max(values.size(), index + 1));
+    return values[index];
+}
+
+} // namespace gr::gpudsp
