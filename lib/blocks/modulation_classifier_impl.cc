@@ -50,9 +50,7 @@ private:
         field_writer add;
         signal.start += origin();
         visit_signal(signal, center_frequency().value_or(0.0), add);
-        const timestamp time = clock().time_of(signal.start);
-        add("time_seconds", time.seconds);
-        add("time_fraction", time.fraction);
+        visit_time(clock().time_of(signal.start), add);
         return add.message;
     }
 

@@ -66,11 +66,9 @@ private:
         search_adapter::publish_results();
         for (const tracker_status& status : tracker().take_statuses()) {
             const std::uint64_t sample = origin() + status.sample;
-            const timestamp time = clock().time_of(sample);
             field_writer writer;
             writer("sample", sample);
-            writer("time_seconds", time.seconds);
-            writer("time_fraction", time.fraction);
+            visit_time(clock().time_of(sample), writer);
             visit_status(status, writer);
             d_status.publish(writer.message);
         }

@@ -65,7 +65,6 @@ void visit_cell(radio_system system, const found_cell& cell, const cell_report& 
                 const sample_clock& clock, std::uint64_t origin, Visitor&& visit)
 {
     const std::uint64_t first = origin + report.first_sample;
-    const timestamp time = clock.time_of(first, cell.sample);
     visit("id", static_cast<long>(cell.id));
     visit("sample", static_cast<double>(first) + cell.sample);
     visit("frequency_offset", cell.frequency_offset);
@@ -76,8 +75,7 @@ void visit_cell(radio_system system, const found_cell& cell, const cell_report& 
     } else {
         visit(system == radio_system::gps ? "cn0" : "ec_io", cell.level);
     }
-    visit("time_seconds", static_cast<long>(time.seconds));
-    visit("time_fraction", time.fraction);
+    visit_time(clock.time_of(first, cell.sample), visit);
     visit("false_alarm_probability", cell.false_alarm_probability);
     visit("spectrum", std::string(cell.inverted ? "inverted" : "normal"));
 }

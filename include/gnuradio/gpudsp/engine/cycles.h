@@ -45,14 +45,12 @@ template <class Visitor>
 void visit_cycle(const cycle& found, const cycle_report& report, const sample_clock& clock,
                  std::uint64_t origin, Visitor&& visit)
 {
-    const timestamp time = clock.time_of(origin + report.first_sample);
     visit("alpha", found.alpha * clock.sample_rate());
     visit("strength", found.strength);
     visit("margin", found.margin);
     visit("sample", static_cast<std::int64_t>(origin + report.first_sample));
     visit("count", static_cast<std::int64_t>(report.sample_count));
-    visit("time_seconds", time.seconds);
-    visit("time_fraction", time.fraction);
+    visit_time(clock.time_of(origin + report.first_sample), visit);
 }
 
 } // namespace gr::gpudsp

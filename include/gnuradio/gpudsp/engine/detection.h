@@ -35,11 +35,9 @@ void visit_detection(const dated_peak& dated, const arrival_estimator& estimate,
     const arrival measured = estimate(dated.peak);
     // A coherent fit may have moved to another whole lag than the one that was dated.
     const double later = static_cast<double>(measured.lag - dated.peak.lag) + measured.fraction;
-    const timestamp time = dated.time + later / dated.sample_rate;
     visit("code", dated.code);
     visit("sample", static_cast<double>(measured.lag) + measured.fraction);
-    visit("time_seconds", static_cast<long>(time.seconds));
-    visit("time_fraction", time.fraction);
+    visit_time(dated.time + later / dated.sample_rate, visit);
     visit("time_sigma", measured.time_sigma);
     visit("score", measured.score);
     visit("polarity", static_cast<long>(measured.polarity));

@@ -90,8 +90,7 @@ template <class Visitor>
 void visit_fix(const position_fix& fix, Visitor&& visit)
 {
     visit("code", fix.code);
-    visit("time_seconds", static_cast<long>(fix.time.seconds));
-    visit("time_fraction", fix.time.fraction);
+    visit_time(fix.time, visit);
     visit("status", std::string(name_of(fix.status)));
     visit("latitude", fix.place.latitude);
     visit("longitude", fix.place.longitude);

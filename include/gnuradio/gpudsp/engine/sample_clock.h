@@ -15,6 +15,14 @@ struct timestamp {
     double operator-(const timestamp& other) const;
 };
 
+/// Calls visit(name, value) for the two fields in which users see a time.
+template <class Visitor>
+void visit_time(const timestamp& time, Visitor&& visit)
+{
+    visit("time_seconds", static_cast<long>(time.seconds));
+    visit("time_fraction", time.fraction);
+}
+
 /// Maps positions in a stream to time, from the stamps that the stream carries.
 /// Before any stamp, sample 0 is at time 0.
 class sample_clock

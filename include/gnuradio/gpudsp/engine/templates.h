@@ -76,11 +76,9 @@ void visit_template_peak(const template_peak& peak, const template_config& confi
                          const sample_clock& clock, std::uint64_t origin, Visitor&& visit)
 {
     const std::uint64_t sample = origin + peak.lag;
-    const timestamp time = clock.time_of(sample);
     visit("template", config.templates[peak.index].name);
     visit("sample", static_cast<long>(sample));
-    visit("time_seconds", static_cast<long>(time.seconds));
-    visit("time_fraction", time.fraction);
+    visit_time(clock.time_of(sample), visit);
     visit("frequency_offset", peak.frequency);
     visit("score", static_cast<double>(peak.score));
     visit("significance", static_cast<double>(peak.significance));
