@@ -6,32 +6,27 @@
 #include "blocks/adapter/field_writer.h"
 #include "blocks/adapter/message_adapter.h"
 
-#include <gnuradio/io_signature.h>
-
 namespace gr::gpudsp {
 
 namespace {
 
 template <class Block>
-class cell_search_impl final : public Block, public message_adapter
+class cell_search_impl final : public Block, public message_adapter<cell_engine>
 {
 public:
     cell_search_impl(radio_system system, const cell_search_config& config,
                      const block_options& given)
-        : gr::block(to_string(system) + "_search",
-                    gr::io_signature::make(1, 1, static_cast<int>(item_size(config.format))),
-                    gr::io_signature::make(0, 0, 0)),
+        : gr::block(to_string(system) + "_search", no_ports(), no_ports()),
           message_adapter(given, config.sample_rate, config.format, "found"), d_system(system),
-          d_config(config), d_engine(make_cell_search(system, config, options()))
+          d_config(config)
     {
+        adopt(make_cell_search(system, config, options()));
     }
 
 private:
-    stream_engine& job() override { return *d_engine; }
-
     void publish_results() override
     {
-        while (const cell_report* report = d_engine->collect()) {
+        while (const cell_report* report = job().collect()) {
             for (const found_cell& cell : report->cells) {
                 field_writer add;
                 visit_cell(d_system, cell, *report, clock(), origin(), add);
@@ -44,19 +39,18 @@ private:
         const double dwell =
             d_config.dwell.value_or(default_dwell(d_system)) * d_config.sample_rate;
         const auto held = static_cast<std::uint64_t>(dwell) + 1;
-        if (!d_engine->busy() && d_engine->released() > held)
-            delivered_up_to(origin() + d_engine->released() - held);
+        if (!job().busy() && job().released() > held)
+            delivered_up_to(origin() + job().released() - held);
     }
 
     void sample_rate_changed(double sample_rate) override
     {
         d_config.sample_rate = sample_rate;
-        d_engine = make_cell_search(d_system, d_config, options());
+        adopt(make_cell_search(d_system, d_config, options()));
     }
 
     radio_system d_system;
     cell_search_config d_config;
-    std::unique_ptr<cell_engine> d_engine;
 };
 
 } // namespace

@@ -4,8 +4,6 @@
 #include "blocks/adapter/search_adapter.h"
 #include "codes/fsk_waveform.h"
 
-#include <gnuradio/io_signature.h>
-
 namespace gr::gpudsp {
 
 namespace {
@@ -16,8 +14,7 @@ class code_correlator_impl final : public code_correlator, public search_adapter
 {
 public:
     code_correlator_impl(const code_search_config& config, const block_options& given)
-        : gr::block(code_correlator_name, gr::io_signature::make(0, 0, 0),
-                    gr::io_signature::make(0, 0, 0)),
+        : gr::block(code_correlator_name, no_ports(), no_ports()),
           search_adapter(make_code_correlator, config, sample_format::rf32, given, "peaks")
     {
     }

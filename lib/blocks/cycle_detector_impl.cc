@@ -5,32 +5,26 @@
 #include "blocks/adapter/message_adapter.h"
 #include "core/arguments.h"
 
-#include <gnuradio/io_signature.h>
-
 namespace gr::gpudsp {
 
 namespace {
 
 constexpr const char* cycle_detector_name = "cycle_detector";
 
-class cycle_detector_impl final : public cycle_detector, public message_adapter
+class cycle_detector_impl final : public cycle_detector, public message_adapter<cycle_engine>
 {
 public:
     cycle_detector_impl(const cycle_config& config, double sample_rate, const block_options& given)
-        : gr::block(cycle_detector_name,
-                    gr::io_signature::make(1, 1, static_cast<int>(item_size(config.format))),
-                    gr::io_signature::make(0, 0, 0)),
-          message_adapter(given, sample_rate, config.format, "cycles"),
-          d_engine(make_cycle_engine(config, options()))
+        : gr::block(cycle_detector_name, no_ports(), no_ports()),
+          message_adapter(given, sample_rate, config.format, "cycles")
     {
+        adopt(make_cycle_engine(config, options()));
     }
 
 private:
-    stream_engine& job() override { return *d_engine; }
-
     void publish_results() override
     {
-        while (const cycle_report* report = d_engine->collect()) {
+        while (const cycle_report* report = job().collect()) {
             for (const cycle& found : report->cycles)
                 publish(message_for(found, *report));
             delivered_up_to(origin() + report->first_sample);
@@ -45,8 +39,6 @@ private:
             add("center_frequency", *frequency);
         return add.message;
     }
-
-    std::unique_ptr<cycle_engine> d_engine;
 };
 
 } // namespace

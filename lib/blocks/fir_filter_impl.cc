@@ -4,8 +4,6 @@
 #include "blocks/adapter/row_adapter.h"
 #include "core/numbers.h"
 
-#include <gnuradio/io_signature.h>
-
 namespace gr::gpudsp {
 
 namespace {
@@ -14,7 +12,7 @@ class fir_filter_impl final : public fir_filter, public row_adapter
 {
 public:
     fir_filter_impl(const filter_config& config, const block_options& given)
-        : gr::block("fir_filter", gr::io_signature::make(0, 0, 0), gr::io_signature::make(0, 0, 0)),
+        : gr::block("fir_filter", no_ports(), no_ports()),
           row_adapter(given, config.sample_rate, config.format), d_decimation(config.decimation),
           d_filter(filter_engine::make(config, options())), d_taps(config.taps)
     {

@@ -4,8 +4,6 @@
 #include "blocks/adapter/row_adapter.h"
 #include "codes/fsk_waveform.h"
 
-#include <gnuradio/io_signature.h>
-
 namespace gr::gpudsp {
 
 namespace {
@@ -14,7 +12,7 @@ class fsk_demod_impl final : public fsk_demod, public row_adapter
 {
 public:
     fsk_demod_impl(const fsk_signal& signal, const block_options& given)
-        : gr::block("fsk_demod", gr::io_signature::make(0, 0, 0), gr::io_signature::make(0, 0, 0)),
+        : gr::block("fsk_demod", no_ports(), no_ports()),
           row_adapter(given, signal.sample_rate, signal.format), d_signal(signal)
     {
         adopt(make_fsk_demodulator(d_signal, options()));

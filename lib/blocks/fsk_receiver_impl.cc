@@ -4,8 +4,6 @@
 #include "blocks/adapter/search_adapter.h"
 #include "codes/fsk_waveform.h"
 
-#include <gnuradio/io_signature.h>
-
 namespace gr::gpudsp {
 
 namespace {
@@ -16,8 +14,7 @@ class fsk_receiver_impl final : public fsk_receiver, public search_adapter
 {
 public:
     fsk_receiver_impl(const code_search_config& config, const block_options& given)
-        : gr::block(fsk_receiver_name, gr::io_signature::make(0, 0, 0),
-                    gr::io_signature::make(0, 0, 0)),
+        : gr::block(fsk_receiver_name, no_ports(), no_ports()),
           search_adapter(make_fsk_search, config, config.signal.format, given, "detections"),
           d_write(config.signal)
     {

@@ -3,8 +3,6 @@
 
 #include "blocks/adapter/row_adapter.h"
 
-#include <gnuradio/io_signature.h>
-
 namespace gr::gpudsp {
 
 namespace {
@@ -16,8 +14,7 @@ class mimo_detector_impl final : public mimo_detector, public row_adapter
 {
 public:
     mimo_detector_impl(const mimo_config& config, const block_options& given)
-        : gr::block(mimo_detector_name, gr::io_signature::make(0, 0, 0),
-                    gr::io_signature::make(0, 0, 0)),
+        : gr::block(mimo_detector_name, no_ports(), no_ports()),
           row_adapter(given, subframes_a_second, sample_format::cf32),
           d_engine(make_mimo_detector(config, options()))
     {

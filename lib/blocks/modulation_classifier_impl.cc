@@ -4,34 +4,29 @@
 #include "blocks/adapter/field_writer.h"
 #include "blocks/adapter/message_adapter.h"
 
-#include <gnuradio/io_signature.h>
-
 #include <atomic>
 
 namespace gr::gpudsp {
 
 namespace {
 
-class modulation_classifier_impl final : public modulation_classifier, public message_adapter
+class modulation_classifier_impl final : public modulation_classifier,
+                                         public message_adapter<classifier_engine>
 {
 public:
     modulation_classifier_impl(const classifier_config& config, const block_options& given)
-        : gr::block("modulation_classifier",
-                    gr::io_signature::make(1, 1, static_cast<int>(item_size(config.format))),
-                    gr::io_signature::make(0, 0, 0)),
-          message_adapter(given, config.sample_rate, config.format, "signals"), d_config(config),
-          d_engine(make_classifier(config, options()))
+        : gr::block("modulation_classifier", no_ports(), no_ports()),
+          message_adapter(given, config.sample_rate, config.format, "signals"), d_config(config)
     {
+        adopt(make_classifier(config, options()));
     }
 
     double dc_power() const override { return d_dc_power; }
 
 private:
-    stream_engine& job() override { return *d_engine; }
-
     void publish_results() override
     {
-        while (const signal_batch* batch = d_engine->collect()) {
+        while (const signal_batch* batch = job().collect()) {
             for (const classified_signal& signal : batch->signals)
                 publish(message_for(signal));
             d_dc_power = std::max(d_dc_power.load(), batch->dc_power);
@@ -42,7 +37,7 @@ private:
     void sample_rate_changed(double sample_rate) override
     {
         d_config.sample_rate = sample_rate;
-        d_engine = make_classifier(d_config, options());
+        adopt(make_classifier(d_config, options()));
     }
 
     pmt::pmt_t message_for(classified_signal signal) const
@@ -55,7 +50,6 @@ private:
     }
 
     classifier_config d_config;
-    std::unique_ptr<classifier_engine> d_engine;
     std::atomic<double> d_dc_power{0};
 };
 

@@ -4,8 +4,6 @@
 #include "blocks/adapter/row_adapter.h"
 #include "core/arguments.h"
 
-#include <gnuradio/io_signature.h>
-
 namespace gr::gpudsp {
 
 namespace {
@@ -16,8 +14,7 @@ class ofdm_demodulator_impl final : public ofdm_demodulator, public row_adapter
 {
 public:
     ofdm_demodulator_impl(const ofdm_config& valid, std::int64_t start, const block_options& given)
-        : gr::block(ofdm_demodulator_name, gr::io_signature::make(0, 0, 0),
-                    gr::io_signature::make(0, 0, 0)),
+        : gr::block(ofdm_demodulator_name, no_ports(), no_ports()),
           row_adapter(given, valid.sample_rate(), valid.format), d_config(valid), d_start(start),
           d_engine(make_ofdm_demodulator(valid, options()))
     {

@@ -3,8 +3,6 @@
 
 #include "blocks/adapter/row_adapter.h"
 
-#include <gnuradio/io_signature.h>
-
 namespace gr::gpudsp {
 
 namespace {
@@ -13,8 +11,7 @@ class ofdm_modulator_impl final : public ofdm_modulator, public row_adapter
 {
 public:
     ofdm_modulator_impl(const ofdm_config& config, const block_options& given)
-        : gr::block("ofdm_modulator", gr::io_signature::make(0, 0, 0),
-                    gr::io_signature::make(0, 0, 0)),
+        : gr::block("ofdm_modulator", no_ports(), no_ports()),
           row_adapter(given, config.sample_rate() / config.subframe_samples(), sample_format::cf32)
     {
         adopt(make_ofdm_modulator(config, options()), config.antennas);

@@ -6,8 +6,6 @@
 #include "blocks/adapter/vector_sink_copy.h"
 #include "core/arguments.h"
 
-#include <gnuradio/io_signature.h>
-
 #include <algorithm>
 #include <array>
 #include <numeric>
@@ -36,16 +34,12 @@ float maximum(const float* begin, const float* end)
     return std::accumulate(begin, end, result, larger);
 }
 
-gr::io_signature::sptr vectors_of(std::size_t floats)
-{
-    return gr::io_signature::make(1, 1, static_cast<int>(floats * sizeof(float)));
-}
-
 class peak_reducer_impl final : public peak_reducer
 {
 public:
     peak_reducer_impl(std::size_t input_size, std::size_t output_size)
-        : gr::sync_block(peak_reducer_name, vectors_of(input_size), vectors_of(output_size)),
+        : gr::sync_block(peak_reducer_name, one_port(input_size * sizeof(float)),
+                         one_port(output_size * sizeof(float))),
           d_input_size(input_size), d_output_size(output_size)
     {
         set_tag_propagation_policy(TPP_DONT);

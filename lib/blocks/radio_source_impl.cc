@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/gpudsp/radio_source.h>
 
-#include "blocks/adapter/downstream_ended.h"
+#include "blocks/adapter/ports.h"
 #include "blocks/adapter/radio_timeline.h"
 #include "core/arguments.h"
 #include "core/numbers.h"
 
 #include <gnuradio/block_detail.h>
 #include <gnuradio/buffer_double_mapped.h>
-#include <gnuradio/io_signature.h>
 
 #include <boost/thread/thread.hpp>
 
@@ -154,9 +153,7 @@ class trusted_radio final : public radio_runner
 {
 public:
     explicit trusted_radio(const gr::block_sptr& radio)
-        : gr::sync_block("radio_source", gr::io_signature::make(0, 0, 0),
-                         radio->output_signature()),
-          radio_runner(radio)
+        : gr::sync_block("radio_source", no_ports(), radio->output_signature()), radio_runner(radio)
     {
     }
 
@@ -179,8 +176,7 @@ class checked_radio final : public radio_runner
 {
 public:
     checked_radio(const gr::block_sptr& radio, double sample_rate)
-        : gr::sync_block("radio_source", gr::io_signature::make(0, 0, 0),
-                         radio->output_signature()),
+        : gr::sync_block("radio_source", no_ports(), radio->output_signature()),
           radio_runner(radio), d_item_size(radio->output_signature()->sizeof_stream_item(0)),
           d_timeline(sample_rate),
           d_tag_buffer(gr::buffer_double_mapped::make_buffer(1 << 16, 1, 1, 1, radio))

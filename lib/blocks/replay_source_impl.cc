@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/gpudsp/replay_source.h>
 
+#include "blocks/adapter/ports.h"
 #include "core/arguments.h"
 
 #include <gnuradio/block_detail.h>
 #include <gnuradio/buffer.h>
 #include <gnuradio/buffer_reader.h>
-#include <gnuradio/io_signature.h>
 
 #include <chrono>
 #include <utility>
@@ -20,8 +20,7 @@ class replay_source_impl final : public replay_source
 public:
     replay_source_impl(std::vector<char> pattern, std::size_t item_size, std::uint64_t count,
                        bool copy)
-        : gr::sync_block("replay_source", gr::io_signature::make(0, 0, 0),
-                         gr::io_signature::make(1, 1, static_cast<int>(item_size))),
+        : gr::sync_block("replay_source", no_ports(), one_port(item_size)),
           d_pattern(std::move(pattern)), d_item_size(item_size), d_count(count), d_copy(copy)
     {
     }

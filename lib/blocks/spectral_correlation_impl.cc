@@ -4,8 +4,6 @@
 #include "blocks/adapter/row_adapter.h"
 #include "core/arguments.h"
 
-#include <gnuradio/io_signature.h>
-
 namespace gr::gpudsp {
 
 namespace {
@@ -67,8 +65,7 @@ class spectral_correlation_impl final : public spectral_correlation, public row_
 public:
     spectral_correlation_impl(const cyclo_config& config, double sample_rate,
                               const block_options& given)
-        : gr::block(spectral_correlation_name, gr::io_signature::make(0, 0, 0),
-                    gr::io_signature::make(0, 0, 0)),
+        : gr::block(spectral_correlation_name, no_ports(), no_ports()),
           row_adapter(given, sample_rate, config.format), d_stride(config.stride()),
           d_region(config.region), d_rate(sample_rate)
     {

@@ -3,8 +3,6 @@
 
 #include "blocks/adapter/row_adapter.h"
 
-#include <gnuradio/io_signature.h>
-
 namespace gr::gpudsp {
 
 namespace {
@@ -13,8 +11,7 @@ class spectrum_averager_impl final : public spectrum_averager, public row_adapte
 {
 public:
     spectrum_averager_impl(const spectrum_config& config, const block_options& given)
-        : gr::block("spectrum_averager", gr::io_signature::make(0, 0, 0),
-                    gr::io_signature::make(0, 0, 0)),
+        : gr::block("spectrum_averager", no_ports(), no_ports()),
           row_adapter(given, config.sample_rate, config.format),
           d_spectrum(spectrum_engine::make(config, options()))
     {

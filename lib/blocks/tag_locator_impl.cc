@@ -7,8 +7,6 @@
 #include "blocks/adapter/message_block.h"
 #include "core/numbers.h"
 
-#include <gnuradio/io_signature.h>
-
 #include <atomic>
 
 namespace gr::gpudsp {
@@ -33,9 +31,8 @@ class tag_locator_impl final : public tag_locator, public message_block, public 
 {
 public:
     explicit tag_locator_impl(const locator_config& config)
-        : gr::block("tag_locator", gr::io_signature::make(0, 0, 0),
-                    gr::io_signature::make(0, 0, 0)),
-          d_locator(locator::make(config)), d_outlet(*this, "positions")
+        : gr::block("tag_locator", no_ports(), no_ports()), d_locator(locator::make(config)),
+          d_outlet(*this, "positions")
     {
         message_port_register_in(d_detections);
         set_msg_handler(d_detections, [this](const pmt::pmt_t& message) { handle(message); });

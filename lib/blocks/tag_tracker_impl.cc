@@ -5,8 +5,6 @@
 #include "blocks/adapter/search_adapter.h"
 #include "codes/fsk_waveform.h"
 
-#include <gnuradio/io_signature.h>
-
 namespace gr::gpudsp {
 
 namespace {
@@ -17,8 +15,7 @@ class tag_tracker_impl final : public tag_tracker, public search_adapter
 {
 public:
     tag_tracker_impl(const tracker_config& config, const block_options& given)
-        : gr::block(tag_tracker_name, gr::io_signature::make(0, 0, 0),
-                    gr::io_signature::make(0, 0, 0)),
+        : gr::block(tag_tracker_name, no_ports(), no_ports()),
           // This maker is called only here, as engine_at() makes the later engines.
           search_adapter([&](const code_search_config&,
                              const engine_options& on) { return make_tag_tracker(config, on); },
@@ -47,7 +44,7 @@ private:
         std::optional<double> frequency;
     };
 
-    tracker_engine& tracker() const { return dynamic_cast<tracker_engine&>(search()); }
+    tracker_engine& tracker() const { return dynamic_cast<tracker_engine&>(job()); }
     pmt::pmt_t message_for(const dated_peak& dated) override { return d_write(dated); }
 
     void add_with_period(const named_code& code, double period) override { add_tag(code, period); }

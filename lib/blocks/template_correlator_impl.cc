@@ -4,33 +4,29 @@
 #include "blocks/adapter/field_writer.h"
 #include "blocks/adapter/message_adapter.h"
 
-#include <gnuradio/io_signature.h>
-
 namespace gr::gpudsp {
 
 namespace {
 
-class template_correlator_impl final : public template_correlator, public message_adapter
+class template_correlator_impl final : public template_correlator,
+                                       public message_adapter<template_engine>
 {
 public:
     template_correlator_impl(const template_config& config, const block_options& given)
-        : gr::block("template_correlator",
-                    gr::io_signature::make(1, 1, static_cast<int>(item_size(config.scan.format))),
-                    gr::io_signature::make(0, 0, 0)),
+        : gr::block("template_correlator", no_ports(), no_ports()),
           message_adapter(given, config.scan.sample_rate, config.scan.format, "peaks"),
-          d_config(config), d_engine(make_template_correlator(config, options()))
+          d_config(config)
     {
+        adopt(make_template_correlator(config, options()));
     }
 
     void set_false_alarm_rate(double rate) override { set_criterion(rate, std::nullopt); }
     void set_threshold(double threshold) override { set_criterion(0, threshold); }
 
 private:
-    stream_engine& job() override { return *d_engine; }
-
     void publish_results() override
     {
-        while (const template_batch* batch = d_engine->collect()) {
+        while (const template_batch* batch = job().collect()) {
             for (const template_peak& peak : batch->peaks) {
                 field_writer add;
                 visit_template_peak(peak, d_config, clock(), origin(), add);
@@ -44,20 +40,19 @@ private:
     {
         const std::lock_guard lock(d_change_mutex);
         d_config.scan.sample_rate = sample_rate;
-        d_engine = make_template_correlator(d_config, options());
+        adopt(make_template_correlator(d_config, options()));
     }
 
     void set_criterion(double rate, std::optional<double> threshold)
     {
         const std::lock_guard lock(d_change_mutex);
-        d_engine->set_criterion(rate, threshold);
+        job().set_criterion(rate, threshold);
         d_config.false_alarm_rate = rate;
         d_config.threshold = threshold;
     }
 
-    std::mutex d_change_mutex; ///< Held to change d_config or to replace d_engine.
+    std::mutex d_change_mutex; ///< Held to change d_config or to replace the engine.
     template_config d_config;
-    std::unique_ptr<template_engine> d_engine;
 };
 
 } // namespace

@@ -6,8 +6,6 @@
 #include "blocks/adapter/peak_messages.h"
 #include "core/numbers.h"
 
-#include <gnuradio/io_signature.h>
-
 #include <atomic>
 
 namespace gr::gpudsp {
@@ -18,9 +16,8 @@ class toa_estimator_impl final : public toa_estimator, public message_block
 {
 public:
     explicit toa_estimator_impl(const fsk_signal& signal)
-        : gr::block("toa_estimator", gr::io_signature::make(0, 0, 0),
-                    gr::io_signature::make(0, 0, 0)),
-          d_write(signal), d_outlet(*this, "detections")
+        : gr::block("toa_estimator", no_ports(), no_ports()), d_write(signal),
+          d_outlet(*this, "detections")
     {
         message_port_register_in(d_peaks);
         set_msg_handler(d_peaks, [this](const pmt::pmt_t& message) { handle(message); });

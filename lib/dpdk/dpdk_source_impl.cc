@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/gpudsp/dpdk_source.h>
 
-#include "blocks/adapter/downstream_ended.h"
+#include "blocks/adapter/ports.h"
 #include "blocks/adapter/stream_tags.h"
 #include "core/arguments.h"
 #include "core/numbers.h"
 #include "dpdk/dpdk_port.h"
 #include "packets/byte_order_finder.h"
 #include "packets/packet_sequencer.h"
-
-#include <gnuradio/io_signature.h>
 
 #include <sched.h>
 
@@ -54,9 +52,7 @@ class dpdk_source_impl final : public dpdk_source
 {
 public:
     explicit dpdk_source_impl(const dpdk_config& config)
-        : gr::sync_block(
-              "dpdk_source", gr::io_signature::make(0, 0, 0),
-              gr::io_signature::make(1, 1, static_cast<int>(item_size(config.packets.format)))),
+        : gr::sync_block("dpdk_source", no_ports(), one_port(item_size(config.packets.format))),
           d_config(config), d_item_size(item_size(config.packets.format)),
           d_port(config.device, config.mtu, config.eal_arguments), d_sequencer(config.packets),
           d_order(config.packets)

@@ -9,6 +9,7 @@
 namespace gr::gpudsp {
 
 /// A block whose results leave as messages on one port.
+template <class Engine>
 class message_adapter : public stream_adapter
 {
 public:
@@ -31,6 +32,16 @@ protected:
     {
     }
 
+    /// Gives the block its engine, and with it its inputs. Later engines have the same inputs.
+    void adopt(std::unique_ptr<Engine> engine)
+    {
+        if (!d_engine)
+            declare_inputs(engine->info());
+        d_engine = std::move(engine);
+    }
+
+    Engine& job() const final { return *d_engine; }
+
     void publish(const pmt::pmt_t& message) { d_outlet.publish(message); }
     void stream_ends() override { d_outlet.flush(); }
 
@@ -45,6 +56,7 @@ private:
     }
 
     message_outlet d_outlet;
+    std::unique_ptr<Engine> d_engine;
 };
 
 } // namespace gr::gpudsp

@@ -3,6 +3,8 @@
 
 #include <gnuradio/gpudsp/message_senders.h>
 
+#include "blocks/adapter/ports.h"
+
 namespace gr::gpudsp {
 
 /// A block without streams that sends messages, and that its subscribers outlast.

@@ -6,7 +6,6 @@
 #include "core/numbers.h"
 
 #include <gnuradio/block_detail.h>
-#include <gnuradio/io_signature.h>
 
 #include <unistd.h>
 
@@ -50,12 +49,7 @@ void row_adapter::adopt(std::shared_ptr<row_engine> engine, int required_outputs
     d_engine = std::move(engine);
     if (!first)
         return;
-    const engine_info& info = d_engine->info();
-    const auto inputs = static_cast<int>(info.inputs);
-    std::vector<int> input_sizes(inputs);
-    for (int port = 0; port < inputs; ++port)
-        input_sizes[port] = static_cast<int>(info.item_size_of(port));
-    set_input_signature(gr::io_signature::makev(inputs, inputs, input_sizes));
+    declare_inputs(d_engine->info());
 
     d_row_sizes = d_engine->row_sizes();
     std::vector<int> item_sizes;

@@ -59,7 +59,7 @@ private:
     /// Output copied in one call. Uploads are only queued between calls, so a call must be short.
     virtual std::size_t bytes_a_call() const { return mebibyte; }
 
-    stream_engine& job() final { return *d_engine; }
+    stream_engine& job() const final { return *d_engine; }
     int deliver(int room, gr_vector_void_star& outputs) final;
     bool holds_result() const final { return d_batch.has_value(); }
     void tag_seen(const gr::tag_t& tag) final;

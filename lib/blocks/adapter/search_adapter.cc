@@ -1,19 +1,15 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "blocks/adapter/search_adapter.h"
 
-#include <gnuradio/io_signature.h>
-
 namespace gr::gpudsp {
 
 search_adapter::search_adapter(engine_maker make_engine, const code_search_config& config,
                                sample_format input, const block_options& given,
                                const std::string& port)
     : message_adapter(given, config.signal.sample_rate, input, port),
-      d_make_engine(std::move(make_engine)), d_engine(d_make_engine(config, options()))
+      d_make_engine(std::move(make_engine))
 {
-    const auto inputs = static_cast<int>(d_engine->info().inputs);
-    set_input_signature(
-        gr::io_signature::make(inputs, inputs, static_cast<int>(d_engine->info().item_size)));
+    adopt(d_make_engine(config, options()));
     const pmt::pmt_t command = pmt::intern("command");
     message_port_register_in(command);
     set_msg_handler(command, [this](const pmt::pmt_t& message) { handle_command(message); });
@@ -21,9 +17,9 @@ search_adapter::search_adapter(engine_maker make_engine, const code_search_confi
 
 void search_adapter::publish_results()
 {
-    while (const peak_batch* batch = d_engine->collect()) {
+    while (const peak_batch* batch = job().collect()) {
         for (const code_peak& peak : batch->peaks)
-            publish(message_for(date_peak(peak, d_engine->indexed_config(), clock(), origin())));
+            publish(message_for(date_peak(peak, job().indexed_config(), clock(), origin())));
         delivered_up_to(origin() + std::max<std::int64_t>(batch->settled, 0));
     }
 }
@@ -31,29 +27,29 @@ void search_adapter::publish_results()
 void search_adapter::set_criterion(std::optional<double> rate, std::optional<double> threshold)
 {
     const auto lock = lock_engine();
-    code_search_config changed = d_engine->config();
+    code_search_config changed = job().config();
     changed.false_alarm_rate = rate.value_or(changed.false_alarm_rate);
     changed.threshold = threshold;
-    d_engine->set_criterion(changed);
+    job().set_criterion(changed);
 }
 
 void search_adapter::add_code(named_code code)
 {
     const auto lock = lock_engine();
-    d_engine->add_code(std::move(code));
+    job().add_code(std::move(code));
 }
 
 void search_adapter::remove_code(const std::string& name)
 {
     const auto lock = lock_engine();
-    d_engine->remove_code(name);
+    job().remove_code(name);
 }
 
 std::vector<std::string> search_adapter::code_names() const
 {
     const auto lock = lock_engine();
     std::vector<std::string> names;
-    for (const named_code& code : d_engine->config().codes)
+    for (const named_code& code : job().config().codes)
         names.push_back(code.name);
     return names;
 }
@@ -81,7 +77,7 @@ void search_adapter::handle_command(const pmt::pmt_t& message)
 
 std::unique_ptr<peak_engine> search_adapter::engine_at(double sample_rate)
 {
-    code_search_config config = d_engine->config();
+    code_search_config config = job().config();
     config.signal.sample_rate = sample_rate;
     return d_make_engine(config, options());
 }
@@ -89,7 +85,7 @@ std::unique_ptr<peak_engine> search_adapter::engine_at(double sample_rate)
 void search_adapter::sample_rate_changed(double sample_rate)
 {
     const auto lock = lock_engine();
-    d_engine = engine_at(sample_rate);
+    adopt(engine_at(sample_rate));
 }
 
 } // namespace gr::gpudsp

@@ -12,7 +12,7 @@
 namespace gr::gpudsp {
 
 /// A block that runs a code search, and publishes one message for each of its peaks.
-class search_adapter : virtual public search_block, public message_adapter
+class search_adapter : virtual public search_block, public message_adapter<peak_engine>
 {
 public:
     void set_false_alarm_rate(double rate) final { set_criterion(rate, std::nullopt); }
@@ -31,7 +31,6 @@ protected:
 
     /// Only the block's own thread may use the engine without this lock.
     std::unique_lock<std::mutex> lock_engine() const { return std::unique_lock(d_change_mutex); }
-    peak_engine& search() const { return *d_engine; }
 
     void publish_results() override;
 
@@ -43,7 +42,6 @@ private:
 
     virtual void add_with_period(const named_code& code, double period);
 
-    stream_engine& job() final { return *d_engine; }
     void sample_rate_changed(double sample_rate) final;
 
     void set_criterion(std::optional<double> rate, std::optional<double> threshold);
@@ -51,7 +49,6 @@ private:
 
     mutable std::mutex d_change_mutex; ///< Held to change the engine or to replace it.
     engine_maker d_make_engine;
-    std::unique_ptr<peak_engine> d_engine;
     std::atomic<std::uint64_t> d_commands_ignored{0};
 };
 

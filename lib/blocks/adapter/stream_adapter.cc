@@ -27,6 +27,15 @@ stream_adapter::stream_adapter(const block_options& options, double sample_rate,
         d_logger->info("backend auto is {}", d_engine_options.backend);
 }
 
+void stream_adapter::declare_inputs(const engine_info& info)
+{
+    const auto inputs = static_cast<int>(info.inputs);
+    std::vector<int> sizes(inputs);
+    for (int port = 0; port < inputs; ++port)
+        sizes[port] = static_cast<int>(info.item_size_of(port));
+    set_input_signature(gr::io_signature::makev(inputs, inputs, sizes));
+}
+
 std::string stream_adapter::error() const
 {
     const std::lock_guard lock(d_mutex);
@@ -260,23 +269,11 @@ bool stream_adapter::upstream_ended() const
     return false;
 }
 
-/// GNU Radio itself would notice only once the output buffer is full.
-bool stream_adapter::downstream_ended() const
-{
-    for (int i = 0; i < detail()->noutputs(); ++i) {
-        const gr::buffer_sptr ring = detail()->output(i);
-        const gr::thread::scoped_lock lock(*ring->mutex());
-        if (ring->done())
-            return true;
-    }
-    return false;
-}
-
 int stream_adapter::general_work(int room, gr_vector_int& available,
                                  gr_vector_const_void_star& inputs, gr_vector_void_star& outputs)
 {
     try {
-        if (downstream_ended())
+        if (downstream_ended(*this))
             d_phase = phase::ended;
         else if (d_may_begin_again)
             begin_stream();

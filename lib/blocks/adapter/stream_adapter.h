@@ -7,6 +7,7 @@
 
 #include "blocks/adapter/input_aligner.h"
 #include "blocks/adapter/non_finite_watch.h"
+#include "blocks/adapter/ports.h"
 #include "blocks/adapter/radio_follower.h"
 
 #include <atomic>
@@ -54,6 +55,9 @@ protected:
     /// For making the engine. The back end in it is resolved.
     const engine_options& options() const { return d_engine_options; }
 
+    /// Gives the block its engine's inputs. Called once, from the constructor.
+    void declare_inputs(const engine_info& info);
+
     std::uint64_t origin() const { return d_origin; }
 
     /// What origin() would be if nothing had been lost since the first input began.
@@ -67,7 +71,7 @@ protected:
     void delivered_up_to(std::uint64_t position) { d_radio.forget_before(position); }
 
 private:
-    virtual stream_engine& job() = 0;
+    virtual stream_engine& job() const = 0;
 
     /// Passes on finished results, at most `room` items to each output, and returns how many.
     virtual int deliver(int room, gr_vector_void_star& outputs) = 0;
@@ -110,7 +114,6 @@ private:
     void resume_stream();
     void hold_one_item(int port);
     void pin_buffers();
-    bool downstream_ended() const;
     void fail(const std::exception& cause);
     std::size_t wanted_ring_items();
 
