@@ -63,7 +63,7 @@ public:
         std::vector<gr::tag_t> tags;
         get_tags_in_window(tags, 0, 0, rows);
         for (gr::tag_t& tag : tags) {
-            if (tag.key == keys().frequency_axis || tag.key == d_alpha_axis)
+            if (tag.key == keys().frequency_axis || tag.key == keys().alpha_axis)
                 tag.value = reduced_axis(tag.value);
             add_item_tag(0, tag);
         }
@@ -85,11 +85,9 @@ private:
         const double first = pmt::to_double(pmt::tuple_ref(axis, 0));
         const double step = pmt::to_double(pmt::tuple_ref(axis, 1));
         const double ratio = static_cast<double>(d_input_size) / static_cast<double>(d_output_size);
-        return pmt::make_tuple(pmt::from_double(first + step * (ratio - 1) / 2),
-                               pmt::from_double(step * ratio));
+        return axis_tuple(first + step * (ratio - 1) / 2, step * ratio);
     }
 
-    const pmt::pmt_t d_alpha_axis = pmt::intern("alpha_axis");
     std::size_t d_input_size, d_output_size;
     vector_sink_copy d_display_copy;
 };

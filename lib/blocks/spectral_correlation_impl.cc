@@ -113,12 +113,9 @@ private:
     void describe_row(const row_batch&, std::size_t) override
     {
         const double rate = clock().sample_rate();
-        tag_row(d_alpha_axis,
-                pmt::make_tuple(pmt::from_double(-rate),
-                                pmt::from_double(rate / static_cast<double>(d_stride))));
+        tag_row(keys().alpha_axis, axis_tuple(-rate, rate / static_cast<double>(d_stride)));
     }
 
-    const pmt::pmt_t d_alpha_axis = pmt::intern("alpha_axis");
     std::size_t d_stride;
     std::shared_ptr<cyclo_engine> d_cyclo;
 

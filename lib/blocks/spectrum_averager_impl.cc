@@ -40,8 +40,7 @@ private:
     {
         const frequency_axis axis = d_spectrum->axis();
         tag_row(keys().frequency_axis,
-                pmt::make_tuple(pmt::from_double(center_frequency().value_or(0) + axis.first),
-                                pmt::from_double(axis.step)));
+                axis_tuple(center_frequency().value_or(0) + axis.first, axis.step));
         tag_row(keys().frames, pmt::from_uint64(batch.frames));
         tag_row(keys().clipped, pmt::from_uint64(batch.clipped[row]));
     }

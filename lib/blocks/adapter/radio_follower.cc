@@ -27,20 +27,17 @@ void radio_follower::read_from(gr::buffer_reader& input)
         d_checker.emplace();
 }
 
-bool radio_follower::announce(const gr::tag_t& tag)
+void radio_follower::announce(const gr::tag_t& tag)
 {
     change& next = d_changes[tag.offset];
-    if (!next.read(tag))
-        return false;
-    if (tag.key != keys().rx_time || !next.time)
-        return true;
+    if (!next.read(tag) || tag.key != keys().rx_time || !next.time)
+        return;
     next.inferred = tag.srcid == inferred_stamp();
     if (d_checker) {
         const auto since =
             static_cast<double>(tag.offset - std::exchange(d_last_stamped, tag.offset));
         next.time = d_checker->checked(*next.time, since / d_clock.sample_rate(), steady_seconds());
     }
-    return true;
 }
 
 void radio_follower::request(std::uint64_t position, const radio_state& wanted)

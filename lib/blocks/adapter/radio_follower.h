@@ -38,8 +38,8 @@ public:
     /// checked before they are followed.
     void read_from(gr::buffer_reader& input);
 
-    /// Takes in a radio's tag, whose offset is its position. False if its value makes no sense.
-    bool announce(const gr::tag_t& tag);
+    /// Takes in a radio's tag, whose offset is its position. It is ignored if malformed.
+    void announce(const gr::tag_t& tag);
 
     /// Takes in a rate and frequency that the user has set, unless they hold already.
     void request(std::uint64_t position, const radio_state& wanted);

@@ -17,12 +17,19 @@ struct tag_keys {
     pmt::pmt_t frames = pmt::intern("frames");
     pmt::pmt_t clipped = pmt::intern("clipped");
     pmt::pmt_t frequency_axis = pmt::intern("frequency_axis");
+    pmt::pmt_t alpha_axis = pmt::intern("alpha_axis");
 };
 
 const tag_keys& keys();
 
 /// The tuple that rx_time holds.
 pmt::pmt_t to_pmt(const timestamp& time);
+
+/// The tuple that frequency_axis and alpha_axis hold.
+inline pmt::pmt_t axis_tuple(double first, double step)
+{
+    return pmt::make_tuple(pmt::from_double(first), pmt::from_double(step));
+}
 
 /// What a radio says about the stream from one sample on.
 struct radio_state {
