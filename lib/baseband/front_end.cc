@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include <gnuradio/gpudsp/engine/baseband_arrays.h>
 #include <gnuradio/gpudsp/engine/low_latency.h>
 
-#include "baseband/matrix_kernels.h"
 #include "baseband/ofdm_kernels.h"
 #include "core/arguments.h"
 #include "core/nvtx_range.h"
@@ -29,8 +29,7 @@ public:
           d_device(device::open(options, owner)),
           d_ofdm(
               make_for_backend<ofdm_kernels>(*d_device, valid.ofdm, std::size_t(d_mimo.symbols))),
-          d_matrices(make_for_backend<matrix_kernels>(*d_device)),
-          d_grid(d_device->allocate<cfloat>(d_mimo.antennas * elements()))
+          d_matrices(*d_device), d_grid(d_device->allocate<cfloat>(d_mimo.antennas * elements()))
     {
         if (d_device->is_gpu()) {
             d_input = d_device->allocate<char>(input_bytes());
@@ -91,11 +90,9 @@ private:
     {
         d_ofdm->demodulate(rows_of(input, d_mimo.antennas, antenna_bytes()),
                            rows_of(d_grid.data(), d_mimo.antennas, elements()), d_mimo.symbols);
-        d_matrices->run(detection_task{
-            d_mimo, 1, rows_of<const cfloat>(d_grid.data(), d_mimo.antennas, elements()),
-            reinterpret_cast<const cfloat*>(input + channel_at()),
-            rows_of(reinterpret_cast<cfloat*>(output), d_mimo.layers, elements()),
-            reinterpret_cast<float*>(output + sinr_at())});
+        d_matrices.detect(
+            d_mimo, 1, d_grid.data(), reinterpret_cast<const cfloat*>(input + channel_at()),
+            reinterpret_cast<cfloat*>(output), reinterpret_cast<float*>(output + sinr_at()));
     }
 
     void queue(const char* input, char* output)
@@ -128,7 +125,7 @@ private:
     mimo_config d_mimo;
     std::unique_ptr<device> d_device;
     std::unique_ptr<ofdm_kernels> d_ofdm;
-    std::unique_ptr<matrix_kernels> d_matrices;
+    small_matrices d_matrices;
     gpudsp::buffer<cfloat> d_grid;
     bytes d_input, d_output; ///< On a GPU.
     std::vector<subframe> d_subframes;

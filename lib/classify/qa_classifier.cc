@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/gpudsp/engine/classifier.h>
+#include <gnuradio/gpudsp/engine/training.h>
 
 #include "classify/network.h"
 #include "classify/slice.h"
-#include "classify/training.h"
 #include "core/qa_support.h"
 
 namespace gr::gpudsp::qa {
@@ -184,11 +184,11 @@ TEST(classifier_model, refuses_a_damaged_file)
 
 TEST(classifier_training, examples_are_finite_and_do_not_depend_on_threads)
 {
-    const classify::model trained = classify::model::load("");
-    const auto one = classify::simulate_examples(7, 26, &trained.ranker, 1);
+    const auto one = training::simulate_examples(7, 26, classify::built_in_model, 1);
     EXPECT_GE(one.answers.size(), 20U);
     EXPECT_TRUE(std::isfinite(classify::mean_of(one.features)));
-    EXPECT_EQ(one.features, classify::simulate_examples(7, 26, &trained.ranker, 3).features);
+    EXPECT_EQ(one.features,
+              training::simulate_examples(7, 26, classify::built_in_model, 3).features);
 }
 
 } // namespace

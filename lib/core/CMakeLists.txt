@@ -7,7 +7,7 @@ gpudsp_engine_sources(drop_detector.cc stamp_checker.cc qa_radio_time.cc)
 if(NOT GPUDSP_WITH_CUDA)
     gpudsp_engine_sources(gpu_absent.cc)
 endif()
-gpudsp_engine_sources(fft_fftw.cc fft_step.cc work_graph_cpu.cc work_graph_cuda.cu qa_fft.cc)
+gpudsp_engine_sources(fft_fftw.cc work_graph_cpu.cc work_graph_cuda.cu qa_fft.cc)
 target_link_libraries(gpudsp-engines PRIVATE ${CMAKE_DL_LIBS})
 
 # MKL is opened when it is first chosen, and never linked: see fft_mkl.cc.

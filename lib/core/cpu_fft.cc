@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/gpudsp/engine/backend.h>
+#include <gnuradio/gpudsp/engine/inner_steps.h>
 
 #include "core/arguments.h"
+#include "core/cpu_device.h"
 #include "core/fft_providers.h"
 
 #include <atomic>
@@ -47,6 +49,16 @@ cpu_fft::cpu_fft(fft_kind kind, std::size_t size, std::size_t batch, fft_plannin
     : d_plan(uses_mkl() ? plan_with_mkl(kind, size, batch)
                         : plan_with_fftw(kind, size, batch, planning))
 {
+}
+
+std::function<const cfloat*()> plan_cpu_fft(const std::vector<cfloat>& x)
+{
+    cpu_device host(1);
+    return [in = host.upload(x), out = host.allocate<cfloat>(x.size()),
+            fft = std::make_shared<cpu_fft>(fft_kind::forward, x.size())] {
+        fft->run(in.data(), out.data());
+        return out.data();
+    };
 }
 
 } // namespace gr::gpudsp
