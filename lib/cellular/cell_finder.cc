@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "cellular/cell_finder.h"
 
+#include "core/algorithms.h"
 #include "core/arguments.h"
 #include "core/nvtx_range.h"
-
-#include <algorithm>
 
 namespace gr::gpudsp {
 
@@ -122,17 +121,27 @@ void baseband_search::load(const cfloat* values, std::size_t count)
 const segment_peak* baseband_search::peaks(std::size_t count, search_request request)
 {
     check_fits("values", count, d_values.size());
-    check_fits("dwells", request.dwells, 1);
-    const std::size_t grid = d_search.plan().steps.size();
-    const int steps = request.steps > 0 ? request.steps : static_cast<int>(grid);
-    if (request.first_step < 0 || request.step_stride < 1)
-        throw std::logic_error(d_owner + ": frequencies below the grid");
-    check_fits("frequencies", request.first_step + (steps - 1) * request.step_stride + 1, grid);
     request.input = {d_values.data(), sample_format::cf32, {0, static_cast<std::int64_t>(count)}};
     d_search.find_peaks(request, d_peaks.data());
     d_device.copy(d_host_peaks.data(), d_peaks.data(), d_peaks.bytes(), stream_id::compute);
     d_device.synchronize();
     return d_host_peaks.data();
+}
+
+std::vector<baseband_search::best_peak> baseband_search::best_peaks(std::size_t count,
+                                                                    const search_request& request)
+{
+    const segment_peak* row = peaks(count, request);
+    const int segments = d_search.segments();
+    std::vector<best_peak> found(d_search.plan().lengths.size());
+    for (best_peak& each : found) {
+        const segment_peak* best =
+            std::max_element(row, row + segments, ascending(&segment_peak::squared_score));
+        each = {static_cast<int>(best - row) * d_search.segment_lags() + best->lag, best->step,
+                best->squared_score};
+        row += segments;
+    }
+    return found;
 }
 
 periodic_filter::periodic_filter(std::size_t from, std::size_t to,

@@ -8,8 +8,6 @@
 #include "dsp/line_remover.h"
 #include "dsp/resampler.h"
 
-#include <algorithm>
-
 namespace gr::gpudsp {
 
 /// A cell_search_config that is valid, with its defaults filled in.
@@ -66,6 +64,15 @@ public:
     /// Searches the first `count` values, and waits for the peaks. They hold until the next call.
     const segment_peak* peaks(std::size_t count, search_request request = {});
 
+    struct best_peak {
+        int lag;
+        int step; ///< Among the frequencies that were searched.
+        float squared_score;
+    };
+
+    /// The highest of each template's peaks, in a search that does not keep frequencies apart.
+    std::vector<best_peak> best_peaks(std::size_t count, const search_request& request = {});
+
 private:
     /// Brings one frequency of the stream to 0 Hz.
     struct tuner {
@@ -90,13 +97,6 @@ private:
     buffer<std::uint16_t> d_constant; ///< A dwell of zero bytes, which as cu8 are a DC offset.
     buffer<segment_peak> d_peaks, d_host_peaks;
 };
-
-inline const segment_peak* highest_of(const segment_peak* peaks, int count)
-{
-    return std::max_element(peaks, peaks + count, [](const segment_peak& a, const segment_peak& b) {
-        return a.squared_score < b.squared_score;
-    });
-}
 
 /// Turns one period of values into one of another length, through a filter.
 class periodic_filter

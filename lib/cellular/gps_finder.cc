@@ -146,15 +146,10 @@ private:
     std::vector<candidate> candidates(const std::vector<cfloat>& x)
     {
         d_baseband.load(x.data(), x.size());
-        const segment_peak* peaks = d_baseband.peaks(x.size());
-        const template_search& search = d_baseband.search();
+        const std::vector<double>& dopplers = d_baseband.search().plan().frequencies;
         std::vector<candidate> found;
-        for (std::size_t index = 0; index < satellites; ++index, peaks += search.segments()) {
-            const segment_peak* best = highest_of(peaks, search.segments());
-            found.push_back({index,
-                             static_cast<int>(best - peaks) * search.segment_lags() + best->lag,
-                             search.plan().frequencies[best->step], best->squared_score});
-        }
+        for (const auto& [lag, step, squared_score] : d_baseband.best_peaks(x.size()))
+            found.push_back({found.size(), lag, dopplers[step], squared_score});
         std::sort(found.begin(), found.end(), descending(&candidate::squared_score));
         d_median_peak = found[satellites / 2].squared_score;
         return found;

@@ -52,16 +52,10 @@ std::vector<umts_frames::peak> umts_frames::search(int first, int last, int stri
     request.first_step = first + d_reach;
     request.step_stride = stride;
     request.steps = (last - first) / stride + 1;
-    const segment_peak* peaks = d_baseband.peaks(size, request);
-    const template_search& bank = d_baseband.search();
     std::vector<peak> found;
-    found.reserve(d_ids.size());
-    for (const int id : d_ids) {
-        const segment_peak* best = highest_of(peaks, bank.segments());
-        const auto lag = static_cast<double>((best - peaks) * bank.segment_lags() + best->lag);
-        found.push_back({id, lag / size, (first + best->step * stride) * bin, best->squared_score});
-        peaks += bank.segments();
-    }
+    for (const auto& [lag, step, squared_score] : d_baseband.best_peaks(size, request))
+        found.push_back({d_ids[found.size()], static_cast<double>(lag) / size,
+                         (first + step * stride) * bin, squared_score});
     return found;
 }
 
