@@ -65,20 +65,16 @@ void packet_fitter::refit(std::vector<code_peak>& peaks, const std::vector<named
 {
     const nvtx_range profiled("coherent fit");
     d_pool.for_each(peaks.size(), [&](std::size_t index, std::size_t worker) {
-        refit(peaks[index], codes[peaks[index].code], samples, worker);
+        code_peak& peak = peaks[index];
+        const named_code& code = codes[peak.code];
+        const replica_fit fit = measure(peak, code, samples, d_max_offset, worker);
+        // A coherent packet stands out at least as far as it does in d.
+        const double energy = fit.amplitude * fit.amplitude *
+                              static_cast<double>(packet_length(d_signal, code.bits.size()));
+        const bool stands_out = 4 * energy >= fit.noise * peak.significance * peak.significance;
+        if (fit.peaked && fit.steady && stands_out)
+            peak.fit = summary(fit);
     });
-}
-
-void packet_fitter::refit(code_peak& peak, const named_code& code, const host_samples& samples,
-                          std::size_t worker)
-{
-    const replica_fit fit = measure(peak, code, samples, d_max_offset, worker);
-    // A coherent packet stands out at least as far as it does in d.
-    const double energy = fit.amplitude * fit.amplitude *
-                          static_cast<double>(packet_length(d_signal, code.bits.size()));
-    const bool stands_out = 4 * energy >= fit.noise * peak.significance * peak.significance;
-    if (fit.peaked && fit.steady && stands_out)
-        peak.fit = summary(fit);
 }
 
 replica_fit packet_fitter::measure(const code_peak& peak, const named_code& code,

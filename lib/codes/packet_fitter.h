@@ -26,10 +26,6 @@ public:
     void refit(std::vector<code_peak>& peaks, const std::vector<named_code>& codes,
                const host_samples& samples);
 
-    /// The same for one peak, on the calling thread.
-    void refit(code_peak& peak, const named_code& code, const host_samples& samples,
-               std::size_t worker = 0);
-
     /// The fit around the peak's lag and carrier, however poor.
     replica_fit measure(const code_peak& peak, const named_code& code, const host_samples& samples,
                         double max_offset, std::size_t worker = 0);
