@@ -66,14 +66,15 @@ TEST_P(cyclo_on_each_backend, is_as_exact_for_quiet_and_loud_input)
 
 TEST_P(cyclo_on_each_backend, bpsk_shows_its_symbol_rate_and_twice_its_carrier)
 {
-    for (const bool conjugate : {false, true}) {
-        const cyclo_config config = without_surface(sized(32, 256, conjugate));
-        const long n = config.stride();
-        const auto profile = analyse(bpsk(config.span(), 8, 3.0 / 32), config, options())[0];
-        const auto from = profile.begin() + (conjugate ? 0 : n + n / 16);
-        EXPECT_EQ(std::max_element(from, profile.end()) - profile.begin() - n,
-                  conjugate ? n * 6 / 32 : n / 8);
-    }
+    for (const cyclo_method method : methods)
+        for (const bool conjugate : {false, true}) {
+            const cyclo_config config = by(method, without_surface(sized(32, 256, conjugate)));
+            const long n = config.stride();
+            const auto profile = analyse(bpsk(config.span(), 8, 3.0 / 32), config, options())[0];
+            const auto from = profile.begin() + (conjugate ? 0 : n + n / 16);
+            EXPECT_EQ(std::max_element(from, profile.end()) - profile.begin() - n,
+                      conjugate ? n * 6 / 32 : n / 8);
+        }
 }
 
 TEST_P(cyclo_on_each_backend, a_tone_reads_its_power_over_the_channel_width)
@@ -97,15 +98,17 @@ TEST_P(cyclo_on_each_backend, results_do_not_depend_on_how_the_stream_is_cut)
 
 TEST_P(cyclo_on_each_backend, silence_gives_zeros_and_a_nan_spoils_only_its_window)
 {
-    for (const double fault : {NAN, INFINITY}) {
-        cyclo_config config = sized(16, 16);
-        config.coherence = std::isnan(fault);
-        std::vector<cdouble> x(config.span() + 2 * config.stride());
-        x[config.span()] = {0, fault};
-        for (const std::vector<float>& plane : analyse(x, config, options()))
-            for (std::size_t i = 0; i < plane.size(); ++i)
-                ASSERT_TRUE(i * 3 / plane.size() == 1 ? std::isnan(plane[i]) : plane[i] == 0) << i;
-    }
+    for (const cyclo_method method : methods)
+        for (const double fault : {NAN, INFINITY}) {
+            cyclo_config config = by(method, sized(16, 16));
+            config.coherence = std::isnan(fault);
+            std::vector<cdouble> x(config.span() + 2 * config.stride());
+            x[config.span()] = {0, fault};
+            for (const std::vector<float>& plane : analyse(x, config, options()))
+                for (std::size_t i = 0; i < plane.size(); ++i)
+                    ASSERT_TRUE(i * 3 / plane.size() == 1 ? std::isnan(plane[i]) : plane[i] == 0)
+                        << i;
+        }
 }
 
 TEST(cyclo, every_instruction_set_matches_the_definition)

@@ -7,14 +7,6 @@ namespace {
 
 using namespace cyclo_qa;
 
-constexpr std::array methods = {cyclo_method::fam, cyclo_method::ssca};
-
-cyclo_config by(cyclo_method method, cyclo_config config)
-{
-    config.method = method;
-    return config;
-}
-
 cyclo_config ssca(const cyclo_config& config) { return by(cyclo_method::ssca, config); }
 
 GPUDSP_ON_EACH_BACKEND(cyclo_options_on_each_backend);
@@ -37,30 +29,11 @@ TEST_P(cyclo_options_on_each_backend, ssca_is_as_exact_for_quiet_and_loud_input)
         expect_reference(noise_for(config, 2, sigma), config, options());
 }
 
-TEST_P(cyclo_options_on_each_backend, ssca_shows_the_cycles_of_bpsk_and_the_power_of_noise)
+TEST_P(cyclo_options_on_each_backend, ssca_shows_the_power_of_noise)
 {
-    for (const bool conjugate : {false, true}) {
-        const cyclo_config config = ssca(without_surface(sized(32, 256, conjugate)));
-        const long n = config.stride();
-        const auto profile = analyse(bpsk(config.span(), 8, 3.0 / 32), config, options())[0];
-        const auto from = profile.begin() + (conjugate ? 0 : n + n / 16);
-        EXPECT_EQ(std::max_element(from, profile.end()) - profile.begin() - n,
-                  conjugate ? n * 6 / 32 : n / 8);
-    }
     const cyclo_config config = ssca(without_surface(sized(16, 2048)));
     const auto profile = analyse(noise_for(config, 1, 1.0), config, options())[0];
     EXPECT_NEAR(profile[config.stride()], 2.1, 0.15); // The largest of 16 estimates of 2.
-}
-
-TEST_P(cyclo_options_on_each_backend, ssca_gives_zeros_for_silence_and_a_nan_spoils_one_window)
-{
-    cyclo_config config = ssca(sized(16, 16));
-    config.coherence = true;
-    std::vector<cdouble> x(config.span() + 2 * config.stride());
-    x[config.span()] = {0, NAN};
-    for (const std::vector<float>& plane : analyse(x, config, options()))
-        for (std::size_t i = 0; i < plane.size(); ++i)
-            ASSERT_TRUE(i * 3 / plane.size() == 1 ? std::isnan(plane[i]) : plane[i] == 0) << i;
 }
 
 TEST_P(cyclo_options_on_each_backend, a_region_holds_exactly_its_own_cells)

@@ -146,6 +146,14 @@ inline cyclo_config sized(long channels, long frames, bool conjugate = false)
     return config;
 }
 
+inline constexpr std::array methods = {cyclo_method::fam, cyclo_method::ssca};
+
+inline cyclo_config by(cyclo_method method, cyclo_config config)
+{
+    config.method = method;
+    return config;
+}
+
 inline cyclo_config without_surface(cyclo_config config)
 {
     config.frequency_bins = config.alpha_bins = 0;
