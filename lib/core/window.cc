@@ -86,14 +86,6 @@ std::vector<double> gaussian(std::size_t size, double sigma)
     });
 }
 
-/// A shape given by the distance from the middle, at which `margin` more samples would reach 1.
-template <class Shape>
-std::vector<double> by_distance(std::size_t size, std::size_t margin, Shape shape)
-{
-    const double scale = static_cast<double>(size) / static_cast<double>(size + margin);
-    return even_window(size, [&](double position) { return shape((1 - 2 * position) * scale); });
-}
-
 double triangle(double x) { return 1 - x; }
 double half_cosine(double x) { return std::cos(pi * x / 2); }
 double lanczos(double x) { return x == 0 ? 1 : std::sin(pi * x) / (pi * x); }
@@ -101,49 +93,44 @@ double bohman(double x) { return (1 - x) * std::cos(pi * x) + std::sin(pi * x) /
 double barthann(double x) { return 0.62 - 0.24 * x + 0.38 * std::cos(pi * x); }
 double parzen(double x) { return x <= 0.5 ? 1 - 6 * x * x * (1 - x) : 2 * std::pow(1 - x, 3); }
 
-std::vector<double> rectangular(std::size_t n) { return cosine_sum(n, {1.0}); }
-std::vector<double> hann(std::size_t n) { return cosine_sum(n, {0.5, 0.5}); }
-
-std::vector<double> blackman_harris(std::size_t n)
-{
-    return cosine_sum(n, {0.35875, 0.48829, 0.14128, 0.01168});
-}
-
-struct plain_window {
+struct cosine_window {
     const char* name;
-    std::vector<double> (*make)(std::size_t size);
+    std::array<double, 5> coefficients;
 };
 
-constexpr std::array<plain_window, 16> plain_windows = {{
-    {"rectangular", rectangular},
-    {"hann", hann},
-    {"boxcar", rectangular},
-    {"hamming",
-     [](std::size_t n) {
-         return cosine_sum(n, {0.54, 0.46});
-     }},
-    {"blackman",
-     [](std::size_t n) {
-         return cosine_sum(n, {0.42, 0.5, 0.08});
-     }},
-    {"blackman_harris", blackman_harris},
-    {"blackmanharris", blackman_harris},
-    {"nuttall",
-     [](std::size_t n) {
-         return cosine_sum(n, {0.3635819, 0.4891775, 0.1365995, 0.0106411});
-     }},
-    {"flattop",
-     [](std::size_t n) {
-         return cosine_sum(n, {0.21557895, 0.41663158, 0.277263158, 0.083578947, 0.006947368});
-     }},
-    {"bartlett", [](std::size_t n) { return by_distance(n, 0, triangle); }},
-    {"triang", [](std::size_t n) { return by_distance(n, 2 - n % 2, triangle); }},
-    {"barthann", [](std::size_t n) { return by_distance(n, 0, barthann); }},
-    {"bohman", [](std::size_t n) { return by_distance(n, 0, bohman); }},
-    {"parzen", [](std::size_t n) { return by_distance(n, 1, parzen); }},
-    {"cosine", [](std::size_t n) { return by_distance(n, 1, half_cosine); }},
-    {"lanczos", [](std::size_t n) { return by_distance(n, 0, lanczos); }},
-}};
+constexpr cosine_window cosine_windows[] = {
+    {"rectangular", {1.0}},
+    {"hann", {0.5, 0.5}},
+    {"boxcar", {1.0}},
+    {"hamming", {0.54, 0.46}},
+    {"blackman", {0.42, 0.5, 0.08}},
+    {"blackman_harris", {0.35875, 0.48829, 0.14128, 0.01168}},
+    {"blackmanharris", {0.35875, 0.48829, 0.14128, 0.01168}},
+    {"nuttall", {0.3635819, 0.4891775, 0.1365995, 0.0106411}},
+    {"flattop", {0.21557895, 0.41663158, 0.277263158, 0.083578947, 0.006947368}},
+};
+
+/// A shape given by the distance from the middle, which a margin of further samples would bring
+/// to 1. The margin may depend on whether the size is even.
+struct shaped_window {
+    const char* name;
+    double (*shape)(double distance);
+    std::size_t even_margin, odd_margin;
+
+    std::vector<double> taps(std::size_t size) const
+    {
+        const std::size_t margin = size % 2 == 0 ? even_margin : odd_margin;
+        const double scale = static_cast<double>(size) / static_cast<double>(size + margin);
+        return even_window(size,
+                           [&](double position) { return shape((1 - 2 * position) * scale); });
+    }
+};
+
+constexpr shaped_window shaped_windows[] = {
+    {"bartlett", triangle, 0, 0}, {"triang", triangle, 2, 1}, {"barthann", barthann, 0, 0},
+    {"bohman", bohman, 0, 0},     {"parzen", parzen, 1, 1},   {"cosine", half_cosine, 1, 1},
+    {"lanczos", lanczos, 0, 0},
+};
 
 } // namespace
 
@@ -178,10 +165,15 @@ std::vector<double> window_spec::taps(std::size_t size, const std::string& owner
     if (name == "gaussian")
         return gaussian(size, parameter("SIGMA", 0.5, 1e9, 0));
     std::string names;
-    for (const auto& [known, make] : plain_windows) {
-        if (d_name == known)
-            return make(size);
-        names += text(known, ", ");
+    for (const cosine_window& known : cosine_windows) {
+        if (d_name == known.name)
+            return cosine_sum(size, known.coefficients);
+        names += text(known.name, ", ");
+    }
+    for (const shaped_window& known : shaped_windows) {
+        if (d_name == known.name)
+            return known.taps(size);
+        names += text(known.name, ", ");
     }
     check.that(false, "window", text('"', d_name, '"'),
                text("one of ", names, "kaiser[:BETA], tukey[:ALPHA], gaussian:SIGMA, or taps"));
