@@ -9,8 +9,6 @@
 #include "dsp/gamma_tail.h"
 #include "dsp/interpolation.h"
 
-#include <numeric>
-
 namespace gr::gpudsp {
 
 namespace {

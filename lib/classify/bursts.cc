@@ -3,8 +3,6 @@
 
 #include "core/algorithms.h"
 
-#include <numeric>
-
 namespace gr::gpudsp::classify {
 
 namespace {

@@ -3,7 +3,6 @@
 
 #include "blocks/adapter/field_reader.h"
 
-#include <algorithm>
 #include <cctype>
 
 namespace gr::gpudsp {
