@@ -21,6 +21,9 @@ demod_framing framing_for(const fsk_signal& signal)
 
 std::vector<cfloat> filter_responses(const fsk_signal& signal)
 {
+    // FFTW reuses a measured plan once it has one. Measuring first keeps a process's first
+    // demodulator from rounding its responses differently from the later ones.
+    const cpu_fft measured(fft_kind::forward, frame_size);
     std::vector<cfloat> responses = overlap_save_response(tone_filter(signal, 0), frame_size);
     const std::vector<cfloat> of_one = overlap_save_response(tone_filter(signal, 1), frame_size);
     responses.insert(responses.end(), of_one.begin(), of_one.end());
