@@ -111,7 +111,7 @@ class Merge:
             notify(f"{feed.name} is silent or behind, so the others go on without it")
 
     def _discount_outage(self, newest: dict[Feed, float]) -> None:
-        """When a quorum moves on, a station has kept it waiting only as far as it had got before."""
+        """When a quorum moves on, a station has kept it waiting only as far as it had come."""
         if len(self._newest) < FEWEST_STATIONS:
             return
         reach, now = (sorted(each.values())[-FEWEST_STATIONS] for each in (self._newest, newest))
