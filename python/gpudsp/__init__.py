@@ -3,6 +3,9 @@
 
 Blocks go into flowgraphs; functions take arrays. Each takes `backend`: auto, cpu, cuda or cuda:N.
 """
+# ruff: noqa: F401 (what is imported here is exported)
+
+from inspect import ismodule as _ismodule
 
 from ._engines import backends, fft_providers
 from ._engines import version as __version__
@@ -54,57 +57,5 @@ if __name__ != "gpudsp":
     from .recordings import open_recording
     from .recordings.source import recording_source
 
-__all__ = [
-    "LteFrontEnd",
-    "Template",
-    "__version__",
-    "alpha_profile",
-    "averaged_spectrum",
-    "backends",
-    "batched_inverse",
-    "batched_matmul",
-    "classify",
-    "clear_cache",
-    "code_correlator",
-    "correlate_templates",
-    "cross_spectrum",
-    "cut_template",
-    "cycle_detector",
-    "detection_publisher",
-    "detection_source",
-    "dpdk_source",
-    "fft_providers",
-    "filtered",
-    "find_cells",
-    "find_cycles",
-    "find_fsk_packets",
-    "find_templates",
-    "fir_filter",
-    "fsk_demod",
-    "fsk_receiver",
-    "gps_search",
-    "low_latency",
-    "lte_search",
-    "mimo_detect",
-    "mimo_detector",
-    "modulation_classifier",
-    "ofdm_demodulate",
-    "ofdm_demodulator",
-    "ofdm_modulate",
-    "ofdm_modulator",
-    "open_recording",
-    "peak_reducer",
-    "read_codes",
-    "read_site",
-    "recording_source",
-    "set_fft_provider",
-    "spectral_correlation",
-    "spectral_kurtosis",
-    "spectrum_averager",
-    "tag_locator",
-    "tag_tracker",
-    "template_correlator",
-    "toa_estimator",
-    "umts_search",
-]
-__all__[:] = [name for name in __all__ if name in globals()]
+_imported = [name for name, value in vars().items() if name[0] != "_" and not _ismodule(value)]
+__all__ = sorted(["__version__", *_imported])

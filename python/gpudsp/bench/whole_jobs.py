@@ -15,7 +15,8 @@ from pathlib import Path
 
 import numpy as np
 
-from .. import averaged_spectrum, filtered
+from ..functions.filters import filtered
+from ..functions.spectrum import averaged_spectrum
 from ..results import Record
 from . import recording
 from .spectrum import reference_spectrum

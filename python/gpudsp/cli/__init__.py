@@ -8,7 +8,7 @@ from importlib import import_module
 
 from gnuradio import gr
 
-from .. import __version__
+from .._engines import version as __version__
 from ..signals import interrupt, on_ending_signal
 from .options import Parser
 from .paths import WRITTEN

@@ -12,7 +12,7 @@ import warnings
 from collections import deque
 from typing import Any
 
-from .. import modulation_classifier, spectrum_averager
+from .._blocks import modulation_classifier, spectrum_averager
 from ..functions.modulations import Signal, strongest_first
 from ..results import Record
 from ..samples import Array

@@ -12,7 +12,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .. import _engines, fsk_receiver
+from .. import _engines
+from .._blocks import fsk_receiver
 from ..functions.fsk import Detection, bits_in
 from . import options, plots
 from .jobs import AT_BREAKS, Analysis, Grid, Job, Receive, messages_of

@@ -5,7 +5,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from .. import fsk_receiver
+from .._blocks import fsk_receiver
 from ..functions.fsk import Template, cut_template
 from ..recordings import checksums, open_recording
 from ..recordings.readers import read_samples

@@ -16,7 +16,8 @@ import numpy as np
 from gnuradio import blocks, fft
 from gnuradio import filter as filters
 
-from .. import _engines, cycle_detector, spectral_correlation
+from .. import _engines
+from .._blocks import cycle_detector, spectral_correlation
 from ..results import Curve, Record
 from ..samples import Array, is_complex
 from ..sinks import RowSink, Tags

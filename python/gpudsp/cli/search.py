@@ -13,7 +13,8 @@ import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .. import _engines, gps_search, lte_search, umts_search
+from .. import _engines
+from .._blocks import gps_search, lte_search, umts_search
 from ..functions.sightings import Inversion, Sightings
 from ..radios import Radio
 from ..results import Record

@@ -17,7 +17,8 @@ import numpy as np
 import pmt
 from gnuradio import gr
 
-from .. import _engines, fsk_receiver
+from .. import _engines
+from .._blocks import fsk_receiver
 from ..results import Record, Run, json_line
 from ..results.destinations import Destinations, is_ours, writing
 from ..results.lines import finite, jsonl_writer

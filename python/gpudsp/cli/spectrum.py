@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import spectrum_averager
+from .._blocks import spectrum_averager
 from .._engines import WindowLobe
 from ..results import Curve
 from ..samples import Array

@@ -14,7 +14,7 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
-from .. import tag_tracker
+from .._blocks import tag_tracker
 from ..radios import Radio
 from ..sinks import MessageSink
 from . import options

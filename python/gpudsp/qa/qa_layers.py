@@ -79,8 +79,8 @@ def test_python_imports_run_downward():
         return path.relative_to(PACKAGE).parts[0].removesuffix(".py")
 
     uses = [(a, folder(a), b, folder(b)) for a in modules() for b in imports(a)]
-    # The package's own names gather the functions and blocks, for the commands and for users.
-    assert {a for _, a, _, b in uses if b == "__init__"} <= {"cli", "bench"}
+    # The package's own names gather the functions and blocks for users alone.
+    assert [user for user, _, _, b in uses if b == "__init__"] == []
     uses = [use for use in uses if "__init__" not in use]
     assert len(uses) > 300 and upward(uses, PYTHON_LAYERS) == []
 

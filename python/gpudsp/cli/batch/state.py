@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 
-from ... import __version__
+from ..._engines import version as __version__
 from ...results.destinations import is_work_folder
 from ...results.files import replacing
 from ..jobs import Finding, Receive

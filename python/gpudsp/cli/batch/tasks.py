@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from gnuradio import gr
 
-from ... import __version__
+from ..._engines import version as __version__
 from ...results.files import replacing
 from ..jobs import Analysis, Finding, Job, Receive
 from ..stream import GAPS_WARNING, Stream
