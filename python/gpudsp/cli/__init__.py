@@ -10,9 +10,10 @@ from gnuradio import gr
 
 from .._engines import version as __version__
 from ..signals import interrupt, on_ending_signal
+from . import report
 from .options import Parser
 from .paths import WRITTEN
-from .report import claim_standard_streams, discard_standard_output, replace_closed_streams, say
+from .report import REFUSALS, say
 
 COMMANDS = {
     "info": "describe a recording, or list the back ends",
@@ -51,27 +52,24 @@ def main(words: list[str] | None = None) -> int:
     """Returns the exit status: 0 done, 1 failed while running, 2 bad usage or input, or the
     command's own."""
     unheard = sys.stdout is None
-    replace_closed_streams()
+    report.replace_closed_streams()
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
     try:
         arguments = _parser().parse_args(words)
         if unheard and not _writes_a_file(arguments):
             raise ValueError("standard output is closed, so the results would be lost")
-        claim_standard_streams(_writes_a_file(arguments))
+        report.claim_standard_streams(_writes_a_file(arguments))
         gr.logging().set_default_level(gr.log_levels.warn)
         with on_ending_signal(interrupt):
             return int(arguments.run(arguments) or 0)
     except BrokenPipeError:  # The reader has seen enough, as `head` does.
-        discard_standard_output()
-    except ValueError as fault:
-        say(fault)
-        return 2
-    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as fault:
-        say(f"{fault.filename}: {fault.strerror}")
+        report.discard_standard_output()
+    except REFUSALS as fault:
+        say(f"{fault.filename}: {fault.strerror}" if isinstance(fault, OSError) else fault)
         return 2
     except (RuntimeError, OSError, MemoryError) as fault:
         say(str(fault) or "out of memory")
-        discard_standard_output()  # Python would try again at exit to write what did not fit.
+        report.discard_standard_output()  # Python would try again at exit to write the rest.
         return 1
     except KeyboardInterrupt:
         return 130

@@ -21,9 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(SUITES))
     options.add_backend(parser)
     options.add_json(parser)
-    parser.add_argument(
-        "--plot", type=options.picture, metavar="PNG", help="for accuracy or latency"
-    )
+    options.add_plot(parser, "for accuracy or latency")
     parser.add_argument(
         "--seconds",
         type=options.positive,

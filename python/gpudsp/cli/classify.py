@@ -16,7 +16,7 @@ from .._blocks import modulation_classifier, spectrum_averager
 from ..functions.modulations import Signal, strongest_first
 from ..results import Record
 from ..samples import Array
-from ..sinks import RowSink, Tags
+from ..sinks import Tags
 from . import options
 from .jobs import AT_BREAKS, Analysis, Grid, Job, Receive, messages_of
 from .options import BlockFlags, flag
@@ -74,17 +74,12 @@ class _Picture:
     def __init__(self, stream: Stream, size: int) -> None:
         self._stream, self._waterfall, self._empty = stream, Waterfall(size, size // 2), True
         frames = min(2**20, stream.count // ROWS if stream.count else 2**12) // (size // 2)
-        self.averager = spectrum_averager(
-            size,
-            max(frames, 1),
-            0.5,
-            decibels=False,
-            sample_rate=stream.sample_rate,
-            partial=True,
-            **stream.block_options,
+        averager = spectrum_averager(
+            size, max(frames, 1), 0.5, decibels=False, partial=True, **stream.block_options
         )
-        self.sink = RowSink(self.averager.bins(), self._add)
-        stream.graph.connect(stream.source, self.averager, self.sink)
+        stream.graph.connect(stream.source, averager)
+        stream.watched.append(averager)
+        stream.on_rows(averager, averager.bins(), self._add)
 
     def _add(self, rows: Array, tags: list[Tags]) -> None:
         self._empty = False
@@ -111,11 +106,11 @@ class _Picture:
 
 def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
     settings = {"report_interval": float(stream.live)} | FLAGS.settings(arguments)
-    classifier = modulation_classifier(stream.sample_rate, **settings, **stream.block_options)
+    classifier = modulation_classifier(**settings, **stream.block_options)
     signals_of = messages_of(stream, classifier, "signals")
 
-    def analyse(receive: Receive, *others: Any) -> int:
-        samples = signals_of(receive, *others)
+    def analyse(receive: Receive) -> int:
+        samples = signals_of(receive)
         if power := classifier.dc_power():
             receive({"dc_power": power})
         return samples
@@ -145,7 +140,7 @@ def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) ->
             if stream.live:
                 output.add(signal)
 
-        samples = analyse(add, *([picture.averager, picture.sink] if picture else []))
+        samples = analyse(add)
         if samples < (needed := 2 * arguments.fft_size):
             warnings.warn(f"a signal needs {needed} samples, but there are {samples}", stacklevel=1)
         signals = strongest_first(list(kept))

@@ -7,7 +7,7 @@ Give --threshold for short sync words.
 
 import argparse
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -67,18 +67,7 @@ JOB = Job(_analysis, _report, lambda _: FIELDS, _grid)
 def run(arguments: argparse.Namespace) -> None:
     stream = Stream(arguments)
     analyse = _analysis(arguments, stream)
-    found_any = False
-
-    def watched(receive: Receive, *others: Any) -> int:
-        def add(found: Detection) -> None:
-            nonlocal found_any
-            found_any = True
-            receive(found)
-
-        return analyse(add, *others)
-
-    _report(arguments, stream, watched)
-    if not found_any:
+    if not list_detections(arguments, stream, analyse, _settings(arguments, stream)):
         _name_mirror_image(arguments, stream)
 
 
@@ -111,22 +100,27 @@ def list_detections(
     stream: Stream,
     analyse: Analysis,
     settings: dict[str, Any],
-    other_sinks: Sequence[Any] = (),
+    inspect: Receive | None = None,
     footnote: Callable[[], str] | None = None,
-) -> None:
-    """Runs a block that was made with `settings`, and prints, writes and draws its detections."""
+) -> bool:
+    """Runs a block that was made with `settings`, and prints, writes and draws its detections.
+
+    `inspect` sees each of them first. Returns whether there was any.
+    """
     drawn: list[Detection] = []
     annotate = partial(annotation_of, receiver=settings)
     with open_output(arguments, stream, FIELDS, annotate=annotate) as output:
 
         def add(found: Detection) -> None:
+            if inspect:
+                inspect(found)
             detection = {field: found[field] for field in FIELDS}
             detection["sample"] += stream.start  # The block counts from --start.
             output.add(detection)
             if arguments.plot:
                 drawn.append(detection)
 
-        samples = analyse(add, *other_sinks)
+        samples = analyse(add)
         shortest = min(map(bits_in, settings["codes"].values()))
         if samples < (needed := int(shortest * stream.sample_rate / arguments.bit_rate)):
             warnings.warn(
@@ -136,6 +130,7 @@ def list_detections(
             output.footnote(footnote())
     if arguments.plot:
         _draw(arguments.plot, drawn, stream, samples)
+    return output.has_records
 
 
 def _draw(path: Path, detections: list[Detection], stream: Stream, samples: int) -> None:

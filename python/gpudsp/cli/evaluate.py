@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--snr", type=options.number, action="append", metavar="DB", help="(default 0, 5 and 10)"
     )
-    parser.add_argument("--plot", type=options.picture, metavar="PNG", help="draw the result")
+    options.add_plot(parser)
     options.add_backend(parser)
     options.add_json(parser)
 
@@ -51,10 +51,8 @@ def _trials(arguments: argparse.Namespace, ratios: list[float]) -> Iterator[Tria
 
     settings = {"model": arguments.model, "threads": arguments.threads}
     for number in range(arguments.trials * len(LABELS)):
-        label, random = (
-            LABELS[number % len(LABELS)],
-            np.random.default_rng([arguments.seed, number]),
-        )
+        label = LABELS[number % len(LABELS)]
+        random = np.random.default_rng([arguments.seed, number])
         sent = transmit(label, random)
         for snr in ratios:
             found = classify(receive(sent, snr, random), 1.0, arguments.backend, **settings)

@@ -7,7 +7,7 @@ and drawn, and cannot tell whether they come from one run or from several pieces
 
 import argparse
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from .output import Field
 from .stream import Stream
@@ -16,11 +16,8 @@ from .stream import Stream
 #: the stream's start. A row is valid during the call only.
 Finding = dict[str, Any]
 Receive = Callable[[Finding], None]
-
-
-class Analysis(Protocol):
-    def __call__(self, receive: Receive, *others: Any) -> int:
-        """Runs to the end, watching `others` for errors too. Returns the samples read."""
+#: Runs to the end of the input, and returns the samples read.
+Analysis = Callable[[Receive], int]
 
 
 class Grid(NamedTuple):
@@ -61,8 +58,8 @@ class Job(NamedTuple):
 def messages_of(stream: Stream, block: Any, port: str) -> Analysis:
     """The analysis whose findings are the messages of one block."""
 
-    def analyse(receive: Receive, *others: Any) -> int:
-        stream.run(block, stream.listen(block, port, receive), *others)
-        return int(block.samples_read())
+    def analyse(receive: Receive) -> int:
+        stream.on_messages(block, port, receive)
+        return stream.run(block)
 
     return analyse

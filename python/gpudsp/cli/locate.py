@@ -68,7 +68,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--site", type=Path, required=True, metavar="FILE", help="the stations and beacons"
     )
     options.add_json(parser)
-    parser.add_argument("--plot", type=options.picture, metavar="PNG", help="draw a map")
+    options.add_plot(parser, "draw a map")
     parser.add_argument(
         "-o",
         "--output",

@@ -7,12 +7,13 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from .. import _engines
 from ..results.files import check_writable
 from ..samples import FORMATS
 
+_Value = TypeVar("_Value")
 _NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)([kKMG]?)")
 _MULTIPLIERS = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6, "G": 10**9}
 _RESULTS = (".npz", ".csv", ".jsonl", ".sigmf-meta")
@@ -38,6 +39,18 @@ def _join_negative_values(words: Sequence[str]) -> list[str]:
         else:
             joined.append(word)
     return joined
+
+
+def argument_type(parse: Callable[[str], _Value]) -> Callable[[str], _Value]:
+    """Argparse would hide the message of a ValueError."""
+
+    def parsed(text: str) -> _Value:
+        try:
+            return parse(text)
+        except (ValueError, RuntimeError) as fault:
+            raise argparse.ArgumentTypeError(str(fault).removeprefix("gpudsp: ")) from None
+
+    return parsed
 
 
 def _decimal(text: str) -> Decimal:
@@ -70,11 +83,9 @@ def count(text: str) -> int:
     return whole(text)
 
 
+@argument_type
 def writable(text: str) -> Path:
-    try:
-        check_writable(Path(text))
-    except ValueError as fault:
-        raise argparse.ArgumentTypeError(str(fault)) from None
+    check_writable(Path(text))
     return Path(text)
 
 
@@ -94,13 +105,6 @@ def picture(text: str) -> Path:
     if find_spec("matplotlib") is None:
         raise argparse.ArgumentTypeError("drawing needs the Python package matplotlib")
     return ending_in(("", *_PICTURES))(text)
-
-
-def _backend(text: str) -> str:
-    try:
-        return str(_engines.resolve_backend(text))
-    except (ValueError, RuntimeError) as fault:
-        raise argparse.ArgumentTypeError(str(fault).removeprefix("gpudsp: ")) from None
 
 
 def between(least: int, most: int) -> Callable[[str], int]:
@@ -146,13 +150,18 @@ class BlockFlags:
         return {name: value for name, value in values.items() if value is not None}
 
 
+def add_plot(parser: argparse.ArgumentParser, help: str = "draw the result") -> None:
+    parser.add_argument("--plot", type=picture, metavar="PNG", help=help)
+
+
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object a line")
 
 
 def add_backend(parser: argparse.ArgumentParser) -> None:
+    resolved = argument_type(_engines.resolve_backend)
     parser.add_argument(
-        "--backend", type=_backend, default="auto", help="auto, cpu, cuda or cuda:N"
+        "--backend", type=resolved, default="auto", help="auto, cpu, cuda or cuda:N"
     )
     parser.add_argument(
         "--threads", type=between(1, 256), default=1, help="CPU threads (default 1)"
@@ -197,7 +206,7 @@ def add_analysis(parser: argparse.ArgumentParser) -> None:
     add_input(parser)
     add_backend(parser)
     add_json(parser)
-    parser.add_argument("--plot", type=picture, metavar="PNG", help="draw the result")
+    add_plot(parser)
     parser.add_argument(
         "-o", "--output", type=ending_in(_RESULTS), metavar="FILE", help=", ".join(_RESULTS)
     )

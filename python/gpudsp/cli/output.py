@@ -11,10 +11,12 @@ from typing import Any, NamedTuple
 from ..network.protocol import checked_address
 from ..network.publisher import publishing
 from ..radios import Radio
+from ..recordings.encoding import of_format
 from ..recordings.sigmf_export import metadata_of, stated_offset
 from ..results import Annotating, Curve, Destinations, Record, Run, Writer, open_writer
 from ..signals import noting_signals
 from ..sinks import Tags
+from .options import argument_type
 from .paths import claim_outputs, files_read, is_own_metadata
 from .report import Report
 from .stream import Stream
@@ -43,8 +45,10 @@ def describe_row(tags: Tags, stream: Stream) -> dict[str, Any]:
 class Output:
     def __init__(self, report: Report, writer: Writer | None) -> None:
         self._report, self._writer = report, writer
+        self.has_records = False
 
     def add(self, record: Record) -> None:
+        self.has_records = True
         if self._writer:
             self._writer.add(record)
         self._report.add(record)
@@ -67,7 +71,7 @@ def _metadata(stream: Stream, beside: Path) -> dict[str, Any]:
         return metadata_of(stream.input, beside)
     return {
         "global": {
-            "core:datatype": stream.format + ("" if stream.format.endswith("8") else "_le"),
+            "core:datatype": of_format(stream.format).datatype,
             "core:version": "1.0.0",
             "core:sample_rate": stream.sample_rate,
             "core:hw": stream.name,
@@ -103,18 +107,11 @@ def _check_files(arguments: argparse.Namespace, stream: Stream) -> None:
     claim_outputs(files, arguments, recording, stream.live)
 
 
-def _address(text: str) -> str:
-    try:
-        return checked_address(text)
-    except ValueError as fault:
-        raise argparse.ArgumentTypeError(str(fault)) from None
-
-
 def add_publish(parser: argparse.ArgumentParser) -> None:
     """For a command whose records are detections. `open_output` does the rest."""
     parser.add_argument(
         "--publish",
-        type=_address,
+        type=argument_type(checked_address),
         metavar="ADDRESS",
         help="serve the log -o STATION.jsonl to gpudsp locate: a port on loopback, or "
         "tcp://HOST:PORT",

@@ -12,6 +12,7 @@ from ..recordings.readers import read_samples
 from ..results import Record
 from ..samples import Array
 from ..text.codes import bits_of, read_codes
+from ..text.decoding import errors_about
 from . import options
 from .options import BlockFlags, flag
 from .output import Field, add_publish
@@ -47,12 +48,10 @@ CRITERION_FLAGS = BlockFlags(
 )
 
 
+@options.argument_type
 def _code(text: str) -> dict[str, Array]:
     name = text.strip().lower().removeprefix("0x")
-    try:
-        return {name if len(name) <= 32 else name[:29] + "...": bits_of(text)}
-    except ValueError as fault:
-        raise argparse.ArgumentTypeError(str(fault)) from None
+    return {name if len(name) <= 32 else name[:29] + "...": bits_of(text)}
 
 
 def add_receiver(parser: argparse.ArgumentParser) -> None:
@@ -128,7 +127,5 @@ def _read_template(path: Path, format: str | None, signal: dict[str, Any]) -> Te
         raise ValueError(f"{path}: a template must have no gap and no retune")
     checksums.verify(recording)
     samples = read_samples(recording, recording.segments[0], 0, recording.samples)
-    try:
+    with errors_about(path):
         return cut_template(samples, format=recording.format, **signal)
-    except ValueError as fault:
-        raise ValueError(f"{path}: {fault}") from None

@@ -11,6 +11,9 @@ from typing import Any, TextIO
 from ..results import json_line
 from ..results.files import printable
 
+#: The input or the arguments are at fault, so another try would not help.
+REFUSALS = (ValueError, FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError)
+
 
 def say(message: object) -> None:
     print("gpudsp:", printable(str(message).removeprefix("gpudsp: ")), file=sys.stderr)

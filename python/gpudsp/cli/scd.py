@@ -20,9 +20,9 @@ from .. import _engines
 from .._blocks import cycle_detector, spectral_correlation
 from ..results import Curve, Record
 from ..samples import Array, is_complex
-from ..sinks import RowSink, Tags
+from ..sinks import Tags
 from . import options, plots
-from .jobs import AT_BREAKS, Analysis, Finding, Grid, Job, Receive
+from .jobs import AT_BREAKS, Analysis, Finding, Grid, Job, Receive, messages_of
 from .means import Mean
 from .options import BlockFlags, flag
 from .output import ROW_FIELDS, Field, describe_row, open_output
@@ -101,33 +101,31 @@ def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
         **PROFILE_FLAGS.settings(arguments),
         frequency_bins=sizes.rows,
         alpha_bins=sizes.columns,
-        sample_rate=stream.sample_rate,
         **stream.block_options | ({"format": "cf32"} if real else {}),
     )
     detector = cycle_detector(
-        stream.sample_rate,
-        sizes.window,
+        window_size=sizes.window,
         conjugate=arguments.conjugate,
         **{"averages": _engines.MOST_CYCLE_AVERAGES} | DETECTOR_FLAGS.settings(arguments),
         **stream.block_options,
     )
     lengths = [analyser.profile_size(), *([sizes.rows * sizes.columns] if arguments.plot else [])]
 
-    def analyse(receive: Receive, *others: Any) -> int:
+    def analyse(receive: Receive) -> int:
         def finished(port: int, row: Array, tags: Tags) -> None:
             receive({**tags, "port": port, "row": row})
 
         means = [Mean(partial(finished, port)) for port in range(len(lengths))]
-        sinks = [RowSink(length, mean.add) for length, mean in zip(lengths, means, strict=True)]
         front = _to_analytic(stream.format) if real else []
         stream.graph.connect(stream.source, *front, analyser)
-        for port, sink in enumerate(sinks):
-            stream.graph.connect((analyser, port), sink)
-        stream.run(detector, stream.listen(detector, "cycles", receive), analyser, *sinks, *others)
+        stream.watched.append(analyser)
+        for port, mean in enumerate(means):
+            stream.on_rows((analyser, port), lengths[port], mean.add)
+        samples = messages_of(stream, detector, "cycles")(receive)
         for port, mean in enumerate(means):
             mean.flush()
             receive({"port": port, "used": mean.used, "spoilt": mean.spoilt})
-        return int(detector.samples_read())
+        return samples
 
     return analyse
 

@@ -122,7 +122,7 @@ def _grid(arguments: argparse.Namespace, stream: Stream) -> Grid:
 
 def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
     settings = {"interval": 0.0} | FLAGS.settings(arguments)
-    search = SYSTEMS[arguments.system].block(stream.sample_rate, **settings, **stream.block_options)
+    search = SYSTEMS[arguments.system].block(**settings, **stream.block_options)
     return messages_of(stream, search, "found")
 
 

@@ -7,7 +7,6 @@ Frequencies are in hertz from the centre, and levels in dB relative to full scal
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from .._blocks import spectrum_averager
 from .._engines import WindowLobe
 from ..results import Curve
 from ..samples import Array
-from ..sinks import RowSink, Tags
+from ..sinks import Tags
 from . import options, plots
 from .jobs import AT_BREAKS, Analysis, Grid, Job, Receive
 from .means import Mean
@@ -131,20 +130,17 @@ def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
     averager = spectrum_averager(
         **FLAGS.settings(arguments) | {"averages": arguments.row_frames},
         decibels=False,
-        sample_rate=stream.sample_rate,
         partial=arguments.averages is None,
         **stream.block_options,
     )
 
-    def analyse(receive: Receive, *others: Any) -> int:
+    def analyse(receive: Receive) -> int:
         def add(rows: Array, tags: list[Tags]) -> None:
             for row, about in zip(rows, tags, strict=True):
                 receive({**about, "row": row})
 
-        sink = RowSink(averager.bins(), add)
-        stream.graph.connect(stream.source, averager, sink)
-        stream.run(averager, sink, *others)
-        return int(averager.samples_read())
+        stream.on_rows(averager, averager.bins(), add)
+        return stream.run(averager)
 
     return analyse
 

@@ -13,8 +13,9 @@ from gnuradio import gr
 
 from ..radios import Radio
 from ..recordings.source import RecordingSource
+from ..samples import Array
 from ..signals import in_main_thread, on_ending_signal
-from ..sinks import MessageSink
+from ..sinks import MessageSink, RowSink, Tags
 from .inputs import open_input
 from .radio_watch import RadioWatch
 from .report import say
@@ -23,7 +24,7 @@ GAPS_WARNING = "gaps in the input"
 
 
 class Stream:
-    """Connect blocks to `source` in `graph`, then call `run`.
+    """Say where a block's results go, then `run` it. Further blocks may join `source` in `graph`.
 
     Positions that the blocks report count from `start` in the recording.
     """
@@ -55,21 +56,28 @@ class Stream:
             else RecordingSource(given, self.start, self.count)
         )
         self.graph = gr.top_block()
+        #: The blocks beside the analyser whose errors end the run.
+        self.watched: list[Any] = []
         self._held_failures: list[Exception] | None = None
         #: The arguments that every block that reads samples takes.
         self.block_options: dict[str, Any] = {
+            "sample_rate": self.sample_rate,
             "format": self.format,
             "backend": arguments.backend,
             "threads": arguments.threads,
             "settling_time": arguments.settle,
         }
 
-    def listen(self, block: Any, port: str, receive: Callable[[Any], None]) -> MessageSink:
-        """Feeds the input to `block`, and its messages on `port` to `receive`."""
+    def on_messages(self, block: Any, port: str, receive: Callable[[Any], None]) -> None:
         sink = MessageSink(receive)
-        self.graph.connect(self.source, block)
         self.graph.msg_connect(block, port, sink, "in")
-        return sink
+        self.watched.append(sink)
+
+    def on_rows(self, output: Any, size: int, receive: Callable[[Array, list[Tags]], None]) -> None:
+        """`output` is a block, or a block and a port."""
+        sink = RowSink(size, receive)
+        self.graph.connect(output, sink)
+        self.watched.append(sink)
 
     @contextmanager
     def failing_last(self) -> Iterator[None]:
@@ -86,8 +94,11 @@ class Stream:
         if held:
             raise held[0]
 
-    def run(self, analyser: Any, *others: Any) -> None:
-        """Runs to the end of the input, and raises what `analyser` or the `others` failed with."""
+    def run(self, analyser: Any) -> int:
+        """Feeds the whole input to `analyser`, and returns the samples that it read."""
+        self.graph.connect(self.source, analyser)
+        # The sinks refer to this stream, so keeping them would delay the release of its buffers.
+        others, self.watched = self.watched, []
         radio = isinstance(self.input, Radio)
         if radio and self.count:
             analyser.end_after(self.count)
@@ -108,6 +119,7 @@ class Stream:
             raise failure
         elif analyser.samples_read() == 0:
             raise ValueError(f"{self.name}: there are no samples")
+        return int(analyser.samples_read())
 
     def _run_graph(self, analyser: Any, others: Sequence[Any], radio: RadioWatch | None) -> None:
         # Not Thread.join: once interrupted, it takes a running thread for ended, and Python then

@@ -16,10 +16,9 @@ from typing import Any
 
 from .._blocks import tag_tracker
 from ..radios import Radio
-from ..sinks import MessageSink
 from . import options
 from .detect import list_detections
-from .jobs import Analysis, Finding, Receive, messages_of
+from .jobs import Finding, messages_of
 from .options import BlockFlags, flag
 from .receiver_options import add_receiver, receiver_arguments
 from .stream import Stream
@@ -108,17 +107,7 @@ class _PeriodWatch:
         self._last: dict[str, tuple[int, float]] = {}
         self._odd: Counter[str] = Counter()
 
-    def over(self, analyse: Analysis) -> Analysis:
-        def watched(receive: Receive, *others: Any) -> int:
-            def add(found: Finding) -> None:
-                self._add(found)
-                receive(found)
-
-            return analyse(add, *others)
-
-        return watched
-
-    def _add(self, found: Finding) -> None:
+    def add(self, found: Finding) -> None:
         code, now = found["code"], (found["time_seconds"], found["time_fraction"])
         before, self._last[code] = self._last.get(code, now), now
         interval = now[0] - before[0] + now[1] - before[1]
@@ -147,11 +136,9 @@ def run(arguments: argparse.Namespace) -> None:
         source="radio" if is_radio else "file",
     )
     statuses = _Statuses(stream.start, arguments.status is not None)
-    sink = MessageSink(statuses.add)
-    stream.graph.msg_connect(tracker, "status", sink, "in")
+    stream.on_messages(tracker, "status", statuses.add)
     analyse = messages_of(stream, tracker, "detections")
-    if period is None:
-        analyse = _PeriodWatch(periods, arguments.margin).over(analyse)
-    list_detections(arguments, stream, analyse, settings, [sink], statuses.summary)
+    inspect = _PeriodWatch(periods, arguments.margin).add if period is None else None
+    list_detections(arguments, stream, analyse, settings, inspect, statuses.summary)
     if is_radio:
         statuses.warn_of_load()

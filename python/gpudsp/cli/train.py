@@ -6,12 +6,12 @@ With the defaults and no RECORDING this makes the built-in model.
 """
 
 import argparse
-import sys
 
 from .. import training
 from ..recordings import open_recording
 from ..results.destinations import Destinations, writing
 from . import options
+from .report import say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,11 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
     recordings = [open_recording(name) for name in arguments.recordings]
     Destinations(path for each in recordings for path in each.files).result(arguments.output)
     model = training.train(
-        arguments.seed,
-        arguments.scenes,
-        recordings,
-        min(arguments.threads, 256),
-        lambda stage: print(f"gpudsp: {stage}", file=sys.stderr),
+        arguments.seed, arguments.scenes, recordings, min(arguments.threads, 256), say
     )
     with writing(arguments.output) as file:
         file.write(model.encode())

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..text.decoding import LARGEST_FILE, decode, read_text
+from ..text.decoding import LARGEST_FILE, decode, errors_about, read_text
 from . import times
 from .encoding import Encoding, of_datatype, of_format, whole_samples
 from .recording import Checksum, Recording
@@ -100,14 +100,10 @@ def _contents(names: list[str], open_member: Callable[[str], Any]) -> tuple[Fiel
 
 
 def _read(meta: Path) -> Fields:
-    try:
+    with errors_about(f"{meta}: this is no SigMF metadata"):
         text = read_text(meta)
-    except ValueError as fault:
-        raise ValueError(f"{meta}: this is no SigMF metadata: {fault}") from None
-    try:
+    with errors_about(meta):
         return parse(text)
-    except ValueError as fault:
-        raise ValueError(f"{meta}: {fault}") from None
 
 
 def _data_names(meta: str, metadata: Fields) -> list[str]:

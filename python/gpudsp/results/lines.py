@@ -97,7 +97,7 @@ class _Csv(Writer):
         """Whether there is a log to add to. One that does not start with `header` is refused."""
         if not (self._run.appends and self._path.is_file()):
             return False
-        with self._path.open("rb") as raw, streamed(raw) as file:
+        with streamed(self._path) as file:
             present = file.readline(len(header))
         if present and present.rstrip() != header.rstrip():
             raise ValueError(f"{self._path} has other columns, so this log cannot be added to it")

@@ -21,7 +21,7 @@ from .model import Record, Run, Writer
 
 def _rows(path: Path) -> Iterator[Any]:
     """Each line's fields, with the code as a CSV file has it."""
-    with path.open("rb") as raw, streamed(raw) as file:
+    with streamed(path) as file:
         if path.suffix.lower() == ".csv":
             with suppress(csv.Error):
                 yield from csv.DictReader(file)

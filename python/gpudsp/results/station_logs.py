@@ -2,7 +2,6 @@
 """Reads the JSON lines of `gpudsp detect` back, for locating."""
 
 import heapq
-import io
 import json
 import unicodedata
 from collections.abc import Collection, Iterator
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 from warnings import warn
 
-from ..text.decoding import streamed
+from ..text.decoding import errors_about, streamed
 from ..text.sites import finite_number
 from .model import FORMAT_VERSION
 
@@ -90,17 +89,11 @@ class StationLog:
         if self.skipped <= MOST_NAMED:
             warn(f"{self.path}, line {line}, is skipped: {cause}", stacklevel=2)
 
-    def _as_text(self, file: io.BufferedReader) -> TextIO:
-        try:
-            return streamed(file)
-        except ValueError as fault:
-            raise ValueError(f"{self.path}: {fault}") from None
-
     def __iter__(self) -> Iterator[Logged]:
         ahead: list[Logged] = []
         line = passed = 0
         text = ""
-        with self.path.open("rb") as stored, self._as_text(stored) as file:
+        with errors_about(self.path), streamed(self.path) as file:
             for text, first in _pieces(file):
                 line, passed = line + first, passed + len(text)
                 if passed > LONGEST_PREAMBLE and self.skipped and not ahead:

@@ -5,10 +5,10 @@ import io
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from itertools import takewhile
 from typing import NamedTuple
 
+from .decoding import errors_about
 from .rows import NO_ROW, cells_of, separators_in
 
 LONGEST_LINE = 16384
@@ -58,14 +58,6 @@ class Entry(NamedTuple):
     heading: str = ""
 
 
-@contextmanager
-def at_line(line: int) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as fault:
-        raise ValueError(f"line {line}: {fault}") from None
-
-
 def entries(text: str, warn: Warn) -> Iterator[Entry]:
     """An entry's code may still be no code."""
     rows = list(_rows(text, warn))
@@ -83,7 +75,7 @@ def entries(text: str, warn: Warn) -> Iterator[Entry]:
         if has_long_codes and _is_remark(row):
             warn(f"line {row.line} holds no code, and is taken for a remark")
             continue
-        with at_line(row.line):
+        with errors_about(f"line {row.line}"):
             if header and _fits(header, row):
                 yield _by_header(header, row)
             else:
@@ -96,7 +88,7 @@ def _rows(text: str, warn: Warn) -> Iterator[_Row]:
     lines = enumerate(io.StringIO(text.rstrip("\0\x1a"), newline=None), 1)
     numbered = []
     for number, line in lines:
-        with at_line(number):
+        with errors_about(f"line {number}"):
             line = _plain(line)
             if "#" in line or "//" in line:  # The search is slow on long codes.
                 line = _COMMENT.sub(_unless_in_a_cell, line)

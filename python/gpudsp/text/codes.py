@@ -10,8 +10,8 @@ from warnings import warn
 import numpy as np
 
 from ..samples import Array
-from .code_table import CODE, Entry, at_line, entries
-from .decoding import read_text
+from .code_table import CODE, Entry, entries
+from .decoding import errors_about, read_text
 
 MOST_CODES = 65536
 
@@ -53,7 +53,7 @@ def read_codes(path: str | os.PathLike[str]) -> dict[str, Array]:
     doubts: list[str] = []
     try:
         for entry in entries(read_text(path), doubts.append):
-            with at_line(entry.line):
+            with errors_about(f"line {entry.line}"):
                 _check(entry, codes)
                 codes[entry.name] = bits_of(entry.code, entry.heading)
         if not codes:

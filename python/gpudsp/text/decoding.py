@@ -4,11 +4,22 @@
 import io
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TextIO
 
 import charset_normalizer
 
 LARGEST_FILE = 1 << 28
+
+
+@contextmanager
+def errors_about(subject: object) -> Iterator[None]:
+    """Puts a file's name or a line's number before the message of a ValueError."""
+    try:
+        yield
+    except ValueError as fault:
+        raise ValueError(f"{subject}: {fault}") from None
 
 
 def _reading(data: bytes) -> charset_normalizer.CharsetMatch:
@@ -43,10 +54,12 @@ def read_text(path: str | os.PathLike[str], largest: int = LARGEST_FILE) -> str:
     return decode(data)
 
 
-def streamed(file: io.BufferedReader) -> TextIO:
+@contextmanager
+def streamed(path: str | os.PathLike[str]) -> Iterator[TextIO]:
     """A log of any length, in the encoding that its first bytes show. Damage becomes U+FFFD."""
-    encoding = _reading(file.peek(4)[:4]).encoding
-    return io.TextIOWrapper(file, encoding.replace("utf_8", "utf_8_sig"), "replace")
+    with open(path, "rb") as file:
+        encoding = _reading(file.peek(4)[:4]).encoding
+        yield io.TextIOWrapper(file, encoding.replace("utf_8", "utf_8_sig"), "replace")
 
 
 def json_fault(fault: json.JSONDecodeError) -> str:

@@ -18,6 +18,7 @@ from multiprocessing import resource_tracker
 from typing import Any
 
 from ... import _engines
+from ...text.decoding import errors_about
 from ..report import say
 
 LOOPBACK = "127.0.0.1"
@@ -149,9 +150,8 @@ def connected(address: str, backend: str) -> Iterator[Workers]:
     from distributed import Client
 
     try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except ValueError as fault:
-        raise ValueError(f"--scheduler {address}: {fault}") from None
+        with errors_about(f"--scheduler {address}"):
+            client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except OSError:
         raise RuntimeError(f"no Dask scheduler answers at {address}") from None
     with client:

@@ -18,7 +18,7 @@ from ...recordings import Recording
 from ...recordings.sigmf import META
 from ...results import Destinations, Record
 from ..paths import READ, WRITTEN, claim_outputs, files_read
-from ..report import say
+from ..report import REFUSALS, say
 from ..stream import Stream, gaps_warning
 from .pieces import split, stretches_of
 from .state import RECORDS, WARNINGS, State, digest, piece_name
@@ -38,12 +38,11 @@ _BATCH_ONLY = (
     "default_of",
 )
 _LEAVE_RESULTS_ALONE = ("json", "backend", "threads", "verify")
-_REFUSALS = (ValueError, FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError)
 
 
 class Failure(NamedTuple):
     message: str
-    #: The input or the arguments are at fault, so another try would not help.
+    #: It is one of REFUSALS.
     is_refusal: bool
 
 
@@ -81,7 +80,7 @@ class Entry:
         paths = [Path(os.path.abspath(self.name)), *([self.order.path] if self.order else [])]
         for name in "gpudsp", *paths, *(path.name for path in paths):
             message = message.removeprefix(f"{name}: ")
-        self.failure = self.failure or Failure(message, isinstance(fault, _REFUSALS))
+        self.failure = self.failure or Failure(message, isinstance(fault, REFUSALS))
 
     def tidy(self) -> None:
         """Once no task of it runs. A recording that was refused may be mended and tried again."""

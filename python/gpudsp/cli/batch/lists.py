@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import product, takewhile
 
 from ...recordings.sigmf import META
-from ...text.decoding import read_text
+from ...text.decoding import errors_about, read_text
 from ...text.rows import NO_ROW, cells_of, separators_in
 
 _HEADINGS = (r"(file|recording|path)s?([ _]?(name|path)s?)?", "names?")
@@ -20,12 +20,10 @@ def with_lists_read(words: list[str]) -> list[str]:
 
 
 def _read(path: str) -> list[str]:
-    try:
+    with errors_about(f"{path} is not a list of names"):
         if "\0" in (text := read_text(path)):
             raise ValueError("it is not text")
         names = list(_names(re.split("[\r\n]", text)))
-    except ValueError as fault:
-        raise ValueError(f"{path} is not a list of names: {fault}") from None
     if not names:
         raise ValueError(f"{path} names no recording")
     return names

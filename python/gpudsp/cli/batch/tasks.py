@@ -12,7 +12,7 @@ from copy import copy
 from importlib import import_module
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gnuradio import gr
 
@@ -104,7 +104,7 @@ def _replay(order: Order, merge: Merge, stream: Stream) -> Analysis:
             else:
                 yield finding
 
-    def replay(receive: Receive, *_: Any) -> int:
+    def replay(receive: Receive) -> int:
         findings = map(findings_of, range(len(merge.pieces)))
         for finding in (
             each_event_once(zip(merge.pieces, findings, strict=True), merge.event, stream.start)
