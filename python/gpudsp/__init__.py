@@ -17,8 +17,7 @@ from .functions.baseband import (
     ofdm_modulate,
 )
 from .functions.cells import find_cells
-from .functions.cycles import find_cycles
-from .functions.cyclo import alpha_profile
+from .functions.cyclo import alpha_profile, find_cycles
 from .functions.engine_cache import clear_cache
 from .functions.filters import filtered
 from .functions.fsk import Template, cut_template, find_fsk_packets

@@ -96,3 +96,8 @@ def encode(signal: Array, format: str) -> Array:
     levels = signal * 2 ** (limits.bits - 1) + (CU8_ZERO if format == "cu8" else 0)
     stored: Array = np.clip(np.round(levels), limits.min, limits.max).astype(wanted.base)
     return stored
+
+
+def decibels(power: Array, floor: float = 1e-30) -> Array:
+    levels: Array = 10 * np.log10(np.maximum(power, floor))
+    return levels

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Blocks that hand a flowgraph's results to Python functions."""
+"""Blocks that hand a flowgraph's results to Python functions, and what Python's blocks share."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,6 +11,12 @@ from gnuradio import gr
 from .samples import Array
 
 Tags = dict[str, Any]
+
+
+def rx_time(seconds: int, fraction: float) -> tuple[Any, Any]:
+    """The key and the value of a time tag, as UHD writes it."""
+    stamp = pmt.make_tuple(pmt.from_uint64(seconds), pmt.from_double(fraction))
+    return pmt.intern("rx_time"), stamp
 
 
 class KeepsFailure:

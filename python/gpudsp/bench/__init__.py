@@ -20,12 +20,11 @@ from . import (
 )
 from .timing import Figure, Setup
 
-__all__ = ["SUITES", "Setup", "Suite"]
+__all__ = ["DEFAULT_SUITES", "SUITES", "Setup", "Suite"]
 
 
 class Suite(NamedTuple):
     measure: Callable[[Setup], Iterator[Figure]]
-    by_default: bool = True
     #: Draws the figures, by name, on a Matplotlib figure.
     draw: Callable[[Mapping[str, float], Any], None] | None = None
 
@@ -34,28 +33,30 @@ _LATENCY = latency.Latency()
 
 SUITES = {
     "spectrum": Suite(spectrum.resident),
-    "spectrum-flowgraph": Suite(spectrum_stream.in_flowgraph, by_default=False),
-    "spectrum-cpu": Suite(spectrum_stream.against_stock_blocks, by_default=False),
-    "spectrum-response": Suite(spectrum_stream.response, by_default=False),
+    "spectrum-flowgraph": Suite(spectrum_stream.in_flowgraph),
+    "spectrum-cpu": Suite(spectrum_stream.against_stock_blocks),
+    "spectrum-response": Suite(spectrum_stream.response),
     "fam": Suite(cyclo.resident),
-    "fam-flowgraph": Suite(cyclo.in_flowgraph, by_default=False),
-    "fam-region": Suite(cyclo.regions, by_default=False),
-    "fam-batch": Suite(cyclo.batches, by_default=False),
-    "fam-energy": Suite(cyclo.energy, by_default=False),
-    "cyclo-threads": Suite(cyclo.by_threads, by_default=False),
-    "ssca": Suite(cyclo.strips, by_default=False),
-    "filter": Suite(filters.against_stock_block, by_default=False),
-    "filter-resident": Suite(filters.resident, by_default=False),
+    "fam-flowgraph": Suite(cyclo.in_flowgraph),
+    "fam-region": Suite(cyclo.regions),
+    "fam-batch": Suite(cyclo.batches),
+    "fam-energy": Suite(cyclo.energy),
+    "cyclo-threads": Suite(cyclo.by_threads),
+    "ssca": Suite(cyclo.strips),
+    "filter": Suite(filters.against_stock_block),
+    "filter-resident": Suite(filters.resident),
     "search": Suite(fsk.resident),
-    "templates": Suite(templates.measure, by_default=False),
+    "templates": Suite(templates.measure),
     "umts": Suite(cells.umts_frame),
-    "cells": Suite(cells.whole_searches, by_default=False),
-    "latency": Suite(_LATENCY.measure, by_default=False, draw=_LATENCY.draw),
-    "accuracy": Suite(accuracy.measure, by_default=False, draw=accuracy.draw),
-    "search-codes": Suite(fsk.by_code_count, by_default=False),
-    "search-threads": Suite(fsk.by_threads, by_default=False),
-    "files": Suite(whole_jobs.files, by_default=False),
-    "arrays": Suite(whole_jobs.arrays, by_default=False),
-    "tracking": Suite(tracking.looks, by_default=False),
-    "soak": Suite(soak.soak, by_default=False),
+    "cells": Suite(cells.whole_searches),
+    "latency": Suite(_LATENCY.measure, draw=_LATENCY.draw),
+    "accuracy": Suite(accuracy.measure, draw=accuracy.draw),
+    "search-codes": Suite(fsk.by_code_count),
+    "search-threads": Suite(fsk.by_threads),
+    "files": Suite(whole_jobs.files),
+    "arrays": Suite(whole_jobs.arrays),
+    "tracking": Suite(tracking.looks),
+    "soak": Suite(soak.soak),
 }
+#: What runs when no suite is named.
+DEFAULT_SUITES = ("spectrum", "fam", "search", "umts")

@@ -9,15 +9,13 @@ import numpy as np
 
 from ..functions.fsk import Detection, find_fsk_packets
 from ..samples import Array
-from ..sim.scene import add_fsk_packet, fsk_packet
-from .fsk import BIT_RATE, BITS, DEVIATION, SAMPLE_RATE
+from ..sim import scene
+from ..sim.scene import BITS, PACKET_SAMPLES, SAMPLE_RATE, SAMPLES_PER_BIT, SHIFT
 from .timing import Figure, Setup
 
-SAMPLES_PER_BIT, SHIFT = SAMPLE_RATE / BIT_RATE, DEVIATION / SAMPLE_RATE
-LENGTH = int(BITS * SAMPLES_PER_BIT)
 #: Each packet lies in a slot of its own, this far from both ends.
 MARGIN = 4000
-SLOT = LENGTH + 2 * MARGIN
+SLOT = PACKET_SAMPLES + 2 * MARGIN
 PACKETS = 200
 SNRS = (-21, -20, -19, -18, -15, -10, 0, 10, 20)
 #: Below this, the packets that are found are too few, and too lucky, to measure errors on.
@@ -35,25 +33,15 @@ def _noise(count: int, level: float, seed: int) -> Array:
 
 
 def _codes(count: int) -> dict[str, Array]:
-    return {
-        str(i): bits
-        for i, bits in enumerate(np.random.default_rng(1).integers(0, 2, (count, BITS)))
-    }
+    codes = np.random.default_rng(1).integers(0, 2, (count, BITS))
+    return {str(i): bits for i, bits in enumerate(codes)}
 
 
 def _find(
     setup: Setup, x: Array, codes: Mapping[str, Array], rate: float = 1e-4, refine: str = "plain"
 ) -> list[Detection]:
-    return find_fsk_packets(
-        x,
-        codes,
-        SAMPLE_RATE,
-        BIT_RATE,
-        DEVIATION,
-        false_alarm_rate=rate,
-        refine=refine,
-        **setup._asdict(),
-    )
+    options = {"false_alarm_rate": rate, "refine": refine} | setup._asdict()
+    return find_fsk_packets(x, codes, SAMPLE_RATE, scene.BIT_RATE, scene.DEVIATION, **options)
 
 
 class _Reference:
@@ -70,7 +58,7 @@ class _Reference:
         ]
         self._filters, self._delay = np.fft.fft(filters, self.SIZE), (len(filters[0]) - 1) // 2
         self._replica = self._demodulate(
-            fsk_packet(bits, SAMPLES_PER_BIT, SHIFT, np.arange(LENGTH))
+            scene.fsk_packet(bits, SAMPLES_PER_BIT, SHIFT, np.arange(PACKET_SAMPLES))
         )
 
     def _demodulate(self, x: Array) -> Array:
@@ -80,7 +68,7 @@ class _Reference:
 
     def arrival(self, slot: Array) -> float:
         d, lags = self._demodulate(slot), np.arange(MARGIN - self.REACH, MARGIN + self.REACH + 1)
-        sums = np.array([d[lag : lag + LENGTH] @ self._replica for lag in lags])
+        sums = np.array([d[lag : lag + PACKET_SAMPLES] @ self._replica for lag in lags])
         best = int(np.argmax(sums[1:-1])) + 1
         before, peak, after = sums[best - 1 : best + 2]
         return float(lags[best] + 0.5 * (before - after) / (before - 2 * peak + after))
@@ -88,7 +76,7 @@ class _Reference:
 
 def _bound(snr: float) -> float:
     """The Cramér-Rao bound on the arrival, in samples, for a packet of unknown phase."""
-    return 1 / (2 * math.pi * SHIFT * math.sqrt(2 * LENGTH * 10 ** (snr / 10)))
+    return 1 / (2 * math.pi * SHIFT * math.sqrt(2 * PACKET_SAMPLES * 10 ** (snr / 10)))
 
 
 def _rms(values: Any) -> float:
@@ -107,7 +95,7 @@ def _at_snr(setup: Setup, snr: int) -> Iterator[Figure]:
     codes, x = _codes(1), _noise(PACKETS * SLOT, POWER - snr, 100 + snr)
     starts = SLOT * np.arange(PACKETS) + MARGIN + (np.arange(PACKETS) + 0.5) / PACKETS
     for start in starts:
-        add_fsk_packet(x, codes["0"], SAMPLES_PER_BIT, SHIFT, start, AMPLITUDE)
+        scene.add_tag_packet(x, codes["0"], start, AMPLITUDE)
     found = _matched(_find(setup, x, codes), starts)
     yield f"found at {snr} dB", 100 * len(found) / PACKETS, "%"
     if snr < LEAST_MEASURED:
@@ -154,7 +142,7 @@ def _false_alarms(setup: Setup) -> Iterator[Figure]:
     yield "false alarms over those asked, beside a carrier", alarms / asked, "times"
 
     for start in range(MARGIN, count - SLOT, SLOT):
-        add_fsk_packet(x, codes["0"], SAMPLES_PER_BIT, SHIFT, start, 10 ** (-10 / 20))
+        scene.add_tag_packet(x, codes["0"], start, 10 ** (-10 / 20))
     others = sum(one["code"] != "0" for one in _find(setup, x, codes))
     yield "other codes triggered by a tag 40 dB above the noise", others, "detections"
 

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Speed of alpha profiles."""
 
-import os
 import statistics
 import time
 from collections.abc import Callable, Iterator
@@ -14,15 +13,9 @@ from gnuradio import blocks
 from .. import _blocks, _engines
 from ..functions.cyclo import alpha_profile
 from ..samples import Array, decode
-from .energy import energy_meter
-from .timing import (
-    Figure,
-    Setup,
-    check_close,
-    flowgraph_seconds,
-    median_seconds,
-    random_samples,
-)
+from .flowgraphs import flowgraph_seconds
+from .meters import energy_meter
+from .timing import Figure, Setup, check_close, median_seconds, random_samples, thread_counts
 
 Range = tuple[float, float]
 EVERYTHING = (-1.0, 1.0)
@@ -165,13 +158,11 @@ def batches(setup: Setup) -> Iterator[Figure]:
 
 def by_threads(setup: Setup) -> Iterator[Figure]:
     """On the CPU, whatever the back end: 1, 2, 4, ... threads, up to the cores or 32."""
-    for threads in (2**i for i in range(min(len(os.sched_getaffinity(0)), 32).bit_length())):
+    for threads in thread_counts(32):
         name = f"fam 256x32, cpu with {threads} threads"
         yield name, Resident(Setup("cpu", threads), 256, 32).rate(name), "profiles/s"
-        name, job = (
-            f"ssca 128x8192, cpu with {threads} threads",
-            Resident(Setup("cpu", threads), 128, 256, "ssca"),
-        )
+        name = f"ssca 128x8192, cpu with {threads} threads"
+        job = Resident(Setup("cpu", threads), 128, 256, "ssca")
         yield name, job.rate(name) * job.stride / 1e6, "MS/s"
 
 

@@ -10,15 +10,8 @@ from gnuradio import blocks
 
 from .. import _blocks, _engines
 from ..samples import Array, decode
-from .timing import (
-    Figure,
-    LastRow,
-    Setup,
-    check_close,
-    flowgraph_seconds,
-    median_seconds,
-    random_samples,
-)
+from .flowgraphs import LastRow, flowgraph_seconds
+from .timing import Figure, Setup, check_close, median_seconds, random_samples
 
 #: The input repeats after so many samples, so that every output is known.
 PERIOD = 2**16
@@ -85,13 +78,9 @@ def against_stock_block(setup: Setup) -> Iterator[Figure]:
 
     yield _streamed(f"{name}, source copies", ours, pattern, wanted, total // 4, copy=True)
     pattern = random_samples(PERIOD, "ci16")
-    yield _streamed(
-        f"{name}, ci16, shifted, 1 in 16",
-        partial(ours, 16, 1001 / PERIOD, format="ci16"),
-        pattern,
-        _steady_output(pattern, taps, 16, 1001 / PERIOD),
-        total,
-    )
+    wanted = _steady_output(pattern, taps, 16, 1001 / PERIOD)
+    shifted = partial(ours, 16, 1001 / PERIOD, format="ci16")
+    yield _streamed(f"{name}, ci16, shifted, 1 in 16", shifted, pattern, wanted, total)
 
 
 def resident(setup: Setup) -> Iterator[Figure]:

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Speed of the tag search: 8192-bit codes at 1 Mb/s in 8 MS/s, demodulation included."""
 
-import os
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -10,10 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _engines
-from ..sim.scene import add_fsk_packet
-from .timing import Figure, Setup, median_seconds, random_samples
-
-SAMPLE_RATE, BIT_RATE, DEVIATION, BITS = 8e6, 1e6, 380e3, 8192
+from ..sim.scene import BIT_RATE, BITS, DEVIATION, SAMPLE_RATE, add_tag_packet
+from .timing import Figure, Setup, median_seconds, random_samples, thread_counts
 
 #: The samples that the baselines count as 100 ms.
 WINDOW = 819200
@@ -38,7 +35,7 @@ def measure(setup: Setup, count: int, windows: int, repeats: int = 7) -> Measure
     x = random_samples(windows * WINDOW, "cf32")
     planted = [(str(7 * i % count), i * WINDOW + 10007.3 * (i + 1)) for i in range(windows)]
     for name, start in planted:
-        add_fsk_packet(x, codes[name], SAMPLE_RATE / BIT_RATE, DEVIATION / SAMPLE_RATE, start, 0.06)
+        add_tag_packet(x, codes[name], start, 0.06)
 
     samples = _engines.DeviceArray(x, setup.backend)
     free, began = _engines.free_memory(setup.backend), time.monotonic()
@@ -74,7 +71,6 @@ def by_code_count(setup: Setup) -> Iterator[Figure]:
 
 def by_threads(setup: Setup) -> Iterator[Figure]:
     """Always on the CPU, with 128 codes."""
-    for threads in 1, 2, 4, 8, 16:
-        if threads <= len(os.sched_getaffinity(0)):
-            tags = measure(Setup("cpu", threads), 128, 4, repeats=3).tags
-            yield f"fsk search on {threads} threads", tags, "tags"
+    for threads in thread_counts():
+        tags = measure(Setup("cpu", threads), 128, 4, repeats=3).tags
+        yield f"fsk search on {threads} threads", tags, "tags"

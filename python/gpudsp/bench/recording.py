@@ -7,11 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from ..results import Record
-from ..sim.scene import add_fsk_packet
+from ..sim.scene import BIT_RATE, BITS, DEVIATION, SAMPLE_RATE, add_tag_packet
 from ..text.codes import code_lines
 from .timing import random_samples
 
-SAMPLE_RATE, BIT_RATE, DEVIATION, BITS = 8e6, 1e6, 380e3, 8192
 #: The recording repeats this many samples, which hold one packet, a tone and weak BPSK.
 PERIOD = 2**20
 ARRIVAL, TONE_FREQUENCY, TONE_LEVEL = 500000.25, 2e6, -30.0
@@ -29,7 +28,7 @@ def write(folder: Path, periods: int, codes: int) -> tuple[Path, list[str]]:
     length = round(SAMPLE_RATE / SYMBOL_RATE)
     symbols = random.choice([-0.07, 0.07], PERIOD // length)
     x += symbols.repeat(length) * np.exp(phase * BPSK_FREQUENCY)
-    add_fsk_packet(x, bits[3], SAMPLE_RATE / BIT_RATE, DEVIATION / SAMPLE_RATE, ARRIVAL, 0.06)
+    add_tag_packet(x, bits[3], ARRIVAL, 0.06)
     period = np.round(x.view(np.float32) * 2**15).astype("<i2").tobytes()
     with (folder / "0.ci16").open("wb") as file:
         file.writelines(repeat(period, periods))

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from gnuradio import gr
 
 from .. import _engines
-from .memory import gpu_memory_meter, host_memory
+from .meters import gpu_memory_meter, host_memory
 from .soak_jobs import Job, connect_jobs
 from .timing import Figure, Setup
 

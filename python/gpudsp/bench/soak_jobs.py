@@ -10,12 +10,12 @@ from gnuradio import blocks, gr
 from .. import _blocks
 from ..samples import Array, encode
 from ..sim import cell_signals
-from ..sim.scene import add_fsk_packet
+from ..sim.scene import BIT_RATE, DEVIATION, add_tag_packet
 from ..sinks import MessageSink
 from .soak_radio import OverflowingRadio, PacketLedger
 from .timing import Figure, Setup, random_samples
 
-RATE, BIT_RATE, DEVIATION, BITS, TAGS = 8_000_000, 1e6, 380e3, 1024, 4
+RATE, BITS, TAGS = 8_000_000, 1024, 4
 #: Low enough that days of samples are unlikely to give one.
 FALSE_ALARM_RATE = 1e-9
 TONE, TONE_AMPLITUDE, PATTERN = 1 / 8, 0.2, 1 << 20
@@ -157,7 +157,7 @@ def _packet_jobs(graph: gr.top_block, on: dict[str, Any], spacing: int) -> Itera
     pattern, templates = random_samples(TAGS * spacing, "ci16"), {}
     for tag, (name, bits) in enumerate(codes.items()):
         templates[name] = packet = np.zeros(length, np.complex64)
-        add_fsk_packet(packet, bits, RATE / BIT_RATE, DEVIATION / RATE, 0, 0.2)
+        add_tag_packet(packet, bits, 0, 0.2)
         pattern[tag * spacing + spacing // 2 :][:length] += encode(packet, "ci16")
     middles = [tag * spacing + (spacing + length) // 2 for tag in range(TAGS)]
 

@@ -10,10 +10,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pmt
 from gnuradio import gr
 
 from ..samples import Array
+from ..sinks import rx_time
 
 EPOCH = 1_800_000_000
 _LONGEST_WRITE = 1 << 22
@@ -85,8 +85,7 @@ class OverflowingRadio(gr.sync_block):
 
     def _stamp(self) -> None:
         seconds, rest = divmod(self.place, self.rate)
-        stamp = pmt.make_tuple(pmt.from_uint64(EPOCH + seconds), pmt.from_double(rest / self.rate))
-        self.add_item_tag(0, self.nitems_written(0), pmt.intern("rx_time"), stamp)
+        self.add_item_tag(0, self.nitems_written(0), *rx_time(EPOCH + seconds, rest / self.rate))
 
 
 class PacketLedger:

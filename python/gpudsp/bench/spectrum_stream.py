@@ -14,16 +14,9 @@ from gnuradio import blocks, fft, gr
 from .. import _blocks, _engines
 from ..samples import Array
 from ..sinks import RowSink
+from .flowgraphs import LastRow, flowgraph_seconds
 from .spectrum import hann, reference_spectrum
-from .timing import (
-    Figure,
-    LastRow,
-    Setup,
-    check_close,
-    flowgraph_seconds,
-    median_seconds,
-    random_samples,
-)
+from .timing import Figure, Setup, check_close, median_seconds, random_samples, thread_counts
 
 
 def _streamed(
@@ -115,10 +108,8 @@ def against_stock_blocks(setup: Setup) -> Iterator[Figure]:
     """The CPU path beside GNU Radio's own chain on one core, and then on more threads."""
     total, averages = 2**27, 256
     for exponent in (12, 16):
-        name, run = (
-            f"spectrum cpu cf32 2^{exponent}",
-            partial(_chain_seconds, size=2**exponent, averages=averages),
-        )
+        name = f"spectrum cpu cf32 2^{exponent}"
+        run = partial(_chain_seconds, size=2**exponent, averages=averages)
         with _on_one_core():
             # Ours goes first, or it would inherit the stock block's FFTW plan.
             ours, stock, bare = (
@@ -127,10 +118,9 @@ def against_stock_blocks(setup: Setup) -> Iterator[Figure]:
             )
         yield f"{name}, one core", total / (ours - bare) / 1e6, "MS/s"
         yield f"{name}, one core, GNU Radio's chain", total / (stock - bare) / 1e6, "MS/s"
-        for threads in (1, 2, 4, 8, 16):
-            if threads <= len(os.sched_getaffinity(0)):
-                seconds = run("ours", total=total * threads, threads=threads, copy=False)
-                yield f"{name}, threads={threads}", total * threads / seconds / 1e6, "MS/s"
+        for threads in thread_counts():
+            seconds = run("ours", total=total * threads, threads=threads, copy=False)
+            yield f"{name}, threads={threads}", total * threads / seconds / 1e6, "MS/s"
 
 
 class _PacedSource(gr.sync_block):

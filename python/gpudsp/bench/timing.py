@@ -1,13 +1,12 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """What the benchmarks share: random input, medians, and checks of the timed output."""
 
+import os
 import statistics
-import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from gnuradio import gr
 
 from ..samples import Array, item_type
 
@@ -22,6 +21,11 @@ class Setup(NamedTuple):
     @property
     def on_gpu(self) -> bool:
         return self.backend != "cpu"
+
+
+def thread_counts(most: int = 16) -> list[int]:
+    """1, 2, 4, ... up to `most`, and up to the cores that this process may use."""
+    return [2**i for i in range(min(len(os.sched_getaffinity(0)), most).bit_length())]
 
 
 def random_samples(count: int, format: str, seed: int = 1) -> Array:
@@ -43,42 +47,8 @@ def median_seconds(timed: Callable[[], float], repeats: int = 7) -> float:
     return statistics.median(timed() for _ in range(repeats))
 
 
-def check_close(name: str, got: Array, wanted: Array, tolerance: float = 1e-5) -> None:
-    """Stops the benchmark unless the norm of the error over the norm is within `tolerance`."""
+def check_close(name: str, got: Array, wanted: Array) -> None:
+    """Stops the benchmark unless the norm of the error over the norm is within 1e-5."""
     error = np.linalg.norm(got - wanted) / np.linalg.norm(wanted)
-    if not error <= tolerance:
+    if not error <= 1e-5:
         raise RuntimeError(f"{name}: the timed output is wrong, by {error:.2g} of its norm")
-
-
-class LastRow(gr.sync_block):
-    """A sink that notes when the last of `due` vectors arrives, and keeps it. Until then, and if
-    more come, `row` is NaN."""
-
-    def __init__(self, size: int, due: int) -> None:
-        gr.sync_block.__init__(self, "last_row", in_sig=[(np.float32, (size,))], out_sig=None)
-        self.row: Array = np.full(size, np.nan, np.float32)
-        self.arrived: float | None = None
-        self._due = due
-
-    def work(self, input_items: list[Array], output_items: list[Array]) -> int:
-        self._due -= len(input_items[0])
-        if self._due <= 0:
-            self.arrived = time.monotonic()
-            self.row[:] = input_items[0][-1] if self._due == 0 else np.nan
-        return len(input_items[0])
-
-
-def flowgraph_seconds(source: Any, *chain: Any) -> float:
-    """Seconds that a replay_source's samples take through a chain of blocks, once it is running.
-
-    Start-up is a figure of its own. The clock starts when the first samples have been read, and
-    the time of the rest is scaled up to all of them. It stops at a LastRow's last row.
-    """
-    graph = gr.top_block()
-    graph.connect(source, *chain)
-    graph.run()
-    ended = getattr(chain[-1], "arrived", None) or time.monotonic()
-    if hasattr(chain[0], "error") and chain[0].error():
-        raise RuntimeError(chain[0].error())
-    began, read_by_then = source.first_progress()
-    return float((ended - began) / (1 - read_by_then / source.nitems_written(0)))

@@ -8,13 +8,11 @@ import numpy as np
 
 from .. import _engines
 from ..samples import Array
-from ..sim.scene import add_fsk_packet
-from .fsk import BIT_RATE, BITS, DEVIATION, SAMPLE_RATE
+from ..sim.scene import BIT_RATE, BITS, DEVIATION, PACKET_SAMPLES, SAMPLE_RATE, add_tag_packet
 from .timing import Figure, Setup, median_seconds, random_samples
 
 #: Samples from one packet of a tag to its next. It is short, to fit many packets in little memory.
 PERIOD = 1_000_000
-PACKET = int(BITS * SAMPLE_RATE / BIT_RATE)
 #: The first periods, in which the search finds the tags.
 SEARCHED = 2
 
@@ -23,7 +21,7 @@ def _stream(codes: dict[str, Array], starts: Array, periods: int) -> Array:
     """The same packets in every period, in noise that differs."""
     packets = np.zeros(PERIOD, np.complex64)
     for bits, start in zip(codes.values(), starts, strict=True):
-        add_fsk_packet(packets, bits, SAMPLE_RATE / BIT_RATE, DEVIATION / SAMPLE_RATE, start, 0.1)
+        add_tag_packet(packets, bits, start, 0.1)
     x = random_samples(periods * PERIOD, "ci16").reshape(periods, PERIOD, 2)
     x += np.round(32768 * packets.view(np.float32)).astype(np.int16).reshape(PERIOD, 2)
     return x.reshape(-1, 2)
@@ -39,18 +37,10 @@ def looks(setup: Setup) -> Iterator[Figure]:
     tags, periods = (96, 34) if setup.on_gpu else (16, 10)
     random = np.random.default_rng(1)
     codes = {str(tag): random.integers(0, 2, BITS, np.uint8) for tag in range(tags)}
-    starts = (np.arange(tags) + random.random(tags)) * (PERIOD - PACKET) / tags
+    starts = (np.arange(tags) + random.random(tags)) * (PERIOD - PACKET_SAMPLES) / tags
     x = _stream(codes, starts, periods)
-    tracker = _engines.tracking_search(
-        codes,
-        SAMPLE_RATE,
-        BIT_RATE,
-        DEVIATION,
-        period=PERIOD / SAMPLE_RATE,
-        source="file",
-        format="ci16",
-        **setup._asdict(),
-    )
+    options = {"period": PERIOD / SAMPLE_RATE, "source": "file", "format": "ci16"} | setup._asdict()
+    tracker = _engines.tracking_search(codes, SAMPLE_RATE, BIT_RATE, DEVIATION, **options)
     whole = median_seconds(partial(tracker.time, x), 5)
     searching = median_seconds(partial(tracker.time, x[: SEARCHED * PERIOD]), 5)
 

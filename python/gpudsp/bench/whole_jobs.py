@@ -18,6 +18,7 @@ import numpy as np
 from ..functions.filters import filtered
 from ..functions.spectrum import averaged_spectrum
 from ..results import Record
+from ..sim.scene import SAMPLE_RATE
 from . import recording
 from .spectrum import reference_spectrum
 from .timing import Figure, Setup, check_close, median_seconds, random_samples
@@ -46,7 +47,7 @@ def files(setup: Setup) -> Iterator[Figure]:
     periods = GPU_PERIODS if setup.on_gpu else CPU_PERIODS
     with tempfile.TemporaryDirectory() as scratch:
         path, search = recording.write(Path(scratch), periods, codes=128)
-        common = [str(path), "--rate", str(recording.SAMPLE_RATE), "--json"]
+        common = [str(path), "--rate", str(SAMPLE_RATE), "--json"]
         common += ["--backend", setup.backend, "--threads", str(setup.threads)]
         jobs = [
             ("spectrum", [], lambda peaks, n: recording.has_the_tone(peaks[:1], n), periods),
@@ -55,13 +56,8 @@ def files(setup: Setup) -> Iterator[Figure]:
         ]
         for job, flags, is_right, most in jobs:
             few = most // 8
-            short, long = (
-                min(
-                    _seconds(partial(_command, [job, *common, *flags], is_right, n))
-                    for _ in range(2)
-                )
-                for n in (few, most)
-            )
+            run = partial(_command, [job, *common, *flags], is_right)
+            short, long = (min(_seconds(partial(run, n)) for _ in range(2)) for n in (few, most))
             each = (long - short) / (most - few)
             yield f"{job} of a ci16 file", recording.PERIOD / each / 1e6, "MS/s"
             yield f"{job} of a ci16 file, start-up", short - few * each, "s"

@@ -14,7 +14,7 @@ from . import options, plots
 from .batch import scaling
 from .report import Report
 
-SUITES = bench.SUITES | {"batch": bench.Suite(scaling.by_workers, by_default=False)}
+SUITES = bench.SUITES | {"batch": bench.Suite(scaling.by_workers)}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +44,7 @@ def run(arguments: argparse.Namespace) -> None:
     values: dict[str, float] = {}
     report = Report(arguments.json, {"figure": "56s", "value": "10.6g", "unit": "s"})
     setup = Setup(arguments.backend, arguments.threads)
-    for name in arguments.names or [name for name, suite in SUITES.items() if suite.by_default]:
+    for name in arguments.names or bench.DEFAULT_SUITES:
         measure = SUITES[name].measure
         if name == "soak" and arguments.seconds:
             measure = partial(soak.soak, seconds=arguments.seconds)

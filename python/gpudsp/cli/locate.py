@@ -16,7 +16,7 @@ from typing import Any
 
 from .. import _engines
 from ..network.checkpoints import open_state
-from ..network.feeds import RemoteFeed, open_feed
+from ..network.feeds import open_feed
 from ..network.follower import Follower, add_logged
 from ..network.merge import FEWEST_STATIONS
 from ..network.protocol import is_address
@@ -124,9 +124,9 @@ def locate_logs(locator: Any, logs: list[StationLog]) -> Iterator[Record]:
 
     for log, found in heapq.merge(*map(entries, logs), key=shared_time):
         add_logged(locator, log.station, found, log.skip)
-        yield from locator.collect()
+        yield from map(finite, locator.collect())
     locator.drain()
-    yield from locator.collect()
+    yield from map(finite, locator.collect())
 
 
 def open_writers(
@@ -145,8 +145,7 @@ def _read_once(arguments: argparse.Namespace, site: dict[str, Any], files: ExitS
     logs = [StationLog(station, Path(path)) for station, path in named]
     _check_files(arguments, [log.path for log in logs], follows=False)
     locator = _engines.Locator(**site)
-    fixes = map(finite, locate_logs(locator, logs))
-    return locator, fixes, open_writers(files, arguments.output)
+    return locator, locate_logs(locator, logs), open_writers(files, arguments.output)
 
 
 def _follow(arguments: argparse.Namespace, site: dict[str, Any], files: ExitStack) -> _Job:
@@ -155,11 +154,10 @@ def _follow(arguments: argparse.Namespace, site: dict[str, Any], files: ExitStac
     if arguments.state and any(path.suffix.lower() == ".geojson" for path in arguments.output):
         raise ValueError("a .geojson cannot be added to, so with --state write .csv or .jsonl")
     feeds = [files.enter_context(closing(open_feed(w, site["stations"]))) for w in arguments.logs]
-    addresses = [feed.name for feed in feeds if isinstance(feed, RemoteFeed)]
+    addresses = [feed.name for feed in feeds if feed.path is None]
     if len(set(addresses)) < len(addresses):
         raise ValueError(f"{Counter(addresses).most_common(1)[0][0]} is named twice")
-    paths = [Path(feed.name) for feed in feeds if not isinstance(feed, RemoteFeed)]
-    _check_files(arguments, paths, follows=True)
+    _check_files(arguments, [feed.path for feed in feeds if feed.path], follows=True)
     state = None
     if arguments.state:
         state = files.enter_context(open_state(arguments.state, feeds, arguments.output))

@@ -19,7 +19,7 @@ from gnuradio import filter as filters
 from .. import _engines
 from .._blocks import cycle_detector, spectral_correlation
 from ..results import Curve, Record
-from ..samples import Array, is_complex
+from ..samples import Array, decibels, is_complex
 from ..sinks import Tags
 from . import options, plots
 from .jobs import AT_BREAKS, Analysis, Finding, Grid, Job, Receive, messages_of
@@ -179,7 +179,7 @@ class _Profiles:
 
 
 def _decibels(values: Array) -> Array:
-    return np.asarray(10 * np.log10(np.maximum(values, max(1e-7 * values.max(), 1e-38))))
+    return decibels(values, max(1e-7 * values.max(), 1e-38))
 
 
 def _plot(path: Path, title: str, profile: Curve, cycles: list[float], conjugate: bool) -> None:

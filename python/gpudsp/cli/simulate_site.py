@@ -14,19 +14,19 @@ from typing import Any
 from warnings import warn
 
 import numpy as np
-import pmt
 from gnuradio import gr
 
 from .. import _engines
 from .._blocks import fsk_receiver
 from ..results import Record, Run, json_line
 from ..results.destinations import Destinations, is_ours, writing
-from ..results.lines import finite, jsonl_writer
+from ..results.lines import jsonl_writer
 from ..results.station_logs import StationLog
 from ..samples import Array
 from ..signals import noting_signals
-from ..sim.site_scene import BIT_RATE, DEVIATION, EPOCH, SAMPLE_RATE, SiteScene, Station
-from ..sinks import KeepsFailure, MessageSink
+from ..sim.scene import BIT_RATE, DEVIATION, SAMPLE_RATE
+from ..sim.site_scene import EPOCH, SiteScene, Station
+from ..sinks import KeepsFailure, MessageSink, rx_time
 from ..text.codes import code_lines
 from ..text.sites import read_site
 from .locate import MOST_MAPPED_LIVE, locate_logs, open_writers, summary
@@ -56,8 +56,7 @@ class _Antenna(gr.sync_block, KeepsFailure):
             return int(gr.WORK_DONE)
         if self.nitems_written(0) == 0:
             seconds, fraction = divmod(self._offset, 1)
-            stamp = pmt.make_tuple(pmt.from_uint64(EPOCH + int(seconds)), pmt.from_double(fraction))
-            self.add_item_tag(0, 0, pmt.intern("rx_time"), stamp)
+            self.add_item_tag(0, 0, *rx_time(EPOCH + int(seconds), fraction))
         count = min(len(self._left), len(output_items[0]))
         output_items[0][:count], self._left = self._left[:count], self._left[count:]
         return count
@@ -82,7 +81,6 @@ def _run(graph: Any, blocks: list[Any]) -> None:
 
 def _receive(scene: SiteScene, logs: list[StationLog], arguments: argparse.Namespace) -> None:
     """Runs a receiver for each station, all at once."""
-    codes = {code: sender.bits for code, sender in scene.senders.items()}
     settings = {name: getattr(arguments, name) for name in ("backend", "threads", "refine")}
     graph = gr.top_block()
     blocks: list[Any] = []
@@ -90,7 +88,7 @@ def _receive(scene: SiteScene, logs: list[StationLog], arguments: argparse.Names
         for station, log in zip(scene.stations, logs, strict=True):
             about = Run(arguments.command, station.name, SAMPLE_RATE, {})
             antenna = _Antenna(scene, station)
-            receiver = fsk_receiver(codes, SAMPLE_RATE, BIT_RATE, DEVIATION, **settings)
+            receiver = fsk_receiver(scene.codes, SAMPLE_RATE, BIT_RATE, DEVIATION, **settings)
             sink = MessageSink(files.enter_context(jsonl_writer(log.path, about)).add)
             graph.connect(antenna, receiver)
             graph.msg_connect(receiver, "detections", sink, "in")
@@ -142,7 +140,7 @@ def _locate(scene: SiteScene, logs: list[StationLog], folder: Path) -> _Score:
     score, site_map = _Score(scene), SiteMap(site, MOST_MAPPED_LIVE)
     with ExitStack() as files:
         writers = open_writers(files, paths)
-        for fix in map(finite, locate_logs(_engines.Locator(**site), logs)):
+        for fix in locate_logs(_engines.Locator(**site), logs):
             score.add(fix)
             site_map.add(fix)
             for writer in writers.values():
@@ -165,10 +163,9 @@ def run(arguments: argparse.Namespace) -> None:
     folder.mkdir(exist_ok=True)
     scene = SiteScene(arguments.tags, arguments.duration, arguments.snr, arguments.seed)
     logs = [StationLog(each.name, folder / f"{each.name}.jsonl") for each in scene.stations]
-    codes = {code: each.bits for code, each in scene.senders.items()}
     descriptions = {
         folder / "site.json": json.dumps(scene.site_file(), indent=2).encode() + b"\n",
-        folder / "tags.codes": b"".join(code_lines(codes)),
+        folder / "tags.codes": b"".join(code_lines(scene.codes)),
     }
     simulated_before = all(is_ours(*each) for each in descriptions.items())
     files = Destinations()

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _engines
 from ..results import Curve
-from ..samples import Array, is_complex
+from ..samples import Array, decibels, is_complex
 from ..sinks import Tags
 from .output import ROW_FIELDS, Field, Output, describe_row
 from .stream import Stream
@@ -37,11 +37,6 @@ def fields(arguments: argparse.Namespace) -> dict[str, Field]:
     floor = {"noise_floor": Field(unit), "noise_density": Field(f"{unit}/Hz")}
     shown_sample = {"sample": Field("", "12d")} if arguments.averages else {}
     return peak | (_MEASURED if arguments.measure else {}) | floor | ROW_FIELDS | shown_sample
-
-
-def decibels(power: Array) -> Array:
-    levels: Array = 10 * np.log10(np.maximum(power, 1e-30))
-    return levels
 
 
 def measure(

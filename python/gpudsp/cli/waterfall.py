@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..samples import Array
+from ..samples import Array, decibels
 from ..sinks import Tags
 from . import plots
-from .spectrum_report import decibels
 
 #: Fewer than the axes have pixels, so that drawing drops no cell.
 ROWS, COLUMNS = 600, 800

@@ -63,20 +63,19 @@ def run_rows(
     make: Callable[..., Any],
     inputs: Sequence[AnyArray],
     /,
-    *settings: Any,
+    needs: Needs,
     complex_planes: Collection[int] = (),
-    needs: Needs | None = None,
     **options: Any,
 ) -> list[AnyArray]:
-    """Each output of the row engine `make(*settings, **options)`, as arrays like `inputs[0]`.
+    """Each output of the row engine `make(**options)`, as arrays like `inputs[0]`.
 
     `options` must hold `format`, which may be None, and `backend`. The outputs numbered in
     `complex_planes` hold real and imaginary parts in turn, and come back as complex64.
     """
     with _prepared(inputs, options) as (samples, settled, on_gpu):
-        with borrowed_engine(make, *settings, **settled, results_on_device=on_gpu) as engine:
+        with borrowed_engine(make, **settled, results_on_device=on_gpu) as engine:
             planes = engine.run_resident(*samples) if on_gpu else engine.run(*samples)
-        if needs and not planes[0].shape[0]:
+        if not planes[0].shape[0]:
             explain_no_result(_length(samples[0], settled["format"]), needs)
         for index in complex_planes:
             planes[index] = planes[index].as_complex() if on_gpu else planes[index].view("c8")
@@ -100,7 +99,7 @@ def run_rows_of_signals(
         )
     shape = array.shape
     if len(shape) < 2 or shape[1] <= 2:  # A second axis of two is I and Q.
-        return run_rows(make, [x], needs=needs, **options)[0]
+        return run_rows(make, [x], needs, **options)[0]
 
     dtype = single_precision(getattr(array.dtype, "name", str(array.dtype)))
     format = format_of(dtype, shape[1:], options["format"])
@@ -121,16 +120,12 @@ def run_rows_of_signals(
 
 
 def run_records(
-    make: Callable[..., Any],
-    inputs: Sequence[AnyArray],
-    *settings: Any,
-    needs: Needs,
-    **options: Any,
+    make: Callable[..., Any], x: AnyArray, needs: Needs, **options: Any
 ) -> list[dict[str, Any]]:
     """As `run_rows`, for an engine whose `run` gives a list of dictionaries."""
     with (
-        _prepared(inputs, options) as (samples, settled, _),
-        borrowed_engine(make, *settings, **settled) as engine,
+        _prepared([x], options) as (samples, settled, _),
+        borrowed_engine(make, **settled) as engine,
     ):
         if not (records := list(engine.run(*samples))):
             explain_no_result(_length(samples[0], settled["format"]), needs)
@@ -147,6 +142,9 @@ class WholeArrays(NamedTuple):
     library: Library
     on_gpu: bool
 
+    def engine(self, make: Callable[..., Any], settings: dict[str, Any]) -> Any:
+        return borrowed_engine(make, **settings | {"backend": self.backend})
+
     def answer(self, result: Any) -> AnyArray:
         """A DeviceArray as the caller's kind of array."""
         return self.library.adopt(result if self.on_gpu else result.to_numpy())
@@ -157,14 +155,13 @@ def whole_arrays(
     inputs: Sequence[AnyArray], backend: str, integers: bool = False
 ) -> Iterator[WholeArrays]:
     """The inputs as complex64, for kernels that do not stream. `integers` keeps short integers."""
-    gpus = [gpu_of(x) for x in inputs]
-    _require_alike("in the same memory", [gpu or "the host" for gpu in gpus])
-    backend = _choose_backend(backend, gpus[0])
+    gpu = _common_gpu(inputs)
+    backend = _choose_backend(backend, gpu)
     kept = ("int16", "int8", "uint8") if integers else ()
     with _current(backend):
         arrays = [_dense(x, kept) for x in inputs]
         shapes, dtypes = [tuple(a.shape) for a in arrays], [str(a.dtype) for a in arrays]
-        yield WholeArrays(arrays, shapes, dtypes, backend, library_of(inputs[0]), bool(gpus[0]))
+        yield WholeArrays(arrays, shapes, dtypes, backend, library_of(inputs[0]), bool(gpu))
 
 
 def _dense(x: AnyArray, kept: Collection[str]) -> Any:
@@ -185,14 +182,19 @@ def _prepared(
     inputs: Sequence[AnyArray], options: dict[str, Any]
 ) -> Iterator[tuple[list[Any], dict[str, Any], bool]]:
     """The samples, the options with format and backend settled, and whether they are on a GPU."""
-    gpus = [gpu_of(x) for x in inputs]
-    _require_alike("in the same memory", [gpu or "the host" for gpu in gpus])
-    backend = _choose_backend(options["backend"], gpus[0])
+    gpu = _common_gpu(inputs)
+    backend = _choose_backend(options["backend"], gpu)
     with _current(backend):
-        read = _on_gpu if gpus[0] else _on_host
+        read = _on_gpu if gpu else _on_host
         samples, formats = zip(*(read(x, options["format"]) for x in inputs), strict=True)
         _require_alike("of one format", formats)
-        yield list(samples), options | {"format": formats[0], "backend": backend}, bool(gpus[0])
+        yield list(samples), options | {"format": formats[0], "backend": backend}, bool(gpu)
+
+
+def _common_gpu(inputs: Sequence[AnyArray]) -> str | None:
+    gpus = [gpu_of(x) for x in inputs]
+    _require_alike("in the same memory", [gpu or "the host" for gpu in gpus])
+    return gpus[0]
 
 
 def _require_alike(wanted: str, found: Sequence[str]) -> None:

@@ -5,10 +5,10 @@ from typing import Any
 
 from .. import _engines
 from ..samples import format_of
-from .arrays import AnyArray, Needs, WholeArrays, array_function, explain_no_result, whole_arrays
-from .engine_cache import borrowed_engine
+from .arrays import AnyArray, Needs, array_function, explain_no_result, whole_arrays
 
 LARGEST_SIDE = 8
+_METHOD = _engines.front_end.__fields__["method"].default
 
 
 @array_function(_engines.ofdm_demodulator, without="antennas format")
@@ -29,7 +29,7 @@ def ofdm_demodulate(x: AnyArray, **settings: Any) -> AnyArray:
             )
         settings["format"] = format_of(dtype, shape[len(axes) - 1 :], None)
         settings["antennas"] = axes[0] if len(axes) == 2 else 1
-        with _engine(_engines.ofdm_demodulator, given, settings) as engine:
+        with given.engine(_engines.ofdm_demodulator, settings) as engine:
             grid = engine.demodulate(*given.arrays)
         if not grid.shape[1]:
             size = settings["fft_size"]
@@ -52,14 +52,14 @@ def ofdm_modulate(grid: AnyArray, **settings: Any) -> AnyArray:
                 "[antennas, symbols, subcarriers] or [symbols, subcarriers]"
             )
         settings |= {"antennas": shape[0] if len(shape) == 3 else 1, "subcarriers": shape[-1]}
-        with _engine(_engines.ofdm_modulator, given, settings) as engine:
+        with given.engine(_engines.ofdm_modulator, settings) as engine:
             x = engine.modulate(*given.arrays)
         return given.answer(x.reshape(x.shape[3 - len(shape) :]))
 
 
 @array_function(_engines.matrices)
 def mimo_detect(
-    y: AnyArray, channel: AnyArray, noise_variance: float, method: str = "mmse", **settings: Any
+    y: AnyArray, channel: AnyArray, noise_variance: float, method: str = _METHOD, **settings: Any
 ) -> tuple[AnyArray, AnyArray]:
     """The symbols, [layers, symbols, subcarriers], and their linear SINR, [subcarriers, layers].
 
@@ -78,7 +78,7 @@ def mimo_detect(
             raise ValueError(f"mimo_detect: {known[0]} channels cannot share {got[1]} symbols")
         sizes = {"antennas": got[0], "layers": known[-1], "subcarriers": got[2]}
         sizes["symbols"] = got[1] // (known[0] if len(known) == 4 else 1)
-        with _engine(_engines.matrices, given, settings) as engine:
+        with given.engine(_engines.matrices, settings) as engine:
             symbols, sinr = engine.detect(
                 *given.arrays, noise_variance=noise_variance, method=method, **sizes
             )
@@ -92,7 +92,7 @@ def batched_matmul(a: AnyArray, b: AnyArray, **settings: Any) -> AnyArray:
         left, right = (_matrices("batched_matmul", shape) for shape in given.shapes)
         if left[:-2] + left[-1:] != right[:-1]:
             raise ValueError(f"batched_matmul: the shapes {left} and {right} do not match")
-        with _engine(_engines.matrices, given, settings) as engine:
+        with given.engine(_engines.matrices, settings) as engine:
             return given.answer(engine.multiply(*given.arrays))
 
 
@@ -107,7 +107,7 @@ def batched_inverse(a: AnyArray, **settings: Any) -> AnyArray:
         *_, rows, columns = _matrices("batched_inverse", given.shapes[0])
         if columns > rows:
             raise ValueError(f"batched_inverse: a matrix of {rows} by {columns} is too wide")
-        with _engine(_engines.matrices, given, settings) as engine:
+        with given.engine(_engines.matrices, settings) as engine:
             return given.answer(engine.invert(*given.arrays))
 
 
@@ -115,7 +115,3 @@ def _matrices(owner: str, shape: tuple[int, ...]) -> tuple[int, ...]:
     if len(shape) < 2 or not all(1 <= side <= LARGEST_SIDE for side in shape[-2:]):
         raise ValueError(f"{owner}: the shape {shape} must end in two axes of 1 to {LARGEST_SIDE}")
     return shape
-
-
-def _engine(factory: Any, given: WholeArrays, settings: dict[str, Any]) -> Any:
-    return borrowed_engine(factory, **settings | {"backend": given.backend})

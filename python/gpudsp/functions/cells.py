@@ -17,15 +17,12 @@ def find_cells(x: AnyArray, **settings: Any) -> list[dict[str, Any]]:
     the cells of each are listed. The keys are those of the blocks `gps_search`, `umts_search` and
     `lte_search`.
     """
-    system, sample_rate, interval = (
-        settings["system"],
-        settings["sample_rate"],
-        settings["interval"],
-    )
+    system, sample_rate = settings["system"], settings["sample_rate"]
+    interval = settings["interval"]
     ids = None if settings["ids"] is None else list(settings["ids"])
     settings |= {"interval": interval or 0.0, "ids": ids}
     needs = Needs(lambda: int(_engines.shortest_dwell(system) * sample_rate), "the shortest dwell")
-    found = run_records(_engines.cell_search, [x], needs=needs, **settings)
+    found = run_records(_engines.cell_search, x, needs, **settings)
     sightings, inversion = Sightings(), Inversion(system)
     samples_in_dwell = (settings["dwell"] or _engines.default_dwell(system)) * sample_rate
     for cell in found:

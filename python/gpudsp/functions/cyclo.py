@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Spectral correlation of arrays."""
+"""Spectral correlation and significant cycle frequencies of arrays."""
 
 from typing import Any
 
 from .. import _engines
-from .arrays import AnyArray, Needs, array_function, run_rows_of_signals
+from .arrays import AnyArray, Needs, array_function, run_records, run_rows_of_signals
 
 
 @array_function(_engines.cyclo_engine, without="signal_length")
@@ -24,3 +24,16 @@ def alpha_profile(x: AnyArray, **settings: Any) -> AnyArray:
         f"channels {channels}, frames {frames}, averages {averages}",
     )
     return run_rows_of_signals(_engines.cyclo_engine, x, needs, **settings)
+
+
+@array_function(_engines.cycle_search, averages=None)
+def find_cycles(x: AnyArray, **settings: Any) -> list[dict[str, Any]]:
+    """One dictionary for each significant cycle frequency of `x`, strongest first.
+
+    Its keys are alpha, strength, margin, sample, count, time_seconds and time_fraction. Without
+    `averages`, all of `x` is one report.
+    """
+    if settings["averages"] is None:
+        settings["averages"] = _engines.MOST_CYCLE_AVERAGES
+    needs = Needs(lambda: settings["window_size"], "window_size")
+    return run_records(_engines.cycle_search, x, needs, **settings)

@@ -27,17 +27,17 @@ def clear_cache() -> int:
 
 
 @contextmanager
-def borrowed_engine(make: Callable[..., Any], *settings: Any, **options: Any) -> Iterator[Any]:
-    """`make(*settings, **options)`, or an idle engine made so. One that fails is not kept."""
-    key = (make, *options, *map(_frozen, (*settings, *options.values())))
+def borrowed_engine(make: Callable[..., Any], **options: Any) -> Iterator[Any]:
+    """`make(**options)`, or an idle engine made so. One that fails is not kept."""
+    key = (make, *options, *map(_frozen, options.values()))
     engine = _take(key)
     if engine is None:
         try:
-            engine = make(*settings, **options)
+            engine = make(**options)
         except (RuntimeError, MemoryError):
             if not clear_cache():  # The idle engines may hold the memory that this one lacks.
                 raise
-            engine = make(*settings, **options)
+            engine = make(**options)
     yield engine
     with _lock:
         _idle.append((key, engine))

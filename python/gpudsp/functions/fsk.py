@@ -43,4 +43,4 @@ def find_fsk_packets(x: AnyArray, **settings: Any) -> list[Detection]:
     """
     codes, sample_rate, bit_rate = settings["codes"], settings["sample_rate"], settings["bit_rate"]
     needs = Needs(lambda: min(map(bits_in, codes.values())) * sample_rate // bit_rate, "a packet")
-    return run_records(_engines.fsk_search, [x], needs=needs, **settings)
+    return run_records(_engines.fsk_search, x, needs, **settings)

@@ -14,8 +14,8 @@ def strongest_first(signals: list[Signal]) -> list[Signal]:
     return sorted(signals, key=lambda signal: -signal["power"])
 
 
-def _classifier(_revision: tuple[int, ...], **settings: Any) -> Any:
-    """`_revision` keeps a cached engine from outliving its model file."""
+def _classifier(revision: tuple[int, ...], **settings: Any) -> Any:
+    """`revision` keeps a cached engine from outliving its model file."""
     return _engines.classifier(**settings)
 
 
@@ -30,4 +30,4 @@ def classify(x: AnyArray, **settings: Any) -> list[Signal]:
     status = os.stat(model) if model else None
     revision = (status.st_ino, status.st_mtime_ns, status.st_size) if status else ()
     needs = Needs(lambda: 2 * settings["fft_size"], "twice fft_size")
-    return strongest_first(run_records(_classifier, [x], revision, needs=needs, **settings))
+    return strongest_first(run_records(_classifier, x, needs, revision=revision, **settings))

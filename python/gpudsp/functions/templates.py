@@ -30,7 +30,7 @@ def find_templates(x: AnyArray, **settings: Any) -> list[dict[str, Any]]:
     Its keys are template, sample, time_seconds, time_fraction, frequency_offset, score and
     significance.
     """
-    return run_records(_engines.template_search, [x], needs=_needs(**settings), **settings)
+    return run_records(_engines.template_search, x, _needs(**settings), **settings)
 
 
 @array_function(_engines.template_scorer, sample_rate=1.0, frequencies=0.0)

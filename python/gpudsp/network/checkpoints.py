@@ -21,7 +21,7 @@ from ..results import Record
 from ..results.destinations import is_work_folder, keep_aside
 from ..results.files import appending, replacing
 from ..results.station_logs import Logged
-from .feeds import Feed, RemoteFeed
+from .feeds import Feed
 from .protocol import Cursor
 
 STATE_VERSION = 1
@@ -46,7 +46,7 @@ def _whole_lines_after(path: Path, position: int) -> int:
 
 
 def _key(feed: Feed) -> str:
-    return feed.name if isinstance(feed, RemoteFeed) else str(Path(feed.name).resolve())
+    return str(feed.path.resolve()) if feed.path else feed.name
 
 
 def _copy_name(station: str) -> str:
@@ -85,7 +85,7 @@ class Checkpoints:
 
     def copy(self, feed: Feed, lines: bytes) -> None:
         """Keeps what a remote station sent, late or not, for a later run on the whole logs."""
-        if isinstance(feed, RemoteFeed):
+        if feed.path is None:
             path = self._folder / _copy_name(feed.station or "")
             if path.name not in self._saved["copies"]:
                 if os.path.lexists(path):
@@ -156,10 +156,7 @@ class Checkpoints:
 
 @contextmanager
 def open_state(folder: Path, feeds: list[Feed], outputs: list[Path]) -> Iterator[Checkpoints]:
-    for path in [
-        *outputs,
-        *(Path(feed.name) for feed in feeds if not isinstance(feed, RemoteFeed)),
-    ]:
+    for path in *outputs, *(feed.path for feed in feeds if feed.path):
         if path.resolve().parent == folder.resolve():
             raise ValueError(
                 f"{path} lies in the folder of --state, which is for the locator alone"
@@ -167,10 +164,9 @@ def open_state(folder: Path, feeds: list[Feed], outputs: list[Path]) -> Iterator
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"{folder} is not a folder")
     folder.mkdir(exist_ok=True)
-    lock_path = folder / "lock"
     if not is_work_folder(folder, folder / _CHECKPOINT):
         raise ValueError(f"{folder} holds other files, but --state needs a folder of its own")
-    with lock_path.open("a") as lock:
+    with (folder / "lock").open("a") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

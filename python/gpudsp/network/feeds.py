@@ -10,18 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from ..results.station_logs import LOOKAHEAD, MOST_NAMED, Logged, parse_line, split_name
-from .protocol import (
-    PIECE_BYTES,
-    Cursor,
-    Piece,
-    checked_address,
-    close_socket,
-    is_address,
-    open_socket,
-    read_header,
-    read_piece,
-    write_header,
-)
+from . import protocol
+from .protocol import PIECE_BYTES, Cursor, Piece, checked_address, is_address
 
 #: Seconds between looks at a log that has been read to its end, and until a reply is given up.
 POLL_SECONDS, REPLY_SECONDS = 0.2, 5.0
@@ -34,6 +24,9 @@ def notify(message: str) -> None:
 
 class Feed:
     """Reads only a little ahead, so that a backlog waits in the log and not in memory."""
+
+    #: None for a remote log.
+    path: Path | None = None
 
     def __init__(self, name: str, station: str | None) -> None:
         self.name = name
@@ -106,6 +99,7 @@ class FileFeed(Feed):
         if Path(path).exists() and not Path(path).is_file():
             raise ValueError(f"{path} is not a plain file, so it cannot be followed")
         super().__init__(path, station)
+        self.path = Path(path)
 
     def close(self) -> None:
         with suppress(OSError), open(self.name, "rb") as log:
@@ -115,7 +109,7 @@ class FileFeed(Feed):
 
     def _read(self) -> Piece:
         with open(self.name, "rb") as log:
-            return read_piece(log, self.cursor)
+            return protocol.read_piece(log, self.cursor)
 
 
 class RemoteFeed(Feed):
@@ -126,14 +120,14 @@ class RemoteFeed(Feed):
         self._asked = 0.0
 
     def close(self) -> None:
-        close_socket(self._socket)
+        protocol.close_socket(self._socket)
 
     def _connect(self) -> Any:
-        return open_socket("REQ", self.name, PIECE_BYTES)
+        return protocol.open_socket("REQ", self.name, PIECE_BYTES)
 
     def _read(self) -> Piece | None:
         if not self.asking:
-            self._socket.send(write_header(**self.cursor._asdict()))
+            self._socket.send(protocol.write_header(**self.cursor._asdict()))
             self.asking, self._asked = True, time.monotonic()
         if self._socket.poll(0):
             self.asking = False
@@ -146,7 +140,7 @@ class RemoteFeed(Feed):
         return None
 
     def _piece_in(self, frames: list[bytes]) -> Piece:
-        cursor, fields = read_header(frames[0])
+        cursor, fields = protocol.read_header(frames[0])
         piece = Piece(b"".join(frames[1:]), cursor, fields.get("more") is True)
         station = fields.get("station")
         if piece.start not in (0, self.cursor.position) or not isinstance(station, str):

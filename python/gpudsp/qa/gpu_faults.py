@@ -13,7 +13,7 @@ from contextlib import contextmanager
 
 import pytest
 from gnuradio.gpudsp import _engines, cli
-from gnuradio.gpudsp.bench.memory import gpu_memory_meter
+from gnuradio.gpudsp.bench.meters import gpu_memory_meter
 
 NONE, MEMORY_FULL, LOST = range(3)
 

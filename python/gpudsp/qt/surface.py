@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 import numpy as np
 
-from ..samples import Array
+from ..samples import Array, decibels
 from ..sinks import Tags
 from .picture import Picture, Span
 from .picture_sink import PictureSink, axis_in, check_size
@@ -51,5 +51,4 @@ class surface_sink(PictureSink):
 
     def _view(self) -> tuple[Array, Span, Span]:
         # Spectral correlation is a power.
-        decibels = 10 * np.log10(np.maximum(self._mean, 1e-30))
-        return decibels, (-self._rate, self._rate), (-self._rate / 2, self._rate / 2)
+        return decibels(self._mean), (-self._rate, self._rate), (-self._rate / 2, self._rate / 2)

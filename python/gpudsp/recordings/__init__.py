@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..signatures import whole_sizes
 from . import checksums, file_meta, names, npy, raw, sdriq, sigmf, signedness, wav
-from .recording import STANDARD_INPUT, Recording
+from .recording import STANDARD_INPUT, Recording, bytes_at
 from .segments import plausible_frequency, plausible_rate, settled
 
 __all__ = ["Recording", "open_recording"]
@@ -72,7 +72,7 @@ def _describe(path: Path, format: str | None) -> Recording:
     status = path.stat()
     if stat.S_ISFIFO(status.st_mode) or stat.S_ISCHR(status.st_mode):
         return raw.describe(path, format, None)
-    head = _head(path)
+    head = bytes_at(path, 0, file_meta.FIXED_SIZE)
     if path.suffix.lower() == sigmf.META:
         return sigmf.describe_pair(path, format)
     if path.suffix.lower() == sigmf.DATA:
@@ -95,7 +95,7 @@ def _describe(path: Path, format: str | None) -> Recording:
 
 def _describe_headless(path: Path, format: str | None, size: int) -> Recording:
     header = path.with_name(path.name + ".hdr")
-    if header.is_file() and file_meta.recognises(_head(header)):
+    if header.is_file() and file_meta.recognises(bytes_at(header, 0, file_meta.FIXED_SIZE)):
         return file_meta.describe(path, format, detached=header)
     if (meta := sigmf.sidecar_of(path)) and not sigmf.is_generated_sidecar(meta):
         return sigmf.describe_pair(meta, format, path)
@@ -125,17 +125,12 @@ def _describe_beside(path: Path, meta: Path, format: str | None, size: int) -> R
     return replace(recording, segments=[filled], files=(*recording.files, meta))
 
 
-def _head(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(file_meta.FIXED_SIZE)
-
-
 def _check_sign(recording: Recording) -> None:
     """A pipe's reader does this as the bytes come."""
     if recording.samples and not recording.unpack:
         first, *later = recording.segments
         size = (later[0].start if later else recording.samples) * recording.encoding.frame
-        head = signedness.bytes_at(recording.path, first.first_byte, size)
+        head = bytes_at(recording.path, first.first_byte, min(size, signedness.MOST_BYTES))
         signedness.warn_if_wrong(recording.encoding, head, recording.name)
 
 

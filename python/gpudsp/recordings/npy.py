@@ -10,7 +10,7 @@ import numpy as np
 
 from . import names
 from .encoding import Encoding, whole_samples
-from .recording import Recording
+from .recording import Recording, bytes_at
 from .segments import Segment
 
 _LARGEST_HEADER = 1 << 14
@@ -38,8 +38,7 @@ def describe(path: Path, format: str | None) -> Recording:
 
 def _header(path: Path) -> tuple[np.dtype[Any], list[int], int]:
     """The type, the shape as it lies in the file without its axes of 1, and where it begins."""
-    with path.open("rb") as file:
-        head = io.BytesIO(file.read(_LARGEST_HEADER))
+    head = io.BytesIO(bytes_at(path, 0, _LARGEST_HEADER))
     try:
         if _FORMAT.read_magic(head)[0] == 1:
             stated, fortran_order, dtype = _FORMAT.read_array_header_1_0(head)

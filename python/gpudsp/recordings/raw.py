@@ -20,7 +20,7 @@ def describe(path: Path, format: str | None, size: int | None) -> Recording:
     if encoding is None:
         raise ValueError("the sample format is unknown; give --format")
     if size and not format:
-        encoding = signedness.corrected(encoding, signedness.bytes_at(path, 0, size), path.name)
+        encoding = signedness.corrected(encoding, path)
     samples = None if size is None else whole_samples(size, encoding, path.name)
     segment = Segment(0, 0, hints.sample_rate, hints.frequency, hints.time)
     return Recording(path, encoding, samples, [segment], files=(sidecar,) if sidecar else ())

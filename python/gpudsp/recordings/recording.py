@@ -12,6 +12,12 @@ from .segments import Segment
 STANDARD_INPUT = Path("-")
 
 
+def bytes_at(path: Path, first_byte: int, most: int) -> bytes:
+    with path.open("rb") as file:
+        file.seek(first_byte)
+        return file.read(most)
+
+
 class Checksum(NamedTuple):
     """Of `size` bytes from `first_byte` on."""
 

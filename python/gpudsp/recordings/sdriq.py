@@ -7,7 +7,7 @@ import zlib
 from pathlib import Path
 
 from .encoding import Encoding, of_format, whole_samples
-from .recording import Recording
+from .recording import Recording, bytes_at
 from .segments import Segment, plausible_frequency, plausible_rate
 from .times import SECOND
 
@@ -27,8 +27,7 @@ def recognises(head: bytes) -> bool:
 
 
 def describe(path: Path, format: str | None) -> Recording:
-    with path.open("rb") as file:
-        head = file.read(_HEADER.size)
+    head = bytes_at(path, 0, _HEADER.size)
     segment = Segment(0, _HEADER.size)
     if recognises(head):
         rate, frequency, stamp, bits, _ = _HEADER.unpack(head)

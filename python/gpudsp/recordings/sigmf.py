@@ -13,7 +13,7 @@ from typing import Any
 from ..text.decoding import LARGEST_FILE, decode, errors_about, read_text
 from . import times
 from .encoding import Encoding, of_datatype, of_format, whole_samples
-from .recording import Checksum, Recording
+from .recording import Checksum, Recording, bytes_at
 from .segments import Segment
 from .sigmf_repair import START, Fields, capture_rate, is_generated, parse, repaired
 
@@ -52,8 +52,7 @@ def is_generated_sidecar(meta: Path) -> bool:
 
 
 def describe_archive(path: Path, format: str | None) -> Recording:
-    with path.open("rb") as file:
-        is_zip = file.read(2) == b"PK" and zipfile.is_zipfile(file)
+    is_zip = bytes_at(path, 0, 2) == b"PK" and zipfile.is_zipfile(path)
     try:
         return _describe_zip(path, format) if is_zip else _describe_tar(path, format)
     except ValueError:
@@ -68,9 +67,7 @@ def _describe_tar(path: Path, format: str | None) -> Recording:
         members = {member.name: member for member in archive if member.isfile()}
         metadata, name = _contents(list(members), archive.extractfile)
         data = members[name]
-        with path.open("rb") as file:
-            file.seek(257)
-            in_place = file.read(5) == b"ustar" and not data.issparse()
+    in_place = bytes_at(path, 257, 5) == b"ustar" and not data.issparse()
     recording = _describe(metadata, format, path, data.offset_data if in_place else 0, data.size)
     if in_place:
         return recording
@@ -113,9 +110,13 @@ def _data_names(meta: str, metadata: Fields) -> list[str]:
     return [name for name in (dataset, stem + DATA, stem + DATA.upper()) if name.strip(".")]
 
 
+def stated_encoding(about: Fields) -> Encoding | None:
+    return of_datatype(about.get("core:datatype"), about.get("core:num_channels", 1))
+
+
 def _encoding(about: Fields, format: str | None) -> Encoding:
     datatype, channels = about.get("core:datatype"), about.get("core:num_channels", 1)
-    if stated := of_datatype(datatype, channels):
+    if stated := stated_encoding(about):
         return _as_its_writer_means(stated, about).overridden(format)
     if format is None:
         found = "missing" if datatype is None else f"{datatype!r:.40}, which is unknown"
@@ -138,8 +139,8 @@ def _describe(metadata: Fields, format: str | None, path: Path, base: int, size:
     encoding = _encoding(about, format)
     end = base + size - about.get("core:trailing_bytes", 0)
     stated = _segments(metadata, encoding, base)
-    own = of_datatype(about.get("core:datatype"), about.get("core:num_channels", 1))
-    stated_frame = (own or encoding).frame  # The metadata counts in these, whatever --format says.
+    # The metadata counts in these, whatever --format says.
+    stated_frame = (stated_encoding(about) or encoding).frame
     segments = [each for each in stated if each.first_byte <= end] or stated[:1]
     last = segments[-1]
     samples = last.start + whole_samples(max(0, end - last.first_byte), encoding, path.name)

@@ -6,29 +6,21 @@ from bisect import bisect_right
 from pathlib import Path
 
 from ..text.decoding import read_text
-from . import times
+from . import sigmf_repair, times
 from .encoding import of_datatype, of_format
 from .recording import Recording
-from .sigmf import DATA
-from .sigmf_repair import (
-    DESCRIPTION,
-    GENERATED,
-    START,
-    VERSION,
-    Fields,
-    description_checksum,
-    is_generated,
-    parse,
-)
+from .sigmf import DATA, stated_encoding
+from .sigmf_repair import DESCRIPTION, GENERATED, START, Fields, is_generated
 
-#: Its first number is the format version of results.
-EXTENSION = {"name": "gpudsp", "version": "1.0.0", "optional": True}
+#: Of results in every format. Raised whenever a change would make an older file read differently.
+FORMAT_VERSION = 1
+EXTENSION = {"name": "gpudsp", "version": f"{FORMAT_VERSION}.0.0", "optional": True}
 _ABOUT_THE_FILE = ("core:dataset", "core:metadata_only", "core:trailing_bytes")
 
 
 def stated_metadata(path: Path) -> Fields:
     """A metadata file as it stands, with nothing repaired or left out."""
-    return parse(read_text(path), keep_nan=True)
+    return sigmf_repair.parse(read_text(path), keep_nan=True)
 
 
 def names_dataset(path: Path, recording: Recording) -> bool:
@@ -53,7 +45,7 @@ def check_positions_fit(path: Path, recording: Recording) -> None:
     if not recording.sigmf and is_generated(metadata):
         return
     about = metadata["global"]
-    stated = of_datatype(about.get("core:datatype"), about.get("core:num_channels", 1))
+    stated = stated_encoding(about)
     if stated and not about.get("core:metadata_only") and stated.frame != recording.encoding.frame:
         raise ValueError(
             f"{path} says that the samples are {stated.datatype}, so annotations of them as "
@@ -80,7 +72,7 @@ def metadata_of(recording: Recording, beside: Path) -> Fields:
         about["core:metadata_only"] = True
     about.pop(GENERATED, None)
     if not recording.sigmf:
-        about[GENERATED] = description_checksum(metadata)
+        about[GENERATED] = sigmf_repair.description_checksum(metadata)
         about["core:extensions"] = [EXTENSION]
     return metadata
 
@@ -120,7 +112,11 @@ def _made(recording: Recording) -> Fields:
             index = round((segment.time - origin) * rate / times.SECOND)
             capture["core:global_index"] = min(max(0, index), 2**63 - 1)  # Keeps the gaps.
         captures.append(capture)
-    return {"global": {"core:version": VERSION}, "captures": captures, "annotations": []}
+    return {
+        "global": {"core:version": sigmf_repair.VERSION},
+        "captures": captures,
+        "annotations": [],
+    }
 
 
 def _can_point_to(recording: Recording, beside: Path) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from .encoding import Encoding, of_format
+from .recording import bytes_at
 
 #: Bytes that tell, and the most that are looked at.
 FEWEST_BYTES, MOST_BYTES = 512, 1 << 16
@@ -15,19 +16,13 @@ _OTHER = {"cu8": "ci8", "ci8": "cu8"}
 _WORDS = {"cu8": "unsigned (cu8)", "ci8": "signed (ci8)"}
 
 
-def bytes_at(path: Path, first_byte: int, size: int) -> bytes:
-    with path.open("rb") as file:
-        file.seek(first_byte)
-        return file.read(min(size, MOST_BYTES))
-
-
-def corrected(encoding: Encoding, head: bytes, name: str) -> Encoding:
+def corrected(encoding: Encoding, path: Path) -> Encoding:
     """For an encoding that only the file's name suggests."""
-    if not _is_wrong(encoding, head, surely=True):
+    if not _is_wrong(encoding, bytes_at(path, 0, MOST_BYTES), surely=True):
         return encoding
     other = _OTHER[encoding.format]
     warnings.warn(
-        f"{name}: the name says {_WORDS[encoding.format]}, but the bytes are {_WORDS[other]} "
+        f"{path.name}: the name says {_WORDS[encoding.format]}, but the bytes are {_WORDS[other]} "
         "and are read so; --format overrides this",
         stacklevel=2,
     )

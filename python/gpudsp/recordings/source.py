@@ -13,7 +13,7 @@ from gnuradio import gr
 from .. import _blocks
 from ..samples import Array, item_type
 from ..signatures import whole_sizes
-from ..sinks import KeepsFailure
+from ..sinks import KeepsFailure, rx_time
 from . import checksums, open_recording
 from .readers import WAIT_SECONDS, reader_of
 from .recording import Recording
@@ -129,9 +129,7 @@ class RecordingSource(gr.sync_block, KeepsFailure):
         if time is not None:
             time += self._laps_time
             seconds = max(0, time // SECOND)
-            fraction = pmt.from_double((time - seconds * SECOND) / SECOND)
-            stamp = pmt.make_tuple(pmt.from_uint64(seconds), fraction)
-            self.add_item_tag(0, offset, pmt.intern("rx_time"), stamp)
+            self.add_item_tag(0, offset, *rx_time(seconds, (time - seconds * SECOND) / SECOND))
         for key, value in (("rx_rate", segment.sample_rate), ("rx_freq", segment.frequency)):
             if value is not None:
                 self.add_item_tag(0, offset, pmt.intern(key), pmt.from_double(value))

@@ -21,16 +21,6 @@ def duration(samples: int, sample_rate: float) -> int:
     return samples * SECOND * denominator // numerator
 
 
-def of_calendar(year: int, month: int, day: int, hour: int, minute: int, second: int) -> int | None:
-    """None unless this is a time in UTC from 1970 on. A leap second counts as the next one."""
-    try:
-        since = datetime(year, month, day, hour, minute) - _EPOCH
-    except ValueError:
-        return None
-    valid = year >= 1970 and second <= 60
-    return (since // timedelta(seconds=1) + second) * SECOND if valid else None
-
-
 def of_text(text: object) -> tuple[int, int] | None:
     """An ISO 8601 date and time, UTC unless it names a zone, and the worth of its last digit."""
     if not (parts := _PARTS.fullmatch(str(text).strip())):

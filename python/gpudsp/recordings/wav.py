@@ -87,8 +87,8 @@ def _auxi(body: bytes) -> tuple[float | None, int | None]:
         return None, None
     # Two Windows SYSTEMTIMEs, for the start and the stop, and then the frequency.
     year, month, _, day, hour, minute, second, milli, hertz = struct.unpack_from("<8H16xI", body)
-    time = times.of_calendar(year, month, day, hour, minute, second)
-    return float(hertz), None if time is None else time + milli * times.SECOND // 1000
+    time = times.of_text(f"{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}")
+    return float(hertz), time[0] + milli * times.SECOND // 1000 if time else None
 
 
 def _doubt_of_time(auxi: bytes, rate: float | None, time: int | None) -> str | None:

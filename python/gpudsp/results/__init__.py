@@ -2,8 +2,8 @@
 """Writes results to a file whose extension names its format. docs/results.md defines them."""
 
 import errno
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
 from .annotations import annotation_writer
@@ -26,7 +26,7 @@ __all__ = [
     "open_writer",
 ]
 
-_WRITERS = {
+_WRITERS: dict[str, Callable[[Path, Run], AbstractContextManager[Writer]]] = {
     ".npz": npz_writer,
     ".csv": csv_writer,
     ".jsonl": jsonl_writer,

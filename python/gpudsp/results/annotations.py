@@ -14,19 +14,10 @@ from ..recordings.sigmf_repair import START, Fields
 from .destinations import Origin, origin_of, writing
 from .files import replacing
 from .lines import finite
-from .model import Annotating, Record, Run, Writer
+from .model import Annotating, Run, Writer
 from .spool import RecordSpool
 
 _OUR_KEYS = re.compile(r"gpudsp:.*|core:(sample_(start|count)|label|generator|freq_\w+_edge)")
-
-
-class _Collector(Writer):
-    def __init__(self, records: RecordSpool) -> None:
-        self._records = records
-
-    def add(self, record: Record) -> None:
-        super().add(record)
-        self._records.add(record)
 
 
 def _listed(value: Any) -> list[Any]:
@@ -93,8 +84,7 @@ def annotation_writer(path: Path, run: Run) -> Iterator[Writer]:
         raise ValueError(f"{path}: {run.command} has no events to annotate; use .npz or .csv")
     with tempfile.TemporaryFile(dir=path.parent) as scratch:
         records = RecordSpool(scratch)
-        collector = _Collector(records)
-        yield collector
+        yield records
         found = [
             {
                 **how.fields_of(record),
@@ -104,12 +94,12 @@ def annotation_writer(path: Path, run: Run) -> Iterator[Writer]:
             }
             for record in records
         ]
-    if how.own_offset is not None and not collector.partial:
+    if how.own_offset is not None and not records.partial:
         # Read only now, so that what was edited during the run stays too.
         metadata = with_description_renewed(stated_metadata(path), how.metadata(path))
         with (writing if origin_of(path) is Origin.REPEATABLE else replacing)(path) as file:
             file.write(_annotated(metadata, found, how, how.own_offset))
         return
-    beside = path.with_stem(f"{path.stem}.partial") if collector.partial else path
-    with writing(path, run.live, lambda: collector.partial) as file:
+    beside = path.with_stem(f"{path.stem}.partial") if records.partial else path
+    with writing(path, run.live, lambda: records.partial) as file:
         file.write(_annotated(how.metadata(beside), found, how, 0))

@@ -12,9 +12,10 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy
 
+from ..recordings.sigmf_export import FORMAT_VERSION
 from ..samples import Array
 from .destinations import writing
-from .model import FORMAT_VERSION, Curve, Record, Run, Writer
+from .model import Curve, Record, Run, Writer
 from .spool import RecordSpool
 
 

@@ -86,7 +86,7 @@ class Destinations:
 
     def __init__(self, inputs: Iterable[str | Path] = ()) -> None:
         self._inputs = {identity(Path(path)): path for path in inputs}
-        self._outputs: dict[object, Path] = {}
+        self._outputs: set[object] = set()
 
     def is_input(self, path: Path) -> bool:
         return identity(path) in self._inputs
@@ -136,18 +136,18 @@ class Destinations:
     def _reserve(self, path: Path) -> None:
         if identity(path) in self._outputs:
             raise ValueError(f"{path} is named twice among the outputs")
-        self._outputs[identity(path)] = path
+        self._outputs.add(identity(path))
 
 
 def _belongs_to_a_recording(path: Path) -> bool:
     suffix, origin = path.suffix.lower(), origin_of(path)
     if suffix != META:
         return suffix in _PARTS_OF_RECORDINGS and origin is Origin.FOREIGN
+    if origin is Origin.NOTHING:
+        return False
     try:
-        about = stated_metadata(path)["global"] if path.is_file() else None
+        about = stated_metadata(path)["global"]
     except ValueError:
-        about = None
-    if about is None:
         return False
     if dataset := str(about.get("core:dataset") or ""):
         is_sidecar = path.stem in (dataset, Path(dataset).stem)

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ..recordings.sigmf_export import FORMAT_VERSION
 from .destinations import writing
 from .lines import Write, finite
-from .model import FORMAT_VERSION, Record, Run, Writer
+from .model import Record, Run, Writer
 
 
 class _Features(Writer):

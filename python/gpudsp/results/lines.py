@@ -7,14 +7,15 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
+from ..recordings.sigmf_export import FORMAT_VERSION
 from ..text.decoding import streamed
 from .destinations import adding_to, writing
 from .files import printable
-from .model import FORMAT_VERSION, Curve, Record, Run, Writer
+from .model import Curve, Record, Run, Writer
 
 Write = Callable[[bytes], object]
 
@@ -86,7 +87,7 @@ class _Csv(Writer):
         super().add_curve(curve)
         if self._run.curve is None:
             return
-        self._begin([*(self._run.curve or ()), *curve.about])
+        self._begin([*self._run.curve, *curve.about])
         axis, about = curve.axis(), list(curve.about.values())
         for first in range(0, len(axis), _ROWS_A_WRITE):
             piece = slice(first, first + _ROWS_A_WRITE)
@@ -124,13 +125,9 @@ def _csv(rows: Iterable[list[Any]]) -> bytes:
     return text.getvalue().encode()
 
 
-@contextmanager
-def jsonl_writer(path: Path, run: Run) -> Iterator[Writer]:
-    with _lines(path, run, _JsonLines) as writer:
-        yield writer
+def jsonl_writer(path: Path, run: Run) -> AbstractContextManager[Writer]:
+    return _lines(path, run, _JsonLines)
 
 
-@contextmanager
-def csv_writer(path: Path, run: Run) -> Iterator[Writer]:
-    with _lines(path, run, lambda write: _Csv(path, run, write)) as writer:
-        yield writer
+def csv_writer(path: Path, run: Run) -> AbstractContextManager[Writer]:
+    return _lines(path, run, lambda write: _Csv(path, run, write))

@@ -10,9 +10,6 @@ import numpy as np
 
 from ..samples import Array
 
-#: Raised whenever a change would make an older file read differently.
-FORMAT_VERSION = 1
-
 Record = Mapping[str, Any]
 
 

@@ -5,14 +5,15 @@ import json
 from collections.abc import Iterator
 from typing import IO, Any
 
-from .model import Record
+from .model import Record, Writer
 
 
-class RecordSpool:
+class RecordSpool(Writer):
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
 
     def add(self, record: Record) -> None:
+        super().add(record)
         self._file.write(json.dumps(record).encode() + b"\n")
 
     def __iter__(self) -> Iterator[dict[str, Any]]:

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 from warnings import warn
 
+from ..recordings.sigmf_export import FORMAT_VERSION
 from ..text.decoding import errors_about, streamed
 from ..text.sites import finite_number
-from .model import FORMAT_VERSION
 
 #: Lines are sorted this far ahead, so that one wild time does not hold up those behind it.
 LOOKAHEAD = 1024

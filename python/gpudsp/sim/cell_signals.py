@@ -14,7 +14,7 @@ from ..samples import Array
 
 #: The two stages of G2 that each PRN adds (IS-GPS-200).
 _G2_STAGES = "26 37 48 59 19 2A 18 29 3A 23 34 56 67 78 89 9A 14 25 36 47 58 69 13 46 57 68 79 8A 16 27 38 49"  # noqa: E501
-UMTS_CHIPS, UMTS_CHIP_RATE = 38400, 3.84e6
+UMTS_CHIPS = 38400
 
 
 def _sequence(start: list[int], taps: tuple[int, ...], length: int) -> Array:

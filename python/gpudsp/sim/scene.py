@@ -9,12 +9,16 @@ import numpy as np
 
 from ..samples import Array
 
+#: The tags' design case, which every scene and benchmark sends.
+SAMPLE_RATE, BIT_RATE, DEVIATION, BITS = 8e6, 1e6, 380e3, 8192
+SAMPLES_PER_BIT, SHIFT = SAMPLE_RATE / BIT_RATE, DEVIATION / SAMPLE_RATE
+PACKET_SAMPLES = int(BITS * SAMPLES_PER_BIT)
+
 # Frequencies are fractions of the sample rate, and levels are dB relative to full scale.
 NOISE_LEVEL = -26.0
 TONE_FREQUENCY, TONE_LEVEL = -0.3125, -34.0
 BPSK_FREQUENCY, BPSK_LEVEL, SAMPLES_PER_SYMBOL, ROLL_OFF = 0.28, -18.0, 10, 0.5
-TAG_LEVEL, SAMPLES_PER_BIT, DEVIATION, TAG_BITS = -31.0, 8, 0.0475, 8192
-TAG_PERIOD = 1_000_000
+TAG_LEVEL, TAG_PERIOD = -31.0, 1_000_000
 TAGS = 4
 _PIECE = 100_000
 
@@ -44,6 +48,10 @@ def add_fsk_packet(
     x[n] += amplitude * fsk_packet(bits, samples_per_bit, deviation, n - start)
 
 
+def add_tag_packet(x: Array, bits: Array, start: float, amplitude: float) -> None:
+    add_fsk_packet(x, bits, SAMPLES_PER_BIT, SHIFT, start, amplitude)
+
+
 def _amplitude(level: float) -> float:
     return float(10 ** (level / 20))
 
@@ -65,7 +73,7 @@ class Scene:
 
     def codes(self) -> dict[str, Array]:
         random = np.random.default_rng([self.seed, 0])
-        return {f"tag{number}": random.integers(0, 2, TAG_BITS) for number in range(1, TAGS + 1)}
+        return {f"tag{number}": random.integers(0, 2, BITS) for number in range(1, TAGS + 1)}
 
     def packets(self) -> list[tuple[str, float]]:
         """(code, fractional sample) of every packet that fits whole, in order."""
@@ -75,7 +83,7 @@ class Scene:
             (name, float(period + start))
             for period in range(0, self.count, TAG_PERIOD)
             for name, start in zip(self.codes(), starts, strict=True)
-            if period + start + TAG_BITS * SAMPLES_PER_BIT <= self.count
+            if period + start + PACKET_SAMPLES <= self.count
         ]
 
     def truth(self) -> Iterator[dict[str, Any]]:
@@ -93,7 +101,7 @@ class Scene:
                 "frequency": 0.0,
                 "level": TAG_LEVEL,
                 "symbol_rate": rate / SAMPLES_PER_BIT,
-                "deviation": DEVIATION * rate,
+                "deviation": SHIFT * rate,
                 "code": name,
                 "sample": start,
             }
@@ -115,7 +123,7 @@ class Scene:
             x += np.convolve(impulses, pulse, "valid") * carrier
 
             for name, start in packets:
-                if first - TAG_BITS * SAMPLES_PER_BIT < start < first + _PIECE:
-                    packet = fsk_packet(codes[name], SAMPLES_PER_BIT, DEVIATION, n - start)
+                if first - PACKET_SAMPLES < start < first + _PIECE:
+                    packet = fsk_packet(codes[name], SAMPLES_PER_BIT, SHIFT, n - start)
                     x += _amplitude(TAG_LEVEL) * packet
             yield x[: self.count - first]

@@ -17,9 +17,9 @@ import numpy as np
 from .. import _engines
 from ..samples import Array
 from ..text.sites import SITE_VERSION
-from .scene import fsk_turns
+from .scene import BIT_RATE, BITS, DEVIATION, SAMPLE_RATE, fsk_turns
 
-SAMPLE_RATE, BIT_RATE, DEVIATION, BITS, CARRIER = 8e6, 1e6, 380e3, 8192, 434e6
+CARRIER = 434e6
 SPEED = 299792458 / 1.0003
 EPOCH = 1_800_000_000
 CRYSTAL_ERROR, CLOCK_ERROR = 10e-6, 0.15
@@ -113,6 +113,7 @@ class SiteScene:
         self.beacons = {code: self._sender(code, 1, at) for code, at in _BEACONS.items()}
         self.tags = {tag.code: tag for tag in map(self._tag, range(tags))}
         self.senders = self.beacons | self.tags
+        self.codes = {code: sender.bits for code, sender in self.senders.items()}
 
     def site_file(self) -> dict[str, Any]:
         def fields(place: Place) -> dict[str, float]:
@@ -171,8 +172,7 @@ class SiteScene:
         scale = SAMPLE_RATE / BIT_RATE / samples_per_bit
         span = slice(math.ceil(begin), math.ceil(end))
         times = np.arange(span.start, span.stop) - begin
-        bits = self.senders[code].bits
-        turns = fsk_turns(bits, samples_per_bit, scale * DEVIATION / SAMPLE_RATE, times)
+        turns = fsk_turns(self.codes[code], samples_per_bit, scale * DEVIATION / SAMPLE_RATE, times)
         turns += phase + times * ((scale - 1) * CARRIER / SAMPLE_RATE)
         angles = (math.tau * (turns - np.rint(turns))).astype(np.float32)
         signal.real[span] += self._amplitude * np.cos(angles)

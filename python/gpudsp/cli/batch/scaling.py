@@ -13,13 +13,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...bench import recording
-from ...bench.recording import PERIOD, SAMPLE_RATE
-from ...bench.timing import Figure, Setup
+from ...bench.recording import PERIOD, has_each_packet_once, has_the_tone
+from ...bench.timing import Figure, Setup, thread_counts
 from ...results import Record
+from ...sim.scene import SAMPLE_RATE
 from .. import batch, options
 from .cluster import local_cluster
 
-WORKERS = (1, 2, 4, 8, 16)
+WORKERS = thread_counts()
 CODES, PERIODS = 16, 64
 
 
@@ -42,23 +43,10 @@ def _recordings(folder: Path, count: int) -> list[str]:
 
 
 def _loads(search: list[str]) -> list[_Load]:
+    spectrum, detect = ["spectrum", "--peaks", "1"], ["detect", *search]
     return [
-        _Load(
-            "spectrum 4096",
-            ["spectrum", "--peaks", "1"],
-            PERIODS,
-            PERIODS,
-            6,
-            recording.has_the_tone,
-        ),
-        _Load(
-            f"detect {CODES} codes",
-            ["detect", *search],
-            PERIODS,
-            PERIODS // 2,
-            1,
-            recording.has_each_packet_once,
-        ),
+        _Load("spectrum 4096", spectrum, PERIODS, PERIODS, 6, has_the_tone),
+        _Load(f"detect {CODES} codes", detect, PERIODS, PERIODS // 2, 1, has_each_packet_once),
     ]
 
 
@@ -84,7 +72,7 @@ def by_workers(_: Setup) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         search = recording.write(folder, PERIODS, CODES)[1]
-        for count in (each for each in WORKERS if each <= len(os.sched_getaffinity(0))):
+        for count in WORKERS:
             where, began = f"{count} worker{'s' * (count > 1)}", time.monotonic()
             with local_cluster(["cpu"] * count) as workers:
                 yield f"batch start-up of {where}", time.monotonic() - began, "s"
@@ -92,11 +80,8 @@ def by_workers(_: Setup) -> Iterator[Figure]:
                     _seconds(load._replace(periods=2), _recordings(folder, 2 * count), workers)
                     files = _recordings(folder, count * load.recordings_a_worker)
                     rate = len(files) * load.periods * PERIOD / _seconds(load, files, workers)
-                    yield f"batch {load.name} on {where}", rate / 1e6, "MS/s"
+                    name = f"batch {load.name} on {where}"
+                    yield name, rate / 1e6, "MS/s"
                     if count > 1:
-                        yield (
-                            f"batch {load.name} on {where}, speed-up",
-                            rate / alone[load.name],
-                            "x",
-                        )
+                        yield f"{name}, speed-up", rate / alone[load.name], "x"
                     alone.setdefault(load.name, rate)
