@@ -29,7 +29,7 @@ from . import options
 from .output import Field
 from .report import Report
 from .site_map import SiteMap
-from .site_watch import SiteWatch
+from .site_monitor import SiteWatch
 
 FIELDS = {
     "code": Field("", "8s"),

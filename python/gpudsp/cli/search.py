@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from .. import _engines
 from .._blocks import gps_search, lte_search, umts_search
-from ..functions.sightings import Inversion, Sightings
+from ..functions.unique_cells import Inversion, Sightings
 from ..radios import Radio
 from ..results import Record
 from ..signals import in_main_thread

@@ -17,7 +17,7 @@ from ..samples import Array
 from ..signals import in_main_thread, on_ending_signal
 from ..sinks import MessageSink, RowSink, Tags
 from .inputs import open_input
-from .radio_watch import RadioWatch
+from .radio_monitor import RadioWatch
 from .report import say
 
 GAPS_WARNING = "gaps in the input"

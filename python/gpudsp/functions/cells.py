@@ -6,7 +6,7 @@ from typing import Any
 
 from .. import _engines
 from .arrays import AnyArray, Needs, array_function, run_records
-from .sightings import Inversion, Sightings
+from .unique_cells import Inversion, Sightings
 
 
 @array_function(_engines.cell_search)

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from gnuradio import gpudsp
-from gnuradio.gpudsp.functions.sightings import FALSE_ALARMS, Sightings
+from gnuradio.gpudsp.functions.unique_cells import FALSE_ALARMS, Sightings
 from gnuradio.gpudsp.samples import encode
 from gnuradio.gpudsp.sim import cell_signals as signals
 
@@ -113,11 +113,11 @@ def test_ctrl_c_keeps_what_was_found(tmp_path):
     program = """if True:
         import os, signal, sys
         from gnuradio.gpudsp import cli
-        from gnuradio.gpudsp.functions import sightings
-        def add_and_interrupt(*given, add=sightings.Sightings.add):
+        from gnuradio.gpudsp.functions import unique_cells
+        def add_and_interrupt(*given, add=unique_cells.Sightings.add):
             add(*given)
             os.kill(os.getpid(), signal.SIGINT)
-        sightings.Sightings.add = add_and_interrupt
+        unique_cells.Sightings.add = add_and_interrupt
         sys.exit(cli.main())"""
     done = subprocess.run(
         [sys.executable, "-c", program, *words], capture_output=True, text=True, timeout=60
