@@ -22,7 +22,7 @@ def interrupt() -> None:
     raise KeyboardInterrupt
 
 
-def _heeded() -> set[signal.Signals]:
+def _handled_signals() -> set[signal.Signals]:
     ignored = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
     return {signal.SIGINT, signal.SIGTERM, *([] if ignored else [signal.SIGHUP])}
 
@@ -39,16 +39,20 @@ def on_ending_signal(end: Callable[[], None]) -> Iterator[None]:
         if number != signal.SIGTERM or time.monotonic() > _hung_up + _ECHO_SECONDS:
             end()
 
-    before = {each: signal.signal(each, handle) for each in _heeded()} if in_main_thread() else {}
+    before = (
+        {each: signal.signal(each, handle) for each in _handled_signals()}
+        if in_main_thread()
+        else {}
+    )
     try:
         yield
     finally:
-        for each in before.keys() & _heeded():
+        for each in before.keys() & _handled_signals():
             signal.signal(each, before[each])
 
 
 @contextmanager
-def noting_signals(second_raises: bool) -> Iterator[threading.Event]:
+def deferring_signals(second_raises: bool) -> Iterator[threading.Event]:
     """A first ending signal sets the event, and a second may raise KeyboardInterrupt."""
     signalled = threading.Event()
 

@@ -12,7 +12,7 @@ from ..samples import Array, encode
 from ..sim import cell_signals
 from ..sim.scene import BIT_RATE, DEVIATION, add_tag_packet
 from ..sinks import MessageSink
-from .soak_radio import OverflowingRadio, PacketLedger
+from .soak_radio import OverflowingRadio, PacketChecker
 from .timing import Figure, Setup, random_samples
 
 RATE, BITS, TAGS = 8_000_000, 1024, 4
@@ -48,15 +48,15 @@ class Job:
 
 
 class RowJob(Job):
-    """`rows_in(n)` is the fewest and the most rows of n unbroken items. `sound` judges the last."""
+    """`rows_in(n)` is the fewest and most rows of n unbroken items. `is_right` judges the last."""
 
     def expect(
         self,
         graph: gr.top_block,
         rows_in: Callable[[int], tuple[int, int]],
-        sound: Callable[[Array], Any],
+        is_right: Callable[[Array], Any],
     ) -> "RowJob":
-        self._rows_in, self._sound = rows_in, sound
+        self._rows_in, self._is_right = rows_in, is_right
         self._last = blocks.probe_signal_vf(
             self.block.output_signature().sizeof_stream_item(0) // 4
         )
@@ -69,28 +69,28 @@ class RowJob(Job):
         rows = self._last.nitems_read(0)
         if not fewest <= rows <= most:
             yield f"it gave {rows} rows, not {fewest}" + (f" to {most}" if most > fewest else "")
-        elif rows and not self._sound(np.array(self._last.level(), np.float32)):
+        elif rows and not self._is_right(np.array(self._last.level(), np.float32)):
             yield "its last row is wrong"
 
 
 class PacketJob(Job):
-    def expect(self, graph: gr.top_block, port: str, ledger: PacketLedger) -> "PacketJob":
-        self.ledger, self._sink = ledger, MessageSink(ledger.add)
+    def expect(self, graph: gr.top_block, port: str, checker: PacketChecker) -> "PacketJob":
+        self.checker, self._sink = checker, MessageSink(checker.add)
         graph.msg_connect(self.block, port, self._sink, "in")
         return self
 
     def figures(self) -> Iterator[Figure]:
         yield from super().figures()
-        yield f"{self.name}, found once", self.ledger.found, "packets"
-        yield f"{self.name}, cut by a gap", self.ledger.cut, "packets"
+        yield f"{self.name}, found once", self.checker.found, "packets"
+        yield f"{self.name}, cut by a gap", self.checker.cut, "packets"
 
     def faults(self) -> Iterator[str]:
         yield from super().faults()
-        self.ledger.close()
+        self.checker.close()
         if self._sink.error():
             yield self._sink.error()
-        if self.ledger.missed or self.ledger.wrong:
-            yield f"{self.ledger.missed} packets missed, {self.ledger.wrong} detections wrong"
+        if self.checker.missed or self.checker.wrong:
+            yield f"{self.checker.missed} packets missed, {self.checker.wrong} detections wrong"
 
 
 class FindingJob(Job):
@@ -170,9 +170,9 @@ def _packet_jobs(graph: gr.top_block, on: dict[str, Any], spacing: int) -> Itera
         # A rate would hold for white noise, but not for the other tags' packets.
         (_blocks.template_correlator(templates, RATE, threshold=0.5, **on), "peaks", "template"),
     ):
-        radio = OverflowingRadio(pattern, RATE, aims=middles)
-        ledger = PacketLedger(radio, list(codes), spacing, length, key)
-        yield PacketJob(graph, radio, block).expect(graph, port, ledger)
+        radio = OverflowingRadio(pattern, RATE, gap_starts=middles)
+        checker = PacketChecker(radio, list(codes), spacing, length, key)
+        yield PacketJob(graph, radio, block).expect(graph, port, checker)
 
 
 def _signal_jobs(graph: gr.top_block, on: dict[str, Any], pace: float) -> Iterator[Job]:

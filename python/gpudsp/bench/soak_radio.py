@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""A simulated radio that overflows, and a ledger of the packets that it has sent.
+"""A simulated radio that overflows, and a check of the packets that it has sent.
 
 Places count the radio's samples, the lost ones too, so they are its time in samples.
 """
@@ -24,16 +24,16 @@ class OverflowingRadio(gr.sync_block):
     """Repeats `pattern`, and now and then drops some of it and says so with rx_time.
 
     It sends as fast as it is read, or at most `pace` items a second. Every second overflow begins
-    at one of the places `aims` of the pattern, if there are any.
+    at one of the places `gap_starts` of the pattern, if there are any.
     """
 
     def __init__(
-        self, pattern: Array, rate: int, pace: float | None = None, aims: Sequence[int] = ()
+        self, pattern: Array, rate: int, pace: float | None = None, gap_starts: Sequence[int] = ()
     ) -> None:
         self._pattern = pattern.view(np.uint8).reshape(len(pattern), -1)
         item = (np.uint8, (self._pattern.shape[1],))
         gr.sync_block.__init__(self, "overflowing_radio", None, [item])
-        self.rate, self._pace, self._aims = rate, pace, aims
+        self.rate, self._pace, self._gap_starts = rate, pace, gap_starts
         self._random = np.random.default_rng(1)
         self.place = 0
         #: Where each overflow began and ended.
@@ -71,8 +71,8 @@ class OverflowingRadio(gr.sync_block):
         if time.monotonic() - self._last_gap_time < _SECONDS_BETWEEN_OVERFLOWS:
             return
         ahead = int(self._random.integers(min(len(self._pattern), 10_000)))
-        if self._aims and len(self.gaps) % 2 == 0:
-            ahead = min((aim - self.place - 1) % len(self._pattern) for aim in self._aims)
+        if self._gap_starts and len(self.gaps) % 2 == 0:
+            ahead = min((start - self.place - 1) % len(self._pattern) for start in self._gap_starts)
         self._next_gap = self.place + 1 + ahead
 
     def _overflow(self) -> None:
@@ -88,7 +88,7 @@ class OverflowingRadio(gr.sync_block):
         self.add_item_tag(0, self.nitems_written(0), *rx_time(EPOCH + seconds, rest / self.rate))
 
 
-class PacketLedger:
+class PacketChecker:
     """Ticks detections off as they come, in order, so that its memory does not grow with them.
 
     Packet k is `length` samples from (k + 1/2) `spacing` on, and has the `names` in turn.

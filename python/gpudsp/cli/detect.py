@@ -68,10 +68,10 @@ def run(arguments: argparse.Namespace) -> None:
     stream = Stream(arguments)
     analyse = _analysis(arguments, stream)
     if not list_detections(arguments, stream, analyse, _settings(arguments, stream)):
-        _name_mirror_image(arguments, stream)
+        _warn_of_mirror_image(arguments, stream)
 
 
-def _name_mirror_image(arguments: argparse.Namespace, stream: Stream) -> None:
+def _warn_of_mirror_image(arguments: argparse.Namespace, stream: Stream) -> None:
     """Swapping I and Q moves a packet to the opposite offset, where the search did not look."""
     settings = _settings(arguments, stream)
     mirrored = [-offset for offset in settings["offset"]]

@@ -15,7 +15,7 @@ from .inputs import open_input
 from .report import Report
 
 #: A pipe that stays open and silent for this long is described all the same.
-PATIENCE_SECONDS = 5.0
+TIMEOUT_SECONDS = 5.0
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _await_a_sample(pipe: Recording) -> None:
     reader, room = reader_of(pipe), np.empty(16, item_type(pipe.format))
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     count: int | None = 0
     while count == 0 and time.monotonic() < deadline:
         count = reader.read(pipe.segments[0], 0, room)

@@ -38,4 +38,4 @@ def open_input(arguments: argparse.Namespace) -> Recording | Radio:
         raise ValueError(f"{name}: there are no samples")
     if getattr(arguments, "is_later_piece", False):  # A batch verifies with the first piece.
         return replace(recording, checksum=None)
-    return checksums.demanded(recording) if arguments.verify else recording
+    return checksums.required(recording) if arguments.verify else recording

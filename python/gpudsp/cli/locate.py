@@ -29,7 +29,7 @@ from . import options
 from .output import Field
 from .report import Report
 from .site_map import SiteMap
-from .site_monitor import SiteWatch
+from .site_monitor import SiteMonitor
 
 FIELDS = {
     "code": Field("", "8s"),
@@ -164,8 +164,8 @@ def _follow(arguments: argparse.Namespace, site: dict[str, Any], files: ExitStac
     locator = state.restore(site) if state else _engines.Locator(**site)
     one_transmission = site.get("max_clock_error", _engines.MAX_CLOCK_ERROR)
     writers = open_writers(files, arguments.output, one_transmission)
-    for path, owed in state.owed.items() if state else ():
-        for fix in owed:
+    for path, pending in state.pending.items() if state else ():
+        for fix in pending:
             writers[path].add(fix)
     fixes = Follower(locator, site, feeds, state).positions(arguments.until_idle or math.inf)
     return locator, fixes, writers
@@ -185,16 +185,16 @@ def run(arguments: argparse.Namespace) -> None:
     site_map = SiteMap(site, MOST_MAPPED_LIVE if live else None)
     with ExitStack() as files:
         locator, fixes, writers = (_follow if live else _read_once)(arguments, site, files)
-        watch = SiteWatch(locator, site)
+        monitor = SiteMonitor(locator, site)
         for fix in fixes:
-            watch.add(fix)
+            monitor.add(fix)
             statuses[fix["status"]] += 1
             for writer in writers.values():
                 writer.add(fix)
             if arguments.plot:
                 site_map.add(fix)
             report.add(fix)
-    watch.finish()
+    monitor.finish()
     report.footnote = summary(statuses)
     if arguments.plot:
         site_map.draw(arguments.plot, report.footnote or "No transmissions")

@@ -16,7 +16,7 @@ class Mean:
     """Calls `finished(mean, tags)` at each retune and at `close`, or for each row if `each_row`.
 
     `tags` are those of the mean's first row, with `frames` summed. Rows are weighted by their
-    frames, and those that a NaN or an infinity has spoilt are left out. `watch(row, tags)` sees
+    frames, and those that hold a NaN or an infinity are left out. `watch(row, tags)` sees
     each of the others. With `hold`, np.maximum or np.minimum, the extreme replaces the mean.
     """
 
@@ -27,7 +27,7 @@ class Mean:
         watch: Callable[[Array, Tags], None] | None = None,
         hold: Callable[[Array, Array], Array] | None = None,
     ) -> None:
-        self.used = self.spoilt = 0
+        self.used = self.not_finite = 0
         self._finished, self._each_row, self._watch = finished, each_row, watch
         self._hold = hold
         self._total: Array = np.zeros(0)
@@ -35,24 +35,24 @@ class Mean:
         self._first: Tags = {}
 
     def close(self, name: str, too_short: str) -> None:
-        """Raises ValueError if the input `name` gave no sound row."""
+        """Raises ValueError if the input `name` gave no finite row."""
         self.flush()
         if self.used == 0:
-            cause = "every result holds a NaN or an infinity" if self.spoilt else too_short
+            cause = "every result holds a NaN or an infinity" if self.not_finite else too_short
             raise ValueError(f"{name}: {cause}")
-        if self.spoilt:
-            rows = f"{self.spoilt} of {self.spoilt + self.used}"
+        if self.not_finite:
+            rows = f"{self.not_finite} of {self.not_finite + self.used}"
             warnings.warn(f"{rows} stretches are left out for a NaN or an infinity", stacklevel=1)
 
     def add(self, rows: Array, tags: list[Tags]) -> None:
-        for row, about, sound in zip(rows, tags, np.isfinite(rows).all(axis=1), strict=True):
+        for row, about, is_finite in zip(rows, tags, np.isfinite(rows).all(axis=1), strict=True):
             if "sample" in about:  # A block may describe only the first row of a stretch.
                 if any(about.get(key) != self._first.get(key) for key in _TUNING):
                     self.flush()
                 if self._frames == 0:
                     self._first = about
-            if not sound:
-                self.spoilt += 1
+            if not is_finite:
+                self.not_finite += 1
                 continue
             self.used += 1
             if self._watch:

@@ -14,7 +14,7 @@ from ..radios import Radio
 from ..recordings.encoding import of_format
 from ..recordings.sigmf_export import metadata_of, stated_offset
 from ..results import Annotating, Curve, Destinations, Record, Run, Writer, open_writer
-from ..signals import noting_signals
+from ..signals import deferring_signals
 from ..sinks import Tags
 from .options import argument_type
 from .paths import claim_outputs, files_read, is_own_metadata
@@ -152,8 +152,8 @@ def open_output(
         if address:
             opened.enter_context(publishing(path, path.stem, address))
         writer = opened.enter_context(open_writer(path, run)) if path else None
-        with stream.failing_last():
+        with stream.deferring_failures():
             yield Output(report, writer)
         if stream.live:  # A pipe's writer may end on a signal before that reaches us.
-            last.enter_context(noting_signals(second_raises=True))
+            last.enter_context(deferring_signals(second_raises=True))
     report.close()

@@ -5,12 +5,12 @@ import warnings
 from typing import Any
 
 
-class RadioWatch:
-    """`source` is a radio_source. An analyser that takes only `one_look` need not keep pace."""
+class RadioMonitor:
+    """`source` is a radio_source. An analyser that takes a `single_dwell` need not keep pace."""
 
-    def __init__(self, source: Any, analyser: Any, sample_rate: float, one_look: bool) -> None:
+    def __init__(self, source: Any, analyser: Any, sample_rate: float, single_dwell: bool) -> None:
         self._source, self._analyser, self._rate = source, analyser, sample_rate
-        self._one_look = one_look
+        self._single_dwell = single_dwell
         self._warned = False
 
     def poll(self) -> None:
@@ -34,7 +34,7 @@ class RadioWatch:
 
     def _check_backlog(self) -> None:
         seconds = (self._source.samples_received() - self._analyser.samples_read()) / self._rate
-        if seconds > 2 and not self._one_look:
+        if seconds > 2 and not self._single_dwell:
             self._warn_of_speed(f"has fallen {seconds:.0f} s behind")
 
     def _warn_of_speed(self, effect: str) -> None:

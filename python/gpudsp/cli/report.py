@@ -30,7 +30,7 @@ def replace_closed_streams() -> None:
             setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
 
 
-class _Expendable(io.FileIO):
+class _OptionalStream(io.FileIO):
     """A standard stream that may lose its reader or its terminal without ending the run."""
 
     def write(self, data: Any) -> int:
@@ -52,8 +52,8 @@ def claim_standard_streams(writes_a_file: bool) -> None:
     A run that writes a file goes on when nobody reads its standard output any more.
     """
     sys.stdout.flush()
-    sys.stdout = _lines_to((_Expendable if writes_a_file else io.FileIO)(os.dup(1), "w"))
-    sys.stderr = _lines_to(_Expendable(2, "w", closefd=False))
+    sys.stdout = _lines_to((_OptionalStream if writes_a_file else io.FileIO)(os.dup(1), "w"))
+    sys.stderr = _lines_to(_OptionalStream(2, "w", closefd=False))
     os.dup2(2, 1)
 
 

@@ -95,7 +95,7 @@ class _Sizes(NamedTuple):
 
 def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
     """The findings are cycle frequencies, and for each output `port` of the analyser a mean `row`
-    for each tuning and then a count of the rows `used` and `spoilt`."""
+    for each tuning and then a count of the rows `used` and `spoilt` by a NaN."""
     sizes, real = _Sizes.of(arguments), not is_complex(stream.format)
     analyser = spectral_correlation(
         **PROFILE_FLAGS.settings(arguments),
@@ -124,7 +124,7 @@ def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
         samples = messages_of(stream, detector, "cycles")(receive)
         for port, mean in enumerate(means):
             mean.flush()
-            receive({"port": port, "used": mean.used, "spoilt": mean.spoilt})
+            receive({"port": port, "used": mean.used, "spoilt": mean.not_finite})
         return samples
 
     return analyse
@@ -165,7 +165,7 @@ class _Profiles:
             mean.used -= 1  # The rows behind it are counted below.
         else:
             mean.used += found["used"]
-            mean.spoilt += found["spoilt"]
+            mean.not_finite += found["spoilt"]
 
     def curves(self) -> list[Curve]:
         for mean in self._means:

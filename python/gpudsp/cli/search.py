@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from .. import _engines
 from .._blocks import gps_search, lte_search, umts_search
-from ..functions.unique_cells import Inversion, Sightings
+from ..functions.unique_cells import InversionDetector, UniqueCells
 from ..radios import Radio
 from ..results import Record
 from ..signals import in_main_thread
@@ -97,7 +97,7 @@ def _dwell(arguments: argparse.Namespace) -> float:
     return float(arguments.dwell or _engines.default_dwell(arguments.system))
 
 
-def _is_one_look(arguments: argparse.Namespace, stream: Stream) -> bool:
+def _is_single_dwell(arguments: argparse.Namespace, stream: Stream) -> bool:
     """A radio has no end to search up to, and sends faster than a search goes."""
     asked_for_more = arguments.interval is not None or arguments.count or arguments.duration
     return isinstance(stream.input, Radio) and not asked_for_more
@@ -105,8 +105,8 @@ def _is_one_look(arguments: argparse.Namespace, stream: Stream) -> bool:
 
 def _open(arguments: argparse.Namespace) -> Stream:
     stream = Stream(arguments)
-    stream.one_look = _is_one_look(arguments, stream)
-    if stream.one_look:
+    stream.single_dwell = _is_single_dwell(arguments, stream)
+    if stream.single_dwell:
         stream.count = round((_dwell(arguments) + max(arguments.settle, 0)) * stream.sample_rate)
     return stream
 
@@ -127,7 +127,7 @@ def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
 
 
 def _say_what_is_searched(arguments: argparse.Namespace, stream: Stream) -> None:
-    if stream.one_look:
+    if stream.single_dwell:
         say(f"searching only the radio's first {_dwell(arguments):g} s; --duration searches more")
     elif arguments.interval is None and sys.stderr.isatty() and in_main_thread():
         searches = (stream.count or math.inf) / stream.sample_rate / _dwell(arguments)
@@ -141,7 +141,7 @@ def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) ->
     if stream.count is not None and stream.count < needed:
         raise ValueError(f"{stream.name}: a search needs {needed} samples, not {stream.count}")
     system, fields = SYSTEMS[arguments.system], _fields(arguments)
-    sightings, inversion = Sightings(), Inversion(arguments.system)
+    unique, inversion = UniqueCells(), InversionDetector(arguments.system)
     # What cannot be read again is listed as it comes.
     at_the_end = arguments.interval is None and not stream.live
     drawn: list[Record] = []
@@ -166,7 +166,7 @@ def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) ->
             seconds = cell["sample"] / stream.sample_rate - max(arguments.settle, 0)
             cell["sample"] += stream.start  # The block counts from --start.
             inversion.add(cell)
-            is_new = sightings.add(cell, seconds / _dwell(arguments))
+            is_new = unique.add(cell, seconds / _dwell(arguments))
             if arguments.interval is not None or (is_new and not at_the_end):
                 list_cell(cell)
 
@@ -178,7 +178,7 @@ def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) ->
             if not stream.live:
                 output.end_early()
             warnings.warn("interrupted: only a part of the input was searched", stacklevel=1)
-        for cell in sightings.best() if at_the_end else []:
+        for cell in unique.best() if at_the_end else []:
             list_cell(cell)
         if warning := inversion.warning():
             warnings.warn(warning, stacklevel=1)

@@ -23,7 +23,7 @@ from ..results.destinations import Destinations, is_ours, writing
 from ..results.lines import jsonl_writer
 from ..results.station_logs import StationLog
 from ..samples import Array
-from ..signals import noting_signals
+from ..signals import deferring_signals
 from ..sim.scene import BIT_RATE, DEVIATION, SAMPLE_RATE
 from ..sim.site_scene import EPOCH, SiteScene, Station
 from ..sinks import KeepsFailure, MessageSink, rx_time
@@ -65,7 +65,7 @@ class _Antenna(gr.sync_block, KeepsFailure):
 def _run(graph: Any, blocks: list[Any]) -> None:
     waiter = threading.Thread(target=graph.wait, daemon=True)
     # Python aborts if it exits while its blocks run, so no signal may cut the last wait short.
-    with noting_signals(second_raises=False) as signalled:
+    with deferring_signals(second_raises=False) as signalled:
         graph.start()
         waiter.start()
         while waiter.is_alive() and not signalled.is_set() and not any(b.error() for b in blocks):

@@ -7,18 +7,18 @@ from .. import _engines
 from ..network.feeds import notify
 from ..results import Record
 
-#: Seconds of the stations' time between looks.
+#: Seconds of the stations' time between checks.
 INTERVAL = 60
 #: Fewer packets than this say nothing of a station.
 LEAST_PACKETS = 5
 _COUNTS = "synchronised", "unsynchronised", "beacons", "shared_beacons"
 
 
-class SiteWatch:
+class SiteMonitor:
     def __init__(self, locator: Any, site: dict[str, Any]) -> None:
         self._locator, self._site = locator, site
         self._before = {station: dict.fromkeys(_COUNTS, 0) for station in site["stations"]}
-        self._looked: int | None = None
+        self._checked: int | None = None
         #: Stations that have been named as left out, until they are used again.
         self._lost: set[str] = set()
         self._said: set[str] = set()
@@ -29,21 +29,21 @@ class SiteWatch:
             )
 
     def add(self, fix: Record) -> None:
-        if self._looked is None:
-            self._looked = fix["time_seconds"]
-        elif abs(fix["time_seconds"] - self._looked) >= INTERVAL:
-            self._looked = fix["time_seconds"]
-            self._look()
+        if self._checked is None:
+            self._checked = fix["time_seconds"]
+        elif abs(fix["time_seconds"] - self._checked) >= INTERVAL:
+            self._checked = fix["time_seconds"]
+            self._check()
 
     def finish(self) -> None:
-        if self._looked is not None:
-            self._look()
+        if self._checked is not None:
+            self._check()
         for station in self._site["stations"]:
             tally = self._locator.tally(station)
             if not tally.detections:
                 notify(f"station {station} has no detections")
             elif not tally.synchronised and station not in self._lost:
-                self._name_lost(station)
+                self._warn_of_unused(station)
             elif tally.outliers > 3 + tally.synchronised / 10:
                 notify(
                     f"station {station} was the outlier in {tally.outliers} of "
@@ -51,7 +51,7 @@ class SiteWatch:
                     "for echoes"
                 )
 
-    def _look(self) -> None:
+    def _check(self) -> None:
         recent = {station: self._counts_since_last(station) for station in self._before}
         self._lost -= {name for name, counts in recent.items() if _is_used(counts)}
         lost = [name for name, counts in recent.items() if _is_left_out(counts)]
@@ -65,16 +65,16 @@ class SiteWatch:
             )
         else:
             for station in news:
-                self._name_lost(station)
-        self._look_at_beacons()
-        self._look_at_clocks()
+                self._warn_of_unused(station)
+        self._check_beacons()
+        self._check_clocks()
 
     def _counts_since_last(self, station: str) -> dict[str, int]:
         tally, before = self._locator.tally(station), self._before[station]
         now = self._before[station] = {name: getattr(tally, name) for name in _COUNTS}
         return {name: now[name] - before[name] for name in _COUNTS}
 
-    def _name_lost(self, station: str) -> None:
+    def _warn_of_unused(self, station: str) -> None:
         self._lost.add(station)
         since = " any more" if self._locator.tally(station).synchronised else ""
         notify(
@@ -82,12 +82,12 @@ class SiteWatch:
             "with two others, and a clock within max_clock_error of theirs"
         )
 
-    def _look_at_beacons(self) -> None:
+    def _check_beacons(self) -> None:
         for code in self._site["beacons"]:
             if not self._locator.beacon_packets(code):
                 self._say_once(code, f"beacon {code} has not been heard: is that its code's name?")
 
-    def _look_at_clocks(self) -> None:
+    def _check_clocks(self) -> None:
         drifts = [
             self._locator.tally(station).clock_offset - sum(place[3:])
             for station, place in self._site["stations"].items()

@@ -80,7 +80,7 @@ def _check_modes(arguments: argparse.Namespace) -> None:
         raise ValueError("--measure needs a mean of all the power, without a hold or --excision")
 
 
-def _settle_defaults(arguments: argparse.Namespace) -> None:
+def _fill_in_defaults(arguments: argparse.Namespace) -> None:
     if arguments.waterfall is True:
         if not arguments.plot:
             raise ValueError("--waterfall needs a file to draw in: its own, or that of --plot")
@@ -111,7 +111,7 @@ def _plot(path: Path, title: str, spectrum: Curve, unit: str) -> None:
 
 def _open(arguments: argparse.Namespace) -> Stream:
     _check_modes(arguments)
-    _settle_defaults(arguments)
+    _fill_in_defaults(arguments)
     stream = Stream(arguments)
     arguments.hop = max(1, arguments.fft_size - int(arguments.overlap * arguments.fft_size))
     arguments.row_frames = _frames_in_a_row(arguments, stream.count, arguments.hop)

@@ -69,7 +69,7 @@ class SpectrumReport:
         self._lobe, self._hop = lobe, hop / arguments.fft_size
         self._two_sided = is_complex(stream.format)
         self._held = arguments.averaging.endswith("_hold")
-        self._measured, self._unmeasured, self._obstacle = 0, 0, ""
+        self._measured, self._unmeasured, self._cause = 0, 0, ""
         self._floors: dict[str, tuple[float, float]] = {}
         #: The latest spectrum, in decibels.
         self.last: Curve
@@ -102,10 +102,10 @@ class SpectrumReport:
 
     def close(self) -> None:
         if self._unmeasured and not self._measured:
-            raise ValueError(f"{self._stream.name}: {self._obstacle}")
+            raise ValueError(f"{self._stream.name}: {self._cause}")
         if self._unmeasured:
             spectra = f"{self._unmeasured} of {self._unmeasured + self._measured} spectra"
-            warnings.warn(f"{spectra} are not measured: {self._obstacle}", stacklevel=1)
+            warnings.warn(f"{spectra} are not measured: {self._cause}", stacklevel=1)
         floor, density = (
             f"{low:.2f}" if low == high else f"{low:.2f} to {high:.2f}"
             for low, high in self._floors.values()
@@ -129,9 +129,9 @@ class SpectrumReport:
         full_scale = 10 ** ((self._arguments.calibration or 0) / 10)  # ENOB refers to it.
         try:
             found = measure(power / full_scale, self._lobe, frames, self._two_sided, harmonics)
-        except _engines.UnmeasurableError as obstacle:
+        except _engines.UnmeasurableError as fault:
             self._unmeasured += 1
-            self._obstacle = str(obstacle).replace("fft_size", "--fft-size")
+            self._cause = str(fault).replace("fft_size", "--fft-size")
             return []
         self._measured += 1
         tone = {"frequency": self._hertz(found.position), "level": _level(found.power * full_scale)}

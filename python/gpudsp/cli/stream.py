@@ -17,7 +17,7 @@ from ..samples import Array
 from ..signals import in_main_thread, on_ending_signal
 from ..sinks import MessageSink, RowSink, Tags
 from .inputs import open_input
-from .radio_monitor import RadioWatch
+from .radio_monitor import RadioMonitor
 from .report import say
 
 GAPS_WARNING = "gaps in the input"
@@ -43,7 +43,7 @@ class Stream:
         #: None if the input does not say how long it is.
         self.count: int | None = arguments.count
         #: So few of a radio's samples are read that the analysis need not keep up with it.
-        self.one_look = False
+        self.single_dwell = False
         if arguments.duration:
             self.count = max(1, round(arguments.duration * self.sample_rate))
         if given.samples is not None:
@@ -80,7 +80,7 @@ class Stream:
         self.watched.append(sink)
 
     @contextmanager
-    def failing_last(self) -> Iterator[None]:
+    def deferring_failures(self) -> Iterator[None]:
         """Within this, `run` returns although the input or the analyser has failed, so that the
         command gives what it has gathered, such as a mean. The failure is raised at the end."""
         held = self._held_failures = []
@@ -102,13 +102,15 @@ class Stream:
         radio = isinstance(self.input, Radio)
         if radio and self.count:
             analyser.end_after(self.count)
-        watch = (
-            RadioWatch(self.source, analyser, self.sample_rate, self.one_look) if radio else None
+        monitor = (
+            RadioMonitor(self.source, analyser, self.sample_rate, self.single_dwell)
+            if radio
+            else None
         )
-        self._run_graph(analyser, others, watch)
+        self._run_graph(analyser, others, monitor)
         _report_faults(analyser)
-        if watch:
-            watch.conclude()
+        if monitor:
+            monitor.conclude()
         failure = _first_failure([analyser] if radio else [self.source, analyser])
         # A radio may fail after it has given all that was asked for.
         if radio and not failure and self.source.error() and analyser.samples_read() != self.count:
@@ -121,7 +123,7 @@ class Stream:
             raise ValueError(f"{self.name}: there are no samples")
         return int(analyser.samples_read())
 
-    def _run_graph(self, analyser: Any, others: Sequence[Any], radio: RadioWatch | None) -> None:
+    def _run_graph(self, analyser: Any, others: Sequence[Any], radio: RadioMonitor | None) -> None:
         # Not Thread.join: once interrupted, it takes a running thread for ended, and Python then
         # aborts by exiting under its running blocks.
         ended = threading.Event()

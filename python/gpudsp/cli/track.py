@@ -93,7 +93,7 @@ class _Statuses:
             )
 
 
-class _PeriodWatch:
+class _PeriodMonitor:
     """Names each tag whose packets keep coming at other than whole seconds apart.
 
     Only the search finds such a tag, and after each find the tracker looks in the wrong places.
@@ -138,7 +138,7 @@ def run(arguments: argparse.Namespace) -> None:
     statuses = _Statuses(stream.start, arguments.status is not None)
     stream.on_messages(tracker, "status", statuses.add)
     analyse = messages_of(stream, tracker, "detections")
-    inspect = _PeriodWatch(periods, arguments.margin).add if period is None else None
+    inspect = _PeriodMonitor(periods, arguments.margin).add if period is None else None
     list_detections(arguments, stream, analyse, settings, inspect, statuses.summary)
     if is_radio:
         statuses.warn_of_load()

@@ -6,7 +6,7 @@ from typing import Any
 
 from .. import _engines
 from .arrays import AnyArray, Needs, array_function, run_records
-from .unique_cells import Inversion, Sightings
+from .unique_cells import InversionDetector, UniqueCells
 
 
 @array_function(_engines.cell_search)
@@ -23,11 +23,11 @@ def find_cells(x: AnyArray, **settings: Any) -> list[dict[str, Any]]:
     settings |= {"interval": interval or 0.0, "ids": ids}
     needs = Needs(lambda: int(_engines.shortest_dwell(system) * sample_rate), "the shortest dwell")
     found = run_records(_engines.cell_search, x, needs, **settings)
-    sightings, inversion = Sightings(), Inversion(system)
+    unique, inversion = UniqueCells(), InversionDetector(system)
     samples_in_dwell = (settings["dwell"] or _engines.default_dwell(system)) * sample_rate
     for cell in found:
-        sightings.add(cell, cell["sample"] / samples_in_dwell)
+        unique.add(cell, cell["sample"] / samples_in_dwell)
         inversion.add(cell)
     if warning := inversion.warning():
         warnings.warn(warning, stacklevel=3)
-    return sightings.best() if interval is None else found
+    return unique.best() if interval is None else found

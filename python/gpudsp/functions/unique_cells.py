@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 #: The fields of one cell in one search.
-Sighting = dict[str, Any]
+Cell = dict[str, Any]
 
 #: The chance that the first search of noise gives a cell. All later ones together add less.
 FALSE_ALARMS = 1e-3
@@ -21,17 +21,17 @@ _LONGEST_STEP = 2.0
 _LEAST_DRIFT = 1e-6
 
 
-class Sightings:
-    """Keeps, for each id at each tuning, the first sighting that is within 3 dB of its best.
+class UniqueCells:
+    """Keeps, for each id at each tuning, the first detection that is within 3 dB of its best.
 
     For a steady signal that is the first of all, and not the one that noise favoured most.
     """
 
     def __init__(self) -> None:
-        #: For each tuning and id, the sightings that may still be chosen, with rising scores.
-        self._tunings: dict[float | None, dict[int, list[Sighting]]] = {}
+        #: For each tuning and id, the detections that may still be chosen, with rising scores.
+        self._tunings: dict[float | None, dict[int, list[Cell]]] = {}
 
-    def add(self, cell: Sighting, searches_before: float) -> bool:
+    def add(self, cell: Cell, searches_before: float) -> bool:
         """Returns whether the cell is new. A later search must give more evidence, so that false
         cells do not grow in number with the input's length."""
         number = max(math.floor(searches_before), 0) + 1
@@ -45,7 +45,7 @@ class Sightings:
             cells[cell["id"]] = [*near, cell]
         return not known
 
-    def best(self) -> list[Sighting]:
+    def best(self) -> list[Cell]:
         """Tuning after tuning, and strongest first within each."""
         return [
             kept[0]
@@ -73,7 +73,7 @@ class _CodeDrift:
         self.last = cell
 
 
-class Inversion:
+class InversionDetector:
     """Gathers the evidence that an input's spectrum is inverted."""
 
     def __init__(self, system: str) -> None:

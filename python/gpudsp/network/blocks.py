@@ -142,7 +142,7 @@ class detection_source(gr.basic_block, KeepsFailure):
                     fields = found._asdict() | {"station": feed.station}
                     del fields["line"]
                     self._outlet.publish(pmt.to_pmt(fields))
-                self._merge.rest()
+                self._merge.sleep_if_idle()
         except Exception as failure:
             self.failure = failure
             notify(f"detection_source: {failure}")

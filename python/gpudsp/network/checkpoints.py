@@ -3,7 +3,7 @@
 
 A checkpoint holds each log's cursor, every detection before it that is not yet in a position, and
 the positions that are about to be written. So each detection counts once, and each position is
-written once: a restart sees from the outputs' lengths which of them are still owed.
+written once: a restart sees from the outputs' lengths which of them are still pending.
 """
 
 import fcntl
@@ -63,7 +63,7 @@ class Checkpoints:
         #: The last checkpoint. Only the files among its "copies" are ours to cut or add to.
         self._saved: dict[str, Any] = {"copies": {}}
         #: For each output, the positions that the last run did not get to write.
-        self.owed: dict[Path, list[Record]] = {}
+        self.pending: dict[Path, list[Record]] = {}
 
     def restore(self, site: dict[str, Any]) -> Any:
         """The locator as it was last saved. The feeds are wound forward to match."""
@@ -151,7 +151,7 @@ class Checkpoints:
         for path in self._outputs:
             size = saved["outputs"].get(str(path.resolve()))
             if size is not None and path.is_file() and _size(path) >= size:
-                self.owed[path] = saved["unwritten"][_whole_lines_after(path, size) :]
+                self.pending[path] = saved["unwritten"][_whole_lines_after(path, size) :]
 
 
 @contextmanager

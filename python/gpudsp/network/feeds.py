@@ -13,7 +13,7 @@ from ..results.station_logs import LOOKAHEAD, MOST_NAMED, Logged, parse_line, sp
 from . import protocol
 from .protocol import PIECE_BYTES, Cursor, Piece, checked_address, is_address
 
-#: Seconds between looks at a log that has been read to its end, and until a reply is given up.
+#: Seconds between polls of a log that has been read to its end, and until a reply is given up.
 POLL_SECONDS, REPLY_SECONDS = 0.2, 5.0
 
 
@@ -39,8 +39,8 @@ class Feed:
         self.skipped = 0
         #: Whether a request is under way.
         self.asking = False
-        self._next_look = 0.0
-        self._trouble = ""
+        self._next_poll = 0.0
+        self._error = ""
 
     @property
     def is_full(self) -> bool:
@@ -48,13 +48,13 @@ class Feed:
 
     def refill(self) -> bytes:
         """Never waits. Returns the lines that came."""
-        if self.is_full or time.monotonic() < self._next_look:
+        if self.is_full or time.monotonic() < self._next_poll:
             return b""
         try:
             piece = self._read()
         except (ValueError, OSError) as fault:
             self._report(getattr(fault, "strerror", None) or str(fault))
-            self._next_look = time.monotonic() + POLL_SECONDS
+            self._next_poll = time.monotonic() + POLL_SECONDS
             return b""
         if piece is None:
             return b""
@@ -62,7 +62,7 @@ class Feed:
         if piece.start != self.cursor.position:
             notify(f"{self.name}: the log has been replaced, and is read from its start")
         self.cursor, self.at_end = piece.cursor, not piece.more
-        self._next_look = time.monotonic() + POLL_SECONDS * self.at_end
+        self._next_poll = time.monotonic() + POLL_SECONDS * self.at_end
         self._parse(piece)
         return piece.lines
 
@@ -88,10 +88,10 @@ class Feed:
                 self.skip(position, fault)
             position += len(text) + 1
 
-    def _report(self, trouble: str) -> None:
-        if trouble != self._trouble:
-            notify(f"{self.name}: " + (f"{trouble}; trying on" if trouble else "it is read again"))
-        self._trouble = trouble
+    def _report(self, error: str) -> None:
+        if error != self._error:
+            notify(f"{self.name}: " + (f"{error}; trying on" if error else "it is read again"))
+        self._error = error
 
 
 class FileFeed(Feed):

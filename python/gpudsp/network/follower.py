@@ -9,7 +9,7 @@ from .. import _engines
 from ..results import Record
 from ..results.lines import finite
 from ..results.station_logs import Logged
-from ..signals import noting_signals
+from ..signals import deferring_signals
 from .checkpoints import Checkpoints
 from .feeds import Feed, notify
 from .merge import Merge
@@ -44,7 +44,7 @@ class Follower:
 
     def positions(self, idle_seconds: float) -> Iterator[Record]:
         """Until a signal, or until no log has grown for `idle_seconds`."""
-        with noting_signals(second_raises=True) as signalled:
+        with deferring_signals(second_raises=True) as signalled:
             yield from self._release()
             grew, changed, idle = time.monotonic(), False, False
             while not signalled.is_set():
@@ -57,7 +57,7 @@ class Follower:
                 if changed and time.monotonic() >= self._next_save:
                     changed = False
                     yield from self._release()
-                self._merge.rest()
+                self._merge.sleep_if_idle()
             # With a state, what is unsettled waits for the next run and the rest of its stations.
             if not self._state:
                 self._add(self._merge.take_all())
@@ -72,7 +72,7 @@ class Follower:
     def _may_end(self) -> bool:
         if self._state:
             return all(feed.at_end for feed in self._feeds) or not self._merge.has_quorum()
-        self._merge.hurry()
+        self._merge.stop_waiting()
         return self._merge.is_empty()
 
     def _read(self) -> bool:

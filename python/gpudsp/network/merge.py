@@ -10,11 +10,11 @@ from .feeds import Feed, notify
 
 FEWEST_STATIONS = 3
 #: Seconds ahead of all that the others have logged, beyond which a clock is wrong.
-WILD_LEAD = 3600.0
+MAX_CLOCK_LEAD = 3600.0
 
 
 class Merge:
-    """Call `read`, `take` and `rest` in turn.
+    """Call `read`, `take` and `sleep_if_idle` in turn.
 
     `clock_offset` gives the seconds by which a station is ahead. A station is awaited for
     `max_delay` seconds of real time, and again once it has drawn level with another. Time in which
@@ -26,7 +26,7 @@ class Merge:
     ) -> None:
         self._feeds, self._clock_offset = feeds, clock_offset
         # Less than a round of requests would give up on stations that are well.
-        self._patience = max(max_delay, 1.0)
+        self._timeout = max(max_delay, 1.0)
         self._waited = dict.fromkeys(feeds, 0.0)
         self._newest: dict[Feed, float] = {}
         self._left_behind: set[Feed] = set()
@@ -58,12 +58,12 @@ class Merge:
             first = self._earliest()
             for feed in self._feeds:
                 if feed is not first and feed.ahead:
-                    self._welcome(feed)
-                    self._skip_if_wild(feed, first)
+                    self._await_again(feed)
+                    self._skip_if_far_ahead(feed, first)
             self._moved = True
             yield first, heapq.heappop(first.ahead)
 
-    def hurry(self) -> None:
+    def stop_waiting(self) -> None:
         """For the end of a run: nobody is awaited any longer, unless it has a backlog."""
         self._ending = True
 
@@ -76,7 +76,7 @@ class Merge:
     def is_empty(self) -> bool:
         return not any(feed.ahead or self._is_awaited(feed) for feed in self._feeds)
 
-    def rest(self) -> None:
+    def sleep_if_idle(self) -> None:
         if not self._moved:
             hurried = any(feed.asking and self._is_awaited(feed) for feed in self._feeds)
             time.sleep(0.002 if hurried else 0.02)
@@ -102,7 +102,7 @@ class Merge:
     def _is_awaited(self, feed: Feed) -> bool:
         if self._ending and (feed.at_end or not feed.cursor.position):
             return False
-        return self._waited[feed] < self._patience and self._is_lacking(feed)
+        return self._waited[feed] < self._timeout and self._is_lacking(feed)
 
     def _wait_for(self, feed: Feed, elapsed: float) -> None:
         self._waited[feed] += elapsed
@@ -119,14 +119,14 @@ class Merge:
             for feed, own in self._newest.items():
                 self._waited[feed] = min(self._waited[feed], abs(reach - own))
 
-    def _welcome(self, feed: Feed) -> None:
+    def _await_again(self, feed: Feed) -> None:
         if not self._is_lacking(feed):
             self._waited[feed] = 0.0
             self._left_behind.discard(feed)
 
-    def _skip_if_wild(self, feed: Feed, first: Feed) -> None:
+    def _skip_if_far_ahead(self, feed: Feed, first: Feed) -> None:
         """Times far in the future would keep the rest of their log from being read."""
-        if not feed.is_full or self._time(first) >= (limit := self._time(feed) - WILD_LEAD):
+        if not feed.is_full or self._time(first) >= (limit := self._time(feed) - MAX_CLOCK_LEAD):
             return
         others = (other for other in self._feeds if other is not feed and other.ahead)
         if all(each.at_end and self._time_of(max(each.ahead), each) < limit for each in others):

@@ -13,7 +13,7 @@ from .protocol import close_socket, open_socket, read_header, read_piece, write_
 
 LONGEST_REQUEST = 4096
 #: At its end, a station serves on while a reader keeps asking for what it lacks, within these.
-FAREWELL_PAUSE, LONGEST_FAREWELL = 1.0, 10.0
+LINGER_PAUSE, LONGEST_LINGER = 1.0, 10.0
 
 
 class _Server(threading.Thread):
@@ -36,9 +36,9 @@ class _Server(threading.Thread):
         now = time.monotonic()
         if now < self._ended:
             return True
-        has_reader = self._last_asked > self._ended - 5 * FAREWELL_PAUSE
-        busy = now < max(self._ended, self._last_served) + FAREWELL_PAUSE
-        return has_reader and busy and now < self._ended + LONGEST_FAREWELL
+        has_reader = self._last_asked > self._ended - 5 * LINGER_PAUSE
+        busy = now < max(self._ended, self._last_served) + LINGER_PAUSE
+        return has_reader and busy and now < self._ended + LONGEST_LINGER
 
     def _reply(self, request: bytes) -> list[bytes]:
         try:

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from gnuradio import gpudsp
-from gnuradio.gpudsp.functions.unique_cells import FALSE_ALARMS, Sightings
+from gnuradio.gpudsp.functions.unique_cells import FALSE_ALARMS, UniqueCells
 from gnuradio.gpudsp.samples import encode
 from gnuradio.gpudsp.sim import cell_signals as signals
 
@@ -86,7 +86,7 @@ def test_a_pipe_is_searched_to_its_end_and_an_interval_lists_every_search(tmp_pa
     assert [round(cell["sample"]) for cell in every] == [19700, 38900, 58100]
 
 
-def test_the_listed_sighting_is_the_first_that_is_nearly_the_best():
+def test_the_listed_detection_is_the_first_that_is_nearly_the_best():
     (cell,) = find(scene("umts", [1, 2, 3.6, 4, 1]), "umts", "cpu")
     assert round(cell["sample"]) == 500 + 2 * 76800
 
@@ -96,11 +96,11 @@ def test_false_cells_do_not_pile_up_with_the_number_of_searches():
     chances = np.random.default_rng(1).random((300, 20_000))
     listed = 0
     for recording in chances:
-        sightings = Sightings()
+        unique = UniqueCells()
         for number in np.flatnonzero(recording < FALSE_ALARMS):
             cell = {"id": number, "score": 0.1, "false_alarm_probability": recording[number]}
-            sightings.add(cell, number)
-        listed += len(sightings.best())
+            unique.add(cell, number)
+        listed += len(unique.best())
     assert np.sum(chances < FALSE_ALARMS) > 5000
     assert listed <= 3
 
@@ -114,10 +114,10 @@ def test_ctrl_c_keeps_what_was_found(tmp_path):
         import os, signal, sys
         from gnuradio.gpudsp import cli
         from gnuradio.gpudsp.functions import unique_cells
-        def add_and_interrupt(*given, add=unique_cells.Sightings.add):
+        def add_and_interrupt(*given, add=unique_cells.UniqueCells.add):
             add(*given)
             os.kill(os.getpid(), signal.SIGINT)
-        unique_cells.Sightings.add = add_and_interrupt
+        unique_cells.UniqueCells.add = add_and_interrupt
         sys.exit(cli.main())"""
     done = subprocess.run(
         [sys.executable, "-c", program, *words], capture_output=True, text=True, timeout=60

@@ -100,7 +100,7 @@ class Network:
 
 @pytest.fixture
 def network(tmp_path, monkeypatch):
-    monkeypatch.setattr("gnuradio.gpudsp.network.publisher.FAREWELL_PAUSE", 0.0)
+    monkeypatch.setattr("gnuradio.gpudsp.network.publisher.LINGER_PAUSE", 0.0)
     with ExitStack() as stack:
 
         def make(seconds, max_delay=15):

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 from gnuradio.gpudsp.bench import Setup, soak
-from gnuradio.gpudsp.bench.soak_radio import EPOCH, PacketLedger
+from gnuradio.gpudsp.bench.soak_radio import EPOCH, PacketChecker
 
 
 def test_a_short_soak_loses_nothing(backend, monkeypatch):
@@ -26,10 +26,10 @@ def test_a_short_soak_loses_nothing(backend, monkeypatch):
     ],
     ids=["right", "missed", "doubled", "across a gap", "other code and time"],
 )
-def test_the_ledger_tells_found_cut_missed_and_wrong(heard, counts):
+def test_the_checker_tells_found_cut_missed_and_wrong(heard, counts):
     radio = SimpleNamespace(rate=10_000, place=4550, gaps=[(1550, 1560)])
-    ledger = PacketLedger(radio, "ab", 1000, 100, "code")
+    checker = PacketChecker(radio, "ab", 1000, 100, "code")
     for word in heard.split():
-        ledger.add({"code": word[0], "time_seconds": EPOCH, "time_fraction": int(word[1:]) / 1e4})
-    ledger.close()
-    assert (ledger.found, ledger.cut, ledger.missed, ledger.wrong) == counts
+        checker.add({"code": word[0], "time_seconds": EPOCH, "time_fraction": int(word[1:]) / 1e4})
+    checker.close()
+    assert (checker.found, checker.cut, checker.missed, checker.wrong) == counts

@@ -10,7 +10,7 @@ from pathlib import Path
 from ..signatures import whole_sizes
 from . import checksums, file_meta, names, npy, raw, sdriq, sigmf, signedness, wav
 from .recording import STANDARD_INPUT, Recording, bytes_at
-from .segments import plausible_frequency, plausible_rate, settled
+from .segments import plausible_frequency, plausible_rate, resolved
 
 __all__ = ["Recording", "open_recording"]
 
@@ -42,12 +42,12 @@ def open_recording(
         label = "standard input" if name == "-" else Path(name)
         raise ValueError(f"{label}: {str(fault).removeprefix(f'{label}: ')}") from None
     rate, frequency = plausible_rate(sample_rate), plausible_frequency(center_frequency)
-    segments = settled(recording.segments, rate, frequency)
+    segments = resolved(recording.segments, rate, frequency)
     files = () if name == "-" else (recording.path, *recording.files)
     recording = replace(recording, segments=segments, channel=channel or 0, files=files)
     _check_sign(recording)
     if verify:
-        checksums.verify(checksums.demanded(recording))
+        checksums.verify(checksums.required(recording))
         return replace(recording, checksum=None)
     return recording
 

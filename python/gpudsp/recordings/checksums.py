@@ -14,29 +14,29 @@ QUICK_BYTES, QUICK_PACKED_BYTES = 1 << 29, 1 << 25
 _BYTES_A_READ = 1 << 22
 
 
-def demanded(recording: Recording) -> Recording:
+def required(recording: Recording) -> Recording:
     """The recording, to be verified whatever its size, and refused if that fails."""
     if recording.checksum is None:
         warnings.warn(f"{recording.name} has no core:sha512 to verify", stacklevel=2)
         return recording
-    return replace(recording, checksum=recording.checksum._replace(demanded=True))
+    return replace(recording, checksum=recording.checksum._replace(required=True))
 
 
 def verify(recording: Recording) -> None:
-    """Now, if it is quick or demanded."""
+    """Now, if it is quick or required."""
     verification = Verification(recording)
     verification.start()
     verification.report(None)
 
 
 class Verification:
-    """Hashes on a thread of its own, if that is quick or demanded."""
+    """Hashes on a thread of its own, if that is quick or required."""
 
     def __init__(self, recording: Recording) -> None:
         self._recording, checksum = recording, recording.checksum
         quick = QUICK_PACKED_BYTES if recording.unpack else QUICK_BYTES
-        self._demanded = bool(checksum and checksum.demanded)
-        self._due = bool(checksum and (self._demanded or checksum.size <= quick))
+        self._required = bool(checksum and checksum.required)
+        self._due = bool(checksum and (self._required or checksum.size <= quick))
         self._thread: threading.Thread | None = None
         self._fault = ""
 
@@ -53,7 +53,7 @@ class Verification:
             if self._thread.is_alive():
                 return False
             self._thread = None
-            if self._fault and self._demanded:
+            if self._fault and self._required:
                 raise ValueError(f"{self._recording.name}: {self._fault}")
             if self._fault:
                 warnings.warn(f"{self._recording.name}: {self._fault}", stacklevel=2)

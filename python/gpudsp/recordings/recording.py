@@ -25,7 +25,7 @@ class Checksum(NamedTuple):
     first_byte: int
     size: int
     #: The user has asked for it to be verified.
-    demanded: bool = False
+    required: bool = False
 
 
 @dataclass(frozen=True)

@@ -35,12 +35,12 @@ def plausible_frequency(frequency: float | None) -> float | None:
     return float(frequency) if frequency is not None and abs(frequency) <= 1e12 else None
 
 
-def settled(
+def resolved(
     stated: Sequence[Segment], sample_rate: float | None, frequency: float | None
 ) -> list[Segment]:
     """The segments with all that can be known filled in, and the user's values applied."""
     own_rate = next((each.sample_rate for each in stated if each.sample_rate), None)
-    segments = _carried_on(stated, own_rate or sample_rate)
+    segments = _forward_filled(stated, own_rate or sample_rate)
     if sample_rate and own_rate:
         segments = _at_rate(segments, sample_rate)
     if frequency is not None:
@@ -49,7 +49,7 @@ def settled(
     return [*filled, segments[-1]]
 
 
-def _carried_on(stated: Sequence[Segment], rate: float | None) -> list[Segment]:
+def _forward_filled(stated: Sequence[Segment], rate: float | None) -> list[Segment]:
     first = stated[0]._replace(sample_rate=stated[0].sample_rate or rate)
     segments = [first._replace(time=_first_time(stated, rate))]
     for segment in stated[1:]:

@@ -167,7 +167,7 @@ class recording_source(RecordingSource):
             beyond = f" from sample {start} on" if recording.samples else ""
             raise ValueError(f"{path}: there are no samples{beyond}")
         super().__init__(
-            checksums.demanded(recording) if verify else recording, start, count, repeat
+            checksums.required(recording) if verify else recording, start, count, repeat
         )
         self._owners_when_alone: int = _blocks.owners(self.gateway)
 

@@ -70,7 +70,7 @@ class _WithoutRepeats(Writer):
 @contextmanager
 def without_repeats(writer: Writer, path: Path, run: Run) -> Iterator[Writer]:
     """Passes on each record unless `path` began with it. A fix is no repeat of a failed one."""
-    sieve = _WithoutRepeats(writer, path, run)
-    yield sieve
-    if sieve.repeats:
-        warn(f"{path} had {sieve.repeats} of these rows, so they are not added again", stacklevel=1)
+    fresh = _WithoutRepeats(writer, path, run)
+    yield fresh
+    if fresh.repeats:
+        warn(f"{path} had {fresh.repeats} of these rows, so they are not added again", stacklevel=1)

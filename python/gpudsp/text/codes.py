@@ -62,7 +62,7 @@ def read_codes(path: str | os.PathLike[str]) -> dict[str, Array]:
         raise ValueError(f"{path}{',' if str(fault).startswith('line') else ':'} {fault}") from None
     for doubt in doubts:
         warn(f"{path}, {doubt}", stacklevel=2)
-    _warn_of_twins(path, codes)
+    _warn_of_equal_codes(path, codes)
     return codes
 
 
@@ -86,7 +86,7 @@ def _check(entry: Entry, codes: Mapping[str, Array]) -> None:
         raise ValueError(f"there are more than {MOST_CODES} codes")
 
 
-def _warn_of_twins(path: str | os.PathLike[str], codes: Mapping[str, Array]) -> None:
+def _warn_of_equal_codes(path: str | os.PathLike[str], codes: Mapping[str, Array]) -> None:
     names: dict[tuple[int, bytes], str] = {}
     for name, bits in codes.items():
         if (twin := names.setdefault((len(bits), np.packbits(bits).tobytes()), name)) != name:

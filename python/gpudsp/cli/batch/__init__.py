@@ -21,11 +21,11 @@ from .cluster import Workers, connected, local_backends, local_cluster
 from .entries import Entry, check_usage, default_job, describe_job, entries_of, one_output
 from .lists import with_lists_read
 from .progress import Progress
-from .schedule import settle_in_order
+from .schedule import finished_in_order
 from .state import State
 from .tasks import JOBS, job_of
 
-__all__ = ["State", "add_arguments", "entries_of", "run", "settle_in_order"]
+__all__ = ["State", "add_arguments", "entries_of", "finished_in_order", "run"]
 
 DEFAULT_STATE = Path("gpudsp-batch-state")
 #: The exit status if some recordings were refused, and all the others are done.
@@ -126,7 +126,7 @@ def _output(arguments: argparse.Namespace) -> Iterator[Callable[[Record], None]]
 def _list(arguments: argparse.Namespace, entries: list[Entry], workers: Workers | None) -> int:
     """Prints each recording's records or its failure, and returns the exit status."""
     with _output(arguments) as add, Progress(entries) as progress:
-        for entry in settle_in_order(entries, workers, progress.show):
+        for entry in finished_in_order(entries, workers, progress.show):
             progress.clear()
             if entry.failure:
                 say(f"{entry.name}: {entry.failure.message}")

@@ -22,7 +22,7 @@ from ...text.decoding import errors_about
 from ..report import say
 
 LOOPBACK = "127.0.0.1"
-CONNECT_SECONDS, POLL_SECONDS, CENSUS_SECONDS = 10, 0.2, 2.0
+CONNECT_SECONDS, POLL_SECONDS, RECOUNT_SECONDS = 10, 0.2, 2.0
 #: Time for a failure to reach the scheduler before its worker dies.
 REPORT_SECONDS = 0.5
 
@@ -90,7 +90,7 @@ class Workers:
         self._client, self._backends = client, backends
         self._labels: dict[Any, Any] = {}
         self._ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self._count, self._counted = len(backends), -CENSUS_SECONDS
+        self._count, self._counted = len(backends), -RECOUNT_SECONDS
         self._submitted = 0
 
     def has_room(self) -> bool:
@@ -108,7 +108,7 @@ class Workers:
 
     def finished(self) -> Iterator[tuple[Any, BaseException | None]]:
         """The labels of tasks that have ended, and what each raised. Waits briefly for one."""
-        self._take_census()
+        self._count_workers()
         try:
             future = self._ended.get(timeout=POLL_SECONDS)
             while True:
@@ -121,9 +121,9 @@ class Workers:
         if self._client.status != "running":
             raise RuntimeError("the scheduler has gone; the same command goes on where it was")
 
-    def _take_census(self) -> None:
+    def _count_workers(self) -> None:
         self._check_scheduler()
-        if time.monotonic() - self._counted >= CENSUS_SECONDS:
+        if time.monotonic() - self._counted >= RECOUNT_SECONDS:
             before, self._count = self._count, len(self._client.nthreads())
             self._counted = time.monotonic()
             if before and not self._count:

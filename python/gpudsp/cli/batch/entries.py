@@ -37,7 +37,7 @@ _BATCH_ONLY = (
     "lists",
     "default_of",
 )
-_LEAVE_RESULTS_ALONE = ("json", "backend", "threads", "verify")
+_NO_EFFECT_ON_RESULTS = ("json", "backend", "threads", "verify")
 
 
 class Failure(NamedTuple):
@@ -82,7 +82,7 @@ class Entry:
             message = message.removeprefix(f"{name}: ")
         self.failure = self.failure or Failure(message, isinstance(fault, REFUSALS))
 
-    def tidy(self) -> None:
+    def clean_up(self) -> None:
         """Once no task of it runs. A recording that was refused may be mended and tried again."""
         if self.done:
             for piece in self.folder.glob("*piece-*"):
@@ -135,7 +135,7 @@ def _content(name: str) -> str:
 
 
 def _options(arguments: argparse.Namespace) -> list[str]:
-    return [each for each in vars(arguments) if each not in _BATCH_ONLY + _LEAVE_RESULTS_ALONE]
+    return [each for each in vars(arguments) if each not in _BATCH_ONLY + _NO_EFFECT_ON_RESULTS]
 
 
 def _flag(option: str) -> str:

@@ -11,7 +11,7 @@ from ...recordings.times import SECOND
 from ..jobs import Finding, Grid
 
 #: Samples by which two pieces may disagree about where an event lies. They differ by rounding.
-_DOUBT = 1.0
+_TOLERANCE = 1.0
 
 
 class Stretch(NamedTuple):
@@ -87,10 +87,10 @@ def each_event_once(
         taken, on_seam = on_seam, set()
         for finding in findings:
             at, name = origin + finding["sample"], finding[event]
-            if not piece.low - _DOUBT <= at < piece.high + _DOUBT:
+            if not piece.low - _TOLERANCE <= at < piece.high + _TOLERANCE:
                 continue
-            if at < piece.low + 2 * _DOUBT and name in taken:
+            if at < piece.low + 2 * _TOLERANCE and name in taken:
                 continue
-            if at >= piece.high - 2 * _DOUBT:
+            if at >= piece.high - 2 * _TOLERANCE:
                 on_seam.add(name)
             yield finding

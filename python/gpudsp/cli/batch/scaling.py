@@ -58,7 +58,7 @@ def _seconds(load: _Load, files: list[str], workers: Any) -> float:
     began = time.monotonic()
     with batch.State(Path(files[0]).with_name("state"), {}, {}, restart=True) as state:
         entries = batch.entries_of(arguments, state)
-        for entry in batch.settle_in_order(entries, workers, lambda: None):
+        for entry in batch.finished_in_order(entries, workers, lambda: None):
             if entry.failure:
                 raise RuntimeError(f"batch {load.name}: {entry.failure.message}")
             if not load.is_right(list(entry.records()), load.periods):

@@ -26,7 +26,7 @@ class _Schedule:
             if entry.tasks_left():
                 self._waiting.extend([(place, i) for i in sorted(entry.left)] or [(place, None)])
 
-    def is_settled(self, place: int) -> bool:
+    def is_finished(self, place: int) -> bool:
         return not (self._entries[place].tasks_left() or self._running[place])
 
     def advance(self, workers: Workers) -> None:
@@ -64,17 +64,17 @@ class _Schedule:
             entry.left.remove(index)
             if not entry.left:
                 self._waiting.appendleft((place, None))
-        if self.is_settled(place):
-            entry.tidy()
+        if self.is_finished(place):
+            entry.clean_up()
 
 
-def settle_in_order(
+def finished_in_order(
     entries: list[Entry], workers: Workers | None, tick: Callable[[], None]
 ) -> Iterator[Entry]:
     """Each entry, once it is done or has failed. `workers` may be None if no task is left."""
     schedule = _Schedule(entries)
     for place, entry in enumerate(entries):
-        while not schedule.is_settled(place):
+        while not schedule.is_finished(place):
             assert workers
             tick()
             schedule.advance(workers)

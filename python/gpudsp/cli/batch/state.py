@@ -32,7 +32,7 @@ RECORDS, WARNINGS = "records.jsonl", "warnings.json"
 _JOB, _LOCK = "batch.json", "lock"
 _RELEASE = "gpudsp version"
 _RECORDING = re.compile(r"[0-9a-f]{16}-[0-9a-f]{16}")
-_AFRESH = "give --restart to discard that work, or another --state"
+_RESTART_ADVICE = "give --restart to discard that work, or another --state"
 
 
 def digest(value: object) -> str:
@@ -135,11 +135,11 @@ class State:
             version = stored["format_version"]
             job = dict(stored["job"]) if version == STATE_VERSION else {}
         except (ValueError, KeyError, TypeError):
-            raise ValueError(f"{self.folder / _JOB} is damaged; {_AFRESH}") from None
+            raise ValueError(f"{self.folder / _JOB} is damaged; {_RESTART_ADVICE}") from None
         if version != STATE_VERSION:
             raise ValueError(
                 f"{self.folder} has format version {version}, but this gpudsp reads "
-                f"{STATE_VERSION}; {_AFRESH}"
+                f"{STATE_VERSION}; {_RESTART_ADVICE}"
             )
         if not any(map(_holds_work, self._recordings())):
             return
@@ -148,7 +148,7 @@ class State:
             if then != now:
                 raise ValueError(
                     f"{self.folder} is of a batch whose {name} was {then}, but now it is {now}; "
-                    f"{_AFRESH}"
+                    f"{_RESTART_ADVICE}"
                 )
         self._job = job  # The names of the recordings' folders rest on it.
 

@@ -26,7 +26,7 @@ from .state import RECORDS, WARNINGS, piece_name, saved_findings, saving_finding
 JOBS = ("spectrum", "scd", "classify", "detect", "search")
 
 #: Warnings come from a flowgraph's threads to the whole process, so tasks take turns.
-_turn = threading.Lock()
+_task_lock = threading.Lock()
 
 
 def job_of(name: str) -> Job:
@@ -131,7 +131,7 @@ def _working(order: Order, backend: str) -> Iterator[tuple[Job, argparse.Namespa
     arguments = copy(order.arguments)
     arguments.backend = backend
     warned: list[str] = []
-    with _turn, warnings.catch_warnings():
+    with _task_lock, warnings.catch_warnings():
         gr.logging().set_default_level(gr.log_levels.off)  # Its lines would not name the file.
         warnings.simplefilter("always", UserWarning)
         warnings.showwarning = lambda message, *_, **__: warned.append(str(message))
