@@ -97,7 +97,7 @@ endif()
 if(NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
     set(stubs ${built_package}/__init__.pyi ${built_package}/py.typed)
     set(writer ${PROJECT_SOURCE_DIR}/tools/write_stubs.py)
-    file(GLOB signatures *.py functions/*.py)
+    file(GLOB signatures CONFIGURE_DEPENDS *.py functions/*.py)
     string(REPLACE / . package_name ${package})
     add_custom_command(OUTPUT ${stubs}
         COMMAND ${Python_EXECUTABLE} -B ${writer} ${package_name} ${built_package}
