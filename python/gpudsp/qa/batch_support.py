@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 from gnuradio.gpudsp.sim.scene import add_fsk_packet
 
-from support import noise, tone, until
+from support import as_hex, noise, running, tone, until
 
 RATE, EPOCH = 1e6, "2024-03-01T12:00:"
 BITS = np.random.default_rng(5).integers(0, 2, 256, np.uint8)
-DETECT = ["--code", np.packbits(BITS).tobytes().hex(), "--bit-rate", "125k", "--deviation", "47k"]
+DETECT = ["--code", as_hex(BITS), "--bit-rate", "125k", "--deviation", "47k"]
 
 
 def scene(count, arrivals=(), seed=1):
@@ -46,10 +46,6 @@ def write_sigmf(path, x, captures=((0, 0, 1e8),), rate=RATE):
     return path.with_suffix(".sigmf-meta")
 
 
-def parsed(text):
-    return [json.loads(line) for line in text.splitlines()]
-
-
 def assert_same(got, wanted, tolerance=1e-5):
     """Records of a batch and of the single command. Times agree to a thousandth of a sample."""
     assert wanted and len(got) == len(wanted)
@@ -60,15 +56,6 @@ def assert_same(got, wanted, tolerance=1e-5):
             if isinstance(value, float):
                 value = pytest.approx(value, abs=within or tolerance * max(abs(value), 1))
             assert one[field] == value, field
-
-
-@contextmanager
-def running(*words, **options):
-    with subprocess.Popen(list(map(str, words)), text=True, **options) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
 
 
 @contextmanager

@@ -1,29 +1,25 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
+
 import os
 
 import pytest
 
-from either_package import _engines
+from either_package import _engines, require_cuda
 
 # Tests compare runs to the last digit. qa_manual.py uses the default.
 os.environ["GPUDSP_FFT_MEASURE"] = "0"
-
-
-def _require_cuda():
-    if reason := _engines.cuda_unavailable_reason():
-        (pytest.fail if os.environ.get("GPUDSP_REQUIRE_CUDA") == "1" else pytest.skip)(reason)
 
 
 @pytest.fixture(params=["cpu", "cuda"])
 def backend(request):
     """Each back end in turn. Without a GPU, cuda skips, or fails if GPUDSP_REQUIRE_CUDA=1."""
     if request.param == "cuda":
-        _require_cuda()
+        require_cuda()
     return request.param
 
 
 @pytest.fixture(params=["cuda"])
 def gpu(request):
     """The first GPU's name, for tests that have no CPU counterpart."""
-    _require_cuda()
+    require_cuda()
     return _engines.resolve_backend(request.param)

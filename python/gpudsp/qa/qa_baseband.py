@@ -2,8 +2,6 @@
 """OFDM, MIMO detection and small matrices: the functions, the blocks and the front end."""
 
 import os
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -11,7 +9,7 @@ from gnuradio import blocks, gpudsp, gr
 from gnuradio.gpudsp import _engines
 from gnuradio.gpudsp.samples import encode
 
-from support import Rows, noise, relative_error, run, run_rows, source, tag
+from support import Rows, noise, python, relative_error, run, run_rows, source, tag
 
 
 def random(*shape, seed=1):
@@ -170,9 +168,7 @@ from gnuradio import fft
 fft.fft_vcc(1024, True, [])
 """
     settings = os.environ | {"GPUDSP_FFT": "mkl", "LD_DEBUG": "bindings"}
-    done = subprocess.run(
-        [sys.executable, "-c", script], env=settings, capture_output=True, text=True, check=True
-    )
+    done = python(script, env=settings, check=True)
     bound = [line for line in done.stderr.splitlines() if "symbol `fftwf_plan_dft_1d'" in line]
     assert bound
     assert not any("libmkl" in line for line in bound)
@@ -189,7 +185,5 @@ before = threads()
 gpudsp.spectrum_averager(256, 1, backend="cpu")
 print(before, threads())
 """
-    done = subprocess.run(
-        [sys.executable, "-c", script], capture_output=True, text=True, check=True
-    )
+    done = python(script, check=True)
     assert done.stdout.split()[-2:] == ["3", "1"]

@@ -13,18 +13,18 @@ from resource import RLIMIT_FSIZE, setrlimit
 
 import numpy as np
 import pytest
-from batch_support import DETECT, assert_same, dask_cluster, parsed, running, scene, write_sigmf
+from batch_support import DETECT, assert_same, dask_cluster, scene, write_sigmf
 from gnuradio.gpudsp.bench import Setup
 from gnuradio.gpudsp.cli.batch import State
 from gnuradio.gpudsp.cli.batch import scaling as bench
 from gnuradio.gpudsp.cli.batch.lists import with_lists_read
 
-from support import command, records, refusal, until
+from support import command, parsed, records, refusal, running, until
 
 pytest.importorskip("distributed")
 psutil = pytest.importorskip("psutil")
 
-PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
 ARRIVALS = np.arange(5000.5, 3_990_000, 20_011)
 LONG = ["detect", "long.sigmf-meta", *DETECT, "--backend", "cpu", "--piece", 1000]
 
@@ -232,7 +232,7 @@ def test_bad_usage_is_refused_before_any_work(tmp_path):
 def test_a_missing_dask_or_scheduler_is_named(monkeypatch):
     hidden = "import sys; sys.modules['distributed'] = None; from gnuradio.gpudsp.cli import main; "
     program = [sys.executable, "-c", hidden + "sys.exit(main(['batch', 'spectrum', 'a']))"]
-    done = subprocess.run(program, text=True, timeout=60, **PIPES)
+    done = subprocess.run(program, timeout=60, **PIPES)
     assert done.returncode == 2 and "install python3-distributed" in done.stderr
 
     from gnuradio.gpudsp.cli.batch import cluster

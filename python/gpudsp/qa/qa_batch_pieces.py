@@ -6,7 +6,7 @@ import warnings
 
 import numpy as np
 import pytest
-from batch_support import DETECT, assert_same, parsed, scene, write_sigmf
+from batch_support import DETECT, assert_same, scene, write_sigmf
 from gnuradio import gpudsp
 from gnuradio.gpudsp import cli
 from gnuradio.gpudsp.cli.batch import State, entries_of, tasks
@@ -14,7 +14,7 @@ from gnuradio.gpudsp.cli.batch.pieces import Piece, Stretch, each_event_once, sp
 from gnuradio.gpudsp.cli.jobs import Grid
 from gnuradio.gpudsp.sim import cell_signals
 
-from support import noise
+from support import noise, parsed
 
 COUNT = 1_600_000
 #: A stamp that is no gap, a gap, a short stretch, a retune, and a clock that is set back.

@@ -4,14 +4,13 @@
 import hashlib
 import json
 import os
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from batch_support import parsed, scene
+from batch_support import scene
 
-from support import command, records, refusal
+from support import command, finished, parsed, records, refusal
 
 #: The command, in which the first `FAILING` processes that analyse anything lose their GPU.
 WITH_FAILING_GPUS = """
@@ -43,8 +42,7 @@ def folder(tmp_path, monkeypatch):
 def with_failing_gpus(failing, *files):
     Path("failing.py").write_text(WITH_FAILING_GPUS)
     words = [sys.executable, "failing.py", "batch", "spectrum", *files, *JOB, "--json"]
-    environment = os.environ | {"FAILING": str(failing)}
-    return subprocess.run(words, capture_output=True, text=True, timeout=200, env=environment)
+    return finished(*words, timeout=200, env=os.environ | {"FAILING": str(failing)})
 
 
 def test_a_worker_whose_gpu_has_failed_is_replaced():

@@ -4,10 +4,10 @@
 import numpy as np
 import pytest
 from batch_support import write_sigmf
-from gnuradio import gpudsp, gr
+from gnuradio import gpudsp
 from gnuradio.gpudsp.sim import cell_signals as signals
 
-from support import Messages, noise, records, refusal, run, source, tag, tone
+from support import noise, records, refusal, run_messages, source, tag, tone
 
 SOME_CODES = [0, 1, 100, 366, 511]
 
@@ -185,12 +185,10 @@ def test_the_command_searches_each_tuning_of_a_recording(tmp_path):
 def test_a_block_searches_at_each_interval_and_keeps_time(backend):
     x = signals.gps_signal(5, 2.5e6, 62500, 700.2, 0) * 0.2 + unit_noise(62500)
     block = gpudsp.gps_search(2.5e6, 0, 500, 0.004, 0.01, [5, 6], backend=backend)
-    graph, sink = gr.top_block(), Messages()
-    graph.connect(source(x.astype(np.complex64), [tag(0, "rx_time", (9, 0.5))]), block)
-    graph.msg_connect(block, "found", sink, "in")
-    run(graph)
-    assert [cell["id"] for cell in sink.received] == [5, 5, 5]
-    for i, cell in enumerate(sink.received):
+    head = source(x.astype(np.complex64), [tag(0, "rx_time", (9, 0.5))])
+    found = run_messages("found", head, block)
+    assert [cell["id"] for cell in found] == [5, 5, 5]
+    for i, cell in enumerate(found):
         assert cell["sample"] == pytest.approx(700.2 + 25000 * i, abs=0.3)
         assert cell["time_seconds"] == 9
         assert cell["time_fraction"] == pytest.approx(0.5 + cell["sample"] / 2.5e6, abs=1e-9)

@@ -4,7 +4,6 @@
 import json
 import signal
 import subprocess
-import sys
 import time
 import warnings
 from pathlib import Path
@@ -16,7 +15,7 @@ from gnuradio.gpudsp.functions.unique_cells import FALSE_ALARMS, UniqueCells
 from gnuradio.gpudsp.samples import encode
 from gnuradio.gpudsp.sim import cell_signals as signals
 
-from support import command, noise, records, tone
+from support import command, noise, python, records, tone
 
 #: The rate, the dwell, and id 7 at sample 500, about 6 dB above what can be found in unit noise.
 SCENES = {
@@ -119,9 +118,7 @@ def test_ctrl_c_keeps_what_was_found(tmp_path):
             os.kill(os.getpid(), signal.SIGINT)
         unique_cells.UniqueCells.add = add_and_interrupt
         sys.exit(cli.main())"""
-    done = subprocess.run(
-        [sys.executable, "-c", program, *words], capture_output=True, text=True, timeout=60
-    )
+    done = python(program, *words, timeout=60)
     assert done.returncode == 130
     assert "only a part" in done.stderr
     assert json.loads((tmp_path / "out.partial.jsonl").read_text())["id"] == 7

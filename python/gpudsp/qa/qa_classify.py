@@ -5,10 +5,10 @@ import json
 
 import numpy as np
 import pytest
-from gnuradio import gpudsp, gr
+from gnuradio import gpudsp
 from gnuradio.gpudsp.training.radio_signals import transmit
 
-from support import Messages, command, noise, records, refusal, run, source, tag, tone
+from support import command, noise, records, refusal, run_messages, source, tag, tone
 
 RATE = 1e6
 
@@ -114,18 +114,12 @@ def test_a_sweep_and_a_burst_of_noise_are_unknown():
 
 
 def test_the_block_follows_tags(backend):
-    block, sink, graph = (
-        gpudsp.modulation_classifier(1, backend=backend),
-        Messages(),
-        gr.top_block(),
-    )
+    block = gpudsp.modulation_classifier(1, backend=backend)
     tags = [tag(0, "rx_time", (100, 0.5)), tag(0, "rx_rate", RATE), tag(0, "rx_freq", 433e6)]
     tags.append(tag(80000, "rx_freq", 868e6))
-    graph.connect(source(np.tile(scene(), 2), tags), block)
-    graph.msg_connect(block, "signals", sink, "in")
-    run(graph)
-    bursts = [signal for signal in sink.received if signal["label"] == "2fsk"]
-    assert (block.error(), len(sink.received)) == ("", 6)
+    found = run_messages("signals", source(np.tile(scene(), 2), tags), block)
+    bursts = [signal for signal in found if signal["label"] == "2fsk"]
+    assert (block.error(), len(found)) == ("", 6)
     assert [each["center_frequency"] for each in bursts] == pytest.approx(
         [433.1e6, 868.1e6], abs=6e3
     )

@@ -3,10 +3,10 @@
 
 import numpy as np
 import pytest
-from gnuradio import blocks, gpudsp, gr
+from gnuradio import blocks, gpudsp
 from gnuradio.gpudsp.samples import FORMATS, encode
 
-from support import Messages, noise, records, run, source, tag, tone
+from support import noise, records, run_messages, source, tag, tone
 
 
 def shaped(x, gain):
@@ -101,14 +101,12 @@ def test_a_nan_costs_only_its_windows(backend):
 def test_the_block_gives_the_functions_answer_however_it_is_fed(backend, format):
     x = encode(0.3 * linear(20_000, 0.125, 0.25) + noise(20_000, sigma=0.02), format)
     block = gpudsp.cycle_detector(8000, 2048, 9, format=format, backend=backend)
-    graph, sink, cutter = gr.top_block(), Messages(), blocks.copy(x[:1].nbytes)
+    cutter = blocks.copy(x[:1].nbytes)
     cutter.set_max_noutput_items(777)
-    graph.connect(source(x, [tag(0, "rx_time", (50, 0.0))]), cutter, block)
-    graph.msg_connect(block, "cycles", sink, "in")
-    run(graph)
+    found = run_messages("cycles", source(x, [tag(0, "rx_time", (50, 0.0))]), cutter, block)
     wanted = gpudsp.find_cycles(x, 8000, 2048, 9, backend="cpu", threads=2)
     assert [round(each["alpha"]) for each in wanted] == [1000, 1000]
-    for got, each in zip(sink.received, wanted, strict=True):
+    for got, each in zip(found, wanted, strict=True):
         assert got == pytest.approx(each | {"time_seconds": each["time_seconds"] + 50}, rel=1e-4)
 
 

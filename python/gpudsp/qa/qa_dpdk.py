@@ -5,19 +5,16 @@ import gc
 import itertools
 import os
 import struct
-import subprocess
-import sys
 import time
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-import pmt
 import pytest
 from gnuradio import blocks, gpudsp, gr
 from gnuradio.gpudsp.samples import FORMATS, encode
 
-from support import noise, run, until, wait
+from support import noise, python, run_chain, tags_of, until, wait
 
 EAL = "--no-huge -m 256 --no-pci --no-telemetry --no-shconf --vdev=net_ring0"
 RATE, EPOCH = 1e6, 1700000000
@@ -68,8 +65,7 @@ def received(source, count):
         graph.stop()
         wait(graph)
     assert source.error() == ""
-    tags = sorted((tag.offset, str(tag.key), pmt.to_python(tag.value)) for tag in sink.tags())
-    return bytes(sink.data()), tags
+    return bytes(sink.data()), tags_of(sink)
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -107,10 +103,9 @@ def test_loss_and_reordering_become_gaps_and_bad_packets_are_counted(dpdk, tmp_p
     wanted = {"accepted": 66, "malformed": 2, "late": 2, "ignored": 2, "overflows": 0}
     assert source.counts() == wanted | {"gaps": 3, "samples_lost": 3400}
 
-    graph, averager = gr.top_block(), gpudsp.spectrum_averager(64, 1, format="ci16")
-    graph.connect(source_of(tmp_path, frames, mtu=1500), averager, blocks.null_sink(4 * 64))
+    averager = gpudsp.spectrum_averager(64, 1, format="ci16")
     averager.end_after(6600)
-    run(graph)
+    run_chain(source_of(tmp_path, frames, mtu=1500), averager, blocks.null_sink(4 * 64))
     assert (averager.gaps(), averager.samples_lost(), averager.retunes()) == (3, 3400, 0)
 
 
@@ -205,18 +200,13 @@ def test_what_is_wrong_is_named(dpdk, tmp_path, arguments, error, named):
         )
 
 
-def python(code):
-    done = subprocess.run(
-        [sys.executable, "-c", f"from gnuradio import gpudsp\n{code}"],
-        capture_output=True,
-        text=True,
-        timeout=60,
-    )
+def output_of(code):
+    done = python(f"from gnuradio import gpudsp\n{code}", timeout=60)
     return done.stdout + done.stderr
 
 
 def test_the_package_loads_nothing_of_dpdk_until_asked():
-    printed = python(
+    printed = output_of(
         "print('loaded:', 'librte' in open('/proc/self/maps').read())\n"
         "import sys; sys.modules['gnuradio.gpudsp._dpdk'] = None\n"
         "gpudsp.dpdk_source('net_ring0', 1e6)"
@@ -226,5 +216,5 @@ def test_the_package_loads_nothing_of_dpdk_until_asked():
 
 
 def test_dpdks_refusal_to_start_is_an_error_and_not_an_exit(dpdk):
-    printed = python("gpudsp.dpdk_source('net_ring0', 1e6, eal_arguments='--no-pci --nonsense')")
+    printed = output_of("gpudsp.dpdk_source('net_ring0', 1e6, eal_arguments='--no-pci --nonsense')")
     assert "RuntimeError: dpdk_source: DPDK failed to start" in printed

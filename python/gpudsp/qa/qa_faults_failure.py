@@ -16,7 +16,7 @@ from block_rig import ENDLESS, Rig, assert_undisturbed, on_each_block
 from block_table import BITS, CASES, STARTS, fsk_packets
 from gpu_faults import LOST, emulated, emulating, may_fill, memory_full
 
-from support import assert_logged, command, tag, until, wait
+from support import as_hex, assert_logged, command, running, tag, until, wait
 
 
 def begun(case, backend):
@@ -97,7 +97,7 @@ def jobs(tmp_path):
     path = tmp_path / "x.cf32"
     fsk_packets()[0].tofile(path)
     os.truncate(path, 2**38)
-    (tmp_path / "codes").write_text(f"owl {np.packbits(BITS).tobytes().hex()}")
+    (tmp_path / "codes").write_text(f"owl {as_hex(BITS)}")
     search = ["--codes", tmp_path / "codes", "--bit-rate", "125k", "--deviation", "50k"]
     common = [path, "--rate", "1M", "--json"]
     return {"detect": ["detect", *common, *search], "spectrum": ["spectrum", *common, "--peaks", 1]}
@@ -106,15 +106,11 @@ def jobs(tmp_path):
 @contextmanager
 def under_way(words, program=("gpudsp",), read=2**28):
     """The command, once it has read far more than its buffers hold on the CPU."""
-    words = list(map(str, [*program, *words]))
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    with subprocess.Popen(words, text=True, **pipes) as process:
-        try:
-            counters = Path(f"/proc/{process.pid}/io")
-            until(lambda: process.poll() or int(counters.read_text().split()[1]) > read, 120)
-            yield process
-        finally:
-            process.kill()
+    with running(*program, *words, text=True, **pipes) as process:
+        counters = Path(f"/proc/{process.pid}/io")
+        until(lambda: process.poll() or int(counters.read_text().split()[1]) > read, 120)
+        yield process
 
 
 def saved_samples(path):

@@ -4,12 +4,11 @@
 from fractions import Fraction
 
 import numpy as np
-import pmt
 import pytest
 from gnuradio import blocks, filter, gpudsp, gr
 from gnuradio.gpudsp.samples import FORMATS, decode, encode
 
-from support import noise, relative_error, run, run_rows, source, tag, tone, until, wait
+from support import noise, relative_error, run, run_rows, source, tag, tags_of, tone, until, wait
 
 RATE = 1e6
 
@@ -21,10 +20,6 @@ def through(block, samples, tags=(), most_a_call=None):
     run(graph)
     assert not hasattr(block, "error") or block.error() == ""
     return np.array(sink.data(), np.complex64), tags_of(sink)
-
-
-def tags_of(sink):
-    return sorted((tag.offset, str(tag.key), pmt.to_python(tag.value)) for tag in sink.tags())
 
 
 def defined(x, taps, decimation=1, turns=0.0):

@@ -2,26 +2,20 @@
 """The array functions with real CuPy and PyTorch arrays. Nothing here needs GNU Radio."""
 
 import gc
-import os
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from array_cases import SIZE, assert_spectra_of, packet_at, packet_starts, samples, signal, spectra
 
-from either_package import _engines, gpudsp
-
-
-def require_gpu():
-    if reason := _engines.cuda_unavailable_reason():
-        (pytest.fail if os.environ.get("GPUDSP_REQUIRE_CUDA") == "1" else pytest.skip)(reason)
+from either_package import _engines, gpudsp, require_cuda
 
 
 def library_named(name):
     """`put` makes the library's array, and `get` reads one back if it is of that kind."""
     module = pytest.importorskip(name.split("-")[0])
     if name != "torch-cpu":
-        require_gpu()
+        require_cuda()
     if name == "cupy":
         return SimpleNamespace(
             module=module, put=module.asarray, get=module.ndarray.get, address=lambda x: x.data.ptr

@@ -12,7 +12,7 @@ from gnuradio.gpudsp.samples import FORMATS
 from gnuradio.gpudsp.sim.scene import add_fsk_packet
 
 from installation import ROOT, User, install, needs_build
-from support import noise
+from support import as_hex, noise
 
 Platform = pytest.importorskip("gnuradio.grc.core.platform").Platform
 yaml = pytest.importorskip("yaml")
@@ -251,7 +251,7 @@ def test_the_criterion_reaches_a_block_as_it_changes(platform, tmp_path, name, c
 @needs_build
 def test_a_cpp_flowgraph_of_all_blocks_builds_and_gives_the_right_numbers(platform, tmp_path):
     bits = np.random.default_rng(1).integers(0, 2, 256)
-    (tmp_path / "codes.txt").write_text(f"owl {np.packbits(bits).tobytes().hex()}\n")
+    (tmp_path / "codes.txt").write_text(f"owl {as_hex(bits)}\n")
     x = noise(20000, sigma=0.01)
     add_fsk_packet(x, bits, 8, 0.0475, 5000, 0.3)
     x.tofile(tmp_path / "in.cf32")

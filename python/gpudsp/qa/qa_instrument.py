@@ -10,7 +10,7 @@ from gnuradio import blocks, gpudsp, gr
 from gnuradio.gpudsp import _blocks
 from gnuradio.gpudsp.samples import encode
 
-from support import Rows, noise, relative_error, run, run_rows, source, tone, until, wait
+from support import Rows, noise, relative_error, run, run_chain, run_rows, source, tone, until, wait
 
 WAVEFORMS = {
     "sine": lambda phase: np.sin(2 * np.pi * phase),
@@ -38,9 +38,7 @@ def test_no_bin_of_a_full_scale_waveform_is_off_by_3e_minus_7(backend, shape):
 def test_ten_million_averages_of_a_steady_tone_do_not_drift(backend):
     x, averages = encode(tone(16, 3 / 16, 0.7), "ci8"), 10**7
     block = gpudsp.spectrum_averager(16, averages, decibels=False, format="ci8", backend=backend)
-    graph, sink = gr.top_block(), Rows(16)
-    graph.connect(_blocks.replay_source(x, 16 * averages), block, sink)
-    run(graph)
+    sink = run_chain(_blocks.replay_source(x, 16 * averages), block, Rows(16))
     one_frame = gpudsp.averaged_spectrum(x, 16, 1, backend=backend)
     assert sink.rows[0, 11] == pytest.approx(one_frame[0, 11], rel=2e-7)
 

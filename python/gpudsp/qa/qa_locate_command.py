@@ -11,7 +11,7 @@ from gnuradio.gpudsp.cli.locate import FIELDS
 from gnuradio.gpudsp.sim.scene import add_fsk_packet
 
 from site_simulation import SPEED, STATIONS, Simulation, earth_fixed, east_north
-from support import command, noise, records, refusal
+from support import as_hex, command, noise, records, refusal
 
 
 @pytest.fixture
@@ -227,7 +227,7 @@ def test_the_logs_of_detect_are_read_as_they_are(tmp_path):
     words = scene.write(tmp_path)
     places = scene.site["beacons"] | {"owl": scene.place(400, 700)}
     codes = {code: scene.random.integers(0, 2, 1024) for code in places}
-    listed = (f"{code} {np.packbits(bits).tobytes().hex()}\n" for code, bits in codes.items())
+    listed = (f"{code} {as_hex(bits)}\n" for code, bits in codes.items())
     (tmp_path / "codes.txt").write_text("".join(listed))
     for index, (station, at) in enumerate(scene.site["stations"].items()):
         x = noise(100000, seed=index, sigma=0.1)

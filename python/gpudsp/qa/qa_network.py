@@ -15,7 +15,7 @@ from gnuradio.gpudsp.network.publisher import publishing
 from gnuradio.gpudsp.sim.scene import add_fsk_packet
 
 from site_simulation import EPOCH, STATIONS, Simulation
-from support import Messages, command, noise, records, refusal, until, wait
+from support import Messages, as_hex, command, noise, records, refusal, running, until, wait
 
 zmq = pytest.importorskip("zmq")
 
@@ -76,9 +76,7 @@ class Network:
                 log.write(text[log.tell() : end if end > 0 else None])
 
     def start(self, *words, **options):
-        process = self.running.enter_context(subprocess.Popen(list(map(str, words)), **options))
-        self.running.callback(process.kill)
-        return process
+        return self.running.enter_context(running(*words, **options))
 
     def station(self, name):
         words = sys.executable, "-c", STATION, self.logs[name], self.addresses[name]
@@ -230,7 +228,7 @@ def test_detect_serves_its_log_across_restarts(tmp_path):
     add_fsk_packet(x, bits, 8, 0.0475, 5000, 0.3)
     (address,), log = free_addresses(1), tmp_path / "hill.jsonl"
     words = ["detect", "-", "--format", "cf32", "--rate", "8M", "--bit-rate", "1M", "--deviation"]
-    words += ["380k", "--code", np.packbits(bits).tobytes().hex(), "--backend", "cpu"]
+    words += ["380k", "--code", as_hex(bits), "--backend", "cpu"]
     words += ["--publish", address.rpartition(":")[2]]
     assert "needs -o STATION.jsonl" in refusal(*words, input="")
     assert "not a port" in refusal(*words, "--publish", "70000", input="")

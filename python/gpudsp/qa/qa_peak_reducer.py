@@ -3,14 +3,12 @@ import numpy as np
 import pytest
 from gnuradio import gpudsp, gr
 
-from support import Rows, noise, run, source, tag, tone
+from support import Rows, noise, run, run_chain, source, tag, tone
 
 
 def reduced(rows, output_size, tags=()):
-    graph, sink = gr.top_block(), Rows(output_size)
-    graph.connect(source(rows, tags), gpudsp.peak_reducer(rows.shape[1], output_size), sink)
-    run(graph)
-    return sink
+    reducer = gpudsp.peak_reducer(rows.shape[1], output_size)
+    return run_chain(source(rows, tags), reducer, Rows(output_size))
 
 
 @pytest.mark.parametrize("sizes", [(1, 1), (64, 64), (1000, 7), (1000, 999), (4096, 1), (4096, 32)])
@@ -53,10 +51,8 @@ def test_a_narrow_tone_keeps_its_level_and_frequency():
 
 
 def test_an_alpha_axis_is_restated():
-    graph, sink = gr.top_block(), Rows(64)
     correlation = gpudsp.spectral_correlation(16, 32, sample_rate=128.0)
-    graph.connect(source(noise(1000)), correlation, gpudsp.peak_reducer(256, 64), sink)
-    run(graph)
+    sink = run_chain(source(noise(1000)), correlation, gpudsp.peak_reducer(256, 64), Rows(64))
     assert sink.tags[0]["alpha_axis"] == (-126.5, 4.0)
 
 

@@ -12,7 +12,7 @@ from block_rig import Feed
 from gnuradio import gpudsp, gr
 
 from installation import output
-from support import Rows, run, source, tone, until, wait
+from support import Rows, run_chain, source, tone, until, wait
 
 QtWidgets = pytest.importorskip("PyQt5.QtWidgets")
 pytest.importorskip("pyqtgraph")
@@ -35,9 +35,7 @@ def axis(offset, key, first, step):
 
 
 def picture_of(sink, rows, tags=()):
-    graph = gr.top_block()
-    graph.connect(source(np.asarray(rows, np.float32), tags), sink)
-    run(graph)
+    run_chain(source(np.asarray(rows, np.float32), tags), sink)
     assert sink.error() == ""
     sink.qwidget().resize(500, 300)
     sink.qwidget().show()

@@ -16,7 +16,7 @@ from gnuradio.gpudsp import open_recording
 from gnuradio.gpudsp.samples import FORMATS
 
 from recording_support import breaks, collect, damaged, pairs, play, read_through, values, write
-from support import noise, records, refusal, run, source, tag, tone, until, wait
+from support import noise, records, refusal, run, run_chain, running, source, tag, tone, until, wait
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 X = pairs(3000)
@@ -172,9 +172,7 @@ def file_meta(path, samples, tags=(), detached=False, type=blocks.GR_FILE_FLOAT,
     sink = blocks.file_meta_sink(
         samples[:1].nbytes, str(path), 1e6, 1, type, complex, segment, detached_header=detached
     )
-    graph = gr.top_block()
-    graph.connect(source(samples, tags), sink)
-    run(graph)
+    run_chain(source(samples, tags), sink)
     sink.close()
     return path
 
@@ -290,14 +288,10 @@ def test_standard_input(tmp_path):
 
 
 def test_ctrl_c_ends_a_command_whose_pipe_has_stalled():
-    with subprocess.Popen(
-        ["gpudsp", *SPECTRUM, "--json"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-    ) as process:
-        try:
-            process.stdin.write(bytes(tone(2**19, 0.25)))  # More than a pipe holds.
-            process.stdin.flush()
-            process.send_signal(signal.SIGINT)
-            assert process.wait(30) == 0
-            assert b'"frequency": 250' in process.stdout.readline()
-        finally:
-            process.kill()
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with running("gpudsp", *SPECTRUM, "--json", **pipes) as process:
+        process.stdin.write(bytes(tone(2**19, 0.25)))  # More than a pipe holds.
+        process.stdin.flush()
+        process.send_signal(signal.SIGINT)
+        assert process.wait(30) == 0
+        assert b'"frequency": 250' in process.stdout.readline()

@@ -11,7 +11,7 @@ import pytest
 from gnuradio.gpudsp.results.files import replacing
 from gnuradio.gpudsp.results.lines import spreadsheet_text
 
-from support import command, noise, records, refusal, tone
+from support import command, noise, parsed, records, refusal, tone
 
 JOB = ["--rate", "1M", "--freq", "100M", "--fft-size", 100, "--averages", 10, "--peaks", 1]
 
@@ -62,7 +62,7 @@ def test_csv_has_a_row_for_each_bin(recording, tmp_path):
 def test_jsonl_has_the_printed_records_and_replaces_the_old_file(recording, tmp_path):
     (tmp_path / "x.jsonl").write_text("old\n")
     printed = records("spectrum", recording, *JOB, "-o", tmp_path / "x.jsonl")
-    saved = [json.loads(line) for line in (tmp_path / "x.jsonl").read_text().splitlines()]
+    saved = parsed((tmp_path / "x.jsonl").read_text())
     assert saved == [record | {"format_version": 1} for record in printed]
 
 

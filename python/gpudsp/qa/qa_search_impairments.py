@@ -3,19 +3,15 @@
 
 import numpy as np
 import pytest
-from gnuradio import gpudsp, gr
+from gnuradio import gpudsp
 from gnuradio.gpudsp.sim.scene import add_fsk_packet
 
-from support import Messages, command, noise, records, run, source, tone
+from support import as_hex, command, noise, records, run_three_blocks, source, tone
 
 RATE, COUNT, SPIKE = 250e3, 65536, 0.08 + 0.06j
 SIGNAL = {"sample_rate": RATE, "bit_rate": 10e3, "deviation": 17e3}
 FLAGS = ["--rate", "250k", "--bit-rate", "10k", "--deviation", "17k"]
 BITS = np.random.default_rng(3).integers(0, 2, 384, np.uint8)
-
-
-def as_hex(bits):
-    return np.packbits(bits).tobytes().hex()
 
 
 def scene(packets, offset=0.0):
@@ -32,15 +28,9 @@ def saved(x, folder):
 
 
 def chained(x, codes, backend, offset=0.0):
-    demod = gpudsp.fsk_demod(**SIGNAL, offset=offset, backend=backend)
-    correlator = gpudsp.code_correlator(codes, **SIGNAL, backend=backend)
-    estimator, sink, graph = gpudsp.toa_estimator(**SIGNAL), Messages(), gr.top_block()
-    graph.connect(source(x.astype(np.complex64), (), 777), demod, correlator)
-    graph.connect((demod, 1), (correlator, 1))
-    graph.msg_connect(correlator, "peaks", estimator, "peaks")
-    graph.msg_connect(estimator, "detections", sink, "in")
-    run(graph)
-    return sink.received
+    return run_three_blocks(
+        source(x.astype(np.complex64), (), 777), codes, backend, offset, **SIGNAL
+    )
 
 
 @pytest.mark.parametrize("name", ["detect", "track"])

@@ -12,7 +12,7 @@ from gnuradio import gpudsp
 from gnuradio.gpudsp.sim.site_scene import NOISE_AMPLITUDE, SiteScene
 
 from site_simulation import EPOCH, SPEED, STATIONS, earth_fixed, east_north
-from support import records, refusal, until
+from support import records, refusal, running, until
 
 
 def samples(scene, station):
@@ -76,13 +76,10 @@ def test_a_small_site_is_mapped_within_five_metres(tmp_path):
 
 def test_an_interrupted_run_ends_quietly_and_leaves_nothing(tmp_path):
     words = "gpudsp", "simulate", "site", "-o", tmp_path, "--tags", "60", "--duration", "600"
-    with subprocess.Popen(words, stderr=subprocess.PIPE) as run:
-        try:
-            until(lambda: any(path.stat().st_size for path in tmp_path.iterdir()), 120)
-            run.send_signal(signal.SIGINT)
-            assert (run.wait(60), run.stderr.read()) == (130, b"")
-        finally:
-            run.kill()
+    with running(*words, stderr=subprocess.PIPE) as run:
+        until(lambda: any(path.stat().st_size for path in tmp_path.iterdir()), 120)
+        run.send_signal(signal.SIGINT)
+        assert (run.wait(60), run.stderr.read()) == (130, b"")
     assert list(tmp_path.iterdir()) == []
 
 

@@ -2,18 +2,16 @@
 """The command with a standard stream that is closed or empty."""
 
 import json
-import subprocess
 
 import pytest
 
-from support import records, refusal, tone
+from support import finished, records, refusal, tone
 
 
 @pytest.fixture
 def shell(tmp_path):
     tone(8192, 0.25).tofile(tmp_path / "x.cf32")
-    options = {"capture_output": True, "text": True, "timeout": 60, "cwd": tmp_path}
-    return lambda line: subprocess.run(["sh", "-c", f"gpudsp {line}"], **options)
+    return lambda line: finished("sh", "-c", f"gpudsp {line}", timeout=60, cwd=tmp_path)
 
 
 def test_a_closed_standard_output_is_refused_unless_a_file_is_written(shell, tmp_path):

@@ -3,13 +3,13 @@
 
 import numpy as np
 import pytest
-from gnuradio import gpudsp, gr
+from gnuradio import gpudsp
 from gnuradio.gpudsp.sim.scene import add_fsk_packet
 
-from support import Messages, noise, records, refusal, run, source, tone
+from support import as_hex, noise, records, refusal, run_messages, run_three_blocks, source, tone
 
 BITS = np.random.default_rng(5).integers(0, 2, 512)
-HEX = np.packbits(BITS).tobytes().hex()
+HEX = as_hex(BITS)
 FSK = {"sample_rate": 8e6, "bit_rate": 1e6, "deviation": 380e3}
 FLAGS = ["--format", "cf32", "--rate", "8M", "--bit-rate", "1M"]
 
@@ -34,12 +34,8 @@ def test_function_block_and_command_refine_alike_on_two_frequencies(backend, tmp
     assert [one["sample"] for one in found] == pytest.approx([1000.25, 9000.6], abs=0.1)
     assert [one["frequency_offset"] for one in found] == pytest.approx([4e3, 2989e3], abs=30)
 
-    graph, sink = gr.top_block(), Messages()
     receiver = gpudsp.fsk_receiver({"owl": BITS}, **settings)
-    graph.connect(source(x), receiver)
-    graph.msg_connect(receiver, "detections", sink, "in")
-    run(graph)
-    assert sink.received == found
+    assert run_messages("detections", source(x), receiver) == found
 
     x.tofile(tmp_path / "x")
     flags = [
@@ -62,15 +58,7 @@ def test_dpsk_needs_no_deviation_and_the_chain_agrees(backend):
     [one] = gpudsp.find_fsk_packets(x, {"owl": BITS}, **signal, backend=backend)
     assert (one["sample"], one["polarity"]) == (pytest.approx(2999.5, abs=0.1), 1)
 
-    demod = gpudsp.fsk_demod(**signal, backend=backend)
-    correlator = gpudsp.code_correlator({"owl": BITS}, **signal, backend=backend)
-    estimator, graph, sink = gpudsp.toa_estimator(**signal), gr.top_block(), Messages()
-    graph.connect(source(x), demod, correlator)
-    graph.connect((demod, 1), (correlator, 1))
-    graph.msg_connect(correlator, "peaks", estimator, "peaks")
-    graph.msg_connect(estimator, "detections", sink, "in")
-    run(graph)
-    assert sink.received == [pytest.approx(one)]
+    assert run_three_blocks(source(x), {"owl": BITS}, backend, **signal) == [pytest.approx(one)]
 
 
 def test_a_template_stands_in_for_a_code(backend, tmp_path):

@@ -3,10 +3,10 @@
 
 import numpy as np
 import pytest
-from gnuradio import gpudsp, gr
+from gnuradio import gpudsp
 from gnuradio.gpudsp import _engines
 
-from support import Messages, noise, run, source, tag, tone
+from support import noise, run_messages, source, tag, tone
 
 RATE = 1e6
 TEMPLATES = {"up": np.exp(1j * np.pi * np.arange(400) ** 2 / 400), "mark": noise(250, 2, 0.7)}
@@ -38,11 +38,7 @@ def test_the_block_gives_the_function_s_peaks_with_their_times(backend):
     assert found[1]["frequency_offset"] == pytest.approx(5e3, abs=700)
 
     block = gpudsp.template_correlator(TEMPLATES, RATE, max_offset=6e3, backend=backend)
-    graph, sink = gr.top_block(), Messages()
-    graph.connect(source(scene(), [tag(0, "rx_time", (100, 0.5))]), block)
-    graph.msg_connect(block, "peaks", sink, "in")
-    run(graph)
-    assert sink.received == [
+    assert run_messages("peaks", source(scene(), [tag(0, "rx_time", (100, 0.5))]), block) == [
         pytest.approx(one | {"time_seconds": 100, "time_fraction": 0.5 + one["sample"] / RATE})
         for one in found
     ]

@@ -8,25 +8,23 @@ from fractions import Fraction
 
 import numpy as np
 import pmt
-from gnuradio import blocks, gpudsp, gr
+from gnuradio import blocks, gpudsp
 from gnuradio.gpudsp.recordings.readers import reader_of
 from gnuradio.gpudsp.recordings.sigmf_export import metadata_of
 from gnuradio.gpudsp.samples import decode, item_type
 
-from support import Rows, run
+from support import Rows, run_chain
 
 
 def play(path, **options):
     """The samples that recording_source sends, and its tags as {offset: {key: value}}."""
-    source = gpudsp.recording_source(path, **options)
-    return collect(source)
+    return collect(gpudsp.recording_source(path, **options))
 
 
 def collect(source, most=None):
     item = item_type(source.recording.format)
-    sink, graph = blocks.vector_sink_b(item.itemsize), gr.top_block()
-    graph.connect(source, *([blocks.head(item.itemsize, most)] if most else []), sink)
-    run(graph)
+    head = [blocks.head(item.itemsize, most)] if most else []
+    sink = run_chain(source, *head, blocks.vector_sink_b(item.itemsize))
     if source.failure:
         raise source.failure
     tags = {}
@@ -45,9 +43,7 @@ def breaks(path, **options):
     """The gaps, lost samples and retunes that a block finds in a recording."""
     source = gpudsp.recording_source(path, **options)
     block = gpudsp.spectrum_averager(16, 1, format=source.recording.format, backend="cpu")
-    graph, sink = gr.top_block(), Rows(16)
-    graph.connect(source, block, sink)
-    run(graph)
+    run_chain(source, block, Rows(16))
     assert source.error() == block.error() == ""
     return block.gaps(), block.samples_lost(), block.retunes()
 

@@ -3,12 +3,14 @@
 
 import json
 import subprocess
+import sys
 import threading
 import time
+from contextlib import contextmanager
 
 import numpy as np
 import pmt
-from gnuradio import blocks, gr
+from gnuradio import blocks, gpudsp, gr
 from gnuradio.gpudsp.sinks import MessageSink, RowSink
 
 
@@ -20,6 +22,10 @@ def noise(count, seed=1, sigma=0.2):
 def tone(count, frequency, amplitude=1.0):
     """`frequency` is in cycles a sample."""
     return (amplitude * np.exp(2j * np.pi * frequency * np.arange(count))).astype(np.complex64)
+
+
+def as_hex(bits):
+    return np.packbits(bits).tobytes().hex()
 
 
 def relative_error(got, wanted):
@@ -34,6 +40,11 @@ def tag(offset, key, value):
     else:
         value = pmt.to_pmt(value)
     return gr.tag_utils.python_to_tag((offset, pmt.intern(key), value))
+
+
+def tags_of(sink):
+    """A vector sink's tags as (offset, key, value)."""
+    return sorted((tag.offset, str(tag.key), pmt.to_python(tag.value)) for tag in sink.tags())
 
 
 def source(samples, tags=(), most_a_call=None):
@@ -96,27 +107,76 @@ def run(graph):
     wait(graph)
 
 
+def run_chain(*chain):
+    """Connects the blocks in a row, runs them to their end, and returns the last."""
+    graph = gr.top_block()
+    graph.connect(*chain)
+    run(graph)
+    return chain[-1]
+
+
+def run_messages(port, *chain):
+    """As `run_chain`, but returns the messages that the last block sends on `port`."""
+    graph, sink = gr.top_block(), Messages()
+    graph.connect(*chain)
+    graph.msg_connect(chain[-1], port, sink, "in")
+    run(graph)
+    return sink.received
+
+
+def run_three_blocks(head, codes, backend, offset=0.0, **signal):
+    """The detections of the demodulator, the correlator and the estimator in a chain."""
+    demod = gpudsp.fsk_demod(**signal, offset=offset, backend=backend)
+    correlator = gpudsp.code_correlator(codes, **signal, backend=backend)
+    estimator, sink, graph = gpudsp.toa_estimator(**signal), Messages(), gr.top_block()
+    graph.connect(head, demod, correlator)
+    graph.connect((demod, 1), (correlator, 1))
+    graph.msg_connect(correlator, "peaks", estimator, "peaks")
+    graph.msg_connect(estimator, "detections", sink, "in")
+    run(graph)
+    return sink.received
+
+
 def run_rows(block, samples, tags=(), most_a_call=None):
     """The sink that holds the first output of `block`, after a whole run."""
     sink = Rows(block.output_signature().sizeof_stream_item(0) // 4)
-    graph = gr.top_block()
-    graph.connect(source(samples, tags, most_a_call), block, sink)
-    run(graph)
+    run_chain(source(samples, tags, most_a_call), block, sink)
     assert block.error() == sink.error() == ""
     return sink
 
 
+@contextmanager
+def running(*words, **options):
+    """A process that is killed at the end."""
+    with subprocess.Popen(list(map(str, words)), **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def finished(*words, timeout=300, **options):
+    words = list(map(str, words))
+    return subprocess.run(words, capture_output=True, text=True, timeout=timeout, **options)
+
+
+def python(script, *words, **options):
+    return finished(sys.executable, "-c", script, *words, **options)
+
+
 def command(*words, **options):
-    return subprocess.run(
-        ["gpudsp", *map(str, words)], capture_output=True, text=True, timeout=300, **options
-    )
+    return finished("gpudsp", *words, **options)
+
+
+def parsed(text):
+    return [json.loads(line) for line in text.splitlines()]
 
 
 def records(*words, **options):
     """The JSON lines of a command that must succeed."""
     done = command(*words, "--json", **options)
     assert done.returncode == 0, done.stderr
-    return [json.loads(line) for line in done.stdout.splitlines()]
+    return parsed(done.stdout)
 
 
 def refusal(*words, **options):
