@@ -105,7 +105,8 @@ def test_a_plane_of_pairs_comes_back_complex(backend):
     x = signal()
     given = x if backend == "cpu" else DeviceArray(x, backend)
     options = {"format": None, "backend": backend, "complex_planes": [0]}
-    got = gpudsp.functions.arrays.run_rows(_engines.spectrum_engine, [given], SIZE, 4, **options)[0]
+    options |= {"fft_size": SIZE, "averages": 4, "needs": None}
+    got = gpudsp.functions.arrays.run_rows(_engines.spectrum_engine, [given], **options)[0]
     got = got if backend == "cpu" else got.to_numpy()
     assert got.dtype == np.complex64
     assert_spectra_of(x, got.view(np.float32))
