@@ -45,8 +45,8 @@ spectral_peak interpolate(const endless_spectrum& power, std::int64_t bin, const
     const parabola top{level(-1), level(0), level(1)};
     const double shift = top.bounded_vertex();
     // Beside an empty bin a parabola through logarithms would overshoot without bound.
-    return {bin + shift, std::min(std::exp(top.height_at(shift)),
-                                  power[bin] / std::pow(lobe.gain(shift), 2))};
+    return {bin + shift,
+            std::min(std::exp(top.height_at(shift)), power[bin] / std::pow(lobe.gain(shift), 2))};
 }
 
 void keep_highest(std::vector<spectral_peak>& peaks, std::size_t most)
