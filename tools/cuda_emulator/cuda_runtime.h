@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// The part of the CUDA runtime that gr-gpudsp calls, on host memory. All work is done at once.
+// The part of the CUDA runtime that gr-gpudsp calls, on host memory.
 #pragma once
 
+#include "copies.h"
 #include "device_functions.h"
 #include "guarded_memory.h"
 
@@ -32,13 +33,18 @@ enum {
     cudaFuncAttributeMaxDynamicSharedMemorySize
 };
 
+enum cudaMemoryType { cudaMemoryTypeUnregistered, cudaMemoryTypeHost, cudaMemoryTypeDevice };
+
 struct CUstream_st {
+    std::shared_ptr<cuda_emulator::stream> work = cuda_emulator::stream::make();
 };
 struct CUevent_st {
+    std::shared_ptr<cuda_emulator::stream> after; ///< Null until it is recorded.
+    std::uint64_t position = 0;
     int polls_left = 0;
 };
 struct CUgraph_st {
-    std::vector<std::function<cudaError_t()>> steps;
+    std::vector<std::function<void()>> steps;
 };
 using CUgraphExec_st = CUgraph_st;
 using cudaGraph_t = CUgraph_st*;
@@ -53,6 +59,9 @@ struct cudaDeviceProp {
     const char* name = "CUDA emulator";
     int major = 9, minor = 0;
     std::size_t totalGlobalMem = emulated_memory;
+};
+struct cudaPointerAttributes {
+    cudaMemoryType type;
 };
 struct cudaFuncAttributes {
     std::size_t sharedSizeBytes = 0;
@@ -72,14 +81,26 @@ inline cudaError_t status()
 
 inline thread_local cudaGraph_t recording = nullptr;
 
-/// Does a stream's work now, or adds it to the graph that this thread is recording.
-inline cudaError_t queue(const std::function<cudaError_t()>& work)
+/// Adds work to a stream, or to the graph that this thread is recording.
+inline cudaError_t queue(cudaStream_t stream, const std::function<void()>& work)
 {
     if (status() != cudaSuccess)
         return status();
     if (recording == nullptr)
-        return work();
-    recording->steps.push_back(work);
+        stream->work->queue(work);
+    else
+        recording->steps.push_back(work);
+    return cudaSuccess;
+}
+
+inline cudaError_t allocate(void** memory, std::size_t bytes, memory_kind kind)
+{
+    if (bytes > emulated_memory || current_fault() != fault::none)
+        return cudaErrorMemoryAllocation;
+    *memory = allocate_guarded(bytes);
+    if (*memory == nullptr)
+        return cudaErrorMemoryAllocation;
+    declare_memory(*memory, bytes, kind);
     return cudaSuccess;
 }
 
@@ -97,11 +118,6 @@ EMULATED_NOTHING(cudaSetDevice)
 EMULATED_NOTHING(cudaGetDeviceProperties)
 EMULATED_NOTHING(cudaFuncGetAttributes)
 EMULATED_NOTHING(cudaFuncSetAttribute)
-EMULATED_NOTHING(cudaStreamQuery)
-EMULATED_NOTHING(cudaStreamWaitEvent)
-EMULATED_NOTHING(cudaStreamSynchronize)
-EMULATED_NOTHING(cudaHostRegister)
-EMULATED_NOTHING(cudaHostUnregister)
 #undef EMULATED_NOTHING
 
 inline const char* cudaGetErrorString(cudaError_t status)
@@ -113,7 +129,7 @@ inline const char* cudaGetErrorString(cudaError_t status)
 
 inline cudaError_t cudaGetDeviceCount(int* count)
 {
-    *count = 1;
+    *count = cuda_emulator::gpu_count();
     return cudaSuccess;
 }
 
@@ -131,39 +147,55 @@ inline cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total)
 
 inline cudaError_t cudaMalloc(void** memory, std::size_t bytes)
 {
-    if (bytes > emulated_memory || cuda_emulator::current_fault() != cuda_emulator::fault::none)
-        return cudaErrorMemoryAllocation;
-    *memory = cuda_emulator::allocate_guarded(bytes);
-    return *memory != nullptr ? cudaSuccess : cudaErrorMemoryAllocation;
+    return cuda_emulator::allocate(memory, bytes, cuda_emulator::memory_kind::device);
+}
+
+inline cudaError_t cudaHostRegister(void* memory, std::size_t bytes, int)
+{
+    if (cuda_emulator::status() == cudaSuccess)
+        cuda_emulator::declare_memory(memory, bytes, cuda_emulator::memory_kind::pinned);
+    return cuda_emulator::status();
+}
+
+inline cudaError_t cudaHostUnregister(void* memory)
+{
+    cuda_emulator::stream::finish_all();
+    cuda_emulator::forget_memory(memory);
+    return cuda_emulator::status();
 }
 
 inline cudaError_t cudaFree(void* memory)
 {
+    const cudaError_t status = cudaHostUnregister(memory);
     cuda_emulator::free_guarded(memory);
+    return status;
+}
+
+inline cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* address)
+{
+    attributes->type = static_cast<cudaMemoryType>(cuda_emulator::kind_of(address));
     return cuda_emulator::status();
 }
 
 inline cudaError_t cudaMallocHost(void** memory, std::size_t bytes)
 {
-    return cudaMalloc(memory, bytes);
+    return cuda_emulator::allocate(memory, bytes, cuda_emulator::memory_kind::pinned);
 }
 
 inline cudaError_t cudaFreeHost(void* memory) { return cudaFree(memory); }
 
-inline cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, int, cudaStream_t)
+inline cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, int,
+                                   cudaStream_t stream)
 {
-    return cuda_emulator::queue([=] {
-        std::memcpy(to, from, bytes);
-        return cudaSuccess;
-    });
+    if (cuda_emulator::recording != nullptr || cuda_emulator::status() != cudaSuccess)
+        return cuda_emulator::queue(stream, [=] { std::memcpy(to, from, bytes); });
+    cuda_emulator::copy(to, from, bytes, *stream->work);
+    return cuda_emulator::status();
 }
 
-inline cudaError_t cudaMemsetAsync(void* data, int value, std::size_t bytes, cudaStream_t)
+inline cudaError_t cudaMemsetAsync(void* data, int value, std::size_t bytes, cudaStream_t stream)
 {
-    return cuda_emulator::queue([=] {
-        std::memset(data, value, bytes);
-        return cudaSuccess;
-    });
+    return cuda_emulator::queue(stream, [=] { std::memset(data, value, bytes); });
 }
 
 inline cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, int)
@@ -172,8 +204,26 @@ inline cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, int)
     return cudaSuccess;
 }
 
+inline cudaError_t cudaStreamSynchronize(cudaStream_t stream)
+{
+    if (stream != cudaStreamLegacy)
+        stream->work->finish();
+    return cuda_emulator::status();
+}
+
+inline cudaError_t cudaStreamQuery(cudaStream_t stream) { return cudaStreamSynchronize(stream); }
+
+inline cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, int)
+{
+    return cuda_emulator::queue(stream, [awaited = *event] {
+        if (awaited.after)
+            awaited.after->finish(awaited.position);
+    });
+}
+
 inline cudaError_t cudaStreamDestroy(cudaStream_t stream)
 {
+    stream->work->finish();
     delete stream;
     return cudaSuccess;
 }
@@ -191,15 +241,19 @@ inline cudaError_t cudaEventDestroy(cudaEvent_t event)
 }
 
 /// An event answers "not yet" a few times, so that the code that waits for a GPU runs too.
-inline cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t)
+inline cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
 {
-    event->polls_left = 5;
+    *event = {stream->work, stream->work->queued(), 5};
     return cudaSuccess;
 }
 
 inline cudaError_t cudaEventQuery(cudaEvent_t event)
 {
-    return event->polls_left-- > 0 ? cudaErrorNotReady : cuda_emulator::status();
+    if (event->polls_left-- > 0)
+        return cudaErrorNotReady;
+    if (event->after)
+        event->after->finish(event->position);
+    return cuda_emulator::status();
 }
 
 template <class Kernel>
@@ -214,11 +268,11 @@ template <class... Parameters, class... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
                                Arguments... arguments)
 {
-    return cuda_emulator::queue([=, shape = *config] {
-        return cuda_emulator::run_grid(shape.gridDim, shape.blockDim, shape.dynamicSmemBytes,
-                                       [&] { kernel(arguments...); })
-                   ? cudaSuccess
-                   : cudaErrorInvalidConfiguration;
+    if (!cuda_emulator::fits(config->gridDim, config->blockDim, config->dynamicSmemBytes))
+        return cudaErrorInvalidConfiguration;
+    return cuda_emulator::queue(config->stream, [=, shape = *config] {
+        cuda_emulator::run_grid(shape.gridDim, shape.blockDim, shape.dynamicSmemBytes,
+                                [&] { kernel(arguments...); });
     });
 }
 
@@ -240,12 +294,12 @@ inline cudaError_t cudaGraphInstantiate(cudaGraphExec_t* ready, cudaGraph_t grap
     return cudaSuccess;
 }
 
-inline cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t)
+inline cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t stream)
 {
-    for (const auto& step : graph->steps)
-        if (const cudaError_t status = step(); status != cudaSuccess)
-            return status;
-    return cudaSuccess;
+    return cuda_emulator::queue(stream, [steps = graph->steps] {
+        for (const auto& step : steps)
+            step();
+    });
 }
 
 inline cudaError_t cudaGraphDestroy(cudaGraph_t graph)

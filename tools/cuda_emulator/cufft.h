@@ -15,6 +15,7 @@ using cufftComplex = float2;
 
 struct emulated_plan {
     int size = 0, rows = 0;
+    cudaStream_t stream = nullptr;
 };
 using cufftHandle = emulated_plan*;
 
@@ -31,13 +32,18 @@ inline cufftResult cufftDestroy(cufftHandle plan)
 }
 
 inline cufftResult cufftSetAutoAllocation(cufftHandle, int) { return CUFFT_SUCCESS; }
-inline cufftResult cufftSetStream(cufftHandle, cudaStream_t) { return CUFFT_SUCCESS; }
 inline cufftResult cufftSetWorkArea(cufftHandle, void*) { return CUFFT_SUCCESS; }
+
+inline cufftResult cufftSetStream(cufftHandle plan, cudaStream_t stream)
+{
+    plan->stream = stream;
+    return CUFFT_SUCCESS;
+}
 
 inline cufftResult cufftMakePlan1d(cufftHandle plan, int size, cufftType, int rows,
                                    std::size_t* workspace)
 {
-    *plan = {size, rows};
+    *plan = {size, rows, plan->stream};
     *workspace = 0;
     return CUFFT_SUCCESS;
 }
@@ -47,43 +53,42 @@ namespace cuda_emulator {
 inline std::mutex fftw_mutex;
 
 template <class Planner>
-cufftResult transform(void* in, void* out, Planner plan_for)
+cufftResult transform(cudaStream_t stream, void* in, void* out, Planner plan_for)
 {
     if ((reinterpret_cast<std::uintptr_t>(in) | reinterpret_cast<std::uintptr_t>(out)) % 8 != 0)
         return CUFFT_INVALID_VALUE;
-    queue([=] {
+    queue(stream, [=] {
         const std::lock_guard lock(fftw_mutex);
         fftwf_plan plan =
             plan_for(static_cast<fftwf_complex*>(in), static_cast<fftwf_complex*>(out));
         fftwf_execute(plan);
         fftwf_destroy_plan(plan);
-        return cudaSuccess;
     });
     return CUFFT_SUCCESS;
 }
 
 } // namespace cuda_emulator
 
-inline cufftResult cufftExecC2C(cufftHandle p, float2* in, float2* out, int sign)
+inline cufftResult cufftExecC2C(cufftHandle plan, float2* in, float2* out, int sign)
 {
-    return cuda_emulator::transform(in, out, [=](auto* from, auto* to) {
-        return fftwf_plan_many_dft(1, &p->size, p->rows, from, nullptr, 1, p->size, to, nullptr, 1,
-                                   p->size, sign, FFTW_ESTIMATE);
+    return cuda_emulator::transform(plan->stream, in, out, [=, p = *plan](auto* from, auto* to) {
+        return fftwf_plan_many_dft(1, &p.size, p.rows, from, nullptr, 1, p.size, to, nullptr, 1,
+                                   p.size, sign, FFTW_ESTIMATE);
     });
 }
 
-inline cufftResult cufftExecR2C(cufftHandle p, float* in, float2* out)
+inline cufftResult cufftExecR2C(cufftHandle plan, float* in, float2* out)
 {
-    return cuda_emulator::transform(in, out, [=](auto*, auto* to) {
-        return fftwf_plan_many_dft_r2c(1, &p->size, p->rows, in, nullptr, 1, p->size, to, nullptr,
-                                       1, p->size / 2 + 1, FFTW_ESTIMATE);
+    return cuda_emulator::transform(plan->stream, in, out, [=, p = *plan](auto*, auto* to) {
+        return fftwf_plan_many_dft_r2c(1, &p.size, p.rows, in, nullptr, 1, p.size, to, nullptr, 1,
+                                       p.size / 2 + 1, FFTW_ESTIMATE);
     });
 }
 
-inline cufftResult cufftExecC2R(cufftHandle p, float2* in, float* out)
+inline cufftResult cufftExecC2R(cufftHandle plan, float2* in, float* out)
 {
-    return cuda_emulator::transform(in, out, [=](auto* from, auto*) {
-        return fftwf_plan_many_dft_c2r(1, &p->size, p->rows, from, nullptr, 1, p->size / 2 + 1, out,
-                                       nullptr, 1, p->size, FFTW_ESTIMATE);
+    return cuda_emulator::transform(plan->stream, in, out, [=, p = *plan](auto* from, auto*) {
+        return fftwf_plan_many_dft_c2r(1, &p.size, p.rows, from, nullptr, 1, p.size / 2 + 1, out,
+                                       nullptr, 1, p.size, FFTW_ESTIMATE);
     });
 }

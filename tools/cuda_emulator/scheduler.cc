@@ -111,13 +111,16 @@ void run_block(std::size_t shared_bytes, const std::function<void()>& thread)
 
 } // namespace
 
-bool run_grid(dim3 grid, dim3 threads, std::size_t shared_bytes,
-              const std::function<void()>& thread)
+bool fits(dim3 grid, dim3 threads, std::size_t shared_bytes)
 {
     const unsigned count = threads.x * threads.y * threads.z;
-    if (count == 0 || count > 1024 || grid.x == 0 || grid.y == 0 || grid.z == 0 || grid.y > 65535 ||
-        grid.z > 65535 || shared_bytes > shared_limit())
-        return false;
+    return count > 0 && count <= 1024 && grid.x > 0 && grid.y > 0 && grid.z > 0 &&
+           grid.y <= 65535 && grid.z <= 65535 && shared_bytes <= shared_limit();
+}
+
+void run_grid(dim3 grid, dim3 threads, std::size_t shared_bytes,
+              const std::function<void()>& thread)
+{
     gridDim = grid;
     blockDim = threads;
     for (unsigned z = 0; z < grid.z; ++z)
@@ -126,7 +129,12 @@ bool run_grid(dim3 grid, dim3 threads, std::size_t shared_bytes,
                 blockIdx = {x, y, z};
                 run_block(shared_bytes, thread);
             }
-    return true;
+}
+
+int gpu_count()
+{
+    const char* count = std::getenv("GPUDSP_EMULATED_GPUS");
+    return count != nullptr ? static_cast<int>(std::strtol(count, nullptr, 10)) : 1;
 }
 
 std::size_t shared_limit()

@@ -19,11 +19,16 @@ extern thread_local dim3 threadIdx, blockIdx, blockDim, gridDim;
 /// Runs kernels on the CPU, a block at a time, with a fiber for each CUDA thread.
 namespace cuda_emulator {
 
-/// False if a GPU would refuse the shape.
-bool run_grid(dim3 grid, dim3 block, std::size_t shared_bytes, const std::function<void()>& thread);
+/// Whether a GPU would accept a launch of this shape.
+bool fits(dim3 grid, dim3 block, std::size_t shared_bytes);
+
+void run_grid(dim3 grid, dim3 block, std::size_t shared_bytes, const std::function<void()>& thread);
 
 /// sm_90's limit, or GPUDSP_EMULATED_SHARED_KIB to stand for a smaller GPU.
 std::size_t shared_limit();
+
+/// 1, or GPUDSP_EMULATED_GPUS. They share their memory.
+int gpu_count();
 
 /// Tests bring these about through the C function cuda_emulator_set_fault(int).
 enum class fault { none, memory_full, lost };
