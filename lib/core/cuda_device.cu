@@ -60,6 +60,13 @@ int attribute(cudaDeviceAttr which, int index)
     return value;
 }
 
+cudaMemoryType memory_type(const void* address)
+{
+    cudaPointerAttributes attributes{};
+    check(cudaPointerGetAttributes(&attributes, address), "asking where memory lies");
+    return attributes.type;
+}
+
 } // namespace
 
 void report(cudaError_t status, const char* doing)
@@ -109,6 +116,17 @@ void cuda_device::activate() { check(cudaSetDevice(d_index), "selecting the GPU"
 
 void cuda_device::copy(void* to, const void* from, std::size_t bytes, stream_id in)
 {
+    if (bytes >= staged_copier::fewest_bytes) {
+        const auto staging = [this]() -> staged_copier& {
+            return d_staging ? *d_staging : d_staging.emplace(*this);
+        };
+        const cudaMemoryType source = memory_type(from);
+        const cudaMemoryType target = memory_type(to);
+        if (source == cudaMemoryTypeUnregistered && target == cudaMemoryTypeDevice)
+            return staging().upload(to, from, bytes, in);
+        if (source == cudaMemoryTypeDevice && target == cudaMemoryTypeUnregistered)
+            return staging().download(to, from, bytes, in);
+    }
     if (bytes > 0)
         check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream(in)), "copying");
 }

@@ -4,10 +4,12 @@
 #include <gnuradio/gpudsp/engine/device.h>
 
 #include "core/numbers.h"
+#include "core/staged_copier.h"
 
 #include <cuda_runtime.h>
 
 #include <array>
+#include <optional>
 
 namespace gr::gpudsp {
 
@@ -85,6 +87,7 @@ private:
     int d_multiprocessors = 0;
     std::size_t d_shared_limit = 0;
     std::array<std::shared_ptr<CUstream_st>, 3> d_streams;
+    std::optional<staged_copier> d_staging; ///< Made for the first long copy of pageable memory.
 };
 
 /// Blocks of `threads` that give each of `count` items a thread.
