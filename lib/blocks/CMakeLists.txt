@@ -1,6 +1,8 @@
 add_library(gnuradio-gpudsp SHARED
     adapter/code_command.cc
+    adapter/device_twin.cc
     adapter/end_upstream.cc
+    adapter/gpu_edges.cc
     adapter/input_aligner.cc
     adapter/message_outlet.cc
     adapter/message_senders.cc
@@ -39,4 +41,4 @@ target_link_libraries(gnuradio-gpudsp
 set_target_properties(gnuradio-gpudsp PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 # GNU Radio's headers take longer to compile than a block does, so the files share two compilations.
 # Their local names must therefore differ.
-set_target_properties(gnuradio-gpudsp PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 17)
+set_target_properties(gnuradio-gpudsp PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 20)

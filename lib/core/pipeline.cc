@@ -2,11 +2,10 @@
 #include "core/pipeline.h"
 
 #include "core/nvtx_range.h"
+#include "core/poll.h"
 
 #include <algorithm>
-#include <chrono>
 #include <stdexcept>
-#include <thread>
 #include <utility>
 
 namespace gr::gpudsp {
@@ -19,6 +18,8 @@ pipeline::pipeline(device& on, const pipeline_shape& shape, bool results_on_devi
                                                              shape.last_item_size},
       d_step(std::move(step)), d_handover(on.make_event())
 {
+    if (on.is_gpu())
+        d_info.input_space = memory_space::device;
     for (stage& staged : d_stages) {
         for (std::size_t input = 0; input < shape.inputs; ++input)
             staged.data[input] = on.allocate<char>(capacity() * d_info.item_size_of(input));
@@ -226,11 +227,7 @@ bool pipeline::result_ready()
 
 void pipeline::wait()
 {
-    // Either of two events may come first, so this polls: hotly for about one upload's time, and
-    // then with sleeps, to leave the core to others.
-    using namespace std::chrono_literals;
     const nvtx_range profiled("wait");
-    const auto hot_until = std::chrono::steady_clock::now() + 400us;
     const std::uint64_t released_before = d_submissions_released;
     // A caller with no result to wait for wants its input back.
     if (d_deferred.count > 0) {
@@ -238,17 +235,12 @@ void pipeline::wait()
         if (d_results_collected == d_results_made || result_ready())
             copy_deferred();
     }
-    while (true) {
+    poll_until([&] {
         released();
         const bool due =
             d_submissions_released < d_submissions_made || d_results_collected < d_results_made;
-        if (!due || d_submissions_released != released_before || result_ready())
-            return;
-        if (std::chrono::steady_clock::now() < hot_until)
-            std::this_thread::yield();
-        else
-            std::this_thread::sleep_for(50us);
-    }
+        return !due || d_submissions_released != released_before || result_ready();
+    });
 }
 
 step_result pipeline::collect()

@@ -60,7 +60,6 @@ void row_adapter::adopt(std::shared_ptr<row_engine> engine, int required_outputs
 
     const std::size_t widest = *std::max_element(d_row_sizes.begin(), d_row_sizes.end());
     const std::size_t floats_a_call = bytes_a_call() / sizeof(float);
-    d_slices = ceil_div(widest, floats_a_call);
     const std::size_t rows = std::max<std::size_t>(4 * floats_a_call / widest, 4);
     for (int port = 0; port < outputs; ++port) {
         // GNU Radio would round up to this by itself, but with a warning.
@@ -73,14 +72,19 @@ bool row_adapter::start()
 {
     d_slice = 0; // A row that was half copied begins again, as its buffer may be a new one.
     d_display_copy.attach(*detail());
-    return stream_adapter::start();
+    const bool started = stream_adapter::start();
+    // A copy within the GPU is over 20 times as fast as the link.
+    const std::size_t bytes = edges().outputs_stay_on_gpu() ? 64 * mebibyte : bytes_a_call();
+    const std::size_t widest =
+        *std::max_element(d_row_sizes.begin(), d_row_sizes.end()) * sizeof(float);
+    d_slices = ceil_div(widest, bytes);
+    d_rows_a_call = ceil_div(bytes, widest);
+    return started;
 }
 
 int row_adapter::deliver(int room, gr_vector_void_star& outputs)
 {
-    const std::size_t widest = *std::max_element(d_row_sizes.begin(), d_row_sizes.end());
-    const std::size_t floats_a_call = bytes_a_call() / sizeof(float);
-    const std::size_t wanted = std::min<std::size_t>(room, ceil_div(floats_a_call, widest));
+    const std::size_t wanted = std::min<std::size_t>(room, d_rows_a_call);
     std::size_t written = 0;
     while (written < wanted) {
         if (!d_batch && !collect_batch())
@@ -128,8 +132,8 @@ std::size_t row_adapter::copy_rows(std::size_t room, std::size_t written,
         const std::size_t begin = rows * size * d_slice / d_slices;
         const std::size_t end = rows * size * (d_slice + 1) / d_slices;
         const float* from = d_batch->planes[port] + d_row * size;
-        d_memory->copy(static_cast<float*>(outputs[port]) + written * size + begin, from + begin,
-                       (end - begin) * sizeof(float), stream_id::download);
+        edges().write(port, static_cast<float*>(outputs[port]) + written * size + begin,
+                      from + begin, (end - begin) * sizeof(float), *d_memory);
     }
     d_memory->synchronize();
     d_slice = (d_slice + 1) % d_slices;

@@ -56,7 +56,8 @@ private:
     /// For such a stream, Hz from the input's centre to that of the batch being delivered.
     virtual double frequency_shift() const { return 0; }
 
-    /// Output copied in one call. Uploads are only queued between calls, so a call must be short.
+    /// Output downloaded in one call. Uploads are only queued between calls, so a call must be
+    /// short.
     virtual std::size_t bytes_a_call() const { return mebibyte; }
 
     stream_engine& job() const final { return *d_engine; }
@@ -80,9 +81,9 @@ private:
     std::optional<row_batch> d_batch;
     std::atomic<std::uint64_t> d_stride{1};
     std::vector<std::uint64_t> d_clipped;
-    std::size_t d_row = 0;   ///< The first row of d_batch that has not left.
-    std::size_t d_slice = 0; ///< Slices of that row already copied.
-    std::size_t d_slices = 1;
+    std::size_t d_row = 0;                       ///< The first row of d_batch that has not left.
+    std::size_t d_slice = 0;                     ///< Slices of that row already copied.
+    std::size_t d_slices = 1, d_rows_a_call = 1; ///< One of them is 1.
     std::uint64_t d_tagged_item = 0;
     bool d_first_of_segment = true;
     double d_stated_shift = 0;

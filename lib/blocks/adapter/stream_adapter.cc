@@ -34,6 +34,7 @@ void stream_adapter::declare_inputs(const engine_info& info)
     for (int port = 0; port < inputs; ++port)
         sizes[port] = static_cast<int>(info.item_size_of(port));
     set_input_signature(gr::io_signature::makev(inputs, inputs, sizes));
+    d_input_space = info.input_space;
 }
 
 std::string stream_adapter::error() const
@@ -124,7 +125,7 @@ bool stream_adapter::start()
         d_readers.clear();
         for (int port = 0; port < detail()->ninputs(); ++port)
             d_readers.emplace_back(detail()->input(port));
-        pin_buffers();
+        open_edges();
     } catch (const std::exception& cause) {
         fail(cause);
     }
@@ -195,26 +196,15 @@ void stream_adapter::hold_one_item(int port)
     d_inputs.hold_one(port);
 }
 
-void stream_adapter::pin_buffers()
+void stream_adapter::open_edges()
 {
-    if (backend() == "cpu")
-        return;
-    const auto pin = [this](const gr::buffer_sptr& ring) {
-        // The ring is mapped twice in a row, so that an access never wraps.
-        const std::size_t bytes = 2 * ring->get_sizeof_item() * ring->bufsize();
-        d_pins.push_back(pin_host_memory(backend(), ring->base(), bytes));
-        if (!d_pins.back())
-            d_logger->warn("a buffer cannot be pinned, so its copies are slower");
-    };
-    for (int i = 0; i < detail()->ninputs(); ++i) {
-        const gr::buffer_sptr ring = detail()->input(i)->buffer();
-        if (ring->bufsize() < wanted_ring_items() / 2)
-            d_logger->warn("the input buffer holds only {} samples, which limits speed",
-                           ring->bufsize());
-        pin(ring);
-    }
-    for (int i = 0; i < detail()->noutputs(); ++i)
-        pin(detail()->output(i));
+    d_edges = gpu_edges(*this);
+    if (!d_edges.all_pinned())
+        d_logger->warn("a buffer cannot be pinned, so its copies are slower");
+    for (int i = 0; i < detail()->ninputs() && backend() != "cpu"; ++i)
+        if (const unsigned size = detail()->input(i)->buffer()->bufsize();
+            size < wanted_ring_items() / 2)
+            d_logger->warn("the input buffer holds only {} samples, which limits speed", size);
 }
 
 bool stream_adapter::stop()
@@ -229,7 +219,7 @@ bool stream_adapter::stop()
         fail(cause);
     }
     count_non_finite();
-    d_pins.clear();
+    d_edges = {};
     if (d_phase == phase::ended)
         d_end_after = never;
     for (int i = 0; detail()->done() && i < detail()->ninputs(); ++i)
@@ -316,6 +306,8 @@ int stream_adapter::serve(int room, const gr_vector_int& available,
     } else if (d_phase == phase::ending_stream) {
         d_phase = phase::ended;
         stream_ends();
+    } else if (!took && produced == 0) {
+        d_edges.wait();
     }
     return produced;
 }
@@ -417,7 +409,8 @@ bool stream_adapter::take_input(const gr_vector_const_void_star& inputs, std::ui
         for (std::size_t port = 0; port < inputs.size(); ++port)
             offered.data[port] = static_cast<const char*>(inputs[port]) +
                                  d_inputs.index_of(port, d_taken) * job().info().item_size_of(port);
-        const std::size_t taken = job().submit(offered);
+        offered = d_edges.locate(offered);
+        const std::size_t taken = offered.count > 0 ? job().submit(offered) : 0;
         if (taken == 0)
             break;
         d_watch.submitted(offered, taken, job().info());

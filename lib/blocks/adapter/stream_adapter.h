@@ -5,6 +5,7 @@
 #include <gnuradio/gpudsp/engine/stream_engine.h>
 #include <gnuradio/gpudsp/stream_block.h>
 
+#include "blocks/adapter/gpu_edges.h"
 #include "blocks/adapter/input_aligner.h"
 #include "blocks/adapter/non_finite_watch.h"
 #include "blocks/adapter/ports.h"
@@ -40,6 +41,9 @@ public:
     /// Input samples for each output item, once there has been one. Any thread may ask.
     virtual std::uint64_t decimation() const { return 1; }
 
+    /// Where the engine would have its input. Any thread may ask.
+    memory_space input_space() const { return d_input_space; }
+
     bool check_topology(int inputs, int outputs) override;
     bool start() override;
     bool stop() override;
@@ -57,6 +61,8 @@ protected:
 
     /// Gives the block its engine's inputs. Called once, from the constructor.
     void declare_inputs(const engine_info& info);
+
+    const gpu_edges& edges() const { return d_edges; }
 
     std::uint64_t origin() const { return d_origin; }
 
@@ -113,12 +119,13 @@ private:
     void begin_stream();
     void resume_stream();
     void hold_one_item(int port);
-    void pin_buffers();
+    void open_edges();
     void fail(const std::exception& cause);
     std::size_t wanted_ring_items();
 
     engine_options d_engine_options;
     double d_settling_time;
+    memory_space d_input_space = memory_space::host;
 
     phase d_phase = phase::streaming;
     std::uint64_t d_taken = 0; ///< Submitted, or discarded while settling.
@@ -133,7 +140,7 @@ private:
     std::weak_ptr<gr::block_detail> d_run;
     std::vector<std::weak_ptr<gr::buffer_reader>> d_readers;
     std::vector<std::uint64_t> d_restarts; ///< Where GNU Radio began to count each input again.
-    std::vector<std::shared_ptr<void>> d_pins;
+    gpu_edges d_edges;
 
     // What unlock() is about to discard beyond our input buffers.
     std::vector<backlog> d_under_way;

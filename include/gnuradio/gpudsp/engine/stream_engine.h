@@ -19,6 +19,7 @@ struct engine_info {
     std::size_t item_size = 0;      ///< Bytes in a sample.
     std::size_t batch = 0;          ///< Samples of host memory to a submit() at full speed.
     std::size_t last_item_size = 0; ///< Bytes in an item of the last input, if not `item_size`.
+    memory_space input_space = memory_space::host; ///< Where it reads samples without a copy.
 
     std::size_t item_size_of(std::size_t input) const
     {
