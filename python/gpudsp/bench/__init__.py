@@ -1,12 +1,15 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The measurements behind `gpudsp bench`."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
+from .. import _engines
 from . import (
     accuracy,
     cells,
+    chains,
     cyclo,
     filters,
     fsk,
@@ -20,7 +23,7 @@ from . import (
 )
 from .timing import Figure, Setup
 
-__all__ = ["DEFAULT_SUITES", "SUITES", "Setup", "Suite"]
+__all__ = ["DEFAULT_SUITES", "SUITES", "Setup", "Suite", "beside_cupy"]
 
 
 class Suite(NamedTuple):
@@ -33,10 +36,12 @@ _LATENCY = latency.Latency()
 
 SUITES = {
     "spectrum": Suite(spectrum.resident),
+    "spectrum-modes": Suite(spectrum.modes),
     "spectrum-flowgraph": Suite(spectrum_stream.in_flowgraph),
     "spectrum-cpu": Suite(spectrum_stream.against_stock_blocks),
     "spectrum-response": Suite(spectrum_stream.response),
     "fam": Suite(cyclo.resident),
+    "fam-long": Suite(cyclo.long_windows),
     "fam-flowgraph": Suite(cyclo.in_flowgraph),
     "fam-region": Suite(cyclo.regions),
     "fam-batch": Suite(cyclo.batches),
@@ -55,8 +60,29 @@ SUITES = {
     "search-threads": Suite(fsk.by_threads),
     "files": Suite(whole_jobs.files),
     "arrays": Suite(whole_jobs.arrays),
+    "chains": Suite(chains.measure),
     "tracking": Suite(tracking.looks),
     "soak": Suite(soak.soak),
 }
 #: What runs when no suite is named.
 DEFAULT_SUITES = ("spectrum", "fam", "search", "umts")
+
+
+def beside_cupy(figures: Iterable[Figure], setup: Setup) -> Iterator[Figure]:
+    """On a GPU, and if CuPy is installed, each figure that has a baseline is followed by it."""
+    if not setup.on_gpu or not find_spec("cupy"):
+        yield from figures
+        return
+    from . import baselines
+
+    gpu = int(_engines.resolve_backend(setup.backend).removeprefix("cuda:"))
+    for name, value, unit in figures:
+        yield name, value, unit
+        if name in baselines.PEERS:
+            peer = baselines.measure(name, gpu)
+            yield f"{name}, CuPy", peer, unit
+            yield (
+                f"{name}, over CuPy",
+                value / peer if unit != "ms a frame" else peer / value,
+                "times",
+            )

@@ -39,7 +39,8 @@ def umts_frame(setup: Setup) -> Iterator[Figure]:
 
 
 def whole_searches(setup: Setup) -> Iterator[Figure]:
-    """Each search with its defaults, from samples in host memory to one cell, measured."""
+    """Each search with its defaults, from samples in host memory to one cell, measured. In noise
+    it also looks for a cell with I and Q swapped."""
     scenes = {
         "gps": (4e6, cell_signals.gps_signal(7, 4e6, 80000, 500, 1234), 0.03),
         "umts": (UMTS_RATE, cell_signals.umts_pilot(7, UMTS_RATE, UMTS_FRAME, 500), 0.05),
@@ -52,3 +53,8 @@ def whole_searches(setup: Setup) -> Iterator[Figure]:
         if [(cell["id"], round(cell["sample"] / 4)) for cell in search.run(x)] != [(7, 125)]:
             raise RuntimeError(f"{system} search: the timed output is wrong")
         yield f"whole {system} search", seconds * 1e3, "ms"
+        x = random_samples(len(signal), "cf32")
+        seconds = median_seconds(partial(search.time, x), 5 if setup.on_gpu else 1)
+        if search.run(x):
+            raise RuntimeError(f"{system} search: the timed output has a cell in noise")
+        yield f"whole {system} search in noise, over its length", seconds * rate / len(x), "times"

@@ -108,6 +108,13 @@ def resident(setup: Setup) -> Iterator[Figure]:
         yield name, Resident(setup, channels, frames).rate(name), "profiles/s"
 
 
+def long_windows(setup: Setup) -> Iterator[Figure]:
+    """As `resident`, at finer resolutions."""
+    for channels, frames in ((256, 256), (256, 2048), (64, 4096), (1024, 256)):
+        name, job = f"fam alpha profile {channels}x{frames}", Resident(setup, channels, frames)
+        yield name, job.rate(name) * job.stride / 1e6, "MS/s"
+
+
 def strips(setup: Setup) -> Iterator[Figure]:
     """The strip analyzer, placed as `resident` is."""
     name, job = "ssca alpha profile 128x8192", Resident(setup, 128, 256, "ssca")

@@ -2,6 +2,7 @@
 """Times a chain of blocks."""
 
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -28,17 +29,23 @@ class LastRow(gr.sync_block):
         return len(input_items[0])
 
 
-def flowgraph_seconds(source: Any, *chain: Any) -> float:
-    """Seconds that a replay_source's samples take through a chain of blocks, once it is running.
+def run_seconds(graph: Any, source: Any, checked: Sequence[Any], sinks: Sequence[Any]) -> float:
+    """Seconds that a replay_source's samples take through a flowgraph, once it is running.
 
     Start-up is a figure of its own. The clock starts when the first samples have been read, and
-    the time of the rest is scaled up to all of them. It stops at a LastRow's last row.
+    the time of the rest is scaled up to all of them. It stops at the last row of LastRow sinks.
     """
-    graph = gr.top_block()
-    graph.connect(source, *chain)
     graph.run()
-    ended = getattr(chain[-1], "arrived", None) or time.monotonic()
-    if hasattr(chain[0], "error") and chain[0].error():
-        raise RuntimeError(chain[0].error())
+    ended = max(getattr(sink, "arrived", None) or time.monotonic() for sink in sinks)
+    for block in checked:
+        if hasattr(block, "error") and block.error():
+            raise RuntimeError(block.error())
     began, read_by_then = source.first_progress()
     return float((ended - began) / (1 - read_by_then / source.nitems_written(0)))
+
+
+def flowgraph_seconds(source: Any, *chain: Any) -> float:
+    """`run_seconds` of blocks in a row."""
+    graph = gr.top_block()
+    graph.connect(source, *chain)
+    return run_seconds(graph, source, chain, chain[-1:])

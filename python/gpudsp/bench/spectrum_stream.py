@@ -11,12 +11,20 @@ from typing import Any
 import numpy as np
 from gnuradio import blocks, fft, gr
 
-from .. import _blocks, _engines
+from .. import _blocks
 from ..samples import Array
 from ..sinks import RowSink
 from .flowgraphs import LastRow, flowgraph_seconds
 from .spectrum import hann, reference_spectrum
-from .timing import Figure, Setup, check_close, median_seconds, random_samples, thread_counts
+from .timing import (
+    Figure,
+    Setup,
+    check_close,
+    link_rate,
+    median_seconds,
+    random_samples,
+    thread_counts,
+)
 
 
 def _streamed(
@@ -47,9 +55,7 @@ def _streamed(
 def in_flowgraph(setup: Setup) -> Iterator[Figure]:
     """From a source that does not copy, as a digitizer that writes by DMA."""
     if setup.on_gpu:
-        size = 2**28
-        seconds = float(np.median(_engines.time_uploads(setup.backend, size, 8)[1:]))
-        yield "link, pinned upload", size / seconds / 1e9, "GB/s"
+        yield "link, pinned upload", link_rate(setup) / 1e9, "GB/s"
     for format in ("ri16", "cf32"):
         for exponent in range(10, 25) if setup.on_gpu else (10, 12, 16, 21):
             yield _streamed(setup, format, exponent)

@@ -3,11 +3,12 @@
 
 import os
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from .. import _engines
 from ..samples import Array, item_type
 
 #: Name, value and unit.
@@ -45,6 +46,25 @@ def median_seconds(timed: Callable[[], float], repeats: int = 7) -> float:
     """The median of what `timed` returns, after one run to warm up."""
     timed()
     return statistics.median(timed() for _ in range(repeats))
+
+
+def link_rate(setup: Setup) -> float:
+    """Bytes a second from pinned memory to the GPU."""
+    size = 2**28
+    return size / float(np.median(_engines.time_uploads(setup.backend, size, 8)[1:]))
+
+
+def link_shares(setup: Setup) -> Callable[[str, float, int], Iterator[Figure]]:
+    """A function of a name, MS/s and bytes a sample. It gives that figure and, on a GPU, its share
+    of the link as measured now."""
+    link = link_rate(setup) if setup.on_gpu else None
+
+    def figures(name: str, rate: float, sample_size: int) -> Iterator[Figure]:
+        yield name, rate, "MS/s"
+        if link:
+            yield f"{name}, of the link", 1e8 * rate * sample_size / link, "%"
+
+    return figures
 
 
 def check_close(name: str, got: Array, wanted: Array) -> None:

@@ -21,7 +21,7 @@ from ..results import Record
 from ..sim.scene import SAMPLE_RATE
 from . import recording
 from .spectrum import reference_spectrum
-from .timing import Figure, Setup, check_close, median_seconds, random_samples
+from .timing import Figure, Setup, check_close, link_shares, median_seconds, random_samples
 
 #: The recording takes 4 MiB of the temporary folder for each.
 GPU_PERIODS, CPU_PERIODS = 2048, 128
@@ -44,7 +44,7 @@ def _command(words: list[str], is_right: Callable[[list[Record], int], bool], pe
 
 def files(setup: Setup) -> Iterator[Figure]:
     """A rate comes from the difference between a long and a short run, and start-up is the rest."""
-    periods = GPU_PERIODS if setup.on_gpu else CPU_PERIODS
+    periods, with_share = GPU_PERIODS if setup.on_gpu else CPU_PERIODS, link_shares(setup)
     with tempfile.TemporaryDirectory() as scratch:
         path, search = recording.write(Path(scratch), periods, codes=128)
         common = [str(path), "--rate", str(SAMPLE_RATE), "--json"]
@@ -59,23 +59,24 @@ def files(setup: Setup) -> Iterator[Figure]:
             run = partial(_command, [job, *common, *flags], is_right)
             short, long = (min(_seconds(partial(run, n)) for _ in range(2)) for n in (few, most))
             each = (long - short) / (most - few)
-            yield f"{job} of a ci16 file", recording.PERIOD / each / 1e6, "MS/s"
+            yield from with_share(f"{job} of a ci16 file", recording.PERIOD / each / 1e6, 4)
             yield f"{job} of a ci16 file, start-up", short - few * each, "s"
 
 
 def arrays(setup: Setup) -> Iterator[Figure]:
     """From an array in ordinary memory to another."""
     size, total = 4096, 2**28 if setup.on_gpu else 2**24
+    with_share = link_shares(setup)
     frame = random_samples(size, "cf32")
     x = np.tile(frame, total // size)
     spectrum = partial(averaged_spectrum, x, size, total // size, **setup._asdict())
     check_close("averaged_spectrum", spectrum()[0], reference_spectrum(frame, size))
     seconds = median_seconds(partial(_seconds, spectrum), 3)
-    yield "averaged_spectrum of a NumPy array, cf32 2^12", total / seconds / 1e6, "MS/s"
+    yield from with_share("averaged_spectrum of a NumPy array, cf32 2^12", total / seconds / 1e6, 8)
 
     taps = random_samples(1024, "cf32", seed=2)
     filtering = partial(filtered, x[: total // 4], taps, **setup._asdict())
     wanted = np.fft.ifft(np.fft.fft(frame) * np.fft.fft(taps, size))
     check_close("filtered", filtering()[-size:], wanted)
     seconds = median_seconds(partial(_seconds, filtering), 3)
-    yield "filtered of a NumPy array, 1024 taps", total / 4 / seconds / 1e6, "MS/s"
+    yield from with_share("filtered of a NumPy array, 1024 taps", total / 4 / seconds / 1e6, 8)

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Measures speed or accuracy on random data, and checks the output of what it times.
 
-With no NAME it gives one figure for each job, named as the baselines name theirs.
+With no NAME it times each main job. On a GPU, CuPy's time for the same job follows if CuPy is
+installed.
 """
 
 import argparse
@@ -42,13 +43,13 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.plot:
         Destinations().result(arguments.plot)
     values: dict[str, float] = {}
-    report = Report(arguments.json, {"figure": "56s", "value": "10.6g", "unit": "s"})
+    report = Report(arguments.json, {"figure": "60s", "value": "10.6g", "unit": "s"})
     setup = Setup(arguments.backend, arguments.threads)
     for name in arguments.names or bench.DEFAULT_SUITES:
         measure = SUITES[name].measure
         if name == "soak" and arguments.seconds:
             measure = partial(soak.soak, seconds=arguments.seconds)
-        for figure, value, unit in measure(setup):
+        for figure, value, unit in bench.beside_cupy(measure(setup), setup):
             report.add({"figure": figure, "value": float(f"{value:.4g}"), "unit": unit})
             values[figure] = value
     if arguments.plot:
