@@ -27,6 +27,7 @@ add_library(gnuradio-gpudsp SHARED
     ofdm_modulator_impl.cc
     peak_reducer_impl.cc
     radio_source_impl.cc
+    recording_source_impl.cc
     replay_source_impl.cc
     spectral_correlation_impl.cc
     spectrum_averager_impl.cc

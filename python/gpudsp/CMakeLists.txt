@@ -90,7 +90,7 @@ find_package(dlpack REQUIRED)
 target_link_libraries(_engines PRIVATE dlpack::dlpack)
 
 if(GPUDSP_BLOCKS)
-    gpudsp_python_module(_blocks gnuradio-gpudsp blocks_module.cc job_blocks.cc)
+    gpudsp_python_module(_blocks gnuradio-gpudsp blocks_module.cc job_blocks.cc recordings.cc)
 endif()
 
 # Writing the type stubs imports the package, which a cross or sanitizer build cannot do.

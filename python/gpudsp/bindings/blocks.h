@@ -6,5 +6,6 @@
 namespace gr::gpudsp::bindings {
 
 void bind_job_blocks(py::module_& module);
+void bind_recordings(py::module_& module);
 
 } // namespace gr::gpudsp::bindings

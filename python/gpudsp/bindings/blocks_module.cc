@@ -99,15 +99,13 @@ void bind_radio_source(py::module_& module)
 PYBIND11_MODULE(_blocks, module)
 {
     py::module_::import("gnuradio.gr");
-    module.def(
-        "owners", [](const gr::basic_block& block) { return block.weak_from_this().use_count(); },
-        "block"_a, "How many C++ objects keep a block alive. A flowgraph's edges are among them.");
     module.def("sender_starts", &sender_starts, "sender"_a,
                "For a Python block's start(): its subscribers then do not end before it does.");
     module.def("sender_stops", &sender_stops, "sender"_a, "For the same block's stop().");
     bind_stream_block(module);
     bind_replay_source(module);
     bind_radio_source(module);
+    bind_recordings(module);
     bind_job_blocks(module);
 
     py::class_<message_outlet>(module, "MessageOutlet",

@@ -4,12 +4,9 @@
 import argparse
 import time
 
-import numpy as np
-
 from .. import _engines
 from ..recordings import Recording, checksums
-from ..recordings.readers import reader_of
-from ..samples import item_type
+from ..recordings.readers import PipeReader
 from . import options
 from .inputs import open_input
 from .report import Report
@@ -44,11 +41,11 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _await_a_sample(pipe: Recording) -> None:
-    reader, room = reader_of(pipe), np.empty(16, item_type(pipe.format))
+    read, room = PipeReader(pipe), memoryview(bytearray(16 * pipe.encoding.frame))
     deadline = time.monotonic() + TIMEOUT_SECONDS
     count: int | None = 0
     while count == 0 and time.monotonic() < deadline:
-        count = reader.read(pipe.segments[0], 0, room)
+        count = read(0, room)
     if count is None:
         raise ValueError(f"{pipe.name}: there are no samples")
 

@@ -50,11 +50,14 @@ class Stream:
             if given.samples <= self.start:
                 raise ValueError(f"{self.name}: there are no samples from --start {self.start} on")
             self.count = min(given.samples - self.start, self.count or given.samples)
-        self.source: Any = (
-            given.supervised()
-            if isinstance(given, Radio)
-            else RecordingSource(given, self.start, self.count)
-        )
+        self.source: Any
+        if isinstance(given, Radio):
+            self.source = given.supervised()
+        else:
+            # A GPU ignores --threads, and needs many readers to be kept busy.
+            readers = arguments.threads if arguments.backend == "cpu" else 0
+            self.source = RecordingSource(given, self.start, self.count, threads=readers)
+            self.source.set_log_level("off")  # `run` raises its failure.
         self.graph = gr.top_block()
         #: The blocks beside the analyser whose errors end the run.
         self.watched: list[Any] = []

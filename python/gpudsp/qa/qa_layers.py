@@ -13,7 +13,7 @@ CPP_LAYERS = """
     dpdk
     blocks
     blocks/adapter
-    classify cellular baseband locate packets
+    classify cellular baseband locate packets recording
     codes/tracker
     codes
     spectrum cyclo filter correlate

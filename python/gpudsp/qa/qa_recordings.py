@@ -6,8 +6,8 @@ import os
 import signal
 import subprocess
 import threading
-import weakref
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -107,21 +107,19 @@ def test_a_file_that_shrinks_ends_the_flowgraph_with_an_error(tmp_path):
 
 
 def test_the_block_lives_as_long_as_its_flowgraph_and_no_longer(tmp_path):
-    path = write(tmp_path / "x.cs16", X)
-    graph, sink, block = gr.top_block(), blocks.vector_sink_s(2), gpudsp.recording_source(path)
-    graph.connect(block, sink)
-    alive = weakref.ref(block)
-    del block
-    gpudsp.recording_source(path)  # A new source lets go of those that no flowgraph holds.
+    def is_open():
+        return path in [Path(os.path.realpath(link)) for link in Path("/proc/self/fd").iterdir()]
+
+    path = write(tmp_path / "x.cs16", X).resolve()
+    graph, sink = gr.top_block(), blocks.vector_sink_s(2)
+    graph.connect(gpudsp.recording_source(path), sink)
     gc.collect()
-    assert alive() is not None
+    assert is_open()
     run(graph)
     np.testing.assert_array_equal(sink.data(), X.ravel())
-    del graph
+    del graph, sink
     gc.collect()
-    gpudsp.recording_source(path)
-    gc.collect()
-    assert alive() is None
+    until(lambda: not is_open())
 
 
 def test_repeat_plays_the_stretch_again_while_time_runs_on(tmp_path):

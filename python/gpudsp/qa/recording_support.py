@@ -9,7 +9,7 @@ from fractions import Fraction
 import numpy as np
 import pmt
 from gnuradio import blocks, gpudsp
-from gnuradio.gpudsp.recordings.readers import reader_of
+from gnuradio.gpudsp.recordings.readers import layout_of, read_samples
 from gnuradio.gpudsp.recordings.sigmf_export import metadata_of
 from gnuradio.gpudsp.samples import decode, item_type
 
@@ -94,8 +94,7 @@ def read_through(path):
         assert str(fault).startswith(str(path)) and "\n" not in str(fault)
         return
     json.dumps(metadata_of(recording, path.with_suffix(".sigmf-meta")), allow_nan=False)
-    reader = reader_of(recording)
+    layout_of(recording)
     ends = [segment.start for segment in recording.segments[1:]] + [recording.samples]
     for segment, end in zip(recording.segments, ends, strict=True):
-        out = np.empty(end - segment.start, item_type(recording.format))
-        assert not len(out) or reader.read(segment, segment.start, out) == len(out)
+        assert len(read_samples(recording, segment, segment.start, end)) == end - segment.start

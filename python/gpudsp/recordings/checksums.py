@@ -24,9 +24,7 @@ def required(recording: Recording) -> Recording:
 
 def verify(recording: Recording) -> None:
     """Now, if it is quick or required."""
-    verification = Verification(recording)
-    verification.start()
-    verification.report(None)
+    Verification(recording).report(None)
 
 
 class Verification:
@@ -36,18 +34,19 @@ class Verification:
         self._recording, checksum = recording, recording.checksum
         quick = QUICK_PACKED_BYTES if recording.unpack else QUICK_BYTES
         self._required = bool(checksum and checksum.required)
-        self._due = bool(checksum and (self._required or checksum.size <= quick))
+        #: It is to be done, and has not begun.
+        self.due = bool(checksum and (self._required or checksum.size <= quick))
         self._thread: threading.Thread | None = None
         self._fault = ""
 
-    def start(self) -> None:
-        """Only the first call does anything."""
-        if self._due:
-            self._due, self._thread = False, threading.Thread(target=self._compare, daemon=True)
-            self._thread.start()
-
     def report(self, seconds: float | None) -> bool:
-        """Waits so long, and returns whether all is done. A mismatch is reported once."""
+        """Waits so long, and returns whether all is done. A mismatch is reported once.
+
+        The first call begins the work.
+        """
+        if self.due:
+            self.due, self._thread = False, threading.Thread(target=self._compare, daemon=True)
+            self._thread.start()
         if self._thread:
             self._thread.join(seconds)
             if self._thread.is_alive():

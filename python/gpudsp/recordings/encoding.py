@@ -1,13 +1,11 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""How a file stores its samples, and their conversion to the nearest format of the engines."""
+"""How a file stores its samples, and the nearest format of the engines."""
 
 import re
 import warnings
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
-from ..samples import Array, item_type
+from ..samples import item_type
 
 MOST_CHANNELS = 4096
 
@@ -58,26 +56,6 @@ class Encoding:
     @property
     def is_native(self) -> bool:
         return self.channels == 1 and self.datatype.removesuffix("_le") == self.format
-
-    def convert(self, stored: Array, channel: int, out: Array) -> None:
-        """Writes one channel of the bytes `stored` to `out`. Full scale stays full scale."""
-        width, order = self.width, ">" if self.big_endian else "<"
-        if width == 3:
-            stored, width = self._widened(stored), 4
-        numbers = stored.view(f"{order}{self.kind}{width}")
-        numbers = numbers.reshape(len(out), self.channels, -1)[:, channel]
-        target = (out.view(np.float32) if out.dtype.kind == "c" else out).reshape(numbers.shape)
-        if self.kind == "u" and self.format != "cu8":
-            numbers = (numbers ^ (1 << (8 * width - 1))).astype(f"i{width}")
-        with np.errstate(over="ignore", invalid="ignore"):
-            target[...] = numbers
-        if self.kind != "f" and width > 2:
-            target *= np.float32(2.0 ** (1 - 8 * width + self.headroom))
-
-    def _widened(self, stored: Array) -> Array:
-        wide = np.zeros((len(stored) // 3, 4), np.uint8)
-        wide[:, slice(0, 3) if self.big_endian else slice(1, 4)] = stored.reshape(-1, 3)
-        return wide.ravel()
 
     def regrouped(self) -> "Encoding":
         """The same numbers, with I and Q as two real channels, or the other way round."""

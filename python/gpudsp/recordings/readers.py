@@ -1,72 +1,49 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Moves a recording's samples into a buffer: unconverted ones without a copy on the way."""
+"""Tells the C++ reader where a recording's samples lie, and reads pipes and archives for it."""
 
 import fcntl
 import os
 import select
 from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from .. import _blocks
 from ..samples import Array, item_type
 from . import npy, sdriq, signedness, wav
 from .encoding import warn_of_cut_sample
 from .recording import STANDARD_INPUT, Recording
 from .segments import Segment
+from .times import SECOND
 
-WAIT_SECONDS = 0.1
-
-_BYTES_A_READ = 1 << 22
+_WAIT_MILLISECONDS = 100
 
 
-class Reader:
-    """Reads the samples of one segment at a time."""
+class ArchiveReader:
+    """Unpacks the samples as they are read."""
 
     def __init__(self, recording: Recording) -> None:
-        self._recording = recording
-        self._frame = recording.encoding.frame
-        #: The most samples that one `read` gives.
-        self.most = max(1, _BYTES_A_READ // self._frame)
-
-    def read(self, segment: Segment, position: int, out: Array) -> int | None:
-        """Fills the start of `out` from sample `position` on. Returns how much, None at the end."""
-        encoding, out = self._recording.encoding, out[: self.most]
-        if encoding.is_native:
-            stored = out.reshape(-1).view(np.uint8)
-        else:
-            stored = np.empty(len(out) * self._frame, np.uint8)
-        first_byte = segment.first_byte + (position - segment.start) * self._frame
-        count = self._read_frames(first_byte, stored.data)
-        if count and not encoding.is_native:
-            encoding.convert(stored[: count * self._frame], self._recording.channel, out[:count])
-        return count
-
-    def _read_frames(self, first_byte: int, into: memoryview) -> int | None:
-        raise NotImplementedError
-
-
-class FileReader(Reader):
-    def __init__(self, recording: Recording) -> None:
-        super().__init__(recording)
-        self._file = recording.open()
+        self._path, self._file = recording.path, recording.open()
 
     def __del__(self) -> None:
         if hasattr(self, "_file"):
             self._file.close()
 
-    def _read_frames(self, first_byte: int, into: memoryview) -> int:
-        self._file.seek(first_byte)
-        count: int = self._file.readinto(into) // self._frame
-        if count == 0:
-            raise ValueError(f"{self._recording.path}: the file shrank while it was read")
-        return count
+    def __call__(self, first_byte: int, into: memoryview) -> int:
+        try:
+            self._file.seek(first_byte)
+            return int(self._file.readinto(into))
+        except Exception as fault:  # Each decompressor has its own.
+            raise RuntimeError(f"{self._path}: it cannot be unpacked: {fault}") from None
 
 
-class PipeReader(Reader):
+class PipeReader:
     """Gives what has arrived, or no samples after a short wait, so that a flowgraph can stop."""
 
     def __init__(self, recording: Recording) -> None:
-        super().__init__(recording)
+        self._recording = recording
         self._descriptor: int = (
             os.dup(0)
             if recording.path is STANDARD_INPUT
@@ -85,8 +62,9 @@ class PipeReader(Reader):
         if hasattr(self, "_descriptor"):
             os.close(self._descriptor)
 
-    def _read_frames(self, first_byte: int, into: memoryview) -> int | None:
-        if not self._poll.poll(1000 * WAIT_SECONDS):
+    def __call__(self, first_byte: int, into: memoryview) -> int | None:
+        """Returns the bytes of the whole samples that it wrote, or None at the end."""
+        if not self._poll.poll(_WAIT_MILLISECONDS):
             return 0
         to_skip, held = first_byte - self._bytes_read, len(self._partial)
         into[:held] = self._partial
@@ -106,9 +84,9 @@ class PipeReader(Reader):
         self._bytes_read += size
         if to_skip > 0:
             return 0
-        count = (held + size) // self._frame
-        self._partial = bytes(into[count * self._frame : held + size])
-        return count
+        whole = held + size - (held + size) % self._recording.encoding.frame
+        self._partial = bytes(into[whole : held + size])
+        return whole
 
     def _refuse_header(self, head: bytes) -> None:
         if any(container.recognises(head) for container in (wav, npy, sdriq)):
@@ -118,14 +96,32 @@ class PipeReader(Reader):
             )
 
 
-def reader_of(recording: Recording) -> Reader:
-    return PipeReader(recording) if recording.samples is None else FileReader(recording)
+def _fields(segment: Segment) -> tuple[Any, ...]:
+    time = None
+    if segment.time is not None:
+        seconds, ticks = divmod(segment.time, SECOND)
+        time = max(-(2**62), min(seconds, 2**62)), ticks / SECOND
+    return segment.start, segment.first_byte, segment.sample_rate, segment.frequency, time
+
+
+def layout_of(recording: Recording) -> Any:
+    """What `_blocks` needs to read the samples. A pipe or an archive is opened now."""
+    is_pipe = recording.samples is None
+    reader = PipeReader if is_pipe else ArchiveReader if recording.unpack else None
+    return _blocks.RecordingLayout(
+        recording.name if is_pipe else recording.path,
+        recording.encoding,
+        recording.channel,
+        recording.samples,
+        [_fields(segment) for segment in recording.segments],
+        reader(recording) if reader else None,
+    )
 
 
 def read_samples(recording: Recording, segment: Segment, begin: int, end: int) -> Array:
     """The samples from `begin` up to `end`, which lie in one segment of a file."""
-    reader, stored = reader_of(recording), np.empty(end - begin, item_type(recording.format))
-    done = 0
-    while done < len(stored):
-        done += reader.read(segment, begin + done, stored[done:]) or 0
-    return stored
+    first_byte = segment.first_byte + (begin - segment.start) * recording.encoding.frame
+    stretch = replace(recording, samples=end - begin, segments=[Segment(0, first_byte)])
+    samples = np.empty(end - begin, item_type(recording.format))
+    layout_of(stretch).read_into(samples)
+    return samples
