@@ -158,13 +158,15 @@ def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object a line")
 
 
-def add_backend(parser: argparse.ArgumentParser) -> None:
+def add_backend(parser: argparse.ArgumentParser, threads: int | None = 1) -> None:
+    """With `threads` None, the input decides how many there are by default."""
     resolved = argument_type(_engines.resolve_backend)
     parser.add_argument(
         "--backend", type=resolved, default="auto", help="auto, cpu, cuda or cuda:N"
     )
+    default = threads or "the cores for a file, 1 for a pipe or a radio"
     parser.add_argument(
-        "--threads", type=between(1, 256), default=1, help="CPU threads (default 1)"
+        "--threads", type=between(1, 256), default=threads, help=f"CPU threads (default: {default})"
     )
 
 
@@ -204,7 +206,7 @@ def add_input(parser: argparse.ArgumentParser, optional: bool = False) -> None:
 def add_analysis(parser: argparse.ArgumentParser) -> None:
     """What every command that runs a job on an input takes."""
     add_input(parser)
-    add_backend(parser)
+    add_backend(parser, threads=None)
     add_json(parser)
     add_plot(parser)
     parser.add_argument(

@@ -29,6 +29,8 @@ STRETCH_SAMPLES, STRETCH_FRAMES = 2**22, 16
 LEAST_STRETCHES = 16
 #: A waterfall's stretches are no longer than this, so a burst is not averaged away.
 WATERFALL_SAMPLES = 2**15
+#: Each thread has frames and sums of its own, so by default all have at most this many bins.
+THREADS_BINS = 2**25
 
 _HOLDS: dict[str, np.ufunc] = {"max_hold": np.maximum, "min_hold": np.minimum}
 
@@ -112,7 +114,7 @@ def _plot(path: Path, title: str, spectrum: Curve, unit: str) -> None:
 def _open(arguments: argparse.Namespace) -> Stream:
     _check_modes(arguments)
     _fill_in_defaults(arguments)
-    stream = Stream(arguments)
+    stream = Stream(arguments, most_threads=THREADS_BINS // arguments.fft_size)
     arguments.hop = max(1, arguments.fft_size - int(arguments.overlap * arguments.fft_size))
     arguments.row_frames = _frames_in_a_row(arguments, stream.count, arguments.hop)
     return stream

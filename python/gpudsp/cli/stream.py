@@ -2,6 +2,7 @@
 """A command's input as the head of a flowgraph, and running that flowgraph to its end."""
 
 import argparse
+import os
 import sys
 import threading
 import warnings
@@ -21,15 +22,18 @@ from .radio_monitor import RadioMonitor
 from .report import say
 
 GAPS_WARNING = "gaps in the input"
+#: By default. More gain little on a long input, and slow down a short one.
+MOST_THREADS = 32
 
 
 class Stream:
     """Say where a block's results go, then `run` it. Further blocks may join `source` in `graph`.
 
-    Positions that the blocks report count from `start` in the recording.
+    Positions that the blocks report count from `start` in the recording. Without --threads,
+    a file gets one for each core that the process may use, up to `most_threads`.
     """
 
-    def __init__(self, arguments: argparse.Namespace) -> None:
+    def __init__(self, arguments: argparse.Namespace, most_threads: int = MOST_THREADS) -> None:
         self.input = given = open_input(arguments)
         if given.sample_rate is None:
             raise ValueError(f"{arguments.input}: the sample rate is unknown; give --rate")
@@ -50,12 +54,14 @@ class Stream:
             if given.samples <= self.start:
                 raise ValueError(f"{self.name}: there are no samples from --start {self.start} on")
             self.count = min(given.samples - self.start, self.count or given.samples)
+        cores = min(len(os.sched_getaffinity(0)), most_threads, MOST_THREADS)
+        threads: int = arguments.threads or (1 if self.live else max(cores, 1))
         self.source: Any
         if isinstance(given, Radio):
             self.source = given.supervised()
         else:
             # A GPU ignores --threads, and needs many readers to be kept busy.
-            readers = arguments.threads if arguments.backend == "cpu" else 0
+            readers = threads if arguments.backend == "cpu" else 0
             self.source = RecordingSource(given, self.start, self.count, threads=readers)
             self.source.set_log_level("off")  # `run` raises its failure.
         self.graph = gr.top_block()
@@ -67,7 +73,7 @@ class Stream:
             "sample_rate": self.sample_rate,
             "format": self.format,
             "backend": arguments.backend,
-            "threads": arguments.threads,
+            "threads": threads,
             "settling_time": arguments.settle,
         }
 

@@ -2,11 +2,14 @@
 """The peaks, noise floor, measurements and waterfall of `gpudsp spectrum`, against theory."""
 
 import csv
+import os
 
 import numpy as np
 import pytest
 from gnuradio import gpudsp
+from gnuradio.gpudsp import cli
 from gnuradio.gpudsp._engines import UnmeasurableError, WindowLobe, noise_floor, strongest_peaks
+from gnuradio.gpudsp.cli.spectrum import JOB
 from gnuradio.gpudsp.cli.spectrum_report import MEASURING_WINDOW, measure
 from gnuradio.gpudsp.cli.waterfall import COLUMNS, ROWS, Waterfall
 from gnuradio.gpudsp.samples import encode
@@ -245,3 +248,24 @@ def test_modes_that_do_not_combine_are_refused():
     assert "needs --averages" in refusal("spectrum", "x.cf32", "--excision", 1e-3)
     assert "needs --averages" in refusal("spectrum", "x.cf32", "--averaging", "exponential")
     assert "without a hold" in refusal("spectrum", "x.cf32", "--averaging", "max_hold", "--measure")
+
+
+@pytest.mark.parametrize(
+    ("words", "cores", "wanted"),
+    [
+        ("spectrum x.cf32 --fft-size 64", 6, 6),
+        ("spectrum x.cf32 --fft-size 64", 500, 32),
+        ("spectrum x.cf32 --fft-size 64 --threads 40", 6, 40),
+        ("spectrum x.cf32 --fft-size 16777216", 6, 2),
+        ("spectrum pipe.cf32 --fft-size 64", 6, 1),
+        ("batch spectrum x.cf32 --fft-size 64", 6, 1),
+    ],
+)
+def test_a_file_gets_the_cores_by_default(tmp_path, monkeypatch, words, cores, wanted):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(cores))
+    (tmp_path / "x.cf32").write_bytes(bytes(800))
+    os.mkfifo("pipe.cf32")
+    arguments = cli._parser().parse_args([*words.split(), "--rate", "1M"])
+    arguments.input = next(word for word in words.split() if word.endswith(".cf32"))
+    assert JOB.open(arguments).block_options["threads"] == wanted

@@ -41,6 +41,8 @@ class _JobParser(options.Parser):
             settings = {"nargs": "+", "metavar": "FILE", "help": "recordings, or @LIST of them"}
         elif names == ("--backend",):
             del settings["type"]
+        elif names == ("--threads",):
+            settings |= {"default": 1, "help": "CPU threads of each worker (default: 1)"}
         return super().add_argument(*names, **settings)
 
 
