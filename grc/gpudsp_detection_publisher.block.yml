@@ -16,6 +16,10 @@ parameters:
   label: Address
   dtype: string
   default: ''
+- id: keys
+  label: Keys Folder
+  dtype: string
+  default: ''
 
 inputs:
 - id: detections
@@ -32,7 +36,7 @@ asserts:
 
 templates:
   imports: from gnuradio import gpudsp
-  make: gpudsp.detection_publisher(station=${station}, log=${path}, address=${address})
+  make: gpudsp.detection_publisher(station=${station}, log=${path}, address=${address}, keys=${keys})
 
 documentation: |-
   Adds a receiver's detections to a station's log of JSON lines, and serves that log over ZeroMQ to
@@ -40,6 +44,9 @@ documentation: |-
   Tag Locator needs it.
 
   Address is a port on loopback, tcp://HOST:PORT for the interface with that address, or empty to
-  serve nothing. Whoever can reach it can read the log.
+  serve nothing.
+
+  Keys Folder holds STATION.station.key_secret and each locator's NAME.locator.key, which gpudsp keys
+  makes. Only those locators are served. An address beyond loopback needs it.
 
 file_format: 1

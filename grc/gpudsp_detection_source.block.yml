@@ -17,6 +17,10 @@ parameters:
   dtype: raw
   default: '{}'
   hide: part
+- id: keys
+  label: Keys Folder
+  dtype: string
+  default: ''
 
 outputs:
 - id: detections
@@ -28,7 +32,7 @@ asserts:
 
 templates:
   imports: from gnuradio import gpudsp
-  make: gpudsp.detection_source(logs=${logs}, max_delay=${max_delay}, clock_offsets=${clock_offsets})
+  make: gpudsp.detection_source(logs=${logs}, max_delay=${max_delay}, clock_offsets=${clock_offsets}, keys=${keys})
 
 documentation: |-
   Follows the logs of three or more stations from their starts, and sends their detections in order
@@ -37,5 +41,8 @@ documentation: |-
   Each of Logs is a file STATION.jsonl or a station's address tcp://HOST:PORT, with STATION= before
   it to give another name. A silent station is awaited for Max Delay. Clock Offsets maps stations to
   the seconds by which their clocks are ahead, if that is more than a few.
+
+  Keys Folder holds this locator's NAME.locator.key_secret and each STATION.station.key, which
+  gpudsp keys makes. Write each address as STATION=tcp://HOST:PORT with it.
 
 file_format: 1

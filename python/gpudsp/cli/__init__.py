@@ -23,6 +23,7 @@ COMMANDS = {
     "detect": "find FSK packets by their codes and time their arrivals",
     "track": "find tags that send regularly, and follow them with little work",
     "locate": "turn several stations' detections into positions",
+    "keys": "make the keys with which stations and locators know each other",
     "search": "find GPS satellites, or UMTS or LTE cells",
     "classify": "find signals and name their modulations",
     "train": "train a model for classify",

@@ -18,10 +18,12 @@ from .. import _engines
 from ..network.checkpoints import open_state
 from ..network.feeds import open_feed
 from ..network.follower import Follower, add_logged
+from ..network.keys import Keys
 from ..network.merge import FEWEST_STATIONS
 from ..network.protocol import is_address
 from ..results import LOGS, Destinations, Record, Run, Writer, open_writer
 from ..results.destinations import identity
+from ..results.files import private_files
 from ..results.lines import finite
 from ..results.station_logs import Logged, StationLog, split_name
 from ..text.sites import read_site
@@ -82,13 +84,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     live.add_argument(
         "--follow",
         action="store_true",
-        help="read on until Ctrl-C; an address or either option below implies it",
+        help="read on until Ctrl-C; an address, --state or --until-idle implies it",
     )
     live.add_argument(
         "--state",
         type=Path,
         metavar="FOLDER",
         help="go on from here after a restart, and keep copies of remote logs here",
+    )
+    live.add_argument(
+        "--keys",
+        metavar="FOLDER",
+        help="this locator's secret key and the stations' public keys; see gpudsp keys",
     )
     live.add_argument(
         "--until-idle",
@@ -153,7 +160,11 @@ def _follow(arguments: argparse.Namespace, site: dict[str, Any], files: ExitStac
         raise ValueError(f"following needs the logs of {FEWEST_STATIONS} or more stations")
     if arguments.state and any(path.suffix.lower() == ".geojson" for path in arguments.output):
         raise ValueError("a .geojson cannot be added to, so with --state write .csv or .jsonl")
-    feeds = [files.enter_context(closing(open_feed(w, site["stations"]))) for w in arguments.logs]
+    keys = Keys(arguments.keys) if arguments.keys else None
+    feeds = [
+        files.enter_context(closing(open_feed(word, site["stations"], keys)))
+        for word in arguments.logs
+    ]
     addresses = [feed.name for feed in feeds if feed.path is None]
     if len(set(addresses)) < len(addresses):
         raise ValueError(f"{Counter(addresses).most_common(1)[0][0]} is named twice")
@@ -176,6 +187,7 @@ def summary(statuses: Counter[str]) -> str:
     return counts and f"{statuses.total()} transmissions: {counts}"
 
 
+@private_files()
 def run(arguments: argparse.Namespace) -> None:
     site = read_site(arguments.site)
     remote = any(is_address(word.split("=", 1)[-1]) for word in arguments.logs)

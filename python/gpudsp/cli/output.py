@@ -116,6 +116,12 @@ def add_publish(parser: argparse.ArgumentParser) -> None:
         help="serve the log -o STATION.jsonl to gpudsp locate: a port on loopback, or "
         "tcp://HOST:PORT",
     )
+    parser.add_argument(
+        "--keys",
+        metavar="FOLDER",
+        help="serve only the locators whose keys are here, as --publish must beyond loopback; see "
+        "gpudsp keys",
+    )
 
 
 @contextmanager
@@ -133,6 +139,8 @@ def open_output(
     path, address = arguments.output, getattr(arguments, "publish", None)
     if address and not (path and path.suffix.lower() == ".jsonl"):
         raise ValueError("--publish serves a log, so it needs -o STATION.jsonl")
+    if getattr(arguments, "keys", None) and not address:
+        raise ValueError("--keys needs --publish")
     _check_files(arguments, stream)
     styles = {name: field.style for name, field in fields.items() if field.style}
     in_a_batch = getattr(arguments, "listing", None)
@@ -150,7 +158,7 @@ def open_output(
     )
     with ExitStack() as last, ExitStack() as opened:
         if address:
-            opened.enter_context(publishing(path, path.stem, address))
+            opened.enter_context(publishing(path, path.stem, address, arguments.keys))
         writer = opened.enter_context(open_writer(path, run)) if path else None
         with stream.deferring_failures():
             yield Output(report, writer)

@@ -4,7 +4,7 @@
 from typing import Any
 
 from .. import _engines
-from ..network.feeds import notify
+from ..network.notices import notify
 from ..results import Record
 
 #: Seconds of the stations' time between checks.

@@ -3,23 +3,21 @@
 
 import heapq
 import time
-import warnings
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from ..results.station_logs import LOOKAHEAD, MOST_NAMED, Logged, parse_line, split_name
 from . import protocol
-from .protocol import PIECE_BYTES, Cursor, Piece, checked_address, is_address
+from .keys import Keys
+from .notices import notify
+from .protocol import PIECE_BYTES, Cursor, Malformed, Piece, checked_address, is_address, is_local
+from .sockets import LocatorSocket, Refusal
 
 #: Seconds between polls of a log that has been read to its end, and until a reply is given up.
 POLL_SECONDS, REPLY_SECONDS = 0.2, 5.0
-
-
-def notify(message: str) -> None:
-    """Unlike warn(), this neither hides a repeat nor remembers every message for weeks."""
-    warnings.warn_explicit(message, UserWarning, __file__, 0)
+#: Seconds after a fault until the next try.
+RETRY_SECONDS = 1.0
 
 
 class Feed:
@@ -53,8 +51,9 @@ class Feed:
         try:
             piece = self._read()
         except (ValueError, OSError) as fault:
+            self.skipped += isinstance(fault, Malformed)
             self._report(getattr(fault, "strerror", None) or str(fault))
-            self._next_poll = time.monotonic() + POLL_SECONDS
+            self._next_poll = time.monotonic() + (POLL_SECONDS if self.path else RETRY_SECONDS)
             return b""
         if piece is None:
             return b""
@@ -113,38 +112,62 @@ class FileFeed(Feed):
 
 
 class RemoteFeed(Feed):
-    def __init__(self, address: str, station: str | None, stations: Collection[str] | None) -> None:
+    def __init__(
+        self, address: str, station: str | None, stations: Collection[str] | None, keys: Keys | None
+    ) -> None:
         super().__init__(address, station)
         self._named, self._stations = station is not None, stations
+        self._curve = None
+        self._broken_off = "it probably needs keys, and this locator has none for it (--keys)"
+        if keys and station and (keys.station_file(station).exists() or not is_local(address)):
+            self._curve = keys.locator_pair(), keys.station_key(station)
+            self._broken_off = f"{keys.station_file(station)} is not its key, or it has no keys"
+        elif keys and not is_local(address):
+            raise ValueError(f"write STATION={address}, to say whose key it has")
+        elif keys:
+            self._broken_off += "; that takes STATION=ADDRESS, and STATION.station.key"
         self._socket = self._connect()
         self._asked = 0.0
 
     def close(self) -> None:
-        protocol.close_socket(self._socket)
+        self._socket.close()
 
-    def _connect(self) -> Any:
-        return protocol.open_socket("REQ", self.name, PIECE_BYTES)
+    def _connect(self) -> LocatorSocket:
+        return LocatorSocket(self.name, PIECE_BYTES, self._curve)
 
     def _read(self) -> Piece | None:
         if not self.asking:
-            self._socket.send(protocol.write_header(**self.cursor._asdict()))
+            if self._socket.closed:
+                self._socket = self._connect()
+            self._socket.send([protocol.write_header(**self.cursor._asdict())])
             self.asking, self._asked = True, time.monotonic()
-        if self._socket.poll(0):
+        refusals = self._socket.refusals()
+        if frames := self._socket.reply():
             self.asking = False
-            return self._piece_in(self._socket.recv_multipart())
-        if time.monotonic() > self._asked + REPLY_SECONDS:
-            # A request that died with its station is never answered, and blocks its socket.
+            return self._piece_in(frames)
+        if refusals or time.monotonic() > self._asked + REPLY_SECONDS:
+            # A request that died with its connection is never answered, and blocks its socket.
             self.close()
-            self._socket, self.asking = self._connect(), False
-            raise ValueError("there is no answer")
+            self.asking = False
+            raise ValueError(self._explain(refusals[-1]) if refusals else "there is no answer")
         return None
+
+    def _explain(self, refusal: Refusal) -> str:
+        if refusal is Refusal.UNKNOWN_LOCATOR and self._curve:
+            return (
+                "the station does not know this locator's key: copy the NAME.locator.key that "
+                f"holds {self._curve[0].public.decode()} into its folder of keys"
+            )
+        return f"the station breaks off the handshake: {self._broken_off}"
 
     def _piece_in(self, frames: list[bytes]) -> Piece:
         cursor, fields = protocol.read_header(frames[0])
         piece = Piece(b"".join(frames[1:]), cursor, fields.get("more") is True)
         station = fields.get("station")
-        if piece.start not in (0, self.cursor.position) or not isinstance(station, str):
-            raise ValueError("the reply does not fit the request")
+        if not (isinstance(station, str) and station.isprintable()):
+            raise Malformed("the reply names no station")
+        if piece.start not in (0, self.cursor.position):
+            raise Malformed("the reply does not fit the request")
         if not self._named:
             if self._stations is not None and station not in self._stations:
                 raise ValueError(f"the site has no station {station!a:.80}; write STATION=ADDRESS")
@@ -154,11 +177,11 @@ class RemoteFeed(Feed):
         return piece
 
 
-def open_feed(word: str, stations: Collection[str] | None = None) -> Feed:
+def open_feed(word: str, stations: Collection[str] | None = None, keys: Keys | None = None) -> Feed:
     """`word` is a file or an address, with STATION= before it if need be."""
     if is_address(word):
-        return RemoteFeed(checked_address(word), None, stations)
+        return RemoteFeed(checked_address(word), None, stations, keys)
     station, source = split_name(word, stations)
     if is_address(source):
-        return RemoteFeed(checked_address(source), station, stations)
+        return RemoteFeed(checked_address(source), station, stations, keys)
     return FileFeed(source, station)

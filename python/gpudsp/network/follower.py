@@ -11,8 +11,9 @@ from ..results.lines import finite
 from ..results.station_logs import Logged
 from ..signals import deferring_signals
 from .checkpoints import Checkpoints
-from .feeds import Feed, notify
+from .feeds import Feed
 from .merge import Merge
+from .notices import notify
 
 SAVE_SECONDS = 0.5
 #: A large state is saved less often, so that saving takes at most this share of the time.

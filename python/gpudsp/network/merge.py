@@ -6,7 +6,8 @@ import time
 from collections.abc import Callable, Iterator
 
 from ..results.station_logs import Logged
-from .feeds import Feed, notify
+from .feeds import Feed
+from .notices import notify
 
 FEWEST_STATIONS = 3
 #: Seconds ahead of all that the others have logged, beyond which a clock is wrong.

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Reading a growing log by position, and the messages that do so over ZeroMQ."""
 
+import ipaddress
 import json
 import os
 import re
@@ -12,6 +13,10 @@ PIECE_BYTES = 1 << 16
 CHECKED_BYTES = 1024
 
 _ADDRESS = re.compile(r"tcp://(\[[\w:.%]+\]|[\w.*-]+):(\d{1,5})|ipc://.+")
+
+
+class Malformed(ValueError):
+    """A message that no release would send."""
 
 
 class Cursor(NamedTuple):
@@ -55,39 +60,25 @@ def is_address(text: str) -> bool:
 
 def checked_address(text: str) -> str:
     """A bare port is on loopback."""
-    address = f"tcp://127.0.0.1:{text}" if text.isdigit() else text
+    address = f"tcp://127.0.0.1:{text}" if text.isascii() and text.isdigit() else text
     match = _ADDRESS.fullmatch(address)
     if not match or not 0 < int(match[2] or 1) < 65536:
         raise ValueError(f"{text} is not a port, tcp://HOST:PORT or ipc://PATH")
     return address
 
 
-def open_socket(kind: str, address: str, longest_message: int) -> Any:
-    """A socket of the kind REP, bound to `address`, or REQ, connected to it.
-
-    It has a context of its own, so that `close_socket` has freed the port when it returns.
-    """
+def is_loopback(host: str) -> bool:
+    """No name is looked up, as it might mean another address by the time that it is used."""
     try:
-        import zmq
-    except ImportError:
-        raise ValueError(f"{address} needs the Python package pyzmq (python3-zmq)") from None
-    socket: Any = zmq.Context().socket(getattr(zmq, kind))
-    socket.linger, socket.maxmsgsize, socket.ipv6 = 0, longest_message, "[" in address
-    # Without these, each peer that lost its power would keep a connection open for ever.
-    socket.tcp_keepalive, socket.tcp_keepalive_idle = 1, 60
-    try:
-        if kind == "REP":
-            socket.bind(address.replace("//localhost:", "//127.0.0.1:"))
-        else:
-            socket.connect(address)
-    except zmq.ZMQError as fault:
-        close_socket(socket)
-        raise ValueError(f"cannot use {address}: {zmq.strerror(fault.errno)}") from None
-    return socket
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
-def close_socket(socket: Any) -> None:
-    socket.context.destroy()
+def is_local(address: str) -> bool:
+    """Whether only this machine can reach a checked address."""
+    host = address.removeprefix("tcp://").rpartition(":")[0]
+    return address.startswith("ipc://") or is_loopback(host)
 
 
 def write_header(**fields: object) -> bytes:
@@ -100,12 +91,12 @@ def read_header(frame: bytes) -> tuple[Cursor, dict[str, Any]]:
         fields = json.loads(frame)
         version = fields["protocol_version"]
     except (ValueError, RecursionError, LookupError, TypeError):
-        raise ValueError("the message is not in gpudsp's protocol") from None
+        raise Malformed("the message is not in gpudsp's protocol") from None
     if version != PROTOCOL_VERSION:
         raise ValueError(f"protocol_version is {version!r:.20}, but must be {PROTOCOL_VERSION}")
     if "error" in fields:
         raise ValueError(f"the station answers {fields['error']!a:.200}")
     numbers = [fields.get(key) for key in Cursor._fields]
     if not all(type(number) is int and 0 <= number < 2**62 for number in numbers):
-        raise ValueError("position or check is missing or is not a whole number")
+        raise Malformed("position or check is missing or is not a whole number")
     return Cursor(*numbers), fields

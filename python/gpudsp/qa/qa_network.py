@@ -2,111 +2,22 @@
 """Stations and locators as real processes on loopback, killed and restarted."""
 
 import json
-import socket
 import subprocess
-import sys
-from contextlib import ExitStack
+from contextlib import closing
 
 import numpy as np
 import pmt
 import pytest
 from gnuradio import gpudsp, gr
+from gnuradio.gpudsp.network.feeds import open_feed
 from gnuradio.gpudsp.network.publisher import publishing
 from gnuradio.gpudsp.sim.scene import add_fsk_packet
 
-from site_simulation import EPOCH, STATIONS, Simulation
-from support import Messages, as_hex, command, noise, records, refusal, running, until, wait
+from network_support import assert_same, free_addresses, latest, read
+from site_simulation import STATIONS, Simulation
+from support import Messages, as_hex, command, noise, records, refusal, until, wait
 
 zmq = pytest.importorskip("zmq")
-
-STATION = """
-import pathlib, sys
-from gnuradio.gpudsp.network.publisher import publishing
-log = pathlib.Path(sys.argv[1])
-with publishing(log, log.stem, sys.argv[2]):
-    sys.stdin.read()
-"""
-
-
-def free_addresses(count):
-    with ExitStack() as held:
-        sockets = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [f"tcp://127.0.0.1:{each.getsockname()[1]}" for each in sockets]
-
-
-def read(path):
-    whole = path.read_text().split("\n")[:-1] if path.exists() else []
-    return [json.loads(line) for line in whole]
-
-
-def latest(path):
-    return max((fix["time_seconds"] - EPOCH for fix in read(path)), default=-1)
-
-
-def assert_same(got, wanted):
-    """To 0.2 m: a beacon packet at the very edge of the span may count or not."""
-    order = lambda fix: (fix["code"], fix["time_seconds"] + fix["time_fraction"])  # noqa: E731
-    got, wanted = sorted(got, key=order), sorted(wanted, key=order)
-    assert [(f["code"], f["heard"]) for f in got] == [(f["code"], f["heard"]) for f in wanted]
-    for key in "latitude", "longitude":
-        assert [f[key] for f in got] == pytest.approx([f[key] for f in wanted], abs=2e-6)
-
-
-class Network:
-    """A simulation's logs, which grow when told to."""
-
-    def __init__(self, folder, seconds, max_delay):
-        self.folder, self.out = folder, folder / "fixes.jsonl"
-        scene = Simulation(seconds).add_tags(20)
-        scene.site["max_delay"] = max_delay
-        self.wanted = records(*scene.write(folder))
-        self.logs = {name: folder / f"{name}.jsonl" for name in STATIONS}
-        self.whole = {name: log.read_text() for name, log in self.logs.items()}
-        for log in self.logs.values():
-            log.write_text("")
-        self.addresses = dict(zip(STATIONS, free_addresses(5), strict=True))
-        self.running = ExitStack()
-
-    def grow(self, seconds, names=STATIONS):
-        """The logs end within a line."""
-        for name in names:
-            text = self.whole[name]
-            end = text.find(f": {EPOCH + seconds},")
-            with self.logs[name].open("a") as log:
-                log.write(text[log.tell() : end if end > 0 else None])
-
-    def start(self, *words, **options):
-        return self.running.enter_context(running(*words, **options))
-
-    def station(self, name):
-        words = sys.executable, "-c", STATION, self.logs[name], self.addresses[name]
-        return self.start(*words, stdin=subprocess.PIPE)
-
-    def serve(self, *names):
-        for name in names:
-            self.running.enter_context(publishing(self.logs[name], name, self.addresses[name]))
-
-    def locator(self, *words):
-        site = "--site", self.folder / "site.json"
-        with (self.folder / "warnings").open("a") as warnings:
-            streams = {"stdout": subprocess.DEVNULL, "stderr": warnings}
-            return self.start("gpudsp", "locate", *site, "-o", self.out, *words, **streams)
-
-    def warnings(self):
-        return (self.folder / "warnings").read_text()
-
-
-@pytest.fixture
-def network(tmp_path, monkeypatch):
-    monkeypatch.setattr("gnuradio.gpudsp.network.publisher.LINGER_PAUSE", 0.0)
-    with ExitStack() as stack:
-
-        def make(seconds, max_delay=15):
-            made = Network(tmp_path, seconds, max_delay)
-            stack.enter_context(made.running)
-            return made
-
-        yield make
 
 
 def test_killing_a_station_and_the_locator_loses_nothing_and_doubles_nothing(network, tmp_path):
@@ -220,6 +131,52 @@ def test_a_station_answers_a_bad_request_with_its_cause(network):
     ]:
         assert cause in ask(net.addresses["hill"], request)[0]["error"]
     assert ask(net.addresses["hill"], START)[1].decode() == net.whole["hill"]
+
+
+def test_a_message_without_its_envelope_does_not_hold_up_a_station(network):
+    net = network(2)
+    net.grow(9)
+    with zmq.Context() as context, context.socket(zmq.DEALER) as careless:
+        net.serve("hill")
+        careless.linger, careless.rcvtimeo = 0, 30000
+        careless.connect(net.addresses["hill"])
+        careless.send_multipart([b"", json.dumps(START).encode()])
+        assert careless.recv_multipart()[2].decode() == net.whole["hill"]
+        careless.send(b"bare")
+        assert ask(net.addresses["hill"], START)[1].decode() == net.whole["hill"]
+        careless.send(b"bare")
+        net.running.close()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_malformed_replies_and_lines_are_counted_and_skipped(monkeypatch):
+    monkeypatch.setattr("gnuradio.gpudsp.network.feeds.RETRY_SECONDS", 0.0)
+    good = {"code": "owl", "time_seconds": 5, "time_fraction": 0.5, "time_sigma": 0}
+    bad = [[], good | {"time_fraction": 1e300}, good | {"time_seconds": float("inf")}]
+    lines = b"\xff\0\n" + "".join(json.dumps(each) + "\n" for each in [*bad, good]).encode()
+    fitting = START | {"station": "hill", "position": len(lines)}
+    headers = [[], START, fitting | {"station": "\x1b[2J"}, fitting | {"position": 7}, fitting]
+    with zmq.Context() as context, context.socket(zmq.REP) as station:
+        station.linger, station.rcvtimeo = 0, 30000
+        port = station.bind_to_random_port("tcp://127.0.0.1")
+        with closing(open_feed(f"tcp://127.0.0.1:{port}")) as feed:
+            for header in headers:
+                feed.refill()
+                station.recv()
+                station.send_multipart([json.dumps(header).encode(), lines])
+                until(lambda: feed.refill() or not feed.asking)
+    assert (feed.skipped, [found.code for found in feed.ahead]) == (4 + 4, ["owl"])
+
+
+def test_a_publisher_counts_and_skips_malformed_messages(tmp_path):
+    block = gpudsp.detection_publisher("hill", tmp_path / "hill.jsonl")
+    bad = [pmt.PMT_NIL, pmt.intern("owl"), pmt.cons(pmt.PMT_T, pmt.PMT_F), pmt.to_pmt({"x": 1j})]
+    with pytest.warns(UserWarning, match="a message is skipped"):
+        for message in *bad, pmt.to_pmt({"code": "owl"}):
+            block.handle(message)
+    block.stop()
+    assert (block.skipped(), block.error()) == (len(bad), "")
+    assert [found["code"] for found in read(tmp_path / "hill.jsonl")] == ["owl"]
 
 
 def test_detect_serves_its_log_across_restarts(tmp_path):

@@ -40,6 +40,22 @@ def check_writable(path: Path, in_place: bool = True) -> None:
         raise ValueError(f"cannot write {path}: permission denied in the folder {folder}")
 
 
+def open_private(path: str | Path, flags: int) -> int:
+    """As os.open(). If it makes the file, only the owner may read it."""
+    return os.open(path, flags, 0o600)
+
+
+@contextmanager
+def private_files() -> Iterator[None]:
+    """Whatever the process makes meanwhile is for its owner alone. For commands, not for blocks."""
+    before = os.umask(0o077)
+    os.umask(before | 0o077)
+    try:
+        yield
+    finally:
+        os.umask(before)
+
+
 def take_place(draft: Path, target: Path) -> None:
     if target.exists():
         draft.chmod(target.stat().st_mode)
@@ -76,7 +92,7 @@ def replacing(path: Path, finish: Callable[[Path, Path], None] = take_place) -> 
 def appending(path: Path) -> Iterator[Callable[[bytes], None]]:
     """A function that adds whole lines to `path`, each at once. A full disk leaves no part line."""
     check_writable(path)
-    with path.open("ab", buffering=0) as file:
+    with open(path, "ab", buffering=0, opener=open_private) as file:
 
         def append(lines: bytes) -> None:
             size = os.fstat(file.fileno()).st_size

@@ -49,6 +49,8 @@ def parse_line(text: str | bytes, line: int) -> Logged:
     if abs(seconds) >= LATEST_SECONDS:
         raise ValueError("time_seconds is too large to be seconds since 1970")
     fraction, sigma = (finite_number(key, record.get(key)) for key in Logged._fields[1:3])
+    if not 0 <= fraction <= 1:  # It would stand out of order, and hold up the lines behind it.
+        raise ValueError(f"time_fraction is {fraction:g}, but must be from 0 to 1")
     return Logged(int(seconds), fraction, sigma, unicodedata.normalize("NFC", code), line)
 
 
