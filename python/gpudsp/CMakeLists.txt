@@ -44,6 +44,21 @@ foreach(entry ${entries})
     endif()
 endforeach()
 
+# Python cannot cache bytecode in a prefix that the user may not write, and would compile the
+# package at every start. Bytecode that is checked by hash survives a copy that changes the dates.
+if(NOT CMAKE_CROSSCOMPILING)
+    string(CONFIGURE [[
+        cmake_path(APPEND CMAKE_INSTALL_PREFIX "@installed_package@" OUTPUT_VARIABLE package)
+        cmake_path(ABSOLUTE_PATH package)
+        set(staged "$ENV{DESTDIR}${package}")
+        execute_process(COMMAND "@Python_EXECUTABLE@" -E -m compileall -q -f -d "${package}"
+            --invalidation-mode checked-hash "${staged}")
+        file(GLOB_RECURSE compiled RELATIVE "${staged}" "${staged}/*.pyc")
+        list(TRANSFORM compiled PREPEND "${package}/")
+        list(APPEND CMAKE_INSTALL_MANIFEST_FILES ${compiled})]] compile_package @ONLY)
+    install(CODE "${compile_package}")
+endif()
+
 # Modules share types only if their pybind11 ABI tags match. conda-forge's GNU Radio blanks its
 # tag, and says so only in the macros that it installs.
 set(abi_definitions "")

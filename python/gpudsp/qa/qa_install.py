@@ -67,6 +67,8 @@ def test_every_python_file_is_installed(user):
     wanted = {path.relative_to(sources) for path in sources.rglob("*.py")}
     got = {path.relative_to(package) for path in package.rglob("*.py")}
     assert got == {path for path in wanted if path.parts[0] != "qa"}
+    cached = f"__pycache__/{{}}.{sys.implementation.cache_tag}.pyc"
+    assert all((package / path.parent / cached.format(path.stem)).is_file() for path in got)
 
 
 @pytest.mark.skipif(not find_spec("gnuradio.grc"), reason="Companion is not installed")
