@@ -4,6 +4,7 @@
 import argparse
 import sys
 import warnings
+from functools import partial
 from importlib import import_module
 
 from gnuradio import gr
@@ -33,15 +34,19 @@ COMMANDS = {
 }
 
 
+def _add_command(name: str, parser: Parser) -> None:
+    module = import_module(f".{name}", __name__)
+    parser.description = module.__doc__
+    module.add_arguments(parser)
+    parser.set_defaults(run=module.run)
+
+
 def _parser() -> Parser:
     parser = Parser(prog="gpudsp", description="Signal analysis on the GPU or the CPU.")
     parser.add_argument("--version", action="version", version=f"gpudsp {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
-        module = import_module(f".{name}", __name__)
-        command = commands.add_parser(name, help=summary, description=module.__doc__)
-        module.add_arguments(command)
-        command.set_defaults(run=module.run)
+        commands.add_parser(name, help=summary, fill=partial(_add_command, name))
     return parser
 
 

@@ -52,6 +52,7 @@ class Job(NamedTuple):
 
     def run(self, arguments: argparse.Namespace) -> None:
         stream = self.open(arguments)
+        stream.plan_quickly_if_short()
         self.report(arguments, stream, self.analysis(arguments, stream))
 
 

@@ -21,12 +21,22 @@ _PICTURES = (".png", ".jpg", ".jpeg", ".pdf", ".svg", ".eps")
 
 
 class Parser(argparse.ArgumentParser):
-    """Reports bad usage in one line, and reads `--offset -15k` as a value."""
+    """Reports bad usage in one line, and reads `--offset -15k` as a value.
+
+    `fill` adds the arguments once they are needed, so that a command imports no other.
+    """
+
+    def __init__(self, fill: Callable[["Parser"], None] | None = None, **settings: Any) -> None:
+        super().__init__(**settings)
+        self._fill = fill
 
     def error(self, message: str) -> NoReturn:
         raise ValueError(f"{message} (see {self.prog} --help)")
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        if fill := self._fill:
+            self._fill = None
+            fill(self)
         return super().parse_known_args(args and _join_negative_values(args), namespace)
 
 

@@ -24,6 +24,8 @@ from .report import say
 GAPS_WARNING = "gaps in the input"
 #: By default. More gain little on a long input, and slow down a short one.
 MOST_THREADS = 32
+#: On no more samples than this, FFTW takes longer to time its plans than the best one saves.
+SHORT_INPUT = 2**23
 
 
 class Stream:
@@ -76,6 +78,11 @@ class Stream:
             "threads": threads,
             "settling_time": arguments.settle,
         }
+
+    def plan_quickly_if_short(self) -> None:
+        """This holds for the process, so it is not for a batch's worker, which has other inputs."""
+        if not self.live and (self.count or 0) <= SHORT_INPUT:
+            os.environ.setdefault("GPUDSP_FFT_MEASURE", "0")
 
     def on_messages(self, block: Any, port: str, receive: Callable[[Any], None]) -> None:
         sink = MessageSink(receive)

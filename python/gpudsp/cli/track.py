@@ -124,6 +124,7 @@ class _PeriodMonitor:
 
 def run(arguments: argparse.Namespace) -> None:
     stream = Stream(arguments)
+    stream.plan_quickly_if_short()
     settings = receiver_arguments(arguments, stream)
     periods = dict(arguments.period)
     period, is_radio = periods.pop("", None), isinstance(stream.input, Radio)

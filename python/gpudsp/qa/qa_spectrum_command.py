@@ -3,6 +3,8 @@
 
 import csv
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -269,3 +271,11 @@ def test_a_file_gets_the_cores_by_default(tmp_path, monkeypatch, words, cores, w
     arguments = cli._parser().parse_args([*words.split(), "--rate", "1M"])
     arguments.input = next(word for word in words.split() if word.endswith(".cf32"))
     assert JOB.open(arguments).block_options["threads"] == wanted
+
+
+def test_a_command_imports_no_other(tmp_path):
+    tone(640, 0.25).tofile(path := tmp_path / "x_1Msps.cf32")
+    code = "import sys; from gnuradio.gpudsp.cli import main; main(); print(*sys.modules)"
+    words = [sys.executable, "-c", code, "spectrum", path, "--fft-size", "64"]
+    modules = subprocess.run(words, capture_output=True, text=True, check=True).stdout.split()
+    assert [name for name in cli.COMMANDS if f"{cli.__name__}.{name}" in modules] == ["spectrum"]

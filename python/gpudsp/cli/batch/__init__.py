@@ -9,6 +9,7 @@ goes on where it was when it is run again.
 import argparse
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -51,32 +52,35 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         dest="job", required=True, metavar="JOB", help=", ".join(JOBS), parser_class=_JobParser
     )
     for name in JOBS:
-        job = jobs.add_parser(name, description=__doc__)
-        import_module(f"..{name}", __name__).add_arguments(job)
-        job.set_defaults(default_of=job.get_default, lists=[])
-        group = job.add_argument_group("batch")
-        where = group.add_mutually_exclusive_group()
-        where.add_argument(
-            "--workers",
-            type=options.count,
-            metavar="N",
-            help="local processes (default: one for each GPU, or else for each core)",
-        )
-        where.add_argument("--scheduler", metavar="ADDRESS", help="of a running Dask cluster")
-        group.add_argument(
-            "--piece",
-            type=options.count,
-            default=2**27,
-            metavar="N",
-            help="split recordings into pieces of about N samples (default 134217728)",
-        )
-        group.add_argument(
-            "--state",
-            type=Path,
-            metavar="FOLDER",
-            help=f"keep finished work here (default: {DEFAULT_STATE}, removed at the end)",
-        )
-        group.add_argument("--restart", action="store_true", help="discard the work that is kept")
+        jobs.add_parser(name, description=__doc__, fill=partial(_add_job, name))
+
+
+def _add_job(name: str, job: options.Parser) -> None:
+    import_module(f"..{name}", __name__).add_arguments(job)
+    job.set_defaults(default_of=job.get_default, lists=[])
+    group = job.add_argument_group("batch")
+    where = group.add_mutually_exclusive_group()
+    where.add_argument(
+        "--workers",
+        type=options.count,
+        metavar="N",
+        help="local processes (default: one for each GPU, or else for each core)",
+    )
+    where.add_argument("--scheduler", metavar="ADDRESS", help="of a running Dask cluster")
+    group.add_argument(
+        "--piece",
+        type=options.count,
+        default=2**27,
+        metavar="N",
+        help="split recordings into pieces of about N samples (default 134217728)",
+    )
+    group.add_argument(
+        "--state",
+        type=Path,
+        metavar="FOLDER",
+        help=f"keep finished work here (default: {DEFAULT_STATE}, removed at the end)",
+    )
+    group.add_argument("--restart", action="store_true", help="discard the work that is kept")
 
 
 def run(arguments: argparse.Namespace) -> int:
