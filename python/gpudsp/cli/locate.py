@@ -11,17 +11,18 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from .. import _engines
-from ..network.checkpoints import open_state
+from ..network.checkpoints import Checkpoints, open_state
 from ..network.feeds import open_feed
 from ..network.follower import Follower, add_logged
 from ..network.keys import Keys
 from ..network.merge import FEWEST_STATIONS
 from ..network.protocol import is_address
-from ..results import LOGS, Destinations, Record, Run, Writer, open_writer
+from ..results import DATABASE, LOGS, Destinations, Record, Run, Writer, open_writer
 from ..results.destinations import identity
 from ..results.files import private_files
 from ..results.lines import finite
@@ -54,7 +55,7 @@ FIELDS = {
     "outlier": Field("", "s"),
     "variance_factor": Field(),
 }
-FORMATS = (*LOGS, ".geojson")
+FORMATS = (*LOGS, ".geojson", DATABASE)
 #: The map of a run that follows its logs shows the latest positions only.
 MOST_MAPPED_LIVE = 200_000
 
@@ -112,7 +113,9 @@ def _check_files(arguments: argparse.Namespace, logs: list[Path], follows: bool)
             raise ValueError(f"{log} is named twice")
     files = Destinations([arguments.site, *logs])
     for path in *arguments.output, *filter(None, [arguments.plot]):
-        if follows and path.suffix.lower() in LOGS:
+        if path.suffix.lower() == DATABASE:
+            files.database(path)
+        elif follows and path.suffix.lower() in LOGS:
             files.log(path)
         else:
             files.result(path)
@@ -137,11 +140,21 @@ def locate_logs(locator: Any, logs: list[StationLog]) -> Iterator[Record]:
 
 
 def open_writers(
-    files: ExitStack, paths: list[Path], repeats_within: float | None = None
+    files: ExitStack,
+    paths: list[Path],
+    site: dict[str, Any],
+    follows: bool = False,
+    state: Checkpoints | None = None,
 ) -> dict[Path, Writer]:
     units = {name: field.unit for name, field in FIELDS.items()}
-    about = Run("locate", "", math.nan, units, repeats_within=repeats_within)
-    return {path: files.enter_context(open_writer(path, about)) for path in paths}
+    whole = Run("locate", "", math.nan, units, identity=state.identity if state else None)
+    adding = replace(whole, repeats_within=site.get("max_clock_error", _engines.MAX_CLOCK_ERROR))
+    return {
+        path: files.enter_context(
+            open_writer(path, adding if follows or path.suffix.lower() == DATABASE else whole)
+        )
+        for path in paths
+    }
 
 
 _Job = tuple[Any, Iterable[Record], dict[Path, Writer]]
@@ -152,14 +165,14 @@ def _read_once(arguments: argparse.Namespace, site: dict[str, Any], files: ExitS
     logs = [StationLog(station, Path(path)) for station, path in named]
     _check_files(arguments, [log.path for log in logs], follows=False)
     locator = _engines.Locator(**site)
-    return locator, locate_logs(locator, logs), open_writers(files, arguments.output)
+    return locator, locate_logs(locator, logs), open_writers(files, arguments.output, site)
 
 
 def _follow(arguments: argparse.Namespace, site: dict[str, Any], files: ExitStack) -> _Job:
     if len(arguments.logs) < FEWEST_STATIONS:
         raise ValueError(f"following needs the logs of {FEWEST_STATIONS} or more stations")
     if arguments.state and any(path.suffix.lower() == ".geojson" for path in arguments.output):
-        raise ValueError("a .geojson cannot be added to, so with --state write .csv or .jsonl")
+        raise ValueError("a .geojson cannot be added to, so with --state write another format")
     keys = Keys(arguments.keys) if arguments.keys else None
     feeds = [
         files.enter_context(closing(open_feed(word, site["stations"], keys)))
@@ -173,12 +186,18 @@ def _follow(arguments: argparse.Namespace, site: dict[str, Any], files: ExitStac
     if arguments.state:
         state = files.enter_context(open_state(arguments.state, feeds, arguments.output))
     locator = state.restore(site) if state else _engines.Locator(**site)
-    one_transmission = site.get("max_clock_error", _engines.MAX_CLOCK_ERROR)
-    writers = open_writers(files, arguments.output, one_transmission)
+    writers = open_writers(files, arguments.output, site, follows=True, state=state)
+
+    def between_rounds() -> None:
+        for writer in writers.values():
+            writer.flush()
+
     for path, pending in state.pending.items() if state else ():
         for fix in pending:
             writers[path].add(fix)
-    fixes = Follower(locator, site, feeds, state).positions(arguments.until_idle or math.inf)
+        writers[path].flush()
+    follower = Follower(locator, site, feeds, state, between_rounds)
+    fixes = follower.positions(arguments.until_idle or math.inf)
     return locator, fixes, writers
 
 

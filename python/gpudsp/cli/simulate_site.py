@@ -139,7 +139,7 @@ def _locate(scene: SiteScene, logs: list[StationLog], folder: Path) -> _Score:
     *paths, picture = (folder / name for name in _RESULTS)
     score, site_map = _Score(scene), SiteMap(site, MOST_MAPPED_LIVE)
     with ExitStack() as files:
-        writers = open_writers(files, paths)
+        writers = open_writers(files, paths, site)
         for fix in locate_logs(_engines.Locator(**site), logs):
             score.add(fix)
             site_map.add(fix)

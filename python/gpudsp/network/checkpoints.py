@@ -3,13 +3,15 @@
 
 A checkpoint holds each log's cursor, every detection before it that is not yet in a position, and
 the positions that are about to be written. So each detection counts once, and each position is
-written once: a restart sees from the outputs' lengths which of them are still pending.
+written once: a restart sees from the outputs' lengths which of them are still pending. A database
+is given them all again, and knows which it has.
 """
 
 import fcntl
 import json
 import os
 import re
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,7 +19,7 @@ from typing import Any
 from urllib.parse import quote
 
 from .. import _engines
-from ..results import Record
+from ..results import DATABASE, Record
 from ..results.destinations import is_work_folder, keep_aside
 from ..results.files import appending, replacing
 from ..results.station_logs import Logged
@@ -56,10 +58,14 @@ def _copy_name(station: str) -> str:
 class Checkpoints:
     def __init__(self, folder: Path, feeds: list[Feed], outputs: list[Path]) -> None:
         self._folder, self._feeds, self._outputs = folder, feeds, outputs
+        # A database syncs itself, and would lose its locks if it were opened and closed here.
+        self._logs = {path for path in outputs if path.suffix.lower() != DATABASE}
+        #: See results.Run.
+        self.identity = secrets.token_hex(8)
         self._path = folder / _CHECKPOINT
         #: Logs that this run does not name keep their place for a later one.
         self._saved_feeds: dict[str, Any] = {}
-        self._unsynced: set[Path] = set(outputs)
+        self._unsynced: set[Path] = set(self._logs)
         #: The last checkpoint. Only the files among its "copies" are ours to cut or add to.
         self._saved: dict[str, Any] = {"copies": {}}
         #: For each output, the positions that the last run did not get to write.
@@ -75,6 +81,7 @@ class Checkpoints:
             saved = json.loads(self._path.read_bytes())
             if (version := saved["format_version"]) != STATE_VERSION:
                 raise ValueError(f"format_version is {version!r}, but must be {STATE_VERSION}")
+            self.identity = str(saved.get("identity", self.identity))
             locator = self._locator(site, saved)
             self._restore_feeds(saved["feeds"], site)
             self._restore_files(saved, site)
@@ -100,12 +107,13 @@ class Checkpoints:
         for path in filter(Path.is_file, self._unsynced):
             with path.open("rb") as file:
                 os.fsync(file.fileno())
-        self._unsynced = set(self._outputs)
+        self._unsynced = set(self._logs)
         for feed in self._feeds:
             self._saved_feeds[_key(feed)] = feed.station, feed.cursor, feed.ahead
         settled, held, variance_factor = locator.state()
         self._saved = {
             "format_version": STATE_VERSION,
+            "identity": self.identity,
             "clock_offsets": {name: locator.tally(name).clock_offset for name in site["stations"]},
             "site_offsets": {name: place[3:] for name, place in site["stations"].items()},
             "settled": str(settled),  # JSON has no infinity.
@@ -150,7 +158,9 @@ class Checkpoints:
                 os.truncate(self._folder / name, size)
         for path in self._outputs:
             size = saved["outputs"].get(str(path.resolve()))
-            if size is not None and path.is_file() and _size(path) >= size:
+            if size is not None and path not in self._logs:
+                self.pending[path] = saved["unwritten"]
+            elif size is not None and path.is_file() and _size(path) >= size:
                 self.pending[path] = saved["unwritten"][_whole_lines_after(path, size) :]
 
 

@@ -30,10 +30,19 @@ def add_logged(
 
 
 class Follower:
-    """The caller writes each position before it asks for the next."""
+    """The caller writes each position before it asks for the next.
+
+    `between_rounds` is called often, and always after a batch of positions and before the next
+    checkpoint, which no longer holds them.
+    """
 
     def __init__(
-        self, locator: Any, site: dict[str, Any], feeds: list[Feed], state: Checkpoints | None
+        self,
+        locator: Any,
+        site: dict[str, Any],
+        feeds: list[Feed],
+        state: Checkpoints | None,
+        between_rounds: Callable[[], None],
     ) -> None:
         self._locator, self._site, self._feeds, self._state = locator, site, feeds, state
         self._merge = Merge(
@@ -41,6 +50,7 @@ class Follower:
             site.get("max_delay", _engines.MAX_DELAY),
             lambda station: locator.tally(station).clock_offset,
         )
+        self._between_rounds = between_rounds
         self._next_save = 0.0
 
     def positions(self, idle_seconds: float) -> Iterator[Record]:
@@ -58,6 +68,7 @@ class Follower:
                 if changed and time.monotonic() >= self._next_save:
                     changed = False
                     yield from self._release()
+                self._between_rounds()
                 self._merge.sleep_if_idle()
             # With a state, what is unsettled waits for the next run and the rest of its stations.
             if not self._state:
@@ -90,10 +101,11 @@ class Follower:
             added = True
         return added
 
-    def _release(self) -> list[Record]:
+    def _release(self) -> Iterator[Record]:
         fixes: list[Record] = [finite(fix) for fix in self._locator.collect()]
         if self._state:
             began = time.monotonic()
             self._state.save(self._locator, self._site, fixes)
             self._next_save = began + max(SAVE_SECONDS, (time.monotonic() - began) / SAVING_SHARE)
-        return fixes
+        yield from fixes
+        self._between_rounds()

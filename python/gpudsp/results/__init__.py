@@ -8,6 +8,7 @@ from pathlib import Path
 
 from .annotations import annotation_writer
 from .arrays import npz_writer
+from .database import database_writer
 from .destinations import Destinations
 from .geojson import geojson_writer
 from .lines import csv_writer, json_line, jsonl_writer
@@ -15,6 +16,7 @@ from .model import Annotating, Curve, Record, Run, Writer
 from .repeats import without_repeats
 
 __all__ = [
+    "DATABASE",
     "LOGS",
     "Annotating",
     "Curve",
@@ -26,14 +28,16 @@ __all__ = [
     "open_writer",
 ]
 
+DATABASE = ".sqlite"
 _WRITERS: dict[str, Callable[[Path, Run], AbstractContextManager[Writer]]] = {
     ".npz": npz_writer,
     ".csv": csv_writer,
     ".jsonl": jsonl_writer,
     ".sigmf-meta": annotation_writer,
     ".geojson": geojson_writer,
+    DATABASE: database_writer,
 }
-#: The formats that can be added to.
+#: The formats of lines that can be added to.
 LOGS = (".csv", ".jsonl")
 
 

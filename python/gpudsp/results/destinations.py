@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The one owner of output paths: what a run may replace, and what becomes of an older file.
 
-A command lists its files in `Destinations` before any work, and writes through `writing` or
-`adding_to`. Those note in an extended attribute whether the file can be made again.
+A command lists its files in `Destinations` before any work, and writes through `writing`,
+`adding_to` or `begin_database`. Those note in an extended attribute whether the file can be made
+again.
 """
 
 import os
@@ -17,12 +18,21 @@ from typing import BinaryIO
 
 from ..recordings.sigmf import DATA, META
 from ..recordings.sigmf_export import stated_metadata
-from .files import appending, check_writable, is_stream, real_path, replacing, take_place
+from .files import (
+    appending,
+    check_writable,
+    is_stream,
+    open_private,
+    real_path,
+    replacing,
+    take_place,
+)
 
 _LONGEST_NAME = 255
 _ATTRIBUTE, _LIVE = "user.gpudsp.origin", b"live"
 #: Every results file has one of these words near its start.
 _SIGNS_OF_RESULTS = (b"format_version", b"time_seconds", b'"gpudsp"')
+_SIGN_OF_SQLITE = b"SQLite format 3\0"
 _PARTS_OF_RECORDINGS = (DATA, ".sigmf", ".hdr")
 _RESULTS = (".jsonl", ".csv", ".npz", ".geojson", META)
 
@@ -103,6 +113,16 @@ class Destinations:
     def log(self, path: Path) -> None:
         """A file that the user named, to be added to."""
         self._claim(path, in_place=True)
+
+    def database(self, path: Path) -> None:
+        """An SQLite file that the user named, to be added to. Its journal lies beside it."""
+        if is_stream(path):
+            raise ValueError(f"{path} is not a plain file, so it cannot hold a database")
+        self._claim(path, in_place=False)
+        if origin_of(path) is not Origin.NOTHING:
+            with path.open("rb") as file:
+                if file.read(len(_SIGN_OF_SQLITE)) != _SIGN_OF_SQLITE:
+                    raise ValueError(f"{path} is not an SQLite database, so it is not added to")
 
     def companion(self, path: Path, from_earlier_run: bool) -> None:
         """A file that the user did not name. It may only replace the same from an earlier run."""
@@ -214,3 +234,9 @@ def adding_to(path: Path, live: bool) -> Iterator[Callable[[bytes], None]]:
         if live and path.is_file():
             _note_origin(path, live)
         yield append
+
+
+def begin_database(path: Path) -> None:
+    """Makes the file if need be, for SQLite to open. No other kind of result will replace it."""
+    os.close(open_private(path, os.O_RDWR | os.O_CREAT))
+    _note_origin(path, live=True)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
+from warnings import warn
 
 from ..recordings.sigmf_export import FORMAT_VERSION
 from ..text.decoding import streamed
@@ -25,6 +26,7 @@ _PLAIN_WORD = re.compile(
 )
 _LONGEST_LITERAL = 250
 _ROWS_A_WRITE = 4096
+_LONGEST_HEADER = 1 << 16
 
 
 def finite(record: Record) -> dict[str, Any]:
@@ -73,15 +75,17 @@ class _Csv(Writer):
     def __init__(self, path: Path, run: Run, write: Write) -> None:
         self._path, self._run, self._write = path, run, write
         self._has_header = False
+        self._fields = list(run.fields)
         if run.curve is None:
-            self._begin(run.fields)
+            self._keep_older_columns()
+            self._begin(self._fields)
         else:  # The other columns come with the first curve, perhaps at the end of a night.
             self._is_begun(",".join(run.curve) + ",")
 
     def add(self, record: Record) -> None:
         super().add(record)
         if self._run.curve is None:
-            self._write(_csv([[record.get(field) for field in self._run.fields]]))
+            self._write(_csv([[record.get(field) for field in self._fields]]))
 
     def add_curve(self, curve: Curve) -> None:
         super().add_curve(curve)
@@ -93,6 +97,17 @@ class _Csv(Writer):
             piece = slice(first, first + _ROWS_A_WRITE)
             points = zip(axis[piece].tolist(), curve.values[piece], strict=True)
             self._write(_csv([position, value, *about] for position, value in points))
+
+    def _keep_older_columns(self) -> None:
+        """A log that was begun before a command gained fields goes on without them."""
+        if not (self._run.appends and self._path.is_file()):
+            return
+        with streamed(self._path) as file:
+            *older, last = file.readline(_LONGEST_HEADER).rstrip().split(",")
+        if older and last == "format_version" and set(older) < set(self._fields):
+            lacking = ", ".join(field for field in self._fields if field not in older)
+            warn(f"{self._path} has no columns for {lacking}; a new file would", stacklevel=1)
+            self._fields = older
 
     def _is_begun(self, header: str) -> bool:
         """Whether there is a log to add to. One that does not start with `header` is refused."""

@@ -48,6 +48,8 @@ class Run:
     #: Makes logs of results that can be made again. A record is not added if the log has one of
     #: its code within so many seconds.
     repeats_within: float | None = None
+    #: The same for all runs that go on from one checkpoint, which give no result twice.
+    identity: str | None = None
     #: Whether a failed run leaves what it has in NAME.partial.EXT.
     salvage: bool = True
     #: None if records are not events in time.
@@ -86,3 +88,6 @@ class Writer:
 
     def add_curve(self, curve: Curve) -> None:
         self.has_results = True
+
+    def flush(self) -> None:
+        """For a format that is added to in batches: writes what has been added."""

@@ -6,7 +6,7 @@ import json
 from array import array
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,25 @@ import numpy as np
 from ..text.decoding import streamed
 from .lines import spreadsheet_text
 from .model import Record, Run, Writer
+
+#: Rows that are closer than this many seconds are one transmission, which was written twice.
+_SHORTEST_PERIOD = 1e-3
+
+
+def which_is_repeated(times: Sequence[float], time: float, tolerance: float) -> int | None:
+    """The index of the one among a tag's sorted `times` that is the transmission at `time`.
+
+    Other stations give it another time, within `tolerance`. But a tag may send more often than
+    that, so a row reaches only half as far as its nearest neighbour is from it.
+    """
+    after = bisect_left(times, time)
+    either = range(len(times))[max(after - 1, 0) : after + 1]
+    if not either:
+        return None
+    index = min(either, key=lambda each: abs(times[each] - time))
+    gaps = (abs(other - times[index]) for other in times[max(index - 1, 0) : index + 2])
+    reach = min([tolerance, *(gap / 2 for gap in gaps if gap > _SHORTEST_PERIOD)])
+    return index if abs(times[index] - time) <= reach else None
 
 
 def _rows(path: Path) -> Iterator[Any]:
@@ -32,7 +51,7 @@ def _rows(path: Path) -> Iterator[Any]:
                 yield row | {"code": spreadsheet_text(row["code"])}
 
 
-def _seconds(row: Record) -> float:
+def seconds_of(row: Record) -> float:
     return float(row["time_seconds"]) + float(row["time_fraction"])
 
 
@@ -44,11 +63,13 @@ class _WithoutRepeats(Writer):
     def __init__(self, writer: Writer, path: Path, run: Run) -> None:
         self._writer, self._tolerance, self.repeats = writer, run.repeats_within or 0, 0
         self._times: dict[tuple[str, bool], array[float]] = defaultdict(lambda: array("d"))
+        #: The row that the last record of each kind repeated.
+        self._repeated: dict[tuple[str, bool], int] = {}
         for row in _rows(path) if path.is_file() else ():
             if ("latitude" in row) != ("latitude" in run.fields):
                 raise ValueError(f"{path} is a log of another kind, so it cannot be added to")
             with suppress(KeyError, TypeError, ValueError):
-                self._times[row["code"], _has_place(row)].append(_seconds(row))
+                self._times[row["code"], _has_place(row)].append(seconds_of(row))
         for times in self._times.values():
             np.frombuffer(times).sort()
 
@@ -62,9 +83,14 @@ class _WithoutRepeats(Writer):
             self._writer.add(record)
 
     def _is_logged(self, record: Record, with_place: bool) -> bool:
-        times, time = self._times[spreadsheet_text(record["code"]), with_place], _seconds(record)
-        near = bisect_left(times, time - self._tolerance)
-        return near < len(times) and times[near] <= time + self._tolerance
+        kind, time = (spreadsheet_text(record["code"]), with_place), seconds_of(record)
+        index = which_is_repeated(self._times[kind], time, self._tolerance)
+        if index is None or (
+            index == self._repeated.get(kind) and self._times[kind][index] != time
+        ):
+            return False
+        self._repeated[kind] = index
+        return True
 
 
 @contextmanager

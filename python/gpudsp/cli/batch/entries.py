@@ -37,7 +37,7 @@ _BATCH_ONLY = (
     "lists",
     "default_of",
 )
-_NO_EFFECT_ON_RESULTS = ("json", "backend", "threads", "verify")
+_NO_EFFECT_ON_RESULTS = ("json", "backend", "threads", "verify", "keys")
 
 
 class Failure(NamedTuple):
