@@ -5,13 +5,15 @@ build_packages=(
     g++ cmake ninja-build pkg-config gnuradio gnuradio-dev libfftw3-dev libhwy-dev libspdlog-dev
     libdlpack-dev libeigen3-dev libgmp-dev libgtest-dev pybind11-dev
     python3-dev python3-numpy python3-matplotlib python3-tqdm
-    python3-charset-normalizer python3-pyqtgraph python3-zmq gir1.2-gtk-3.0 uhd-host
+    python3-charset-normalizer python3-pyqtgraph python3-zmq libjs-leaflet gir1.2-gtk-3.0 uhd-host
 )
 deb_packages=(dpkg-dev file)
 test_packages=(
     python3-pytest python3-scipy libsoapysdr-dev uhd-soapysdr python3-pip python3-jsonschema
     python3-distributed xvfb xauth "${deb_packages[@]}"
 )
+# Ubuntu has Chromium only as a snap. Without it, the live map's page is not tested.
+if grep -qsx ID=debian /etc/os-release; then test_packages+=(chromium); fi
 
 as_root() {
     if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi

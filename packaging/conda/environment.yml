@@ -27,3 +27,5 @@ dependencies:
   - soapysdr
   - tqdm
   - distributed
+  - pip:
+      - XStatic-Leaflet

@@ -20,6 +20,7 @@ from ..network.checkpoints import Checkpoints, open_state
 from ..network.feeds import open_feed
 from ..network.follower import Follower, add_logged
 from ..network.keys import Keys
+from ..network.live_map.board import Board
 from ..network.merge import FEWEST_STATIONS
 from ..network.protocol import is_address
 from ..results import DATABASE, LOGS, Destinations, Record, Run, Writer, open_writer
@@ -30,7 +31,7 @@ from ..results.station_logs import Logged, StationLog, split_name
 from ..text.sites import read_site
 from . import options
 from .output import Field
-from .report import Report
+from .report import Report, say
 from .site_map import SiteMap
 from .site_monitor import SiteMonitor
 
@@ -85,7 +86,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     live.add_argument(
         "--follow",
         action="store_true",
-        help="read on until Ctrl-C; an address, --state or --until-idle implies it",
+        help="read on until Ctrl-C; an address, --state, --until-idle or --serve implies it",
     )
     live.add_argument(
         "--state",
@@ -103,6 +104,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=options.positive,
         metavar="SECONDS",
         help="end when nothing has come for this long",
+    )
+    served = parser.add_argument_group("the live map")
+    served.add_argument(
+        "--serve",
+        metavar="ADDRESS",
+        help="show tracks and the stations' health in a browser: a port on loopback, or HOST:PORT",
+    )
+    served.add_argument(
+        "--tiles",
+        metavar="SOURCE",
+        help="its background: a folder of Z/X/Y.png, or a URL with {z}, {x} and {y}",
+    )
+    served.add_argument(
+        "--tiles-credit", default="", metavar="TEXT", help="the attribution that the tiles ask for"
     )
 
 
@@ -157,7 +172,7 @@ def open_writers(
     }
 
 
-_Job = tuple[Any, Iterable[Record], dict[Path, Writer]]
+_Job = tuple[Any, Iterable[Record], Iterable[Writer]]
 
 
 def _read_once(arguments: argparse.Namespace, site: dict[str, Any], files: ExitStack) -> _Job:
@@ -165,7 +180,17 @@ def _read_once(arguments: argparse.Namespace, site: dict[str, Any], files: ExitS
     logs = [StationLog(station, Path(path)) for station, path in named]
     _check_files(arguments, [log.path for log in logs], follows=False)
     locator = _engines.Locator(**site)
-    return locator, locate_logs(locator, logs), open_writers(files, arguments.output, site)
+    return locator, locate_logs(locator, logs), open_writers(files, arguments.output, site).values()
+
+
+def _serve(arguments: argparse.Namespace, site: dict[str, Any], files: ExitStack) -> Board:
+    from ..network.live_map.assets import Tiles
+    from ..network.live_map.server import serving  # http.server is slow to import.
+
+    tiles = Tiles(arguments.tiles, arguments.tiles_credit) if arguments.tiles else None
+    board = Board(site, in_degrees=tiles is not None)
+    say(f"the map is at {files.enter_context(serving(arguments.serve, board, tiles))}")
+    return board
 
 
 def _follow(arguments: argparse.Namespace, site: dict[str, Any], files: ExitStack) -> _Job:
@@ -186,11 +211,14 @@ def _follow(arguments: argparse.Namespace, site: dict[str, Any], files: ExitStac
     if arguments.state:
         state = files.enter_context(open_state(arguments.state, feeds, arguments.output))
     locator = state.restore(site) if state else _engines.Locator(**site)
+    board = _serve(arguments, site, files) if arguments.serve else None
     writers = open_writers(files, arguments.output, site, follows=True, state=state)
 
     def between_rounds() -> None:
         for writer in writers.values():
             writer.flush()
+        if board:
+            board.check_stations(locator, feeds)
 
     for path, pending in state.pending.items() if state else ():
         for fix in pending:
@@ -198,7 +226,7 @@ def _follow(arguments: argparse.Namespace, site: dict[str, Any], files: ExitStac
         writers[path].flush()
     follower = Follower(locator, site, feeds, state, between_rounds)
     fixes = follower.positions(arguments.until_idle or math.inf)
-    return locator, fixes, writers
+    return locator, fixes, [*writers.values(), *filter(None, [board])]
 
 
 def summary(statuses: Counter[str]) -> str:
@@ -210,7 +238,9 @@ def summary(statuses: Counter[str]) -> str:
 def run(arguments: argparse.Namespace) -> None:
     site = read_site(arguments.site)
     remote = any(is_address(word.split("=", 1)[-1]) for word in arguments.logs)
-    live = remote or arguments.follow or arguments.state or arguments.until_idle
+    live = remote or arguments.follow or arguments.state or arguments.until_idle or arguments.serve
+    if arguments.tiles and not arguments.serve:
+        raise ValueError("--tiles needs --serve")
     report = Report(arguments.json, {name: f.style for name, f in FIELDS.items() if f.style})
     statuses: Counter[str] = Counter()
     site_map = SiteMap(site, MOST_MAPPED_LIVE if live else None)
@@ -220,7 +250,7 @@ def run(arguments: argparse.Namespace) -> None:
         for fix in fixes:
             monitor.add(fix)
             statuses[fix["status"]] += 1
-            for writer in writers.values():
+            for writer in writers:
                 writer.add(fix)
             if arguments.plot:
                 site_map.add(fix)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..results.station_logs import LOOKAHEAD, MOST_NAMED, Logged, parse_line, split_name
 from . import protocol
+from .activity import Activity
 from .keys import Keys
 from .notices import notify
 from .protocol import PIECE_BYTES, Cursor, Malformed, Piece, checked_address, is_address, is_local
@@ -38,7 +39,9 @@ class Feed:
         #: Whether a request is under way.
         self.asking = False
         self._next_poll = 0.0
-        self._error = ""
+        #: Why it cannot be read now, or "".
+        self.fault = ""
+        self.activity = Activity()
 
     @property
     def is_full(self) -> bool:
@@ -78,19 +81,21 @@ class Feed:
         raise NotImplementedError
 
     def _parse(self, piece: Piece) -> None:
-        position = piece.start
+        position, seconds = piece.start, []
         for text in piece.lines.split(b"\n"):
             try:
                 if text.strip():
-                    heapq.heappush(self.ahead, parse_line(text, position))
+                    heapq.heappush(self.ahead, found := parse_line(text, position))
+                    seconds.append(found.time_seconds)
             except ValueError as fault:
                 self.skip(position, fault)
             position += len(text) + 1
+        self.activity.add(seconds)
 
     def _report(self, error: str) -> None:
-        if error != self._error:
+        if error != self.fault:
             notify(f"{self.name}: " + (f"{error}; trying on" if error else "it is read again"))
-        self._error = error
+        self.fault = error
 
 
 class FileFeed(Feed):

@@ -83,7 +83,9 @@ class _Socket:
         """poll() also announces messages that recv() then drops for their envelope."""
         try:
             return list(socket.recv_multipart(self._zmq.NOBLOCK, copy=False))
-        except self._zmq.Again:
+        except self._zmq.ZMQError as fault:
+            if fault.errno not in (self._zmq.EAGAIN, self._zmq.EFSM):  # The request was not sent.
+                raise
             return []
 
 

@@ -20,7 +20,7 @@ from network_support import assert_same, free_addresses, read
 from site_simulation import STATIONS
 from support import Messages, command, records, refusal, running, until, wait
 
-pytest.importorskip("zmq")
+zmq = pytest.importorskip("zmq")
 
 LINE = json.dumps({"code": "owl", "time_seconds": 5, "time_fraction": 0, "time_sigma": 0}) + "\n"
 DETECT = "detect - --format cf32 --rate 8M --bit-rate 1M --deviation 380k --backend cpu --code"
@@ -172,6 +172,8 @@ def test_a_stations_key_does_not_read_another_station(address, said):
     os.rename("thief/mill.station.key_secret", "thief/mill.locator.key_secret")
     shutil.copy("field/hill.station.key", "thief")
     with hill(address), feed_of(address, "thief") as feed:
+        # ZeroMQ takes no request once the refusal has come.
+        until(lambda: not feed._socket._socket.poll(0, zmq.POLLOUT))
         assert_refused(feed, said, "does not know this locator's key", "a locator is refused")
 
 

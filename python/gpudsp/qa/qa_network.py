@@ -2,6 +2,8 @@
 """Stations and locators as real processes on loopback, killed and restarted."""
 
 import json
+import re
+import shutil
 import subprocess
 from contextlib import closing
 
@@ -9,13 +11,15 @@ import numpy as np
 import pmt
 import pytest
 from gnuradio import gpudsp, gr
+from gnuradio.gpudsp import cli
 from gnuradio.gpudsp.network.feeds import open_feed
 from gnuradio.gpudsp.network.publisher import publishing
 from gnuradio.gpudsp.sim.scene import add_fsk_packet
 
+from installation import ROOT
 from network_support import assert_same, free_addresses, latest, read
 from site_simulation import STATIONS, Simulation
-from support import Messages, as_hex, command, noise, records, refusal, until, wait
+from support import Messages, as_hex, command, finished, noise, records, refusal, until, wait
 
 zmq = pytest.importorskip("zmq")
 
@@ -203,6 +207,17 @@ def test_detect_serves_its_log_across_restarts(tmp_path):
                 station.kill()
     assert cursor["station"] == "hill" and served == log.read_bytes()
     assert [round(found["sample"]) for found in read(log)] == [5000, 5000]
+
+
+def test_the_manuals_service_has_a_valid_command_and_unit(tmp_path):
+    (unit,) = re.findall(r"^```ini\n(.*?)^```", (ROOT / "docs/network.md").read_text(), re.M | re.S)
+    program, *words = re.search("ExecStart=(.*)", unit.replace("\\\n", ""))[1].split()
+    assert cli._parser().parse_args(words).keys == "/etc/gpudsp/keys"
+    if not shutil.which("systemd-analyze"):
+        pytest.skip("there is no systemd-analyze")
+    (tmp_path / "station.service").write_text(unit.replace(program, shutil.which("gpudsp")))
+    done = finished("systemd-analyze", "verify", tmp_path / "station.service")
+    assert (done.returncode, "station.service" in done.stderr) == (0, False), done.stderr
 
 
 def test_bad_usage_is_refused(tmp_path):
