@@ -275,8 +275,8 @@ documentation: |-
   heard lately, and looks for the others within Margin of where their next packets are due. The
   signal's parameters, the detections and the commands are the FSK Receiver's.
 
-  A Period of 0 is learnt for each tag, among 1, 2, 4 and 8 s. Tag Periods maps names to periods
-  of their own. A tag that is silent for Time-out is searched for again.
+  A Period of 0 is learnt for each tag, from 0.1 s to a minute. Tag Periods maps names to periods
+  of their own. A tag that is missed is searched for again, and Time-out ends its track.
 
   Samples wait in the Ring. Under load a radio's oldest work is skipped, and a file waits. Auto
   takes a stream that gets ahead of the wall clock for a file.

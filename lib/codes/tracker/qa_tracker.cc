@@ -126,6 +126,22 @@ TEST_P(tracker_on_each_backend, a_file_gives_the_peaks_of_the_plain_search_howev
     EXPECT_NEAR(tags["code1"].drift, -100, 5);
 }
 
+TEST_P(tracker_on_each_backend, a_preamble_s_side_lobes_across_a_window_s_edge_are_no_packets)
+{
+    simulated_site site(1, 6);
+    qa::bit_list& bits = site.config.search.codes[0].bits;
+    for (std::size_t i = 16; i < 192; ++i)
+        bits[i] = bits[i - 16];
+    // Irregular, so that all are found by the search, at every place in a window.
+    for (int k = 0; k < 60; ++k)
+        site.send(0, 0.05 + 0.095 * k + 0.02 * (k * k % 3), 100);
+    const auto job = make_tag_tracker(site.config, options());
+    listener heard{*job};
+    qa::run(*job, site.stored().view(), heard);
+    heard.expect(site.sent);
+    EXPECT_EQ(heard.total.detections, site.sent.size());
+}
+
 TEST_P(tracker_on_each_backend, tags_on_two_carriers_are_tracked_and_refined_coherently)
 {
     simulated_site site(3, 1.5, sample_format::cf32);
@@ -270,7 +286,7 @@ TEST_P(tracker_on_each_backend, similar_codes_are_neither_reported_nor_tracked_f
     }
 }
 
-TEST_P(tracker_on_each_backend, a_task_beyond_the_plan_s_room_is_refused)
+TEST_P(tracker_on_each_backend, looks_beyond_the_plan_s_room_are_split_and_a_search_is_refused)
 {
     simulated_site site(1, 1);
     site.send(0, 0.25, 1);
@@ -285,10 +301,14 @@ TEST_P(tracker_on_each_backend, a_task_beyond_the_plan_s_room_is_refused)
     tracker_tasks tasks(*on, plan, book, dc, 1);
     const auto run = [&](const tracker_task& task) { return tasks.run(task, ring, 6, ghosts); };
 
-    std::vector<look> looks(plan.looks.geometry.bank.windows, {8000, 0});
+    std::vector<look> looks(plan.looks.geometry.bank.windows, {8000 - plan.margin, 0});
     EXPECT_EQ(run({looks, {}, {}}).size(), 1U);
-    looks.push_back(looks.back());
-    EXPECT_THROW(run({looks, {}, {}}), std::logic_error);
+    // Only a tile beyond the first batch holds the packet.
+    for (look& early : looks)
+        early.begin -= 2 * plan.margin + 1000;
+    EXPECT_EQ(run({looks, {}, {}}).size(), 0U);
+    looks.push_back({8000 - 5 * plan.margin, 0, 0, 4});
+    EXPECT_EQ(run({looks, {}, {}}).at(0).lag, 8000);
     for (const std::int64_t beyond : {33000, 1000000})
         EXPECT_THROW(run({{}, {beyond, beyond + plan.search_lags()}, {0}}), std::logic_error);
 }

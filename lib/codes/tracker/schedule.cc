@@ -1,59 +1,122 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "codes/tracker/schedule.h"
 
-#include "core/algorithms.h"
-
+#include <algorithm>
 #include <cmath>
-#include <limits>
 #include <utility>
 
 namespace gr::gpudsp {
 
 namespace {
 
-constexpr std::int64_t any_lag = std::numeric_limits<std::int64_t>::min();
+/// Multiples of it, less their whole parts, spread evenly and keep step with no period.
+constexpr double golden_ratio = 0.6180339887498949;
+
+/// Each window is searched for this share of the tags whose periods were learnt, which shows any
+/// packets between their looks. The fewest cost about as much as the window's demodulation.
+constexpr double audited_share = 1.0 / 32, fewest_audited = 8;
+
+/// A look reaches this many times the largest recent error, as the next may be larger.
+constexpr double reach_over_jitter = 2;
 
 } // namespace
 
-void schedule::add(std::uint32_t code, double period)
+tag_clock schedule::new_clock(double period) const
 {
-    at_growing(d_tags, code) = {period, any_lag, 0, {}, {}};
-    d_searching.insert(code);
+    return {d_config.sample_rate, period, static_cast<double>(d_config.margin)};
+}
+
+void schedule::add(std::uint32_t code, double period, std::int64_t apart)
+{
+    remove(code);
+    d_tags.emplace(code, tag{period, apart, new_clock(period)});
+    requeue(code);
 }
 
 void schedule::remove(std::uint32_t code)
 {
-    if (code >= d_tags.size())
-        return;
-    unqueue(code);
-    d_tags[code] = {};
-}
-
-void schedule::unqueue(std::uint32_t code)
-{
-    if (d_tags[code].clock)
-        d_tracking.erase(look_for(code));
-    d_tags[code].clock.reset();
+    if (const auto removed = d_tags.extract(code); removed && removed.mapped().next_look)
+        d_tracking.erase(*removed.mapped().next_look);
     d_searching.erase(code);
+    d_auditable.erase(code);
 }
 
-void schedule::track(std::uint32_t code, const tag_clock& clock)
+void schedule::withdraw(const code_peak& peak)
 {
-    unqueue(code);
-    d_tags[code].clock = clock;
-    d_tracking.insert(look_for(code));
+    tag& which = d_tags.at(peak.code);
+    which.clock.forget(static_cast<double>(peak.lag));
+    if (which.clock.was_heard())
+        which.clock.look_after(std::max<double>(which.clock.last_heard(), d_window));
+    which.misses = 0;
+    which.in_doubt = true;
+    requeue(peak.code);
+    ++d_withdrawn;
 }
 
-look schedule::look_for(std::uint32_t code) const
+std::int64_t schedule::tiles_for(const tag_clock& clock) const
 {
-    return {std::llround(d_tags[code].clock->prediction()), code, d_tags[code].carrier};
+    return std::max<std::int64_t>(std::ceil(reach_over_jitter * clock.jitter() / d_config.margin),
+                                  1);
+}
+
+bool schedule::is_tracked(const tag& which) const
+{
+    if (!which.clock.was_heard() || which.silent || which.clock.period() == 0)
+        return false;
+    const double longest =
+        std::max(d_config.timeout, 2 * which.clock.period() * d_config.sample_rate);
+    return which.next_look || !which.clock.timed_out(static_cast<double>(d_window), longest);
+}
+
+bool schedule::is_trusted(const tag& which) const
+{
+    return which.next_look && which.clock.regular() && !which.in_doubt;
+}
+
+/// Puts a tag whose state has changed into the queues where it belongs.
+void schedule::requeue(std::uint32_t code)
+{
+    tag& which = d_tags.at(code);
+    if (which.next_look)
+        d_tracking.erase(*std::exchange(which.next_look, std::nullopt));
+    // Guesses are of use only where the search may skip the packet.
+    if (which.clock.was_heard() && !which.silent && (which.clock.confirmed() || d_may_skip)) {
+        const std::int64_t tiles = tiles_for(which.clock);
+        const std::int64_t reach = tiles * d_config.margin;
+        if (reach <= std::max(d_config.widest, d_config.margin)) {
+            which.next_look = {std::llround(which.clock.prediction()) - reach, code, which.carrier,
+                               tiles};
+            d_tracking.insert(*which.next_look);
+        }
+    }
+    if (!is_trusted(which))
+        d_searching.insert(code);
+    if (is_trusted(which) && which.clock.learns())
+        d_auditable.insert(code);
+    else
+        d_auditable.erase(code);
+}
+
+void schedule::seek(std::uint32_t code, const interval& lags)
+{
+    interval& sought = d_tags.at(code).sought;
+    sought = sought.end <= d_window
+                 ? lags
+                 : interval{std::min(sought.begin, lags.begin), std::max(sought.end, lags.end)};
+    d_searching.insert(code);
+}
+
+std::int64_t schedule::end_of(const look& due) const
+{
+    return due.begin + 2 * due.tiles * d_config.margin;
 }
 
 bool schedule::look_ready(const look& due, const ring_state& ring) const
 {
-    if (!ring.may_skip && due.centre - d_config.margin >= d_window + d_config.window)
+    if (!ring.may_skip &&
+        (d_next_code > 0 || due.begin >= d_window + d_config.window + d_config.lead))
         return false;
-    return (ring.last ? due.centre : due.centre + d_config.margin) < ring.lags.end;
+    return (ring.last ? (due.begin + end_of(due)) / 2 : end_of(due)) < ring.lags.end;
 }
 
 bool schedule::look_due(const ring_state& ring) const
@@ -65,9 +128,36 @@ bool schedule::search_due(const ring_state& ring) const
 {
     if (ring.last)
         return d_window < ring.lags.end;
-    // In order, a window follows all looks that begin in it, for their tags may time out.
-    const std::int64_t looks_overhang = ring.may_skip ? 0 : 2 * d_config.margin;
-    return d_window + d_config.window + looks_overhang <= ring.lags.end;
+    // A window waits for the looks within the lead. If one misses, its tag may have sent here.
+    const std::int64_t end = d_window + d_config.window;
+    if (d_next_code > 0 || d_tracking.empty() || d_tracking.begin()->begin >= end + d_config.lead)
+        return end <= ring.lags.end;
+    return ring.may_skip && end + d_config.lead + 2 * d_config.margin <= ring.lags.end;
+}
+
+/// Lags by which the search is further behind than it is meant to be.
+std::int64_t schedule::backlog(const ring_state& ring) const
+{
+    const std::int64_t meant = d_config.window + (d_tracking.empty() ? 0 : d_config.lead);
+    return std::max<std::int64_t>(ring.lags.end - d_window - meant, 0);
+}
+
+/// Audits alone are spare work, which a radio's search leaves out if it is behind.
+bool schedule::may_audit(const ring_state& ring) const
+{
+    return d_next_code == 0 && !d_auditable.empty() &&
+           (!ring.may_skip || backlog(ring) <= d_config.lead);
+}
+
+void schedule::add_audits()
+{
+    const double share = std::max(audited_share, fewest_audited / d_auditable.size());
+    const double turn = golden_ratio * static_cast<double>(d_window) / d_config.window;
+    double rank = 0;
+    for (const std::uint32_t code : d_auditable)
+        if (std::fmod(1 + turn + rank++ / d_auditable.size(), 1.0) < share &&
+            d_searching.count(code) == 0)
+            seek(code, {d_window, d_window + d_config.window});
 }
 
 void schedule::move_search(std::int64_t lag)
@@ -85,20 +175,24 @@ void schedule::skip_search(std::int64_t lag)
 
 void schedule::catch_up(const ring_state& ring)
 {
+    d_may_skip = ring.may_skip;
     // At the start of a stream, a look may reach back beyond it.
-    const std::int64_t oldest_centre =
-        ring.lags.begin + (ring.lags.begin > d_config.first_lag ? d_config.margin : 0);
-    while (!d_tracking.empty() && d_tracking.begin()->centre < oldest_centre)
+    const auto is_gone = [&](const look& due) {
+        const bool at_start = ring.lags.begin <= d_config.first_lag;
+        return (at_start ? (due.begin + end_of(due)) / 2 : due.begin) < ring.lags.begin;
+    };
+    while (!d_tracking.empty() && is_gone(*d_tracking.begin()))
         miss(*d_tracking.begin(), true);
 
     if (d_window < ring.lags.begin) {
         // Jumps of one length could keep step with a tag's period, and never meet its packets.
-        constexpr double golden_ratio = 0.6180339887498949;
         d_jump_phase = std::fmod(d_jump_phase + golden_ratio, 1.0);
-        skip_search(ring.lags.end - std::llround(d_jump_phase * ring.lags.size() / 2));
+        const std::int64_t lead = d_tracking.empty() ? 0 : d_config.lead + 2 * d_config.margin;
+        skip_search(ring.lags.end - lead -
+                    std::llround(d_jump_phase * (ring.lags.size() - lead) / 2));
     }
-    while (d_searching.lower_bound(d_next_code) == d_searching.end() && search_due(ring) &&
-           (ring.may_skip || !look_due(ring)))
+    while (d_searching.lower_bound(d_next_code) == d_searching.end() && !may_audit(ring) &&
+           search_due(ring) && (ring.may_skip || !look_due(ring)))
         move_search(d_window + d_config.window);
 }
 
@@ -110,18 +204,26 @@ tracker_task schedule::next(const ring_state& ring)
 
     tracker_task task;
     if (looks && (!ring.may_skip || d_search_excess >= 0)) {
+        std::size_t tiles = 0;
         for (const look& due : d_tracking) {
-            if (task.looks.size() == d_config.looks_in_task || !look_ready(due, ring))
+            tiles += due.tiles;
+            if ((tiles > d_config.looks_in_task && !task.looks.empty()) || !look_ready(due, ring))
                 break;
             task.looks.push_back(due);
         }
         return task;
     }
     task.lags = {d_window, d_window + d_config.window};
+    if (d_next_code == 0)
+        add_audits();
     auto code = d_searching.lower_bound(d_next_code);
-    for (; code != d_searching.end() && task.codes.size() < d_config.codes_in_task; ++code)
-        if (d_tags[*code].search_from < task.lags.end)
+    while (code != d_searching.end() && task.codes.size() < d_config.codes_in_task) {
+        const tag& which = d_tags.at(*code);
+        if (!is_trusted(which) || which.sought.overlap(task.lags) > 0)
             task.codes.push_back(*code);
+        const bool done = is_trusted(which) && which.sought.end <= task.lags.end;
+        code = done ? d_searching.erase(code) : std::next(code);
+    }
     if (code == d_searching.end())
         move_search(task.lags.end);
     else
@@ -131,62 +233,71 @@ tracker_task schedule::next(const ring_state& ring)
 
 void schedule::finish(const tracker_task& task, std::vector<code_peak>& peaks, double seconds)
 {
-    if (task.looks.empty())
-        finish_search(peaks);
-    else
-        finish_looks(task, peaks);
+    std::set<std::uint32_t> answered;
+    std::vector<code_peak> news;
+    for (const code_peak& peak : peaks) {
+        answered.insert(peak.code);
+        if (hear(peak, !task.looks.empty()))
+            news.push_back(peak);
+    }
+    for (const look& due : task.looks)
+        if (answered.count(due.code) == 0)
+            miss(due, false);
+    peaks = std::move(news);
     d_search_excess += task.looks.empty() ? seconds : -seconds;
     d_counts.detections += peaks.size();
 }
 
-void schedule::finish_search(std::vector<code_peak>& peaks)
+/// Returns whether the packet is news: a look and the search may both find it.
+bool schedule::hear(const code_peak& peak, bool by_look)
 {
-    const auto looked_at = [&](const code_peak& peak) {
-        return peak.lag < d_tags[peak.code].search_from;
-    };
-    erase_if(peaks, looked_at);
-    for (const code_peak& peak : peaks) {
-        d_tags[peak.code].carrier = peak.carrier;
-        track(peak.code,
-              {d_config.sample_rate, d_tags[peak.code].period, static_cast<double>(peak.lag)});
-    }
-}
+    tag& which = d_tags.at(peak.code);
+    tag_clock& clock = which.clock;
+    const auto position = static_cast<double>(peak.lag);
+    const bool news = !clock.knows(position, static_cast<double>(which.apart));
+    if (!news && !by_look)
+        return false;
+    const std::optional<look> due = which.next_look;
+    const bool was_regular = due && clock.regular();
+    const double predicted = by_look ? clock.prediction() : position;
+    if (news)
+        clock.heard(position);
+    clock.settled(static_cast<double>(oldest_lag() - d_config.window - which.apart));
 
-void schedule::finish_looks(const tracker_task& task, const std::vector<code_peak>& peaks)
-{
-    std::set<std::uint32_t> heard;
-    for (const code_peak& peak : peaks) {
-        if (d_tags[peak.code].in_doubt)
-            for (tag& each : d_tags)
-                each.in_doubt = false;
-        tag_clock clock = *d_tags[peak.code].clock;
-        clock.heard(static_cast<double>(peak.lag));
-        track(peak.code, clock);
-        heard.insert(peak.code);
+    // A search that is ahead of a tag's looks does not do their work.
+    const bool overtakes = was_regular && clock.fits() && peak.lag >= end_of(*due);
+    const bool newest = news && position == clock.last_heard();
+    if (by_look || (newest && !overtakes)) {
+        clock.look_after(newest ? position : std::max(position, predicted));
+        which.carrier = peak.carrier;
+        which.silent = which.in_doubt = false;
     }
-    for (const look& due : task.looks)
-        if (heard.count(due.code) == 0)
-            miss(due, false);
+    // Looks that guessed, or that passed this packet by, may have passed others.
+    if (!was_regular || (news && !newest))
+        seek(peak.code, {d_window, std::llround(clock.last_heard())});
+    requeue(peak.code);
+    return news;
 }
 
 void schedule::miss(look due, bool skipped)
 {
-    tag_clock clock = *d_tags[due.code].clock;
-    if (clock.expects_packet()) {
-        ++d_counts.misses;
-        d_counts.skipped += skipped ? 1 : 0;
+    tag& which = d_tags.at(due.code);
+    tag_clock& clock = which.clock;
+    const bool missed = clock.expects_packet() &&
+                        !clock.knows(clock.prediction(), static_cast<double>(which.apart));
+    if (missed && skipped) {
+        ++d_counts.skipped;
+    } else if (missed) {
+        ++which.misses;
+        which.in_doubt = true;
+        // Even if the next look finds the tag, jitter may have put this packet just outside.
+        seek(due.code, {due.begin - d_config.widest, end_of(due) + d_config.widest});
     }
-    tag& missed = d_tags[due.code];
-    const bool astray =
-        missed.in_doubt && !skipped && (clock.expects_packet() || clock.period() == 0);
-    clock.pass();
-    if (!astray && !clock.timed_out(d_config.timeout))
-        return track(due.code, clock);
-    unqueue(due.code);
-    d_searching.insert(due.code);
-    missed.search_from =
-        std::exchange(missed.in_doubt, false) ? any_lag : due.centre - d_config.margin;
-    ++d_counts.timeouts;
+    clock.pass(skipped);
+    which.silent =
+        (missed || !clock.confirmed()) && clock.timed_out(clock.prediction(), d_config.timeout);
+    d_counts.timeouts += which.silent && missed ? 1 : 0;
+    requeue(due.code);
 }
 
 void schedule::give_up(const ring_state& ring)
@@ -199,51 +310,59 @@ void schedule::give_up(const ring_state& ring)
 
 std::int64_t schedule::oldest_lag() const
 {
-    return d_tracking.empty() ? d_window
-                              : std::min(d_window, d_tracking.begin()->centre - d_config.margin);
+    return d_tracking.empty() ? d_window : std::min(d_window, d_tracking.begin()->begin);
 }
 
 tracker_status schedule::take_status(const ring_state& ring)
 {
     tracker_status status = std::exchange(d_counts, {});
-    status.searching = d_searching.size();
-    status.tracked = d_tracking.size();
+    status.misses = status.skipped;
+    for (auto& [code, each] : d_tags) {
+        ++(is_tracked(each) ? status.tracked : status.searching);
+        status.misses += std::exchange(each.misses, 0);
+    }
+    const std::size_t withdrawn = std::min(d_withdrawn, status.detections);
+    status.detections -= withdrawn;
+    d_withdrawn -= withdrawn;
 
     // Falling behind shows at once, and not only when the ring's end forces a jump.
-    const std::int64_t backlog =
-        std::max<std::int64_t>(ring.lags.end - d_window - d_config.window, 0);
+    const std::int64_t behind = d_searching.empty() ? 0 : backlog(ring);
     const std::int64_t arrived = ring.lags.end - d_status_end;
-    const std::int64_t left_out = d_lags_skipped + backlog - d_status_backlog;
+    const std::int64_t left_out = d_lags_skipped + behind - d_status_backlog;
     if (ring.may_skip && arrived > 0)
         status.search_coverage = std::clamp(1 - static_cast<double>(left_out) / arrived, 0.0, 1.0);
     d_lags_skipped = 0;
     d_status_end = ring.lags.end;
-    d_status_backlog = backlog;
+    d_status_backlog = behind;
     return status;
 }
 
 void schedule::restart()
 {
-    for (tag& each : d_tags) {
-        each.before_restart = std::exchange(each.clock, std::nullopt);
-        each.search_from = any_lag;
-        each.in_doubt = false;
+    d_tracking.clear();
+    d_auditable.clear();
+    for (auto& [code, each] : d_tags) {
+        tag fresh{each.period, each.apart, new_clock(each.period)};
+        if (is_tracked(each))
+            fresh.before_restart = each.clock;
+        fresh.carrier = each.carrier;
+        each = std::move(fresh);
+        d_searching.insert(code);
     }
-    for (const look& due : std::exchange(d_tracking, {}))
-        d_searching.insert(due.code);
     move_search(d_config.first_lag);
     d_search_excess = 0;
     d_counts = {};
+    d_withdrawn = 0;
     d_lags_skipped = d_status_end = d_status_backlog = 0;
 }
 
 void schedule::resume(double origin)
 {
-    for (std::uint32_t code = 0; code < d_tags.size(); ++code)
-        if (auto clock = std::exchange(d_tags[code].before_restart, std::nullopt)) {
-            clock->move_origin(origin);
-            track(code, *clock);
-            d_tags[code].in_doubt = true;
+    for (auto& [code, each] : d_tags)
+        if (auto clock = std::exchange(each.before_restart, std::nullopt)) {
+            each.clock = *clock;
+            each.clock.move_origin(origin);
+            requeue(code);
         }
 }
 

@@ -6,6 +6,7 @@
 #include "codes/demodulator.h"
 #include "codes/tracker/tag_clock.h"
 
+#include <map>
 #include <set>
 #include <tuple>
 
@@ -19,6 +20,8 @@ struct schedule_config {
     std::int64_t margin;    ///< Lags on either side of a prediction.
     double timeout;
     std::size_t codes_in_task, looks_in_task;
+    std::int64_t lead;   ///< Of the looks over the search, which can so make up for a miss.
+    std::int64_t widest; ///< Lags on either side of a prediction, beyond which a search is better.
 };
 
 /// What the ring can serve.
@@ -28,15 +31,16 @@ struct ring_state {
     bool may_skip = false; ///< Otherwise the source waits, and tasks go in the stream's order.
 };
 
-/// One code, at the lags within the margin of `centre`.
+/// One code, at the lags from `begin` on.
 struct look {
-    std::int64_t centre;
+    std::int64_t begin;
     std::uint32_t code;
-    double carrier = 0; ///< Hz, as in code_peak.
+    double carrier = 0;     ///< Hz, as in code_peak.
+    std::int64_t tiles = 1; ///< Each has twice the margin's lags. A tag with jitter needs several.
 
     bool operator<(const look& other) const
     {
-        return std::tie(centre, code) < std::tie(other.centre, other.code);
+        return std::tie(begin, code) < std::tie(other.begin, other.code);
     }
 };
 
@@ -49,14 +53,20 @@ struct tracker_task {
 
 /// The searching and tracking queues, and the choice between them. It sees neither samples nor a
 /// clock: the caller does each task, and says what was found and how long it took.
+///
+/// A tag is in the searching queue whenever its looks cannot be relied on: until it is regular,
+/// from before a miss until it is heard again, and for an audit of a period that was learnt.
 class schedule
 {
 public:
     explicit schedule(const schedule_config& config) : d_config(config) { restart(); }
 
-    /// `period` is in seconds, or 0 to learn it.
-    void add(std::uint32_t code, double period);
+    /// `period` is in seconds, or 0 to learn it. Peaks less than `apart` lags apart are one packet.
+    void add(std::uint32_t code, double period, std::int64_t apart);
     void remove(std::uint32_t code);
+
+    /// Takes back a peak that finish() has kept, and the misses that it has led to.
+    void withdraw(const code_peak& peak);
 
     /// Passes over the work whose samples are gone, and over windows with no code to search for.
     void catch_up(const ring_state& ring);
@@ -78,55 +88,68 @@ public:
     /// Counts since the last call.
     tracker_status take_status(const ring_state& ring);
 
-    /// Calls visit(code, clock) for each tag in the tracking queue.
+    /// Calls visit(code, clock) for each tag that was heard lately and has a period.
     template <class Visitor>
     void for_each_tracked(Visitor&& visit) const
     {
-        for (const look& due : d_tracking)
-            visit(due.code, *d_tags[due.code].clock);
+        for (const auto& [code, each] : d_tags)
+            if (is_tracked(each))
+                visit(code, each.clock);
     }
 
     /// Begins a new stream, with every tag searching.
     void restart();
 
     /// Takes up the tracks that restart() dropped. The new stream begins at `origin` of the old.
-    /// Until one of them bears that out, a single miss returns a tag to the search.
     void resume(double origin);
 
 private:
     struct tag {
-        double period = 0;
-        std::int64_t search_from = 0;   ///< Earlier lags were its looks' business.
-        double carrier = 0;             ///< Hz, as in code_peak.
-        std::optional<tag_clock> clock; ///< While it is tracked.
-        std::optional<tag_clock> before_restart;
-        bool in_doubt = false; ///< Its prediction rests on a gap's length, which may be wrong.
+        double period;
+        std::int64_t apart;
+        tag_clock clock;
+        std::optional<tag_clock> before_restart{};
+        double carrier = 0;              ///< Hz, as in code_peak.
+        std::optional<look> next_look{}; ///< Its place in d_tracking.
+        interval sought{};               ///< Lags to search even if it is trusted.
+        bool in_doubt = false;           ///< It has not been heard since a miss.
+        std::size_t misses = 0;          ///< Since the last status.
+        bool silent = false;             ///< It has timed out.
     };
 
-    look look_for(std::uint32_t code) const;
+    tag_clock new_clock(double period) const;
+    bool is_tracked(const tag& which) const;
+    bool is_trusted(const tag& which) const;
+    std::int64_t tiles_for(const tag_clock& clock) const;
+    std::int64_t end_of(const look& due) const;
     bool look_ready(const look& due, const ring_state& ring) const;
     bool look_due(const ring_state& ring) const;
     bool search_due(const ring_state& ring) const;
-    void track(std::uint32_t code, const tag_clock& clock);
-    void unqueue(std::uint32_t code);
+    std::int64_t backlog(const ring_state& ring) const;
+    bool may_audit(const ring_state& ring) const;
+    void add_audits();
+    void requeue(std::uint32_t code);
+    void seek(std::uint32_t code, const interval& lags);
     void miss(look due, bool skipped);
-    void finish_looks(const tracker_task& task, const std::vector<code_peak>& peaks);
-    void finish_search(std::vector<code_peak>& peaks);
+    bool hear(const code_peak& peak, bool by_look);
     void move_search(std::int64_t lag);
     void skip_search(std::int64_t lag);
 
     schedule_config d_config;
-    std::vector<tag> d_tags; ///< By code.
+    std::map<std::uint32_t, tag> d_tags; ///< By code.
     std::set<std::uint32_t> d_searching;
+    std::set<std::uint32_t> d_auditable; ///< Trusted, with a period that was learnt.
     std::set<look> d_tracking;
 
     std::int64_t d_window = 0;     ///< The first lag of the window being searched.
     std::uint32_t d_next_code = 0; ///< Lower ones are done with that window.
     double d_search_excess = 0;    ///< Seconds that searching has had more than tracking.
     double d_jump_phase = 0;
+    bool d_may_skip = false; ///< As at the last catch_up().
 
     tracker_status d_counts;
-    std::int64_t d_lags_skipped = 0;                     ///< Since the last status.
+    std::size_t d_withdrawn = 0;     ///< Detections that a status has yet to take back.
+    std::int64_t d_lags_skipped = 0; ///< Since the last status.
     std::int64_t d_status_end = 0, d_status_backlog = 0; ///< At the last status.
 };
 

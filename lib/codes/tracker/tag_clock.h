@@ -1,57 +1,90 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include <cstdint>
+#include "codes/tracker/period_fit.h"
+
+#include <deque>
+#include <limits>
 
 namespace gr::gpudsp {
 
-/// Predicts when one tag sends, from when it was heard. Positions are in samples.
-///
-/// Time is counted in ticks from the last packet. A tick is the tag's period if that is given, and
-/// otherwise one second, of which the period is 1, 2, 4 or 8.
+/// Learns when one tag sends from when it was heard, and steps through the places to look.
+/// Positions and lengths are in samples, and packets may be told in any order.
 class tag_clock
 {
 public:
-    /// `period` is in seconds, or 0 to learn it. The first packet was at `position`.
-    tag_clock(double sample_rate, double period, double position);
+    /// `period` is in seconds, or 0 to learn it. An error within `margin` is no sign of a restart.
+    tag_clock(double sample_rate, double period, double margin);
 
-    /// Where to look next.
-    double prediction() const { return d_heard + d_ticks * d_tick * (1 + d_drift); }
+    /// Whether a packet was heard less than `distance` from `position`.
+    bool knows(double position, double distance) const;
 
-    /// Whether a packet is due there. Otherwise the look tests for a shorter period.
-    bool expects_packet() const { return period() > 0 && d_ticks % d_ticks_in_period == 0; }
-
-    /// The look found a packet.
     void heard(double position);
 
-    /// The look found nothing, or was not made.
-    void pass();
+    /// What was heard there was no packet of this tag.
+    void forget(double position);
 
-    /// Whether the next look would come after more than `timeout` samples of silence. A lone
-    /// detection may be a false alarm, and is given two periods at most.
-    bool timed_out(double timeout) const;
+    /// No later call asks about a position below this.
+    void settled(double position);
 
     /// Positions count from `origin` from now on.
-    void move_origin(double origin) { d_heard -= origin; }
+    void move_origin(double origin);
 
-    /// Seconds, or 0 while unknown.
+    /// The rest needs a packet to have been heard.
+    bool was_heard() const { return !d_heard.empty(); }
+    double last_heard() const { return d_heard.back(); }
+
+    /// Where to look next. While the period is unknown, that is at whole seconds.
+    double prediction() const { return last_heard() + steps_ahead() * step(); }
+
+    /// Whether a packet is due there. Otherwise the look tests a guess.
+    bool expects_packet() const;
+
+    /// The next prediction is the one after `position`.
+    void look_after(double position) { d_looked = position; }
+
+    /// The look found nothing, or was `skipped`.
+    void pass(bool skipped);
+
+    /// Whether the silence up to `position` is longer than `timeout`. A lone detection may be a
+    /// false alarm, and is given two periods at most.
+    bool timed_out(double position, double timeout) const;
+
+    /// Whether the period is given, or has at some time explained three intervals in a row.
+    bool confirmed() const { return d_confirmed; }
+
+    /// Whether the period explains the latest interval.
+    bool fits() const { return d_fit.intervals > 0; }
+
+    /// Whether it is given, or explains the latest three.
+    bool regular() const;
+
+    bool learns() const { return !(d_given > 0); }
+
+    /// The most by which a recent interval has differed from the period.
+    double jitter() const { return d_fit.jitter; }
+
+    /// Seconds, as given or as the round number that is near the measured one. 0 while unknown.
     double period() const;
 
-    /// The part by which the period is longer than it should be.
-    double drift() const { return d_drift; }
+    /// The part by which the measured period is longer than that.
+    double drift() const;
 
 private:
-    bool worth_a_look() const;
+    std::vector<double> intervals_to(double position) const;
+    period_fit other_period(const std::vector<double>& intervals) const;
+    void refit();
+    double shortest() const;
+    double step() const;
+    double steps_ahead() const;
 
-    double d_sample_rate, d_tick;
-    bool d_learns;
-    std::int64_t d_ticks_in_period;
-    double d_heard;
-    std::int64_t d_ticks = 0;
-    std::int64_t d_intervals = 0; ///< Measured so far.
-    std::int64_t d_agreeing = 0;  ///< Of those, since the period last changed.
-    double d_drift = 0;
-    double d_evidence = 0; ///< Samples over which the drift was measured.
+    double d_sample_rate, d_given, d_margin;
+    std::deque<double> d_heard; ///< In order.
+    period_fit d_fit;
+    bool d_confirmed;
+    std::uint64_t d_packets = 0;
+    double d_looked = 0;
+    double d_skipped = -std::numeric_limits<double>::infinity(); ///< The last place not looked at.
 };
 
 } // namespace gr::gpudsp

@@ -7,7 +7,6 @@
 
 #include <chrono>
 #include <limits>
-#include <set>
 #include <utility>
 
 namespace gr::gpudsp {
@@ -47,7 +46,7 @@ public:
               {rate(), -d_plan.search.slack, d_plan.search_lags(), d_plan.margin,
                config.timeout * rate(),
                d_device->is_gpu() ? gpu_codes_in_task : cpu_codes_for_a_thread * options.threads,
-               d_plan.looks.geometry.bank.windows}),
+               d_plan.looks.geometry.bank.windows, d_plan.look_lead, d_plan.widest_look}),
           // A block's input buffer is eight batches, and holds what arrives during a task.
           d_info{d_device->name(), 1, item_size(config.search.signal.format),
                  static_cast<std::size_t>(rate() / 4) + 1},
@@ -95,16 +94,15 @@ public:
         const double began = d_now();
         const tracker_task task = d_schedule.next(state());
         std::vector<code_peak> peaks = d_tasks.run(task, d_ring, d_registry.threshold(), d_ghosts);
-        count_misses(task, peaks);
+        if (task.looks.empty())
+            withdraw_side_lobes(peaks);
         d_schedule.finish(task, peaks, d_now() - began);
         if (!peaks.empty())
             withdraw_ghosts({peaks.front().lag - d_plan.search.longest,
                              peaks.back().lag + d_plan.search.longest});
         for (const code_peak& peak : peaks) {
-            if (task.looks.empty()) {
+            if (task.looks.empty())
                 d_track_began[peak.code] = peak.lag;
-                d_track_misses.erase(peak.code);
-            }
             d_found.push_back({peak, d_track_began[peak.code]});
         }
         d_ghosts.pass(decided());
@@ -141,8 +139,6 @@ public:
         for (auto& [code, lag] : d_track_began)
             lag = std::numeric_limits<std::int64_t>::min();
         d_found.clear();
-        d_track_misses.clear();
-        d_withdrawn = d_withdrawn_misses = 0;
         d_statuses.clear();
         d_drained_at.reset();
         d_ended = d_status_unseen = false;
@@ -208,6 +204,10 @@ private:
     {
         return std::llround(std::ceil(d_settings.status_interval * rate()));
     }
+    std::int64_t apart(std::uint32_t code) const
+    {
+        return d_book.entry(code).length - d_plan.search.slack;
+    }
     bool is_radio() const { return d_source == tracker_source::radio; }
 
     ring_state state() const
@@ -249,7 +249,8 @@ private:
         const std::lock_guard lock(d_mutex);
         for (const std::uint32_t code : codes) {
             const auto own = d_settings.periods.find(d_book.config().codes[code].name);
-            d_schedule.add(code, own != d_settings.periods.end() ? own->second : d_settings.period);
+            d_schedule.add(code, own != d_settings.periods.end() ? own->second : d_settings.period,
+                           apart(code));
         }
     }
 
@@ -268,19 +269,31 @@ private:
         enrol(added);
     }
 
-    /// As the schedule does, but for each track, since those of a ghost's track are taken back.
-    void count_misses(const tracker_task& task, const std::vector<code_peak>& peaks)
+    /// Takes back a finding that has not left, with those that looks have added to its track.
+    void withdraw(const code_peak& peak)
     {
-        std::set<std::uint32_t> unheard;
-        for (const look& due : task.looks)
-            unheard.insert(due.code);
-        for (const code_peak& peak : peaks)
-            unheard.erase(peak.code);
-        if (!unheard.empty())
-            d_schedule.for_each_tracked([&](std::uint32_t code, const tag_clock& clock) {
-                if (unheard.count(code) != 0 && clock.expects_packet())
-                    ++d_track_misses[code];
+        const auto stays = [&](const finding& one) {
+            return one.peak.code != peak.code ||
+                   (one.peak.lag != peak.lag && one.track_began != peak.lag);
+        };
+        const auto rest = std::partition(d_found.begin(), d_found.end(), stays);
+        std::for_each(rest, d_found.end(),
+                      [&](const finding& one) { d_schedule.withdraw(one.peak); });
+        d_found.erase(rest, d_found.end());
+    }
+
+    /// A packet just beyond a look or a window may have left a weaker peak within it.
+    void withdraw_side_lobes(const std::vector<code_peak>& peaks)
+    {
+        for (const code_peak& peak : peaks) {
+            const auto lobe = std::find_if(d_found.begin(), d_found.end(), [&](const finding& one) {
+                return one.peak.code == peak.code && one.peak.lag != peak.lag &&
+                       std::abs(one.peak.lag - peak.lag) < apart(peak.code) &&
+                       one.peak.significance < peak.significance;
             });
+            if (lobe != d_found.end())
+                withdraw(code_peak(lobe->peak));
+        }
     }
 
     /// An earlier task may have taken a ghost for its code's packet, and begun to track it.
@@ -292,21 +305,8 @@ private:
                          return lags.holds(one.peak.lag) &&
                                 d_ghosts.is_ghost(one.peak, d_registry.threshold());
                      });
-        for (const finding& ghost : ghosts) {
-            const code_peak& peak = ghost.peak;
-            const auto follows = [&](const finding& one) {
-                return one.peak.code == peak.code &&
-                       (one.peak.lag == peak.lag || one.track_began == peak.lag);
-            };
-            const auto rest = std::remove_if(d_found.begin(), d_found.end(), follows);
-            d_withdrawn += d_found.end() - rest;
-            d_found.erase(rest, d_found.end());
-            if (d_track_began[peak.code] == peak.lag) {
-                d_withdrawn_misses += std::exchange(d_track_misses[peak.code], 0);
-                d_schedule.remove(peak.code);
-                enrol({peak.code});
-            }
-        }
+        for (const finding& ghost : ghosts)
+            withdraw(ghost.peak);
     }
 
     /// Brings the schedule and the statuses up to date with the ring and the registry.
@@ -328,20 +328,14 @@ private:
     {
         tracker_status& status = d_statuses.emplace_back(d_schedule.take_status(state()));
         status.sample = sample;
-        const std::size_t withdrawn = std::min(d_withdrawn, status.detections);
-        status.detections -= withdrawn;
-        d_withdrawn -= withdrawn;
-        // A miss that an earlier status has told is not made up for with another tag's.
-        status.misses -=
-            std::min(std::exchange(d_withdrawn_misses, 0), status.misses - status.skipped);
         d_next_status = (sample / status_interval() + 1) * status_interval();
         d_status_unseen = true;
 
         const std::lock_guard lock(d_mutex);
         d_tracked.clear();
         d_schedule.for_each_tracked([&](std::uint32_t code, const tag_clock& clock) {
-            d_tracked.push_back(
-                {d_book.config().codes[code].name, clock.period(), clock.drift() * 1e6});
+            d_tracked.push_back({d_book.config().codes[code].name, clock.period(),
+                                 clock.drift() * 1e6, clock.jitter() / rate()});
         });
     }
 
@@ -389,9 +383,6 @@ private:
     std::int64_t d_old_length = 0; ///< Of the stream before reset().
     std::vector<finding> d_found;
     std::map<std::uint32_t, std::int64_t> d_track_began; ///< By code.
-    std::size_t d_withdrawn = 0; ///< Ghosts that the schedule's counts still hold.
-    std::map<std::uint32_t, std::size_t> d_track_misses; ///< By code.
-    std::size_t d_withdrawn_misses = 0; ///< Those of ghosts' tracks, since the last status.
     peak_batch d_batch;
     std::int64_t d_next_status;
     std::vector<tracker_status> d_statuses;

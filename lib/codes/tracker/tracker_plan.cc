@@ -14,6 +14,11 @@ namespace {
 constexpr double search_seconds = 0.1;
 constexpr double least_margin_in_bits = 4;
 
+/// A packet that comes up to so long before a missed one is found. The search's findings wait as
+/// long.
+constexpr double look_lead_seconds = 2;
+constexpr std::int64_t most_tiles = 16;
+
 /// Samples in a batch of looks. A GPU then has about a look for each multiprocessor.
 constexpr std::size_t gpu_batch = 12 << 20, cpu_batch_for_a_thread = 1 << 19;
 constexpr std::size_t most_looks = 1024;
@@ -86,6 +91,10 @@ tracker_plan plan_tracker(const tracker_config& config, device& on, int threads)
 
     plan.margin = std::llround(std::max(config.margin * signal.sample_rate,
                                         least_margin_in_bits * signal.samples_per_bit()));
+    // With a task's third, these fit the ring.
+    const double ring = config.ring_seconds * signal.sample_rate;
+    plan.look_lead = std::llround(std::min(look_lead_seconds * signal.sample_rate, ring / 4));
+    plan.widest_look = std::min<std::int64_t>(most_tiles * plan.margin, std::llround(ring / 8));
     plan.guard = search.geometry.margin + static_cast<std::int64_t>(filter_length(signal));
     plan.looks = plan_short_windows(search, 2 * plan.margin, tracker_name);
     search_geometry& look = plan.looks.geometry;

@@ -16,9 +16,10 @@ void validate_period(const std::string& name, double period, const tracker_confi
 
 /// The two kinds of window that a tracker searches.
 struct tracker_plan {
-    search_plan search;      ///< A task's windows overlap by a packet, and cover about 100 ms.
-    search_plan looks;       ///< A task's windows lie end to end, each with samples from anywhere.
-    std::int64_t margin;     ///< Lags on either side of a prediction.
+    search_plan search;  ///< A task's windows overlap by a packet, and cover about 100 ms.
+    search_plan looks;   ///< A task's windows lie end to end, each with samples from anywhere.
+    std::int64_t margin; ///< Lags on either side of a prediction.
+    std::int64_t look_lead, widest_look; ///< As `lead` and `widest` in schedule_config.
     std::int64_t guard;      ///< Samples around a look that reach its peak through the filters.
     std::int64_t lead, tail; ///< Samples that a task reads before its first lag and after its last.
     dc_plan dc;

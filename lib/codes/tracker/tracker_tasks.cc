@@ -52,13 +52,18 @@ std::vector<code_peak> tracker_tasks::run(const tracker_task& task, const sample
     if (!task.codes.empty())
         found = search(task, ring, threshold);
     for (std::size_t carrier = 0; carrier < d_plan.looks.carriers.size(); ++carrier) {
-        std::vector<look> looks;
-        std::copy_if(
-            task.looks.begin(), task.looks.end(), std::back_inserter(looks),
-            [&](const look& one) { return one.carrier == d_plan.looks.carriers[carrier]; });
-        if (!looks.empty())
-            for (const code_peak& peak : look_at(looks, carrier, ring, threshold))
+        std::vector<look> tiles;
+        for (const look& one : task.looks)
+            for (std::int64_t i = 0; i < one.tiles && one.carrier == d_plan.looks.carriers[carrier];
+                 ++i)
+                tiles.push_back({one.begin + 2 * i * d_plan.margin, one.code});
+        const std::size_t batch = d_plan.looks.geometry.bank.windows;
+        for (std::size_t first = 0; first < tiles.size(); first += batch) {
+            const std::vector<look> part(tiles.begin() + first,
+                                         tiles.begin() + std::min(first + batch, tiles.size()));
+            for (const code_peak& peak : look_at(part, carrier, ring, threshold))
                 found.push_back(peak);
+        }
     }
 
     const auto overhangs = [&](const code_peak& peak) {
@@ -98,7 +103,7 @@ std::vector<code_peak> tracker_tasks::search(const tracker_task& task, const sam
     return download();
 }
 
-/// The looks' samples go end to end, and are searched as one stream with a look in each hop.
+/// The tiles' samples go end to end, and are searched as one stream with a tile in each hop.
 std::vector<code_peak> tracker_tasks::look_at(const std::vector<look>& looks, std::size_t carrier,
                                               const sample_ring& ring, float threshold)
 {
@@ -111,7 +116,7 @@ std::vector<code_peak> tracker_tasks::look_at(const std::vector<look>& looks, st
 
     const std::int64_t hop = d_plan.looks.geometry.hop;
     const std::int64_t guard = d_plan.guard;
-    const auto begin_of = [&](const look& one) { return one.centre - d_plan.margin - guard; };
+    const auto begin_of = [&](const look& one) { return one.begin - guard; };
     const auto origin_of = [&](std::int64_t place) {
         return begin_of(looks.at(place / hop)) + place % hop;
     };

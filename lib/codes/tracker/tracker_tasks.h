@@ -23,7 +23,7 @@ public:
 
     /// One peak for each packet found, in order of lag, without the ghosts that `ghosts` knows once
     /// it has this task's peaks too. This waits for the back end. Throws std::logic_error for a
-    /// task that is larger than the plan's.
+    /// search that is larger than the plan's.
     std::vector<code_peak> run(const tracker_task& task, const sample_ring& ring, float threshold,
                                ghost_filter& ghosts);
 

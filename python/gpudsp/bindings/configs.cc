@@ -369,16 +369,16 @@ void describe(arguments& given, tracker_config& config)
     describe(given, config.search);
     given.optional_field(
         "period", config.period,
-        "Seconds from one packet of a tag to its next. Default: learn it among 1, 2, 4 and 8.");
+        "Seconds from one packet of a tag to its next. Default: learn it, from 0.1 to 60.");
     const py::handle periods =
         given.other_field("periods", "Mapping[str, float] | None",
                           "Maps names to periods, for tags that differ from `period`.");
     if (is_given(periods))
         config.periods = given.convert<decltype(config.periods)>("periods", periods);
-    given.field("margin", config.margin,
-                "Seconds on either side of its prediction in which a packet is looked for.");
-    given.field("timeout", config.timeout,
-                "Seconds of silence after which a tag is searched for again.");
+    given.field(
+        "margin", config.margin,
+        "Seconds on either side of its prediction in which a packet is looked for, at least.");
+    given.field("timeout", config.timeout, "Seconds of silence that end a tag's track.");
     given.field("ring_seconds", config.ring_seconds, "How long samples can wait.");
     given.field("status_interval", config.status_interval,
                 "Seconds of the stream between statuses.");

@@ -318,8 +318,8 @@ py::dict tracked_by(const tag_tracker& tracker)
     }();
     py::dict by_name;
     for (const tracked_tag& tag : tags) {
-        const py::object period = tag.period > 0 ? py::cast(tag.period) : py::none();
-        by_name[py::str(tag.code)] = py::dict("period"_a = period, "drift"_a = tag.drift);
+        by_name[py::str(tag.code)] =
+            py::dict("period"_a = tag.period, "drift"_a = tag.drift, "jitter"_a = tag.jitter);
     }
     return by_name;
 }
@@ -347,8 +347,8 @@ timeouts. The counts are those since the previous status.)")
         .def("add_code", add_tag, "name"_a, "bits"_a, "period"_a,
              "The same for a tag with a period of its own; None learns it.")
         .def("tracked", tracked_by,
-             "Maps the names of the tags tracked at the last status to their period (s, or None "
-             "while unknown) and drift (ppm).");
+             "Maps the names of the tags tracked at the last status to their period (s), "
+             "drift (ppm) and jitter (s).");
 
     block_class(module, "tag_locator", tag_locator::make, {"stations beacons tag_height"},
                 R"(Turns several stations' `detections` into `positions`.

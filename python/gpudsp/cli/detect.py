@@ -100,20 +100,17 @@ def list_detections(
     stream: Stream,
     analyse: Analysis,
     settings: dict[str, Any],
-    inspect: Receive | None = None,
     footnote: Callable[[], str] | None = None,
 ) -> bool:
     """Runs a block that was made with `settings`, and prints, writes and draws its detections.
 
-    `inspect` sees each of them first. Returns whether there was any.
+    Returns whether there was any.
     """
     drawn: list[Detection] = []
     annotate = partial(annotation_of, receiver=settings)
     with open_output(arguments, stream, FIELDS, annotate=annotate) as output:
 
         def add(found: Detection) -> None:
-            if inspect:
-                inspect(found)
             detection = {field: found[field] for field in FIELDS}
             detection["sample"] += stream.start  # The block counts from --start.
             output.add(detection)

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Searches INPUT for tags that send at regular times, and follows those that it has heard.
 
-The lines are those of `gpudsp detect`. A tag that has been heard is looked for only where its
-period predicts it. A file or a pipe waits for the work. A radio never waits: if the work is too
+The lines are those of `gpudsp detect`. A tag that has been heard is looked for where its period
+predicts it, and searched for if it is not there. A file or a pipe waits for the work. A radio never waits: if the work is too
 much, some is skipped, and a warning says so.
 """
 
@@ -11,14 +11,13 @@ import json
 import sys
 import warnings
 from collections import Counter
-from collections.abc import Collection
 from typing import Any
 
 from .._blocks import tag_tracker
 from ..radios import Radio
 from . import options
 from .detect import list_detections
-from .jobs import Finding, messages_of
+from .jobs import messages_of
 from .options import BlockFlags, flag
 from .receiver_options import add_receiver, receiver_arguments
 from .stream import Stream
@@ -48,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="[NAME=]SECONDS",
-        help="of all tags or of one; may be repeated (default: learn it among 1, 2, 4 and 8)",
+        help="of all tags or of one; may be repeated (default: learn it)",
     )
     FLAGS.add_to(group)
     group.add_argument(
@@ -93,35 +92,6 @@ class _Statuses:
             )
 
 
-class _PeriodMonitor:
-    """Names each tag whose packets keep coming at other than whole seconds apart.
-
-    Only the search finds such a tag, and after each find the tracker looks in the wrong places.
-    """
-
-    #: So many odd intervals in a row, none longer, are not false alarms.
-    IN_A_ROW, LONGEST = 3, 60
-
-    def __init__(self, exempt: Collection[str], margin: float) -> None:
-        self._exempt, self._margin = set(exempt), margin
-        self._last: dict[str, tuple[int, float]] = {}
-        self._odd: Counter[str] = Counter()
-
-    def add(self, found: Finding) -> None:
-        code, now = found["code"], (found["time_seconds"], found["time_fraction"])
-        before, self._last[code] = self._last.get(code, now), now
-        interval = now[0] - before[0] + now[1] - before[1]
-        is_odd = 0 < interval < self.LONGEST and abs(interval - round(interval)) > self._margin
-        self._odd[code] = self._odd[code] + 1 if is_odd else 0
-        if self._odd[code] == self.IN_A_ROW and code not in self._exempt:
-            self._exempt.add(code)
-            warnings.warn(
-                f"{code} does not send every 1, 2, 4 or 8 s, so most of its packets are missed: "
-                f"give --period {code}=SECONDS",
-                stacklevel=1,
-            )
-
-
 def run(arguments: argparse.Namespace) -> None:
     stream = Stream(arguments)
     stream.plan_quickly_if_short()
@@ -139,7 +109,6 @@ def run(arguments: argparse.Namespace) -> None:
     statuses = _Statuses(stream.start, arguments.status is not None)
     stream.on_messages(tracker, "status", statuses.add)
     analyse = messages_of(stream, tracker, "detections")
-    inspect = _PeriodMonitor(periods, arguments.margin).add if period is None else None
-    list_detections(arguments, stream, analyse, settings, inspect, statuses.summary)
+    list_detections(arguments, stream, analyse, settings, footnote=statuses.summary)
     if is_radio:
         statuses.warn_of_load()

@@ -62,8 +62,16 @@ def test_the_tracker_gives_the_receivers_detections_and_learns_the_periods(backe
         [w["sample"] for w in wanted], abs=0.01
     )
     assert tracker.tracked() == {
-        "owl": {"period": 1, "drift": pytest.approx(200, abs=10)},
-        "bat": {"period": 2, "drift": pytest.approx(0, abs=10)},
+        "owl": {
+            "period": 1,
+            "drift": pytest.approx(200, abs=10),
+            "jitter": pytest.approx(0, abs=1e-4),
+        },
+        "bat": {
+            "period": 2,
+            "drift": pytest.approx(0, abs=10),
+            "jitter": pytest.approx(0, abs=1e-4),
+        },
     }
     assert len(statuses) == 6 and total(statuses, "detections") == 9
     last = {"sample": 6 * RATE, "time_seconds": 6, "searching": 1, "tracked": 2, "misses": 0}
@@ -208,11 +216,23 @@ def test_the_command_lists_what_detect_lists(backend, tmp_path):
     assert '"swift", but must be that of a code' in refusal("track", *words, "--period", "swift=1")
 
 
-def test_the_command_names_a_tag_whose_period_cannot_be_learnt(tmp_path):
-    x = scene(60, owl=np.arange(0.3, 59, 2), bat=np.arange(0.1, 59, 2.37))
-    x.tofile(tmp_path / "x.cf32")
-    (tmp_path / "codes.txt").write_text("".join(f"{name} {HEX[name]}\n" for name in HEX))
-    words = "track", tmp_path / "x.cf32", *FLAGS, "--codes", tmp_path / "codes.txt"
-    [said] = command(*words).stderr.splitlines()
-    assert "give --period bat=SECONDS" in said
-    assert command(*words, "--period", "bat=2.37").stderr == ""
+@pytest.mark.parametrize(
+    "sent",
+    [
+        np.arange(0.1, 24, 2.37),
+        np.arange(0.3, 6, 0.125),
+        np.arange(0.3, 24) + np.random.default_rng(1).uniform(-0.005, 0.005, 24),
+        np.r_[np.arange(0.3, 8), np.arange(7.6, 16), np.arange(17.1, 24)],
+        np.r_[np.arange(0.3, 12, 2), np.arange(12.3, 20, 0.4)],
+        np.cumsum(np.random.default_rng(2).uniform(0.1, 1.5, 20)),
+    ],
+    ids=["odd period", "short period", "jitter", "restarts", "faster", "no rhythm"],
+)
+def test_every_packet_is_found_whatever_the_rhythm(backend, sent):
+    tracker, found, statuses = track(backend, scene(sent[-1] + 0.1, owl=sent))
+    assert times_of(found) == pytest.approx(sent, abs=1e-4)
+    assert total(statuses, "detections") == len(sent)
+    intervals, learnt = np.diff(sent[-6:]), tracker.tracked().get("owl")
+    if np.ptp(intervals) < 0.1:
+        assert learnt["period"] == pytest.approx(np.mean(intervals), abs=0.003)
+        assert learnt["jitter"] == pytest.approx(0.008 if np.ptp(intervals) > 1e-3 else 0, abs=2e-3)

@@ -20,10 +20,10 @@ tracker_source parse_tracker_source(const std::string& name);
 /// Times are in seconds of the stream.
 struct tracker_config {
     code_search_config search;
-    double period = 0; ///< From one packet of a tag to its next. 0 learns it among 1, 2, 4 and 8.
+    double period = 0; ///< From one packet of a tag to its next. 0 learns it, from 0.1 to 60.
     std::map<std::string, double> periods; ///< By name, for tags that differ from `period`.
-    double margin = 2e-3;                  ///< How far from its prediction a packet is looked for.
-    double timeout = 30;                   ///< Silence that sends a tag back to searching.
+    double margin = 2e-3;                  ///< A look reaches so far, or further for jitter.
+    double timeout = 30;                   ///< Silence that ends the looks for a tag.
     double ring_seconds = 10;              ///< How long samples can wait.
     double status_interval = 1;
     tracker_source source = tracker_source::automatic;
@@ -32,12 +32,12 @@ struct tracker_config {
 /// The state at `sample`, and the counts since the previous status.
 struct tracker_status {
     std::int64_t sample = 0;
-    std::size_t searching = 0, tracked = 0; ///< Tags in each queue.
+    std::size_t searching = 0, tracked = 0; ///< Tags without and with a track.
     double search_coverage = 1;             ///< The share of the stream that was searched.
     std::size_t detections = 0;
     std::size_t misses = 0;   ///< Predicted packets that were not found.
     std::size_t skipped = 0;  ///< Those of the misses whose samples were gone.
-    std::size_t timeouts = 0; ///< Tags that went back to searching.
+    std::size_t timeouts = 0; ///< Tracks that silence has ended.
 };
 
 /// Calls visit(name, value) for each field of a status but its sample.
@@ -55,12 +55,13 @@ void visit_status(const tracker_status& status, Visitor&& visit)
 
 struct tracked_tag {
     std::string code;
-    double period = 0; ///< Seconds; 0 until the tag's second packet has shown it.
+    double period = 0; ///< Seconds, as given, or the round number near what was learnt.
     double drift = 0;  ///< Parts per million by which that period is long on the stream's clock.
+    double jitter = 0; ///< Seconds; the most by which a recent interval has differed from it.
 };
 
-/// Searches for tags that have not been heard lately, and looks for the others only where their
-/// next packets are due.
+/// Learns each tag's period, looks for it where its next packet is due, and searches for those
+/// that are new, irregular or missed.
 ///
 /// submit() only copies samples into a ring. Each wait() does one task: a search of about 100 ms
 /// for a group of codes, or a batch of looks. Peaks from a radio may come out of order.
@@ -76,7 +77,7 @@ public:
     /// Statuses that have come due since the last call, the last of them at the stream's end.
     virtual std::vector<tracker_status> take_statuses() = 0;
 
-    /// The tracking queue at the last status. Any thread may call this.
+    /// The tags that had a track at the last status. Any thread may call this.
     virtual std::vector<tracked_tag> tracked() const = 0;
 
     /// Call this right after reset() to keep the tracks across a gap of known length: the new
