@@ -124,6 +124,7 @@ def ask(address, request):
 START = {"protocol_version": 1, "position": 0, "check": 0}
 
 
+@pytest.mark.filterwarnings("ignore:.*a request is skipped")
 def test_a_station_answers_a_bad_request_with_its_cause(network):
     net = network(2)
     net.grow(9)
