@@ -82,6 +82,8 @@ public:
                 poll_check();
                 items = next_items(static_cast<char*>(outputs[0]), room, end - d_sent);
             });
+            if (items == 0 && downstream_ended(*this))
+                break;
         }
         add_tags(items);
         d_sent += items;

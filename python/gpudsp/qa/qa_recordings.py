@@ -275,6 +275,18 @@ def test_a_pipe_that_stalls_lets_the_flowgraph_stop(fifo):
     assert block.error() == ""
 
 
+def test_a_pipe_that_stalls_ends_with_the_block_that_reads_it(fifo):
+    graph, block = gr.top_block(), gpudsp.recording_source(fifo, "cf32")
+    averager = gpudsp.spectrum_averager(16, 1, backend="cpu")
+    averager.end_after(32)
+    graph.connect(block, averager, blocks.null_sink(4 * 16))
+    graph.start()
+    with fifo.open("wb", 0) as pipe:
+        pipe.write(bytes(800))
+        wait(graph, 30)
+    assert (block.error(), averager.samples_read()) == ("", 32)
+
+
 SPECTRUM = "spectrum", "-", "--format", "cf32", "--rate", "1k", "--fft-size", "64"
 
 
