@@ -24,7 +24,7 @@ from .spectrum import reference_spectrum
 from .timing import Figure, Setup, check_close, link_shares, median_seconds, random_samples
 
 #: The recording takes 4 MiB of the temporary folder for each.
-GPU_PERIODS, CPU_PERIODS = 2048, 128
+GPU_PERIODS, CPU_PERIODS = 4096, 128
 
 
 def _seconds(call: Callable[[], object]) -> float:
@@ -47,8 +47,7 @@ def files(setup: Setup) -> Iterator[Figure]:
     periods, with_share = GPU_PERIODS if setup.on_gpu else CPU_PERIODS, link_shares(setup)
     with tempfile.TemporaryDirectory() as scratch:
         path, search = recording.write(Path(scratch), periods, codes=128)
-        common = [str(path), "--rate", str(SAMPLE_RATE), "--json"]
-        common += ["--backend", setup.backend, "--threads", str(setup.threads)]
+        common = [str(path), "--rate", str(SAMPLE_RATE), "--json", "--backend", setup.backend]
         jobs = [
             ("spectrum", [], lambda peaks, n: recording.has_the_tone(peaks[:1], n), periods),
             ("scd", [], recording.has_the_symbol_rate, periods // 16),

@@ -16,7 +16,7 @@ from .. import _engines
 from .._blocks import fsk_receiver
 from ..functions.fsk import Detection, bits_in
 from . import options, plots
-from .jobs import AT_BREAKS, Analysis, Grid, Job, Receive, messages_of
+from .jobs import AT_BREAKS, Analysis, Grid, Job, messages_of
 from .output import open_output
 from .receiver_options import FIELDS, add_receiver, annotation_of, receiver_arguments
 from .stream import Stream

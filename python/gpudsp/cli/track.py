@@ -2,8 +2,8 @@
 """Searches INPUT for tags that send at regular times, and follows those that it has heard.
 
 The lines are those of `gpudsp detect`. A tag that has been heard is looked for where its period
-predicts it, and searched for if it is not there. A file or a pipe waits for the work. A radio never waits: if the work is too
-much, some is skipped, and a warning says so.
+predicts it, and searched for if it is not there. A file or a pipe waits for the work. A radio never
+waits: if the work is too much, some is skipped, and a warning says so.
 """
 
 import argparse

@@ -4,8 +4,9 @@
 import shutil
 import sys
 
+import numpy as np
 import pytest
-from gnuradio.gpudsp.bench import Setup, accuracy, recording, whole_jobs
+from gnuradio.gpudsp.bench import Setup, accuracy, chains, recording, spectrum, whole_jobs
 
 from support import records, refusal
 
@@ -37,6 +38,23 @@ def test_arrivals_are_as_good_as_the_definitions_and_no_better_than_the_bound(ba
 def test_the_tracking_suite_finds_every_packet_that_it_times():
     (figure,) = records("bench", "tracking", "--backend", "cpu")
     assert (figure["figure"], figure["unit"]) == ("tracking tasks", "tasks/s")
+
+
+def test_chains_and_modes_give_the_right_output(backend, monkeypatch):
+    for name in "GPU_SAMPLES", "CPU_SAMPLES":
+        monkeypatch.setattr(spectrum, name, 2**19)
+    monkeypatch.setattr(spectrum, "PERIOD", 2**18)
+    setup = Setup(backend, 1)
+    assert len({name for name, _, _ in spectrum.modes(setup)}) == 10
+
+    monkeypatch.setattr(chains, "CPU_SAMPLES", (2**18, 2**22))
+    monkeypatch.setattr(chains, "GPU_SAMPLES", (2**18, 2**27))
+    pattern = chains.random_samples(chains.PERIOD, "ci16")
+    for taps, sizes in ((np.hanning(9), [4096]), (None, [256, 1024])):
+        assert chains._seconds(setup, pattern, taps, sizes) > 0
+    monkeypatch.setattr(chains, "reference_spectrum", lambda _, size: np.ones(size))
+    with pytest.raises(RuntimeError, match="the timed output is wrong"):
+        chains._seconds(setup, pattern, None, [256])
 
 
 def test_the_whole_jobs_give_the_right_output(backend, monkeypatch, tmp_path):
