@@ -18,7 +18,8 @@ class fam_on_cpu final : public fam_kernels
 public:
     fam_on_cpu(cpu_device& cpu, const cyclo_plan& plan)
         : d_pool(cpu.pool()), d_plan(plan), d_grid(plan.grid),
-          d_fft(fft_kind::forward, d_grid.channels, lane_fft::leaf), d_windows(std::min(plan.most_windows, tasks_per_thread * d_pool.size())),
+          d_fft(fft_kind::forward, d_grid.channels, lane_fft::leaf),
+          d_windows(std::min(plan.most_windows, tasks_per_thread * d_pool.size())),
           d_workers(d_pool.size())
     {
         const std::size_t places = lane_fft::footprint(d_grid.frames);
@@ -51,10 +52,9 @@ public:
         };
         const auto middle = [&](std::size_t window, window_state& state, int strip,
                                 std::size_t worker) {
-            correlate_strip({d_grid, state.channels,
-                             d_grid.region_lines.first + strip * most_cpu_lanes,
-                             d_workers[worker].scratch.data(), state.peaks.data(),
-                             surface_of(window)});
+            correlate_strip(
+                {d_grid, state.channels, d_grid.region_lines.first + strip * most_cpu_lanes,
+                 d_workers[worker].scratch.data(), state.peaks.data(), surface_of(window)});
         };
         const auto end = [&](std::size_t window, const window_state& state) {
             write_results(state, profiles + window * d_grid.profile_size(), surface_of(window));
@@ -104,7 +104,8 @@ private:
         const int apart = d_grid.frames / lane_fft::leaf;
         for (int first = 0; first < apart; ++first) {
             for (int row = 0; row < lane_fft::leaf; ++row)
-                cut_frame(window, first + row * apart, worker.frames.data() + row * d_grid.channels);
+                cut_frame(window, first + row * apart,
+                          worker.frames.data() + row * d_grid.channels);
             d_fft.run(worker.frames.data(), worker.spectra.data());
             store_frames(d_grid, worker.spectra.data(), lane_fft::place(d_grid.frames, first),
                          window.channels);

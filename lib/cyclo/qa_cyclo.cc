@@ -115,10 +115,22 @@ TEST(cyclo, every_instruction_set_matches_the_definition)
 {
     for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
         hwy::SetSupportedTargetsForTest(target);
-        for (const cyclo_config& config : {sized(32, 32), sized(32, 64, true)})
+        for (cyclo_config config : {sized(32, 32), sized(32, 64, true), sized(16, 128)}) {
+            config.coherence = config.frames == 128;
             expect_reference(noise_for(config, 1), config, {"cpu"});
+        }
     }
     hwy::SetSupportedTargetsForTest(0);
+}
+
+TEST(cyclo, results_do_not_depend_on_the_number_of_threads)
+{
+    cyclo_config config = sized(32, 128);
+    config.coherence = true;
+    const std::vector<cdouble> x = noise_for(config, 14);
+    const auto alone = analyse(x, config, {"cpu", 1});
+    EXPECT_EQ(analyse(x, config, {"cpu", 2}), alone); // A thread takes whole windows.
+    EXPECT_EQ(analyse(x, config, {"cpu", 5}), alone); // The threads share each window.
 }
 
 TEST(cyclo, a_refusal_names_the_argument_and_its_range)
