@@ -10,6 +10,17 @@ namespace gr::gpudsp::frame_loops {
 /// Returns how many of its first `hop` samples are clipped.
 std::size_t apply_window(const spectrum_layout& layout, const void* stored, float* out);
 
+/// Runs of `length` samples, which begin `stride` apart from a frame's sample `first` on.
+struct sample_runs {
+    std::size_t first, length, stride;
+    const std::vector<int>& places; ///< Run i goes places[i] * pitch floats into the output.
+    std::size_t pitch;
+};
+
+/// As apply_window(), for those samples alone, and not for a filter bank.
+std::size_t window_runs(const spectrum_layout& layout, const void* stored, const sample_runs& runs,
+                        float* out);
+
 /// Adds a frame's spectra `x` and `y`, one for each input, to the planes of `sums`.
 void add_frame(const spectrum_layout& layout, const cfloat* x, const cfloat* y, float weight,
                const frame_run& run, double* sums);

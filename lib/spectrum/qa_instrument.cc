@@ -267,7 +267,7 @@ TEST_P(instrument_on_each_backend, each_clipped_sample_is_counted_once)
 {
     std::mt19937 random(1);
     for (const sample_format format : qa::all_formats)
-        for (const int size : {51, 100, 512}) {
+        for (const int size : {51, 100, 512, 8192}) {
             spectrum_config config = linear_spectrum(size, 3, format);
             config.overlap = 0.31;
             const std::size_t stride = 3 * config.hop();

@@ -3,8 +3,10 @@
 
 #include "core/cpu_fft.h"
 #include "spectrum/frame_loops.h"
+#include "spectrum/long_fft.h"
 
 #include <algorithm>
+#include <optional>
 
 namespace gr::gpudsp {
 
@@ -17,15 +19,16 @@ class cpu_spectrum final : public spectrum_kernels
 {
 public:
     cpu_spectrum(cpu_device& cpu, const spectrum_layout& layout)
-        : d_layout(layout), d_pool(cpu.pool()),
-          d_fft(is_complex(layout.format) ? fft_kind::forward : fft_kind::real_forward,
-                layout.fft_size),
+        : d_layout(layout), d_pool(cpu.pool()), d_long_fft(long_fft::make(layout)),
           d_frames_a_task(ceil_div(samples_a_task, layout.fft_size)), d_workers(d_pool.size())
     {
+        if (!d_long_fft)
+            d_fft.emplace(is_complex(layout.format) ? fft_kind::forward : fft_kind::real_forward,
+                          layout.fft_size);
         const std::size_t bins = layout.fft_bins();
         for (worker& each : d_workers) {
-            each.frame = cpu.allocate<cfloat>(bins);
-            for (std::size_t input = 0; input < layout.inputs(); ++input)
+            each.scratch = cpu.allocate<float>(d_long_fft ? d_long_fft->scratch_size() : 2 * bins);
+            for (std::size_t input = 0; input < layout.inputs() && !adds_power(); ++input)
                 each.spectra.push_back(cpu.allocate<cfloat>(bins));
             each.sums = cpu.allocate<double>(planes_of(layout.kind) * bins);
         }
@@ -72,12 +75,31 @@ private:
     static constexpr std::size_t samples_a_task = 16384;
 
     struct alignas(64) worker {
-        buffer<cfloat> frame;
-        std::vector<buffer<cfloat>> spectra; ///< One for each input.
+        buffer<float> scratch;
+        std::vector<buffer<cfloat>> spectra; ///< One for each input, unless adds_power().
         buffer<double> sums;
         std::uint64_t clipped = 0;
         bool has_sums = false;
     };
+
+    /// Whether the transform's last pass adds to the sums itself.
+    bool adds_power() const
+    {
+        return d_long_fft && d_layout.kind == bin_sums::power && is_complex(d_layout.format);
+    }
+
+    /// Returns the clipped samples.
+    std::size_t transform(const void* stored, float* scratch, cfloat* spectrum) const
+    {
+        if (d_long_fft)
+            return d_long_fft->transform(stored, scratch, spectrum);
+        const std::size_t clipped = frame_loops::apply_window(d_layout, stored, scratch);
+        if (is_complex(d_layout.format))
+            d_fft->run(reinterpret_cast<const cfloat*>(scratch), spectrum);
+        else
+            d_fft->run(scratch, spectrum);
+        return clipped;
+    }
 
     void add(worker& own, const step_input& input, const frame_run& run, int row, int first,
              int end) const
@@ -87,16 +109,17 @@ private:
             own.clipped = 0;
         }
         const std::size_t stride = d_layout.hop * item_size(d_layout.format);
-        auto* windowed = reinterpret_cast<float*>(own.frame.data());
         for (int frame = first; frame < end; ++frame) {
-            for (std::size_t i = 0; i < own.spectra.size(); ++i) {
-                const char* stored = static_cast<const char*>(input.data[i]) + frame * stride;
-                own.clipped += frame_loops::apply_window(d_layout, stored, windowed);
-                if (is_complex(d_layout.format))
-                    d_fft.run(own.frame.data(), own.spectra[i].data());
-                else
-                    d_fft.run(windowed, own.spectra[i].data());
+            const auto stored = [&](std::size_t i) {
+                return static_cast<const char*>(input.data[i]) + frame * stride;
+            };
+            if (adds_power()) {
+                own.clipped +=
+                    d_long_fft->add_power(stored(0), own.scratch.data(), own.sums.data());
+                continue;
             }
+            for (std::size_t i = 0; i < own.spectra.size(); ++i)
+                own.clipped += transform(stored(i), own.scratch.data(), own.spectra[i].data());
             frame_loops::add_frame(d_layout, own.spectra.front().data(), own.spectra.back().data(),
                                    run.weight(row, frame), run, own.sums.data());
         }
@@ -145,7 +168,8 @@ private:
 
     const spectrum_layout& d_layout;
     thread_pool& d_pool;
-    cpu_fft d_fft;
+    std::unique_ptr<long_fft> d_long_fft;
+    std::optional<cpu_fft> d_fft; ///< For every other frame.
     int d_frames_a_task;
     std::vector<worker> d_workers;
     std::vector<worker*> d_holders;
