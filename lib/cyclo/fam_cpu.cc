@@ -26,8 +26,9 @@ public:
         for (window_state& window : d_windows) {
             window.samples.resize(d_grid.span());
             window.panels = cpu.allocate<float>(cpu_channels::panels_size(d_grid.channels, places));
+            window.by_channel = cpu.allocate<kernel_complex>(d_grid.channels * places);
             cpu.zero(window.panels.data(), window.panels.bytes(), stream_id::compute);
-            window.by_channel.resize(d_grid.channels * places);
+            cpu.zero(window.by_channel.data(), window.by_channel.bytes(), stream_id::compute);
             window.channels = {window.panels.data(), window.by_channel.data(), places};
             window.peaks.resize(d_grid.peak_count());
         }
@@ -87,7 +88,7 @@ private:
     struct window_state {
         std::vector<cfloat> samples;
         buffer<float> panels;
-        std::vector<kernel_complex> by_channel;
+        buffer<kernel_complex> by_channel;
         std::vector<float> peaks;
         window_level level{};
         cpu_channels channels{};

@@ -3,8 +3,7 @@
 
 #include "dsp/register_fft.h"
 
-/// The FFT of the product of two rows, in registers. `Complex` has members x and y, which are
-/// floats on a GPU and vectors of floats on a CPU.
+/// The FFT of the product of two rows, in a GPU's registers. `Complex` has members x and y.
 namespace gr::gpudsp::product_fft {
 
 /// out = (a0 b0 + a1 b1, a0 b0 - a1 b1): two products and the first butterfly in ten operations.

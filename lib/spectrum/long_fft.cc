@@ -3,6 +3,7 @@
 // them the frame lies in tiles of 8 by 8 points, which the second pass transposes as it reads them.
 #include "spectrum/long_fft.h"
 
+#include "core/cpu_device.h"
 #include "core/unit_root.h"
 #include "spectrum/frame_loops.h"
 
@@ -158,15 +159,17 @@ struct transforms_of {
 using transforms = transforms_of<0, 1, 2, 3, 4, 5, 6>;
 
 /// exp(-2 pi i a b / size) at [a][b]. Products in double are as exact as sines, and far quicker.
-std::vector<kernel_complex> unit_root_products(int count_a, int count_b, std::size_t size)
+buffer<kernel_complex> unit_root_products(cpu_device& cpu, std::size_t count_a, std::size_t count_b,
+                                          std::size_t size)
 {
-    std::vector<kernel_complex> roots;
-    roots.reserve(static_cast<std::size_t>(count_a) * count_b);
-    for (int a = 0; a < count_a; ++a) {
-        const cdouble step = std::polar(1.0, -2 * pi * a / static_cast<double>(size));
+    auto roots = cpu.allocate<kernel_complex>(count_a * count_b);
+    kernel_complex* out = roots.data();
+    for (std::size_t a = 0; a < count_a; ++a) {
+        const cdouble step =
+            std::polar(1.0, -2 * pi * static_cast<double>(a) / static_cast<double>(size));
         cdouble root = 1;
-        for (int b = 0; b < count_b; ++b, root *= step)
-            roots.push_back({static_cast<float>(root.real()), static_cast<float>(root.imag())});
+        for (std::size_t b = 0; b < count_b; ++b, root *= step)
+            *out++ = {static_cast<float>(root.real()), static_cast<float>(root.imag())};
     }
     return roots;
 }
@@ -184,11 +187,12 @@ void fill_with_roots(complex_lanes& roots, std::size_t first, std::size_t step, 
 class two_passes final : public long_fft
 {
 public:
-    two_passes(const spectrum_layout& layout, std::size_t points)
+    two_passes(cpu_device& cpu, const spectrum_layout& layout, std::size_t points)
         : d_layout(layout), d_rows(1 << std::ilogb(points) / 2),
           d_columns(static_cast<int>(points / d_rows)), d_row_places(lane_fft::places(d_rows)),
           d_column_places(lane_fft::places(d_columns)), d_places(lane_fft::footprint(d_columns)),
-          d_coarse(unit_root_products(d_columns / width, d_rows, points / width)), d_fine(d_rows)
+          d_coarse(unit_root_products(cpu, d_columns / width, d_rows, points / width)),
+          d_fine(d_rows)
     {
         for (int row = 0; row < d_rows; row += width)
             for (int column = 0; column < width; ++column)
@@ -252,8 +256,9 @@ private:
                                                  2 * width * panel_pitch},
                                                 reinterpret_cast<float*>(panel));
             for (int column = first; column < first + panel_columns; column += width)
-                transform({reinterpret_cast<const cfloat*>(panel) + (column - first)}, work,
-                          {tiles + column, band_pitch(), &d_coarse[column / width * d_rows]});
+                transform(
+                    {reinterpret_cast<const cfloat*>(panel) + (column - first)}, work,
+                    {tiles + column, band_pitch(), d_coarse.data() + column / width * d_rows});
         }
         return clipped;
     }
@@ -306,7 +311,7 @@ private:
     const std::size_t d_places;
 
     // Each twiddle factor is a coarse one times a fine one, which keeps the tables small.
-    std::vector<kernel_complex> d_coarse;      ///< [column / width][row]
+    buffer<kernel_complex> d_coarse;           ///< [column / width][row]
     std::vector<complex_lanes> d_fine;         ///< [row / width][column % width]
     std::vector<kernel_complex> d_real_coarse; ///< [(bin - 1) / rows]
     std::vector<complex_lanes> d_real_fine;    ///< [(bin - 1) % rows / width]
@@ -314,7 +319,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<long_fft> make_long_fft(const spectrum_layout& layout)
+std::unique_ptr<long_fft> make_long_fft(cpu_device& cpu, const spectrum_layout& layout)
 {
     const std::size_t points = layout.fft_size / (is_complex(layout.format) ? 1 : 2);
     // The shortest size gains nothing with two inputs. A filter bank reads several
@@ -324,13 +329,13 @@ std::unique_ptr<long_fft> make_long_fft(const spectrum_layout& layout)
         points > std::size_t{lane_fft::longest} * lane_fft::longest ||
         layout.taps_per_channel() > 1)
         return nullptr;
-    return std::make_unique<two_passes>(layout, points);
+    return std::make_unique<two_passes>(cpu, layout, points);
 }
 
 #else
 
 /// The tiles need vectors of eight floats.
-std::unique_ptr<long_fft> make_long_fft(const spectrum_layout&) { return nullptr; }
+std::unique_ptr<long_fft> make_long_fft(cpu_device&, const spectrum_layout&) { return nullptr; }
 
 #endif
 
@@ -342,9 +347,9 @@ namespace gr::gpudsp {
 
 HWY_EXPORT(make_long_fft);
 
-std::unique_ptr<long_fft> long_fft::make(const spectrum_layout& layout)
+std::unique_ptr<long_fft> long_fft::make(cpu_device& cpu, const spectrum_layout& layout)
 {
-    return HWY_DYNAMIC_DISPATCH(make_long_fft)(layout);
+    return HWY_DYNAMIC_DISPATCH(make_long_fft)(cpu, layout);
 }
 
 } // namespace gr::gpudsp

@@ -13,7 +13,7 @@ class long_fft
 public:
     /// Null unless this is the faster way for the layout on this processor.
     /// `layout` must outlive the result.
-    static std::unique_ptr<long_fft> make(const spectrum_layout& layout);
+    static std::unique_ptr<long_fft> make(cpu_device& cpu, const spectrum_layout& layout);
 
     virtual ~long_fft() = default;
 

@@ -19,7 +19,7 @@ class cpu_spectrum final : public spectrum_kernels
 {
 public:
     cpu_spectrum(cpu_device& cpu, const spectrum_layout& layout)
-        : d_layout(layout), d_pool(cpu.pool()), d_long_fft(long_fft::make(layout)),
+        : d_layout(layout), d_pool(cpu.pool()), d_long_fft(long_fft::make(cpu, layout)),
           d_frames_a_task(ceil_div(samples_a_task, layout.fft_size)), d_workers(d_pool.size())
     {
         if (!d_long_fft)
