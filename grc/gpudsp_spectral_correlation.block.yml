@@ -53,6 +53,14 @@ parameters:
   label: Averages
   dtype: int
   default: '1'
+- id: partial
+  label: Partial Means
+  dtype: enum
+  options: ['False', 'True']
+  option_labels: ['No', 'Yes']
+  option_attributes:
+    cpp: ['false', 'true']
+  hide: part
 - id: frequency_low
   label: Lowest Frequency (Hz)
   category: Region
@@ -149,7 +157,7 @@ templates:
     gpudsp.spectral_correlation(
         channels=${channels}, frames=${frames}, window="${window}", conjugate=${conjugate},
         coherence=${coherence}, sample_rate=${sample_rate}, format="${format}",
-        method="${method}", averages=${averages},
+        method="${method}", averages=${averages}, partial=${partial},
         frequency_range=(${frequency_low}, ${frequency_high}), alpha_range=(${alpha_low}, ${alpha_high}),
     % if surface == 'True':
         frequency_bins=${frequency_bins}, alpha_bins=${alpha_bins},
@@ -173,6 +181,7 @@ cpp_templates:
         config.format = gpudsp::sample_format::${format};
         config.method = gpudsp::cyclo_method::${method};
         config.averages = ${averages};
+        config.partial = ${partial.cpp};
         config.region = {{double(${frequency_low}), double(${frequency_high})}, {double(${alpha_low}), double(${alpha_high})}};
     % if surface == 'True':
         config.frequency_bins = ${frequency_bins};
@@ -190,6 +199,9 @@ documentation: |-
   Spectral correlation: one alpha profile for every window of N = Channels * Frames / 4 samples,
   or the mean of Averages of them. No sample is skipped. Channels and Frames are powers of two.
   FFT accumulation is the faster method; the strip analyzer is equally sensitive at every alpha.
+
+  Partial Means also gives the unfinished mean before a gap, a retune or the end, and leaves
+  windows with a NaN or an infinity out of every mean.
 
   A profile has 2N values, from -rate upward in steps of rate / N. Each is the largest magnitude
   over all frequencies. A symbol rate shows as a peak; the conjugate kind shows twice the carrier

@@ -67,7 +67,7 @@ public:
                               const block_options& given)
         : gr::block(spectral_correlation_name, no_ports(), no_ports()),
           row_adapter(given, sample_rate, config.format), d_stride(config.stride()),
-          d_region(config.region), d_rate(sample_rate)
+          d_partial(config.partial), d_region(config.region), d_rate(sample_rate)
     {
         cyclo_config per_sample = config;
         per_sample.region = d_region.per_sample(d_rate);
@@ -110,13 +110,21 @@ private:
         d_cyclo->set_region(d_region.per_sample(d_rate));
     }
 
-    void describe_row(const row_batch&, std::size_t) override
+    bool describes_every_row() const override { return d_partial || clock().stamped(); }
+
+    void describe_row(const row_batch& batch, std::size_t row) override
     {
         const double rate = clock().sample_rate();
         tag_row(keys().alpha_axis, axis_tuple(-rate, rate / static_cast<double>(d_stride)));
+        if (!d_partial)
+            return;
+        tag_row(keys().frames, pmt::from_uint64(batch.frames - batch.clipped[row]));
+        tag_row(d_left_out_key, pmt::from_uint64(batch.clipped[row]));
     }
 
     std::size_t d_stride;
+    bool d_partial;
+    pmt::pmt_t d_left_out_key = pmt::intern("left_out");
     std::shared_ptr<cyclo_engine> d_cyclo;
 
     mutable std::mutex d_region_mutex; ///< For what follows.

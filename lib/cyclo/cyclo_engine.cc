@@ -84,6 +84,7 @@ std::vector<float> channel_taps(const cyclo_config& config)
 
 /// One output's rows before they are averaged, and the sums that wait for more.
 struct averaged_plane {
+    std::size_t size;
     buffer<float> rows;
     buffer<double> carried, spare;
 };
@@ -94,7 +95,7 @@ public:
     cyclo_engine_impl(const cyclo_config& config, const engine_options& options)
         : pipelined_rows(options, owner), d_grid(checked_grid(config)), d_averages(config.averages),
           d_signal_length(config.signal_length), d_most_windows(windows_per_step(config, options)),
-          d_region(config.region)
+          d_partial(config.partial), d_region(config.region)
     {
         const cyclo_plan plan{d_grid, config.format, config.coherence, d_most_windows,
                               channel_taps(config)};
@@ -102,15 +103,17 @@ public:
             d_kernels = make_for_backend<fam_kernels>(backend(), plan);
         else
             d_kernels = make_for_backend<ssca_kernels>(backend(), plan);
-        if (d_averages > 1) {
+        if (d_averages > 1 || d_partial) {
             for (const std::size_t size : row_sizes())
-                d_planes.push_back({backend().allocate<float>(d_most_windows * size),
-                                    backend().allocate<double>(size),
-                                    backend().allocate<double>(size)});
+                d_planes.push_back({size, backend().allocate<float>(d_most_windows * size),
+                                    backend().allocate<double>(size + 1),
+                                    backend().allocate<double>(size + 1)});
+            d_marks = backend().upload(std::vector<int>(d_most_windows));
         }
         open_pipeline({item_size(config.format), 1, config.span(),
                        std::min(d_most_windows * config.stride(), most_host_batch),
-                       ceil_div(d_most_windows, d_averages) * row_bytes()});
+                       ceil_div(d_most_windows, d_averages) *
+                           (row_bytes() + (d_partial ? sizeof(std::uint64_t) : 0))});
     }
 
     std::vector<std::size_t> row_sizes() const override
@@ -196,44 +199,71 @@ private:
                 return {std::min(input.count, d_signal_length - position), 0};
         }
         const window_run windows = find_windows(input, follow_region());
-        if (windows.count == 0)
+        const bool ends = windows.count == 0 && input.last && d_partial && d_carried > 0;
+        if (windows.count == 0 && !ends)
             return {};
-        const row_batch batch{(d_carried + windows.count) / d_averages,
+        const std::size_t averages = ends ? d_carried : d_averages;
+        auto* left_out = d_partial ? static_cast<std::uint64_t*>(input.result) : nullptr;
+        const row_batch batch{(d_carried + windows.count) / averages,
                               {},
                               input.first - d_carried * stride,
-                              d_averages * stride,
-                              0,
-                              (d_averages - 1) * stride + d_grid.span()};
-        auto* results = static_cast<float*>(input.result);
-        if (d_averages == 1)
+                              averages * stride,
+                              d_partial ? averages : 0,
+                              (averages - 1) * stride + d_grid.span(),
+                              left_out};
+        auto* results = d_partial ? reinterpret_cast<float*>(left_out + batch.rows)
+                                  : static_cast<float*>(input.result);
+        if (d_planes.empty()) {
             d_kernels->run(d_grid, windows, results, results + batch.rows * d_grid.profile_size());
-        else
-            average(windows, batch.rows, results);
-        return {windows.offset(windows.count - 1) + stride, announce(input, batch)};
+        } else {
+            if (!ends)
+                fill_planes(windows);
+            average(windows.count, averages, results, left_out);
+        }
+        return {ends ? 0 : windows.offset(windows.count - 1) + stride, announce(input, batch)};
     }
 
-    void average(const window_run& windows, std::size_t finished, float* means)
+    void fill_planes(const window_run& windows)
     {
-        d_kernels->run(d_grid, windows, d_planes.front().rows.data(), d_planes.back().rows.data());
+        float* profiles = d_planes.front().rows.data();
+        d_kernels->run(d_grid, windows, profiles, d_planes.back().rows.data());
+        if (!d_partial)
+            return;
+        // A surface is finite if its profile is.
+        const int size = d_grid.profile_size();
+        backend().zero(d_marks.data(), windows.count * sizeof(int), stream_id::compute);
+        run_pass(backend(), mark_spoilt_rows{profiles, size, d_marks.data()},
+                 static_cast<int>(windows.count), size);
+    }
+
+    void average(std::size_t windows, std::size_t averages, float* means, std::uint64_t* left_out)
+    {
         for (averaged_plane& plane : d_planes) {
-            const std::size_t size = plane.carried.size();
-            const averaging_step pass{plane.rows.data(),           means,
-                                      plane.carried.data(),        plane.spare.data(),
-                                      static_cast<int>(size),      static_cast<int>(windows.count),
-                                      static_cast<int>(d_carried), static_cast<int>(d_averages)};
+            const averaging_step pass{plane.rows.data(),
+                                      d_marks.data(),
+                                      means,
+                                      left_out,
+                                      plane.carried.data(),
+                                      plane.spare.data(),
+                                      static_cast<int>(plane.size),
+                                      static_cast<int>(windows),
+                                      static_cast<int>(d_carried),
+                                      static_cast<int>(averages)};
             run_pass(backend(), pass, pass.groups(), pass.size);
             std::swap(plane.carried, plane.spare);
-            means += finished * size;
+            means += (d_carried + windows) / averages * plane.size;
         }
-        d_carried = (d_carried + windows.count) % d_averages;
+        d_carried = (d_carried + windows) % averages;
     }
 
     void restart() override { d_carried = 0; }
 
     cyclo_grid d_grid;
     std::size_t d_averages, d_signal_length, d_most_windows;
+    bool d_partial;
     std::unique_ptr<cyclo_kernels> d_kernels;
     std::vector<averaged_plane> d_planes;
+    buffer<int> d_marks;       ///< For each window of a step: whether it is left out.
     std::size_t d_carried = 0; ///< Windows in the unfinished mean.
 
     std::mutex d_mutex;
@@ -280,6 +310,7 @@ void cyclo_config::validate() const
     }
     check.within("averages", averages, 1, most_averages);
     check.that(signal_length >= 0, "signal_length", signal_length, "at least 0");
+    check.that(signal_length == 0 || !partial, "signal_length", signal_length, "0 with partial");
     region.validate();
     if (frequency_bins != 0 || alpha_bins != 0) {
         check.within("frequency_bins", frequency_bins, 1, 2 * channels);

@@ -101,6 +101,43 @@ TEST_P(cyclo_options_on_each_backend, averages_are_the_means_of_windows_however_
     }
 }
 
+TEST_P(cyclo_options_on_each_backend, partial_means_take_every_finite_window_and_count_the_others)
+{
+    constexpr std::size_t windows = 45, averages = 20;
+    cyclo_config config = sized(16, 16);
+    std::vector<cdouble> x = noise_for(config, windows);
+    x[3 * 64 + 30] = NAN;
+    x[18 * 64 + 30] = 1e30; // Only its square is out of range.
+    x[44 * 64 + 30] = HUGE_VAL;
+    const auto single = analyse(x, config, options());
+    config.averages = averages;
+    config.partial = true;
+    const std::vector<std::uint64_t> kept{18, 20, 4};
+    const auto job = cyclo_engine::make(config, options(2));
+    const qa::stored_signal stored = qa::store(x, config.format);
+    for (const unsigned cut : {0, 3}) {
+        std::vector<std::uint64_t> counts;
+        const auto note = [&](const row_batch& batch) {
+            for (std::size_t row = 0; row < batch.rows; ++row)
+                counts.insert(counts.end(), {batch.first_sample + row * batch.stride, batch.frames,
+                                             batch.clipped[row]});
+        };
+        qa::run(*job, stored.view(), note, cut);
+        EXPECT_EQ(counts, (std::vector<std::uint64_t>{0, 20, 2, 1280, 20, 0, 2560, 5, 1}));
+        const auto means = qa::run_rows(*job, stored.view(), cut);
+        for (const int plane : {0, 1}) {
+            const std::size_t size = single[plane].size() / windows;
+            std::vector<double> wanted(kept.size() * size);
+            for (std::size_t i = 0; i < single[plane].size(); ++i)
+                if (const std::size_t window = i / size;
+                    window != 3 && window != 18 && window != 44)
+                    wanted[window / averages * size + i % size] +=
+                        single[plane][i] / static_cast<double>(kept[window / averages]);
+            EXPECT_LT(qa::relative_error(means[plane], wanted), 1e-6);
+        }
+    }
+}
+
 TEST_P(cyclo_options_on_each_backend, a_new_region_waits_for_the_mean_in_progress)
 {
     cyclo_config config = without_surface(sized(16, 16));

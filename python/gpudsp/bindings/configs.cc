@@ -234,6 +234,8 @@ void describe(arguments& given, cyclo_config& config)
     given.choice("method", config.method, parse_cyclo_method, {"fam", "ssca"},
                  "The FFT accumulation method, or the strip spectral correlation analyzer.");
     given.field("averages", config.averages, "Windows in an output, which is their mean.");
+    given.field("partial", config.partial,
+                "Also give the unfinished mean, and leave windows with a NaN out of every mean.");
     describe_range(given, "frequency_range", config.region.frequency,
                    "(low, high) in hertz from the stream's centre. Only this part is computed.");
     describe_range(given, "alpha_range", config.region.alpha, "The same for cycle frequencies.");

@@ -346,9 +346,9 @@ void bind_stream_engines(py::module_& module)
         {"fft_size averages", "overlap window scaling sample_rate backend", "decibels partial"});
     define_factory(module, "filter_engine", "fir_filter", filter,
                    {"taps", "decimation offset sample_rate backend", "most_taps"});
-    define_factory(
-        module, "cyclo_engine", "spectral_correlation", alpha_profiles,
-        {"", "channels frames window conjugate coherence backend", "frequency_bins alpha_bins"});
+    define_factory(module, "cyclo_engine", "spectral_correlation", alpha_profiles,
+                   {"", "channels frames window conjugate coherence backend",
+                    "frequency_bins alpha_bins partial"});
     define_factory(module, "cycle_search", "cycle_detector", cycle_search,
                    {"", "sample_rate window_size averages conjugate false_alarm_rate backend"});
     define_factory(module, "classifier", "modulation_classifier", classifier,

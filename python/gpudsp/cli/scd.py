@@ -32,6 +32,8 @@ from .stream import Stream
 HILBERT_TAPS = 255
 PLOTTED_FREQUENCIES, PLOTTED_ALPHAS = 128, 1024
 SHORTEST_WINDOW = 1024
+#: The back end averages so many windows at a time, as Python could not take a row for each.
+WINDOWS_IN_ROW = 1024
 
 FIELDS = {
     "alpha": Field("Hz", ".1f"),
@@ -95,10 +97,12 @@ class _Sizes(NamedTuple):
 
 def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
     """The findings are cycle frequencies, and for each output `port` of the analyser a mean `row`
-    for each tuning and then a count of the rows `used` and `spoilt` by a NaN."""
+    for each tuning and then a count of the windows `used` and `spoilt` by a NaN."""
     sizes, real = _Sizes.of(arguments), not is_complex(stream.format)
     analyser = spectral_correlation(
         **PROFILE_FLAGS.settings(arguments),
+        averages=WINDOWS_IN_ROW,
+        partial=True,
         frequency_bins=sizes.rows,
         alpha_bins=sizes.columns,
         **stream.block_options | ({"format": "cf32"} if real else {}),
@@ -116,15 +120,22 @@ def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
             receive({**tags, "port": port, "row": row})
 
         means = [Mean(partial(finished, port)) for port in range(len(lengths))]
+        counts = [{"port": port, "used": 0, "spoilt": 0} for port in range(len(lengths))]
+
+        def add(port: int, rows: Array, tags: list[Tags]) -> None:
+            means[port].add(rows, tags)
+            counts[port]["used"] += sum(about["frames"] for about in tags)
+            counts[port]["spoilt"] += sum(about["left_out"] for about in tags)
+
         front = _to_analytic(stream.format) if real else []
         stream.graph.connect(stream.source, *front, analyser)
         stream.watched.append(analyser)
-        for port, mean in enumerate(means):
-            stream.on_rows((analyser, port), lengths[port], mean.add)
+        for port, length in enumerate(lengths):
+            stream.on_rows((analyser, port), length, partial(add, port))
         samples = messages_of(stream, detector, "cycles")(receive)
-        for port, mean in enumerate(means):
+        for mean, count in zip(means, counts, strict=True):
             mean.flush()
-            receive({"port": port, "used": mean.used, "spoilt": mean.not_finite})
+            receive(count)
         return samples
 
     return analyse
@@ -162,7 +173,7 @@ class _Profiles:
         mean = self._means[found["port"]]
         if "row" in found:
             mean.add(found["row"][None], [found])
-            mean.used -= 1  # The rows behind it are counted below.
+            mean.used -= 1  # The windows behind it are counted below.
         else:
             mean.used += found["used"]
             mean.not_finite += found["spoilt"]

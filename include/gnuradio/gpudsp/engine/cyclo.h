@@ -59,6 +59,10 @@ struct cyclo_config {
     /// A row_batch then tells only where its first row begins.
     std::int64_t signal_length = 0;
 
+    /// A mean is of the windows that there are: the last may have fewer, and those with a NaN or an
+    /// infinity are left out. A row_batch counts all in `frames`, and those left out in `clipped`.
+    bool partial = false;
+
     /// N: samples from one window's beginning to the next's.
     std::size_t stride() const { return frames * channels / 4; }
 
