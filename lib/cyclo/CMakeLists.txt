@@ -3,4 +3,4 @@ gpudsp_engine_sources(
     ssca_cpu.cc
     cuda_stages.cu cycle_cuda.cu fam_cuda.cu fam_pairs_cuda.cu fam_staged_cuda.cu
     row_averager_cuda.cu ssca_cuda.cu
-    qa_cyclo.cc qa_cyclo_options.cc)
+    qa_cycles.cc qa_cyclo.cc qa_cyclo_options.cc)

@@ -45,30 +45,21 @@ double band_variance(const std::vector<double>& bin_correlation, int width)
     return variance;
 }
 
-cycle_layout make_layout(const cycle_config& config)
+std::vector<std::uint8_t> needed_segments(const cycle_grid& grid,
+                                          const std::vector<cycle_band>& bands)
 {
-    const auto size = static_cast<int>(config.window_size);
-    const std::vector<double> taper = window_spec(taper_name).taps(size, owner);
-    cycle_layout layout{config.format, {}, {}, std::vector<float>(size)};
-    std::vector<double> correlation(cycle_grid::guard);
-    for (int n = 0; n < size; ++n) {
-        layout.taper[n] = static_cast<float>((n % 2 == 0 ? 1 : -1) * taper[n] / size);
-        for (int distance = 0; distance < cycle_grid::guard; ++distance)
-            correlation[distance] += taper[n] * taper[n] * std::cos(2 * pi * distance * n / size);
-    }
-    for (int distance = cycle_grid::guard - 1; distance >= 0; --distance)
-        correlation[distance] /= correlation[0];
-
-    const int fine_bands = std::min({size / narrowest_band, most_bands, most_strip_points / size});
-    for (int width = size / fine_bands; width <= size / 2; width *= 4) {
-        // The FFTs leave a factor of `size` on each sum.
-        const double variance = band_variance(correlation, width) * size * size;
-        for (int first = 0; first < size; first += width)
-            layout.bands.push_back({first, width, static_cast<float>(1 / variance)});
-    }
-    layout.grid = {size, fine_bands, static_cast<int>(layout.bands.size()),
-                   is_complex(config.format) ? 0 : size / 2, config.conjugate};
-    return layout;
+    std::vector<std::uint8_t> needed(bands.size() * grid.segments());
+    for (const cycle_band& band : bands)
+        for (int first = 0; first < grid.shifts(); first += cycle_grid::segment) {
+            bool tested = false;
+            for (int i = 0; i < cycle_grid::segment && !tested; ++i)
+                tested = grid.tested(band, first + i);
+            for (std::size_t part = 0; part < bands.size() && tested; ++part)
+                if (bands[part].first >= band.first &&
+                    bands[part].first + bands[part].width <= band.first + band.width)
+                    needed[part * grid.segments() + first % grid.size / cycle_grid::segment] = 1;
+        }
+    return needed;
 }
 
 /// Neighbouring shifts are so alike that a peak over the threshold spans about two of them.
@@ -122,7 +113,7 @@ class cycle_engine_impl final : public pipelined_engine<cycle_engine>
 public:
     cycle_engine_impl(const cycle_config& config, const engine_options& options)
         : pipelined_engine({options.backend, options.threads}, owner), d_averages(config.averages),
-          d_layout(make_layout(config)), d_size(d_layout.grid.size),
+          d_layout(make_cycle_layout(config)), d_size(d_layout.grid.size),
           d_cell_probability(config.false_alarm_rate / independent_tests(d_layout)),
           d_kernels(make_for_backend<cycle_kernels>(backend(), d_layout))
     {
@@ -181,6 +172,33 @@ private:
 };
 
 } // namespace
+
+cycle_layout make_cycle_layout(const cycle_config& config)
+{
+    const auto size = static_cast<int>(config.window_size);
+    const std::vector<double> taper = window_spec(taper_name).taps(size, owner);
+    cycle_layout layout{config.format, {}, {}, {}, std::vector<float>(size)};
+    std::vector<double> correlation(cycle_grid::guard);
+    for (int n = 0; n < size; ++n) {
+        layout.taper[n] = static_cast<float>((n % 2 == 0 ? 1 : -1) * taper[n] / size);
+        for (int distance = 0; distance < cycle_grid::guard; ++distance)
+            correlation[distance] += taper[n] * taper[n] * std::cos(2 * pi * distance * n / size);
+    }
+    for (int distance = cycle_grid::guard - 1; distance >= 0; --distance)
+        correlation[distance] /= correlation[0];
+
+    const int fine_bands = std::min({size / narrowest_band, most_bands, most_strip_points / size});
+    for (int width = size / fine_bands; width <= size / 2; width *= 4) {
+        // The FFTs leave a factor of `size` on each sum.
+        const double variance = band_variance(correlation, width) * size * size;
+        for (int first = 0; first < size; first += width)
+            layout.bands.push_back({first, width, static_cast<float>(1 / variance)});
+    }
+    layout.grid = {size, fine_bands, static_cast<int>(layout.bands.size()),
+                   is_complex(config.format) ? 0 : size / 2, config.conjugate};
+    layout.needed = needed_segments(layout.grid, layout.bands);
+    return layout;
+}
 
 void cycle_config::validate() const
 {

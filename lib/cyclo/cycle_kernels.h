@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include <gnuradio/gpudsp/engine/sample_format.h>
+#include <gnuradio/gpudsp/engine/cycles.h>
 
 #include "core/make_for_backend.h"
 #include "core/numbers.h"
@@ -31,11 +31,20 @@ struct cycle_grid {
     bool conjugate;
 
     GPUDSP_INLINE int fine_width() const { return size / fine_bands; }
+    GPUDSP_INLINE int segments() const { return size / segment; }
 
     /// Whether a shift, modulo size, is clear of the taper's own correlation.
     GPUDSP_INLINE bool clear(int shift) const
     {
         return conjugate || (shift >= guard && shift <= size - guard);
+    }
+
+    /// The clear shifts of a segment.
+    GPUDSP_INLINE int clear_in(int index) const
+    {
+        if (conjugate)
+            return segment;
+        return segment - (index == 0 ? guard : index == segments() - 1 ? guard - 1 : 0);
     }
 
     /// The partner of the band's middle bin. Shifts run up to 2 * size if conjugate.
@@ -59,8 +68,13 @@ struct cycle_layout {
     sample_format format;
     cycle_grid grid;
     std::vector<cycle_band> bands;
+    /// [band][segment]: whether it holds a test, or adds to one of a wider band.
+    std::vector<std::uint8_t> needed;
     std::vector<float> taper; ///< With every other sign turned, which centres the spectrum.
 };
+
+/// `config` is valid.
+cycle_layout make_cycle_layout(const cycle_config& config);
 
 /// What a report says about one shift.
 struct shift_verdict {

@@ -3,11 +3,15 @@
 //
 // Each bin of a window's spectrum is reduced to its phase. For stationary noise those phases are
 // uniform whatever the spectrum's shape, so one threshold serves loud and empty parts alike.
+//
+// A wide band is correlated with the whole spectrum at once, as a *strip*. Short windows have bands
+// of 64 bins, which each back end correlates piece by piece, without writing the products out.
 #pragma once
 
 #include "core/cpu_fft.h"
 #include "core/stored_sample.h"
 #include "cyclo/cycle_kernels.h"
+#include "cyclo/ordered_sum.h"
 #include "dsp/complex.h"
 
 #include <algorithm>
@@ -19,19 +23,50 @@ namespace gr::gpudsp::cycle_passes {
 struct arrays {
     cycle_grid grid;
     const cycle_band* bands;
+    const std::uint8_t* needed;
     const float* taper;
     kernel_complex *spectra, *phases; ///< [window][bin]; the phases go on to become a time signal.
-    kernel_complex *strips, *spare;   ///< [window][fine band][bin, time or shift]
-    double* band_power;               ///< [window][fine band]
-    double* energy;                   ///< [window]
-    float* statistic;                 ///< [window][band][shift]
-    float* scale;                     ///< [window][band][segment]
-    double *sums, *power_sums;        ///< [band][shift] and [fine band]
+    kernel_complex *strips, *spare; ///< [window][fine band][bin, time or shift], or see cut_pieces.
+    double* band_power;             ///< [window][fine band]
+    double* energy;                 ///< [window]
+    float* statistic;               ///< [window][band][shift]
+    float* scale;                   ///< [window][band][segment]; 0 for a window of no use.
+    double *sums, *power_sums;      ///< [band][shift] and [fine band]
 
-    GPUDSP_INLINE int segments() const { return grid.size / cycle_grid::segment; }
+    GPUDSP_INLINE int segments() const { return grid.segments(); }
+    GPUDSP_INLINE bool needs(int band, int segment) const
+    {
+        return needed[band * segments() + segment] != 0;
+    }
     GPUDSP_INLINE bool usable(int window) const
     {
         return energy[window] > 0 && energy[window] < HUGE_VAL;
+    }
+
+    /// The statistic of a cell whose products add up to `sum`.
+    GPUDSP_INLINE float statistic_of(const cycle_band& band, int shift, kernel_complex sum) const
+    {
+        const float value = (sum.x * sum.x + sum.y * sum.y) * band.inverse_variance;
+        if (!grid.conjugate)
+            return value;
+        // Where a band is its own partner, each product comes twice.
+        const int off = (shift - 2 * band.first) & (grid.size - 1);
+        const int shared = std::max(band.width - std::abs(off - band.width + 1), 0);
+        return value / (1 + static_cast<float>(shared) / static_cast<float>(band.width));
+    }
+
+    /// A burst fills only part of a window, which raises all of its cells. A segment's scale takes
+    /// that out, and leaves alone the scatter that stationary noise has.
+    GPUDSP_INLINE void set_scale(int window, int band, int segment, float mean) const
+    {
+        scale[(window * grid.all_bands + band) * segments() + segment] =
+            usable(window) ? 1 / (1 + 1.5F * std::max(mean - 1.25F, 0.0F)) : 0;
+    }
+
+    /// What a window adds to a cell. One of silence or with a NaN counts as noise would.
+    GPUDSP_INLINE static float term(float value, float factor)
+    {
+        return value * factor + (factor == 0 ? 1.0F : 0.0F);
     }
 };
 
@@ -40,13 +75,11 @@ template <class T>
 GPUDSP_INLINE double segment_mean(const cycle_grid& grid, const T* values, int segment)
 {
     T sum = 0;
-    int count = 0;
     for (int i = 0; i < cycle_grid::segment; ++i) {
         const int shift = segment * cycle_grid::segment + i;
         sum += grid.clear(shift) ? values[shift] : 0;
-        count += grid.clear(shift);
     }
-    return static_cast<double>(sum) / count;
+    return static_cast<double>(sum) / grid.clear_in(segment);
 }
 
 template <class Sample>
@@ -100,6 +133,66 @@ struct keep_phase {
     }
 };
 
+/// A band of 64 bins meets 128 bins of the spectrum in a circular correlation, whose first half
+/// gives 64 consecutive shifts.
+struct pieces {
+    static constexpr int width = 64;
+    static constexpr int points = 2 * width;
+    static constexpr int in_segment = cycle_grid::segment / width;
+    /// Fine bands in the widest band. Such a group shares nothing with another.
+    static constexpr int group = 16;
+
+    GPUDSP_INLINE static bool suit(const cycle_grid& grid) { return grid.fine_width() == width; }
+
+    /// Where a band lies once it is transformed.
+    GPUDSP_INLINE static const kernel_complex* own(const arrays& at, int window, int band)
+    {
+        return at.spare + (window * at.grid.fine_bands + band) * 2 * points;
+    }
+
+    /// Likewise, what it meets at the shifts from 64 * `piece` on.
+    GPUDSP_INLINE static const kernel_complex* partner(const arrays& at, int window, int band,
+                                                       int piece)
+    {
+        const int other = at.grid.conjugate ? piece - band : piece + band;
+        return own(at, window, other & (at.grid.fine_bands - 1)) + points;
+    }
+
+    /// The index of the band that is 4 times as wide as a fine one, and of that 16 times as wide.
+    GPUDSP_INLINE static int wider(const cycle_grid& grid, int band)
+    {
+        return grid.fine_bands + band / 4;
+    }
+    GPUDSP_INLINE static int widest(const cycle_grid& grid, int band)
+    {
+        return grid.fine_bands + grid.fine_bands / 4 + band / group;
+    }
+};
+
+/// Writes [window][fine band][own, partner][point]. A convolution, as the conjugate cells are, is a
+/// correlation with the band mirrored and conjugated.
+struct cut_pieces {
+    arrays at;
+    GPUDSP_INLINE void operator()(int window, int column) const
+    {
+        const cycle_grid& grid = at.grid;
+        const kernel_complex* bins = at.spectra + window * grid.size;
+        const int first = column / pieces::points * pieces::width;
+        const int point = column % pieces::points;
+        const int place = grid.conjugate ? -point & (pieces::points - 1) : point;
+        const kernel_complex own =
+            place < pieces::width ? bins[first + place] : kernel_complex{0, 0};
+        const int offset =
+            grid.conjugate && point >= pieces::width ? point - pieces::points : point;
+        const kernel_complex other = bins[(first + offset) & (grid.size - 1)];
+        // The sums get the factor that a strip's transforms leave.
+        const float gain = static_cast<float>(grid.size) / pieces::points;
+        kernel_complex* out = at.strips + 4 * (window * grid.size + first) + point;
+        out[0] = {own.x, grid.conjugate ? -own.y : own.y};
+        out[pieces::points] = {other.x * gain, other.y * gain};
+    }
+};
+
 struct cut_strips {
     arrays at;
     GPUDSP_INLINE void operator()(int strip, int bin) const
@@ -129,6 +222,8 @@ struct square_cells {
     GPUDSP_INLINE void operator()(int row, int shift) const
     {
         const cycle_grid& grid = at.grid;
+        if (!at.needs(row % grid.all_bands, shift / cycle_grid::segment))
+            return;
         const cycle_band band = at.bands[row % grid.all_bands];
         const int first = row / grid.all_bands * grid.fine_bands + band.first / grid.fine_width();
         kernel_complex sum{0, 0};
@@ -136,41 +231,19 @@ struct square_cells {
             const kernel_complex part = at.strips[(first + i) * grid.size + shift];
             sum = {sum.x + part.x, sum.y + part.y};
         }
-        float value = (sum.x * sum.x + sum.y * sum.y) * band.inverse_variance;
-        if (grid.conjugate) { // Where a band is its own partner, each product comes twice.
-            const int off = (shift - 2 * band.first) & (grid.size - 1);
-            const int shared = std::max(band.width - std::abs(off - band.width + 1), 0);
-            value /= 1 + static_cast<float>(shared) / static_cast<float>(band.width);
-        }
-        at.statistic[row * grid.size + shift] = value;
+        at.statistic[row * grid.size + shift] = at.statistic_of(band, shift, sum);
     }
 };
 
-/// A burst fills only part of a window, which raises all of its cells. This takes that out, and
-/// leaves alone the scatter that stationary noise has.
 struct normalise_segments {
     arrays at;
     GPUDSP_INLINE void operator()(int row, int segment) const
     {
-        const double mean = segment_mean(at.grid, at.statistic + row * at.grid.size, segment);
-        at.scale[row * at.segments() + segment] =
-            static_cast<float>(1 / (1 + 1.5 * std::max(mean - 1.25, 0.0)));
-    }
-};
-
-struct add_windows {
-    arrays at;
-    int windows;
-    GPUDSP_INLINE void operator()(int band, int shift) const
-    {
-        double sum = at.sums[band * at.grid.size + shift];
-        for (int window = 0; window < windows; ++window) {
-            const int row = window * at.grid.all_bands + band;
-            const float scale = at.scale[row * at.segments() + shift / cycle_grid::segment];
-            // A window of silence or with a NaN counts as noise would.
-            sum += at.usable(window) ? at.statistic[row * at.grid.size + shift] * scale : 1;
-        }
-        at.sums[band * at.grid.size + shift] = sum;
+        const int band = row % at.grid.all_bands;
+        if (at.needs(band, segment))
+            at.set_scale(row / at.grid.all_bands, band, segment,
+                         static_cast<float>(
+                             segment_mean(at.grid, at.statistic + row * at.grid.size, segment)));
     }
 };
 
@@ -179,9 +252,10 @@ struct add_band_power {
     int windows;
     GPUDSP_INLINE void operator()(int, int band) const
     {
-        for (int window = 0; window < windows; ++window)
-            if (at.usable(window))
-                at.power_sums[band] += at.band_power[window * at.grid.fine_bands + band];
+        at.power_sums[band] = ordered_sum(at.power_sums[band], 0, windows, [&](int window) {
+            const double power = at.band_power[window * at.grid.fine_bands + band];
+            return at.usable(window) ? power : 0;
+        });
     }
 };
 
@@ -243,7 +317,9 @@ struct judge_shifts {
     }
 };
 
-/// `Backend` has each(rows, columns, pass), and a type fft with run(in, out, rows).
+/// `Backend` has each(rows, columns, pass), a type fft with run(in, out, rows), and two functions
+/// of the arrays and the windows in them. correlate_pieces() writes the statistic and scale of the
+/// needed segments, and add_windows() adds their terms to the sums, in order.
 template <class Backend>
 class kernels final : public cycle_kernels
 {
@@ -251,25 +327,30 @@ public:
     template <class Device>
     kernels(Device& on, const cycle_layout& layout, std::size_t most_windows)
         : d_backend{on}, d_device(on), d_format(layout.format), d_most_windows(most_windows),
-          d_forward(on, fft_kind::forward, layout.grid.size, most_windows * layout.grid.fine_bands),
-          d_inverse(on, fft_kind::inverse, layout.grid.size, most_windows * layout.grid.fine_bands),
-          d_bands(on.upload(layout.bands)), d_taper(on.upload(layout.taper))
+          d_in_pieces(pieces::suit(layout.grid)), d_strips(most_windows * layout.grid.fine_bands),
+          d_forward(on, fft_kind::forward, layout.grid.size, d_in_pieces ? most_windows : d_strips),
+          d_inverse(on, fft_kind::inverse, d_in_pieces ? pieces::points : layout.grid.size,
+                    d_in_pieces ? 2 * d_strips : d_strips),
+          d_bands(on.upload(layout.bands)), d_needed(on.upload(layout.needed)),
+          d_taper(on.upload(layout.taper))
     {
         const cycle_grid& grid = layout.grid;
-        const std::size_t strips = most_windows * grid.fine_bands;
         const std::size_t rows = most_windows * grid.all_bands;
         // An FFT may run over as many rows as it was planned for.
+        const std::size_t bins = (d_in_pieces ? most_windows : d_strips) * grid.size;
+        const std::size_t points = d_strips * (d_in_pieces ? 2 * pieces::points : grid.size);
         d_at = {grid,
                 d_bands.data(),
+                d_needed.data(),
                 d_taper.data(),
-                own<kernel_complex>(strips * grid.size),
-                own<kernel_complex>(strips * grid.size),
-                own<kernel_complex>(strips * grid.size),
-                own<kernel_complex>(strips * grid.size),
-                own<double>(strips),
+                own<kernel_complex>(bins),
+                own<kernel_complex>(bins),
+                own<kernel_complex>(points),
+                own<kernel_complex>(points),
+                own<double>(d_strips),
                 own<double>(most_windows),
                 own<float>(rows * grid.size),
-                own<float>(rows * grid.size / cycle_grid::segment),
+                own<float>(rows * grid.segments()),
                 own<double>(grid.all_bands * grid.size),
                 own<double>(grid.fine_bands)};
         clear();
@@ -289,17 +370,11 @@ public:
         d_backend.each(windows, grid.fine_bands, sum_band_power{d_at});
         d_backend.each(1, windows, sum_energy{d_at});
         d_backend.each(windows, grid.size, keep_phase{d_at});
-
-        const int strips = windows * grid.fine_bands;
-        d_backend.each(strips, grid.size, cut_strips{d_at});
-        d_inverse.run(d_at.spectra, d_at.phases, windows);
-        d_inverse.run(d_at.strips, d_at.spare, strips);
-        d_backend.each(strips, grid.size, multiply_strips{d_at});
-        d_forward.run(d_at.spare, d_at.strips, strips);
-
-        d_backend.each(windows * grid.all_bands, grid.size, square_cells{d_at});
-        d_backend.each(windows * grid.all_bands, d_at.segments(), normalise_segments{d_at});
-        d_backend.each(grid.all_bands, grid.size, add_windows{d_at, windows});
+        if (d_in_pieces)
+            correlate_pieces(windows);
+        else
+            correlate_strips(windows);
+        d_backend.add_windows(d_at, windows);
         d_backend.each(1, grid.fine_bands, add_band_power{d_at, windows});
     }
 
@@ -317,6 +392,26 @@ public:
     }
 
 private:
+    void correlate_pieces(int windows)
+    {
+        d_backend.each(windows, d_at.grid.fine_bands * pieces::points, cut_pieces{d_at});
+        d_inverse.run(d_at.strips, d_at.spare, 2 * windows * d_at.grid.fine_bands);
+        d_backend.correlate_pieces(d_at, windows);
+    }
+
+    void correlate_strips(int windows)
+    {
+        const cycle_grid& grid = d_at.grid;
+        const int strips = windows * grid.fine_bands;
+        d_backend.each(strips, grid.size, cut_strips{d_at});
+        d_inverse.run(d_at.spectra, d_at.phases, windows);
+        d_inverse.run(d_at.strips, d_at.spare, strips);
+        d_backend.each(strips, grid.size, multiply_strips{d_at});
+        d_forward.run(d_at.spare, d_at.strips, strips);
+        d_backend.each(windows * grid.all_bands, grid.size, square_cells{d_at});
+        d_backend.each(windows * grid.all_bands, d_at.segments(), normalise_segments{d_at});
+    }
+
     template <class T>
     T* own(std::size_t count)
     {
@@ -328,8 +423,11 @@ private:
     device& d_device;
     sample_format d_format;
     std::size_t d_most_windows;
+    bool d_in_pieces;
+    std::size_t d_strips; ///< Fine bands in a step.
     typename Backend::fft d_forward, d_inverse;
     buffer<cycle_band> d_bands;
+    buffer<std::uint8_t> d_needed;
     buffer<float> d_taper;
     std::vector<buffer<char>> d_memory;
     arrays d_at{};
