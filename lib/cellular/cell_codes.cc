@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "cellular/cell_codes.h"
 
-#include <cstdint>
-
 namespace gr::gpudsp::cell_codes {
 
 namespace {
@@ -64,19 +62,29 @@ std::vector<cfloat> gps(int prn)
     return code;
 }
 
+const bits& umts_sequences()
+{
+    static const bits both = [] {
+        constexpr std::size_t length = umts_quadrature + 38400 + 8192;
+        bits x =
+            shift_register({1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}, {0, 7}, length);
+        const bits y = shift_register(bits(18, 1), {0, 5, 7, 10}, length);
+        for (std::size_t i = 0; i < length; ++i)
+            x[i] |= y[i] << 1;
+        return x;
+    }();
+    return both;
+}
+
 std::vector<cfloat> umts(int primary)
 {
-    constexpr std::size_t chips = 38400;
-    constexpr std::size_t quadrature = 131072;
-    constexpr std::size_t length = quadrature + chips + 8192;
-    static const bits x =
-        shift_register({1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}, {0, 7}, length);
-    static const bits y = shift_register(bits(18, 1), {0, 5, 7, 10}, length);
-    const std::size_t number = 16 * static_cast<std::size_t>(primary);
+    constexpr int chips = 38400;
+    const std::uint8_t* sequences = umts_sequences().data();
     std::vector<cfloat> code(chips);
-    for (std::size_t i = 0; i < chips; ++i)
-        code[i] = {level_of(x[i + number] ^ y[i]),
-                   level_of(x[i + number + quadrature] ^ y[i + quadrature])};
+    for (int i = 0; i < chips; ++i) {
+        const kernel_complex chip = umts_chip(sequences, primary, i);
+        code[i] = {chip.x, chip.y};
+    }
     return code;
 }
 

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "core/numbers.h"
+#include "dsp/complex.h"
 
 #include <array>
+#include <cstdint>
 #include <vector>
 
 /// The sequences of the specifications.
@@ -15,6 +16,19 @@ std::vector<cfloat> gps(int prn);
 /// The 38400 chips, each ±1 ± j, of a primary scrambling code (3GPP TS 25.213, 5.2.2).
 /// `primary` is 0 to 511.
 std::vector<cfloat> umts(int primary);
+
+/// What those codes are cut from: bit 0 of each entry is the sequence x, and bit 1 is y.
+const std::vector<std::uint8_t>& umts_sequences();
+
+constexpr int umts_quadrature = 131072; ///< The sequences' advance for a chip's imaginary part.
+
+GPUDSP_INLINE kernel_complex umts_chip(const std::uint8_t* sequences, int primary, int chip)
+{
+    const auto level = [&](int i) {
+        return static_cast<float>(1 - 2 * ((sequences[i + 16 * primary] ^ sequences[i] >> 1) & 1));
+    };
+    return {level(chip), level(chip + umts_quadrature)};
+}
 
 /// Subcarriers -31 to -1 and 1 to 31.
 constexpr int sync_carriers = 62;

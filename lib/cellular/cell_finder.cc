@@ -41,16 +41,16 @@ baseband_search::baseband_search(device& on, const cell_settings& settings, doub
                                  const search_limits& limits,
                                  const template_search::source& templates)
     : d_device(on), d_owner(settings.owner), d_ratio(settings.sample_rate / plan.scan.sample_rate),
-      d_normal(tuner_for(settings, cutoff, settings.offset)),
-      // Swapping I and Q moves a channel to the other side. Real samples have only one.
-      d_inverted(tuner_for(settings, cutoff,
-                           is_complex(settings.format) ? -settings.offset : settings.offset)),
-      d_remover(4096), d_search(on, plan, limits, templates, settings.owner),
+      d_normal(tuner_for(settings, cutoff, settings.offset)), d_remover(4096),
+      d_search(on, plan, limits, templates, settings.owner),
       d_values(on.allocate<cfloat>(capacity)),
       d_constant(on.allocate<std::uint16_t>(std::llround(settings.dwell * settings.sample_rate))),
       d_peaks(on.allocate<segment_peak>(d_search.dwell_peaks())),
       d_host_peaks(on.allocate_host<segment_peak>(d_search.dwell_peaks()))
 {
+    // Swapping I and Q moves a channel to the other side. Real samples have only one.
+    if (is_complex(settings.format) && settings.offset != 0)
+        d_inverted.emplace(tuner_for(settings, cutoff, -settings.offset));
     on.zero(d_constant.data(), d_constant.bytes(), stream_id::compute);
 }
 
@@ -78,11 +78,7 @@ std::size_t baseband_search::resample(tuner& tuned, const stream_view& dwell)
 
 std::vector<cfloat> baseband_search::resampled(tuner& tuned, const stream_view& dwell)
 {
-    std::vector<cfloat> values(resample(tuned, dwell));
-    d_device.copy(values.data(), d_values.data(), values.size() * sizeof(cfloat),
-                  stream_id::compute);
-    d_device.synchronize();
-    return values;
+    return download(d_device, d_values, resample(tuned, dwell));
 }
 
 const std::vector<cfloat>& baseband_search::dc_response(tuner& tuned, std::int64_t samples)
@@ -94,9 +90,8 @@ const std::vector<cfloat>& baseband_search::dc_response(tuner& tuned, std::int64
     return tuned.dc_response;
 }
 
-std::vector<cfloat> baseband_search::fetch(const stream_view& dwell, bool inverted)
+std::vector<cfloat> baseband_search::cleaned(tuner& tuned, const stream_view& dwell)
 {
-    tuner& tuned = inverted ? d_inverted : d_normal;
     std::vector<cfloat> values = resampled(tuned, dwell);
     // The line remover would leave the clicks with which a DC offset begins and ends in a dwell.
     const double dc_energy = subtract_fit(values, dc_response(tuned, dwell.held.size()));
@@ -106,7 +101,22 @@ std::vector<cfloat> baseband_search::fetch(const stream_view& dwell, bool invert
         return {};
     const double scale = std::sqrt(static_cast<double>(values.size()) / energy);
     for (cfloat& value : values)
-        value = cfloat(cdouble(inverted ? std::conj(value) : value) * scale);
+        value = cfloat(cdouble(value) * scale);
+    return values;
+}
+
+std::vector<cfloat> baseband_search::fetch(const stream_view& dwell, bool inverted)
+{
+    const bool known = inverted && !d_inverted && !d_plain.empty() &&
+                       d_plain_samples.begin == dwell.held.begin &&
+                       d_plain_samples.end == dwell.held.end;
+    std::vector<cfloat> values =
+        known ? d_plain : cleaned(inverted && d_inverted ? *d_inverted : d_normal, dwell);
+    d_plain.assign(values.begin(), inverted || d_inverted ? values.begin() : values.end());
+    d_plain_samples = dwell.held;
+    if (inverted)
+        for (cfloat& value : values)
+            value = std::conj(value);
     return values;
 }
 
@@ -123,15 +133,15 @@ const segment_peak* baseband_search::peaks(std::size_t count, search_request req
     check_fits("values", count, d_values.size());
     request.input = {d_values.data(), sample_format::cf32, {0, static_cast<std::int64_t>(count)}};
     d_search.find_peaks(request, d_peaks.data());
-    d_device.copy(d_host_peaks.data(), d_peaks.data(), d_peaks.bytes(), stream_id::compute);
-    d_device.synchronize();
-    return d_host_peaks.data();
+    return d_peaks.data();
 }
 
 std::vector<baseband_search::best_peak> baseband_search::best_peaks(std::size_t count,
                                                                     const search_request& request)
 {
-    const segment_peak* row = peaks(count, request);
+    d_device.copy(d_host_peaks.data(), peaks(count, request), d_peaks.bytes(), stream_id::compute);
+    d_device.synchronize();
+    const segment_peak* row = d_host_peaks.data();
     const int segments = d_search.segments();
     std::vector<best_peak> found(d_search.plan().lengths.size());
     for (best_peak& each : found) {

@@ -8,6 +8,8 @@
 #include "dsp/line_remover.h"
 #include "dsp/resampler.h"
 
+#include <stdexcept>
+
 namespace gr::gpudsp {
 
 /// A cell_search_config that is valid, with its defaults filled in.
@@ -56,12 +58,14 @@ public:
 
     /// The same, brought to the host without the receiver's DC offset or other spectral lines,
     /// and with a mean power of 1. Empty if it is silent. `inverted` undoes a mirrored spectrum.
+    /// If that follows a plain fetch of the same interval, the samples must be the same too.
     std::vector<cfloat> fetch(const stream_view& dwell, bool inverted);
 
     /// Replaces what was loaded. Zeros follow.
     void load(const cfloat* values, std::size_t count);
 
-    /// Searches the first `count` values, and waits for the peaks. They hold until the next call.
+    /// Queues a search of the first `count` values. Its peaks lie in the back end's memory, until
+    /// the next call.
     const segment_peak* peaks(std::size_t count, search_request request = {});
 
     struct best_peak {
@@ -85,18 +89,42 @@ private:
     std::size_t resample(tuner& tuned, const stream_view& dwell);
     std::vector<cfloat> resampled(tuner& tuned, const stream_view& dwell);
     const std::vector<cfloat>& dc_response(tuner& tuned, std::int64_t samples);
+    std::vector<cfloat> cleaned(tuner& tuned, const stream_view& dwell);
     void check_fits(const char* what, std::size_t count, std::size_t room) const;
 
     device& d_device;
     std::string d_owner;
     double d_ratio;
-    tuner d_normal, d_inverted;
+    tuner d_normal;
+    std::optional<tuner> d_inverted; ///< Unless d_normal serves.
+    std::vector<cfloat> d_plain;     ///< What the last fetch gave, if it may serve an inverted one.
+    interval d_plain_samples{};
     line_remover d_remover;
     template_search d_search;
     buffer<cfloat> d_values;
     buffer<std::uint16_t> d_constant; ///< A dwell of zero bytes, which as cu8 are a DC offset.
     buffer<segment_peak> d_peaks, d_host_peaks;
 };
+
+/// Brings the first `count` values of an array to the host, once the queued work is done.
+template <class T>
+std::vector<T> download(device& from, const buffer<T>& array, std::size_t count)
+{
+    std::vector<T> values(count);
+    from.copy(values.data(), array.data(), count * sizeof(T), stream_id::compute);
+    from.synchronize();
+    return values;
+}
+
+/// Queues a copy of `values` to the start of an array. They must stay until the device is waited
+/// for. Throws std::logic_error if they do not fit.
+template <class T>
+void send(device& to, const std::vector<T>& values, const buffer<T>& array)
+{
+    if (values.size() > array.size())
+        throw std::logic_error("gpudsp: more values than a cell search has room for");
+    to.copy(array.data(), values.data(), values.size() * sizeof(T), stream_id::compute);
+}
 
 /// Turns one period of values into one of another length, through a filter.
 class periodic_filter

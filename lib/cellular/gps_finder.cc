@@ -69,7 +69,8 @@ public:
         : d_replicas(replicas_for(settings)),
           d_baseband(on, settings, cutoff_for(settings),
                      period * std::llround(settings.dwell * 1e3), plan_for(settings), {},
-                     [&](std::size_t index) { return d_replicas[index]; })
+                     [&](std::size_t index) { return d_replicas[index]; }),
+          d_outline(d_replicas)
     {
     }
 
@@ -81,16 +82,20 @@ public:
         // Rounding may leave the last period a few values short.
         x.resize((x.size() + period / 64) / period * period);
         d_energy = energy_of(x.data(), x.size());
+        d_outline.assign(x);
         std::vector<detection> seen;
         // A loud satellite's cross-correlation may have been a weak one's best peak.
         for (int round = 0; round < 2 && (round == 0 || has_loud_one(seen)); ++round)
             for (const candidate& next : candidates(x)) {
-                const double chance = is_known(seen, next.prn()) ? 1 : chance_in_noise(x, next);
+                if (is_known(seen, next.prn()) || is_hopeless(next))
+                    continue;
+                const double chance = chance_in_noise(x, next);
                 if (!(chance < false_alarms_in_search))
                     continue;
                 seen.push_back(
                     {d_profile.at(next.lag), d_profile.around(next.lag).mean, take_out(x, next)});
                 seen.back().cell.false_alarm_probability = chance;
+                d_outline.assign(x);
             }
         // What was taken out since has raised the median peak too.
         if (std::any_of(seen.begin(), seen.end(), [&](auto& one) { return is_near_median(one); }))
@@ -153,6 +158,27 @@ private:
         return found;
     }
 
+    /// That a search of noise has a peak of `ratio` times the mean, over so many periods.
+    double chance_of(double ratio, double periods) const
+    {
+        const auto trials = static_cast<double>(d_baseband.search().plan().frequencies.size() *
+                                                period * satellites);
+        return trials * gamma_tail(periods, periods * ratio);
+    }
+
+    /// Whether a peak would fail even if its whole main lobe were as high, and the rest pure noise.
+    bool is_hopeless(const candidate& tested)
+    {
+        constexpr int lobe = 2 * phase_profile::main_lobe + 1;
+        constexpr double slack = 1.02;
+        const double peak = slack * d_outline.at(tested.index, tested.doppler, tested.lag);
+        const double least_mean =
+            (period * d_outline.mean(tested.index, tested.doppler) - lobe * peak) / (period - lobe);
+        return least_mean > 0 &&
+               (peak < least_mean ||
+                chance_of(peak / least_mean, d_outline.periods()) >= false_alarms_in_search);
+    }
+
     /// That a search of noise has a peak which stands out as this one does.
     double chance_in_noise(const std::vector<cfloat>& x, const candidate& tested)
     {
@@ -165,9 +191,7 @@ private:
         // periods.
         const double periods =
             std::clamp<double>(std::round(mean * mean / variance), 1, d_profile.periods());
-        const auto trials = static_cast<double>(d_baseband.search().plan().frequencies.size() *
-                                                period * satellites);
-        return trials * gamma_tail(periods, periods * peak / mean);
+        return chance_of(peak / mean, periods);
     }
 
     found_cell take_out(std::vector<cfloat>& x, const candidate& found)
@@ -198,6 +222,7 @@ private:
 
     std::vector<std::vector<cfloat>> d_replicas;
     baseband_search d_baseband;
+    profile_outline d_outline;
     phase_profile d_profile;
     double d_energy = 0;      ///< Of the dwell, before anything was taken out.
     double d_median_peak = 0; ///< The median of the codes' best peaks, in the last search.

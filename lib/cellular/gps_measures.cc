@@ -3,14 +3,19 @@
 
 #include "dsp/interpolation.h"
 #include "dsp/mixer.h"
+#include "dsp/simd.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace gr::gpudsp::gps {
 
 namespace {
 
 constexpr int periods_in_bit = 20;
+
+/// A period with no more energy is left out.
+constexpr double silence = 1e-6;
 
 /// The magnitude of the sum over all periods, with the best bit edge and the best data bits.
 double coherent_height(const std::vector<cdouble>& periods)
@@ -79,7 +84,7 @@ void phase_profile::measure(const std::vector<cfloat>& x, const std::vector<cflo
     d_cross.clear();
     d_scores.assign(period, 0);
     for (std::size_t first = 0; first + period <= x.size(); first += period)
-        if (const double energy = energy_of(&x[first], period); energy > 1e-6)
+        if (const double energy = energy_of(&x[first], period); energy > silence)
             add_period(&x[first], spectrum, doppler, period * std::sqrt(energy * replica_energy));
     for (float& score : d_scores)
         score /= static_cast<float>(periods());
@@ -111,7 +116,6 @@ double phase_profile::between(double lag) const
 
 phase_profile::background phase_profile::around(int lag) const
 {
-    constexpr int main_lobe = 8;
     constexpr int count = period - 2 * main_lobe - 1;
     background found{};
     for (int step = main_lobe + 1; step < period - main_lobe; ++step) {
@@ -122,6 +126,75 @@ phase_profile::background phase_profile::around(int lag) const
     }
     found.variance -= found.mean * found.mean;
     return found;
+}
+
+profile_outline::profile_outline(const std::vector<std::vector<cfloat>>& replicas)
+    : d_replicas(replicas)
+{
+    for (std::vector<cfloat>& replica : d_replicas) {
+        const auto norm = static_cast<float>(std::sqrt(energy_of(replica.data(), period)));
+        for (cfloat& value : replica)
+            value /= norm;
+        const cfloat* bins = d_forward.run(replica);
+        std::transform(bins, bins + period, d_replica_powers.emplace_back(period).begin(),
+                       power_of);
+    }
+}
+
+void profile_outline::assign(const std::vector<cfloat>& x)
+{
+    d_periods.clear();
+    d_powers.clear();
+    for (std::size_t first = 0; first + period <= x.size(); first += period)
+        if (const double energy = energy_of(&x[first], period); energy > silence)
+            d_periods.push_back({&x[first], energy});
+}
+
+double profile_outline::at(std::size_t replica, double doppler, int lag) const
+{
+    std::vector<cfloat> expected(period);
+    const std::vector<cfloat>& code = d_replicas[replica];
+    std::rotate_copy(code.begin(), code.end() - lag, code.end(), expected.begin());
+    rotate(expected.data(), period, doppler / rate);
+    double sum = 0;
+    for (const auto& [values, energy] : d_periods) {
+        std::array<cfloat, simd::padding> parts;
+        simd::multiply_and_fold(expected.data(), values, period, parts.data(), parts.size());
+        sum += power_of(std::accumulate(parts.begin(), parts.end(), cfloat())) / energy;
+    }
+    return sum / periods();
+}
+
+const std::vector<float>& profile_outline::powers(double fraction)
+{
+    const auto [known, is_new] = d_powers.try_emplace(fraction, period);
+    std::vector<float>& sums = known->second;
+    if (!is_new)
+        return sums;
+    std::vector<cfloat> carrier(period, 1);
+    rotate(carrier.data(), period, fraction / period);
+    for (const auto& [values, energy] : d_periods) {
+        simd::multiply_conjugate(carrier.data(), values, d_forward.in(), period);
+        const cfloat* bins = d_forward.run();
+        const auto weight = static_cast<float>(1 / (energy * periods()));
+        for (int bin = 0; bin < period; ++bin)
+            sums[bin] += power_of(bins[bin]) * weight;
+    }
+    return sums;
+}
+
+double profile_outline::mean(std::size_t replica, double doppler)
+{
+    // Rounded, so that Doppler shifts a whole number of bins apart share their spectra.
+    const double bins = std::round(doppler / rate * period * 1024) / 1024;
+    const double whole = std::floor(bins);
+    const std::vector<float>& heard = powers(bins - whole);
+    const std::vector<float>& sent = d_replica_powers[replica];
+    const auto shift = static_cast<int>(whole);
+    double sum = 0;
+    for (int bin = 0; bin < period; ++bin)
+        sum += heard[(bin + shift) & (period - 1)] * sent[bin];
+    return sum / period / period;
 }
 
 double refined_doppler(const std::vector<cfloat>& x, const std::vector<cfloat>& replica, int lag,

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // The back end sums the three primary signals over the half frames, on a grid of offsets and
-// clock errors. The CPU reads the secondary signal at the best peaks. A cell also fits other
+// clock errors. It then reads the secondary signal at the best peaks. A cell also fits other
 // identities, offsets and lags in part, so the best fit is taken out of the samples before the
 // next is believed.
 #include "cellular/lte_sync.h"
@@ -61,9 +61,12 @@ class lte_finder final : public cell_finder
 {
 public:
     lte_finder(device& on, const cell_settings& settings)
-        : d_baseband(on, settings, cutoff_for(settings), capacity_for(settings), plan_for(settings),
+        : d_device(on),
+          d_baseband(on, settings, cutoff_for(settings), capacity_for(settings), plan_for(settings),
                      {1, 32, true},
-                     [](std::size_t sector) { return primary_waveform(static_cast<int>(sector)); })
+                     [](std::size_t sector) { return primary_waveform(static_cast<int>(sector)); }),
+          d_best(on.allocate<drifted_peak>(d_baseband.search().dwell_peaks())),
+          d_reader(on, capacity_for(settings), most_candidates)
     {
     }
 
@@ -90,63 +93,59 @@ private:
         identity cell;
         sync_power power;
     };
-    struct scored_candidate {
-        float squared_score = 0;
-        pss_candidate seen{};
-    };
 
     /// For each sector, frequency and segment of lags, the best over `drifts`.
-    std::vector<scored_candidate> survey(const std::vector<double>& drifts)
+    std::vector<drifted_peak> survey(const std::vector<double>& drifts)
     {
-        const template_search& search = d_baseband.search();
-        const std::vector<double>& frequencies = search.plan().frequencies;
-        const std::size_t segments = search.segments();
         const std::vector<cfloat>& x = d_reader.rest();
         d_baseband.load(x.data(), x.size());
-        std::vector<scored_candidate> best(search.dwell_peaks());
-        for (const double drift : drifts) {
+        for (std::size_t i = 0; i < drifts.size(); ++i) {
             search_request request{};
-            request.drift = drift;
-            const segment_peak* peaks = d_baseband.peaks(x.size(), request);
-            for (std::size_t i = 0; i < best.size(); ++i)
-                if (peaks[i].squared_score > best[i].squared_score)
-                    best[i] = {
-                        peaks[i].squared_score,
-                        {static_cast<int>(i / segments / frequencies.size()),
-                         static_cast<double>(i % segments * search.segment_lags() + peaks[i].lag),
-                         drift, frequencies[peaks[i].step]}};
+            request.drift = drifts[i];
+            run_pass(d_device,
+                     keep_best_drift{d_baseband.peaks(x.size(), request), static_cast<int>(i),
+                                     d_best.data()},
+                     1, static_cast<int>(d_best.size()));
         }
-        return best;
+        return download(d_device, d_best, d_best.size());
     }
 
     /// The highest of the peaks that stand above their neighbours in frequency.
     std::vector<pss_candidate> candidates(const std::vector<double>& drifts)
     {
-        const std::vector<scored_candidate> all = survey(drifts);
-        const std::size_t segments = d_baseband.search().segments();
-        std::vector<scored_candidate> peaks;
-        for (std::size_t i = 0; i < all.size(); ++i) {
-            const auto beaten_by = [&](std::size_t other) {
-                return other < all.size() && all[other].squared_score > all[i].squared_score &&
-                       all[other].seen.sector == all[i].seen.sector &&
-                       std::abs(all[other].seen.lag - all[i].seen.lag) <= 2;
-            };
-            if (all[i].squared_score > 0 && !beaten_by(i - segments) && !beaten_by(i + segments))
-                peaks.push_back(all[i]);
-        }
-        std::stable_sort(peaks.begin(), peaks.end(), descending(&scored_candidate::squared_score));
-        std::vector<pss_candidate> seen(std::min(peaks.size(), most_candidates));
-        for (std::size_t i = 0; i < seen.size(); ++i)
-            seen[i] = peaks[i].seen;
+        const template_search& search = d_baseband.search();
+        const std::vector<double>& frequencies = search.plan().frequencies;
+        const std::size_t segments = search.segments();
+        const std::size_t in_sector = frequencies.size() * segments;
+        const std::vector<drifted_peak> all = survey(drifts);
+        std::vector<std::pair<float, std::size_t>> peaks; // Minus the score, and the index.
+        for (std::size_t first = 0; first < all.size(); first += in_sector)
+            for (std::size_t i = 0; i < in_sector; ++i) {
+                const segment_peak& own = all[first + i].peak;
+                const auto beaten_by = [&](std::size_t other) {
+                    return other < in_sector &&
+                           std::abs(all[first + other].peak.lag - own.lag) <= 2 &&
+                           all[first + other].peak.squared_score > own.squared_score;
+                };
+                if (own.squared_score > 0 && !beaten_by(i - segments) && !beaten_by(i + segments))
+                    peaks.emplace_back(-own.squared_score, first + i);
+            }
+        const auto count = static_cast<std::ptrdiff_t>(std::min(peaks.size(), most_candidates));
+        std::partial_sort(peaks.begin(), peaks.begin() + count, peaks.end());
+        peaks.resize(count);
+        std::vector<pss_candidate> seen;
+        for (const auto& [score, i] : peaks)
+            seen.push_back(
+                {static_cast<int>(i / in_sector),
+                 static_cast<double>(i % segments * search.segment_lags() + all[i].peak.lag),
+                 drifts[all[i].drift], frequencies[all[i].peak.step]});
         return seen;
     }
 
     /// Returns whether there were any.
     bool remove_cells(const std::vector<pss_candidate>& seen)
     {
-        std::vector<identity> fits(seen.size());
-        std::transform(seen.begin(), seen.end(), fits.begin(),
-                       [&](const pss_candidate& each) { return d_reader.identify(each); });
+        std::vector<identity> fits = d_reader.identify(seen);
         const std::size_t known = d_removed.size();
         while (!fits.empty() && d_removed.size() < most_removals) {
             const auto best =
@@ -155,9 +154,14 @@ private:
                 break;
             const identity cell = d_reader.refined(*best);
             d_removed.push_back({cell, d_reader.remove(cell)});
+            std::vector<pss_candidate> touched;
+            std::copy_if(seen.begin(), seen.end(), std::back_inserter(touched),
+                         [&](const pss_candidate& each) { return overlap(each, cell.seen); });
+            const std::vector<identity> renewed = d_reader.identify(touched);
+            auto next = renewed.begin();
             for (identity& fit : fits)
                 if (overlap(fit.seen, cell.seen))
-                    fit = d_reader.identify(fit.seen);
+                    fit = *next++;
         }
         return d_removed.size() > known;
     }
@@ -196,7 +200,9 @@ private:
         return found;
     }
 
+    device& d_device;
     baseband_search d_baseband;
+    buffer<drifted_peak> d_best;
     sync_reader d_reader;
     std::vector<removal> d_removed;
 };

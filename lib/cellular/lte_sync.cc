@@ -8,16 +8,12 @@ namespace gr::gpudsp::lte {
 namespace {
 
 using cell_codes::subcarrier_of;
-using cell_codes::sync_carriers;
 using cell_codes::sync_values;
 
-constexpr std::array<frame_layout, 4> layouts{{{false, false, 832, 137},
-                                               {false, true, 832, 160},
-                                               {true, false, 2204, 412},
-                                               {true, true, 2272, 480}}};
-
-/// Samples by which a transform begins within the prefix, to take in early paths.
-constexpr int head_start = 3;
+constexpr std::array<frame_layout, layout_count> layouts{{{false, false, 832, 137},
+                                                          {false, true, 832, 160},
+                                                          {true, false, 2204, 412},
+                                                          {true, true, 2272, 480}}};
 
 int bin_of(int place) { return (subcarrier_of(place) + symbol) % symbol; }
 
@@ -42,21 +38,6 @@ cfloat inner(const sync_values& a, const sync_values& b)
 
 double energy_of(const sync_values& values) { return inner(values, values).real(); }
 
-sync_values times_conjugates(sync_values a, const sync_values& b)
-{
-    std::transform(a.begin(), a.end(), b.begin(), a.begin(), times_conjugate);
-    return a;
-}
-
-/// Over the root of a symbol's energy, so that a burst counts no more than a quiet half frame.
-sync_values scaled(sync_values values, const sync_values& whole_symbol)
-{
-    const auto scale = static_cast<float>(1 / std::sqrt(energy_of(whole_symbol) + 1e-15));
-    for (cfloat& value : values)
-        value *= scale;
-    return values;
-}
-
 template <class Factors>
 sync_values times_each(sync_values a, const Factors& b)
 {
@@ -64,43 +45,39 @@ sync_values times_each(sync_values a, const Factors& b)
     return a;
 }
 
-constexpr int groups = 168;
-using group_sums = std::array<float, groups>;
-
-/// A sector's secondary signals as [half][subcarrier][group], so that all groups go together.
-const std::vector<group_sums>& signs_of(int sector)
+sync_values subcarriers(const std::vector<cfloat>& x, double place, double frequency)
 {
-    static const auto all = [] {
-        std::array<std::vector<group_sums>, 3> made;
-        made.fill(std::vector<group_sums>(std::size_t{2} * sync_carriers));
-        for (int id = 0; id < 3 * groups; ++id)
-            for (int row = 0; row < 2 * sync_carriers; ++row)
-                made[id % 3][row][id / 3] =
-                    cell_codes::lte_secondary(id, row / sync_carriers)[row % sync_carriers];
-        return made;
-    }();
-    return all[sector];
+    kernel_complex read[sync_carriers];
+    for (int part = 0; part < symbol_parts; ++part)
+        read_part(reinterpret_cast<const kernel_complex*>(x.data()), place, frequency, part, read);
+    sync_values values;
+    for (int i = 0; i < sync_carriers; ++i)
+        values[i] = {read[i].x, read[i].y};
+    return values;
 }
 
-/// With the secondary signal of each identity of a sector.
-std::array<cfloat, groups> correlations_of(const std::array<sync_values, 2>& sums, int sector,
-                                           int first_half)
+/// The secondary signals, as sync_arrays holds them.
+std::vector<float> all_signs()
 {
-    const std::vector<group_sums>& signs = signs_of(sector);
-    group_sums real{}, imaginary{};
-    for (int row = 0; row < 2 * sync_carriers; ++row) {
-        const cfloat value = sums[row / sync_carriers ^ first_half][row % sync_carriers];
-        const group_sums& own = signs[row];
-        for (int group = 0; group < groups; ++group) {
-            real[group] += value.real() * own[group];
-            imaginary[group] += value.imag() * own[group];
-        }
-    }
-    std::array<cfloat, groups> totals;
-    for (int group = 0; group < groups; ++group)
-        totals[group] = {real[group], imaginary[group]};
-    return totals;
+    std::vector<float> signs;
+    for (int sector = 0; sector < 3; ++sector)
+        for (int row = 0; row < 2 * sync_carriers; ++row)
+            for (int group = 0; group < groups; ++group)
+                signs.push_back(cell_codes::lte_secondary(
+                    3 * group + sector, row / sync_carriers)[row % sync_carriers]);
+    return signs;
 }
+
+std::vector<int> all_gaps()
+{
+    std::vector<int> gaps{0};
+    for (const frame_layout& layout : layouts)
+        gaps.push_back(layout.gap);
+    return gaps;
+}
+
+/// No candidate has more half frames in a dwell.
+int halves_in(std::size_t dwell) { return static_cast<int>(dwell / half_frame) + 2; }
 
 } // namespace
 
@@ -132,39 +109,43 @@ sync_values delay_span::nearest(const sync_values& gains) const
     return sum;
 }
 
-sync_reader::sync_reader()
-    : d_primary{cell_codes::lte_primary(0), cell_codes::lte_primary(1), cell_codes::lte_primary(2)},
-      d_main_paths(-3.4, 6), d_all_paths(-6.8, 11), d_forward(fft_kind::forward, symbol),
-      d_inverse(fft_kind::inverse, symbol)
+sync_reader::sync_reader(device& on, std::size_t longest_dwell, std::size_t most_candidates)
+    : d_device(on), d_primary{cell_codes::lte_primary(0), cell_codes::lte_primary(1),
+                              cell_codes::lte_primary(2)},
+      d_all_paths(-6.8, 11), d_inverse(fft_kind::inverse, symbol),
+      d_x(on.allocate<cfloat>(longest_dwell)), d_gaps(on.upload(all_gaps())),
+      d_primaries(on.upload(std::vector<sync_values>(d_primary.begin(), d_primary.end()))),
+      d_basis(on.upload(delay_span(-3.4, main_paths).basis())), d_signs(on.upload(all_signs())),
+      d_candidates(on.allocate<pss_candidate>(most_candidates)),
+      d_symbols(on.allocate<kernel_complex>(most_candidates * halves_in(longest_dwell) *
+                                            sync_arrays::kinds * sync_carriers)),
+      d_sums(on.allocate<sync_values>(most_candidates * layout_count * 2)),
+      d_run_fits(on.allocate<group_fit>(most_candidates * layout_count * sync_arrays::runs)),
+      d_fits(on.allocate<layout_fit>(most_candidates * layout_count))
 {
+}
+
+void sync_reader::assign(std::vector<cfloat> x)
+{
+    d_original = d_rest = std::move(x);
+    send_rest();
+}
+
+void sync_reader::send_rest()
+{
+    if (d_rest.empty())
+        return;
+    send(d_device, d_rest, d_x);
+    d_device.synchronize();
 }
 
 std::pair<int, int> sync_reader::halves_of(const pss_candidate& seen, int gap) const
 {
-    const int first = seen.place(0) - gap >= head_start ? 0 : 1;
+    const int first = seen.fits(0, gap, d_rest.size()) ? 0 : 1;
     int end = first;
-    while (seen.place(end) + symbol <= static_cast<double>(d_rest.size()))
+    while (seen.fits(end, gap, d_rest.size()))
         ++end;
     return {first, end};
-}
-
-sync_values sync_reader::subcarriers(const std::vector<cfloat>& x, double place, double frequency)
-{
-    const std::int64_t start = std::llround(place) - head_start;
-    const double radians = 2 * pi * frequency / rate;
-    if (frequency != d_tuned) {
-        for (int i = 0; i < symbol; ++i)
-            d_carrier[i] = cfloat(std::polar(double{1} / symbol, radians * i));
-        d_tuned = frequency;
-    }
-    std::transform(d_carrier.begin(), d_carrier.end(), &x[start], d_forward.in(),
-                   [](cfloat carrier, cfloat value) { return times_conjugate(value, carrier); });
-    const cfloat* bins = d_forward.run();
-    const cfloat phase(std::polar(1.0, radians * static_cast<double>(start)));
-    sync_values values;
-    for (int i = 0; i < sync_carriers; ++i)
-        values[i] = times_conjugate(bins[bin_of(i)], phase);
-    return times_conjugates(values, path(place - static_cast<double>(start)));
 }
 
 void sync_reader::subtract(const sync_values& values, double place, double frequency, int prefix)
@@ -181,60 +162,72 @@ void sync_reader::subtract(const sync_values& values, double place, double frequ
                      cfloat(std::polar(1.0, 2 * pi * frequency / rate * static_cast<double>(n)));
 }
 
-std::vector<sync_values> sync_reader::primary_channels(const pss_candidate& seen)
+sync_arrays sync_reader::equalise(const std::vector<pss_candidate>& seen)
 {
-    const auto [first, end] = halves_of(seen, 0);
-    std::vector<sync_values> channels(end);
-    for (int index = first; index < end; ++index) {
-        const sync_values primary = subcarriers(d_rest, seen.place(index), seen.frequency);
-        channels[index] = scaled(
-            d_main_paths.nearest(times_conjugates(primary, d_primary[seen.sector])), primary);
-    }
-    return channels;
+    send(d_device, seen, d_candidates);
+    const sync_arrays at{reinterpret_cast<const kernel_complex*>(d_x.data()),
+                         d_rest.size(),
+                         halves_in(d_rest.size()),
+                         d_gaps.data(),
+                         reinterpret_cast<const kernel_complex*>(d_primaries.data()),
+                         reinterpret_cast<const kernel_complex*>(d_basis.data()),
+                         d_signs.data(),
+                         d_candidates.data(),
+                         d_symbols.data(),
+                         reinterpret_cast<kernel_complex*>(d_sums.data()),
+                         d_run_fits.data(),
+                         d_fits.data()};
+    const auto count = static_cast<int>(seen.size());
+    const int symbols = at.halves * sync_arrays::kinds;
+    run_pass(d_device, read_symbols{at}, count, symbols * symbol_parts);
+    run_pass(d_device, weigh_symbols{at}, count, symbols);
+    run_pass(d_device, sum_halves{at}, count * layout_count, 2 * sync_carriers);
+    return at;
 }
 
-sync_reader::half_sums sync_reader::equalised(const pss_candidate& seen, int gap,
-                                              const std::vector<sync_values>& channels)
+std::vector<identity> sync_reader::identify(const std::vector<pss_candidate>& seen)
 {
-    half_sums sums{};
-    const auto [first, end] = halves_of(seen, gap);
-    for (int index = first; index < end; ++index) {
-        const sync_values secondary = subcarriers(d_rest, seen.place(index) - gap, seen.frequency);
-        const sync_values product = scaled(times_conjugates(secondary, channels[index]), secondary);
-        sync_values& sum = sums[index % 2];
-        std::transform(sum.begin(), sum.end(), product.begin(), sum.begin(), std::plus());
-    }
-    return sums;
-}
+    if (seen.empty())
+        return {};
+    const sync_arrays at = equalise(seen);
+    const int rows = static_cast<int>(seen.size()) * layout_count;
+    run_pass(d_device, correlate_groups{at}, rows, sync_arrays::runs);
+    run_pass(d_device, choose_group{at}, 1, rows);
+    const std::vector<layout_fit> fits = download(d_device, d_fits, rows);
 
-identity sync_reader::identify(const pss_candidate& seen)
-{
-    identity best{seen};
-    const std::vector<sync_values> channels = primary_channels(seen);
-    for (const frame_layout& layout : layouts) {
-        const half_sums sums = equalised(seen, layout.gap, channels);
-        const double energies[] = {energy_of(sums[0]), energy_of(sums[1])};
-        const int values = sync_carriers * ((energies[0] > 0 ? 1 : 0) + (energies[1] > 0 ? 1 : 0));
-        for (int first_half = 0; first_half < 2 && values > 0; ++first_half) {
-            const auto totals = correlations_of(sums, seen.sector, first_half);
-            const auto highest =
-                std::max_element(totals.begin(), totals.end(),
-                                 [](cfloat a, cfloat b) { return std::norm(a) < std::norm(b); });
+    std::vector<identity> found;
+    for (const pss_candidate& each : seen) {
+        identity best{each};
+        for (int layout = 0; layout < layout_count; ++layout) {
+            const auto& [highest, energies] = fits[found.size() * layout_count + layout];
+            const int values =
+                sync_carriers * ((energies[0] > 0 ? 1 : 0) + (energies[1] > 0 ? 1 : 0));
+            if (values == 0)
+                continue;
             // Whatever the sums hold, unrelated signs fit them as they do noise.
-            const double fit = std::norm(*highest) / (values * (energies[0] + energies[1]));
+            const double fit = highest.power / (values * (double{energies[0]} + energies[1]));
             const double excess = -(values - 1) * std::log1p(-std::min(fit, 0.999));
-            const int id = 3 * static_cast<int>(highest - totals.begin()) + seen.sector;
             if (excess > best.excess)
-                best = {seen, layout, id, first_half, excess};
+                best = {each, layouts[layout], 3 * highest.group + each.sector, highest.first_half,
+                        excess};
         }
+        found.push_back(best);
     }
-    return best;
+    return found;
 }
 
 cdouble sync_reader::correlation(const identity& cell)
 {
-    const half_sums sums = equalised(cell.seen, cell.layout.gap, primary_channels(cell.seen));
-    return correlations_of(sums, cell.seen.sector, cell.first_half)[cell.id / 3];
+    const std::vector<pss_candidate> seen{cell.seen};
+    equalise(seen);
+    const std::vector<sync_values> sums = download(d_device, d_sums, std::size_t{2} * layout_count);
+    const int layout = (cell.layout.tdd ? 2 : 0) + (cell.layout.extended ? 1 : 0);
+    cdouble total = 0;
+    for (int half = 0; half < 2; ++half)
+        for (const cfloat value : times_each(sums[2 * layout + (half ^ cell.first_half)],
+                                             cell_codes::lte_secondary(cell.id, half)))
+            total += value;
+    return total;
 }
 
 sync_values sync_reader::secondary_gains(const identity& cell, int index)
@@ -268,10 +261,13 @@ void sync_reader::refine_timing(identity& cell)
     const auto [first, end] = halves_of(cell.seen, cell.layout.gap);
     const int count = end - first;
     std::vector<std::array<double, 4 * steps + 1>> powers(count);
-    for (int i = 0; i < count; ++i) {
-        const sync_values gains = secondary_gains(cell, first + i);
-        for (int k = 0; k <= 4 * steps; ++k)
-            powers[i][k] = std::norm(inner(gains, path((k - 2 * steps) * step)));
+    std::vector<sync_values> gains;
+    for (int i = 0; i < count; ++i)
+        gains.push_back(secondary_gains(cell, first + i));
+    for (int k = 0; k <= 4 * steps; ++k) {
+        const sync_values delayed = path((k - 2 * steps) * step);
+        for (int i = 0; i < count; ++i)
+            powers[i][k] = std::norm(inner(gains[i], delayed));
     }
     // The delay runs in a straight line from the first half frame to the last.
     const double span = std::max(count - 1, 1);
@@ -319,6 +315,7 @@ sync_power sync_reader::remove(const identity& cell)
         subtract(times_each(channel, d_primary[seen.sector]), place, seen.frequency,
                  layout.prefix());
     }
+    send_rest();
     return power;
 }
 

@@ -1,14 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "cellular/cell_codes.h"
 #include "cellular/cell_finder.h"
+#include "cellular/lte_passes.h"
 
 namespace gr::gpudsp::lte {
-
-constexpr double rate = 1.92e6;
-constexpr int symbol = 128;
-constexpr int half_frame = 9600;
 
 /// Where a duplex mode and a prefix put the two synchronisation signals, in samples.
 struct frame_layout {
@@ -17,16 +13,6 @@ struct frame_layout {
     int gap;     ///< From the secondary signal to the primary one.
 
     int prefix() const { return extended ? 32 : 9; }
-};
-
-/// A primary signal that recurs every half frame.
-struct pss_candidate {
-    int sector;
-    double lag;       ///< Samples to the first one, after its prefix.
-    double drift;     ///< By which half frames are too long, as a fraction.
-    double frequency; ///< Hz
-
-    double place(int index) const { return lag + index * half_frame * (1 + drift); }
 };
 
 /// The secondary signal that fits a candidate best.
@@ -51,6 +37,8 @@ public:
 
     double share() const { return static_cast<double>(d_basis.size()) / cell_codes::sync_carriers; }
 
+    const std::vector<cell_codes::sync_values>& basis() const { return d_basis; }
+
     /// The nearest of them to `gains`.
     cell_codes::sync_values nearest(const cell_codes::sync_values& gains) const;
 
@@ -58,19 +46,20 @@ private:
     std::vector<cell_codes::sync_values> d_basis;
 };
 
-/// Reads and removes the synchronisation signals in a dwell at 1.92 MS/s, on the CPU.
+/// Reads and removes the synchronisation signals in a dwell at 1.92 MS/s. The back end tries
+/// the identities, and the CPU times and removes a cell.
 class sync_reader
 {
 public:
-    sync_reader();
+    sync_reader(device& on, std::size_t longest_dwell, std::size_t most_candidates);
 
-    void assign(std::vector<cfloat> x) { d_original = d_rest = std::move(x); }
+    void assign(std::vector<cfloat> x);
 
     /// The dwell without the cells that were removed.
     const std::vector<cfloat>& rest() const { return d_rest; }
 
-    /// The best of all identities, duplex modes and prefixes.
-    identity identify(const pss_candidate& seen);
+    /// For each candidate, the best of all identities, duplex modes and prefixes.
+    std::vector<identity> identify(const std::vector<pss_candidate>& seen);
 
     /// With the frequency, lag and drift that fit the cell's own signals best.
     identity refined(identity cell);
@@ -79,21 +68,15 @@ public:
 
 private:
     using sync_values = cell_codes::sync_values;
-    using half_sums = std::array<sync_values, 2>;
 
     /// Half frames whose two signals both lie within the dwell, from the first up to the second.
     std::pair<int, int> halves_of(const pss_candidate& seen, int gap) const;
 
-    sync_values subcarriers(const std::vector<cfloat>& x, double place, double frequency);
     void subtract(const sync_values& values, double place, double frequency, int prefix);
 
-    /// For each half frame.
-    std::vector<sync_values> primary_channels(const pss_candidate& seen);
-
-    /// The secondary signal times the conjugate of the primary's channel, summed over the even
-    /// half frames and over the odd ones.
-    half_sums equalised(const pss_candidate& seen, int gap,
-                        const std::vector<sync_values>& channels);
+    /// Queues the passes up to sum_halves.
+    sync_arrays equalise(const std::vector<pss_candidate>& seen);
+    void send_rest();
 
     /// The channel as the cell's secondary signal shows it in one half frame.
     sync_values secondary_gains(const identity& cell, int index);
@@ -102,12 +85,22 @@ private:
     void refine_frequency(identity& cell);
     void refine_timing(identity& cell);
 
+    device& d_device;
     std::array<sync_values, 3> d_primary;
-    delay_span d_main_paths, d_all_paths;
-    host_fft d_forward, d_inverse;
+    delay_span d_all_paths;
+    host_fft d_inverse;
     std::vector<cfloat> d_original, d_rest;
-    std::optional<double> d_tuned; ///< Hz of d_carrier.
-    std::array<cfloat, symbol> d_carrier;
+
+    // As in sync_arrays.
+    buffer<cfloat> d_x;
+    buffer<int> d_gaps;
+    buffer<sync_values> d_primaries, d_basis;
+    buffer<float> d_signs;
+    buffer<pss_candidate> d_candidates;
+    buffer<kernel_complex> d_symbols;
+    buffer<sync_values> d_sums;
+    buffer<group_fit> d_run_fits;
+    buffer<layout_fit> d_fits;
 };
 
 /// A primary signal without its prefix.

@@ -1,9 +1,62 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
+#include "cellular/gps_measures.h"
+#include "cellular/lte_passes.h"
 #include "cellular/umts_frames.h"
 #include "core/qa_support.h"
 
 namespace gr::gpudsp::qa {
 namespace {
+
+std::vector<cfloat> float_noise(std::size_t count, unsigned seed)
+{
+    const std::vector<cdouble> values = noise(count, seed);
+    return {values.begin(), values.end()};
+}
+
+TEST(gps_outline, agrees_with_the_whole_profile)
+{
+    std::vector<cfloat> x = float_noise(4 * gps::period, 1);
+    std::vector<cfloat> replica = float_noise(gps::period, 2);
+    // With coloured spectra, the mean depends on the Doppler shift.
+    for (std::vector<cfloat>* values : {&x, &replica})
+        for (std::size_t n = 1; n < values->size(); ++n)
+            (*values)[n] += 0.99F * (*values)[n - 1];
+    std::fill_n(x.begin() + gps::period, gps::period, 0);
+    gps::profile_outline outline({replica});
+    outline.assign(x);
+    gps::phase_profile profile;
+    for (const double doppler : {-9500.0, -1000.0, 0.0, 3500.0}) {
+        profile.measure(x, replica, doppler);
+        double mean = 0;
+        for (int lag = 0; lag < gps::period; ++lag)
+            mean += profile.at(lag) / gps::period;
+        EXPECT_EQ(outline.periods(), 3);
+        EXPECT_NEAR(outline.mean(0, doppler), mean, 1e-4 * mean);
+        for (const int lag : {0, 77, gps::period - 1})
+            EXPECT_NEAR(outline.at(0, doppler, lag), profile.at(lag), 1e-4 * mean);
+    }
+}
+
+TEST(lte_symbol, subcarriers_match_their_definition)
+{
+    constexpr double place = 9000.3, frequency = -87654;
+    const std::vector<cfloat> x = float_noise(9200, 3);
+    kernel_complex read[lte::sync_carriers];
+    for (int part = 0; part < lte::symbol_parts; ++part)
+        lte::read_part(reinterpret_cast<const kernel_complex*>(x.data()), place, frequency, part,
+                       read);
+    std::vector<cdouble> got, wanted(lte::sync_carriers);
+    for (int i = 0; i < lte::sync_carriers; ++i) {
+        got.emplace_back(read[i].x, read[i].y);
+        for (int n = 8997; n < 8997 + 128; ++n)
+            wanted[i] +=
+                cdouble(x[n]) *
+                std::polar(1.0 / 128, -2 * pi *
+                                          (frequency / lte::rate * n +
+                                           cell_codes::subcarrier_of(i) * (n - place) / 128));
+    }
+    EXPECT_LT(relative_error(got, wanted), 2e-6);
+}
 
 GPUDSP_ON_EACH_BACKEND(cells);
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // A whole frame is coherent only within 100 Hz, so the offset is found first: from a part of the
 // frame alone, against all codes on a wide grid. The whole frame is then searched at that offset.
-// The CPU tests the best peaks of both searches on the whole frame.
-#include "cellular/cell_codes.h"
+// The best peaks of both searches are tested on the whole frame, many at a time.
 #include "cellular/umts_frames.h"
+#include "cellular/umts_passes.h"
 #include "core/algorithms.h"
 #include "dsp/interpolation.h"
 
@@ -13,15 +13,13 @@ namespace gr::gpudsp {
 
 namespace {
 
-constexpr int chips = umts_frames::chips;
-constexpr double chip_rate = 3.84e6;
-constexpr int phases = 4; ///< To a chip.
-constexpr int symbol = 256;
+using namespace umts;
 
 constexpr int wide_chips = 3072;
 constexpr int wide_stride = 10; ///< Bins. Between two, the wide search loses up to 2.4 dB.
 constexpr int narrow_reach = 2; ///< Bins by which the cells of one place may differ.
 constexpr std::size_t most_failures = 48;
+constexpr std::size_t batch = most_failures; ///< Peaks that are tested together.
 
 /// A pilot's energy over its mean in noise. All codes, lags and offsets pass this together in
 /// about one search of a thousand.
@@ -31,103 +29,148 @@ constexpr double least_excess = 29;
 class filtered_frame
 {
 public:
-    filtered_frame()
-        : d_filter(umts_frames::size, std::size_t{phases} * chips, [](int harmonic) {
-              return std::abs(harmonic) < umts_frames::size / 2 ? umts_frames::pulse(harmonic) : 0;
-          })
+    explicit filtered_frame(device& on)
+        : d_device(on), d_filter(umts_frames::size, std::size_t{phases} * chips,
+                                 [](int harmonic) {
+                                     return std::abs(harmonic) < umts_frames::size / 2
+                                                ? umts_frames::pulse(harmonic)
+                                                : 0;
+                                 }),
+          d_sequences(on.upload(cell_codes::umts_sequences())),
+          d_values(on.allocate<cfloat>(std::size_t{phases} * chips)),
+          d_trials(on.allocate<trial>(most_trials)),
+          d_sums(on.allocate<kernel_complex>(most_trials * symbols)),
+          d_heights(on.allocate<double>(most_trials *
+                                        (2 * steps_for(wide_stride * umts_frames::bin) + 1)))
     {
     }
 
     void assign(const std::vector<cfloat>& x)
     {
-        d_values = d_filter(x);
+        const std::vector<cfloat> values = d_filter(x);
+        send(d_device, values, d_values);
         d_covered = static_cast<double>(x.size()) * chips / umts_frames::size;
-        d_energy = 0;
-        for (const cfloat value : d_values)
-            d_energy += std::norm(cdouble(value)) / phases;
+        d_energy = energy_of(values.data(), values.size()) / phases;
+        d_device.synchronize();
     }
 
-    /// Nothing, unless the pilot stands out within `reach` Hz of the peak's frequency.
-    std::optional<found_cell> test(const umts_frames::peak& peak, double reach) const
+    /// For each of up to `batch` peaks: nothing, unless its pilot stands out within `reach` Hz of
+    /// its frequency.
+    std::vector<std::optional<found_cell>> test(const umts_frames::peak* peaks, std::size_t count,
+                                                double reach)
     {
-        const std::vector<cfloat> code = cell_codes::umts(peak.id);
-        auto start = static_cast<int>(std::lround(peak.start * phases * chips));
-        double frequency =
-            best_frequency(symbols(code, start, peak.frequency), reach) + peak.frequency;
-        const auto height = [&](int step) {
-            const std::vector<cfloat> sums = symbols(code, start + step, frequency);
-            return std::abs(turned_sum(sums.data(), sums.size(), 0));
+        std::vector<climber> all = tuned(peaks, count, reach);
+        std::vector<climber*> moving;
+        for (climber& each : all)
+            moving.push_back(&each);
+        measure(moving);
+        const auto is_hopeless = [&](const climber* each) {
+            return excess_of(each->heights.at) < least_excess / 2;
         };
-        std::array<double, 3> heights{0, height(0), 0};
-        if (excess_of(heights[1]) < least_excess / 2)
-            return std::nullopt;
-        heights = {height(-1), heights[1], height(1)};
-        for (int moves = 0; moves < phases && heights[1] < std::max(heights[0], heights[2]);
-             ++moves) {
-            start += heights[2] > heights[0] ? 1 : -1;
-            heights = {height(-1), height(0), height(1)};
+        erase_if(moving, is_hopeless);
+        for (int moves = 0; moves < phases; ++moves) {
+            erase_if(moving, [](const climber* each) {
+                return each->heights.at >= std::max(each->heights.before, each->heights.after);
+            });
+            for (climber* each : moving)
+                each->tried.start += each->heights.after > each->heights.before ? 1 : -1;
+            measure(moving);
         }
-        if (excess_of(heights[1]) < least_excess)
-            return std::nullopt;
-
-        found_cell cell;
-        cell.id = peak.id;
-        const parabola fitted{heights[0], heights[1], heights[2]};
-        const double vertex = fitted.bounded_vertex();
-        cell.sample = (start + vertex) / phases / chip_rate;
-        cell.frequency_offset = frequency;
-        cell.score = std::min(std::sqrt(excess_of(fitted.height_at(vertex)) / d_covered), 1.0);
-        cell.level = 20 * std::log10(cell.score);
-        cell.false_alarm_probability =
-            false_alarms_in_search * std::exp(least_excess - excess_of(heights[1]));
-        return cell;
+        std::vector<std::optional<found_cell>> cells(count);
+        for (std::size_t i = 0; i < count; ++i)
+            if (excess_of(all[i].heights.at) >= least_excess)
+                cells[i] = cell_of(all[i]);
+        return cells;
     }
 
 private:
+    static constexpr std::size_t most_trials = 3 * batch;
+
+    /// A trial on its way to the top of its peak, with the heights at and beside its start.
+    struct climber {
+        trial tried;
+        parabola heights{};
+    };
+
+    static int steps_for(double reach) { return static_cast<int>(reach / sum_symbols::step) + 1; }
+
     double excess_of(double height) const { return height * height / (2 * d_energy); }
 
-    /// Despread symbols in the order of the stream, for a frame that starts at value `start`.
-    std::vector<cfloat> symbols(const std::vector<cfloat>& code, int start, double frequency) const
+    /// As sum_symbols writes them.
+    std::vector<double> heights_of(const std::vector<trial>& trials, int steps)
     {
-        start = (start + phases * chips) % (phases * chips);
-        const double radians = 2 * pi * frequency / chip_rate;
-        std::array<cfloat, symbol> turns;
-        for (int i = 0; i < symbol; ++i)
-            turns[i] = cfloat(std::polar(1.0, radians * i));
-        const cfloat* value = &d_values[start % phases];
-        int chip = chips - start / phases;
-        std::vector<cfloat> sums(chips / symbol);
-        for (std::size_t index = 0; index < sums.size(); ++index) {
-            cfloat sum = 0;
-            for (int i = 0; i < symbol; ++i, ++chip, value += phases) {
-                chip = chip == chips ? 0 : chip;
-                sum += times_conjugate(times_conjugate(*value, code[chip]), turns[i]);
-            }
-            sums[index] = sum * cfloat(std::polar(1.0, -radians * symbol * index));
+        const auto rows = static_cast<int>(trials.size());
+        send(d_device, trials, d_trials);
+        run_pass(d_device,
+                 despread{reinterpret_cast<const kernel_complex*>(d_values.data()),
+                          d_sequences.data(), d_trials.data(), d_sums.data()},
+                 rows, symbols);
+        run_pass(d_device, sum_symbols{d_sums.data(), steps, d_heights.data()}, rows,
+                 2 * steps + 1);
+        return download(d_device, d_heights, trials.size() * (2 * steps + 1));
+    }
+
+    /// Each peak at its best frequency.
+    std::vector<climber> tuned(const umts_frames::peak* peaks, std::size_t count, double reach)
+    {
+        std::vector<trial> trials;
+        for (const umts_frames::peak* peak = peaks; peak != peaks + count; ++peak)
+            trials.push_back({peak->id, static_cast<int>(std::lround(peak->start * phases * chips)),
+                              peak->frequency});
+        const int steps = steps_for(reach);
+        const std::vector<double> heights = heights_of(trials, steps);
+        std::vector<climber> climbers;
+        auto row = heights.begin();
+        for (trial tried : trials) {
+            tried.frequency +=
+                sum_symbols::step * (interpolated_peak({row, row + 2 * steps + 1}) - steps);
+            climbers.push_back({tried});
+            row += 2 * steps + 1;
         }
-        return sums;
+        return climbers;
     }
 
-    static double best_frequency(const std::vector<cfloat>& sums, double reach)
+    void measure(const std::vector<climber*>& climbers)
     {
-        constexpr double step = 25;
-        const int steps = static_cast<int>(reach / step) + 1;
-        std::vector<double> heights;
-        for (int k = -steps; k <= steps; ++k)
-            heights.push_back(
-                std::abs(turned_sum(sums.data(), sums.size(), -k * step * symbol / chip_rate)));
-        return step * (interpolated_peak(heights) - steps);
+        if (climbers.empty())
+            return;
+        std::vector<trial> trials;
+        for (const climber* each : climbers)
+            for (const int step : {-1, 0, 1})
+                trials.push_back({each->tried.id, each->tried.start + step, each->tried.frequency});
+        const std::vector<double> heights = heights_of(trials, 0);
+        for (std::size_t i = 0; i < climbers.size(); ++i)
+            climbers[i]->heights = {heights[3 * i], heights[3 * i + 1], heights[3 * i + 2]};
     }
 
+    found_cell cell_of(const climber& top) const
+    {
+        found_cell cell;
+        cell.id = top.tried.id;
+        const double vertex = top.heights.bounded_vertex();
+        cell.sample = (top.tried.start + vertex) / phases / chip_rate;
+        cell.frequency_offset = top.tried.frequency;
+        cell.score = std::min(std::sqrt(excess_of(top.heights.height_at(vertex)) / d_covered), 1.0);
+        cell.level = 20 * std::log10(cell.score);
+        cell.false_alarm_probability =
+            false_alarms_in_search * std::exp(least_excess - excess_of(top.heights.at));
+        return cell;
+    }
+
+    device& d_device;
     periodic_filter d_filter;
-    std::vector<cfloat> d_values;
+    buffer<std::uint8_t> d_sequences;
+    buffer<cfloat> d_values;
+    buffer<trial> d_trials;
+    buffer<kernel_complex> d_sums;
+    buffer<double> d_heights;
     double d_covered = 0, d_energy = 0; ///< Chips that hold samples, and their energy.
 };
 
 class umts_finder final : public cell_finder
 {
 public:
-    umts_finder(device& on, const cell_settings& settings) : d_frames(on, settings) {}
+    umts_finder(device& on, const cell_settings& settings) : d_frames(on, settings), d_frame(on) {}
 
     std::vector<found_cell> find(const stream_view& dwell, bool inverted) override
     {
@@ -187,13 +230,14 @@ private:
     {
         std::sort(peaks.begin(), peaks.end(), descending(&umts_frames::peak::squared_score));
         std::size_t failures = 0;
-        for (std::size_t i = 0; i < peaks.size() && failures < most_failures; ++i) {
-            const std::optional<found_cell> cell = d_frame.test(peaks[i], reach);
-            if (!cell)
-                ++failures;
-            else if (found_cell& known = d_cells[cell->id]; cell->score > known.score)
-                known = *cell;
-        }
+        for (std::size_t i = 0; i < peaks.size() && failures < most_failures; i += batch)
+            for (const auto& cell :
+                 d_frame.test(&peaks[i], std::min(batch, peaks.size() - i), reach)) {
+                if (!cell)
+                    ++failures;
+                else if (failures < most_failures && cell->score > d_cells[cell->id].score)
+                    d_cells[cell->id] = *cell;
+            }
     }
 
     umts_frames d_frames;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cellular/cell_finder.h"
+#include "cellular/umts_passes.h"
 
 namespace gr::gpudsp {
 
@@ -11,7 +12,7 @@ namespace gr::gpudsp {
 class umts_frames
 {
 public:
-    static constexpr int chips = 38400;
+    static constexpr int chips = umts::chips;
     static constexpr int size = 65536;
     static constexpr double rate = size * 100.0;
     static constexpr double bin = 100; ///< Hz between the frequencies that can be tried.
