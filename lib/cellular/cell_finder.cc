@@ -13,10 +13,10 @@ namespace {
 constexpr double faintest_beside_dc = 1e-11;
 
 /// The sum of a conj(b).
-cdouble inner_product(const std::vector<cfloat>& a, const std::vector<cfloat>& b)
+cdouble inner_product(const cfloat* a, const cfloat* b, std::size_t count)
 {
     double real = 0, imaginary = 0;
-    for (std::size_t i = 0; i < a.size(); ++i) {
+    for (std::size_t i = 0; i < count; ++i) {
         const cdouble x(a[i]), y(b[i]);
         real += x.real() * y.real() + x.imag() * y.imag();
         imaginary += x.imag() * y.real() - x.real() * y.imag();
@@ -25,13 +25,12 @@ cdouble inner_product(const std::vector<cfloat>& a, const std::vector<cfloat>& b
 }
 
 /// Subtracts the multiple of `shape` that fits best, and returns the energy of that.
-double subtract_fit(std::vector<cfloat>& values, const std::vector<cfloat>& shape)
+double subtract_fit(cfloat* values, const std::vector<cfloat>& shape, double shape_energy)
 {
-    const double energy = inner_product(shape, shape).real();
-    const cfloat conjugate_gain(inner_product(shape, values) / energy);
-    for (std::size_t i = 0; i < values.size(); ++i)
+    const cfloat conjugate_gain(inner_product(shape.data(), values, shape.size()) / shape_energy);
+    for (std::size_t i = 0; i < shape.size(); ++i)
         values[i] -= times_conjugate(shape[i], conjugate_gain);
-    return std::norm(cdouble(conjugate_gain)) * energy;
+    return std::norm(cdouble(conjugate_gain)) * shape_energy;
 }
 
 } // namespace
@@ -43,7 +42,7 @@ baseband_search::baseband_search(device& on, const cell_settings& settings, doub
     : d_device(on), d_owner(settings.owner), d_ratio(settings.sample_rate / plan.scan.sample_rate),
       d_normal(tuner_for(settings, cutoff, settings.offset)), d_remover(4096),
       d_search(on, plan, limits, templates, settings.owner),
-      d_values(on.allocate<cfloat>(capacity)),
+      d_values(on.allocate<cfloat>(capacity)), d_host_values(on.allocate_host<cfloat>(capacity)),
       d_constant(on.allocate<std::uint16_t>(std::llround(settings.dwell * settings.sample_rate))),
       d_peaks(on.allocate<segment_peak>(d_search.dwell_peaks())),
       d_host_peaks(on.allocate_host<segment_peak>(d_search.dwell_peaks()))
@@ -76,48 +75,58 @@ std::size_t baseband_search::resample(tuner& tuned, const stream_view& dwell)
                                  d_values.size());
 }
 
-std::vector<cfloat> baseband_search::resampled(tuner& tuned, const stream_view& dwell)
+std::size_t baseband_search::resample_to_host(tuner& tuned, const stream_view& dwell)
 {
-    return download(d_device, d_values, resample(tuned, dwell));
+    const std::size_t count = resample(tuned, dwell);
+    d_device.copy(d_host_values.data(), d_values.data(), count * sizeof(cfloat),
+                  stream_id::compute);
+    d_device.synchronize();
+    return count;
 }
 
-const std::vector<cfloat>& baseband_search::dc_response(tuner& tuned, std::int64_t samples)
+void baseband_search::measure_dc_response(tuner& tuned, std::int64_t samples)
 {
     check_fits("samples", samples, d_constant.size());
-    if (tuned.dc_samples != samples)
-        tuned.dc_response = resampled(tuned, {d_constant.data(), sample_format::cu8, {0, samples}});
+    if (tuned.dc_samples == samples)
+        return;
+    const std::size_t count =
+        resample_to_host(tuned, {d_constant.data(), sample_format::cu8, {0, samples}});
+    const cfloat* values = d_host_values.data();
+    tuned.dc_response.assign(values, values + count);
+    tuned.dc_energy = inner_product(values, values, count).real();
     tuned.dc_samples = samples;
-    return tuned.dc_response;
 }
 
-std::vector<cfloat> baseband_search::cleaned(tuner& tuned, const stream_view& dwell)
+void baseband_search::fetch_plain(tuner& tuned, const stream_view& dwell)
 {
-    std::vector<cfloat> values = resampled(tuned, dwell);
+    measure_dc_response(tuned, dwell.held.size());
+    const std::size_t count = resample_to_host(tuned, dwell);
     // The line remover would leave the clicks with which a DC offset begins and ends in a dwell.
-    const double dc_energy = subtract_fit(values, dc_response(tuned, dwell.held.size()));
-    values = d_remover(values);
-    const double energy = inner_product(values, values).real();
+    const double dc_energy = subtract_fit(d_host_values.data(), tuned.dc_response, tuned.dc_energy);
+    d_fetched.clear();
+    d_remover.push(d_host_values.data(), count, d_fetched);
+    d_remover.flush(d_fetched);
+    const double energy = inner_product(d_fetched.data(), d_fetched.data(), count).real();
     if (!(energy > faintest_beside_dc * dc_energy && std::isfinite(energy)))
-        return {};
-    const double scale = std::sqrt(static_cast<double>(values.size()) / energy);
-    for (cfloat& value : values)
+        return d_fetched.clear();
+    const double scale = std::sqrt(static_cast<double>(count) / energy);
+    for (cfloat& value : d_fetched)
         value = cfloat(cdouble(value) * scale);
-    return values;
 }
 
-std::vector<cfloat> baseband_search::fetch(const stream_view& dwell, bool inverted)
+const std::vector<cfloat>& baseband_search::fetch(const stream_view& dwell, bool inverted)
 {
-    const bool known = inverted && !d_inverted && !d_plain.empty() &&
-                       d_plain_samples.begin == dwell.held.begin &&
-                       d_plain_samples.end == dwell.held.end;
-    std::vector<cfloat> values =
-        known ? d_plain : cleaned(inverted && d_inverted ? *d_inverted : d_normal, dwell);
-    d_plain.assign(values.begin(), inverted || d_inverted ? values.begin() : values.end());
-    d_plain_samples = dwell.held;
+    const bool same =
+        d_plain && d_plain->begin == dwell.held.begin && d_plain->end == dwell.held.end;
+    if (inverted && d_inverted)
+        fetch_plain(*d_inverted, dwell);
+    else if (!inverted || !same)
+        fetch_plain(d_normal, dwell);
+    d_plain = inverted ? std::nullopt : std::optional(dwell.held);
     if (inverted)
-        for (cfloat& value : values)
+        for (cfloat& value : d_fetched)
             value = std::conj(value);
-    return values;
+    return d_fetched;
 }
 
 void baseband_search::load(const cfloat* values, std::size_t count)
@@ -164,7 +173,7 @@ periodic_filter::periodic_filter(std::size_t from, std::size_t to,
             std::conj(gain(2 * bin < size ? bin : bin - size)) / static_cast<float>(from);
 }
 
-std::vector<cfloat> periodic_filter::operator()(const std::vector<cfloat>& values)
+const cfloat* periodic_filter::run(const std::vector<cfloat>& values)
 {
     const std::size_t from = d_forward.size();
     const std::size_t to = d_inverse.size();
@@ -178,8 +187,7 @@ std::vector<cfloat> periodic_filter::operator()(const std::vector<cfloat>& value
         source = source + 1 == from ? 0 : source + 1;
         bin = bin + 1 == to ? 0 : bin + 1;
     }
-    const cfloat* out = d_inverse.run();
-    return {out, out + to};
+    return d_inverse.run();
 }
 
 cdouble turned_sum(const cfloat* values, std::size_t count, double turns)

@@ -58,8 +58,9 @@ public:
 
     /// The same, brought to the host without the receiver's DC offset or other spectral lines,
     /// and with a mean power of 1. Empty if it is silent. `inverted` undoes a mirrored spectrum.
-    /// If that follows a plain fetch of the same interval, the samples must be the same too.
-    std::vector<cfloat> fetch(const stream_view& dwell, bool inverted);
+    /// The values hold until the next call. An inverted fetch that follows a plain one of the same
+    /// interval takes the samples to be the same.
+    const std::vector<cfloat>& fetch(const stream_view& dwell, bool inverted);
 
     /// Replaces what was loaded. Zeros follow.
     void load(const cfloat* values, std::size_t count);
@@ -82,14 +83,16 @@ private:
     struct tuner {
         resampler filter;
         std::vector<cfloat> dc_response{}; ///< To a constant dwell of `dc_samples`.
+        double dc_energy = 0;
         std::int64_t dc_samples = 0;
     };
 
     tuner tuner_for(const cell_settings& settings, double cutoff, double offset) const;
     std::size_t resample(tuner& tuned, const stream_view& dwell);
-    std::vector<cfloat> resampled(tuner& tuned, const stream_view& dwell);
-    const std::vector<cfloat>& dc_response(tuner& tuned, std::int64_t samples);
-    std::vector<cfloat> cleaned(tuner& tuned, const stream_view& dwell);
+    /// Into d_host_values.
+    std::size_t resample_to_host(tuner& tuned, const stream_view& dwell);
+    void measure_dc_response(tuner& tuned, std::int64_t samples);
+    void fetch_plain(tuner& tuned, const stream_view& dwell);
     void check_fits(const char* what, std::size_t count, std::size_t room) const;
 
     device& d_device;
@@ -97,11 +100,11 @@ private:
     double d_ratio;
     tuner d_normal;
     std::optional<tuner> d_inverted; ///< Unless d_normal serves.
-    std::vector<cfloat> d_plain;     ///< What the last fetch gave, if it may serve an inverted one.
-    interval d_plain_samples{};
     line_remover d_remover;
     template_search d_search;
-    buffer<cfloat> d_values;
+    buffer<cfloat> d_values, d_host_values;
+    std::vector<cfloat> d_fetched;
+    std::optional<interval> d_plain;  ///< The samples of d_fetched, unless it is inverted.
     buffer<std::uint16_t> d_constant; ///< A dwell of zero bytes, which as cu8 are a DC offset.
     buffer<segment_peak> d_peaks, d_host_peaks;
 };
@@ -133,8 +136,14 @@ public:
     /// `gain` is asked for each harmonic of the period, of either sign, that the output holds.
     periodic_filter(std::size_t from, std::size_t to, const std::function<cfloat(int)>& gain);
 
-    /// Takes up to `from` values. Missing ones count as 0.
-    std::vector<cfloat> operator()(const std::vector<cfloat>& values);
+    /// Takes up to `from` values. Missing ones count as 0. The result holds until the next call.
+    const cfloat* run(const std::vector<cfloat>& values);
+
+    std::vector<cfloat> operator()(const std::vector<cfloat>& values)
+    {
+        const cfloat* out = run(values);
+        return {out, out + d_inverse.size()};
+    }
 
 private:
     host_fft d_forward, d_inverse;

@@ -76,7 +76,7 @@ public:
 
     std::vector<found_cell> find(const stream_view& dwell, bool inverted) override
     {
-        std::vector<cfloat> x = d_baseband.fetch(dwell, inverted);
+        std::vector<cfloat>& x = d_rest = d_baseband.fetch(dwell, inverted);
         if (x.empty())
             return {};
         // Rounding may leave the last period a few values short.
@@ -222,6 +222,7 @@ private:
 
     std::vector<std::vector<cfloat>> d_replicas;
     baseband_search d_baseband;
+    std::vector<cfloat> d_rest; ///< The dwell without the satellites that were taken out.
     profile_outline d_outline;
     phase_profile d_profile;
     double d_energy = 0;      ///< Of the dwell, before anything was taken out.

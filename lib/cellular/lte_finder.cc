@@ -8,6 +8,7 @@
 #include "core/algorithms.h"
 
 #include <map>
+#include <set>
 
 namespace gr::gpudsp {
 
@@ -66,6 +67,7 @@ public:
                      {1, 32, true},
                      [](std::size_t sector) { return primary_waveform(static_cast<int>(sector)); }),
           d_best(on.allocate<drifted_peak>(d_baseband.search().dwell_peaks())),
+          d_host_best(on.allocate_host<drifted_peak>(d_best.size())),
           d_reader(on, capacity_for(settings), most_candidates)
     {
     }
@@ -95,7 +97,7 @@ private:
     };
 
     /// For each sector, frequency and segment of lags, the best over `drifts`.
-    std::vector<drifted_peak> survey(const std::vector<double>& drifts)
+    const drifted_peak* survey(const std::vector<double>& drifts)
     {
         const std::vector<cfloat>& x = d_reader.rest();
         d_baseband.load(x.data(), x.size());
@@ -107,7 +109,9 @@ private:
                                      d_best.data()},
                      1, static_cast<int>(d_best.size()));
         }
-        return download(d_device, d_best, d_best.size());
+        d_device.copy(d_host_best.data(), d_best.data(), d_best.bytes(), stream_id::compute);
+        d_device.synchronize();
+        return d_host_best.data();
     }
 
     /// The highest of the peaks that stand above their neighbours in frequency.
@@ -117,9 +121,10 @@ private:
         const std::vector<double>& frequencies = search.plan().frequencies;
         const std::size_t segments = search.segments();
         const std::size_t in_sector = frequencies.size() * segments;
-        const std::vector<drifted_peak> all = survey(drifts);
-        std::vector<std::pair<float, std::size_t>> peaks; // Minus the score, and the index.
-        for (std::size_t first = 0; first < all.size(); first += in_sector)
+        const drifted_peak* all = survey(drifts);
+        std::set<std::pair<float, std::size_t>> peaks; // Minus the score, and the index.
+        float least = 0;
+        for (std::size_t first = 0; first < d_best.size(); first += in_sector)
             for (std::size_t i = 0; i < in_sector; ++i) {
                 const segment_peak& own = all[first + i].peak;
                 const auto beaten_by = [&](std::size_t other) {
@@ -127,12 +132,15 @@ private:
                            std::abs(all[first + other].peak.lag - own.lag) <= 2 &&
                            all[first + other].peak.squared_score > own.squared_score;
                 };
-                if (own.squared_score > 0 && !beaten_by(i - segments) && !beaten_by(i + segments))
-                    peaks.emplace_back(-own.squared_score, first + i);
+                if (!(own.squared_score > least) || beaten_by(i - segments) ||
+                    beaten_by(i + segments))
+                    continue;
+                peaks.emplace(-own.squared_score, first + i);
+                if (peaks.size() > most_candidates) {
+                    peaks.erase(std::prev(peaks.end()));
+                    least = -peaks.rbegin()->first;
+                }
             }
-        const auto count = static_cast<std::ptrdiff_t>(std::min(peaks.size(), most_candidates));
-        std::partial_sort(peaks.begin(), peaks.begin() + count, peaks.end());
-        peaks.resize(count);
         std::vector<pss_candidate> seen;
         for (const auto& [score, i] : peaks)
             seen.push_back(
@@ -202,7 +210,7 @@ private:
 
     device& d_device;
     baseband_search d_baseband;
-    buffer<drifted_peak> d_best;
+    buffer<drifted_peak> d_best, d_host_best;
     sync_reader d_reader;
     std::vector<removal> d_removed;
 };

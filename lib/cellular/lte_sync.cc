@@ -125,9 +125,9 @@ sync_reader::sync_reader(device& on, std::size_t longest_dwell, std::size_t most
 {
 }
 
-void sync_reader::assign(std::vector<cfloat> x)
+void sync_reader::assign(const std::vector<cfloat>& x)
 {
-    d_original = d_rest = std::move(x);
+    d_original = d_rest = x;
     send_rest();
 }
 

@@ -53,7 +53,7 @@ class sync_reader
 public:
     sync_reader(device& on, std::size_t longest_dwell, std::size_t most_candidates);
 
-    void assign(std::vector<cfloat> x);
+    void assign(const std::vector<cfloat>& x);
 
     /// The dwell without the cells that were removed.
     const std::vector<cfloat>& rest() const { return d_rest; }

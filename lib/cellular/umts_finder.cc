@@ -47,10 +47,10 @@ public:
 
     void assign(const std::vector<cfloat>& x)
     {
-        const std::vector<cfloat> values = d_filter(x);
-        send(d_device, values, d_values);
+        const cfloat* values = d_filter.run(x);
+        d_device.copy(d_values.data(), values, d_values.bytes(), stream_id::compute);
         d_covered = static_cast<double>(x.size()) * chips / umts_frames::size;
-        d_energy = energy_of(values.data(), values.size()) / phases;
+        d_energy = energy_of(values, d_values.size()) / phases;
         d_device.synchronize();
     }
 
@@ -175,7 +175,7 @@ public:
     std::vector<found_cell> find(const stream_view& dwell, bool inverted) override
     {
         baseband_search& baseband = d_frames.baseband();
-        const std::vector<cfloat> x = baseband.fetch(dwell, inverted);
+        const std::vector<cfloat>& x = baseband.fetch(dwell, inverted);
         if (x.empty())
             return {};
         d_frame.assign(x);

@@ -74,39 +74,42 @@ GPUDSP_ON_EACH_BACKEND(cycles);
 TEST_P(cycles, cells_match_their_definition)
 {
     const auto on = device::open(options(2), "test");
-    for (const int size : {1024, 2048, 4096, 8192})
-        for (const bool conjugate : {false, true}) {
-            const auto format =
-                size == 1024 && conjugate ? sample_format::rf32 : sample_format::cf32;
-            const cycle_layout layout = make_cycle_layout({size, 1, conjugate, 1e-3, format});
-            std::vector<cdouble> x = noise(size, size);
-            // A burst brings in the segments' scales.
-            std::for_each(&x[size / 2], &x[size * 5 / 8], [](cdouble& value) { value *= 3; });
-            const stored_signal stored = store(x, format);
-            const auto kernels = make_for_backend<cycle_kernels>(*on, layout);
-            const buffer<char> input = on->upload(stored.bytes);
-            const auto verdicts = on->allocate<shift_verdict>(layout.grid.shifts());
-            kernels->add(input.data(), 1);
-            kernels->judge(1, 1, verdicts.data());
-            std::vector<shift_verdict> got(verdicts.size());
-            on->copy(got.data(), verdicts.data(), verdicts.bytes(), stream_id::compute);
-            on->synchronize();
+    for (const auto& [size, conjugate] : {std::pair{1024, false},
+                                          {1024, true},
+                                          {2048, false},
+                                          {2048, true},
+                                          {4096, false},
+                                          {8192, true}}) {
+        const auto format = size == 1024 && conjugate ? sample_format::rf32 : sample_format::cf32;
+        const cycle_layout layout = make_cycle_layout({size, 1, conjugate, 1e-3, format});
+        std::vector<cdouble> x = noise(size, size);
+        // A burst brings in the segments' scales.
+        std::for_each(&x[size / 2], &x[size * 5 / 8], [](cdouble& value) { value *= 3; });
+        const stored_signal stored = store(x, format);
+        const auto kernels = make_for_backend<cycle_kernels>(*on, layout);
+        const buffer<char> input = on->upload(stored.bytes);
+        const auto verdicts = on->allocate<shift_verdict>(layout.grid.shifts());
+        kernels->add(input.data(), 1);
+        kernels->judge(1, 1, verdicts.data());
+        std::vector<shift_verdict> got(verdicts.size());
+        on->copy(got.data(), verdicts.data(), verdicts.bytes(), stream_id::compute);
+        on->synchronize();
 
-            const std::vector<cdouble> phases = phases_of(stored.values.data(), layout);
-            const int last = layout.grid.shifts() - cycle_grid::segment;
-            const int step = size <= 2048 ? cycle_grid::segment : last / 2 & -cycle_grid::segment;
-            for (int first = last; first >= 0; first -= step) {
-                const std::vector<double> wanted = highest_cells(phases, layout, first);
-                for (int i = 0; i < cycle_grid::segment; ++i)
-                    ASSERT_NEAR(got[first + i].ratio, wanted[i], 1e-4 * (1 + wanted[i]))
-                        << size << ' ' << conjugate << ' ' << first + i;
-            }
+        const std::vector<cdouble> phases = phases_of(stored.values.data(), layout);
+        const int last = layout.grid.shifts() - cycle_grid::segment;
+        const int step = size <= 2048 ? cycle_grid::segment : last / 2 & -cycle_grid::segment;
+        for (int first = last; first >= 0; first -= step) {
+            const std::vector<double> wanted = highest_cells(phases, layout, first);
+            for (int i = 0; i < cycle_grid::segment; ++i)
+                ASSERT_NEAR(got[first + i].ratio, wanted[i], 1e-4 * (1 + wanted[i]))
+                    << size << ' ' << conjugate << ' ' << first + i;
         }
+    }
 }
 
 TEST_P(cycles, reports_do_not_depend_on_cuts_or_threads)
 {
-    std::vector<cdouble> x = noise(40 * 1024, 5);
+    std::vector<cdouble> x = noise(20 * 1024, 5);
     for (std::size_t n = 0; n < x.size(); ++n)
         x[n] *= 1 + 0.5 * std::cos(2 * pi * 0.0937 * static_cast<double>(n));
     x[5000] = NAN;

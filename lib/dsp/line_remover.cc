@@ -42,6 +42,18 @@ void limit_lines(cfloat* bins)
             bins[i] *= static_cast<float>(std::sqrt(level / powers[i]));
 }
 
+/// In floats, since a loop over complex values does not vectorise.
+void apply_window(const cfloat* in, const std::vector<float>& window, cfloat* out)
+{
+    const auto* from = reinterpret_cast<const float*>(in);
+    auto* to = reinterpret_cast<float*>(out);
+    for (std::size_t i = 0; i < window.size(); ++i) {
+        const float real = from[2 * i] * window[i], imaginary = from[2 * i + 1] * window[i];
+        to[2 * i] = real;
+        to[2 * i + 1] = imaginary;
+    }
+}
+
 } // namespace
 
 line_remover::line_remover(std::size_t frame)
@@ -95,12 +107,12 @@ void line_remover::finish_frame(std::vector<cfloat>& out)
 {
     cfloat* points = d_forward.in();
     const auto half = static_cast<std::ptrdiff_t>(d_frame / 2);
-    std::transform(d_input.begin(), d_input.end(), d_window.begin(), points, std::multiplies());
+    apply_window(d_input.data(), d_window, points);
     cfloat* bins = d_forward.run();
     for (std::size_t first = 0; first < d_frame; first += neighbourhood)
         limit_lines(bins + first);
     d_inverse.run(bins, points);
-    std::transform(points, points + d_frame, d_window.begin(), points, std::multiplies());
+    apply_window(points, d_window, points);
 
     std::transform(d_overlap.begin(), d_overlap.end(), points, d_overlap.begin(), std::plus());
     out.insert(out.end(), d_overlap.begin(), d_overlap.end());
