@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "codes/psk_channel.h"
 
+#include "core/grow.h"
 #include "correlate/template_engine.h"
 
 #include <algorithm>
 
 namespace gr::gpudsp {
 
-psk_channel::psk_channel(cpu_device& host, const fsk_signal& signal, int per_bit,
-                         bool removes_lines)
-    : d_signal(signal), d_per_bit(per_bit),
+psk_channel::psk_channel(device& on, const fsk_signal& signal, int per_bit, bool removes_lines)
+    : d_device(on), d_signal(signal), d_per_bit(per_bit),
       // The coarse stream begins a bit early, since a packet may.
-      d_filter(host, boxcar(signal.samples_per_bit()), signal.samples_per_bit() / per_bit,
+      d_filter(on, boxcar(signal.samples_per_bit()), signal.samples_per_bit() / per_bit,
                signal.offset / signal.sample_rate, -signal.samples_per_bit() / 2)
 {
     if (removes_lines)
@@ -36,7 +36,7 @@ void psk_channel::advance(const stream_view& input, bool last)
                          last ? static_cast<std::int64_t>((bits + 1) * d_per_bit) + 1
                               : d_filter.outputs_within(input.held.end)};
     d_plain.resize(known + fresh.size());
-    d_filter.run(input, fresh, d_plain.data() + known);
+    filter(input, fresh, d_plain.data() + known);
     if (d_remover)
         d_remover->push(d_plain.data() + known, fresh.size(), d_clean);
     else
@@ -51,6 +51,26 @@ void psk_channel::advance(const stream_view& input, bool last)
     feed_correlator();
     if (last)
         finish(*d_correlator, [this](const template_batch& batch) { absorb(batch); });
+}
+
+void psk_channel::filter(const stream_view& input, const interval& outputs, cfloat* out)
+{
+    const interval read = d_filter.inputs_for(outputs).within(input.held);
+    if (!d_device.is_gpu())
+        return d_filter.run(input, outputs, out);
+    if (outputs.size() <= 0 || read.size() <= 0) {
+        std::fill_n(out, outputs.size(), cfloat());
+        return;
+    }
+    d_device.activate();
+    make_hold(d_device, d_filter_in, read.size());
+    make_hold(d_device, d_filter_out, outputs.size());
+    d_device.copy(d_filter_in.data(),
+                  static_cast<const cfloat*>(input.data) + (read.begin - input.held.begin),
+                  read.size() * sizeof(cfloat), stream_id::compute);
+    d_filter.run({d_filter_in.data(), sample_format::cf32, read}, outputs, d_filter_out.data());
+    d_device.copy(out, d_filter_out.data(), outputs.size() * sizeof(cfloat), stream_id::compute);
+    d_device.synchronize();
 }
 
 void psk_channel::feed_correlator()

@@ -20,7 +20,7 @@ public:
     static constexpr std::size_t line_frame = 4096;
 
     /// `signal.offset` is this channel's carrier.
-    psk_channel(cpu_device& host, const fsk_signal& signal, int per_bit, bool removes_lines);
+    psk_channel(device& on, const fsk_signal& signal, int per_bit, bool removes_lines);
 
     const fsk_signal& signal() const { return d_signal; }
 
@@ -37,7 +37,7 @@ public:
     /// Null if there are no templates.
     template_engine* correlator() const { return d_correlator.get(); }
 
-    /// Filters and searches what is new in `input`, which lies in host memory.
+    /// Filters and searches what is new in `input`, which is cf32 in host memory.
     void advance(const stream_view& input, bool last);
 
     /// Takes in the correlator's finished results.
@@ -61,13 +61,16 @@ public:
     void reset();
 
 private:
+    void filter(const stream_view& input, const interval& outputs, cfloat* out);
     void absorb(const template_batch& batch);
     void feed_correlator();
     std::int64_t end() const { return d_begin + static_cast<std::int64_t>(d_clean.size()); }
 
+    device& d_device;
     fsk_signal d_signal;
     int d_per_bit;
     resampler d_filter;
+    buffer<cfloat> d_filter_in, d_filter_out; ///< On a GPU.
     std::optional<line_remover> d_remover;
     std::unique_ptr<template_engine> d_correlator;
     std::int64_t d_longest = 0; ///< Template, in coarse values.

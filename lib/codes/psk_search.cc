@@ -35,17 +35,17 @@ double frequencies_of(const code_search_config& config, std::size_t bits)
     return (1 + 4 * turns) * static_cast<double>(1 + config.other_offsets.size());
 }
 
-/// The filters and the fits run on the CPU, and the back end correlates. Samples wait in host
-/// memory until the search has passed them, since each peak is measured from them.
+/// The CPU removes DC and lines and fits, and the back end filters and correlates. Samples wait in
+/// host memory until the search has passed them, since each peak is measured from them.
 class psk_search final : public peak_engine
 {
 public:
     psk_search(const code_search_config& config, const engine_options& options,
                const std::string& owner)
         : d_device(device::open({options.backend, options.threads}, owner)),
-          d_options{d_device->name(), options.threads},
-          d_host(options.threads), d_info{d_device->name(), 1, item_size(config.signal.format),
-                                          1 << 18},
+          d_options{d_device->name(), options.threads}, d_info{d_device->name(), 1,
+                                                               item_size(config.signal.format),
+                                                               1 << 18},
           d_config(config), d_plan(plan_search(config, *d_device, owner)),
           d_registry(config, d_plan, owner), d_per_bit(coarse_lags_per_bit(d_plan.longest_bits)),
           d_fitter({{}, at_baseband(config.signal), 1, {}}, 1), d_dc(config.signal),
@@ -56,7 +56,7 @@ public:
         for (const double offset : offsets) {
             fsk_signal signal = decoded(config.signal);
             signal.offset = offset;
-            d_channels.emplace_back(d_host, signal, d_per_bit, !config.threshold);
+            d_channels.emplace_back(*d_device, signal, d_per_bit, !config.threshold);
         }
         make_correlators();
         d_batch.settled = settled();
@@ -339,7 +339,6 @@ private:
 
     std::unique_ptr<device> d_device;
     engine_options d_options;
-    cpu_device d_host;
     engine_info d_info;
     code_search_config d_config;
     search_plan d_plan;
