@@ -137,20 +137,31 @@ void baseband_search::load(const cfloat* values, std::size_t count)
     d_device.synchronize();
 }
 
-const segment_peak* baseband_search::peaks(std::size_t count, search_request request)
+stream_view baseband_search::loaded(std::size_t count) const
 {
     check_fits("values", count, d_values.size());
-    request.input = {d_values.data(), sample_format::cf32, {0, static_cast<std::int64_t>(count)}};
+    return {d_values.data(), sample_format::cf32, {0, static_cast<std::int64_t>(count)}};
+}
+
+void baseband_search::write_scores(std::size_t count, search_request request, float* scores)
+{
+    request.input = loaded(count);
+    d_search.write_scores(request, scores);
+}
+
+const segment_peak* baseband_search::peaks(std::size_t count, search_request request)
+{
+    request.input = loaded(count);
     d_search.find_peaks(request, d_peaks.data());
-    return d_peaks.data();
+    d_device.copy(d_host_peaks.data(), d_peaks.data(), d_peaks.bytes(), stream_id::compute);
+    d_device.synchronize();
+    return d_host_peaks.data();
 }
 
 std::vector<baseband_search::best_peak> baseband_search::best_peaks(std::size_t count,
                                                                     const search_request& request)
 {
-    d_device.copy(d_host_peaks.data(), peaks(count, request), d_peaks.bytes(), stream_id::compute);
-    d_device.synchronize();
-    const segment_peak* row = d_host_peaks.data();
+    const segment_peak* row = peaks(count, request);
     const int segments = d_search.segments();
     std::vector<best_peak> found(d_search.plan().lengths.size());
     for (best_peak& each : found) {

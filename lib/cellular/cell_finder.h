@@ -65,8 +65,10 @@ public:
     /// Replaces what was loaded. Zeros follow.
     void load(const cfloat* values, std::size_t count);
 
-    /// Queues a search of the first `count` values. Its peaks lie in the back end's memory, until
-    /// the next call.
+    /// Queues template_search::write_scores() for the first `count` values.
+    void write_scores(std::size_t count, search_request request, float* scores);
+
+    /// Searches the first `count` values, and waits for the peaks. They hold until the next call.
     const segment_peak* peaks(std::size_t count, search_request request = {});
 
     struct best_peak {
@@ -93,6 +95,7 @@ private:
     std::size_t resample_to_host(tuner& tuned, const stream_view& dwell);
     void measure_dc_response(tuner& tuned, std::int64_t samples);
     void fetch_plain(tuner& tuned, const stream_view& dwell);
+    stream_view loaded(std::size_t count) const;
     void check_fits(const char* what, std::size_t count, std::size_t room) const;
 
     device& d_device;

@@ -3,12 +3,11 @@
 // clock errors. It then reads the secondary signal at the best peaks. A cell also fits other
 // identities, offsets and lags in part, so the best fit is taken out of the samples before the
 // next is believed.
+#include "cellular/lte_survey.h"
 #include "cellular/lte_sync.h"
-
 #include "core/algorithms.h"
 
 #include <map>
-#include <set>
 
 namespace gr::gpudsp {
 
@@ -16,10 +15,6 @@ namespace {
 
 using namespace lte;
 
-constexpr double widest_drift = 120e-6;
-constexpr double drift_step = 3;                     ///< Samples over the dwell.
-constexpr double frequency_step = 43 * rate / 16384; ///< About 5 kHz, in whole bins of the bank.
-constexpr std::size_t most_candidates = 200;
 constexpr int most_rounds = 4;
 constexpr std::size_t most_removals = 32;
 
@@ -28,29 +23,6 @@ constexpr double least_excess = 21;
 
 /// Removal is not exact. A fit this much weaker than a cell that it overlaps is what was left.
 constexpr double deepest_removal = 1e-2;
-
-std::size_t capacity_for(const cell_settings& settings)
-{
-    return std::llround(settings.dwell * rate);
-}
-
-template_plan plan_for(const cell_settings& settings)
-{
-    template_scan scan;
-    scan.sample_rate = rate;
-    scan.period = half_frame;
-    scan.noncoherent =
-        std::max<std::int64_t>(ceil_div<std::int64_t>(capacity_for(settings), half_frame), 2);
-    const auto reach = static_cast<int>(std::ceil(settings.max_offset / frequency_step - 0.5));
-    for (int step = -reach; step <= reach; ++step)
-        scan.frequencies.push_back(step * frequency_step);
-    return plan_templates(scan, {symbol, symbol, symbol}, settings.owner);
-}
-
-double cutoff_for(const cell_settings& settings)
-{
-    return std::min((32 * 15e3 + settings.max_offset) / 0.8, rate / 2);
-}
 
 /// Whether two candidates' synchronisation signals may share samples, in any layout.
 bool overlap(const pss_candidate& a, const pss_candidate& b)
@@ -62,30 +34,22 @@ class lte_finder final : public cell_finder
 {
 public:
     lte_finder(device& on, const cell_settings& settings)
-        : d_device(on),
-          d_baseband(on, settings, cutoff_for(settings), capacity_for(settings), plan_for(settings),
-                     {1, 32, true},
-                     [](std::size_t sector) { return primary_waveform(static_cast<int>(sector)); }),
-          d_best(on.allocate<drifted_peak>(d_baseband.search().dwell_peaks())),
-          d_host_best(on.allocate_host<drifted_peak>(d_best.size())),
-          d_reader(on, capacity_for(settings), most_candidates)
+        : d_survey(on, settings), d_reader(on, d_survey.capacity(), primary_survey::most_candidates)
     {
     }
 
     std::vector<found_cell> find(const stream_view& dwell, bool inverted) override
     {
-        d_reader.assign(d_baseband.fetch(dwell, inverted));
+        d_reader.assign(d_survey.baseband().fetch(dwell, inverted));
         d_removed.clear();
-        const auto count = static_cast<double>(d_reader.rest().size());
-        if (count == 0)
+        const std::vector<cfloat>& x = d_reader.rest();
+        if (x.empty())
             return {};
-        std::vector<double> drifts;
-        const auto reach = static_cast<int>(std::lround(widest_drift * count / drift_step));
-        for (int step = -reach; step <= reach; ++step)
-            drifts.push_back(step * drift_step / count);
+        std::vector<double> drifts = primary_survey::drifts_for(x.size());
         // A strong cell's side peaks crowd out the others, until it is gone. The drift is the
         // receiver's, so that cell's holds for all.
-        for (int round = 0; round < most_rounds && remove_cells(candidates(drifts)); ++round)
+        for (int round = 0; round < most_rounds && remove_cells(d_survey.candidates(x, drifts));
+             ++round)
             drifts = {d_removed[0].cell.seen.drift};
         return cells();
     }
@@ -95,60 +59,6 @@ private:
         identity cell;
         sync_power power;
     };
-
-    /// For each sector, frequency and segment of lags, the best over `drifts`.
-    const drifted_peak* survey(const std::vector<double>& drifts)
-    {
-        const std::vector<cfloat>& x = d_reader.rest();
-        d_baseband.load(x.data(), x.size());
-        for (std::size_t i = 0; i < drifts.size(); ++i) {
-            search_request request{};
-            request.drift = drifts[i];
-            run_pass(d_device,
-                     keep_best_drift{d_baseband.peaks(x.size(), request), static_cast<int>(i),
-                                     d_best.data()},
-                     1, static_cast<int>(d_best.size()));
-        }
-        d_device.copy(d_host_best.data(), d_best.data(), d_best.bytes(), stream_id::compute);
-        d_device.synchronize();
-        return d_host_best.data();
-    }
-
-    /// The highest of the peaks that stand above their neighbours in frequency.
-    std::vector<pss_candidate> candidates(const std::vector<double>& drifts)
-    {
-        const template_search& search = d_baseband.search();
-        const std::vector<double>& frequencies = search.plan().frequencies;
-        const std::size_t segments = search.segments();
-        const std::size_t in_sector = frequencies.size() * segments;
-        const drifted_peak* all = survey(drifts);
-        std::set<std::pair<float, std::size_t>> peaks; // Minus the score, and the index.
-        float least = 0;
-        for (std::size_t first = 0; first < d_best.size(); first += in_sector)
-            for (std::size_t i = 0; i < in_sector; ++i) {
-                const segment_peak& own = all[first + i].peak;
-                const auto beaten_by = [&](std::size_t other) {
-                    return other < in_sector &&
-                           std::abs(all[first + other].peak.lag - own.lag) <= 2 &&
-                           all[first + other].peak.squared_score > own.squared_score;
-                };
-                if (!(own.squared_score > least) || beaten_by(i - segments) ||
-                    beaten_by(i + segments))
-                    continue;
-                peaks.emplace(-own.squared_score, first + i);
-                if (peaks.size() > most_candidates) {
-                    peaks.erase(std::prev(peaks.end()));
-                    least = -peaks.rbegin()->first;
-                }
-            }
-        std::vector<pss_candidate> seen;
-        for (const auto& [score, i] : peaks)
-            seen.push_back(
-                {static_cast<int>(i / in_sector),
-                 static_cast<double>(i % segments * search.segment_lags() + all[i].peak.lag),
-                 drifts[all[i].drift], frequencies[all[i].peak.step]});
-        return seen;
-    }
 
     /// Returns whether there were any.
     bool remove_cells(const std::vector<pss_candidate>& seen)
@@ -208,9 +118,7 @@ private:
         return found;
     }
 
-    device& d_device;
-    baseband_search d_baseband;
-    buffer<drifted_peak> d_best, d_host_best;
+    primary_survey d_survey;
     sync_reader d_reader;
     std::vector<removal> d_removed;
 };

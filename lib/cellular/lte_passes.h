@@ -4,7 +4,6 @@
 
 #include "cellular/cell_codes.h"
 #include "cellular/phasor.h"
-#include "correlate/template_passes.h"
 #include "dsp/register_fft.h"
 
 namespace gr::gpudsp::lte {
@@ -37,24 +36,6 @@ struct pss_candidate {
     {
         return (index > 0 || lag - gap >= head_start) &&
                place(index) + symbol <= static_cast<double>(dwell);
-    }
-};
-
-struct drifted_peak {
-    segment_peak peak;
-    int drift; ///< Among those that were searched.
-};
-
-/// Column: a peak. The first drift begins anew.
-struct keep_best_drift {
-    const segment_peak* peaks;
-    int drift;
-    drifted_peak* best;
-
-    GPUDSP_INLINE void operator()(int, int i) const
-    {
-        if (drift == 0 || peaks[i].squared_score > best[i].peak.squared_score)
-            best[i] = {peaks[i], drift};
     }
 };
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "cellular/gps_measures.h"
-#include "cellular/lte_passes.h"
+#include "cellular/lte_survey.h"
+#include "cellular/lte_sync.h"
 #include "cellular/umts_frames.h"
 #include "core/qa_support.h"
 
@@ -74,6 +75,41 @@ TEST_P(cells, what_does_not_fit_is_refused_before_the_back_end_sees_it)
     EXPECT_THROW(frames.search(0, 4, 2), std::logic_error);
     EXPECT_EQ(frames.search(-3, 3, 2).size(), 1U);
     EXPECT_THROW(periodic_filter(8, 16, [](int) { return 1; })(values), std::logic_error);
+}
+
+TEST_P(cells, lte_candidates_are_the_highest_mean_scores_over_the_half_frames)
+{
+    const auto on = device::open(options(), "test");
+    lte::primary_survey survey(*on, settings_of(radio_system::lte, {lte::rate, 0, 5e3, 0.015}));
+    // The last half frame is cut short.
+    const std::vector<cfloat> x = float_noise(2 * lte::half_frame + 5000, 4);
+    const auto mean_score = [&](const lte::pss_candidate& seen) {
+        const std::vector<cfloat> sent = lte::primary_waveform(seen.sector);
+        double sum = 0, count = 0;
+        for (int half = 0; std::round(seen.place(half)) + 128 <= x.size(); ++half, ++count) {
+            const cfloat* heard = &x[std::llround(seen.place(half))];
+            cdouble product = 0;
+            for (int n = 0; n < 128; ++n)
+                product += cdouble(heard[n] * std::conj(sent[n])) *
+                           std::polar(1.0, -2 * pi * seen.frequency / lte::rate * n);
+            sum += std::norm(product) / energy_of(heard, 128) / energy_of(sent.data(), 128);
+        }
+        return sum / count;
+    };
+    const std::vector<double> drifts{-2.2e-4, 0, 1.2e-4};
+    const std::vector<lte::pss_candidate> found = survey.candidates(x, drifts);
+    ASSERT_EQ(found.size(), lte::primary_survey::most_candidates);
+    for (std::size_t i = 0; i < found.size(); ++i) {
+        const double own = 1.0001 * mean_score(found[i]);
+        EXPECT_GE(own, mean_score(found[std::min(i + 1, found.size() - 1)])) << i;
+        lte::pss_candidate other = found[i];
+        for (int lag = 0; lag < lte::segment_lags && i < 5; ++lag)
+            for (const double drift : drifts) {
+                other.lag = std::floor(found[i].lag / lte::segment_lags) * lte::segment_lags + lag;
+                other.drift = drift;
+                EXPECT_GE(own, mean_score(other)) << i;
+            }
+    }
 }
 
 TEST_P(cells, dwells_follow_each_other_and_each_report_comes_before_the_next_search)
