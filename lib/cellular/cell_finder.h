@@ -77,7 +77,7 @@ public:
         float squared_score;
     };
 
-    /// The highest of each template's peaks, in a search that does not keep frequencies apart.
+    /// The highest of each template's peaks.
     std::vector<best_peak> best_peaks(std::size_t count, const search_request& request = {});
 
 private:

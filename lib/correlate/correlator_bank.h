@@ -57,9 +57,8 @@ struct score_task {
     std::size_t weight_rows;
     std::size_t lags;
 
-    /// [dwell][template][step, if by_frequency][cell]: each is raised to the cell's largest key().
+    /// [dwell][template][cell]: each is raised to the cell's largest key().
     std::uint64_t* peaks;
-    bool by_frequency;
     float* scores; ///< If not null, in place of peaks: the sums' roots as [dwell][lag][trial].
 
     /// A trial is a template at a step, and steps count fastest.
@@ -81,9 +80,7 @@ struct score_task {
     GPUDSP_INLINE std::uint64_t* peaks_of(std::size_t dwell, std::uint32_t trial,
                                           std::size_t cells) const
     {
-        return peaks +
-               (by_frequency ? dwell * trials() + trial : dwell * templates + trial / step_count) *
-                   cells;
+        return peaks + (dwell * templates + trial / step_count) * cells;
     }
     GPUDSP_INLINE float& score_of(std::size_t dwell, std::size_t lag, std::uint32_t trial) const
     {

@@ -19,7 +19,7 @@ constexpr int most_segment_cells = 64;
 
 template_search::template_search(device& on, template_plan plan, const search_limits& limits,
                                  const source& values_of, const std::string& owner)
-    : d_device(on), d_plan(std::move(plan)), d_by_frequency(limits.by_frequency),
+    : d_device(on), d_plan(std::move(plan)),
       d_segment_cells(std::clamp(limits.segment_lags / static_cast<int>(cell_peak::lags), 1,
                                  most_segment_cells)),
       d_runs((d_plan.layout.reach + d_plan.layout.spacing) / running_energy::run + 1)
@@ -57,10 +57,9 @@ int template_search::dwells_that_fit(int wanted, const std::string& owner) const
     // Windows, their spectra, products, energies and the pipeline's stages; then the weights.
     const std::size_t window =
         size * 9 * sizeof(kernel_complex) + d_lengths.size() * layout.padded_lags() * sizeof(float);
-    const std::size_t dwell =
-        layout.windows * window +
-        peak_rows(d_plan.steps.size()) * layout.cells() * sizeof(std::uint64_t) +
-        pipeline::slots * dwell_peaks() * sizeof(segment_peak);
+    const std::size_t dwell = layout.windows * window +
+                              d_plan.lengths.size() * layout.cells() * sizeof(std::uint64_t) +
+                              pipeline::slots * dwell_peaks() * sizeof(segment_peak);
     const std::size_t needed = 256 * mebibyte + d_plan.spectra() * size * sizeof(cfloat) + dwell;
     const std::size_t available = d_device.free_memory();
     argument_check(owner).that(
@@ -85,8 +84,7 @@ void template_search::allocate()
     d_totals = d_device.allocate<double>(windows * d_runs * layout.spacing);
     d_before = d_device.allocate<double>(d_totals.size());
     d_weights = d_device.allocate<float>(windows * d_lengths.size() * layout.padded_lags());
-    d_cells = d_device.allocate<std::uint64_t>(d_dwells * peak_rows(d_plan.steps.size()) *
-                                               layout.cells());
+    d_cells = d_device.allocate<std::uint64_t>(d_dwells * d_plan.lengths.size() * layout.cells());
 }
 
 void template_search::check_room(const search_request& request) const
@@ -105,8 +103,7 @@ void template_search::check_room(const search_request& request) const
 score_task template_search::prepare(const search_request& request)
 {
     check_room(request);
-    template_layout layout = d_plan.layout;
-    layout.hop *= 1 + request.drift;
+    const template_layout& layout = d_plan.layout;
     const int windows = request.dwells * layout.windows;
     const auto lengths = static_cast<int>(d_lengths.size());
     const running_energy energy{d_runs, layout.spacing, d_within.data(), d_totals.data(),
@@ -135,7 +132,6 @@ score_task template_search::prepare(const search_request& request)
     task.weight_row = d_weight_row.data();
     task.weight_rows = lengths;
     task.lags = layout.lags;
-    task.by_frequency = d_by_frequency;
     return task;
 }
 
@@ -144,7 +140,7 @@ void template_search::find_peaks(const search_request& request, segment_peak* pe
     const nvtx_range profiled("template peaks");
     score_task task = prepare(request);
     task.peaks = d_cells.data();
-    const std::size_t rows = request.dwells * peak_rows(task.step_count);
+    const std::size_t rows = request.dwells * task.templates;
     const int cells = d_plan.layout.cells();
     d_device.zero(task.peaks, rows * cells * sizeof(std::uint64_t), stream_id::compute);
     d_bank->score(task);

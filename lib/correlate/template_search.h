@@ -9,9 +9,8 @@ namespace gr::gpudsp {
 
 /// What a search is asked to give.
 struct search_limits {
-    int dwells = 1;            ///< The most in one call. Memory may allow fewer.
-    int segment_lags = 2048;   ///< One peak is kept among at most this many lags, but 32 or more.
-    bool by_frequency = false; ///< Keep peaks for each frequency, and not only for the best.
+    int dwells = 1;          ///< The most in one call. Memory may allow fewer.
+    int segment_lags = 2048; ///< One peak is kept among at most this many lags, but 32 or more.
 };
 
 /// Some dwells of a stream, and the part of the grid to try on them.
@@ -20,9 +19,8 @@ struct search_request {
     std::int64_t first_dwell = 0;
     int dwells = 1;
     int first_step = 0, step_stride = 1;
-    int steps = 0;    ///< 0 for the whole grid.
-    double drift = 0; ///< Windows lie this much further apart than planned, as a fraction.
-    dc_view dc{};     ///< Is subtracted from the input.
+    int steps = 0; ///< 0 for the whole grid.
+    dc_view dc{};  ///< Is subtracted from the input.
 };
 
 /// Scores templates on samples that lie in the back end's memory, and queues all of its work on
@@ -42,21 +40,16 @@ public:
     int segment_lags() const { return d_segment_cells * static_cast<int>(cell_peak::lags); }
     int segments() const { return ceil_div(d_plan.layout.cells(), d_segment_cells); }
 
-    /// Peaks that a dwell gives on the whole grid.
-    std::size_t dwell_peaks() const { return peak_rows(d_plan.steps.size()) * segments(); }
+    /// Peaks that a dwell gives.
+    std::size_t dwell_peaks() const { return d_plan.lengths.size() * segments(); }
 
-    /// Writes [dwell][template][frequency, if they are kept apart][segment].
+    /// Writes [dwell][template][segment].
     void find_peaks(const search_request& request, segment_peak* peaks);
 
     /// Writes [dwell][lag][template][frequency].
     void write_scores(const search_request& request, float* scores);
 
 private:
-    std::size_t peak_rows(std::size_t steps) const
-    {
-        return d_plan.lengths.size() * (d_by_frequency ? steps : 1);
-    }
-
     void group_by_length();
     int dwells_that_fit(int wanted, const std::string& owner) const;
     void allocate();
@@ -65,7 +58,6 @@ private:
 
     device& d_device;
     template_plan d_plan;
-    bool d_by_frequency;
     int d_segment_cells, d_runs;
     int d_dwells = 1;
     std::unique_ptr<correlator_bank> d_bank;
