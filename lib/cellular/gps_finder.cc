@@ -96,6 +96,7 @@ public:
                     {d_profile.at(next.lag), d_profile.around(next.lag).mean, take_out(x, next)});
                 seen.back().cell.false_alarm_probability = chance;
                 d_outline.assign(x);
+                d_searched_periods = 0;
             }
         // What was taken out since has raised the median peak too.
         if (std::any_of(seen.begin(), seen.end(), [&](auto& one) { return is_near_median(one); }))
@@ -154,6 +155,7 @@ private:
         for (const auto& [lag, step, squared_score] : d_baseband.best_peaks(x.size()))
             found.push_back({found.size(), lag, dopplers[step], squared_score});
         std::sort(found.begin(), found.end(), descending(&candidate::squared_score));
+        d_searched_periods = static_cast<double>(x.size()) / period;
         d_median_peak = found[satellites / 2].squared_score;
         return found;
     }
@@ -166,12 +168,21 @@ private:
         return trials * gamma_tail(periods, periods * ratio);
     }
 
+    /// The search has measured it, unless a satellite was taken out since. Its mean counts silent
+    /// periods too.
+    double height_of(const candidate& tested) const
+    {
+        return d_searched_periods > 0
+                   ? tested.squared_score * d_searched_periods / d_outline.periods()
+                   : d_outline.at(tested.index, tested.doppler, tested.lag);
+    }
+
     /// Whether a peak would fail even if its whole main lobe were as high, and the rest pure noise.
     bool is_hopeless(const candidate& tested)
     {
         constexpr int lobe = 2 * phase_profile::main_lobe + 1;
         constexpr double slack = 1.02;
-        const double peak = slack * d_outline.at(tested.index, tested.doppler, tested.lag);
+        const double peak = slack * height_of(tested);
         const double least_mean =
             (period * d_outline.mean(tested.index, tested.doppler) - lobe * peak) / (period - lobe);
         return least_mean > 0 &&
@@ -225,8 +236,9 @@ private:
     std::vector<cfloat> d_rest; ///< The dwell without the satellites that were taken out.
     profile_outline d_outline;
     phase_profile d_profile;
-    double d_energy = 0;      ///< Of the dwell, before anything was taken out.
-    double d_median_peak = 0; ///< The median of the codes' best peaks, in the last search.
+    double d_energy = 0;           ///< Of the dwell, before anything was taken out.
+    double d_searched_periods = 0; ///< By the last search; 0 once the samples have changed.
+    double d_median_peak = 0;      ///< The median of the codes' best peaks, in the last search.
 };
 
 } // namespace
