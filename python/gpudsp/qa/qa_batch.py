@@ -5,6 +5,7 @@ import csv
 import json
 import os
 import pty
+import re
 import signal
 import socket
 import subprocess
@@ -27,6 +28,11 @@ psutil = pytest.importorskip("psutil")
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
 ARRIVALS = np.arange(5000.5, 3_990_000, 20_011)
 LONG = ["detect", "long.sigmf-meta", *DETECT, "--backend", "cpu", "--piece", 1000]
+
+
+def without_progress(error):
+    """A batch that takes long, as on a busy machine, logs how far it has come."""
+    return re.sub(r"(?m)^gpudsp: \d+ of \d+ recordings, .*\n", "", error)
 
 
 @pytest.fixture(scope="module")
@@ -87,7 +93,7 @@ def test_files_are_listed_in_order_and_bad_ones_are_reported(scheduler, backend,
         "pipe.cf32: a batch reads files",
         "4 of 6 recordings gave no result",
     ]
-    for line, beginning in zip(done.stderr.splitlines(), beginnings, strict=True):
+    for line, beginning in zip(without_progress(done.stderr).splitlines(), beginnings, strict=True):
         assert line.startswith(f"gpudsp: {beginning}")
     assert not (tmp_path / "gpudsp-batch-state").exists()
 
@@ -142,7 +148,7 @@ def test_a_killed_worker_loses_and_doubles_nothing(tmp_path):
             until(caught_at_work, 60)
             workers[0].kill()
             out, error = batch.communicate(timeout=120)
-        assert (batch.returncode, error) == (0, "")
+        assert (batch.returncode, without_progress(error)) == (0, "")
         assert_every_packet_once(out)
 
         with running(*words, **PIPES) as batch:
@@ -150,6 +156,7 @@ def test_a_killed_worker_loses_and_doubles_nothing(tmp_path):
             scheduler.kill()
             out, error = batch.communicate(timeout=120)
         assert (batch.returncode, out) == (1, "")
+        error = without_progress(error)
         assert error.startswith("gpudsp: the scheduler has gone") and error.count("\n") == 1
         assert saved_pieces(tmp_path)
 
