@@ -182,6 +182,14 @@ bool ghost_filter::stands_out(const code_peak& peak, const code_peak& source, co
 
 bool ghost_filter::is_ghost(const code_peak& peak, double threshold)
 {
+    if (!is_explained(peak, threshold))
+        return false;
+    d_with_ghosts.insert(peak.code);
+    return true;
+}
+
+bool ghost_filter::is_explained(const code_peak& peak, double threshold)
+{
     const double band = 2 * d_config.signal.deviation + d_config.signal.bit_rate;
     std::vector<const code_peak*> sources;
     const auto end = d_peaks.lower_bound(peak.lag + d_longest);
@@ -246,6 +254,7 @@ void ghost_filter::forget(std::uint32_t code)
     for (auto next = d_peaks.begin(); next != d_peaks.end();)
         next = next->second.code == code ? d_peaks.erase(next) : std::next(next);
     d_bits.erase(code);
+    d_with_ghosts.erase(code);
 }
 
 void ghost_filter::reset()

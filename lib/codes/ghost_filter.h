@@ -4,6 +4,7 @@
 #include <gnuradio/gpudsp/engine/code_search.h>
 
 #include <map>
+#include <set>
 
 namespace gr::gpudsp {
 
@@ -27,6 +28,9 @@ public:
     /// By the peaks added so far. `threshold` is the least score or significance of a peak.
     bool is_ghost(const code_peak& peak, double threshold);
 
+    /// Whether is_ghost() has ever found one for this code, which is then like some other.
+    bool has_had_ghost(std::uint32_t code) const { return d_with_ghosts.count(code) != 0; }
+
     /// No later peak has a lag below this, once all lags below `searched` have been added.
     std::int64_t settled(std::int64_t searched) const { return searched - d_longest; }
 
@@ -42,6 +46,7 @@ public:
     void reset();
 
 private:
+    bool is_explained(const code_peak& peak, double threshold);
     double gain(const code_peak& peak) const;
     double strength(const code_peak& peak) const;
     bool beats(const code_peak& peak, const code_peak& other) const;
@@ -62,6 +67,7 @@ private:
     bool d_coherent;
     std::multimap<std::int64_t, code_peak> d_peaks;            ///< By lag.
     std::map<std::uint32_t, std::vector<std::uint8_t>> d_bits; ///< As d shows them for PSK.
+    std::set<std::uint32_t> d_with_ghosts;
     std::int64_t d_settled = nothing_settled;
 };
 

@@ -18,6 +18,7 @@ constexpr std::size_t fewest_for_a_median = 4;
 
 /// A fraction of an interval is tried only on this many, since some fraction fits any two.
 constexpr std::size_t intervals_to_divide = 3;
+constexpr double false_fraction_chance = 0.02;
 
 double periods_in(double interval, double period)
 {
@@ -46,6 +47,22 @@ double median_of(const std::vector<double>& intervals, std::size_t count, Measur
     std::transform(intervals.begin(), intervals.begin() + count, values.begin(), measure);
     std::nth_element(values.begin(), values.begin() + count / 2, values.end());
     return values[count / 2];
+}
+
+/// The most parts of `least` to try, so that the newest three intervals seldom fit one by chance.
+/// Two of them that are multiples of one another are only one piece of evidence.
+double most_parts(const std::vector<double>& intervals, double least, double margin)
+{
+    int tests = 2;
+    for (std::size_t i = 0; i < intervals_to_divide; ++i) {
+        const auto [shorter, longer] =
+            std::minmax(intervals[i], intervals[(i + 1) % intervals_to_divide]);
+        tests = error_of(longer, shorter) <= margin ? 1 : tests;
+    }
+    // k parts fit each test with a chance of k times this.
+    const double chance = 2 * margin / least;
+    return std::pow((tests + 1) * false_fraction_chance / std::pow(chance, tests),
+                    1.0 / (tests + 1));
 }
 
 } // namespace
@@ -88,9 +105,10 @@ period_fit find_period(const std::vector<double>& intervals, double shortest, do
 {
     for (std::size_t count = std::min(intervals.size(), intervals_to_divide); count > 0; --count) {
         const double least = *std::min_element(intervals.begin(), intervals.begin() + count);
-        const auto most_parts = static_cast<int>(
-            count == intervals_to_divide ? least / shortest : std::min(least / shortest, 1.0));
-        for (int parts = std::ceil(least / longest); parts <= most_parts; ++parts) {
+        const double allowed =
+            count == intervals_to_divide ? most_parts(intervals, least, margin) : 1;
+        const double most = std::min(least / shortest, std::max(allowed, 1.0));
+        for (int parts = std::ceil(least / longest); parts <= most; ++parts) {
             const double period = least / parts;
             const double tolerance = parts == 1 ? std::max(most_jitter * period, margin) : margin;
             if (within(intervals, count, period, tolerance) == count)

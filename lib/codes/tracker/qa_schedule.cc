@@ -46,7 +46,7 @@ struct sender {
 struct station {
     explicit station(std::vector<sender> given, double timeout = 30)
         : senders(std::move(given)),
-          plan({rate, 0, window, margin, timeout * rate, 8, 4, lead, 16 * margin}),
+          plan({rate, 0, window, margin, timeout * rate, 8, 4, lead, 8000, 16 * margin}),
           heard(senders.size())
     {
         for (std::uint32_t code = 0; code < senders.size(); ++code)
@@ -92,7 +92,6 @@ struct station {
             heard[peak.code].push_back(peak.lag);
         (task.looks.empty() ? searching : tracking) += seconds;
         looks += task.looks.size();
-        windows += task.codes.size();
         now += seconds;
     }
 
@@ -123,7 +122,7 @@ struct station {
     bool may_skip = true;
     double search_cost = 1e-4, look_cost = 1e-4; ///< Seconds for a code and for a look.
     double now = 0, searching = 0, tracking = 0;
-    std::size_t looks = 0, windows = 0; ///< Each for one code.
+    std::size_t looks = 0;
 };
 
 /// `present` tags that send each second, then `absent` ones.
@@ -172,9 +171,12 @@ TEST(schedule, any_period_and_jitter_is_learnt_and_then_needs_little_search)
         site.may_skip = radio;
         site.search_cost = site.look_cost = 1e-5;
         site.run_until(400);
-        site.windows = 0;
+        // Now a plain search would take six times the time there is.
+        site.search_cost = radio ? 0.002 : 1e-5;
+        site.run_until(410);
+        site.searching = site.tracking = 0;
         site.run_until(450);
-        EXPECT_LT(site.windows, 0.06 * 300 * 500) << "of those that a plain search takes";
+        EXPECT_LT(site.searching + site.tracking, 0.6 * 40);
         for (std::uint32_t code = 0; code < 300; ++code) {
             const auto& [period, jitter, chance] = rhythms[code];
             const tag_clock clock = site.clock_of(code).value();
@@ -185,7 +187,7 @@ TEST(schedule, any_period_and_jitter_is_learnt_and_then_needs_little_search)
     }
 }
 
-TEST(schedule, tags_that_fade_restart_change_their_rhythm_or_have_none_are_still_heard)
+TEST(schedule, tags_that_fade_restart_change_their_rhythm_or_have_none_lose_nothing)
 {
     std::mt19937 random(3);
     std::uniform_real_distribution<double> unit;
@@ -203,9 +205,8 @@ TEST(schedule, tags_that_fade_restart_change_their_rhythm_or_have_none_are_still
         site.may_skip = radio;
         site.search_cost = site.look_cost = 1e-5;
         site.run_until(505);
-        // A restart more than the lead before the missed packet costs that one packet.
         for (std::uint32_t code = 0; code < 200; ++code)
-            EXPECT_LE(site.lost(code, 500), 2 + senders[code].times.size() / 100) << code;
+            EXPECT_EQ(site.lost(code, 500), 0U) << code;
     }
 }
 
@@ -249,9 +250,28 @@ TEST(schedule, audits_find_the_packets_between_the_looks_of_many_tags)
     site.search_cost = site.look_cost = 1e-5;
     site.run_until(10);
     EXPECT_EQ(site.clock_of(0)->period(), 0.33);
-    site.run_until(25);
+    site.search_cost = 0.002; // Too much to audit all.
+    site.run_until(40);
     for (std::uint32_t code = 0; code < 100; ++code)
         EXPECT_EQ(site.clock_of(code)->period(), 0.11);
+}
+
+TEST(schedule, chance_gives_no_short_period_and_a_tag_that_is_heard_no_time_out)
+{
+    std::mt19937 random(5);
+    std::vector<sender> senders;
+    for (int i = 0; i < 100; ++i)
+        senders.push_back(rhythm{20}.until(200, random, rhythm{20}.until(20, random)));
+    for (const double period : {0.1, 0.5, 2.0})
+        senders.push_back(rhythm{period, 0.12 * period}.until(200, random));
+    station site(senders);
+    site.may_skip = false;
+    site.search_cost = site.look_cost = 1e-5;
+    EXPECT_EQ(site.run_until(170).timeouts, 0U);
+    int right = 0;
+    for (std::uint32_t code = 0; code < 100; ++code)
+        right += site.clock_of(code).value().period() == 20 ? 1 : 0;
+    EXPECT_GE(right, 95);
 }
 
 TEST(schedule, periods_are_learnt_from_a_search_that_covers_little)

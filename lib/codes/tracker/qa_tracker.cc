@@ -3,6 +3,7 @@
 
 #include "codes/qa_fsk.h"
 #include "codes/tracker/tracker_tasks.h"
+#include "core/algorithms.h"
 
 namespace gr::gpudsp {
 namespace {
@@ -283,6 +284,35 @@ TEST_P(tracker_on_each_backend, similar_codes_are_neither_reported_nor_tracked_f
         EXPECT_EQ(heard.total.detections, site.sent.size());
         EXPECT_EQ(heard.total.tracked, 3U);
         EXPECT_EQ(heard.total.misses, 0U);
+    }
+}
+
+TEST_P(tracker_on_each_backend, a_packet_off_its_beat_or_on_another_s_goes_to_no_similar_code)
+{
+    simulated_site site(3, 9);
+    std::vector<named_code>& codes = site.config.search.codes;
+    std::copy_n(codes[0].bits.begin(), 144, codes[1].bits.begin());
+    std::copy_n(codes[0].bits.begin(), 144, codes[2].bits.begin() + 100);
+    site.config.period = 3;
+    site.config.ring_seconds = 10;
+    site.send(1, 0.7, 3, 4);
+    site.send(0, 0.2, 3, 4);
+    site.send(0, 3.51, 3, 4); // Too long before the packet that is then missed.
+    site.send(0, 6.7, 3);     // Where the other is due.
+    for (const tracker_source source : {tracker_source::file, tracker_source::radio}) {
+        site.config.source = source;
+        const auto job = make_tag_tracker(site.config, options(), [] { return 0.0; });
+        listener heard{*job};
+        const qa::stored_signal x = site.stored();
+        for (int tenth = 0; tenth < 90; ++tenth) {
+            feed(*job, part(x, tenth / 10.0, (tenth + 1) / 10.0), heard);
+            for (; job->busy(); job->wait())
+                if (const peak_batch* batch = job->collect())
+                    heard(*batch);
+        }
+        finish(*job, heard);
+        std::sort(heard.peaks.begin(), heard.peaks.end(), ascending(&code_peak::lag));
+        heard.expect(site.sent);
     }
 }
 

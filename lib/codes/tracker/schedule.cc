@@ -12,9 +12,14 @@ namespace {
 /// Multiples of it, less their whole parts, spread evenly and keep step with no period.
 constexpr double golden_ratio = 0.6180339887498949;
 
-/// Each window is searched for this share of the tags whose periods were learnt, which shows any
-/// packets between their looks. The fewest cost about as much as the window's demodulation.
-constexpr double audited_share = 1.0 / 32, fewest_audited = 8;
+/// A window is also searched for the tags whose periods were learnt, which shows any packets
+/// between their looks. A radio audits as many as leave it idle for half of the time, but at least
+/// this share and this number, which costs about as much as the window's demodulation.
+constexpr double least_audited_share = 1.0 / 32, fewest_audited = 8;
+constexpr double most_load = 0.5;
+
+/// A packet with less than this of the last one's significance may be a similar code's.
+constexpr float usual_significance = 0.7F;
 
 /// A look reaches this many times the largest recent error, as the next may be larger.
 constexpr double reach_over_jitter = 2;
@@ -151,13 +156,49 @@ bool schedule::may_audit(const ring_state& ring) const
 
 void schedule::add_audits()
 {
-    const double share = std::max(audited_share, fewest_audited / d_auditable.size());
+    const double load = std::exchange(d_busy_seconds, 0) * d_config.sample_rate / d_config.window;
+    d_audited_share =
+        std::clamp(d_audited_share * (load < most_load ? 1.1 : 0.8), least_audited_share, 1.0);
+    const double share =
+        d_may_skip ? std::max(d_audited_share, fewest_audited / d_auditable.size()) : 1;
     const double turn = golden_ratio * static_cast<double>(d_window) / d_config.window;
     double rank = 0;
     for (const std::uint32_t code : d_auditable)
-        if (std::fmod(1 + turn + rank++ / d_auditable.size(), 1.0) < share &&
-            d_searching.count(code) == 0)
+        if (std::fmod(1 + turn + rank++ / d_auditable.size(), 1.0) < share)
             seek(code, {d_window, d_window + d_config.window});
+}
+
+/// A check follows the search of its lags, which has then tried all of the other codes.
+std::optional<interval> schedule::next_check(const ring_state& ring) const
+{
+    if (d_checks.empty() || *d_checks.begin() >= d_window)
+        return std::nullopt;
+    const std::int64_t begin = std::max(*d_checks.begin() - d_config.longest, d_checked);
+    if (!ring.last && begin + d_config.window > ring.lags.end)
+        return std::nullopt;
+    return interval{begin, begin + d_config.window};
+}
+
+tracker_task schedule::check_task(const interval& lags)
+{
+    tracker_task task{{}, lags, {}};
+    auto each = d_tags.lower_bound(d_next_checked);
+    for (; each != d_tags.end() && task.codes.size() < d_config.codes_in_task; ++each)
+        if (each->second.clock.was_heard() && each->second.clock.confirmed())
+            task.codes.push_back(each->first);
+    d_next_checked = each == d_tags.end() ? 0 : each->first;
+    if (d_next_checked == 0)
+        skip_checks(lags.end);
+    return task;
+}
+
+void schedule::skip_checks(std::int64_t lag)
+{
+    if (lag <= d_checked)
+        return;
+    d_checked = lag;
+    d_next_checked = 0;
+    d_checks.erase(d_checks.begin(), d_checks.upper_bound(lag - d_config.longest));
 }
 
 void schedule::move_search(std::int64_t lag)
@@ -170,6 +211,7 @@ void schedule::skip_search(std::int64_t lag)
 {
     if (!d_searching.empty())
         d_lags_skipped += lag - d_window;
+    skip_checks(lag);
     move_search(lag);
 }
 
@@ -184,6 +226,9 @@ void schedule::catch_up(const ring_state& ring)
     while (!d_tracking.empty() && is_gone(*d_tracking.begin()))
         miss(*d_tracking.begin(), true);
 
+    skip_checks(ring.lags.begin);
+    if (ring.last && d_checked >= ring.lags.end)
+        d_checks.clear();
     if (d_window < ring.lags.begin) {
         // Jumps of one length could keep step with a tag's period, and never meet its packets.
         d_jump_phase = std::fmod(d_jump_phase + golden_ratio, 1.0);
@@ -199,7 +244,8 @@ void schedule::catch_up(const ring_state& ring)
 tracker_task schedule::next(const ring_state& ring)
 {
     const bool looks = look_due(ring);
-    if (!looks || !search_due(ring))
+    const std::optional<interval> check = next_check(ring);
+    if (!looks || !(search_due(ring) || check))
         d_search_excess = 0; // An idle queue saves nothing up.
 
     tracker_task task;
@@ -213,6 +259,8 @@ tracker_task schedule::next(const ring_state& ring)
         }
         return task;
     }
+    if (check)
+        return check_task(*check);
     task.lags = {d_window, d_window + d_config.window};
     if (d_next_code == 0)
         add_audits();
@@ -231,12 +279,17 @@ tracker_task schedule::next(const ring_state& ring)
     return task;
 }
 
-void schedule::finish(const tracker_task& task, std::vector<code_peak>& peaks, double seconds)
+std::set<std::uint32_t> schedule::finish(const tracker_task& task, std::vector<code_peak>& peaks,
+                                         double seconds)
 {
-    std::set<std::uint32_t> answered;
+    std::set<std::uint32_t> answered, surprises;
     std::vector<code_peak> news;
     for (const code_peak& peak : peaks) {
         answered.insert(peak.code);
+        const tag& which = d_tags.at(peak.code);
+        if (task.looks.empty() || !is_trusted(which) || !which.clock.expects_packet() ||
+            peak.significance < usual_significance * which.significance)
+            surprises.insert(peak.code);
         if (hear(peak, !task.looks.empty()))
             news.push_back(peak);
     }
@@ -245,7 +298,9 @@ void schedule::finish(const tracker_task& task, std::vector<code_peak>& peaks, d
             miss(due, false);
     peaks = std::move(news);
     d_search_excess += task.looks.empty() ? seconds : -seconds;
+    d_busy_seconds += seconds;
     d_counts.detections += peaks.size();
+    return surprises;
 }
 
 /// Returns whether the packet is news: a look and the search may both find it.
@@ -270,6 +325,7 @@ bool schedule::hear(const code_peak& peak, bool by_look)
     if (by_look || (newest && !overtakes)) {
         clock.look_after(newest ? position : std::max(position, predicted));
         which.carrier = peak.carrier;
+        which.significance = peak.significance;
         which.silent = which.in_doubt = false;
     }
     // Looks that guessed, or that passed this packet by, may have passed others.
@@ -306,11 +362,16 @@ void schedule::give_up(const ring_state& ring)
         miss(*d_tracking.begin(), true);
     if (search_due(ring))
         skip_search(ring.lags.end);
+    d_checks.clear();
 }
 
 std::int64_t schedule::oldest_lag() const
 {
-    return d_tracking.empty() ? d_window : std::min(d_window, d_tracking.begin()->begin);
+    // Whatever is found next may call for a check of the lags before it.
+    std::int64_t oldest = d_checks.empty() ? d_window : std::min(d_window, *d_checks.begin());
+    if (!d_tracking.empty())
+        oldest = std::min(oldest, d_tracking.begin()->begin);
+    return oldest - d_config.longest;
 }
 
 tracker_status schedule::take_status(const ring_state& ring)
@@ -341,6 +402,9 @@ void schedule::restart()
 {
     d_tracking.clear();
     d_auditable.clear();
+    d_checks.clear();
+    d_checked = d_config.first_lag;
+    d_next_checked = 0;
     for (auto& [code, each] : d_tags) {
         tag fresh{each.period, each.apart, new_clock(each.period)};
         if (is_tracked(each))

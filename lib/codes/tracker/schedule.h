@@ -20,8 +20,9 @@ struct schedule_config {
     std::int64_t margin;    ///< Lags on either side of a prediction.
     double timeout;
     std::size_t codes_in_task, looks_in_task;
-    std::int64_t lead;   ///< Of the looks over the search, which can so make up for a miss.
-    std::int64_t widest; ///< Lags on either side of a prediction, beyond which a search is better.
+    std::int64_t lead;    ///< Of the looks over the search, which can so make up for a miss.
+    std::int64_t longest; ///< Of the packets.
+    std::int64_t widest;  ///< Lags on either side of a prediction, beyond which a search is better.
 };
 
 /// What the ring can serve.
@@ -71,13 +72,22 @@ public:
     /// Passes over the work whose samples are gone, and over windows with no code to search for.
     void catch_up(const ring_state& ring);
 
-    bool has_task(const ring_state& ring) const { return look_due(ring) || search_due(ring); }
+    bool has_task(const ring_state& ring) const
+    {
+        return look_due(ring) || search_due(ring) || next_check(ring);
+    }
 
     /// Needs catch_up() and has_task(). Answer with finish() before any other call.
     tracker_task next(const ring_state& ring);
 
     /// `peaks` are in order of lag, with one at most for a look. Drops those that are no news.
-    void finish(const tracker_task& task, std::vector<code_peak>& peaks, double seconds);
+    /// Returns the codes whose peaks are a surprise: not where a trusted tag was due, or weaker.
+    std::set<std::uint32_t> finish(const tracker_task& task, std::vector<code_peak>& peaks,
+                                   double seconds);
+
+    /// Has the lags around `lag` searched for the codes that the search leaves out, since a packet
+    /// of one of those may be what gave a peak there.
+    void cross_check(std::int64_t lag) { d_checks.insert(lag); }
 
     /// Skips all that is due.
     void give_up(const ring_state& ring);
@@ -113,6 +123,7 @@ private:
         std::optional<look> next_look{}; ///< Its place in d_tracking.
         interval sought{};               ///< Lags to search even if it is trusted.
         bool in_doubt = false;           ///< It has not been heard since a miss.
+        float significance = 0;          ///< Of its last packet.
         std::size_t misses = 0;          ///< Since the last status.
         bool silent = false;             ///< It has timed out.
     };
@@ -128,11 +139,14 @@ private:
     std::int64_t backlog(const ring_state& ring) const;
     bool may_audit(const ring_state& ring) const;
     void add_audits();
+    std::optional<interval> next_check(const ring_state& ring) const;
+    tracker_task check_task(const interval& lags);
     void requeue(std::uint32_t code);
     void seek(std::uint32_t code, const interval& lags);
     void miss(look due, bool skipped);
     bool hear(const code_peak& peak, bool by_look);
     void move_search(std::int64_t lag);
+    void skip_checks(std::int64_t lag);
     void skip_search(std::int64_t lag);
 
     schedule_config d_config;
@@ -145,7 +159,13 @@ private:
     std::uint32_t d_next_code = 0; ///< Lower ones are done with that window.
     double d_search_excess = 0;    ///< Seconds that searching has had more than tracking.
     double d_jump_phase = 0;
-    bool d_may_skip = false; ///< As at the last catch_up().
+    double d_audited_share = 0; ///< On a radio.
+    double d_busy_seconds = 0;  ///< Since the last window began.
+
+    std::set<std::int64_t> d_checks;
+    std::int64_t d_checked = 0;       ///< Lower lags need no cross-check.
+    std::uint32_t d_next_checked = 0; ///< Lower codes are done with the next one.
+    bool d_may_skip = false;          ///< As at the last catch_up().
 
     tracker_status d_counts;
     std::size_t d_withdrawn = 0;     ///< Detections that a status has yet to take back.

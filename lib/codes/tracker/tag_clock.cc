@@ -19,7 +19,7 @@ constexpr double guessing_time = 16;
 
 /// The fit follows a tag's temperature, and forgets a restart, after so many intervals.
 constexpr std::size_t intervals_in_fit = 15;
-constexpr std::size_t intervals_to_trust = 3;
+constexpr std::size_t intervals_to_trust = 3, intervals_to_lengthen = 5;
 
 /// Lost packets make a period seem longer than it is, so half of it is tried this often.
 constexpr std::uint64_t packets_between_tests = 10;
@@ -53,7 +53,12 @@ void tag_clock::heard(double position)
             d_skipped = last_heard();
         }
     }
+    const double jitter = d_fit.jitter;
     refit();
+    if (!fits())
+        d_fit.jitter = jitter;
+    d_irregular = regular() ? 0 : d_irregular + 1;
+    d_confirmed = d_confirmed && d_irregular < intervals_in_fit / 2;
 }
 
 void tag_clock::forget(double position)
@@ -116,8 +121,8 @@ void tag_clock::refit()
         d_fit = fit_period(intervals, d_fit.period, d_margin);
 
     // A tag that has slowed down leaves the same places empty, although they were all looked at.
-    const bool slower = d_fit.intervals == intervals_in_fit && d_fit.divisor > 1 &&
-                        d_skipped < d_heard[d_heard.size() - intervals_in_fit - 1] &&
+    const bool slower = d_fit.intervals >= intervals_to_lengthen && d_fit.divisor > 1 &&
+                        d_skipped < d_heard[d_heard.size() - d_fit.intervals - 1] &&
                         d_fit.period * d_fit.divisor <= longest_period * d_sample_rate;
     if (slower) {
         d_fit = fit_period(intervals, d_fit.period * d_fit.divisor, d_margin);
@@ -170,7 +175,7 @@ bool tag_clock::timed_out(double position, double timeout) const
 {
     const double lone = d_fit.period > 0 ? 2.5 * d_fit.period : guessing_time * d_sample_rate;
     const double silence = position - last_heard();
-    return silence > timeout || (!fits() && silence > lone);
+    return silence > timeout || (d_heard.size() == 1 && silence > lone);
 }
 
 double tag_clock::period() const

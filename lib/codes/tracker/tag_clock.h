@@ -50,7 +50,7 @@ public:
     /// false alarm, and is given two periods at most.
     bool timed_out(double position, double timeout) const;
 
-    /// Whether the period is given, or has at some time explained three intervals in a row.
+    /// Whether the period is given, or was regular some packets ago at most.
     bool confirmed() const { return d_confirmed; }
 
     /// Whether the period explains the latest interval.
@@ -83,6 +83,7 @@ private:
     period_fit d_fit;
     bool d_confirmed;
     std::uint64_t d_packets = 0;
+    std::size_t d_irregular = 0; ///< Packets since it was last regular.
     double d_looked = 0;
     double d_skipped = -std::numeric_limits<double>::infinity(); ///< The last place not looked at.
 };

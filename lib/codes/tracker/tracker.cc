@@ -46,7 +46,8 @@ public:
               {rate(), -d_plan.search.slack, d_plan.search_lags(), d_plan.margin,
                config.timeout * rate(),
                d_device->is_gpu() ? gpu_codes_in_task : cpu_codes_for_a_thread * options.threads,
-               d_plan.looks.geometry.bank.windows, d_plan.look_lead, d_plan.widest_look}),
+               d_plan.looks.geometry.bank.windows, d_plan.look_lead, d_plan.search.longest,
+               d_plan.widest_look}),
           // A block's input buffer is eight batches, and holds what arrives during a task.
           d_info{d_device->name(), 1, item_size(config.search.signal.format),
                  static_cast<std::size_t>(rate() / 4) + 1},
@@ -96,13 +97,16 @@ public:
         std::vector<code_peak> peaks = d_tasks.run(task, d_ring, d_registry.threshold(), d_ghosts);
         if (task.looks.empty())
             withdraw_side_lobes(peaks);
-        d_schedule.finish(task, peaks, d_now() - began);
+        const auto surprises = d_schedule.finish(task, peaks, d_now() - began);
         if (!peaks.empty())
             withdraw_ghosts({peaks.front().lag - d_plan.search.longest,
                              peaks.back().lag + d_plan.search.longest});
         for (const code_peak& peak : peaks) {
-            if (task.looks.empty())
+            if (surprises.count(peak.code) != 0) {
                 d_track_began[peak.code] = peak.lag;
+                if (d_ghosts.has_had_ghost(peak.code))
+                    d_schedule.cross_check(peak.lag);
+            }
             d_found.push_back({peak, d_track_began[peak.code]});
         }
         d_ghosts.pass(decided());
@@ -196,7 +200,7 @@ public:
 private:
     struct finding {
         code_peak peak;
-        std::int64_t track_began; ///< The lag where the search found its tag.
+        std::int64_t track_began; ///< The lag of its tag's last peak that was a surprise.
     };
 
     double rate() const { return d_settings.search.signal.sample_rate; }

@@ -33,8 +33,8 @@ std::size_t ring_capacity(const tracker_config& config, const tracker_plan& plan
     const std::int64_t task = plan.lead + plan.search_lags() + 2 * plan.margin + plan.tail;
     const auto opening = static_cast<double>(dc_plan::opening * plan.dc.block());
     const double samples =
-        std::max({config.ring_seconds * signal.sample_rate, 3.0 * task, opening}) + plan.lead +
-        plan.tail + plan.dc.ahead * plan.dc.block();
+        std::max({config.ring_seconds * signal.sample_rate, 3.0 * task, opening}) +
+        3 * plan.search.longest + plan.lead + plan.tail + plan.dc.ahead * plan.dc.block();
     const double most =
         static_cast<double>(cpu_device(1).free_memory()) / 2 / item_size(signal.format);
     argument_check(tracker_name)
