@@ -65,6 +65,10 @@ public:
     {
         d_ahead.reset(); // What it has read beyond d_sent is read again after unlock().
         attempt([this] { await_check(stopping_seconds); });
+        if (d_check && detail()->done())
+            d_logger->warn("the flowgraph ended before {} was verified", layout().path);
+        if (std::exchange(d_ended_on_request, false))
+            d_end_after = endless;
         return true;
     }
 
@@ -74,7 +78,8 @@ public:
         std::size_t items = 0;
         while (items == 0 && !boost::this_thread::interruption_requested()) {
             const std::uint64_t end = std::min(d_end, d_end_after.load());
-            if (d_sent >= d_end_after || (d_sent >= d_end && (!d_check || failure())))
+            d_ended_on_request = d_sent >= d_end_after;
+            if (d_ended_on_request || (d_sent >= d_end && (!d_check || failure())))
                 return WORK_DONE;
             attempt([&] {
                 if (d_sent >= end)
@@ -217,7 +222,7 @@ private:
     steady::time_point d_checked;
     std::uint64_t d_lap, d_end, d_sent = 0;
     std::atomic<std::uint64_t> d_end_after{endless};
-    bool d_tags_due = true;
+    bool d_tags_due = true, d_ended_on_request = false;
 
     mutable std::mutex d_mutex;
     std::exception_ptr d_failure;

@@ -17,7 +17,7 @@ void copy_in_parallel(char* to, const char* from, std::size_t bytes)
 {
     struct shared_pool {
         std::mutex turn;
-        thread_pool threads{std::clamp<int>(std::thread::hardware_concurrency(), 1, 8)};
+        thread_pool threads{std::clamp(usable_cores(), 1, 8)};
     };
     // Never destroyed: a forked child would wait for threads that it does not have.
     static auto& pool = *new shared_pool;

@@ -1,9 +1,19 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/thread_pool.h"
 
+#include <sched.h>
+
 #include <utility>
 
 namespace gr::gpudsp {
+
+int usable_cores()
+{
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0
+               ? CPU_COUNT(&allowed)
+               : static_cast<int>(std::thread::hardware_concurrency());
+}
 
 thread_pool::thread_pool(int threads)
 {

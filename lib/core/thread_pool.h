@@ -13,6 +13,9 @@
 
 namespace gr::gpudsp {
 
+/// The cores that this process may run on.
+int usable_cores();
+
 /// Threads that share out numbered tasks. The caller is worker 0, so a pool of 1 starts none.
 class thread_pool
 {

@@ -2,8 +2,7 @@
 #include "recording/read_ahead.h"
 
 #include "core/numbers.h"
-
-#include <sched.h>
+#include "core/thread_pool.h"
 
 #include <algorithm>
 
@@ -17,14 +16,6 @@ constexpr std::size_t useful_threads = 12;
 constexpr std::size_t least_piece_bytes = mebibyte / 2, most_piece_bytes = 4 * mebibyte;
 /// Each thread has a piece in hand and one waiting, and the ring's readers have as much again.
 constexpr std::size_t pieces_a_thread = 4;
-
-std::size_t usable_cores()
-{
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0
-               ? CPU_COUNT(&allowed)
-               : std::thread::hardware_concurrency();
-}
 
 } // namespace
 

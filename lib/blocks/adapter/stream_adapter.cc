@@ -127,6 +127,7 @@ bool stream_adapter::start()
             d_readers.emplace_back(detail()->input(port));
         open_edges();
     } catch (const std::exception& cause) {
+        d_may_begin_again = false;
         fail(cause);
     }
     return true;

@@ -141,7 +141,9 @@ std::vector<device_array> collect_rows(row_engine& job, const py::args& inputs,
     for (const std::size_t size : job.row_sizes())
         planes.emplace_back(destination, size);
     run_stream(job, input, [&](const row_batch& batch) {
-        const std::size_t expected = batch.stride > 0 ? input.count / batch.stride : 0;
+        const std::size_t after_first =
+            input.count - std::min<std::size_t>(input.count, std::max(batch.extent, batch.stride));
+        const std::size_t expected = batch.stride > 0 ? after_first / batch.stride + 1 : 0;
         for (std::size_t i = 0; i < planes.size(); ++i)
             planes[i].append(mover, batch.planes[i], batch.rows, expected);
         mover.synchronize();

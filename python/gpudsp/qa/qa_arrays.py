@@ -149,3 +149,10 @@ def test_a_forked_child_does_not_inherit_engines_without_their_threads():
     on_two_threads(x)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert_spectra_of(x, pool.apply_async(on_two_threads, [x]).get(30))
+
+
+def test_an_overlap_near_1_takes_no_more_memory_than_its_result():
+    size = 2**19  # A row for each hop of the input would take 171 GiB.
+    x = np.ones(size + 3, np.complex64)
+    [row] = gpudsp.averaged_spectrum(x, size, 2, overlap=1 - 3 / size, backend="cpu")
+    assert row[size // 2] == pytest.approx(1)

@@ -233,3 +233,17 @@ def test_a_gpu_that_fails_ends_the_flowgraph_with_a_message(gpu, fault, words):
     with emulating(fault):
         wait(graph) if fault == LOST else run(graph)
     assert any(words in block.error() for block in (head, after[0], beside[0]))
+
+
+@emulated
+def test_a_full_gpu_at_each_unlock_leaves_a_message(gpu):
+    feed, head, (block, sink) = Feed(X, ENDLESS), fir(gpu), spectrum(gpu)
+    graph = graph_of((feed, head, block, sink))
+    graph.start()
+    until(lambda: len(sink.rows) > 0)
+    with emulating(MEMORY_FULL):
+        for _ in range(3):
+            graph.lock()
+            graph.unlock()
+        wait(graph)
+    assert "out of memory" in head.error()

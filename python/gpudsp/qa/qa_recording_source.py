@@ -143,3 +143,15 @@ def test_after_unlock_the_samples_agree_with_their_time(tmp_path, counter):
     times = [sum(pmt.to_python(tag.value)) for tag in sink.tags() if str(tag.key) == "rx_time"]
     assert len(firsts) >= 3
     assert set(firsts) <= {round(1e6 * time) % len(COUNTER) for time in times}
+
+
+def test_end_after_holds_for_one_run(tmp_path):
+    np.arange(3000, dtype=np.float32).tofile(tmp_path / "ramp.rf32")
+    source, sink = gpudsp.recording_source(tmp_path / "ramp.rf32"), blocks.vector_sink_f()
+    graph = gr.top_block()
+    graph.connect(source, sink)
+    source.end_after(1000)
+    for end in (1000, 3000):
+        graph.start()
+        wait(graph)
+        assert np.array_equal(sink.data(), np.arange(end))
