@@ -58,7 +58,7 @@ parameters:
 - id: max_variance_factor
   label: Max Variance Factor
   dtype: real
-  default: '4.0'
+  default: '1e6'
   hide: part
 
 inputs:
@@ -73,7 +73,7 @@ outputs:
 
 asserts:
 - ${ len(stations) >= 3 and all(len(place) in (3, 4) for place in stations.values()) }
-- ${ len(beacons) >= 1 and all(len(place) == 3 for place in beacons.values()) }
+- ${ all(len(place) == 3 for place in beacons.values()) }
 - ${ -1000 <= tag_height <= 100000 }
 - ${ 0 <= height_sigma <= 10000 }
 - ${ 0.001 <= max_clock_error <= 60 }
@@ -83,7 +83,7 @@ asserts:
 - ${ max_error > 0 }
 - ${ 0 <= max_delay <= 86400 }
 - ${ 1 <= refractive_index <= 1.01 }
-- ${ 1 <= max_variance_factor <= 100 }
+- ${ 1 <= max_variance_factor <= 1e12 }
 
 templates:
   imports: from gnuradio import gpudsp
@@ -140,7 +140,8 @@ documentation: |-
   A Detection Source or a Detection Publisher gives such messages.
 
   Stations and Beacons map names to (latitude, longitude, height), in degrees and metres on WGS84.
-  A beacon's name is that of its code. A Height Sigma of 0 fixes tags at the Tag Height.
+  A beacon's name is that of its code. With no beacons, {}, the clocks must agree, as GPS makes them.
+  Tags are taken to be at the Tag Height, give or take Height Sigma, until their times show otherwise.
 
   Positions come Max Delay + Clock Span seconds behind the detections. The rest come when all
   senders have ended, or on the symbol drain.

@@ -21,62 +21,73 @@ double prime_vertical(double sine_of_latitude)
            std::sqrt(1 - eccentricity_squared * sine_of_latitude * sine_of_latitude);
 }
 
+double dot(const vector3& a, const vector3& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
+
+vector3 vertical_at(const geodetic& place)
+{
+    const double latitude = place.latitude * degree, longitude = place.longitude * degree;
+    return {std::cos(latitude) * std::cos(longitude), std::cos(latitude) * std::sin(longitude),
+            std::sin(latitude)};
+}
+
 } // namespace
 
-std::array<vector3, 3> local_axes(const geodetic& place)
+local_frame::local_frame(const geodetic& place) : local_frame(vertical_at(place), place.height) {}
+
+local_frame::local_frame(const vector3& vertical, double height) : d_height(height)
 {
-    const double sin_lat = std::sin(place.latitude * degree);
-    const double cos_lat = std::cos(place.latitude * degree);
-    const double sin_lon = std::sin(place.longitude * degree);
-    const double cos_lon = std::cos(place.longitude * degree);
-    return {{{-sin_lon, cos_lon, 0},
-             {-sin_lat * cos_lon, -sin_lat * sin_lon, cos_lat},
-             {cos_lat * cos_lon, cos_lat * sin_lon, sin_lat}}};
+    const double length = std::sqrt(dot(vertical, vertical));
+    d_up = {vertical[0] / length, vertical[1] / length, vertical[2] / length};
+    const double level = std::sqrt(d_up[0] * d_up[0] + d_up[1] * d_up[1]);
+    d_east = level > 0 ? vector3{-d_up[1] / level, d_up[0] / level, 0} : vector3{0, 1, 0};
+    d_north = {-d_up[2] * d_east[1], d_up[2] * d_east[0], level};
+    const double radius = prime_vertical(d_up[2]);
+    d_point = {(radius + height) * d_up[0], (radius + height) * d_up[1],
+               (radius * (1 - eccentricity_squared) + height) * d_up[2]};
 }
 
-vector3 earth_fixed(const geodetic& place)
+geodetic local_frame::place() const
 {
-    const vector3 up = local_axes(place)[2];
-    const double radius = prime_vertical(up[2]);
-    return {(radius + place.height) * up[0], (radius + place.height) * up[1],
-            (radius * (1 - eccentricity_squared) + place.height) * up[2]};
+    return {std::atan2(d_up[2], d_north[2]) / degree, std::atan2(-d_east[0], d_east[1]) / degree,
+            d_height};
 }
 
-geodetic moved(const geodetic& place, double east, double north, double up)
+local_frame local_frame::moved(double east, double north, double height) const
 {
     // Tilting the vertical, unlike adding angles, also works at the poles and the date line.
-    const auto axes = local_axes(place);
-    const double across = prime_vertical(axes[2][2]);
+    const double across = prime_vertical(d_up[2]);
     const double along =
-        across * (1 - eccentricity_squared) / (1 - eccentricity_squared * axes[2][2] * axes[2][2]);
+        across * (1 - eccentricity_squared) / (1 - eccentricity_squared * d_up[2] * d_up[2]);
+    const double to_east = east / (across + d_height), to_north = north / (along + d_height);
     vector3 vertical{};
     for (std::size_t i = 0; i < 3; ++i)
-        vertical[i] = axes[2][i] + axes[0][i] * east / (across + place.height) +
-                      axes[1][i] * north / (along + place.height);
-    return {std::atan2(vertical[2], std::hypot(vertical[0], vertical[1])) / degree,
-            std::atan2(vertical[1], vertical[0]) / degree, place.height + up};
+        vertical[i] = d_up[i] + d_east[i] * to_east + d_north[i] * to_north;
+    return {vertical, height};
 }
 
-vector3 seen_from(const geodetic& origin, const vector3& point)
+vector3 local_frame::offset_to(const vector3& point) const
 {
-    const auto axes = local_axes(origin);
-    const vector3 from = earth_fixed(origin);
-    vector3 local{};
-    for (std::size_t axis = 0; axis < 3; ++axis)
-        for (std::size_t i = 0; i < 3; ++i)
-            local[axis] += axes[axis][i] * (point[i] - from[i]);
-    return local;
+    const vector3 to{point[0] - d_point[0], point[1] - d_point[1], point[2] - d_point[2]};
+    return {dot(d_east, to), dot(d_north, to), dot(d_up, to)};
 }
 
 std::array<double, 3> east_north_up(const geodetic& origin, const geodetic& place)
 {
-    const vector3 local = seen_from(origin, earth_fixed(place));
-    return {local[0], local[1], local[2]};
+    return local_frame(origin).offset_to(local_frame(place).point());
 }
 
 double distance(const vector3& from, const vector3& to)
 {
-    return std::hypot(to[0] - from[0], to[1] - from[1], to[2] - from[2]);
+    const vector3 apart{to[0] - from[0], to[1] - from[1], to[2] - from[2]};
+    return std::sqrt(dot(apart, apart));
+}
+
+std::vector<vector3> station_points(const locator_config& config)
+{
+    std::vector<vector3> points;
+    for (const base_station& station : config.stations)
+        points.push_back(local_frame(station.place).point());
+    return points;
 }
 
 } // namespace gr::gpudsp

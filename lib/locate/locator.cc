@@ -2,10 +2,11 @@
 #include <gnuradio/gpudsp/engine/locator.h>
 
 #include "core/arguments.h"
-#include "locate/multilateration.h"
-#include "locate/variance_factor.h"
+#include "locate/beacon_clocks.h"
+#include "locate/positioner.h"
 
 #include <algorithm>
+#include <string_view>
 #include <utility>
 
 namespace gr::gpudsp {
@@ -15,6 +16,8 @@ namespace {
 constexpr double forever = std::numeric_limits<double>::infinity();
 constexpr double latest_time = 1e12; ///< Seconds, at which a double still resolves milliseconds.
 constexpr std::size_t most_waiting = std::size_t{1} << 21;
+/// Raise it when anything that a keep() method passes changes its layout or its meaning.
+constexpr std::uint32_t learnt_layout = 1;
 
 void check_place(const std::string& name, const geodetic& place)
 {
@@ -28,7 +31,7 @@ const locator_config& checked(const locator_config& config)
 {
     const argument_check check("tag_locator");
     check.within("the number of stations", config.stations.size(), fewest_stations, 256);
-    check.within("the number of beacons", config.beacons.size(), 1, 256);
+    check.within("the number of beacons", config.beacons.size(), 0, 256);
     std::set<std::string> names, codes;
     for (const base_station& station : config.stations) {
         check.that(!station.name.empty() && names.insert(station.name).second, "a station's name",
@@ -49,15 +52,41 @@ const locator_config& checked(const locator_config& config)
     check.positive("max_error", config.max_error);
     check.within("max_delay", config.max_delay, 0, 86400);
     check.within("refractive_index", config.refractive_index, 1, 1.01);
-    check.within("max_variance_factor", config.max_variance_factor, 1, 100);
+    check.within("max_variance_factor", config.max_variance_factor, 1, 1e12);
     return config;
+}
+
+/// FNV-1a
+std::uint64_t checksum(std::string_view bytes)
+{
+    std::uint64_t sum = 14695981039346656037U;
+    for (const char byte : bytes)
+        sum = (sum ^ static_cast<unsigned char>(byte)) * 1099511628211U;
+    return sum;
+}
+
+/// Of all that must be the same for what was learnt to hold.
+std::uint64_t fingerprint(locator_config config)
+{
+    archive all;
+    auto layout = learnt_layout;
+    all(layout, config.tag_height, config.height_sigma, config.refractive_index);
+    for (base_station& station : config.stations) {
+        all(station.name, station.place);
+        if (config.beacons.empty())
+            all(station.clock_offset);
+    }
+    for (beacon& known : config.beacons)
+        all(known.code, known.place);
+    return checksum(all.bytes());
 }
 
 class locator_impl final : public locator
 {
 public:
     explicit locator_impl(const locator_config& config)
-        : d_config(checked(config)), d_grouper(config.max_clock_error), d_clocks(config),
+        : d_config(checked(config)), d_beacons(config.max_clock_error), d_tags(d_beacons),
+          d_clocks(config), d_positioner(positioner::make(config)),
           d_latest(config.stations.size(), -forever)
     {
         for (const base_station& station : config.stations) {
@@ -69,30 +98,34 @@ public:
     void add(const station_detection& detection) override
     {
         const reception heard = to_reception(detection, d_config.timing_error);
-        const double time = shared_time(heard) - timestamp{};
-        if (time < d_closed || d_grouper.was_taken(detection.code, time))
+        const double time = heard.shared_time;
+        transmission_grouper& grouper = grouper_of(detection.code);
+        if (time < d_closed || grouper.was_taken(detection.code, time))
             throw std::invalid_argument(text("tag_locator: the detection is late: its time was "
                                              "settled ",
                                              std::ceil(std::max(d_closed - time, 0.0)), " s ago"));
-        d_grouper.add(detection.code, time, heard);
+        grouper.add(detection.code, heard);
         ++d_tallies[heard.station].detections;
         d_latest[heard.station] = time;
 
         // Two stations must have moved on, so that one wild clock cannot make all others late.
         std::vector<double> latest = d_latest;
         std::nth_element(latest.begin(), latest.begin() + 1, latest.end(), std::greater<>());
-        group_before(latest[1] - d_config.max_delay - d_config.max_clock_error);
-        if (d_grouper.size() > most_waiting)
-            make_room(latest[1]);
+        const double delay = d_config.max_delay + d_config.max_clock_error;
+        close_before(latest[1] - delay);
+        if (d_beacons.size() + d_tags.size() > most_waiting)
+            make_room(latest[1] + delay);
         solve_before(d_closed - d_config.clock_span);
     }
 
     void drain() override
     {
-        while (auto group = d_grouper.take_before(forever))
-            file(std::move(*group));
+        close_before(forever);
         solve_before(forever);
-        *this = restarted();
+        // Detections of any time may follow.
+        d_beacons = d_tags = transmission_grouper(d_config.max_clock_error);
+        d_latest.assign(d_latest.size(), -forever);
+        d_closed = -forever;
     }
 
     std::vector<position_fix> collect() override { return std::exchange(d_fixes, {}); }
@@ -108,33 +141,83 @@ public:
         return found != d_beacon_packets.end() ? found->second : 0;
     }
 
+    beacon_report report(const std::string& beacon) const override
+    {
+        beacon_report found = d_clocks.report(beacon);
+        if (d_config.beacons.size() == 1 && d_clocks.is_beacon(beacon) && found.moved == 0)
+            found.moved = d_positioner->apparent_move(d_config.beacons[0].place);
+        return found;
+    }
+
     locator_state state() const override
     {
-        locator_state saved{d_closed, {}, d_scatter.mean};
+        locator_state saved{d_closed, {}, {}};
+        std::vector<double> shared_times;
         const auto hold = [&](const std::string& code, const reception& heard) {
             saved.held.push_back(
                 {d_config.stations[heard.station].name, code, heard.time, heard.sigma});
+            shared_times.push_back(heard.shared_time);
         };
-        for (const auto* groups : {&d_clocks.heard(), &d_tags})
-            for (const transmission& group : *groups)
-                for (const reception& heard : group.receptions)
-                    hold(group.code, heard);
-        d_grouper.for_each(hold);
+        for (const transmission& group : d_clocks.heard())
+            for (const reception& heard : group.receptions)
+                hold(group.code, heard);
+        d_beacons.for_each(hold);
+        d_tags.for_each(hold);
+        archive kept;
+        std::uint64_t site = fingerprint(d_config);
+        kept(site, shared_times);
+        const_cast<locator_impl*>(this)->keep(kept); // Writing changes nothing.
+        std::uint64_t sum = checksum(kept.bytes());
+        kept(sum);
+        saved.learnt = kept.bytes();
         return saved;
     }
 
     void resume(const locator_state& saved) override
     {
-        for (const station_detection& detection : saved.held) {
-            const reception heard = to_reception(detection, 0);
-            d_grouper.add(detection.code, shared_time(heard) - timestamp{}, heard);
+        std::vector<double> shared_times;
+        std::optional<archive> kept = opened(saved.learnt);
+        if (kept)
+            (*kept)(shared_times);
+        for (std::size_t i = 0; i < saved.held.size(); ++i) {
+            reception heard = to_reception(saved.held[i], 0);
+            // They differ by more only if a clock_offset has been edited.
+            if (shared_times.size() == saved.held.size() &&
+                std::abs(shared_times[i] - heard.shared_time) <= d_config.max_clock_error)
+                heard.shared_time = shared_times[i];
+            grouper_of(saved.held[i].code).add(saved.held[i].code, heard);
         }
-        argument_check("tag_locator").positive("variance_factor", saved.variance_factor);
-        d_scatter.mean = saved.variance_factor;
-        group_before(saved.settled);
+        close_before(saved.settled);
+        if (!kept)
+            return;
+        keep(*kept);
+        for (std::size_t station = 0; station < d_tallies.size(); ++station)
+            d_tallies[station].clock_offset = d_config.stations[station].clock_offset;
+        d_positioner->describe(d_tallies);
     }
 
 private:
+    void keep(archive& kept)
+    {
+        kept(d_latest, d_beacons, d_tags, d_clocks);
+        d_positioner->keep(kept);
+    }
+
+    /// For reading, unless the bytes are of another site or release.
+    std::optional<archive> opened(const std::string& learnt) const
+    {
+        if (learnt.empty())
+            return std::nullopt;
+        std::uint64_t sum = 0, site = 0;
+        const std::size_t size = learnt.size() - std::min(learnt.size(), sizeof sum);
+        archive(learnt.substr(size))(sum);
+        if (sum != checksum(std::string_view(learnt).substr(0, size)))
+            throw std::invalid_argument("what the locator had learnt is damaged");
+        archive kept(learnt);
+        kept(site);
+        return site == fingerprint(d_config) ? std::optional(std::move(kept)) : std::nullopt;
+    }
+
     reception to_reception(const station_detection& detection, double added_error) const
     {
         const argument_check check("tag_locator");
@@ -143,17 +226,14 @@ private:
         check.within("time_sigma", detection.time_sigma, 0, 1);
         // The floor keeps the weights finite, and within reach of each other.
         const double sigma = std::clamp(std::hypot(detection.time_sigma, added_error), 1e-11, 1.0);
-        return {index_of(detection.station), detection.time, sigma};
+        reception heard{index_of(detection.station), detection.time, sigma};
+        heard.shared_time = shared_time(heard) - timestamp{};
+        return heard;
     }
 
-    /// Ready for detections of any time, with the results and tallies so far.
-    locator_impl restarted()
+    transmission_grouper& grouper_of(const std::string& code)
     {
-        locator_impl fresh(d_config);
-        fresh.d_tallies = d_tallies;
-        fresh.d_beacon_packets = d_beacon_packets;
-        fresh.d_fixes = std::move(d_fixes);
-        return fresh;
+        return d_clocks.is_beacon(code) ? d_beacons : d_tags;
     }
 
     std::size_t index_of(const std::string& station) const
@@ -180,31 +260,35 @@ private:
         return times[times.size() / 2];
     }
 
-    void group_before(double time)
+    void close_before(double time)
     {
         d_closed = std::max(d_closed, time);
-        while (auto group = d_grouper.take_before(d_closed))
-            file(std::move(*group));
+        while (auto group = d_beacons.take_before(d_closed))
+            file_beacon(std::move(*group));
     }
 
     /// A station that runs ahead of all others, alone or by a wild clock, gives way first: settling
     /// the oldest instead would split every transmission that the others hear.
-    void make_room(double others_time)
+    void make_room(double far_ahead)
     {
-        if (const auto lone = d_grouper.take_latest_after(others_time + d_config.max_delay +
-                                                          d_config.max_clock_error)) {
-            if (!d_clocks.is_beacon(lone->code))
-                d_fixes.push_back(solve(*lone));
-        } else if (auto group = d_grouper.take_before(forever)) {
-            d_closed = group->time;
-            file(std::move(*group));
+        if (d_beacons.take_latest_after(far_ahead))
+            return;
+        if (const auto lone = d_tags.take_latest_after(far_ahead))
+            return d_fixes.push_back(solve(*lone));
+        if (d_beacons.size() > d_tags.size()) {
+            if (auto group = d_beacons.take_before(forever)) {
+                d_closed = std::max(d_closed, group->time);
+                file_beacon(std::move(*group));
+            }
+        } else if (const auto tag = take_tag_before(forever)) {
+            close_before(tag->time);
+            d_clocks.advance(tag->time);
+            d_fixes.push_back(solve(*tag));
         }
     }
 
-    void file(transmission group)
+    void file_beacon(transmission group)
     {
-        if (!d_clocks.is_beacon(group.code))
-            return d_tags.push_back(std::move(group));
         ++d_beacon_packets[group.code];
         for (const reception& heard : group.receptions)
             ++d_tallies[heard.station].beacons;
@@ -219,13 +303,23 @@ private:
         d_clocks.add(std::move(group));
     }
 
+    /// Tags are grouped a span after beacons, when those have told the clocks' offsets.
+    std::optional<transmission> take_tag_before(double time)
+    {
+        return d_tags.take_before(
+            time, [this](const reception& heard) { return shared_time(heard) - timestamp{}; });
+    }
+
     void solve_before(double time)
     {
-        for (; !d_tags.empty() && d_tags.front().time < time; d_tags.pop_front()) {
-            d_clocks.forget_before(d_tags.front().time);
-            d_fixes.push_back(solve(d_tags.front()));
+        const std::size_t before = d_fixes.size();
+        while (const auto tag = take_tag_before(time)) {
+            d_clocks.advance(tag->time);
+            d_fixes.push_back(solve(*tag));
         }
-        d_clocks.forget_before(time);
+        d_clocks.advance(time);
+        if (d_fixes.size() > before)
+            d_positioner->describe(d_tallies);
     }
 
     position_fix solve(const transmission& tag)
@@ -234,22 +328,14 @@ private:
         fix.code = tag.code;
         fix.time = median_time(tag);
         fix.heard = static_cast<long>(tag.receptions.size());
-        if (tag.receptions.size() < fewest_stations)
-            return fix;
-        pseudoranges ranges = d_clocks.measure(tag);
-        count_clocks(tag, ranges.stations);
-        fix.status = fix_status::unsynchronised;
-        if (ranges.stations.size() < fewest_stations)
-            return fix;
-        fix.variance_factor = std::clamp(d_scatter.mean, 1.0, d_config.max_variance_factor);
-        for (double& element : ranges.covariance)
-            element *= fix.variance_factor;
-        multilaterate(d_config, ranges, fix);
-        const double freedom = static_cast<double>(fix.used) - fewest_stations;
-        if (fix.status != fix_status::inconsistent && freedom > 0)
-            d_scatter.add(fix.chi_square * fix.variance_factor, freedom);
-        if (!fix.outlier.empty())
-            ++d_tallies[index_of(fix.outlier)].outliers;
+        pseudoranges ranges;
+        if (tag.receptions.size() >= fewest_stations) {
+            ranges = d_clocks.measure(tag);
+            count_clocks(tag, ranges.stations);
+            fix.status = fix_status::unsynchronised;
+        }
+        for (const std::size_t station : d_positioner->solve(ranges, d_clocks.doubts(), fix))
+            ++d_tallies[station].outliers;
         return fix;
     }
 
@@ -264,15 +350,14 @@ private:
     }
 
     locator_config d_config;
-    transmission_grouper d_grouper;
+    transmission_grouper d_beacons, d_tags;
     beacon_clocks d_clocks;
-    variance_factor d_scatter;
+    std::unique_ptr<positioner> d_positioner;
     std::map<std::string, std::size_t> d_indices;
     std::vector<station_tally> d_tallies;
     std::map<std::string, std::uint64_t> d_beacon_packets;
-    std::vector<double> d_latest;    ///< Each station's last detection, in shared time.
-    double d_closed = -forever;      ///< Transmissions that began before this have been grouped.
-    std::deque<transmission> d_tags; ///< Waiting for the beacon packets after them.
+    std::vector<double> d_latest; ///< Each station's last detection, in shared time.
+    double d_closed = -forever;   ///< Detections before this are late.
     std::vector<position_fix> d_fixes;
 };
 
@@ -281,7 +366,8 @@ private:
 const char* name_of(fix_status status)
 {
     constexpr std::array names{"ok",           "poor_geometry",  "ambiguous",
-                               "inconsistent", "unsynchronised", "too_few_stations"};
+                               "inconsistent", "unsynchronised", "too_few_stations",
+                               "unchecked",    "off_track"};
     return names.at(static_cast<std::size_t>(status));
 }
 

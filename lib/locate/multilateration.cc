@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "locate/multilateration.h"
 
-#include "core/algorithms.h"
 #include "core/numbers.h"
-#include "core/nvtx_range.h"
-#include "locate/covariance.h"
 
-#include <Eigen/Cholesky>
+#include <Eigen/LU>
 
 #include <cmath>
 
@@ -14,235 +11,223 @@ namespace gr::gpudsp {
 
 namespace {
 
-using Eigen::Matrix4d;
-using Eigen::MatrixXd;
-using Eigen::Vector4d;
+using Eigen::Matrix2d;
+using Eigen::Vector2d;
 using Eigen::VectorXd;
 
-constexpr double ellipse_95 = 5.991464547; ///< Chi-square with two degrees of freedom.
-constexpr double ambiguity_margin = 9.0;   ///< Chi-square within which a second place is as good.
-constexpr double farthest = 200e3;         ///< Metres from the stations; beyond any radio horizon.
-constexpr double settled = 1e-3;           ///< Metres
+constexpr double farthest = 400e3; ///< Metres from the stations; beyond any radio horizon.
+constexpr double settled = 1e-3;   ///< Metres
 constexpr int most_steps = 40;
-
-struct candidate {
-    geodetic place;
-    Matrix4d covariance; ///< East, north and up come first.
-    double chi_square;
-    std::optional<std::size_t> outlier; ///< A station
-};
-
-/// What chance exceeds about once in 10,000 times (Wilson and Hilferty).
-double chi_square_limit(std::size_t stations)
-{
-    const double freedom = std::max<double>(stations - fewest_stations, 1);
-    const double spread = 2 / (9 * freedom);
-    return freedom * std::pow(1 - spread + 3.72 * std::sqrt(spread), 3);
-}
-
-/// Gauss-Newton for east, north, up and the length that the pseudoranges share.
-class solver
-{
-public:
-    /// Uses all of `ranges` but that of the station `left_out`.
-    solver(const locator_config& config, const pseudoranges& ranges,
-           std::optional<std::size_t> left_out = {})
-        : d_height(config.tag_height), d_height_sigma(config.height_sigma), d_left_out(left_out)
-    {
-        const std::size_t count = ranges.stations.size();
-        std::vector<std::size_t> kept;
-        for (std::size_t i = 0; i < count; ++i)
-            if (ranges.stations[i] != left_out)
-                kept.push_back(i);
-        d_ranges = VectorXd::Map(ranges.metres.data(), count)(kept);
-        d_weight = inverse(MatrixXd::Map(ranges.covariance.data(), count, count)(kept, kept));
-        d_mean = d_weight.rowwise().sum() / d_weight.sum();
-        d_centre = config.stations[ranges.stations[kept[0]]].place;
-        double east = 0, north = 0;
-        for (const std::size_t i : kept) {
-            d_stations.push_back(earth_fixed(config.stations[ranges.stations[i]].place));
-            const vector3 local = seen_from(d_centre, d_stations.back());
-            east += local[0] / d_ranges.size();
-            north += local[1] / d_ranges.size();
-        }
-        d_centre = moved(d_centre, east, north, 0);
-        d_centre.height = d_height;
-        for (const vector3& station : d_stations)
-            d_radius = std::max(d_radius, distance(earth_fixed(d_centre), station));
-    }
-
-    /// Hyperbolas can cross twice: behind a station, or either side of a row of stations.
-    std::vector<candidate> minima() const
-    {
-        std::vector<geodetic> starts{d_centre};
-        for (const double angle : {0.5, 0.5 + 2 * pi / 3, 0.5 - 2 * pi / 3})
-            starts.push_back(
-                moved(d_centre, d_radius * std::cos(angle), d_radius * std::sin(angle), 0));
-        const auto first = std::min_element(d_ranges.begin(), d_ranges.end()) - d_ranges.begin();
-        const vector3 nearest = seen_from(d_centre, d_stations[first]);
-        for (const double scale : {0.9, 1.1, 3.0})
-            starts.push_back(moved(d_centre, scale * nearest[0], scale * nearest[1], 0));
-        std::vector<candidate> found;
-        for (const geodetic& start : starts)
-            if (auto minimum = descend(start))
-                found.push_back(std::move(*minimum));
-        return found;
-    }
-
-private:
-    /// Measured less predicted, with the best shared length taken out.
-    VectorXd residuals(const geodetic& place) const
-    {
-        const vector3 point = earth_fixed(place);
-        VectorXd left = d_ranges;
-        for (Eigen::Index i = 0; i < left.size(); ++i)
-            left[i] -= distance(point, d_stations[i]);
-        left.array() -= d_mean.dot(left);
-        return left;
-    }
-
-    double chi_square(const geodetic& place) const
-    {
-        const VectorXd left = residuals(place);
-        return left.dot(d_weight.lazyProduct(left)) +
-               (d_height_sigma > 0 ? std::pow((place.height - d_height) / d_height_sigma, 2) : 0);
-    }
-
-    /// The normal equations. The third unknown is the height above tag_height, in units
-    /// of height_sigma.
-    std::pair<Eigen::LDLT<Matrix4d>, Vector4d> linearise(const geodetic& place) const
-    {
-        VectorXd observed = residuals(place);
-        Eigen::Matrix4Xd gradients(4, observed.size());
-        for (Eigen::Index i = 0; i < observed.size(); ++i) {
-            const vector3 to = seen_from(place, d_stations[i]);
-            const double range = std::max(distance({}, to), settled);
-            gradients.col(i) =
-                Vector4d(-to[0] / range, -to[1] / range, -to[2] / range * d_height_sigma, 1);
-            observed[i] -= to[2] / range * (place.height - d_height);
-        }
-        const Eigen::Matrix4Xd projection = gradients.lazyProduct(d_weight);
-        Matrix4d normal = projection.lazyProduct(gradients.transpose());
-        // The faint prior keeps the covariance finite where the geometry is singular.
-        const double faint = 1 / (farthest * farthest);
-        normal.diagonal() += Vector4d(faint, faint, 1, 0);
-        return {normal.ldlt(), projection.lazyProduct(observed)};
-    }
-
-    std::optional<candidate> descend(geodetic place) const
-    {
-        double cost = chi_square(place);
-        for (int step = 0; step < most_steps; ++step) {
-            const auto [normal, projected] = linearise(place);
-            const Vector4d x = normal.solve(projected);
-            const double up = d_height + x[2] * d_height_sigma - place.height;
-            const double length = std::hypot(x[0], x[1], up);
-            const double reach = distance(earth_fixed(place), earth_fixed(d_centre));
-            if (!std::isfinite(length) || reach > farthest)
-                return std::nullopt;
-            double share = std::min(1.0, (d_radius + reach) / length);
-            for (; share * length > settled; share /= 2) {
-                const geodetic next = moved(place, share * x[0], share * x[1], share * up);
-                if (const double lower = chi_square(next); lower < cost) {
-                    place = next;
-                    cost = lower;
-                    break;
-                }
-            }
-            if (share * length <= settled)
-                break;
-        }
-        candidate found{place, Matrix4d::Identity(), cost, d_left_out};
-        const auto normal = linearise(place).first;
-        for (auto column : found.covariance.colwise())
-            column = normal.solve(Vector4d(column));
-        return found;
-    }
-
-    double d_height, d_height_sigma;
-    std::optional<std::size_t> d_left_out;
-    VectorXd d_ranges, d_mean; ///< The second has the weights of the best shared length.
-    MatrixXd d_weight;
-    geodetic d_centre;
-    double d_radius = 1.0;
-    std::vector<vector3> d_stations;
-};
-
-/// The minima with each station left out in turn.
-std::vector<candidate> minima_without_one(const locator_config& config, const pseudoranges& ranges)
-{
-    std::vector<candidate> found;
-    for (const std::size_t station : ranges.stations)
-        for (candidate& minimum : solver(config, ranges, station).minima())
-            found.push_back(std::move(minimum));
-    return found;
-}
-
-/// Puts the best first, and says whether it fits.
-bool rank(std::vector<candidate>& found, std::size_t stations)
-{
-    std::stable_sort(found.begin(), found.end(), ascending(&candidate::chi_square));
-    return !found.empty() && found[0].chi_square <= chi_square_limit(stations);
-}
-
-/// Whether a place far outside the best one's ellipse fits about as well.
-bool is_ambiguous(const std::vector<candidate>& ranked)
-{
-    const candidate& best = ranked[0];
-    const Eigen::Matrix2d information = inverse(best.covariance.topLeftCorner(2, 2));
-    return std::any_of(ranked.begin(), ranked.end(), [&](const candidate& other) {
-        const vector3 to = seen_from(best.place, earth_fixed(other.place));
-        const Eigen::Vector2d level(to[0], to[1]);
-        const double apart = level.dot(information * level);
-        return other.chi_square < best.chi_square + ambiguity_margin && apart > 4 * ellipse_95;
-    });
-}
-
-void describe(const locator_config& config, const candidate& best, position_fix& fix)
-{
-    fix.place = best.place;
-    fix.chi_square = best.chi_square;
-    fix.variance_east = best.covariance(0, 0);
-    fix.variance_north = best.covariance(1, 1);
-    fix.covariance = best.covariance(0, 1);
-    fix.height_sigma = config.height_sigma * std::sqrt(best.covariance(2, 2));
-    const double mean = (fix.variance_north + fix.variance_east) / 2;
-    const double excess = (fix.variance_north - fix.variance_east) / 2;
-    const double spread = std::hypot(excess, fix.covariance);
-    fix.semi_major = std::sqrt(ellipse_95 * (mean + spread));
-    fix.semi_minor = std::sqrt(ellipse_95 * std::max(mean - spread, 0.0));
-    fix.azimuth = std::fmod(std::atan2(fix.covariance, excess) * 90 / pi + 180, 180);
-    if (best.outlier) {
-        fix.outlier = config.stations[*best.outlier].name;
-        --fix.used;
-    }
-}
 
 } // namespace
 
-void multilaterate(const locator_config& config, const pseudoranges& ranges, position_fix& fix)
+Vector2d place_fit::offset_to(const local_frame& other) const
 {
-    const nvtx_range profiled("multilaterate");
-    const std::size_t count = ranges.stations.size();
-    std::vector<candidate> found = solver(config, ranges).minima();
-    bool fits = rank(found, count);
-    // Any three stations fit, so it takes five to tell which one is wrong.
-    if (!fits && count >= fewest_stations + 2) {
-        std::vector<candidate> fewer = minima_without_one(config, ranges);
-        fits = rank(fewer, count - 1);
-        if (fits)
-            found = std::move(fewer);
+    const vector3 to = place.offset_to(other.point());
+    return {to[0], to[1]};
+}
+
+double place_fit::separation(const local_frame& other) const
+{
+    const Vector2d to = offset_to(other);
+    return to.dot(covariance.inverse() * to);
+}
+
+/// The normal equations for a step east and north.
+struct multilateration::linearised {
+    Eigen::Matrix2Xd slopes, projection;
+    VectorXd left;
+    Matrix2d covariance;
+    double chi_square = 0;
+
+    linearised(const multilateration& fit, const local_frame& place)
+        : slopes(2, fit.d_used.size()), projection(2, fit.d_used.size()), left(fit.d_used.size())
+    {
+        move(fit, place);
     }
-    fix.used = static_cast<long>(count);
-    fix.status = fix_status::inconsistent;
-    if (!fits)
-        return;
-    describe(config, found[0], fix);
-    if (is_ambiguous(found))
-        fix.status = fix_status::ambiguous;
-    else
-        fix.status =
-            fix.semi_major <= config.max_error ? fix_status::ok : fix_status::poor_geometry;
+
+    void move(const multilateration& fit, const local_frame& place)
+    {
+        for (Eigen::Index i = 0; i < left.size(); ++i) {
+            const vector3 to = place.offset_to(fit.d_all.points[fit.d_used[i]]);
+            const double range = std::max(distance({}, to), settled);
+            slopes.col(i) << -to[0] / range, -to[1] / range;
+            left[i] = fit.d_all.metres[fit.d_used[i]] - range;
+        }
+        left.array() -= fit.d_mean.dot(left);
+        chi_square = std::max(left.dot(fit.d_weight.lazyProduct(left)), 0.0);
+        projection = slopes.lazyProduct(fit.d_weight);
+        // The faint prior keeps the covariance finite where the geometry is singular.
+        const Matrix2d normal = projection.lazyProduct(slopes.transpose());
+        covariance =
+            (normal + Matrix2d::Identity() * (1 / (farthest * farthest) + 1e-14 * normal.trace()))
+                .inverse();
+    }
+
+    Vector2d step() const { return covariance * projection.lazyProduct(left); }
+};
+
+multilateration::multilateration(const arrivals& all, std::vector<std::size_t> used)
+    : d_all(all), d_used(std::move(used))
+{
+    double log_determinant = 0;
+    d_weight = inverse(all.covariance(d_used, d_used), &log_determinant);
+    const double total = d_weight.sum();
+    d_mean = d_weight.rowwise().sum() / total;
+    d_weight -= total * d_mean.lazyProduct(d_mean.transpose());
+    d_log_scale =
+        -(log_determinant + std::log(total) + (d_used.size() - 3.0) * std::log(2 * pi)) / 2;
+}
+
+std::optional<place_fit> multilateration::descend(const local_frame& start,
+                                                  const std::vector<place_fit>& known) const
+{
+    local_frame place = start;
+    linearised here(*this, place);
+    for (int count = 0; count < most_steps; ++count) {
+        const Vector2d step = here.step();
+        const double length = step.norm(), cost = here.chi_square;
+        const double reach = distance(place.point(), d_all.centre.point());
+        if (!std::isfinite(length) || reach > farthest + d_all.radius)
+            return std::nullopt;
+        if (length <= settled)
+            break;
+        double share = std::min(1.0, (d_all.radius + reach) / length);
+        for (; share * length > settled; share /= 2) {
+            const local_frame next = place.moved(share * step[0], share * step[1], place.height());
+            here.move(*this, next);
+            if (here.chi_square < cost) {
+                place = next;
+                break;
+            }
+        }
+        for (const place_fit& other : known)
+            if (here.chi_square > other.chi_square - 0.1 &&
+                (other.separation(place) < 1 || other.offset_to(place).norm() < d_all.radius / 300))
+                return std::nullopt;
+        if (share * length <= settled || cost - here.chi_square < 1e-6 * cost)
+            break;
+    }
+    return place_fit{place, here.covariance, 0, here.chi_square,
+                     d_log_scale + (std::log(here.covariance.determinant()) - here.chi_square) / 2};
+}
+
+std::vector<place_fit> multilateration::minima(double height) const
+{
+    std::vector<Vector2d> starts{Vector2d::Zero()};
+    for (const double angle : {0.5, 0.5 + 2 * pi / 3, 0.5 - 2 * pi / 3})
+        starts.emplace_back(d_all.radius * std::cos(angle), d_all.radius * std::sin(angle));
+    const std::size_t first = *std::min_element(d_used.begin(), d_used.end(), [&](auto a, auto b) {
+        return d_all.metres[a] < d_all.metres[b];
+    });
+    const vector3 nearest = d_all.centre.offset_to(d_all.points[first]);
+    for (const double scale : {0.9, 1.1, 3.0})
+        starts.emplace_back(scale * nearest[0], scale * nearest[1]);
+    std::vector<place_fit> found;
+    for (const Vector2d& start : starts)
+        if (const auto minimum = descend(d_all.centre.moved(start[0], start[1], height), found))
+            found.push_back(*minimum);
+    return found;
+}
+
+struct multilateration::height_scan {
+    place_fit mean;
+    local_frame best;
+    bool is_settled; ///< Whether `best` is so near the place of the scan that it was linear.
+};
+
+// Near the stations' plane a range grows with the square of the height, which a Gauss-Newton step
+// cannot see. So the posterior is summed on a grid of heights, with the best level place for each.
+multilateration::height_scan multilateration::scan_heights(const local_frame& place,
+                                                           const height_prior& prior) const
+{
+    constexpr int points = 20;
+    constexpr double negligible = 20; ///< Chi-square above the least
+    const linearised here(*this, place);
+    const Eigen::Index count = here.left.size();
+    Eigen::ArrayXd levels(count), ups(count);
+    for (Eigen::Index i = 0; i < count; ++i) {
+        const vector3 to = place.offset_to(d_all.points[d_used[i]]);
+        levels[i] = to[0] * to[0] + to[1] * to[1];
+        ups[i] = to[2] + place.height();
+    }
+    const Eigen::ArrayXd ranges = (levels + (ups - place.height()).square()).sqrt();
+    double low = std::max(prior.mean - 4.5 * prior.sigma, prior.floor);
+    double high = std::max(prior.mean, low) + 4.5 * prior.sigma, spacing = 0;
+    Eigen::Array<double, points, 1> costs;
+    Eigen::Matrix<double, 3, points> moves;
+    VectorXd left(count);
+    Eigen::Index least = 0;
+    for (int zoom = 0; zoom < 8; ++zoom) {
+        spacing = (high - low) / points;
+        for (int k = 0; k < points; ++k) {
+            const double height = low + (k + 0.5) * spacing;
+            left = here.left.array() + ranges - (levels + (ups - height).square()).sqrt();
+            const Vector2d pull = here.projection.lazyProduct(left), step = here.covariance * pull;
+            moves.col(k) << step, height;
+            costs[k] = left.dot(d_weight.lazyProduct(left)) - step.dot(pull) +
+                       std::pow((height - prior.mean) / prior.sigma, 2);
+        }
+        const double limit = costs.minCoeff(&least) + negligible;
+        int first = 0, last = points - 1;
+        for (; first < least && costs[first] > limit; ++first) {
+        }
+        for (; last > least && costs[last] > limit; --last) {
+        }
+        if (last - first >= points / 3)
+            break;
+        high = std::min(high, low + (last + 1.5) * spacing);
+        low = std::max(low, low + (first - 0.5) * spacing);
+    }
+    const Eigen::Matrix<double, points, 1> weights = ((costs[least] - costs) / 2).max(-50).exp();
+    const Eigen::Vector3d mean = moves.lazyProduct(weights) / weights.sum(),
+                          best = moves.col(least);
+    moves.colwise() -= mean;
+    const Eigen::Matrix3d spread =
+        (moves * weights.asDiagonal()).lazyProduct(moves.transpose()) / weights.sum();
+    const double share_above_floor =
+        std::erfc((prior.floor - prior.mean) / prior.sigma / std::sqrt(2)) / 2;
+    const double mass = weights.sum() * spacing /
+                        (std::sqrt(2 * pi) * prior.sigma * std::max(share_above_floor, 0.01));
+    const double nearest = ranges.minCoeff(), level_move = best.head(2).norm();
+    const double neglected =
+        level_move * (level_move + std::abs(best[2] - place.height())) / nearest;
+    const double share = std::min(1.0, d_all.radius / level_move);
+    return {{place.moved(mean[0], mean[1], mean[2]), here.covariance + spread.topLeftCorner<2, 2>(),
+             spread(2, 2), std::max(costs[least], 0.0),
+             d_log_scale + (std::log(here.covariance.determinant()) - costs[least]) / 2 +
+                 std::log(mass)},
+            place.moved(share * best[0], share * best[1], best[2]),
+            !(neglected * neglected * d_weight.diagonal().maxCoeff() > 0.05)};
+}
+
+place_fit multilateration::over_heights(const place_fit& level, const height_prior& prior) const
+{
+    if (prior.sigma == 0)
+        return level;
+    height_scan scan = scan_heights(level.place, prior);
+    for (int step = 0; step < 8 && !scan.is_settled; ++step)
+        scan = scan_heights(scan.best, prior);
+    if (!scan.is_settled) { // The linear cost may then be far below any true one.
+        const double cost = linearised(*this, scan.best).chi_square;
+        scan.mean.log_evidence -= std::max(cost - scan.mean.chi_square, 0.0) / 2;
+        scan.mean.chi_square = std::max(cost, scan.mean.chi_square);
+    }
+    return scan.mean;
+}
+
+VectorXd multilateration::residuals(const local_frame& place) const
+{
+    VectorXd left = d_all.metres;
+    for (Eigen::Index i = 0; i < left.size(); ++i)
+        left[i] -= distance(place.point(), d_all.points[i]);
+    return left.array() - d_mean.dot(VectorXd(left(d_used)));
+}
+
+Eigen::Matrix2Xd multilateration::gain(const local_frame& place) const
+{
+    const linearised here(*this, place);
+    return here.covariance.lazyProduct(here.projection);
 }
 
 } // namespace gr::gpudsp

@@ -396,12 +396,13 @@ void describe(arguments& given, locator_config& config)
                 "Maps names to (latitude, longitude, height), in degrees and metres on WGS84. A "
                 "fourth number is the seconds by which the station's clock is ahead, roughly."))
         config.stations.push_back({name, {at[0], at[1], at[2]}, at.size() == 4 ? at[3] : 0.0});
-    for (const auto& [code, at] :
-         places(given, "beacons", 3, "Maps codes' names to (latitude, longitude, height)."))
+    for (const auto& [code, at] : places(given, "beacons", 3,
+                                         "Maps codes' names to (latitude, longitude, height). With "
+                                         "none, the clocks must agree, as GPS makes them."))
         config.beacons.push_back({code, {at[0], at[1], at[2]}});
     given.field("tag_height", config.tag_height, "Metres above the ellipsoid.");
     given.field("height_sigma", config.height_sigma,
-                "Metres by which tags may differ from that; 0 fixes the height.");
+                "Metres by which tags usually differ from that.");
     given.field("max_clock_error", config.max_clock_error,
                 "Seconds between two clocks at the start; under half the shortest period.");
     given.field("clock_span", config.clock_span,
@@ -415,7 +416,7 @@ void describe(arguments& given, locator_config& config)
     given.field("max_delay", config.max_delay, "Seconds for which a slow station is awaited.");
     given.field("refractive_index", config.refractive_index, "Of the air.");
     given.field("max_variance_factor", config.max_variance_factor,
-                "The most that the fits' residuals may scale the variances by; 1 for never.");
+                "The most that the learnt errors may scale a variance by; 1 for never.");
 }
 
 void describe(arguments& given, ofdm_config& config)

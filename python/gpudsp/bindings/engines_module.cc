@@ -30,20 +30,20 @@ py::list collect(locator& engine)
 /// station, code, time_seconds, time_fraction and time_sigma
 using detection_row = std::tuple<std::string, std::string, std::int64_t, double, double>;
 
-std::tuple<double, std::vector<detection_row>, double> state(const locator& engine)
+std::tuple<double, std::vector<detection_row>, py::bytes> state(const locator& engine)
 {
     const locator_state saved = engine.state();
     std::vector<detection_row> rows;
     rows.reserve(saved.held.size());
     for (const auto& [station, code, time, sigma] : saved.held)
         rows.emplace_back(station, code, time.seconds, time.fraction, sigma);
-    return {saved.settled, rows, saved.variance_factor};
+    return {saved.settled, rows, py::bytes(saved.learnt)};
 }
 
 void resume(locator& engine, double settled, const std::vector<detection_row>& rows,
-            double variance_factor)
+            const py::bytes& learnt)
 {
-    locator_state saved{settled, {}, variance_factor};
+    locator_state saved{settled, {}, learnt};
     for (const auto& [station, code, seconds, fraction, sigma] : rows)
         saved.held.push_back({station, code, {seconds, fraction}, sigma});
     engine.resume(saved);
@@ -58,7 +58,13 @@ void bind_locator(py::module_& module)
         .def_readonly("beacons", &station_tally::beacons)
         .def_readonly("shared_beacons", &station_tally::shared_beacons)
         .def_readonly("outliers", &station_tally::outliers)
-        .def_readonly("clock_offset", &station_tally::clock_offset);
+        .def_readonly("clock_offset", &station_tally::clock_offset)
+        .def_readonly("timing_error", &station_tally::timing_error)
+        .def_readonly("timing_bias", &station_tally::timing_bias);
+    py::class_<beacon_report>(module, "BeaconReport")
+        .def_readonly("moved", &beacon_report::moved)
+        .def_readonly("in_doubt", &beacon_report::in_doubt)
+        .def_readonly("path_biases", &beacon_report::path_biases);
 
     module.attr("MAX_DELAY") = locator_config{}.max_delay;
     module.attr("MAX_CLOCK_ERROR") = locator_config{}.max_clock_error;
@@ -74,8 +80,9 @@ void bind_locator(py::module_& module)
         .def("drain", &locator::drain)
         .def("collect", &collect)
         .def("state", &state)
-        .def("resume", &resume, "settled"_a, "held"_a, "variance_factor"_a)
+        .def("resume", &resume, "settled"_a, "held"_a, "learnt"_a)
         .def("beacon_packets", &locator::beacon_packets, "code"_a)
+        .def("report", &locator::report, "beacon"_a)
         .def("tally", &locator::tally, "station"_a);
 
     module.def(

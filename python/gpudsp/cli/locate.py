@@ -55,6 +55,11 @@ FIELDS = {
     "used": Field("", "d"),
     "outlier": Field("", "s"),
     "variance_factor": Field(),
+    "track_latitude": Field("deg"),
+    "track_longitude": Field("deg"),
+    "track_semi_major": Field("m"),
+    "track_heading": Field("deg"),
+    "speed": Field("m/s", ".1f"),
 }
 FORMATS = (*LOGS, ".geojson", DATABASE)
 #: The map of a run that follows its logs shows the latest positions only.

@@ -52,7 +52,7 @@ class SiteMap:
                 # These can lie far off, so they do not set the scale of a map that has good ones.
                 axes.autoscale_view()
                 axes.autoscale(not self._good)
-                label = "ambiguous or\npoor geometry"
+                label = "not ok"
                 axes.plot(*np.array(self._doubtful).T, "x", color="0.5", ms=4, label=label)
             origin = f"{self._origin_name} ({self._origin[0]:.5f}°, {self._origin[1]:.5f}°)"
             axes.set(title=title, xlabel=f"East of {origin} (km)", ylabel="North (km)")
@@ -86,6 +86,8 @@ class SiteMap:
 
     def _draw_places(self, axes: Any, kind: str, marker: str) -> None:
         points = {name: self._project(place) for name, place in self._site[kind].items()}
+        if not points:
+            return
         axes.plot(*np.transpose(list(points.values())), marker, color="k", ms=10, label=kind)
         for name, point in points.items():
             axes.annotate(name, point, xytext=(0, 8), textcoords="offset points", ha="center")

@@ -11,6 +11,8 @@ from ..results import Record
 INTERVAL = 60
 #: Fewer packets than this say nothing of a station.
 LEAST_PACKETS = 5
+#: Seconds of steady error that are worth a visit.
+NOTABLE_BIAS = 100e-9
 _COUNTS = "synchronised", "unsynchronised", "beacons", "shared_beacons"
 
 
@@ -22,10 +24,12 @@ class SiteMonitor:
         #: Stations that have been named as left out, until they are used again.
         self._lost: set[str] = set()
         self._said: set[str] = set()
+        self._moved: set[str] = set()
         if len(site["beacons"]) == 1 and len(site["stations"]) == 3:
             notify(
                 "with three stations and one beacon, a clock that is further off than "
-                "max_clock_error goes unnoticed, and puts tags kilometres from their places"
+                "max_clock_error goes unnoticed, and puts tags kilometres from their places; "
+                "so may a beacon that is not at its place"
             )
 
     def add(self, fix: Record) -> None:
@@ -50,6 +54,18 @@ class SiteMonitor:
                     f"{tally.synchronised} transmissions: check its place and its clock, and look "
                     "for echoes"
                 )
+            elif abs(tally.timing_bias) > NOTABLE_BIAS and not self._moved:
+                notify(
+                    f"tags are steadily {_lateness(tally.timing_bias)} at station {station}, which "
+                    "is allowed for: check its place, and its cable or its paths from the beacons"
+                )
+        for code in self._site["beacons"]:
+            for station, bias in self._locator.report(code).path_biases.items():
+                if abs(bias) > NOTABLE_BIAS:
+                    notify(
+                        f"beacon {code} is steadily {_lateness(bias)} at station {station}: "
+                        "an echo, a wrong place in the site file, or a clock that is a period off"
+                    )
 
     def _check(self) -> None:
         recent = {station: self._counts_since_last(station) for station in self._before}
@@ -77,8 +93,9 @@ class SiteMonitor:
     def _warn_of_unused(self, station: str) -> None:
         self._lost.add(station)
         since = " any more" if self._locator.tally(station).synchronised else ""
+        shared = "tags and beacons" if self._site["beacons"] else "tags"
         notify(
-            f"station {station} is in no position{since}: it needs tags and beacons in common "
+            f"station {station} is in no position{since}: it needs {shared} in common "
             "with two others, and a clock within max_clock_error of theirs"
         )
 
@@ -86,6 +103,18 @@ class SiteMonitor:
         for code in self._site["beacons"]:
             if not self._locator.beacon_packets(code):
                 self._say_once(code, f"beacon {code} has not been heard: is that its code's name?")
+            report = self._locator.report(code)
+            if report.in_doubt:
+                self._say_once(
+                    f"doubt {code}", f"the beacons disagree: check whether {code} is at its place"
+                )
+            if report.moved and code not in self._moved:
+                alone = len(self._site["beacons"]) == 1
+                notify(
+                    f"beacon {code} seems to be {report.moved:.0f} m from its place in the site "
+                    f"file, so {'positions are in doubt' if alone else 'it is left out'}"
+                )
+            self._moved = self._moved | {code} if report.moved else self._moved - {code}
 
     def _check_clocks(self) -> None:
         drifts = [
@@ -104,6 +133,10 @@ class SiteMonitor:
         if subject not in self._said:
             self._said.add(subject)
             notify(message)
+
+
+def _lateness(seconds: float) -> str:
+    return f"{abs(seconds) * 1e9:.0f} ns {'late' if seconds > 0 else 'early'}"
 
 
 def _is_used(counts: dict[str, int]) -> bool:

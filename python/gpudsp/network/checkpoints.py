@@ -7,6 +7,7 @@ written once: a restart sees from the outputs' lengths which of them are still p
 is given them all again, and knows which it has.
 """
 
+import base64
 import fcntl
 import json
 import os
@@ -110,7 +111,7 @@ class Checkpoints:
         self._unsynced = set(self._logs)
         for feed in self._feeds:
             self._saved_feeds[_key(feed)] = feed.station, feed.cursor, feed.ahead
-        settled, held, variance_factor = locator.state()
+        settled, held, learnt = locator.state()
         self._saved = {
             "format_version": STATE_VERSION,
             "identity": self.identity,
@@ -118,7 +119,7 @@ class Checkpoints:
             "site_offsets": {name: place[3:] for name, place in site["stations"].items()},
             "settled": str(settled),  # JSON has no infinity.
             "held": held,
-            "variance_factor": variance_factor,
+            "learnt": base64.b64encode(learnt).decode(),
             "feeds": self._saved_feeds,
             "copies": {name: _size(self._folder / name) for name in self._saved["copies"]},
             "outputs": {str(path.resolve()): _size(path) for path in self._outputs},
@@ -138,7 +139,7 @@ class Checkpoints:
                 stations[name] = (*place[:3], saved["clock_offsets"][name])
         locator = _engines.Locator(**site | {"stations": stations})
         held = [row for row in saved["held"] if row[0] in stations]
-        locator.resume(float(saved["settled"]), held, saved["variance_factor"])
+        locator.resume(float(saved["settled"]), held, base64.b64decode(saved.get("learnt", "")))
         return locator
 
     def _restore_feeds(self, saved: dict[str, Any], site: dict[str, Any]) -> None:

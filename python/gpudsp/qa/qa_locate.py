@@ -9,28 +9,11 @@ import pmt
 import pytest
 from gnuradio import gpudsp, gr
 from gnuradio.gpudsp import _engines
+from gnuradio.gpudsp.results.lines import finite
 from gnuradio.gpudsp.sinks import MessageSink
 
-from site_simulation import BEACONS, EPOCH, STATIONS, Simulation
+from site_simulation import BEACONS, EPOCH, STATIONS, Simulation, locate, of, statuses
 from support import until, wait
-
-
-def locate(scene, records=None, **settings):
-    locator = _engines.Locator(**scene.site | settings)
-    for record in records or scene.records():
-        locator.add(**record)
-    locator.drain()
-    return locator.collect()
-
-
-def statuses(fixes):
-    return Counter(fix["status"] for fix in fixes)
-
-
-def of(station, code=None, start=-np.inf, end=np.inf):
-    return lambda found: (
-        found["station"] == station and code in (None, found["code"]) and start < found["t"] < end
-    )
 
 
 def test_a_hundred_moving_tags_reach_the_bound_and_fill_their_ellipses():
@@ -65,10 +48,12 @@ def test_without_noise_a_place_is_exact_anywhere_on_earth(centre):
 
 
 def test_the_height_is_solved_for_if_it_is_free():
-    scene = Simulation(60).add_tag("kite", (2200, -1500), height=400)
-    assert "ok" not in statuses(fix for fix in locate(scene) if not fix["outlier"])
+    scene = Simulation(60)
+    heights = 400 + np.cumsum(scene.random.normal(0, 5, 60))
+    for time, height in enumerate(heights):
+        scene.send("kite", time, scene.place(2200, -1500, height), scene.sigma)
     fixes = locate(scene, tag_height=300, height_sigma=200)
-    misses = [(fix["height"] - 400) / fix["height_sigma"] for fix in fixes]
+    misses = ([fix["height"] for fix in fixes] - heights) / [fix["height_sigma"] for fix in fixes]
     assert max(fix["height_sigma"] for fix in fixes) < 200 / 5
     assert 0.7 < np.sqrt(np.mean(np.square(misses))) < 1.3
 
@@ -83,13 +68,13 @@ def test_one_wrong_time_is_dropped_and_named(station, delay):
     assert scene.rms(fixes) < 4
 
 
-def test_a_wrong_time_among_four_gives_no_place():
+def test_a_steady_wrong_time_among_four_is_never_ok():
     scene = Simulation().add_tag("owl", (300, -200))
     scene.lose(of("wood"))
     scene.delay(1e-6, of("mill", "owl"))
     fixes = locate(scene)
-    assert statuses(fixes) == {"inconsistent": 12}
-    assert all(np.isnan(fix["latitude"]) for fix in fixes)
+    assert fixes[0]["status"] == "inconsistent" and np.isnan(fixes[0]["latitude"])
+    assert "ok" not in statuses(fixes)
 
 
 @pytest.mark.parametrize("station", STATIONS)
@@ -187,10 +172,10 @@ def test_stations_in_a_row_cannot_tell_the_sides_apart():
 def test_three_stations_never_call_the_wrong_crossing_ok():
     scene = Simulation(4, stations=dict(list(STATIONS.items())[:3]))
     for index in range(150):
-        scene.add_tag(f"tag{index}", scene.random.uniform(-6000, 6000, 2), period=4)
+        scene.add_tag(f"tag{index}", scene.random.uniform(-6000, 6000, 2))
     fixes = locate(scene)
     good = [fix for fix in fixes if fix["status"] == "ok"]
-    assert len(good) > 40 and statuses(fixes)["ambiguous"] > 10
+    assert len(good) > 80 and statuses(fixes)["ambiguous"] > 40
     assert all(np.hypot(*scene.errors(good).T) < [2 * fix["semi_major"] for fix in good])
 
 
@@ -228,7 +213,11 @@ def test_times_that_scatter_more_than_they_say_widen_the_ellipses():
 
 
 def test_a_locator_goes_on_from_anothers_state():
-    scene = Simulation(60).add_tags(8)
+    scene = Simulation(40).add_tags(8).add_tag("kite", (1500, 900), height=400)
+    scene.echo(20e-9, lambda found: found["code"] != "kite")
+    scene.delay(2e-7, of("mill", "b1"))
+    scene.lose(of("hill", "tag0"))
+    scene.lose(of("wood", "tag0"))
     locator, fixes = _engines.Locator(**scene.site), []
     for index, record in enumerate(scene.records()):
         locator.add(**record)
@@ -241,14 +230,41 @@ def test_a_locator_goes_on_from_anothers_state():
     with pytest.raises(ValueError, match="late"):
         locator.add("mill", "owl", EPOCH + 3, 0.0, 1e-9)
     locator.drain()
-    fixes, wanted = (
-        sorted(each, key=itemgetter("code")) for each in (fixes + locator.collect(), locate(scene))
-    )
-    assert scene.errors(fixes) == pytest.approx(scene.errors(wanted), abs=0.05)
+    assert list(map(finite, fixes + locator.collect())) == list(map(finite, locate(scene)))
+
+
+def test_what_was_learnt_is_refused_if_damaged_and_forgotten_if_a_place_is_edited():
+    scene = Simulation(40).add_tags(8)
+    scene.echo(30e-9)
+    locator = _engines.Locator(**scene.site)
+    for record in scene.records():
+        locator.add(**record)
+    settled, held, learnt = locator.state()
+    for damaged in learnt[:-1], learnt[:3], learnt[:500] + bytes([learnt[500] ^ 1]) + learnt[501:]:
+        with pytest.raises(ValueError, match="learnt"):
+            _engines.Locator(**scene.site).resume(settled, held, damaged)
+    edited = scene.site["stations"] | {"mill": scene.place(2410, -2000, 25)}
+    for stations, remembers in (scene.site["stations"], True), (edited, False):
+        locator = _engines.Locator(**scene.site | {"stations": stations})
+        locator.resume(settled, held, learnt)
+        assert (locator.tally("hill").timing_error > 0) == remembers
+
+
+def test_the_state_does_not_grow_with_time_or_with_tags_that_have_gone():
+    scene = Simulation(1, beacons={})
+    locator, sizes = _engines.Locator(**scene.site), []
+    for index in range(2400):
+        scene.detections.clear()
+        scene.send(f"tag{index}", 0, scene.place(*scene.random.uniform(-1500, 1500, 2)), 5e-9)
+        for record in scene.records():
+            locator.add(**record | {"time_seconds": record["time_seconds"] + 10 * index})
+        if index % 600 == 599:
+            sizes.append(len(locator.state()[2]))
+    assert max(sizes) < 1.1 * sizes[0]
 
 
 def test_a_straggler_of_a_settled_transmission_is_late_and_not_a_second_one():
-    locator = _engines.Locator(**Simulation(0).site)
+    locator = _engines.Locator(**Simulation(0).site, clock_span=0.01)
     for station in "hill", "mill":
         locator.add(station, "owl", 0, 0.0, 1e-9)
         locator.add(station, "bat", 15, 0.5, 1e-9)
@@ -288,5 +304,5 @@ def test_the_block_gives_the_engines_fixes_and_counts_bad_messages(last):
     else:
         block._post(pmt.intern("system"), pmt.cons(pmt.intern("done"), pmt.from_long(1)))
     wait(graph)
-    assert fixes == wanted
+    assert list(map(finite, fixes)) == list(map(finite, wanted))
     assert block.dropped() == len(bad)

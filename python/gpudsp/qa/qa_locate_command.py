@@ -3,6 +3,7 @@
 
 import csv
 import json
+import re
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from gnuradio import gpudsp
 from gnuradio.gpudsp.cli.locate import FIELDS
 from gnuradio.gpudsp.sim.scene import add_fsk_packet
 
-from site_simulation import SPEED, STATIONS, Simulation, earth_fixed, east_north
+from site_simulation import BEACONS, SPEED, STATIONS, Simulation, earth_fixed, east_north, of
 from support import as_hex, command, noise, records, refusal
 
 
@@ -106,8 +107,8 @@ def test_a_station_whose_clock_jumps_out_of_reach_is_named(tmp_path, jump):
     for found in scene.detections:  # Real beacons do not keep step with each other.
         found["t"] += 3e-7 * round(found["t"] - first) * (found["code"] == "b2")
     scene.delay(jump, lambda found: found["station"] == "pond" and found["t"] > 50)
-    [said] = warnings_of(scene, tmp_path)
-    assert "station pond is in no position any more" in said
+    said = warnings_of(scene, tmp_path)
+    assert said and all("station pond" in line and "clock" in line for line in said)
 
 
 def test_a_tag_that_one_station_alone_hears_is_no_fault(tmp_path):
@@ -133,7 +134,23 @@ def test_faults_of_the_beacons_are_named(tmp_path):
     assert "beacon B2 has not been heard" in said
     beacons["b2"] = (beacons["B2"][0] + 0.003, *beacons.pop("B2")[1:])
     [said] = warnings_of(scene, tmp_path)
-    assert "the beacon packets do not fit the site file" in said
+    assert re.search("beacon b2 seems to be 33. m from its place .* left out", said)
+
+
+def test_steady_delays_are_named(tmp_path):
+    scene = Simulation(30).add_tags(30)
+    scene.delay(3e-7, of("mill", "b1"))
+    scene.delay(2e-7, lambda found: found["station"] == "wood" and found["code"] not in BEACONS)
+    of_tags, of_beacon = warnings_of(scene, tmp_path)
+    assert re.search("tags are steadily (19|20). ns late at station wood", of_tags)
+    assert re.search("beacon b1 is steadily (29|30). ns late at station mill", of_beacon)
+
+
+def test_a_site_with_gps_clocks_needs_no_beacon(tmp_path):
+    pytest.importorskip("matplotlib")
+    scene = Simulation(beacons={}).add_tag("owl", (0, 0), (20, 5))
+    done = command(*scene.write(tmp_path), "--plot", tmp_path / "map.png")
+    assert done.stdout.endswith("12 transmissions: 12 ok\n") and not done.stderr
 
 
 def test_a_site_that_cannot_notice_a_wrong_clock_is_warned_of(tmp_path):

@@ -2,8 +2,10 @@
 """Detections of moving tags at stations with free-running clocks, with the truth beside them."""
 
 import json
+from collections import Counter
 
 import numpy as np
+from gnuradio.gpudsp import _engines
 
 SPEED = 299792458 / 1.0003
 EPOCH = 1_800_000_000
@@ -36,7 +38,10 @@ def east_north(origin, place):
 
 
 class Simulation:
-    """Places are given as rough metres east and north of `centre`, and a height."""
+    """Places are given as rough metres east and north of `centre`, and a height.
+
+    With no beacons the clocks are right.
+    """
 
     def __init__(
         self,
@@ -48,18 +53,19 @@ class Simulation:
         wander=1e-9,
         drift=20e-6,
         seed=1,
+        beacons=BEACONS,
     ):
         self.random = np.random.default_rng(seed)
         self.seconds, self.centre, self.sigma = seconds, centre, sigma
         self.site = {
             "stations": {name: self.place(*at) for name, at in stations.items()},
-            "beacons": {name: self.place(*at) for name, at in BEACONS.items()},
+            "beacons": {name: self.place(*at) for name, at in beacons.items()},
             "tag_height": 10.0,
             "clock_wander": wander,
             "timing_error": 0.0,
         }
         self._grid = np.arange(-1, seconds + 1, 0.01)
-        self._clocks = {name: self._clock(wander, drift) for name in stations}
+        self._clocks = {name: self._clock(wander, drift) * bool(beacons) for name in stations}
         self.detections, self.truth = [], {}
         for code, place in self.site["beacons"].items():
             for time in np.arange(self.random.uniform(), seconds):
@@ -97,6 +103,18 @@ class Simulation:
     def delay(self, seconds, which):
         for found in filter(which, self.detections):
             found["t"] += seconds
+
+    def echo(self, mean, which=lambda found: True):
+        """Delays each arrival anew, by `mean` seconds on average."""
+        for found in filter(which, self.detections):
+            found["t"] += self.random.exponential(mean)
+
+    def move_beacon(self, code, east, north, start=-np.inf):
+        old = self.site["beacons"][code]
+        new = np.add(old, np.subtract(self.place(east, north), self.place(0, 0)))
+        for station, at in self.site["stations"].items():
+            before, after = (np.linalg.norm(earth_fixed(at) - earth_fixed(p)) for p in (old, new))
+            self.delay((after - before) / SPEED, of(station, code, start))
 
     def lose(self, which):
         self.detections = [found for found in self.detections if not which(found)]
@@ -146,14 +164,40 @@ class Simulation:
         bound = np.linalg.inv(np.transpose(rows) @ rows) * (SPEED * self.sigma) ** 2
         return bound[0, 0] + bound[1, 1]
 
-    def share_inside_ellipses(self, fixes):
+    def errors_in_ellipses(self, fixes):
+        """1 is on the edge."""
         east, north = self.errors(fixes).T
         major, minor, azimuth = np.transpose(
             [[fix["semi_major"], fix["semi_minor"], np.radians(fix["azimuth"])] for fix in fixes]
         )
         along = east * np.sin(azimuth) + north * np.cos(azimuth)
         across = east * np.cos(azimuth) - north * np.sin(azimuth)
-        return np.mean(np.hypot(along / major, across / minor) <= 1)
+        return np.hypot(along / major, across / minor)
+
+    def share_inside_ellipses(self, fixes):
+        return np.mean(self.errors_in_ellipses(fixes) <= 1)
 
     def rms(self, fixes):
         return np.sqrt(np.mean(np.sum(self.errors(fixes) ** 2, axis=1)))
+
+
+def finished_locator(scene, records=None, **settings):
+    locator = _engines.Locator(**scene.site | settings)
+    for record in records or scene.records():
+        locator.add(**record)
+    locator.drain()
+    return locator
+
+
+def locate(scene, records=None, **settings):
+    return finished_locator(scene, records, **settings).collect()
+
+
+def statuses(fixes):
+    return Counter(fix["status"] for fix in fixes)
+
+
+def of(station, code=None, start=-np.inf, end=np.inf):
+    return lambda found: (
+        found["station"] == station and code in (None, found["code"]) and start < found["t"] < end
+    )

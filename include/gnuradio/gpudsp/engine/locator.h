@@ -5,6 +5,7 @@
 
 #include <array>
 #include <limits>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -35,9 +36,9 @@ struct beacon {
 
 struct locator_config {
     std::vector<base_station> stations;
-    std::vector<beacon> beacons;
+    std::vector<beacon> beacons;      ///< With none, the clocks must agree, as GPS makes them.
     double tag_height = 0.0;          ///< Metres above the ellipsoid
-    double height_sigma = 0.0;        ///< Metres by which tags may differ from it; 0 fixes it.
+    double height_sigma = 0.0;        ///< Metres by which tags usually differ from it.
     double max_clock_error = 0.4;     ///< Seconds between two clocks until a beacon is heard.
     double clock_span = 5.0;          ///< Beacons count for this many seconds either way.
     double clock_wander = 1e-9;       ///< RMS random change of a clock's relative rate in 1 s.
@@ -45,7 +46,7 @@ struct locator_config {
     double max_error = 100.0;         ///< Metres of semi-major axis, above which geometry is poor.
     double max_delay = 15.0;          ///< Seconds for which a slow station is awaited.
     double refractive_index = 1.0003; ///< Of the air.
-    double max_variance_factor = 4.0; ///< The most that residuals may scale the variances by.
+    double max_variance_factor = 1e6; ///< The most that learning may scale a variance by.
 };
 
 /// A packet as one station timed it, by its own clock.
@@ -57,12 +58,14 @@ struct station_detection {
 };
 
 enum class fix_status {
-    ok,
+    ok,               ///< It has been checked, and its ellipse holds the truth 95% of the time.
     poor_geometry,    ///< The ellipse is longer than max_error allows.
     ambiguous,        ///< Another place fits about as well.
     inconsistent,     ///< No place fits the times within their errors.
     unsynchronised,   ///< Beacons tie fewer than three of the stations' clocks together.
     too_few_stations, ///< Fewer than three heard it.
+    unchecked,        ///< Neither a spare station nor the track could show a wrong time.
+    off_track,        ///< The times fit, but the tag's track says that one is wrong.
 };
 
 const char* name_of(fix_status status);
@@ -81,8 +84,13 @@ struct position_fix {
     double azimuth = unknown;         ///< Of the major axis: degrees east of north, in [0, 180).
     double chi_square = unknown;      ///< With `used - 3` degrees of freedom.
     long heard = 0, used = 0;         ///< Stations
-    std::string outlier;              ///< The station that was dropped, if any.
+    std::string outlier;              ///< The stations that were dropped, with ", " between.
     double variance_factor = unknown; ///< By which the stated variances were multiplied.
+    /// The tag's filtered track at this time, by this fix and those before it.
+    double track_latitude = unknown, track_longitude = unknown;
+    double track_semi_major = unknown; ///< Metres, of its 95% ellipse.
+    double track_heading = unknown;    ///< Degrees east of north
+    double speed = unknown;            ///< Metres a second over the ground
 };
 
 /// Calls visit(name, value) for each field that users see. A value is a string, long or double.
@@ -107,6 +115,11 @@ void visit_fix(const position_fix& fix, Visitor&& visit)
     visit("used", fix.used);
     visit("outlier", fix.outlier);
     visit("variance_factor", fix.variance_factor);
+    visit("track_latitude", fix.track_latitude);
+    visit("track_longitude", fix.track_longitude);
+    visit("track_semi_major", fix.track_semi_major);
+    visit("track_heading", fix.track_heading);
+    visit("speed", fix.speed);
 }
 
 /// How one station has fared.
@@ -119,6 +132,15 @@ struct station_tally {
     std::uint64_t unsynchronised = 0;
     std::uint64_t beacons = 0;        ///< Beacon packets that it heard.
     std::uint64_t shared_beacons = 0; ///< Those that another station heard too.
+    double timing_error = 0.0; ///< Seconds RMS by which tags' times scatter beyond time_sigma.
+    double timing_bias = 0.0;  ///< Seconds by which they are late against the median station's.
+};
+
+/// What has been learnt of one beacon.
+struct beacon_report {
+    double moved = 0.0;    ///< Metres from its place in the site, or 0 if it seems to be there.
+    bool in_doubt = false; ///< It may have moved, but another fault would look the same.
+    std::map<std::string, double> path_biases; ///< Seconds by which it is late at each station.
 };
 
 /// What a locator needs, beside its stations' clock offsets, to go on where another stopped.
@@ -126,7 +148,8 @@ struct locator_state {
     /// Seconds of shared time, before which a detection is late.
     double settled = -std::numeric_limits<double>::infinity();
     std::vector<station_detection> held; ///< Their time_sigma includes timing_error.
-    double variance_factor = 1.0;
+    /// All that has been learnt, as opaque bytes. They count only for the same places and release.
+    std::string learnt;
 };
 
 /// Turns the detections of several stations into positions: one fix for each transmission of a
@@ -151,10 +174,12 @@ public:
     /// The packets of this code that were heard as a beacon's.
     virtual std::uint64_t beacon_packets(const std::string& code) const = 0;
 
+    virtual beacon_report report(const std::string& beacon) const = 0;
+
     virtual locator_state state() const = 0;
 
     /// Takes over another's work. Call it before add(), on a locator whose stations have the clock
-    /// offsets of the other's tallies. Throws std::invalid_argument at an unusable detection.
+    /// offsets of the other's tallies. Throws std::invalid_argument if the state is unusable.
     virtual void resume(const locator_state& state) = 0;
 };
 

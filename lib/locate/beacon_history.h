@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "locate/beacon_faults.h"
+#include "locate/scatter_meter.h"
+#include "locate/transmissions.h"
+
+namespace gr::gpudsp {
+
+/// What one beacon's successive packets show with no other's help: how they scatter at each
+/// station, and whether the beacon has jumped to another place.
+class beacon_history
+{
+public:
+    struct jump {
+        double time, east, north; ///< Seconds and metres
+    };
+
+    beacon_history(const locator_config& config, const geodetic& place);
+
+    /// Packets come in order of time. A jump is known at the third packet after it.
+    std::optional<jump> add(const transmission& packet);
+
+    /// In m^2, beyond what the station states.
+    double scatter(std::size_t station) const { return d_scatter.excess(station); }
+    bool is_heard_at(std::size_t station) const { return d_scatter.count(station) > 0; }
+
+    void keep(archive& kept) { kept(d_recent, d_scatter); }
+
+private:
+    struct series;
+
+    series latest(std::size_t count) const;
+    std::optional<jump> find_jump() const;
+
+    local_frame d_place;
+    std::vector<vector3> d_stations;
+    double d_speed, d_wander, d_longest_gap;
+    std::deque<transmission> d_recent;
+    scatter_meter d_scatter;
+};
+
+} // namespace gr::gpudsp

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "locate/tag_track.h"
+
+namespace gr::gpudsp {
+
+/// What is thought of a transmission before its times are looked at.
+struct place_priors {
+    struct height {
+        height_prior prior;
+        double chance;
+    };
+    std::vector<height> heights;       ///< The site's own comes first.
+    std::vector<double> wrong_chances; ///< Of each arrival
+    tag_track track;                   ///< Predicted
+    double max_error = 0;
+};
+
+struct place_verdict {
+    /// ok, ambiguous, unchecked, off_track or inconsistent. The last has at most a rough `fit`.
+    fix_status status = fix_status::inconsistent;
+    std::optional<place_fit> fit; ///< Its covariance includes the rivals near it.
+    std::vector<std::size_t> used, dropped;
+    std::size_t height = 0;  ///< Which of the priors it has.
+    bool left_track = false; ///< Whether the track cannot have led here.
+    /// Over all explanations: how probable another height is, and its mean and variance.
+    double aloft_chance = 0, aloft_height = 0, aloft_variance = 0;
+};
+
+/// Weighs every way to explain the arrivals: which are wrong, at what height, and at which crossing
+/// of the hyperbolas. The track helps to choose and to check, but does not move the place.
+place_verdict search_places(const arrivals& heard, const place_priors& priors);
+
+} // namespace gr::gpudsp

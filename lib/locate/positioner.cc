@@ -1,0 +1,393 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "locate/positioner.h"
+
+#include "core/numbers.h"
+#include "locate/beacon_faults.h"
+#include "locate/station_errors.h"
+#include "locate/tag_memory.h"
+
+#include <cmath>
+
+namespace gr::gpudsp {
+
+namespace {
+
+using Eigen::Index;
+using Eigen::MatrixXd;
+using Eigen::VectorXd;
+
+constexpr double forgotten = 1800; ///< Seconds of silence, after which a tag is new again.
+constexpr std::size_t most_tags = 20000;
+constexpr double below_the_lowest = 50; ///< Metres under the lowest antenna that a tag may be.
+constexpr double beacons_worth = 5;     ///< Degrees of freedom, as a guide to tags' scatter.
+constexpr double suspect_chance = 0.5;  ///< That a station is wrong for a tag twice in a row.
+constexpr double heavy_tails =
+    1.2; ///< What echoes' tails need for 95%, where they cannot be measured.
+constexpr double rarely_aloft = 0.005;
+
+/// Of about the last 300 cases.
+struct share {
+    double mean, cases;
+
+    void add(bool is_so)
+    {
+        cases = std::min(cases + 1, 300.0);
+        mean += ((is_so ? 1 : 0) - mean) / cases;
+    }
+};
+
+/// It rules out the mirror image of a tag that is above the stations.
+double lowest_height(const locator_config& config)
+{
+    double lowest = config.tag_height;
+    for (const base_station& station : config.stations)
+        lowest = std::min(lowest, station.place.height);
+    for (const beacon& known : config.beacons)
+        lowest = std::min(lowest, known.place.height);
+    return std::min(lowest - below_the_lowest, config.tag_height - 2.5 * config.height_sigma);
+}
+
+/// Degrees east of north, from 0 to below `turn`.
+double bearing(double radians, double turn) { return std::fmod(radians * 180 / pi + 360, turn); }
+
+void describe_place(const place_fit& fit, position_fix& fix)
+{
+    fix.place = fit.place.place();
+    fix.chi_square = fit.chi_square;
+    fix.variance_east = fit.covariance(0, 0);
+    fix.variance_north = fit.covariance(1, 1);
+    fix.covariance = fit.covariance(0, 1);
+    fix.height_sigma = std::sqrt(fit.height_variance);
+    fix.semi_major = semi_major(fit.covariance);
+    fix.semi_minor = std::sqrt(
+        std::max(ellipse_95 * fit.covariance.trace() - fix.semi_major * fix.semi_major, 0.0));
+    fix.azimuth =
+        bearing(std::atan2(2 * fix.covariance, fix.variance_north - fix.variance_east) / 2, 180);
+}
+
+/// `lasting` is the part of a fix's covariance that no averaging of fixes removes.
+void describe_track(const tag_track& track, const Eigen::Matrix2d& lasting, position_fix& fix)
+{
+    const place_fit estimate = track.estimate();
+    const geodetic place = estimate.place.place();
+    fix.track_latitude = place.latitude;
+    fix.track_longitude = place.longitude;
+    fix.track_semi_major = semi_major(estimate.covariance + lasting);
+    if (track.fixes() > 1) {
+        const Eigen::Vector2d velocity = track.velocity();
+        fix.speed = velocity.norm();
+        fix.track_heading = bearing(std::atan2(velocity[0], velocity[1]), 360);
+    }
+}
+
+class positioner_impl final : public positioner
+{
+public:
+    explicit positioner_impl(const locator_config& config)
+        : d_config(config), d_points(station_points(config)), d_floor(lowest_height(config)),
+          d_errors(config), d_beacon_scatter(d_points.size())
+    {
+    }
+
+    std::vector<std::size_t> solve(const pseudoranges& ranges, const clock_doubts& doubts,
+                                   position_fix& fix) override
+    {
+        const double time = fix.time - timestamp{};
+        if (ranges.stations.size() < fewest_stations) {
+            if (const auto known = d_tags.find(fix.code); known != d_tags.end())
+                bridge(known->second, time, fix);
+            return {};
+        }
+        tag_memory& tag = remember(fix.code, time);
+        d_errors.set_doubts(doubts);
+        d_beacon_scatter = doubts.scatter;
+        if (ranges.stations.size() == fewest_stations)
+            if (const auto readings = tag.jitter(time, ranges); !readings.empty())
+                d_jitter.add(readings);
+
+        arrivals heard = correct(ranges, tag.noise_factor());
+        const auto now = [&] {
+            return tag_memory::occasion{time, heard.sigmas.cwiseAbs2().mean(),
+                                        std::clamp(d_aloft.mean, rarely_aloft, 0.9)};
+        };
+        place_priors priors = expect(tag, ranges, now());
+        place_verdict verdict = search_places(heard, priors);
+        if (verdict.fit && ranges.stations.size() > fewest_stations) {
+            learn(tag,
+                  residuals_of(
+                      ranges, heard, verdict,
+                      (verdict.height > 0 ? priors.heights.back() : priors.heights[0]).prior, time),
+                  priors);
+            // A fix that shows its errors to be larger is the first that should allow for them.
+            if (arrivals wider = correct(ranges, tag.noise_factor());
+                wider.covariance.trace() > 2 * heard.covariance.trace()) {
+                heard = std::move(wider);
+                priors = expect(tag, ranges, now());
+                verdict = search_places(heard, priors);
+            }
+        }
+        if (ranges.stations.size() == fewest_stations && priors.track.fixes() > 1)
+            d_refused.add(verdict.status == fix_status::off_track);
+
+        describe_verdict(ranges, heard, verdict, doubts, fix);
+        if (tag.follow(verdict, priors.track, now(), ranges.stations))
+            describe_track(tag.track(), lasting_covariance(ranges, heard, verdict), fix);
+        else
+            bridge(tag, time, fix);
+        if (fix.status == fix_status::ok && verdict.used.size() > fewest_stations)
+            d_aloft.add(verdict.height > 0 &&
+                        std::abs(fix.place.height - d_config.tag_height) > 4 * fix.height_sigma);
+        std::vector<std::size_t> dropped;
+        for (const std::size_t i : verdict.dropped)
+            dropped.push_back(ranges.stations[i]);
+        return dropped;
+    }
+
+    void describe(std::vector<station_tally>& tallies) const override
+    {
+        const VectorXd& biases = d_errors.biases();
+        std::vector<double> sorted(biases.begin(), biases.end());
+        std::sort(sorted.begin(), sorted.end());
+        const double speed = wave_speed(d_config), median = sorted[sorted.size() / 2];
+        for (std::size_t station = 0; station < tallies.size(); ++station) {
+            tallies[station].timing_error =
+                std::sqrt(excess(station, d_errors.scatter(station))) / speed;
+            tallies[station].timing_bias = (biases[station] - median) / speed;
+        }
+    }
+
+    double apparent_move(const geodetic& beacon) const override
+    {
+        // A path that has grown makes the station's clock seem ahead, and so the tags early.
+        std::vector<path_delay> paths;
+        for (std::size_t station = 0; station < d_points.size(); ++station)
+            if (d_errors.freedom(station) > 1)
+                paths.push_back({0, station, -d_errors.biases()[station], 1});
+        if (paths.size() <= fewest_stations)
+            return 0;
+        const displacement move = fit_displacement(local_frame(beacon), d_points, paths);
+        const double metres = std::hypot(move.east, move.north);
+        return metres > 10 && move.chi_square < move.unmoved / 200 ? metres : 0;
+    }
+
+    void keep(archive& kept) override
+    {
+        kept(d_errors, d_jitter, d_beacon_scatter, d_tags, d_swept, d_refused, d_aloft);
+    }
+
+private:
+    tag_memory& remember(const std::string& code, double time)
+    {
+        if (std::abs(time - d_swept) > forgotten / 10 || d_tags.size() >= most_tags)
+            sweep(time);
+        tag_memory& tag = d_tags[code];
+        tag.hear(time);
+        return tag;
+    }
+
+    void sweep(double time)
+    {
+        d_swept = time;
+        for (double age = forgotten; age == forgotten || d_tags.size() > most_tags * 3 / 4;
+             age = std::floor(age / 2))
+            for (auto tag = d_tags.begin(); tag != d_tags.end();)
+                tag = std::abs(time - tag->second.last_heard()) >= age ? d_tags.erase(tag)
+                                                                       : std::next(tag);
+    }
+
+    static tag_track expected_track(const tag_memory& tag, double time)
+    {
+        const double gap = time - tag.track().time();
+        return tag.track().exists() && gap > -1 && gap < forgotten ? tag.track().predicted(time)
+                                                                   : tag_track();
+    }
+
+    /// Gives a transmission that the track has not taken in the place that it predicts.
+    void bridge(const tag_memory& tag, double time, position_fix& fix) const
+    {
+        const tag_track track = expected_track(tag, time);
+        if (track.fixes() > 1 && semi_major(track.estimate().covariance) <= d_config.max_error)
+            describe_track(track, Eigen::Matrix2d::Zero(), fix);
+    }
+
+    place_priors expect(const tag_memory& tag, const pseudoranges& ranges,
+                        const tag_memory::occasion& now) const
+    {
+        place_priors priors{tag.heights({d_config.tag_height, d_config.height_sigma, d_floor}, now),
+                            {},
+                            expected_track(tag, now.time),
+                            d_config.max_error};
+        const auto count = static_cast<double>(ranges.stations.size());
+        // The chance of several is shared among the pairs.
+        const double paired =
+            std::sqrt(d_errors.several_wrong_chance() * 2 / (count * (count - 1)));
+        const double refused = count == fewest_stations ? std::min(d_refused.mean, 0.5) / count : 0;
+        for (const std::size_t station : ranges.stations)
+            priors.wrong_chances.push_back(
+                std::max({d_errors.wrong_chance(station), paired / 2, refused,
+                          tag.suspects(station) ? suspect_chance : 0}));
+        return priors;
+    }
+
+    /// Where few fixes have a spare station, the tracks and the beacons show the scatter instead.
+    double excess(std::size_t station, double learnt) const
+    {
+        const double spare = d_errors.freedom(station), tracked = d_jitter.count(station) / 4;
+        const double guide =
+            d_beacon_scatter[station] * std::max(1 - (spare + tracked) / (4 * beacons_worth), 0.0);
+        return std::max({learnt, guide, spare < 4 * beacons_worth ? d_jitter.excess(station) : 0});
+    }
+
+    double variance(const pseudoranges& ranges, std::size_t i, double factor) const
+    {
+        const std::size_t station = ranges.stations[i];
+        const double stated = ranges.variances[i];
+        double extra = excess(station, d_errors.excess(station, stated));
+        if (ranges.stations.size() == fewest_stations)
+            extra = std::max(extra, heavy_tails * d_jitter.excess(station));
+        return std::min((stated + extra) * factor, stated * d_config.max_variance_factor);
+    }
+
+    MatrixXd clock_covariance(const pseudoranges& ranges) const
+    {
+        const auto count = static_cast<Index>(ranges.stations.size());
+        return MatrixXd::Map(ranges.clock_covariance.data(), count, count) +
+               d_errors.bias_covariance()(ranges.stations, ranges.stations);
+    }
+
+    arrivals correct(const pseudoranges& ranges, double factor) const
+    {
+        const auto count = static_cast<Index>(ranges.stations.size());
+        arrivals heard{{},
+                       VectorXd(count),
+                       VectorXd(count),
+                       clock_covariance(ranges),
+                       local_frame(d_config.stations[ranges.stations[0]].place)};
+        double east = 0, north = 0;
+        for (Index i = 0; i < count; ++i) {
+            heard.points.push_back(d_points[ranges.stations[i]]);
+            heard.metres[i] = ranges.metres[i] - d_errors.biases()[ranges.stations[i]];
+            heard.sigmas[i] = std::sqrt(variance(ranges, i, factor));
+            const vector3 to = heard.centre.offset_to(heard.points.back());
+            east += to[0] / count;
+            north += to[1] / count;
+        }
+        heard.covariance.diagonal() += heard.sigmas.cwiseAbs2();
+        heard.centre = heard.centre.moved(east, north, d_config.tag_height);
+        for (const vector3& point : heard.points)
+            heard.radius = std::max(heard.radius, distance(heard.centre.point(), point));
+        return heard;
+    }
+
+    fix_residuals residuals_of(const pseudoranges& ranges, const arrivals& heard,
+                               const place_verdict& verdict, const height_prior& height,
+                               double time) const
+    {
+        const local_frame& place = verdict.fit->place;
+        const VectorXd left = multilateration(heard, verdict.used).residuals(place);
+        const std::vector<double> clocks = ranges.clock_variances();
+        fix_residuals made{{},
+                           time,
+                           0,
+                           static_cast<float>(height.mean - place.height()),
+                           static_cast<float>(height.sigma)};
+        made.is_height_sure = verdict.height > 0 || verdict.aloft_chance < 0.1;
+        for (std::size_t i = 0; i < clocks.size(); ++i) {
+            const vector3 to = place.offset_to(heard.points[i]);
+            const auto single = [](double value) { return static_cast<float>(value); };
+            made.arrivals.push_back({static_cast<std::uint32_t>(ranges.stations[i]), single(to[0]),
+                                     single(to[1]), single(to[2]),
+                                     single(left[i] + d_errors.biases()[ranges.stations[i]]),
+                                     single(ranges.variances[i]), single(clocks[i])});
+        }
+        const double patch = std::exp2(std::round(std::log2(heard.radius / 12)));
+        const local_frame level = place.moved(0, 0, d_config.tag_height);
+        for (const double metres : level.point())
+            made.patch =
+                made.patch * 1000003 + static_cast<std::uint64_t>(std::llround(metres / patch));
+        return made;
+    }
+
+    void learn(tag_memory& tag, fix_residuals residuals, const place_priors& priors)
+    {
+        const auto count = static_cast<Index>(residuals.arrivals.size());
+        VectorXd biases(count), variances(count);
+        for (Index i = 0; i < count; ++i) {
+            const fix_residuals::arrival& one = residuals.arrivals[i];
+            biases[i] = d_errors.biases()[one.station];
+            variances[i] = one.stated_variance +
+                           excess(one.station, d_errors.excess(one.station, one.stated_variance)) +
+                           one.clock_variance + d_errors.bias_variance(one.station);
+        }
+        const residual_test test(residuals, biases, variances);
+        const VectorXd wrong = VectorXd::Map(priors.wrong_chances.data(), count);
+        tag_memory::by_noise likelihoods{};
+        double larger = 0;
+        for (std::size_t k = 0; k < likelihoods.size(); ++k) {
+            likelihoods[k] =
+                test.weigh(wrong, d_errors.several_wrong_chance(), tag_memory::noise_factors[k])
+                    .log_likelihood;
+            larger +=
+                k > 0 ? std::exp(likelihoods[k] - likelihoods[0]) / (likelihoods.size() - 1) : 0;
+        }
+        tag.weigh_noise(likelihoods);
+        d_errors.add(std::move(residuals), std::log(larger));
+    }
+
+    void describe_verdict(const pseudoranges& ranges, const arrivals& heard,
+                          const place_verdict& verdict, const clock_doubts& doubts,
+                          position_fix& fix) const
+    {
+        const auto count = static_cast<Index>(ranges.stations.size());
+        fix.status = verdict.status;
+        fix.used = count - static_cast<long>(verdict.dropped.size());
+        fix.variance_factor = std::max(
+            heard.sigmas.squaredNorm() / VectorXd::Map(ranges.variances.data(), count).sum(), 1.0);
+        if (verdict.status == fix_status::inconsistent)
+            return;
+        describe_place(*verdict.fit, fix);
+        for (const std::size_t i : verdict.dropped)
+            fix.outlier +=
+                (fix.outlier.empty() ? "" : ", ") + d_config.stations[ranges.stations[i]].name;
+        // A track cannot show an error that is steady.
+        const bool is_disputed =
+            verdict.used.size() == fewest_stations &&
+            std::any_of(verdict.used.begin(), verdict.used.end(), [&](std::size_t i) {
+                return std::count(doubts.disputed.begin(), doubts.disputed.end(),
+                                  ranges.stations[i]) > 0;
+            });
+        if (fix.status == fix_status::ok && (is_disputed || d_errors.is_unsettled()))
+            fix.status = fix_status::unchecked;
+        if ((fix.status == fix_status::ok || fix.status == fix_status::unchecked) &&
+            fix.semi_major > d_config.max_error)
+            fix.status = fix_status::poor_geometry;
+    }
+
+    Eigen::Matrix2d lasting_covariance(const pseudoranges& ranges, const arrivals& heard,
+                                       const place_verdict& verdict) const
+    {
+        const Eigen::Matrix2Xd gain = multilateration(heard, verdict.used).gain(verdict.fit->place);
+        const MatrixXd clocks = clock_covariance(ranges)(verdict.used, verdict.used);
+        return gain.lazyProduct(clocks).eval().lazyProduct(gain.transpose());
+    }
+
+    locator_config d_config;
+    std::vector<vector3> d_points;
+    double d_floor;
+    station_errors d_errors;
+    scatter_meter d_jitter{256}; ///< Of tags that three stations hear
+    std::vector<double> d_beacon_scatter;
+    std::map<std::string, tag_memory> d_tags;
+    double d_swept = 0;
+    share d_refused{0, 20}; ///< By their tracks, of the fixes from three stations.
+    share d_aloft{0.02, 10};
+};
+
+} // namespace
+
+std::unique_ptr<positioner> positioner::make(const locator_config& config)
+{
+    return std::make_unique<positioner_impl>(config);
+}
+
+} // namespace gr::gpudsp

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "locate/tag_memory.h"
+
+#include <cmath>
+#include <numeric>
+
+namespace gr::gpudsp {
+
+namespace {
+
+constexpr double highest_sigma = 500; ///< Metres, of the height of a tag that is aloft.
+constexpr double climb_rate = 4;      ///< m/s, RMS
+constexpr double height_seconds = 60; ///< For which a tag stays aloft, or does not.
+constexpr double noise_change = 2e-4; ///< The chance of each other factor at the next fix,
+constexpr double noise_return = 0.02; ///< and of the stations' own errors.
+constexpr int most_misses = 4;
+constexpr double longest_jitter_gap =
+    10; ///< Seconds. Beyond it, a tag's wandering looks like noise.
+
+double odds(double chance) { return chance / (1 - chance); }
+
+} // namespace
+
+std::vector<place_priors::height> tag_memory::heights(const height_prior& site,
+                                                      const occasion& now) const
+{
+    const height_prior anywhere{site.mean, std::max(highest_sigma, 3 * site.sigma), site.floor};
+    // A height that was found with far smaller errors than are now known may be of those errors.
+    if (!d_height_found || now.variance > 10 * d_height_found->variance)
+        return {{site, 1 - now.aloft_share}, {anywhere, now.aloft_share}};
+    // What has since been seen of the other tags bears on this one too.
+    const double gain = odds(now.aloft_share) / odds(d_height_found->aloft_share);
+    const double aloft = d_aloft_chance * gain / (d_aloft_chance * gain + 1 - d_aloft_chance);
+    const double gap = std::abs(now.time - d_height_found->time), climb = climb_rate * gap;
+    const double sigma = std::sqrt(d_height_variance + climb * climb + climb_rate * climb) + 0.01;
+    const double landing =
+        0.5 * climb / sigma *
+        std::exp(-std::pow((d_height - site.mean) / std::hypot(sigma, site.sigma), 2) / 2);
+    const double renewed = -std::expm1(-std::max(gap, 0.1) / height_seconds);
+    const double carried = aloft * (1 - renewed) * (1 - landing), fresh = renewed * now.aloft_share;
+    if (carried < 2 * fresh || sigma > anywhere.sigma)
+        return {{site, 1 - carried - fresh}, {anywhere, carried + fresh}};
+    return {{site, 1 - carried - fresh},
+            {{d_height, sigma, anywhere.floor}, carried},
+            {anywhere, fresh}};
+}
+
+double tag_memory::noise_factor() const
+{
+    if (d_noise[0] > 0.5)
+        return 1;
+    double below = 0;
+    for (std::size_t k = 0; k + 1 < d_noise.size(); ++k)
+        if ((below += d_noise[k]) > 0.7)
+            return noise_factors[k];
+    return noise_factors.back();
+}
+
+void tag_memory::weigh_noise(const by_noise& log_likelihoods)
+{
+    const double most = *std::max_element(log_likelihoods.begin(), log_likelihoods.end());
+    by_noise next{};
+    for (std::size_t k = 0; k < next.size(); ++k)
+        next[k] = (d_noise[k] + noise_change + (k == 0 ? noise_return : 0)) *
+                  std::exp(log_likelihoods[k] - most);
+    const double total = std::accumulate(next.begin(), next.end(), 0.0);
+    for (std::size_t k = 0; k < next.size() && total > 0; ++k)
+        d_noise[k] = next[k] / total;
+}
+
+bool tag_memory::follow(const place_verdict& verdict, const tag_track& expected,
+                        const occasion& now, const std::vector<std::size_t>& stations)
+{
+    d_suspect.reset();
+    if (verdict.status == fix_status::inconsistent || verdict.status == fix_status::ambiguous)
+        return false;
+    if (verdict.status == fix_status::off_track && ++d_misses < most_misses)
+        return false;
+    if (verdict.dropped.size() == 1)
+        d_suspect = stations[verdict.dropped[0]];
+    if (verdict.aloft_chance > 0 || d_height_found) {
+        d_aloft_chance = verdict.aloft_chance;
+        d_height = verdict.aloft_height;
+        d_height_variance = verdict.aloft_variance;
+        d_height_found = now;
+    }
+    if (expected.exists() && !verdict.left_track && d_misses < most_misses) {
+        d_track = expected;
+        d_track.update(*verdict.fit);
+    } else {
+        d_track = tag_track(now.time, *verdict.fit);
+    }
+    d_misses = 0;
+    return true;
+}
+
+std::vector<scatter_meter::reading> tag_memory::jitter(double time, const pseudoranges& ranges)
+{
+    if (!d_recent.empty()) {
+        const heard_ranges& last = d_recent.back();
+        if (last.stations != ranges.stations || time <= last.time ||
+            time > last.time + longest_jitter_gap)
+            d_recent.clear();
+    }
+    d_recent.push_back({time, ranges.stations, ranges.metres});
+    if (d_recent.size() < 4)
+        return {};
+    // Each bend is a packet less the line through its neighbours, whose weights are w and 1 - w.
+    const auto weight = [&](std::size_t k) {
+        return (d_recent[k + 1].time - d_recent[k].time) /
+               (d_recent[k + 1].time - d_recent[k - 1].time);
+    };
+    const auto bend = [&](std::size_t k, std::size_t i) {
+        return d_recent[k].metres[i] - weight(k) * d_recent[k - 1].metres[i] -
+               (1 - weight(k)) * d_recent[k + 1].metres[i];
+    };
+    const double gain = std::sqrt(1 - weight(1) + weight(2));
+    std::vector<scatter_meter::reading> readings;
+    for (std::size_t i = 0; i < ranges.stations.size(); ++i)
+        readings.push_back(
+            {ranges.stations[i], bend(1, i) / gain, -bend(2, i) / gain, ranges.variances[i]});
+    d_recent.pop_front();
+    return readings;
+}
+
+void tag_memory::keep(archive& kept)
+{
+    kept(d_heard, d_track, d_misses, d_aloft_chance, d_height, d_height_variance, d_height_found,
+         d_noise, d_suspect, d_recent);
+}
+
+} // namespace gr::gpudsp

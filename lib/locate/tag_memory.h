@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "locate/place_search.h"
+#include "locate/pseudoranges.h"
+#include "locate/scatter_meter.h"
+
+namespace gr::gpudsp {
+
+/// What a tag's earlier fixes say about its next one.
+class tag_memory
+{
+public:
+    /// By which a tag's variances may exceed the stations', as under trees or among rocks.
+    static constexpr std::array<double, 8> noise_factors{1, 3, 10, 40, 200, 1e3, 1e4, 1e5};
+    using by_noise = std::array<double, noise_factors.size()>;
+
+    /// A fix's time, the mean variance of its arrivals, and the share of the site's tags that are
+    /// aloft.
+    struct occasion {
+        double time, variance, aloft_share;
+    };
+
+    double last_heard() const { return d_heard; }
+    void hear(double time) { d_heard = time; }
+
+    const tag_track& track() const { return d_track; }
+
+    /// The site's prior of the height, and the others that it may be instead.
+    std::vector<place_priors::height> heights(const height_prior& site, const occasion& now) const;
+
+    double noise_factor() const;
+
+    /// By the log-likelihood of a fix's residuals under each of noise_factors.
+    void weigh_noise(const by_noise& log_likelihoods);
+
+    /// Whether the station's time was dropped from the last fix.
+    bool suspects(std::size_t station) const { return d_suspect == station; }
+
+    /// Follows a verdict on the track as it was `expected`, and says whether the track took it in.
+    bool follow(const place_verdict& verdict, const tag_track& expected, const occasion& now,
+                const std::vector<std::size_t>& stations);
+
+    /// From the last four transmissions at the same stations, or none. Noise makes successive bends
+    /// of a track alternate, which no flight does at each packet.
+    std::vector<scatter_meter::reading> jitter(double time, const pseudoranges& ranges);
+
+    void keep(archive& kept);
+
+private:
+    struct heard_ranges {
+        double time = 0;
+        std::vector<std::size_t> stations;
+        std::vector<double> metres;
+
+        void keep(archive& kept) { kept(time, stations, metres); }
+    };
+
+    double d_heard = 0;
+    tag_track d_track;
+    int d_misses = 0; ///< Fixes in a row that the track has refused.
+    double d_aloft_chance = 0, d_height = 0, d_height_variance = 0;
+    std::optional<occasion> d_height_found;
+    by_noise d_noise{0.965, 0.005, 0.005, 0.005, 0.005, 0.005, 0.005, 0.005};
+    std::optional<std::size_t> d_suspect;
+    std::deque<heard_ranges> d_recent;
+};
+
+} // namespace gr::gpudsp
