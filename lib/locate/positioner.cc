@@ -125,6 +125,8 @@ public:
                 priors = expect(tag, ranges, now());
                 verdict = search_places(heard, priors);
             }
+        } else {
+            tag.weigh_noise({}); // With no evidence, its factor fades.
         }
         if (ranges.stations.size() == fewest_stations && priors.track.fixes() > 1)
             d_refused.add(verdict.status == fix_status::off_track);
@@ -356,7 +358,8 @@ private:
                 return std::count(doubts.disputed.begin(), doubts.disputed.end(),
                                   ranges.stations[i]) > 0;
             });
-        if (fix.status == fix_status::ok && (is_disputed || d_errors.is_unsettled()))
+        if (fix.status == fix_status::ok &&
+            (is_disputed || d_errors.is_unsettled(fix.time - timestamp{})))
             fix.status = fix_status::unchecked;
         if ((fix.status == fix_status::ok || fix.status == fix_status::unchecked) &&
             fix.semi_major > d_config.max_error)

@@ -178,7 +178,11 @@ double station_errors::bias_variance(std::size_t station) const
     return contrast.dot(d_covariance.lazyProduct(contrast));
 }
 
-bool station_errors::is_unsettled() const { return d_surprise > unsettling; }
+bool station_errors::is_unsettled(double time) const
+{
+    return d_surprise > unsettling && !d_fixes.empty() &&
+           std::abs(time - d_fixes.back().time) < d_span;
+}
 
 void station_errors::add(fix_residuals fix, double surprise)
 {

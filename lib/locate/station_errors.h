@@ -37,7 +37,7 @@ public:
     double bias_variance(std::size_t station) const;
 
     /// Whether the latest fixes have begun to contradict what was learnt.
-    bool is_unsettled() const;
+    bool is_unsettled(double time) const;
 
     /// `surprise` is the log-likelihood ratio of far larger errors against those that were learnt.
     void add(fix_residuals fix, double surprise);
