@@ -24,7 +24,7 @@ struct height_prior {
 
 struct place_fit {
     local_frame place;
-    Eigen::Matrix2d covariance; ///< East and north
+    Eigen::Matrix2d covariance = Eigen::Matrix2d::Zero(); ///< East and north
     double height_variance = 0;
     double chi_square = 0;
     /// The logarithm of the arrivals' density, integrated over all places.

@@ -86,12 +86,16 @@ public:
         std::stable_sort(d_found.begin(), d_found.end(), descending(&explanation::score));
         const auto best = std::find_if(d_found.begin(), d_found.end(),
                                        [&](const auto& one) { return is_acceptable(one); });
-        if (best != d_found.end())
-            return judge(*best);
+        if (best != d_found.end()) {
+            place_verdict verdict = judge(*best);
+            if (const explanation& cautious = grounded(*best); &cautious != &*best)
+                verdict.fit = judge(cautious).fit;
+            return verdict;
+        }
         place_verdict none;
         for (const explanation& one : d_found)
             if (!none.fit && !one.is_aloft() && one.used.size() == d_possible.size()) {
-                none.fit = one.fit;
+                none.fit = none.likeliest = one.fit;
                 none.used = one.used;
             }
         return none;
@@ -256,6 +260,17 @@ private:
         return is_foreseen(std::max(2 * d_priors.max_error, 3 * semi_major(one.fit.covariance)));
     }
 
+    /// A tag's small steady errors add up, fix by fix, to seeming proof of a height. Where tags are
+    /// rarely aloft, the site's height stays until one fix refutes it, and the ellipse covers both.
+    const explanation& grounded(const explanation& best) const
+    {
+        if (best.is_aloft() && d_priors.is_aloft_rare)
+            for (const explanation& one : d_found)
+                if (!one.is_aloft() && one.used == best.used && is_close(one, best) && one.fits())
+                    return one;
+        return best;
+    }
+
     /// Any three arrivals fit, so only the track can single them out.
     bool is_acceptable(const explanation& one) const
     {
@@ -294,7 +309,7 @@ private:
 
     place_verdict judge(const explanation& best) const
     {
-        place_verdict verdict{check(best), best.fit,    best.used,
+        place_verdict verdict{check(best), best.fit,    best.fit,           best.used,
                               {},          best.height, best.on_track < 0.5};
         for (std::size_t i = 0; i < d_heard.points.size(); ++i)
             if (!std::binary_search(best.used.begin(), best.used.end(), i))

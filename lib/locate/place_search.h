@@ -15,14 +15,16 @@ struct place_priors {
     std::vector<double> wrong_chances; ///< Of each arrival
     tag_track track;                   ///< Predicted
     double max_error = 0;
+    bool is_aloft_rare = true; ///< At this site
 };
 
 struct place_verdict {
     /// ok, ambiguous, unchecked, off_track or inconsistent. The last has at most a rough `fit`.
     fix_status status = fix_status::inconsistent;
     std::optional<place_fit> fit; ///< Its covariance includes the rivals near it.
+    place_fit likeliest;          ///< To learn from. `fit` keeps to the site's height for longer.
     std::vector<std::size_t> used, dropped;
-    std::size_t height = 0;  ///< Which of the priors it has.
+    std::size_t height = 0;  ///< Which of the priors the likeliest has.
     bool left_track = false; ///< Whether the track cannot have led here.
     /// Over all explanations: how probable another height is, and its mean and variance.
     double aloft_chance = 0, aloft_height = 0, aloft_variance = 0;

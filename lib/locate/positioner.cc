@@ -23,7 +23,7 @@ constexpr double beacons_worth = 5;     ///< Degrees of freedom, as a guide to t
 constexpr double suspect_chance = 0.5;  ///< That a station is wrong for a tag twice in a row.
 constexpr double heavy_tails =
     1.2; ///< What echoes' tails need for 95%, where they cannot be measured.
-constexpr double rarely_aloft = 0.005;
+constexpr double rarely_aloft = 0.005, commonly_aloft = 0.05; ///< Shares of the fixes
 
 /// Of about the last 300 cases.
 struct share {
@@ -138,7 +138,8 @@ public:
             bridge(tag, time, fix);
         if (fix.status == fix_status::ok && verdict.used.size() > fewest_stations)
             d_aloft.add(verdict.height > 0 &&
-                        std::abs(fix.place.height - d_config.tag_height) > 4 * fix.height_sigma);
+                        std::abs(verdict.likeliest.place.height() - d_config.tag_height) >
+                            4 * std::sqrt(verdict.likeliest.height_variance));
         std::vector<std::size_t> dropped;
         for (const std::size_t i : verdict.dropped)
             dropped.push_back(ranges.stations[i]);
@@ -218,7 +219,8 @@ private:
         place_priors priors{tag.heights({d_config.tag_height, d_config.height_sigma, d_floor}, now),
                             {},
                             expected_track(tag, now.time),
-                            d_config.max_error};
+                            d_config.max_error,
+                            now.aloft_share < commonly_aloft};
         const auto count = static_cast<double>(ranges.stations.size());
         // The chance of several is shared among the pairs.
         const double paired =
@@ -285,7 +287,7 @@ private:
                                const place_verdict& verdict, const height_prior& height,
                                double time) const
     {
-        const local_frame& place = verdict.fit->place;
+        const local_frame& place = verdict.likeliest.place;
         const VectorXd left = multilateration(heard, verdict.used).residuals(place);
         const std::vector<double> clocks = ranges.clock_variances();
         fix_residuals made{{},

@@ -216,6 +216,14 @@ def test_the_height_is_solved_for_when_the_times_contradict_the_sites():
     assert np.mean([fix["height"] == 10 for fix in good if is_tag(fix)]) > 0.95
 
 
+def test_small_steady_errors_of_each_tag_do_not_pass_for_heights():
+    scene = flock(30, tags=30, reach=1500, sigma=4e-9)
+    for code in sorted(scene.truth.keys() - BEACONS.keys()):
+        for station in STATIONS:
+            scene.delay(scene.random.normal(0, 3e-9), of(station, code))
+    assert np.mean([fix["height"] == 10 for fix in locate(scene)]) > 0.98
+
+
 def test_aircraft_are_placed_by_gps_clocks_across_hundreds_of_kilometres():
     stations = {name: (30 * east, 30 * north, 400) for name, (east, north, _) in STATIONS.items()}
     scene = Simulation(120, stations, sigma=50e-9, beacons={})
