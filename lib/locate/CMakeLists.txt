@@ -1,5 +1,5 @@
-set(with_eigen beacon_faults.cc clock_fit.cc covariance.cc multilateration.cc place_search.cc
-    positioner.cc residuals.cc station_errors.cc tag_memory.cc tag_track.cc)
+set(with_eigen beacon_faults.cc clock_fit.cc clock_steps.cc covariance.cc multilateration.cc
+    place_search.cc positioner.cc residuals.cc station_errors.cc tag_memory.cc tag_track.cc)
 gpudsp_engine_sources(${with_eigen} beacon_clocks.cc beacon_history.cc geodesy.cc locator.cc
     scatter_meter.cc transmissions.cc)
 

@@ -13,6 +13,16 @@ constexpr std::size_t packets_of_a_jump = 6;
 constexpr double clear_jump = 30;    ///< Chi-square that no one station's step accounts for.
 constexpr double steady = 16;        ///< Chi-square a station, below which packets lie on a line.
 constexpr double longest_jump = 3e4; ///< Metres
+constexpr std::size_t bends_remembered = 64;
+/// An echo's bend, squared, against the lower quartile of its station's: 6 sigmas of normal noise.
+/// The quartile counts as at least `least_quartile`.
+constexpr float echo_ratio = 400, least_quartile = 0.1F;
+
+double median(std::vector<double> values)
+{
+    std::sort(values.begin(), values.end());
+    return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
+}
 
 /// The chi-square of delays about their mean, without the one at `skipped`.
 double misfit(const std::vector<path_delay>& paths, std::size_t skipped = SIZE_MAX)
@@ -59,7 +69,8 @@ struct beacon_history::series {
 
 beacon_history::beacon_history(const locator_config& config, const geodetic& place)
     : d_place(place), d_stations(station_points(config)), d_speed(wave_speed(config)),
-      d_wander(config.clock_wander * d_speed), d_longest_gap(config.clock_span)
+      d_wander(config.clock_wander * d_speed), d_longest_gap(config.clock_span),
+      d_bends(d_stations.size())
 {
 }
 
@@ -73,11 +84,35 @@ std::optional<beacon_history::jump> beacon_history::add(const transmission& pack
         d_recent.pop_front();
     if (const series three = latest(3); three.stations.size() > 1) {
         std::vector<scatter_meter::reading> readings;
-        for (const path_delay& bend : three.bends(0, d_wander))
+        for (const path_delay& bend : without_echoes(three.bends(0, d_wander)))
             readings.push_back({bend.station, bend.metres, bend.metres, bend.variance});
-        d_scatter.add(readings);
+        if (readings.size() > 1)
+            d_scatter.add(readings);
     }
     return find_jump();
+}
+
+// Among many stations most packets have an echo somewhere, so each station is judged alone.
+std::vector<path_delay> beacon_history::without_echoes(const std::vector<path_delay>& bends)
+{
+    std::vector<path_delay> kept;
+    for (const path_delay& bend : bends) {
+        std::vector<double> others;
+        for (const path_delay& other : bends)
+            if (other.station != bend.station)
+                others.push_back(other.metres);
+        std::deque<float>& latest = d_bends[bend.station];
+        latest.push_back(
+            static_cast<float>(std::pow(bend.metres - median(others), 2) / bend.variance));
+        if (latest.size() > bends_remembered)
+            latest.pop_front();
+        std::vector<float> sizes(latest.begin(), latest.end());
+        const auto quartile = sizes.begin() + sizes.size() / 4;
+        std::nth_element(sizes.begin(), quartile, sizes.end());
+        if (latest.back() <= echo_ratio * std::max(*quartile, least_quartile))
+            kept.push_back(bend);
+    }
+    return kept;
 }
 
 beacon_history::series beacon_history::latest(std::size_t count) const

@@ -25,18 +25,21 @@ public:
     double scatter(std::size_t station) const { return d_scatter.excess(station); }
     bool is_heard_at(std::size_t station) const { return d_scatter.count(station) > 0; }
 
-    void keep(archive& kept) { kept(d_recent, d_scatter); }
+    void keep(archive& kept) { kept(d_recent, d_bends, d_scatter); }
 
 private:
     struct series;
 
     series latest(std::size_t count) const;
+    std::vector<path_delay> without_echoes(const std::vector<path_delay>& bends);
     std::optional<jump> find_jump() const;
 
     local_frame d_place;
     std::vector<vector3> d_stations;
     double d_speed, d_wander, d_longest_gap;
     std::deque<transmission> d_recent;
+    /// Each station's latest bends against the others': their squares over the stated variances.
+    std::vector<std::deque<float>> d_bends;
     scatter_meter d_scatter;
 };
 

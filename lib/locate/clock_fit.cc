@@ -19,7 +19,7 @@ using Eigen::VectorXd;
 constexpr double drift_sigma = 3e5;         ///< Metres a second: far beyond any crystal.
 constexpr double worst_clock_sigma = 100.0; ///< Metres
 constexpr double outlier_threshold = 4.5;
-constexpr int most_strikes = 2; ///< Bad beacon receptions that a station is forgiven.
+constexpr int most_strikes = 2; ///< Bad beacon receptions that a station is readily forgiven.
 
 using observation = clock_observation;
 using observations = std::vector<observation>;
@@ -174,7 +174,8 @@ clock_fit fit_once(const observations& seen, std::size_t reference, double wande
 
 /// Whether a station's other observations show that its clock ran straight through the tag's time:
 /// they lie on the side of the bad one too, and are more than any line would fit.
-bool is_vouched_for(const observations& seen, const observation& bad)
+/// After many `strikes` they must lie on both sides, and be far the more.
+bool is_vouched_for(const observations& seen, const observation& bad, int strikes)
 {
     int others = 0, on_its_side = 0;
     for (const observation& one : seen)
@@ -182,6 +183,8 @@ bool is_vouched_for(const observations& seen, const observation& bad)
             ++others;
             on_its_side += (one.time < 0) == (bad.time < 0) ? 1 : 0;
         }
+    if (strikes > most_strikes)
+        return others >= 2 * strikes && std::min(on_its_side, others - on_its_side) > 1;
     return others > 2 && on_its_side > 0;
 }
 
@@ -195,7 +198,7 @@ bool drop_outlier(observations& seen, const std::vector<double>& residuals,
     if (worst == residuals.end() || *worst <= outlier_threshold)
         return false;
     const observation bad = seen[worst - residuals.begin()];
-    const bool all = ++strikes[bad.station] > most_strikes || !is_vouched_for(seen, bad);
+    const bool all = !is_vouched_for(seen, bad, ++strikes[bad.station]);
     erase_if(seen, [&](const observation& one) {
         return one.station == bad.station && (all || one.packet == bad.packet);
     });

@@ -21,7 +21,7 @@ constexpr double impossible = 3000;   ///< Metres by which two arrivals exceed t
 constexpr double rival_chance = 0.01; ///< Of places far away, above which a fix is ambiguous.
 constexpr double most_doubt = 0.2;    ///< That a time is wrong which only the track could show.
 constexpr double unremarkable = 2.33; ///< Sigmas: a fit that chance exceeds once in 100 times.
-constexpr std::size_t most_dropped = 6, most_suspects = 7;
+constexpr std::size_t most_suspects = 7;
 
 struct explanation {
     place_fit fit;
@@ -123,6 +123,7 @@ private:
     {
         std::set<indices> choices{d_possible};
         const std::size_t beam = d_possible.size() <= 6 ? 6 : 2;
+        const std::size_t most_dropped = std::clamp<std::size_t>(d_possible.size() / 3, 6, 12);
         for (std::size_t dropped = 0; dropped <= most_dropped && !choices.empty(); ++dropped) {
             std::vector<trial> trials;
             for (const indices& used : choices)
@@ -279,14 +280,21 @@ private:
         return one.fits() && (!is_chosen || (can_track_check(one) && doubt(one) < most_doubt));
     }
 
-    /// The chance, by the track alone, that one of its times is wrong.
-    double doubt(const explanation& one) const
+    /// Of its place by the track, if one of its times is wrong.
+    double wrong_density(const explanation& one) const
     {
         const Eigen::Matrix2Xd gain = multilateration(d_heard, one.used).gain(one.fit.place);
         double wrong = leap_chance * density_anywhere(one.fit);
         for (std::size_t k = 0; k < one.used.size(); ++k)
             wrong += wrong_odds(one.used[k]) *
                      d_priors.track.density_if_wrong(one.fit, gain.col(k), sigma(one.used[k]));
+        return wrong;
+    }
+
+    /// The chance, by the track alone, that one of its times is wrong.
+    double doubt(const explanation& one) const
+    {
+        const double wrong = wrong_density(one);
         return wrong / (wrong + d_priors.track.density(one.fit));
     }
 
@@ -314,6 +322,10 @@ private:
         for (std::size_t i = 0; i < d_heard.points.size(); ++i)
             if (!std::binary_search(best.used.begin(), best.used.end(), i))
                 verdict.dropped.push_back(i);
+        if (d_expected && best.spare() < 1) {
+            verdict.moved_density = d_priors.track.density(best.fit);
+            verdict.wrong_density = wrong_density(best);
+        }
         const double other_heights = say_of_other_heights(best);
         double all = 0, near = 0, far = 0, elsewhere = 0, aloft = 0, heights = 0, squares = 0;
         Eigen::Matrix2d covariance = Eigen::Matrix2d::Zero();

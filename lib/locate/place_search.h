@@ -28,6 +28,9 @@ struct place_verdict {
     bool left_track = false; ///< Whether the track cannot have led here.
     /// Over all explanations: how probable another height is, and its mean and variance.
     double aloft_chance = 0, aloft_height = 0, aloft_variance = 0;
+    /// Where only the track can check the place: its density if the tag went there, and if a time
+    /// is wrong.
+    double moved_density = 0, wrong_density = 0;
 };
 
 /// Weighs every way to explain the arrivals: which are wrong, at what height, and at which crossing

@@ -3,6 +3,7 @@
 
 #include "core/numbers.h"
 #include "locate/beacon_faults.h"
+#include "locate/clock_steps.h"
 #include "locate/station_errors.h"
 #include "locate/tag_memory.h"
 
@@ -24,6 +25,9 @@ constexpr double suspect_chance = 0.5;  ///< That a station is wrong for a tag t
 constexpr double heavy_tails =
     1.2; ///< What echoes' tails need for 95%, where they cannot be measured.
 constexpr double rarely_aloft = 0.005, commonly_aloft = 0.05; ///< Shares of the fixes
+constexpr double notable_odds = 0.05; ///< That a refused fix was right after all.
+constexpr double sure_odds = 4;
+constexpr std::size_t plenty_of_stations = 7; ///< That fit, so that the rest are surely wrong.
 
 /// Of about the last 300 cases.
 struct share {
@@ -34,6 +38,9 @@ struct share {
         cases = std::min(cases + 1, 300.0);
         mean += ((is_so ? 1 : 0) - mean) / cases;
     }
+
+    /// Of cases that were not so after all.
+    void retract(int count) { mean = std::max(mean - count / cases, 0.0); }
 };
 
 /// It rules out the mirror image of a tag that is above the stations.
@@ -85,7 +92,7 @@ class positioner_impl final : public positioner
 public:
     explicit positioner_impl(const locator_config& config)
         : d_config(config), d_points(station_points(config)), d_floor(lowest_height(config)),
-          d_errors(config), d_beacon_scatter(d_points.size())
+          d_errors(config), d_steps(d_points.size()), d_beacon_scatter(d_points.size())
     {
     }
 
@@ -113,11 +120,15 @@ public:
         place_priors priors = expect(tag, ranges, now());
         place_verdict verdict = search_places(heard, priors);
         if (verdict.fit && ranges.stations.size() > fewest_stations) {
+            // The track has twice singled out one station, which noise on them all would not do.
+            const bool is_echo = verdict.used.size() == fewest_stations &&
+                                 verdict.dropped.size() == 1 &&
+                                 tag.suspects(ranges.stations[verdict.dropped[0]]);
             learn(tag,
                   residuals_of(
                       ranges, heard, verdict,
                       (verdict.height > 0 ? priors.heights.back() : priors.heights[0]).prior, time),
-                  priors);
+                  ranges.stations, priors, is_echo);
             // A fix that shows its errors to be larger is the first that should allow for them.
             if (arrivals wider = correct(ranges, tag.noise_factor());
                 wider.covariance.trace() > 2 * heard.covariance.trace()) {
@@ -128,10 +139,15 @@ public:
         } else {
             tag.weigh_noise({}); // With no evidence, its factor fades.
         }
+        if (d_config.beacons.empty())
+            watch_clocks(tag, ranges, heard, priors.track, verdict, fix.code);
+        if (verdict.status == fix_status::off_track)
+            try_rival(tag, heard, priors, verdict);
         if (ranges.stations.size() == fewest_stations && priors.track.fixes() > 1)
             d_refused.add(verdict.status == fix_status::off_track);
 
-        describe_verdict(ranges, heard, verdict, doubts, fix);
+        describe_verdict(ranges, heard, verdict,
+                         is_in_doubt(tag, ranges, heard, verdict, doubts, time), fix);
         if (tag.follow(verdict, priors.track, now(), ranges.stations))
             describe_track(tag.track(), lasting_covariance(ranges, heard, verdict), fix);
         else
@@ -156,6 +172,7 @@ public:
             tallies[station].timing_error =
                 std::sqrt(excess(station, d_errors.scatter(station))) / speed;
             tallies[station].timing_bias = (biases[station] - median) / speed;
+            tallies[station].clock_step = d_steps.step(station) / speed;
         }
     }
 
@@ -175,7 +192,7 @@ public:
 
     void keep(archive& kept) override
     {
-        kept(d_errors, d_jitter, d_beacon_scatter, d_tags, d_swept, d_refused, d_aloft);
+        kept(d_errors, d_steps, d_jitter, d_beacon_scatter, d_tags, d_swept, d_refused, d_aloft);
     }
 
 private:
@@ -198,18 +215,79 @@ private:
                                                                        : std::next(tag);
     }
 
-    static tag_track expected_track(const tag_memory& tag, double time)
+    static tag_track expected_track(const tag_track& track, double time)
     {
-        const double gap = time - tag.track().time();
-        return tag.track().exists() && gap > -1 && gap < forgotten ? tag.track().predicted(time)
-                                                                   : tag_track();
+        const double gap = time - track.time();
+        return track.exists() && gap > -1 && gap < forgotten ? track.predicted(time) : tag_track();
+    }
+
+    /// A take-off or a sharp turn looks like a wrong time, until the next fix carries it on. The
+    /// rival then takes the track's place in `priors`, with a new verdict.
+    void try_rival(tag_memory& tag, const arrivals& heard, place_priors& priors,
+                   place_verdict& verdict)
+    {
+        if (!(verdict.wrong_density > 0))
+            return tag.set_rival({});
+        tag_memory::rival_track next{priors.track, verdict.moved_density / verdict.wrong_density,
+                                     1};
+        place_priors other = priors;
+        other.track = expected_track(tag.rival().track, priors.track.time());
+        if (other.track.exists()) {
+            place_verdict second = search_places(heard, other);
+            const double odds = tag.rival().odds * second.moved_density / verdict.wrong_density;
+            if (odds > 1 &&
+                (second.status == fix_status::ok || second.status == fix_status::unchecked)) {
+                d_refused.retract(tag.rival().fixes);
+                priors = std::move(other);
+                verdict = std::move(second);
+                verdict.status = odds > sure_odds ? verdict.status : fix_status::unchecked;
+                return;
+            }
+            if (odds > next.odds)
+                next = {other.track, odds, tag.rival().fixes + 1};
+        }
+        next.track.update(*verdict.fit);
+        tag.set_rival(std::move(next));
+    }
+
+    void watch_clocks(const tag_memory& tag, const pseudoranges& ranges, const arrivals& heard,
+                      const tag_track& expected, const place_verdict& verdict,
+                      const std::string& code)
+    {
+        if (ranges.stations.size() == fewest_stations && expected.fixes() > 1)
+            d_steps.add({code, expected.time(), tag.track().time(), expected.estimate(),
+                         verdict.status == fix_status::off_track},
+                        heard, ranges.stations);
+        else if (verdict.status == fix_status::ok && tag.noise_factor() == 1 &&
+                 verdict.used.size() > fewest_stations + (verdict.height > 0 ? 1 : 0))
+            for (const std::size_t i : verdict.used)
+                d_steps.clear(ranges.stations[i]);
+    }
+
+    /// Whether a steady error may have moved the fix, which a track cannot show.
+    bool is_in_doubt(tag_memory& tag, const pseudoranges& ranges, const arrivals& heard,
+                     const place_verdict& verdict, const clock_doubts& doubts, double time) const
+    {
+        const auto is_disputed = [&](std::size_t i) {
+            const std::size_t station = ranges.stations[i];
+            return d_steps.step(station) != 0 ||
+                   std::count(doubts.disputed.begin(), doubts.disputed.end(), station) > 0;
+        };
+        const bool is_steadily_off =
+            verdict.used.size() == fewest_stations + 1 && verdict.height == 0 &&
+            tag.doubts_noise(multilateration(heard, verdict.used)
+                                 .residuals(verdict.likeliest.place)[verdict.used[0]]);
+        return tag.doubts_height(verdict, time) || is_steadily_off || d_errors.is_unsettled(time) ||
+               (verdict.used.size() == fewest_stations &&
+                std::any_of(verdict.used.begin(), verdict.used.end(), is_disputed));
     }
 
     /// Gives a transmission that the track has not taken in the place that it predicts.
     void bridge(const tag_memory& tag, double time, position_fix& fix) const
     {
-        const tag_track track = expected_track(tag, time);
-        if (track.fixes() > 1 && semi_major(track.estimate().covariance) <= d_config.max_error)
+        const tag_track track = expected_track(tag.track(), time);
+        if (track.fixes() > 1 && tag.rival().odds < notable_odds &&
+            semi_major(track.estimate().covariance) <= d_config.max_error)
             describe_track(track, Eigen::Matrix2d::Zero(), fix);
     }
 
@@ -218,7 +296,7 @@ private:
     {
         place_priors priors{tag.heights({d_config.tag_height, d_config.height_sigma, d_floor}, now),
                             {},
-                            expected_track(tag, now.time),
+                            expected_track(tag.track(), now.time),
                             d_config.max_error,
                             now.aloft_share < commonly_aloft};
         const auto count = static_cast<double>(ranges.stations.size());
@@ -296,7 +374,17 @@ private:
                            static_cast<float>(height.mean - place.height()),
                            static_cast<float>(height.sigma)};
         made.is_height_sure = verdict.height > 0 || verdict.aloft_chance < 0.1;
+        // The learning can single out one wrong time, and would take many for noise. So where
+        // plenty of stations have shown them up, it gets one of them, and each has its turn.
+        std::vector<std::size_t> hidden;
+        if (verdict.dropped.size() > 1 && verdict.used.size() >= plenty_of_stations) {
+            hidden = verdict.dropped;
+            hidden.erase(hidden.begin() +
+                         std::llround(std::abs(left[hidden[0]]) * 1e3) % hidden.size());
+        }
         for (std::size_t i = 0; i < clocks.size(); ++i) {
+            if (std::binary_search(hidden.begin(), hidden.end(), i))
+                continue;
             const vector3 to = place.offset_to(heard.points[i]);
             const auto single = [](double value) { return static_cast<float>(value); };
             made.arrivals.push_back({static_cast<std::uint32_t>(ranges.stations[i]), single(to[0]),
@@ -312,19 +400,22 @@ private:
         return made;
     }
 
-    void learn(tag_memory& tag, fix_residuals residuals, const place_priors& priors)
+    void learn(tag_memory& tag, fix_residuals residuals, const std::vector<std::size_t>& stations,
+               const place_priors& priors, bool is_echo)
     {
         const auto count = static_cast<Index>(residuals.arrivals.size());
-        VectorXd biases(count), variances(count);
+        VectorXd biases(count), variances(count), wrong(count);
         for (Index i = 0; i < count; ++i) {
             const fix_residuals::arrival& one = residuals.arrivals[i];
             biases[i] = d_errors.biases()[one.station];
+            wrong[i] =
+                priors.wrong_chances[std::find(stations.begin(), stations.end(), one.station) -
+                                     stations.begin()];
             variances[i] = one.stated_variance +
                            excess(one.station, d_errors.excess(one.station, one.stated_variance)) +
                            one.clock_variance + d_errors.bias_variance(one.station);
         }
         const residual_test test(residuals, biases, variances);
-        const VectorXd wrong = VectorXd::Map(priors.wrong_chances.data(), count);
         tag_memory::by_noise likelihoods{};
         double larger = 0;
         for (std::size_t k = 0; k < likelihoods.size(); ++k) {
@@ -334,13 +425,12 @@ private:
             larger +=
                 k > 0 ? std::exp(likelihoods[k] - likelihoods[0]) / (likelihoods.size() - 1) : 0;
         }
-        tag.weigh_noise(likelihoods);
+        tag.weigh_noise(is_echo ? tag_memory::by_noise{} : likelihoods);
         d_errors.add(std::move(residuals), std::log(larger));
     }
 
     void describe_verdict(const pseudoranges& ranges, const arrivals& heard,
-                          const place_verdict& verdict, const clock_doubts& doubts,
-                          position_fix& fix) const
+                          const place_verdict& verdict, bool in_doubt, position_fix& fix) const
     {
         const auto count = static_cast<Index>(ranges.stations.size());
         fix.status = verdict.status;
@@ -353,15 +443,9 @@ private:
         for (const std::size_t i : verdict.dropped)
             fix.outlier +=
                 (fix.outlier.empty() ? "" : ", ") + d_config.stations[ranges.stations[i]].name;
-        // A track cannot show an error that is steady.
-        const bool is_disputed =
-            verdict.used.size() == fewest_stations &&
-            std::any_of(verdict.used.begin(), verdict.used.end(), [&](std::size_t i) {
-                return std::count(doubts.disputed.begin(), doubts.disputed.end(),
-                                  ranges.stations[i]) > 0;
-            });
-        if (fix.status == fix_status::ok &&
-            (is_disputed || d_errors.is_unsettled(fix.time - timestamp{})))
+        const bool may_have_moved = verdict.moved_density > notable_odds * verdict.wrong_density;
+        if (fix.status == fix_status::ok ? in_doubt
+                                         : fix.status == fix_status::off_track && may_have_moved)
             fix.status = fix_status::unchecked;
         if ((fix.status == fix_status::ok || fix.status == fix_status::unchecked) &&
             fix.semi_major > d_config.max_error)
@@ -380,6 +464,7 @@ private:
     std::vector<vector3> d_points;
     double d_floor;
     station_errors d_errors;
+    clock_steps d_steps;
     scatter_meter d_jitter{256}; ///< Of tags that three stations hear
     std::vector<double> d_beacon_scatter;
     std::map<std::string, tag_memory> d_tags;

@@ -10,10 +10,11 @@ namespace {
 
 constexpr double highest_sigma = 500; ///< Metres, of the height of a tag that is aloft.
 constexpr double climb_rate = 4;      ///< m/s, RMS
+constexpr double fastest_climb = 10;  ///< m/s
 constexpr double height_seconds = 60; ///< For which a tag stays aloft, or does not.
 constexpr double noise_change = 2e-4; ///< The chance of each other factor at the next fix,
 constexpr double noise_return = 0.02; ///< and of the stations' own errors.
-constexpr int most_misses = 4;
+constexpr int most_misses = 4, most_same_signs = 5;
 constexpr double longest_jitter_gap =
     10; ///< Seconds. Beyond it, a tag's wandering looks like noise.
 
@@ -45,6 +46,27 @@ std::vector<place_priors::height> tag_memory::heights(const height_prior& site,
             {anywhere, fresh}};
 }
 
+bool tag_memory::doubts_height(const place_verdict& verdict, double time)
+{
+    if (verdict.status == fix_status::inconsistent)
+        return false;
+    const bool is_aloft = verdict.height > 0;
+    const double height = verdict.likeliest.place.height(),
+                 margin = 4 * std::sqrt(verdict.likeliest.height_variance);
+    const bool has_spare = verdict.used.size() > fewest_stations + (is_aloft ? 1 : 0);
+    if (has_spare && noise_factor() == 1)
+        d_has_leapt = false;
+    else if (is_aloft && !has_spare &&
+             height - margin > d_ceiling + fastest_climb * std::abs(time - d_ceiling_time))
+        d_has_leapt = true;
+    if (verdict.used.size() + verdict.dropped.size() > fewest_stations)
+        d_ceiling_time = time;
+    if (!d_has_leapt && verdict.used.size() > fewest_stations && noise_factor() == 1)
+        d_ceiling =
+            std::max(height + margin, verdict.aloft_height + 4 * std::sqrt(verdict.aloft_variance));
+    return d_has_leapt && is_aloft && !has_spare;
+}
+
 double tag_memory::noise_factor() const
 {
     if (d_noise[0] > 0.5)
@@ -66,6 +88,13 @@ void tag_memory::weigh_noise(const by_noise& log_likelihoods)
     const double total = std::accumulate(next.begin(), next.end(), 0.0);
     for (std::size_t k = 0; k < next.size() && total > 0; ++k)
         d_noise[k] = next[k] / total;
+}
+
+bool tag_memory::doubts_noise(double residual)
+{
+    d_same_signs = residual > 0 ? std::clamp(d_same_signs, 0, most_same_signs) + 1
+                                : std::clamp(d_same_signs, -most_same_signs, 0) - 1;
+    return noise_factor() > 1 && std::abs(d_same_signs) > most_same_signs;
 }
 
 bool tag_memory::follow(const place_verdict& verdict, const tag_track& expected,
@@ -91,6 +120,7 @@ bool tag_memory::follow(const place_verdict& verdict, const tag_track& expected,
         d_track = tag_track(now.time, *verdict.fit);
     }
     d_misses = 0;
+    d_rival = {};
     return true;
 }
 
@@ -125,8 +155,9 @@ std::vector<scatter_meter::reading> tag_memory::jitter(double time, const pseudo
 
 void tag_memory::keep(archive& kept)
 {
-    kept(d_heard, d_track, d_misses, d_aloft_chance, d_height, d_height_variance, d_height_found,
-         d_noise, d_suspect, d_recent);
+    kept(d_heard, d_track, d_misses, d_rival, d_ceiling, d_ceiling_time, d_has_leapt,
+         d_aloft_chance, d_height, d_height_variance, d_height_found, d_noise, d_same_signs,
+         d_suspect, d_recent);
 }
 
 } // namespace gr::gpudsp

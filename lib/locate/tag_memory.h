@@ -26,13 +26,32 @@ public:
 
     const tag_track& track() const { return d_track; }
 
+    /// The track as it would be if the fixes that it has lately refused were right.
+    struct rival_track {
+        tag_track track;
+        double odds = 0; ///< Against the track itself
+        int fixes = 0;   ///< That only the rival has taken in
+
+        void keep(archive& kept) { kept(track, odds, fixes); }
+    };
+    const rival_track& rival() const { return d_rival; }
+    void set_rival(rival_track rival) { d_rival = std::move(rival); }
+
     /// The site's prior of the height, and the others that it may be instead.
     std::vector<place_priors::height> heights(const height_prior& site, const occasion& now) const;
+
+    /// Notes a fix's height, and says whether it may be a late time instead: no spare station
+    /// checks it, and the tag got there faster than any animal climbs.
+    bool doubts_height(const place_verdict& verdict, double time);
 
     double noise_factor() const;
 
     /// By the log-likelihood of a fix's residuals under each of noise_factors.
     void weigh_noise(const by_noise& log_likelihoods);
+
+    /// Notes a residual of a fix with one spare station, and says whether the tag's noise is a
+    /// steady error instead: noise would not keep to one sign.
+    bool doubts_noise(double residual);
 
     /// Whether the station's time was dropped from the last fix.
     bool suspects(std::size_t station) const { return d_suspect == station; }
@@ -59,9 +78,15 @@ private:
     double d_heard = 0;
     tag_track d_track;
     int d_misses = 0; ///< Fixes in a row that the track has refused.
+    rival_track d_rival;
+    /// The highest that the tag can have been, when its times last fitted well, and when enough
+    /// stations last heard it to show a climb.
+    double d_ceiling = std::numeric_limits<double>::infinity(), d_ceiling_time = 0;
+    bool d_has_leapt = false;
     double d_aloft_chance = 0, d_height = 0, d_height_variance = 0;
     std::optional<occasion> d_height_found;
     by_noise d_noise{0.965, 0.005, 0.005, 0.005, 0.005, 0.005, 0.005, 0.005};
+    int d_same_signs = 0; ///< Residuals in a row, with their sign
     std::optional<std::size_t> d_suspect;
     std::deque<heard_ranges> d_recent;
 };

@@ -25,6 +25,7 @@ class SiteMonitor:
         self._lost: set[str] = set()
         self._said: set[str] = set()
         self._moved: set[str] = set()
+        self._stepped: set[str] = set()
         if len(site["beacons"]) == 1 and len(site["stations"]) == 3:
             notify(
                 "with three stations and one beacon, a clock that is further off than "
@@ -84,6 +85,7 @@ class SiteMonitor:
                 self._warn_of_unused(station)
         self._check_beacons()
         self._check_clocks()
+        self._check_steps()
 
     def _counts_since_last(self, station: str) -> dict[str, int]:
         tally, before = self._locator.tally(station), self._before[station]
@@ -128,6 +130,17 @@ class SiteMonitor:
                 f"the clocks have drifted {apart:.2f} s apart, beyond max_clock_error, so a "
                 "station that now restarts and sets its clock will not be grouped rightly",
             )
+
+    def _check_steps(self) -> None:
+        for station in self._site["stations"]:
+            step = self._locator.tally(station).clock_step
+            if step and station not in self._stepped:
+                notify(
+                    f"all tags have jumped, as if the clock of station {station} had stepped "
+                    f"{abs(step) * 1e9:.0f} ns {'ahead' if step > 0 else 'back'}, so its positions "
+                    "from three stations are unchecked: check its GPS receiver"
+                )
+            self._stepped = self._stepped | {station} if step else self._stepped - {station}
 
     def _say_once(self, subject: str, message: str) -> None:
         if subject not in self._said:

@@ -153,6 +153,16 @@ def test_a_site_with_gps_clocks_needs_no_beacon(tmp_path):
     assert done.stdout.endswith("12 transmissions: 12 ok\n") and not done.stderr
 
 
+def test_a_step_of_a_gps_clock_among_three_is_named(tmp_path):
+    scene = Simulation(30, dict(list(STATIONS.items())[:3]), beacons={})
+    for index in range(5):
+        scene.add_tag(f"tag{index}", (900, -200 * index))
+    scene.delay(1e-6, of("mill", start=15))
+    [said] = warnings_of(scene, tmp_path)
+    step = re.search(r"station mill had stepped (\d+) ns ahead", said)
+    assert int(step[1]) == pytest.approx(1000, abs=60)
+
+
 def test_a_site_that_cannot_notice_a_wrong_clock_is_warned_of(tmp_path):
     scene = Simulation(stations=dict(list(STATIONS.items())[:3])).add_tag("owl", (900, -700))
     assert warnings_of(scene, tmp_path) == []

@@ -262,3 +262,74 @@ def test_a_tag_that_is_carried_away_gets_a_new_track():
         scene.send("owl", time, scene.place(0, 0 if time < 15 else 700), scene.sigma)
     found = [fix["status"] for fix in locate(scene)]
     assert found[14:16] == ["ok", "off_track"] and set(found[21:]) == {"ok"}
+
+
+def between(fixes, start, end=np.inf):
+    return [fix for fix in fixes if start < seconds_of(fix) < end]
+
+
+@pytest.mark.parametrize("station", FOUR)
+def test_a_lasting_echo_among_four_passes_for_neither_noise_nor_a_height(station):
+    scene = flock(45, tags=4, reach=500, stations=FOUR, beacons={})
+    scene.delay(3e-7, of(station, "tag0", 15))
+    fixes = between([fix for fix in locate(scene) if fix["code"] == "tag0"], 15)
+    good = trusted(scene, fixes, 0.9, 0.85)
+    assert {(fix["outlier"], fix["height"]) for fix in good} == {(station, 10)}
+
+
+def test_a_height_that_no_spare_station_checks_must_be_within_a_climb():
+    scene = flock(40, tags=4, stations=FOUR, beacons={})
+    for time in range(40):
+        scene.send("kite", time, scene.place(1500, 900, 900), scene.sigma)
+        scene.send("leaper", time, scene.place(1500, 900, 10 if time < 10 else 900), scene.sigma)
+    aloft = [fix for fix in between(locate(scene), 20) if fix["height"] > 500]
+    assert {fix["status"] for fix in aloft if fix["code"] == "kite"} == {"ok"}
+    assert {fix["status"] for fix in aloft if fix["code"] == "leaper"} == {"unchecked"}
+
+
+@pytest.mark.parametrize("tags", [2, 10])
+def test_three_stations_give_no_ok_fix_while_a_gps_clock_has_stepped(tags):
+    scene = flock(50, tags=tags, reach=500, stations=THREE, beacons={})
+    scene.delay(1e-6, of("mill", start=15, end=30))
+    fixes = locate(scene)
+    assert "ok" not in statuses(between(fixes, 15, 30))
+    trusted(scene, between(fixes, 37), 0.98, 0.85)
+
+
+def test_echoes_that_agree_by_chance_are_no_step_of_a_clock():
+    scene = flock(reach=500, stations=THREE, beacons={})
+    scene.delay(1e-6, of("mill", start=15, end=16))
+    locator = finished_locator(scene)
+    trusted(scene, between(locator.collect(), 18), 0.98)
+    assert locator.tally("mill").clock_step == 0
+
+
+@pytest.mark.parametrize("stations, share", [(THREE, 0.05), (STATIONS, 0.12)], ids=["3", "5"])
+def test_echoes_of_the_beacons_cost_the_tags_few_fixes(stations, share):
+    scene = flock(60, tags=2, reach=500, stations=stations)
+    for found in scene.detections:
+        if not is_tag(found) and scene.random.uniform() < share:
+            found["t"] += scene.random.uniform(50e-9, 2e-6)
+    assert scene.rms(trusted(scene, between(locate(scene), 10), 0.95, 0.9)) < 1.5
+
+
+def test_the_track_follows_a_take_off_that_first_looks_like_an_echo():
+    scene = Simulation(200, THREE, sigma=3e-9, beacons={})
+    # Straight away from a station, where a late time there would put it.
+    away = -np.array(THREE["mill"][:2]) / np.hypot(*THREE["mill"][:2])
+    for time in range(0, 200, 8):
+        scene.send("owl", time, scene.place(*away * 10 * max(time - 123, 0)), scene.sigma)
+    first, *later = between(locate(scene), 123)
+    assert first["status"] != "off_track" and not first["speed"] < 1
+    assert statuses(later) == {"ok": len(later)}
+    assert [fix["speed"] for fix in later] == pytest.approx([10] * len(later), abs=2)
+
+
+def test_many_wrong_times_among_many_stations_are_dropped_and_not_taken_for_noise():
+    places = np.random.default_rng(0).uniform((-6000, -6000, 20), (6000, 6000, 90), (30, 3))
+    stations = {f"s{index}": tuple(place) for index, place in enumerate(places)}
+    scene = flock(12, reach=3000, stations=stations, beacons={})
+    for found in scene.detections:
+        if scene.random.uniform() < 0.1:
+            found["t"] += scene.random.uniform(50e-9, 2e-6)
+    assert scene.rms(trusted(scene, locate(scene), 0.97, 0.9)) < 0.5

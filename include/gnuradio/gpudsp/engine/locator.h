@@ -134,6 +134,8 @@ struct station_tally {
     std::uint64_t shared_beacons = 0; ///< Those that another station heard too.
     double timing_error = 0.0; ///< Seconds RMS by which tags' times scatter beyond time_sigma.
     double timing_bias = 0.0;  ///< Seconds by which they are late against the median station's.
+    /// Seconds by which the tracks show a GPS clock to have stepped ahead, while that lasts.
+    double clock_step = 0.0;
 };
 
 /// What has been learnt of one beacon.
