@@ -294,8 +294,13 @@ void beacon_clocks::update_doubts()
             }
         d_doubts.scatter[station] = sum / std::max(heard, 1.0);
     }
-    if (d_sources.size() != 1)
+    if (d_sources.size() != 1) {
+        d_doubts.left_out.clear();
+        for (std::size_t index = 0; index < d_sources.size(); ++index)
+            if (d_sources[index].moved > 0)
+                d_doubts.left_out.push_back(index);
         return;
+    }
     // There is no other to turn to. It stays in use, and its jump counts as an error of the clocks.
     const beacon_history::jump& jumps = d_sources[0].jumps;
     d_doubts.sole_beacon = d_places[0].point();

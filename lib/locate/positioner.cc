@@ -192,7 +192,8 @@ public:
 
     void keep(archive& kept) override
     {
-        kept(d_errors, d_steps, d_jitter, d_beacon_scatter, d_tags, d_swept, d_refused, d_aloft);
+        kept(d_errors, d_steps, d_jitter, d_beacon_scatter, d_tags, d_swept, d_learnt, d_refused,
+             d_aloft);
     }
 
 private:
@@ -379,8 +380,7 @@ private:
         std::vector<std::size_t> hidden;
         if (verdict.dropped.size() > 1 && verdict.used.size() >= plenty_of_stations) {
             hidden = verdict.dropped;
-            hidden.erase(hidden.begin() +
-                         std::llround(std::abs(left[hidden[0]]) * 1e3) % hidden.size());
+            hidden.erase(hidden.begin() + d_learnt % hidden.size());
         }
         for (std::size_t i = 0; i < clocks.size(); ++i) {
             if (std::binary_search(hidden.begin(), hidden.end(), i))
@@ -426,6 +426,7 @@ private:
                 k > 0 ? std::exp(likelihoods[k] - likelihoods[0]) / (likelihoods.size() - 1) : 0;
         }
         tag.weigh_noise(is_echo ? tag_memory::by_noise{} : likelihoods);
+        ++d_learnt;
         d_errors.add(std::move(residuals), std::log(larger));
     }
 
@@ -469,7 +470,8 @@ private:
     std::vector<double> d_beacon_scatter;
     std::map<std::string, tag_memory> d_tags;
     double d_swept = 0;
-    share d_refused{0, 20}; ///< By their tracks, of the fixes from three stations.
+    std::uint64_t d_learnt = 0; ///< Fixes
+    share d_refused{0, 20};     ///< By their tracks, of the fixes from three stations.
     share d_aloft{0.02, 10};
 };
 

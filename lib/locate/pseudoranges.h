@@ -50,12 +50,17 @@ struct clock_doubts {
     std::vector<double> scatter;
     /// Stations at which the beacons disagree, and no two of them agree.
     std::vector<std::size_t> disputed;
+    /// Beacons that are left out, as they seem to have moved.
+    std::vector<std::size_t> left_out;
     /// The place of a beacon that no other checks.
     std::optional<vector3> sole_beacon;
     /// When that beacon last jumped.
     double jump_time = -std::numeric_limits<double>::infinity();
 
-    void keep(archive& kept) { kept(covariance, scatter, disputed, sole_beacon, jump_time); }
+    void keep(archive& kept)
+    {
+        kept(covariance, scatter, disputed, left_out, sole_beacon, jump_time);
+    }
 };
 
 } // namespace gr::gpudsp

@@ -24,6 +24,7 @@ constexpr double most_surprise = 4, unsettling = 8.5, alarming = 14;
 constexpr double usual_wrong = 0.003, usual_several = 0.002, most_several = 0.4;
 constexpr double usual_weight = 15;       ///< Fixes that those two chances are worth.
 constexpr double least_correlation = 0.1; ///< That the biases' fit allows for in a patch.
+constexpr double doubt_fading = 0.9999;   ///< At each fix
 constexpr int most_steps = 10;
 constexpr double level_spread = 0.6;    ///< Among the stations
 constexpr double widest_scatter = 1000; ///< Metres
@@ -148,12 +149,21 @@ void station_errors::set_doubts(const clock_doubts& doubts)
 {
     const bool jumped = doubts.jump_time != d_doubts.jump_time;
     const bool changed = jumped || doubts.covariance != d_doubts.covariance;
-    if (jumped) {
+    // Earlier fixes say nothing of the clocks' errors once the beacons begin to disagree, or are
+    // judged otherwise.
+    double doubt = 0;
+    for (std::size_t i = 0; i < doubts.covariance.size(); i += d_points.size() + 1)
+        doubt += doubts.covariance[i] / static_cast<double>(d_points.size());
+    const bool is_in_doubt = doubt > d_model.typical;
+    const bool is_stale =
+        is_in_doubt && (doubt > 4 * d_doubt || doubts.left_out != d_doubts.left_out);
+    d_doubt = is_stale ? doubt : std::max(d_doubt * doubt_fading, std::min(d_doubt, doubt));
+    if (jumped || is_stale) {
         d_fixes.clear();
         d_model.bias = fresh_model().bias;
     }
     d_doubts = doubts;
-    if (changed)
+    if (changed || is_stale)
         publish_biases();
 }
 
@@ -529,7 +539,7 @@ void station_errors::publish_biases()
 
 void station_errors::keep(archive& kept)
 {
-    kept(d_doubts, d_fixes, d_unfitted, d_surprise, d_surprising, d_drift);
+    kept(d_doubts, d_doubt, d_fixes, d_unfitted, d_surprise, d_surprising, d_drift);
     kept(d_model.typical, d_model.power, d_model.several, d_model.correlation, d_model.bias.spread,
          d_model.is_diverse);
     for (VectorXd* vector : {&d_model.levels, &d_model.wrong, &d_model.freedom, &d_model.margins,

@@ -85,6 +85,7 @@ private:
     std::size_t d_capacity;
     double d_span;
     clock_doubts d_doubts;
+    double d_doubt = 0; ///< Their mean variance, when it last made the fixes stale. It fades.
     std::deque<fix_residuals> d_fixes;
     model d_model;
     std::size_t d_unfitted = 0;                ///< Fixes since the last refit

@@ -135,6 +135,12 @@ def test_a_beacon_that_has_moved_is_named_and_left_out(beacons, start):
     assert moves == pytest.approx(dict.fromkeys(beacons, 0) | {"b2": 150}, rel=0.02)
 
 
+def test_earlier_fixes_do_not_vouch_for_the_clocks_after_a_beacons_small_move():
+    scene = flock(80, tags=8, stations=FOUR, sigma=3e-9, beacon_sigma=3e-9)
+    scene.move_beacon("b1", 12, 0, 40)
+    trusted(scene, between(locate(scene), 40), 0.95, 0.9)
+
+
 def test_a_beacon_that_is_put_back_is_used_again():
     scene = flock(50, tags=2)
     scene.move_beacon("b2", 40, 30, 12)
