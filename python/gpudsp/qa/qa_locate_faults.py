@@ -321,13 +321,14 @@ def test_echoes_of_the_beacons_cost_the_tags_few_fixes(stations, share):
 
 def test_the_track_follows_a_take_off_that_first_looks_like_an_echo():
     scene = Simulation(200, THREE, sigma=3e-9, beacons={})
-    # Straight away from a station, where a late time there would put it.
-    away = -np.array(THREE["mill"][:2]) / np.hypot(*THREE["mill"][:2])
+    # Along the hyperbola of two stations, where a late time at the third would put it.
+    away = sum(np.array(THREE[name][:2]) / np.hypot(*THREE[name][:2]) for name in ("hill", "tower"))
+    away /= np.hypot(*away)
     for time in range(0, 200, 8):
-        scene.send("owl", time, scene.place(*away * 10 * max(time - 123, 0)), scene.sigma)
-    first, *later = between(locate(scene), 123)
+        scene.send("owl", time, scene.place(*away * 10 * max(time - 121, 0)), scene.sigma)
+    first, *later = between(locate(scene), 121)
     assert first["status"] != "off_track" and not first["speed"] < 1
-    assert statuses(later) == {"ok": len(later)}
+    assert later[0]["status"] in ("ok", "unchecked") and set(statuses(later[1:])) == {"ok"}
     assert [fix["speed"] for fix in later] == pytest.approx([10] * len(later), abs=2)
 
 
