@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "codes/psk_channel.h"
 
-#include "core/grow.h"
 #include "correlate/template_engine.h"
 
 #include <algorithm>
@@ -16,6 +15,14 @@ psk_channel::psk_channel(device& on, const fsk_signal& signal, int per_bit, bool
 {
     if (removes_lines)
         d_remover.emplace(line_frame);
+    if (!on.is_gpu())
+        return;
+    constexpr double samples_a_piece = 1 << 16;
+    const double ratio = std::max(signal.samples_per_bit() / per_bit, 1.0);
+    const auto outputs = static_cast<std::int64_t>(std::ceil(samples_a_piece / ratio));
+    d_filter_out = on.allocate<cfloat>(outputs);
+    // Rounding may widen a later piece by a sample at each end.
+    d_filter_in = on.allocate<cfloat>(d_filter.inputs_for({0, outputs}).size() + 2);
 }
 
 void psk_channel::search_for(const template_config& config, const engine_options& options,
@@ -55,21 +62,24 @@ void psk_channel::advance(const stream_view& input, bool last)
 
 void psk_channel::filter(const stream_view& input, const interval& outputs, cfloat* out)
 {
-    const interval read = d_filter.inputs_for(outputs).within(input.held);
     if (!d_device.is_gpu())
         return d_filter.run(input, outputs, out);
-    if (outputs.size() <= 0 || read.size() <= 0) {
-        std::fill_n(out, outputs.size(), cfloat());
-        return;
-    }
     d_device.activate();
-    make_hold(d_device, d_filter_in, read.size());
-    make_hold(d_device, d_filter_out, outputs.size());
-    d_device.copy(d_filter_in.data(),
-                  static_cast<const cfloat*>(input.data) + (read.begin - input.held.begin),
-                  read.size() * sizeof(cfloat), stream_id::compute);
-    d_filter.run({d_filter_in.data(), sample_format::cf32, read}, outputs, d_filter_out.data());
-    d_device.copy(out, d_filter_out.data(), outputs.size() * sizeof(cfloat), stream_id::compute);
+    const auto most = static_cast<std::int64_t>(d_filter_out.size());
+    for (std::int64_t first = outputs.begin; first < outputs.end; first += most) {
+        const interval part{first, std::min(first + most, outputs.end)};
+        const interval read = d_filter.inputs_for(part).within(input.held);
+        cfloat* to = out + (first - outputs.begin);
+        if (read.size() <= 0) {
+            std::fill_n(to, part.size(), cfloat());
+            continue;
+        }
+        d_device.copy(d_filter_in.data(),
+                      static_cast<const cfloat*>(input.data) + (read.begin - input.held.begin),
+                      read.size() * sizeof(cfloat), stream_id::compute);
+        d_filter.run({d_filter_in.data(), sample_format::cf32, read}, part, d_filter_out.data());
+        d_device.copy(to, d_filter_out.data(), part.size() * sizeof(cfloat), stream_id::compute);
+    }
     d_device.synchronize();
 }
 
