@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cellular/cell_codes.h"
-#include "cellular/phasor.h"
+#include "dsp/phasor.h"
 #include "dsp/register_fft.h"
 
 namespace gr::gpudsp::lte {

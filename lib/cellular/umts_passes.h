@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cellular/cell_codes.h"
-#include "cellular/phasor.h"
+#include "dsp/phasor.h"
 
 namespace gr::gpudsp::umts {
 

@@ -2,6 +2,7 @@
 #include "cyclo/cycle_passes.h"
 
 #include "dsp/passes.h"
+#include "dsp/phasor.h"
 #include "dsp/simd.h"
 
 #include <numeric>
@@ -48,7 +49,7 @@ private:
     static void add(const cells& part, cells& whole)
     {
         for (int i = 0; i < shifts; ++i)
-            whole[i] = {whole[i].x + part[i].x, whole[i].y + part[i].y};
+            whole[i] = plus(whole[i], part[i]);
     }
 
     cells correlated(const cpu_fft& forward, int band) const

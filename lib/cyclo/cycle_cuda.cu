@@ -2,6 +2,7 @@
 #include "cyclo/cycle_passes.h"
 
 #include "core/cuda_fft.cuh"
+#include "dsp/phasor.h"
 #include "dsp/register_fft.h"
 
 namespace gr::gpudsp {
@@ -80,7 +81,7 @@ public:
     {
 #pragma unroll
         for (int i = 0; i < pieces::width / lanes; ++i)
-            whole[i] = {whole[i].x + part[i].x, whole[i].y + part[i].y};
+            whole[i] = plus(whole[i], part[i]);
     }
 
     __device__ __forceinline__ void write(int index, const cells& sums) const
@@ -107,11 +108,6 @@ public:
     }
 
 private:
-    __device__ __forceinline__ static kernel_complex product(kernel_complex a, kernel_complex b)
-    {
-        return {a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x};
-    }
-
     const arrays& d_at;
     int d_window, d_segment, d_lane, d_piece;
     kernel_complex* d_exchange;

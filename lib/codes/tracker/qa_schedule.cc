@@ -152,6 +152,19 @@ struct rhythm {
     }
 };
 
+/// From a file, and from a radio with time to spare.
+void expect_nothing_lost(const std::vector<sender>& senders, double end)
+{
+    for (const bool radio : {false, true}) {
+        station site(senders);
+        site.may_skip = radio;
+        site.search_cost = site.look_cost = 1e-5;
+        site.run_until(end + 5);
+        for (std::uint32_t code = 0; code < senders.size(); ++code)
+            EXPECT_EQ(site.lost(code, end), 0U) << code;
+    }
+}
+
 double any_period(std::mt19937& random)
 {
     return 0.1 * std::pow(600, std::uniform_real_distribution<double>()(random));
@@ -200,14 +213,7 @@ TEST(schedule, tags_that_fade_restart_change_their_rhythm_or_have_none_lose_noth
         kept.period *= 0.5 + 2 * unit(random);
         senders.push_back(kept.until(500, random, tag));
     }
-    for (const bool radio : {false, true}) {
-        station site(senders);
-        site.may_skip = radio;
-        site.search_cost = site.look_cost = 1e-5;
-        site.run_until(505);
-        for (std::uint32_t code = 0; code < 200; ++code)
-            EXPECT_EQ(site.lost(code, 500), 0U) << code;
-    }
+    expect_nothing_lost(senders, 500);
 }
 
 TEST(schedule, a_restart_costs_no_packet_whether_the_period_is_given_or_not)
@@ -219,14 +225,7 @@ TEST(schedule, a_restart_costs_no_packet_whether_the_period_is_given_or_not)
         for (const double end : {20, 40, 60})
             tag = rhythm{1.5}.until(end, random, tag);
     }
-    for (const bool radio : {false, true}) {
-        station site(senders);
-        site.may_skip = radio;
-        site.search_cost = site.look_cost = 1e-5;
-        site.run_until(65);
-        for (std::uint32_t code = 0; code < 100; ++code)
-            EXPECT_EQ(site.lost(code, 60), 0U) << code;
-    }
+    expect_nothing_lost(senders, 60);
 }
 
 TEST(schedule, a_tag_that_slows_down_or_speeds_up_in_phase_gets_its_new_period)

@@ -3,7 +3,7 @@
 
 #include "dsp/complex.h"
 
-/// Complex arithmetic for the cell searches' passes.
+/// Complex arithmetic for passes and kernels.
 namespace gr::gpudsp {
 
 GPUDSP_INLINE kernel_complex plus(kernel_complex a, kernel_complex b)
