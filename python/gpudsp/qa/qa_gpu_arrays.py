@@ -90,13 +90,10 @@ def test_results_outlive_later_calls_and_their_engine(library):
 
 
 def test_a_plane_of_pairs_comes_back_complex(library):
-    options = {"format": None, "backend": "auto", "complex_planes": [0]}
     x = signal()
-    planes = gpudsp.functions.arrays.run_rows(
-        _engines.spectrum_engine, [library.put(x)], SIZE, 4, **options
-    )
-    assert library.get(planes[0]).dtype == np.complex64
-    assert_spectra_of(x, library.get(planes[0]).view(np.float32))
+    cross = gpudsp.cross_spectrum(library.put(x), library.put(1j * x), SIZE, 4).cross
+    assert library.get(cross).dtype == np.complex64
+    assert_spectra_of(x, library.get(cross).imag)
 
 
 def test_nothing_is_copied_on_the_way_in_or_out(gpu_library):
