@@ -8,9 +8,9 @@ namespace gr::gpudsp {
 
 namespace {
 
-constexpr int points = block_fft::points;
-constexpr int threads = block_fft::threads;
-static_assert(demod_framing::size == block_fft::size);
+using frame_fft = block_fft<demod_framing::size>;
+constexpr int points = frame_fft::points;
+constexpr int threads = frame_fft::threads;
 
 __device__ float largest_in_block(float value)
 {
@@ -61,7 +61,7 @@ __global__ void __launch_bounds__(threads, 2)
                const float2* __restrict__ responses)
 {
     const std::int64_t frame = first_frame + blockIdx.x;
-    const block_fft fft;
+    const frame_fft fft;
     float2 spectrum[points];
     const float scale = load_frame<Stored>(task, framing.first_input(frame), spectrum);
     fft(spectrum);
@@ -74,7 +74,6 @@ __global__ void __launch_bounds__(threads, 2)
         for (int i = 0; i < points; ++i)
             tone[i] =
                 conjugate_times(spectrum[i], responses[(bit * points + i) * threads + threadIdx.x]);
-        __syncthreads();
         fft(tone);
 #pragma unroll
         for (int i = 0; i < points; ++i)
@@ -109,7 +108,7 @@ public:
         const interval frames = d_framing.frames_for(task.outputs);
         with_stored_type(d_format, [&](auto type) {
             d_gpu.launch(demodulate<decltype(type)>,
-                         {static_cast<unsigned>(frames.size()), threads, block_fft::shared_bytes},
+                         {static_cast<unsigned>(frames.size()), threads, frame_fft::shared_bytes},
                          task, d_framing, frames.begin,
                          reinterpret_cast<const float2*>(d_responses.data()));
         });

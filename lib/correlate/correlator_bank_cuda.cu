@@ -13,11 +13,12 @@ namespace gr::gpudsp {
 
 namespace {
 
-constexpr unsigned columns = block_fft::size;
+using row_fft = block_fft<bank_shape::smallest_size>;
+constexpr unsigned columns = row_fft::size;
 constexpr unsigned column_threads = 128;
-constexpr int points = block_fft::points;
-constexpr int row_threads = block_fft::threads;
-static_assert(columns == bank_shape::smallest_size && cell_peak::lags == 32);
+constexpr int points = row_fft::points;
+constexpr int row_threads = row_fft::threads;
+static_assert(cell_peak::lags == 32);
 
 /// Room for products between the two kernels.
 constexpr std::size_t product_bytes = 128 * mebibyte;
@@ -34,7 +35,7 @@ __global__ void __launch_bounds__(column_threads)
     for (int row = 0; row < Rows; ++row)
         values[row] = windows[first + row * columns];
     register_fft::forward<Rows>(values, bins);
-    twiddle(bins, root_of_unity(column, Rows * columns));
+    twiddles(column, Rows * columns).apply(bins);
 #pragma unroll
     for (int row = 0; row < Rows; ++row)
         out[first + row * columns] = bins[row];
@@ -48,7 +49,7 @@ __global__ void __launch_bounds__(row_threads) transform_rows(float2* rows)
 #pragma unroll
     for (int i = 0; i < points; ++i)
         values[i] = own[i * row_threads];
-    block_fft()(values);
+    row_fft()(values);
 #pragma unroll
     for (int i = 0; i < points; ++i)
         own[i * row_threads] = values[i];
@@ -70,7 +71,7 @@ __global__ void __launch_bounds__(row_threads, 3)
 #pragma unroll
     for (int i = 0; i < points; ++i)
         values[i] = conjugate_times(spectra[i * row_threads], templates[i * row_threads]);
-    block_fft()(values);
+    row_fft()(values);
 #pragma unroll
     for (int i = 0; i < points; ++i)
         products[i * row_threads] = values[i];
@@ -90,7 +91,7 @@ __device__ __forceinline__ void transform_product(const float2* __restrict__ spe
                                       : spectrum + (threadIdx.x + i * row_threads + turn) % columns;
         values[i] = conjugate_times(*bin, pattern[i * row_threads]);
     }
-    block_fft()(values);
+    row_fft()(values);
 #pragma unroll
     for (int i = 0; i < points; ++i)
         product[i * row_threads] = values[i];
@@ -140,7 +141,7 @@ __device__ __forceinline__ void finish_column(const float2* __restrict__ product
 #pragma unroll
     for (int row = 0; row < Rows; ++row)
         values[row] = product[row * columns];
-    twiddle(values, root_of_unity(column, Rows * columns));
+    twiddles(column, Rows * columns).apply(values);
     register_fft::forward<Rows>(values, lags);
 }
 
@@ -275,7 +276,7 @@ public:
         for (std::size_t first = 0; first < chosen.count; first += group) {
             const auto templates = static_cast<unsigned>(std::min(group, chosen.count - first));
             d_gpu.launch(correlate_rows,
-                         {{window_count, Rows, templates}, row_threads, block_fft::shared_bytes},
+                         {{window_count, Rows, templates}, row_threads, row_fft::shared_bytes},
                          d_spectra.data(), d_templates.data(), chosen, first, d_products.data());
             d_gpu.launch(correlate_columns<Rows>,
                          {{columns / column_threads, window_count, templates}, column_threads},
@@ -292,7 +293,7 @@ public:
         for (unsigned first = 0; first < all; first += group) {
             const unsigned trials = std::min(group, all - first);
             d_gpu.launch(score_rows<Rows>,
-                         {{windows, Rows, trials}, row_threads, block_fft::shared_bytes},
+                         {{windows, Rows, trials}, row_threads, row_fft::shared_bytes},
                          d_spectra.data(), d_templates.data(), task, first, d_products.data());
             d_gpu.launch(score_columns<Rows>,
                          {{columns / column_threads, static_cast<unsigned>(task.dwells), trials},
@@ -320,7 +321,7 @@ private:
     {
         d_gpu.launch(transform_columns<Rows>, {{columns / column_threads, count}, column_threads},
                      windows, spectra);
-        d_gpu.launch(transform_rows, {count * Rows, row_threads, block_fft::shared_bytes}, spectra);
+        d_gpu.launch(transform_rows, {count * Rows, row_threads, row_fft::shared_bytes}, spectra);
     }
 
     cuda_device& d_gpu;

@@ -11,9 +11,9 @@ namespace gr::gpudsp {
 
 namespace {
 
-constexpr int points = block_fft::points;
-constexpr int threads = block_fft::threads;
-static_assert(fused_filter_size == block_fft::size);
+using frame_fft = block_fft<fused_filter_size>;
+constexpr int points = frame_fft::points;
+constexpr int threads = frame_fft::threads;
 
 /// Points that cuFFT transforms at once, if frames are shorter.
 constexpr int staged_points = 1 << 21;
@@ -95,12 +95,11 @@ __global__ void __launch_bounds__(threads, 2)
                         ? finite_sample<Stored>(task, first * shape.decimation + point, flag)
                         : float2{0, 0};
     }
-    const block_fft fft;
+    const frame_fft fft;
     fft(values);
 #pragma unroll
     for (int i = 0; i < points; ++i)
         values[i] = conjugate_times(values[i], response[i * threads + threadIdx.x]);
-    __syncthreads();
     fft(values);
 
     // Through shared memory, so that whole warps mix and write the points that are kept.
@@ -207,7 +206,7 @@ private:
         if (d_fft)
             run_staged<Stored>(task, *d_fft, frames, flag);
         else
-            d_gpu.launch(filter_frames<Stored>, {frames, threads, block_fft::shared_bytes}, task,
+            d_gpu.launch(filter_frames<Stored>, {frames, threads, frame_fft::shared_bytes}, task,
                          d_shape, d_weights.data(), flag);
         if constexpr (std::is_floating_point_v<typename Stored::component>)
             d_gpu.launch(mark_non_finite<Stored>, {std::min(frames, 256U), threads}, task, d_shape,
