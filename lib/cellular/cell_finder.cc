@@ -201,16 +201,4 @@ const cfloat* periodic_filter::run(const std::vector<cfloat>& values)
     return d_inverse.run();
 }
 
-cdouble turned_sum(const cfloat* values, std::size_t count, double turns)
-{
-    const cdouble turn = std::polar(1.0, 2 * pi * turns);
-    double real = 0, imaginary = 0;
-    for (std::size_t k = count; k-- > 0;) {
-        const double turned = real * turn.real() - imaginary * turn.imag();
-        imaginary = real * turn.imag() + imaginary * turn.real() + values[k].imag();
-        real = turned + values[k].real();
-    }
-    return {real, imaginary};
-}
-
 } // namespace gr::gpudsp

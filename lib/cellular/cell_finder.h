@@ -153,7 +153,4 @@ private:
     std::vector<cfloat> d_gains;
 };
 
-/// The sum of values[k] exp(j 2 pi turns k).
-cdouble turned_sum(const cfloat* values, std::size_t count, double turns);
-
 } // namespace gr::gpudsp

@@ -17,22 +17,29 @@ constexpr int periods_in_bit = 20;
 /// A period with no more energy is left out.
 constexpr double silence = 1e-6;
 
+/// The sum of conj(a) b. `count` is a multiple of simd::padding.
+cfloat summed_product(const cfloat* a, const cfloat* b, std::size_t count = period)
+{
+    std::array<cfloat, simd::padding> parts;
+    simd::multiply_and_fold(a, b, count, parts.data(), parts.size());
+    return std::accumulate(parts.begin(), parts.end(), cfloat());
+}
+
 /// The magnitude of the sum over all periods, with the best bit edge and the best data bits.
-double coherent_height(const std::vector<cdouble>& periods)
+/// running[i] is the sum of the first i periods.
+double coherent_height(const std::vector<cdouble>& running)
 {
     double best = 0;
     for (std::size_t edge = 0; edge < periods_in_bit; ++edge) {
-        cdouble total = 0, bit = 0;
-        for (std::size_t i = 0; i < periods.size(); ++i) {
-            bit += periods[i];
-            if (i % periods_in_bit == edge || i + 1 == periods.size()) {
-                total += (total * std::conj(bit)).real() < 0 ? -bit : bit;
-                bit = 0;
-            }
+        cdouble total = 0;
+        for (std::size_t first = 0, end = edge + 1; first + 1 < running.size();
+             first = end, end += periods_in_bit) {
+            const cdouble bit = running[std::min(end, running.size() - 1)] - running[first];
+            total += total.real() * bit.real() + total.imag() * bit.imag() < 0 ? -bit : bit;
         }
-        best = std::max(best, std::abs(total));
+        best = std::max(best, std::norm(total));
     }
-    return best;
+    return std::sqrt(best);
 }
 
 /// Sums of `x` with the code and `doppler` taken off, `parts` to a period. Periods begin at the
@@ -56,10 +63,13 @@ double main_lobe(const std::vector<cfloat>& x, const std::vector<cfloat>& replic
     constexpr double step = 500;
     const std::vector<cfloat> sums = despread(x, replica, lag, doppler, parts);
     std::vector<double> powers(2 * steps + 1);
-    for (int k = -steps; k <= steps; ++k)
+    for (int k = -steps; k <= steps; ++k) {
+        std::array<cfloat, parts> turns;
+        for (int i = 0; i < parts; ++i)
+            turns[i] = cfloat(std::polar(1.0, 2 * pi * i * k * step * 1e-3 / parts));
         for (std::size_t first = 0; first < sums.size(); first += parts)
-            powers[steps + k] +=
-                std::norm(turned_sum(&sums[first], parts, -k * step * 1e-3 / parts));
+            powers[steps + k] += power_of(summed_product(turns.data(), &sums[first], parts));
+    }
     const auto best = std::max_element(powers.begin(), powers.end());
     const auto moved = static_cast<double>(best - powers.begin() - steps);
     return *best > 2 * powers[steps] ? doppler + step * moved : doppler;
@@ -108,9 +118,11 @@ void phase_profile::add_period(const cfloat* x, const std::vector<cfloat>& spect
 
 double phase_profile::between(double lag) const
 {
+    std::vector<cfloat> turns(period, 1);
+    rotate(turns.data(), period, -lag / period);
     double sum = 0;
     for (std::size_t first = 0; first < d_cross.size(); first += period)
-        sum += std::norm(turned_sum(&d_cross[first], period, lag / period));
+        sum += power_of(summed_product(turns.data(), &d_cross[first]));
     return sum / periods();
 }
 
@@ -157,11 +169,8 @@ double profile_outline::at(std::size_t replica, double doppler, int lag) const
     std::rotate_copy(code.begin(), code.end() - lag, code.end(), expected.begin());
     rotate(expected.data(), period, doppler / rate);
     double sum = 0;
-    for (const auto& [values, energy] : d_periods) {
-        std::array<cfloat, simd::padding> parts;
-        simd::multiply_and_fold(expected.data(), values, period, parts.data(), parts.size());
-        sum += power_of(std::accumulate(parts.begin(), parts.end(), cfloat())) / energy;
-    }
+    for (const auto& [values, energy] : d_periods)
+        sum += power_of(summed_product(expected.data(), values)) / energy;
     return sum / periods();
 }
 
@@ -206,14 +215,15 @@ double refined_doppler(const std::vector<cfloat>& x, const std::vector<cfloat>& 
     const std::vector<cfloat> sums = despread(x, replica, lag, doppler, parts);
     const double step = rate / static_cast<double>(x.size()) / 16;
     const auto steps = static_cast<int>(reach / step);
-    std::vector<cdouble> periods(sums.size() / parts);
+    std::vector<cdouble> running(sums.size() / parts + 1);
     std::vector<double> heights;
     for (int k = -steps; k <= steps; ++k) {
         const double turns = -k * step * 1e-3;
-        for (std::size_t i = 0; i < periods.size(); ++i)
-            periods[i] = turned_sum(&sums[i * parts], parts, turns / parts) *
-                         std::polar(1.0, 2 * pi * turns * static_cast<double>(i));
-        heights.push_back(coherent_height(periods));
+        const cdouble turn = std::polar(1.0, 2 * pi * turns / parts);
+        cdouble phasor = 1, sum = 0;
+        for (std::size_t i = 0; i < sums.size(); ++i, phasor *= turn)
+            running[i / parts + 1] = sum += cdouble(sums[i]) * phasor;
+        heights.push_back(coherent_height(running));
     }
     return doppler + step * (interpolated_peak(heights) - steps);
 }
