@@ -37,14 +37,16 @@ struct frame_run {
     double growth = 0;
     std::int64_t filling = 0;
 
-    GPUDSP_INLINE int finished_rows() const
-    {
-        return static_cast<int>((earlier + frames) / averages);
-    }
+    GPUDSP_INLINE int finished_rows() const { return row_of(frames); }
 
     GPUDSP_INLINE int touched_rows() const
     {
         return static_cast<int>(ceil_div(earlier + frames, averages));
+    }
+
+    GPUDSP_INLINE int row_of(int frame) const
+    {
+        return earlier + frame < averages ? 0 : static_cast<int>((earlier + frame) / averages);
     }
 
     /// The first of this run's frames in `row`, or `frames` if the row lies beyond them.
@@ -76,6 +78,8 @@ struct frame_run {
 /// The larger of two sums, or NaN if either is.
 GPUDSP_INLINE double larger(double a, double b) { return b > a || b != b ? b : a; }
 
+GPUDSP_INLINE float nan_if_infinite(float power) { return power + 0 * power; }
+
 /// Joins two parts of the sum in `plane`.
 GPUDSP_INLINE double joined(double a, double b, int plane, const frame_run& run)
 {
@@ -92,7 +96,7 @@ GPUDSP_INLINE std::array<double, planes_of(Kind)> terms(Complex x, Complex y, fl
     if constexpr (Kind == bin_sums::power) {
         return {power};
     } else if constexpr (Kind == bin_sums::detailed) {
-        const double wide = power + (power - power); // An infinity becomes NaN.
+        const double wide = nan_if_infinite(power);
         return {mode == spectrum_averaging::min_hold ? 1 / wide : weight * wide, wide, wide * wide};
     } else {
         return {weight * power, weight * (y.x * y.x + y.y * y.y), weight * (x.x * y.x + x.y * y.y),

@@ -29,8 +29,8 @@ __global__ void __launch_bounds__(threads)
     const int point = static_cast<int>(index % shape.points);
     const int first = static_cast<int>(index / shape.points) * frames_a_thread;
     const int position = Packed ? 2 * point : point;
-    if (first >= run.frames)
-        return;
+    clip_tally tally(sums, run,
+                     static_cast<int>(blockIdx.x * threads / shape.points) * frames_a_thread);
 
     float2 values[frames_a_thread] = {};
     unsigned clipped = 0; // Two bits for each frame.
@@ -53,17 +53,10 @@ __global__ void __launch_bounds__(threads)
     for (int i = 0; i < frames_a_thread; ++i)
         if (first + i < run.frames)
             out[(first + i) * shape.points + point] = values[i];
-
-    if (clipped == 0 || position >= shape.hop)
-        return;
-    const int end = min(first + frames_a_thread, run.frames);
-    int row = static_cast<int>((run.earlier + first) / run.averages);
-    for (int frame = first; frame < end; ++row) {
-        unsigned count = 0;
-        for (; frame < min(end, run.first_frame(row + 1)); ++frame)
-            count += clipped >> (2 * (frame - first)) & 3;
-        sums.count_clipped(row, count);
-    }
+    if (clipped != 0 && position < shape.hop)
+        for (int i = 0; i < frames_a_thread && first + i < run.frames; ++i)
+            tally.add(first + i, clipped >> (2 * i) & 3);
+    tally.finish();
 }
 
 template <bin_sums Kind>
@@ -82,12 +75,7 @@ struct running_sums {
 
     __device__ void store(double* sum, int bins, const frame_run& run) const
     {
-        // Doubles that are not negative are ordered as their bits are, with NaN above all.
-        if (Kind == bin_sums::detailed && run.holds())
-            atomicMax(reinterpret_cast<unsigned long long*>(sum),
-                      static_cast<unsigned long long>(__double_as_longlong(planes[0])));
-        else
-            atomicAdd(sum, planes[0]);
+        join_first_plane(sum, planes[0], run);
 #pragma unroll
         for (int plane = 1; plane < planes_of(Kind); ++plane)
             atomicAdd(sum + plane * bins, planes[plane]);
@@ -151,21 +139,13 @@ frame_shape shape_of(const spectrum_layout& layout)
             packed ? size / 4 + 1 : static_cast<int>(layout.fft_bins())};
 }
 
-/// Frames to transform at once. Each step reads the window and the sums anew, so even the longest
-/// frames go several at a time if memory is plentiful.
-std::size_t frames_a_step(cuda_device& gpu, std::size_t points)
-{
-    const std::size_t frame_bytes = points * sizeof(float2);
-    const std::size_t wanted = std::max(128 * mebibyte, frames_a_thread * frame_bytes);
-    return std::max<std::size_t>(std::min(wanted, gpu.free_memory() / 32) / frame_bytes, 1);
-}
-
 class cufft_accumulator final : public frame_accumulator
 {
 public:
     cufft_accumulator(cuda_device& gpu, const spectrum_layout& layout)
         : d_gpu(gpu), d_format(layout.format), d_kind(layout.kind), d_shape(shape_of(layout)),
-          d_most_frames(frames_a_step(gpu, d_shape.points)), d_window(gpu.upload(layout.window)),
+          d_most_frames(frames_a_step(gpu, d_shape.points, 128 * mebibyte)),
+          d_window(gpu.upload(layout.window)),
           d_turns(gpu.upload(untangling_turns(d_shape.packed ? d_shape.points : 1))),
           d_fft(gpu, fft_kind::forward, d_shape.points, d_most_frames)
     {

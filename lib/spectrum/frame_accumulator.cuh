@@ -4,51 +4,22 @@
 #include "core/complex_math.cuh"
 #include "core/cuda_device.cuh"
 #include "core/unit_root.h"
+#include "spectrum/row_sums.cuh"
 #include "spectrum/spectrum_kernels.h"
 
 #include <algorithm>
 
 namespace gr::gpudsp {
 
-/// The sums of the rows in progress, in a ring, so that the open row stays where it is from one
-/// step to the next. A row is all zeros until frames are added to it.
-struct row_sums {
-    /// After a row's planes come these counters, one for each lane of a warp, so that a signal
-    /// that clips throughout does not queue at one address.
-    static constexpr int clip_counters = 32;
-
-    double* data;
-    int bins, planes, ring_rows, first;
-
-    GPUDSP_INLINE std::size_t row_size() const
-    {
-        return static_cast<std::size_t>(planes) * bins + clip_counters;
-    }
-
-    GPUDSP_INLINE double* of_row(int row) const
-    {
-        return data + (first + row) % ring_rows * row_size();
-    }
-
-    __device__ void count_clipped(int row, unsigned count) const
-    {
-        if (count > 0)
-            atomicAdd(of_row(row) + planes * bins + threadIdx.x % clip_counters,
-                      static_cast<double>(count));
-    }
-
-    /// Reads and clears the row's count.
-    __device__ std::uint64_t take_clipped(int row) const
-    {
-        double* counters = of_row(row) + planes * bins;
-        double total = 0;
-        for (int i = 0; i < clip_counters; ++i)
-            total += counters[i];
-        for (int i = 0; total > 0 && i < clip_counters; ++i)
-            counters[i] = 0;
-        return static_cast<std::uint64_t>(total);
-    }
-};
+/// Frames of so many complex points to keep between kernels, in about `bytes`. Each step reads the
+/// window and the sums anew, so even the longest frames go several at a time if memory is
+/// plentiful.
+inline std::size_t frames_a_step(cuda_device& gpu, std::size_t points, std::size_t bytes)
+{
+    const std::size_t frame_bytes = points * sizeof(float2);
+    const std::size_t wanted = std::max(bytes, 8 * frame_bytes);
+    return std::max<std::size_t>(std::min(wanted, gpu.free_memory() / 32) / frame_bytes, 1);
+}
 
 /// Into how many slices to cut each row's frames so that there are about `wanted` pieces of work.
 inline int slices_a_row(const frame_run& run, int wanted)
@@ -66,10 +37,16 @@ public:
     virtual void add(const step_input& input, const frame_run& run, const row_sums& sums) = 0;
 };
 
-/// One kernel from samples to sums. Null unless the sums are of power alone, the window is
-/// plain, and a frame is a power of two: 256 to 4096 complex points, or twice as many real ones.
-std::unique_ptr<frame_accumulator> make_fused_accumulator(cuda_device& gpu,
-                                                          const spectrum_layout& layout);
+// These two are for one input and a power of two. They give null for any other layout, and for one
+// that needs more shared memory than the GPU has.
+
+/// One kernel from samples to sums: 64 to 16384 complex points, or twice as many real ones.
+std::unique_ptr<frame_accumulator> make_one_pass_accumulator(cuda_device& gpu,
+                                                             const spectrum_layout& layout);
+
+/// Two kernels: 2^13 to 2^21 points.
+std::unique_ptr<frame_accumulator> make_two_pass_accumulator(cuda_device& gpu,
+                                                             const spectrum_layout& layout);
 
 /// Any size, by cuFFT.
 std::unique_ptr<frame_accumulator> make_cufft_accumulator(cuda_device& gpu,

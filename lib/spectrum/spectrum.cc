@@ -57,12 +57,16 @@ private:
     }
 };
 
+bool needs_kurtosis(const spectrum_config& config)
+{
+    return config.kurtosis || config.excision != 0;
+}
+
 bin_sums sums_for(const spectrum_config& config)
 {
     if (config.inputs == 2)
         return bin_sums::paired;
-    const bool plain =
-        config.averaging == spectrum_averaging::linear && !config.kurtosis && config.excision == 0;
+    const bool plain = config.averaging == spectrum_averaging::linear && !needs_kurtosis(config);
     return plain ? bin_sums::power : bin_sums::detailed;
 }
 
@@ -85,8 +89,9 @@ public:
             std::max(batch_bytes / item, backend().is_gpu() ? 0 : (2 * workers - 1) * config.hop());
         const std::size_t rows = std::clamp(batch_bytes / row_bytes(), workers, most_rows_a_step);
 
-        d_layout = {config.format,    size, config.hop(), std::move(d_window.taps),
-                    sums_for(config), rows};
+        d_layout = {
+            config.format,          size, config.hop(), std::move(d_window.taps), sums_for(config),
+            needs_kurtosis(config), rows};
         d_kernels = make_for_backend<spectrum_kernels>(backend(), d_layout);
         if (config.averaging != spectrum_averaging::linear)
             d_memory = backend().allocate<double>((config.inputs == 2 ? 5 : 2) * bins);

@@ -26,17 +26,24 @@ __global__ void __launch_bounds__(threads)
     }
 }
 
+std::unique_ptr<frame_accumulator> fastest_accumulator(cuda_device& gpu,
+                                                       const spectrum_layout& layout)
+{
+    for (const auto make : {make_one_pass_accumulator, make_two_pass_accumulator})
+        if (auto made = make(gpu, layout))
+            return made;
+    return make_cufft_accumulator(gpu, layout);
+}
+
 class cuda_spectrum final : public spectrum_kernels
 {
 public:
     cuda_spectrum(cuda_device& gpu, const spectrum_layout& layout)
-        : d_gpu(gpu), d_accumulator(make_fused_accumulator(gpu, layout)),
+        : d_gpu(gpu), d_accumulator(fastest_accumulator(gpu, layout)),
           d_sums{nullptr, static_cast<int>(layout.fft_bins()), planes_of(layout.kind),
                  static_cast<int>(layout.most_rows), 0},
           d_storage(gpu.allocate<double>(layout.most_rows * d_sums.row_size()))
     {
-        if (!d_accumulator)
-            d_accumulator = make_cufft_accumulator(gpu, layout);
         d_sums.data = d_storage.data();
         gpu.zero(d_storage.data(), d_storage.bytes(), stream_id::compute);
     }

@@ -15,6 +15,7 @@ struct spectrum_layout {
     std::size_t fft_size, hop;
     std::vector<float> window; ///< fft_size taps, or a filter bank's multiple of that.
     bin_sums kind;
+    bool moments;          ///< The kurtosis's sums are read.
     std::size_t most_rows; ///< That one step finishes.
 
     /// Bins that a transform gives.

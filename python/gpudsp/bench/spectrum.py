@@ -74,7 +74,8 @@ def modes(setup: Setup) -> Iterator[Figure]:
     """As `resident`, with the sizes and settings that people use beside its own."""
     for size in (2**6, 2**13, 2**14, 2**15, 2**18, 10000):
         yield _plain(setup, size)
-    yield _plain(setup, 2**13, gain=400)
+    for size in (2**13, 10000):
+        yield _plain(setup, size, gain=400)
 
     size, pattern = 2**12, random_samples(PERIOD, "cf32")
     powers = _powers(pattern, size, hann(size))
