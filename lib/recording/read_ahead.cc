@@ -10,8 +10,8 @@ namespace gr::gpudsp {
 
 namespace {
 
-/// Eight threads that copy from the page cache fill a PCIe 5 link. The rest allow for slower cores.
-constexpr std::size_t useful_threads = 12;
+/// A server's core copies about 3 GB/s from the page cache, and a PCIe 5 link takes 50.
+constexpr std::size_t useful_threads = 14;
 /// A smaller piece takes little longer to read than to hand to another thread.
 constexpr std::size_t least_piece_bytes = mebibyte / 2, most_piece_bytes = 4 * mebibyte;
 /// Each thread has a piece in hand and one waiting, and the ring's readers have as much again.
