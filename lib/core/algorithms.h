@@ -3,6 +3,8 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
+#include <map>
 #include <vector>
 
 namespace gr::gpudsp {
@@ -12,6 +14,13 @@ template <class Container, class Predicate>
 void erase_if(Container& values, Predicate unwanted)
 {
     values.erase(std::remove_if(values.begin(), values.end(), unwanted), values.end());
+}
+
+template <class Key, class T, class Less, class Predicate>
+void erase_if(std::map<Key, T, Less>& entries, Predicate unwanted)
+{
+    for (auto entry = entries.begin(); entry != entries.end();)
+        entry = unwanted(*entry) ? entries.erase(entry) : std::next(entry);
 }
 
 /// Orders structs by one member, for sorting or for std::max_element.
@@ -32,6 +41,21 @@ template <class T>
 std::size_t argmax(const std::vector<T>& values)
 {
     return std::max_element(values.begin(), values.end()) - values.begin();
+}
+
+/// The value that sorting would put at `index`.
+template <class Values, class Less = std::less<>>
+auto nth_smallest(Values values, std::size_t index, Less less = {})
+{
+    std::nth_element(values.begin(), values.begin() + index, values.end(), less);
+    return values[index];
+}
+
+/// Of an even number of values, the higher of the middle two.
+template <class Values, class Less = std::less<>>
+auto median(const Values& values, Less less = {})
+{
+    return nth_smallest(values, values.size() / 2, less);
 }
 
 /// values[index], after lengthening the vector if it is too short.

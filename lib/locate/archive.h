@@ -13,7 +13,7 @@
 namespace gr::gpudsp {
 
 /// Writes values to bytes or reads them back, so that a class lists its state once, in a method
-/// `keep(archive&)`. Plain structs need none. The bytes are in this processor's order.
+/// `serialize(archive&)`. Plain structs need none. The bytes are in this processor's order.
 class archive
 {
 public:
@@ -58,7 +58,7 @@ private:
         if constexpr (std::is_trivially_copyable_v<T>)
             raw(&value, sizeof value);
         else
-            value.keep(*this);
+            value.serialize(*this);
     }
 
     template <class Sequence>

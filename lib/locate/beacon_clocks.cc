@@ -333,7 +333,7 @@ beacon_report beacon_clocks::report(const std::string& code) const
     return found;
 }
 
-void beacon_clocks::keep(archive& kept)
+void beacon_clocks::serialize(archive& kept)
 {
     for (source& beacon : d_sources)
         kept(beacon.history, beacon.paths, beacon.moved, beacon.move_chance, beacon.jumps);

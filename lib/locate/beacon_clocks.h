@@ -32,7 +32,7 @@ public:
     beacon_report report(const std::string& code) const;
 
     /// All but the packets of heard().
-    void keep(archive& kept);
+    void serialize(archive& kept);
 
 private:
     /// From a beacon to a station, in metres.

@@ -20,9 +20,8 @@ using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
 constexpr double echo_chance = 0.03, move_chance = 0.02;
-constexpr double early_odds = 0.02; ///< Of a path that seems short, against one that seems long.
-constexpr double longest_echo =
-    1000;                      ///< Metres. More is a packet that was paired with the wrong one.
+constexpr double early_odds = 0.02;   ///< Of a path that seems short, against one that seems long.
+constexpr double longest_echo = 1000; ///< Metres. More is a wrongly paired packet.
 constexpr double log_span = 6; ///< Sizes of faults are even in the logarithm, over this span.
 constexpr double free_variance = 1e7; ///< m^2, of a path that is to have no say.
 constexpr double least_variance = 0.01;

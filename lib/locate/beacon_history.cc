@@ -18,12 +18,6 @@ constexpr std::size_t bends_remembered = 64;
 /// The quartile counts as at least `least_quartile`.
 constexpr float echo_ratio = 400, least_quartile = 0.1F;
 
-double median(std::vector<double> values)
-{
-    std::sort(values.begin(), values.end());
-    return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
-}
-
 /// The chi-square of delays about their mean, without the one at `skipped`.
 double misfit(const std::vector<path_delay>& paths, std::size_t skipped = SIZE_MAX)
 {
@@ -101,15 +95,13 @@ std::vector<path_delay> beacon_history::without_echoes(const std::vector<path_de
         for (const path_delay& other : bends)
             if (other.station != bend.station)
                 others.push_back(other.metres);
+        const double middle = (median(others) + median(others, std::greater<>())) / 2;
         std::deque<float>& latest = d_bends[bend.station];
-        latest.push_back(
-            static_cast<float>(std::pow(bend.metres - median(others), 2) / bend.variance));
+        latest.push_back(static_cast<float>(std::pow(bend.metres - middle, 2) / bend.variance));
         if (latest.size() > bends_remembered)
             latest.pop_front();
-        std::vector<float> sizes(latest.begin(), latest.end());
-        const auto quartile = sizes.begin() + sizes.size() / 4;
-        std::nth_element(sizes.begin(), quartile, sizes.end());
-        if (latest.back() <= echo_ratio * std::max(*quartile, least_quartile))
+        const float quartile = nth_smallest(latest, latest.size() / 4);
+        if (latest.back() <= echo_ratio * std::max(quartile, least_quartile))
             kept.push_back(bend);
     }
     return kept;

@@ -25,7 +25,7 @@ public:
     double scatter(std::size_t station) const { return d_scatter.excess(station); }
     bool is_heard_at(std::size_t station) const { return d_scatter.count(station) > 0; }
 
-    void keep(archive& kept) { kept(d_recent, d_bends, d_scatter); }
+    void serialize(archive& kept) { kept(d_recent, d_bends, d_scatter); }
 
 private:
     struct series;

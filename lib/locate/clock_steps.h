@@ -28,7 +28,7 @@ public:
     /// Metres by which it has stepped ahead, or 0 if it has not or has stepped back.
     double step(std::size_t station) const { return d_clocks[station].sum.metres; }
 
-    void keep(archive& kept) { kept(d_clocks); }
+    void serialize(archive& kept) { kept(d_clocks); }
 
 private:
     struct length {
@@ -44,7 +44,7 @@ private:
         std::vector<std::string> codes;
 
         bool is_borne_out(const length& error) const;
-        void keep(archive& kept) { kept(size, time, votes, against, codes); }
+        void serialize(archive& kept) { kept(size, time, votes, against, codes); }
     };
     struct clock {
         length sum, sum_before; ///< Of its steps, with the last and without it
@@ -53,7 +53,7 @@ private:
         /// `error` is the station's, by the track. It may not explain all of the miss.
         void watch(const sighting& seen, const length& error, bool explains);
         void review(const length& error, bool explains);
-        void keep(archive& kept) { kept(sum, sum_before, last, next); }
+        void serialize(archive& kept) { kept(sum, sum_before, last, next); }
     };
 
     std::vector<clock> d_clocks;

@@ -1,35 +1,20 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "locate/covariance.h"
 
+#include <Eigen/Cholesky>
+
 #include <cmath>
 
 namespace gr::gpudsp {
 
-// By Cholesky's factor U'U. At these sizes, columns' dot products take a third of the time of
-// Eigen's blocked solvers.
 Eigen::MatrixXd inverse(const Eigen::MatrixXd& covariance, double* log_determinant)
 {
-    const Eigen::Index size = covariance.rows();
-    Eigen::MatrixXd factor(size, size), result(size, size);
-    Eigen::VectorXd reciprocals(size);
-    for (Eigen::Index j = 0; j < size; ++j) {
-        auto column = factor.col(j);
-        for (Eigen::Index i = 0; i < j; ++i)
-            column[i] =
-                (covariance(i, j) - factor.col(i).head(i).dot(column.head(i))) * reciprocals[i];
-        const double pivot = covariance(j, j) - column.head(j).squaredNorm();
-        reciprocals[j] = pivot > 0 ? 1 / std::sqrt(pivot) : NAN;
-    }
+    const Eigen::LLT<Eigen::MatrixXd> cholesky(covariance);
+    const double validity = cholesky.info() == Eigen::Success ? 1 : NAN;
     if (log_determinant)
-        *log_determinant = -2 * reciprocals.array().log().sum();
-    factor.transposeInPlace();
-    for (Eigen::Index j = size - 1; j >= 0; --j)
-        for (Eigen::Index i = j; i >= 0; --i) {
-            const Eigen::Index rest = size - 1 - i;
-            const double known = factor.col(i).tail(rest).dot(result.col(j).tail(rest));
-            result(i, j) = result(j, i) = ((i == j ? reciprocals[i] : 0) - known) * reciprocals[i];
-        }
-    return result;
+        *log_determinant = validity * 2 * cholesky.matrixLLT().diagonal().array().log().sum();
+    return cholesky.solve(validity *
+                          Eigen::MatrixXd::Identity(covariance.rows(), covariance.cols()));
 }
 
 double semi_major(const Eigen::Matrix2d& covariance)

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/gpudsp/engine/locator.h>
 
+#include "core/algorithms.h"
 #include "core/arguments.h"
 #include "locate/beacon_clocks.h"
 #include "locate/positioner.h"
 
-#include <algorithm>
 #include <string_view>
 #include <utility>
 
@@ -16,7 +16,7 @@ namespace {
 constexpr double forever = std::numeric_limits<double>::infinity();
 constexpr double latest_time = 1e12; ///< Seconds, at which a double still resolves milliseconds.
 constexpr std::size_t most_waiting = std::size_t{1} << 21;
-/// Raise it when anything that a keep() method passes changes its layout or its meaning.
+/// Raise it when anything that a serialize() method passes changes its layout or its meaning.
 constexpr std::uint32_t learnt_layout = 2;
 
 void check_place(const std::string& name, const geodetic& place)
@@ -109,12 +109,11 @@ public:
         d_latest[heard.station] = time;
 
         // Two stations must have moved on, so that one wild clock cannot make all others late.
-        std::vector<double> latest = d_latest;
-        std::nth_element(latest.begin(), latest.begin() + 1, latest.end(), std::greater<>());
+        const double reached = nth_smallest(d_latest, d_latest.size() - 2);
         const double delay = d_config.max_delay + d_config.max_clock_error;
-        close_before(latest[1] - delay);
+        close_before(reached - delay);
         if (d_beacons.size() + d_tags.size() > most_waiting)
-            make_room(latest[1] + delay);
+            make_room(reached + delay);
         solve_before(d_closed - d_config.clock_span);
     }
 
@@ -166,7 +165,7 @@ public:
         archive kept;
         std::uint64_t site = fingerprint(d_config);
         kept(site, shared_times);
-        const_cast<locator_impl*>(this)->keep(kept); // Writing changes nothing.
+        const_cast<locator_impl*>(this)->serialize(kept); // Writing changes nothing.
         std::uint64_t sum = checksum(kept.bytes());
         kept(sum);
         saved.learnt = kept.bytes();
@@ -190,17 +189,17 @@ public:
         close_before(saved.settled);
         if (!kept)
             return;
-        keep(*kept);
+        serialize(*kept);
         for (std::size_t station = 0; station < d_tallies.size(); ++station)
             d_tallies[station].clock_offset = d_config.stations[station].clock_offset;
         d_positioner->describe(d_tallies);
     }
 
 private:
-    void keep(archive& kept)
+    void serialize(archive& kept)
     {
         kept(d_latest, d_beacons, d_tags, d_clocks);
-        d_positioner->keep(kept);
+        d_positioner->serialize(kept);
     }
 
     /// For reading, unless the bytes are of another site or release.
@@ -255,9 +254,7 @@ private:
         times.reserve(group.receptions.size());
         for (const reception& heard : group.receptions)
             times.push_back(shared_time(heard));
-        std::sort(times.begin(), times.end(),
-                  [](const timestamp& a, const timestamp& b) { return a - b < 0; });
-        return times[times.size() / 2];
+        return median(times, [](const timestamp& a, const timestamp& b) { return a - b < 0; });
     }
 
     void close_before(double time)
@@ -295,10 +292,10 @@ private:
         if (group.receptions.size() == 1)
             return;
         // Following the clocks keeps grouping right however far they drift apart.
-        const timestamp median = median_time(group);
+        const timestamp shared = median_time(group);
         for (const reception& heard : group.receptions) {
             ++d_tallies[heard.station].shared_beacons;
-            d_tallies[heard.station].clock_offset = heard.time - median;
+            d_tallies[heard.station].clock_offset = heard.time - shared;
         }
         d_clocks.add(std::move(group));
     }

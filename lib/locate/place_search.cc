@@ -394,7 +394,13 @@ private:
 place_verdict search_places(const arrivals& heard, const place_priors& priors)
 {
     const nvtx_range profiled("multilaterate");
-    return place_search(heard, priors).run();
+    place_verdict verdict = place_search(heard, priors).run();
+    if (verdict.fit) {
+        const multilateration used(heard, verdict.used);
+        verdict.residuals = used.residuals(verdict.likeliest.place);
+        verdict.gain = used.gain(verdict.fit->place);
+    }
+    return verdict;
 }
 
 } // namespace gr::gpudsp

@@ -31,6 +31,9 @@ struct place_verdict {
     /// Where only the track can check the place: its density if the tag went there, and if a time
     /// is wrong.
     double moved_density = 0, wrong_density = 0;
+
+    Eigen::VectorXd residuals{}; ///< Of all the arrivals, at the likeliest place.
+    Eigen::Matrix2Xd gain{};     ///< Of the used ones, on `fit`.
 };
 
 /// Weighs every way to explain the arrivals: which are wrong, at what height, and at which crossing

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "locate/positioner.h"
 
+#include "core/algorithms.h"
 #include "core/numbers.h"
 #include "locate/beacon_faults.h"
 #include "locate/clock_steps.h"
@@ -22,8 +23,7 @@ constexpr std::size_t most_tags = 20000;
 constexpr double below_the_lowest = 50; ///< Metres under the lowest antenna that a tag may be.
 constexpr double beacons_worth = 5;     ///< Degrees of freedom, as a guide to tags' scatter.
 constexpr double suspect_chance = 0.5;  ///< That a station is wrong for a tag twice in a row.
-constexpr double heavy_tails =
-    1.2; ///< What echoes' tails need for 95%, where they cannot be measured.
+constexpr double heavy_tails = 1.2;     ///< What unmeasured echoes' tails need for 95%.
 constexpr double rarely_aloft = 0.005, commonly_aloft = 0.05; ///< Shares of the fixes
 constexpr double notable_odds = 0.05; ///< That a refused fix was right after all.
 constexpr double sure_odds = 4;
@@ -146,10 +146,10 @@ public:
         if (ranges.stations.size() == fewest_stations && priors.track.fixes() > 1)
             d_refused.add(verdict.status == fix_status::off_track);
 
-        describe_verdict(ranges, heard, verdict,
-                         is_in_doubt(tag, ranges, heard, verdict, doubts, time), fix);
+        describe_verdict(ranges, heard, verdict, is_in_doubt(tag, ranges, verdict, doubts, time),
+                         fix);
         if (tag.follow(verdict, priors.track, now(), ranges.stations))
-            describe_track(tag.track(), lasting_covariance(ranges, heard, verdict), fix);
+            describe_track(tag.track(), lasting_covariance(ranges, verdict), fix);
         else
             bridge(tag, time, fix);
         if (fix.status == fix_status::ok && verdict.used.size() > fewest_stations)
@@ -165,13 +165,11 @@ public:
     void describe(std::vector<station_tally>& tallies) const override
     {
         const VectorXd& biases = d_errors.biases();
-        std::vector<double> sorted(biases.begin(), biases.end());
-        std::sort(sorted.begin(), sorted.end());
-        const double speed = wave_speed(d_config), median = sorted[sorted.size() / 2];
+        const double speed = wave_speed(d_config), usual = median(biases);
         for (std::size_t station = 0; station < tallies.size(); ++station) {
             tallies[station].timing_error =
                 std::sqrt(excess(station, d_errors.scatter(station))) / speed;
-            tallies[station].timing_bias = (biases[station] - median) / speed;
+            tallies[station].timing_bias = (biases[station] - usual) / speed;
             tallies[station].clock_step = d_steps.step(station) / speed;
         }
     }
@@ -190,7 +188,7 @@ public:
         return metres > 10 && move.chi_square < move.unmoved / 200 ? metres : 0;
     }
 
-    void keep(archive& kept) override
+    void serialize(archive& kept) override
     {
         kept(d_errors, d_steps, d_jitter, d_beacon_scatter, d_tags, d_swept, d_learnt, d_refused,
              d_aloft);
@@ -211,9 +209,9 @@ private:
         d_swept = time;
         for (double age = forgotten; age == forgotten || d_tags.size() > most_tags * 3 / 4;
              age = std::floor(age / 2))
-            for (auto tag = d_tags.begin(); tag != d_tags.end();)
-                tag = std::abs(time - tag->second.last_heard()) >= age ? d_tags.erase(tag)
-                                                                       : std::next(tag);
+            erase_if(d_tags, [&](const auto& tag) {
+                return std::abs(time - tag.second.last_heard()) >= age;
+            });
     }
 
     static tag_track expected_track(const tag_track& track, double time)
@@ -266,18 +264,17 @@ private:
     }
 
     /// Whether a steady error may have moved the fix, which a track cannot show.
-    bool is_in_doubt(tag_memory& tag, const pseudoranges& ranges, const arrivals& heard,
-                     const place_verdict& verdict, const clock_doubts& doubts, double time) const
+    bool is_in_doubt(tag_memory& tag, const pseudoranges& ranges, const place_verdict& verdict,
+                     const clock_doubts& doubts, double time) const
     {
         const auto is_disputed = [&](std::size_t i) {
             const std::size_t station = ranges.stations[i];
             return d_steps.step(station) != 0 ||
                    std::count(doubts.disputed.begin(), doubts.disputed.end(), station) > 0;
         };
-        const bool is_steadily_off =
-            verdict.used.size() == fewest_stations + 1 && verdict.height == 0 &&
-            tag.doubts_noise(multilateration(heard, verdict.used)
-                                 .residuals(verdict.likeliest.place)[verdict.used[0]]);
+        const bool is_steadily_off = verdict.used.size() == fewest_stations + 1 &&
+                                     verdict.height == 0 &&
+                                     tag.doubts_noise(verdict.residuals[verdict.used[0]]);
         return tag.doubts_height(verdict, time) || is_steadily_off || d_errors.is_unsettled(time) ||
                (verdict.used.size() == fewest_stations &&
                 std::any_of(verdict.used.begin(), verdict.used.end(), is_disputed));
@@ -367,7 +364,6 @@ private:
                                double time) const
     {
         const local_frame& place = verdict.likeliest.place;
-        const VectorXd left = multilateration(heard, verdict.used).residuals(place);
         const std::vector<double> clocks = ranges.clock_variances();
         fix_residuals made{{},
                            time,
@@ -387,10 +383,11 @@ private:
                 continue;
             const vector3 to = place.offset_to(heard.points[i]);
             const auto single = [](double value) { return static_cast<float>(value); };
-            made.arrivals.push_back({static_cast<std::uint32_t>(ranges.stations[i]), single(to[0]),
-                                     single(to[1]), single(to[2]),
-                                     single(left[i] + d_errors.biases()[ranges.stations[i]]),
-                                     single(ranges.variances[i]), single(clocks[i])});
+            made.arrivals.push_back(
+                {static_cast<std::uint32_t>(ranges.stations[i]), single(to[0]), single(to[1]),
+                 single(to[2]),
+                 single(verdict.residuals[i] + d_errors.biases()[ranges.stations[i]]),
+                 single(ranges.variances[i]), single(clocks[i])});
         }
         const double patch = std::exp2(std::round(std::log2(heard.radius / 12)));
         const local_frame level = place.moved(0, 0, d_config.tag_height);
@@ -453,12 +450,11 @@ private:
             fix.status = fix_status::poor_geometry;
     }
 
-    Eigen::Matrix2d lasting_covariance(const pseudoranges& ranges, const arrivals& heard,
+    Eigen::Matrix2d lasting_covariance(const pseudoranges& ranges,
                                        const place_verdict& verdict) const
     {
-        const Eigen::Matrix2Xd gain = multilateration(heard, verdict.used).gain(verdict.fit->place);
         const MatrixXd clocks = clock_covariance(ranges)(verdict.used, verdict.used);
-        return gain.lazyProduct(clocks).eval().lazyProduct(gain.transpose());
+        return verdict.gain.lazyProduct(clocks).eval().lazyProduct(verdict.gain.transpose());
     }
 
     locator_config d_config;

@@ -24,7 +24,7 @@ public:
     /// Metres by which the stations' biases say that a beacon at this place has moved, or 0.
     virtual double apparent_move(const geodetic& beacon) const = 0;
 
-    virtual void keep(archive& kept) = 0;
+    virtual void serialize(archive& kept) = 0;
 };
 
 } // namespace gr::gpudsp

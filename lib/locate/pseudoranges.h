@@ -38,7 +38,7 @@ struct pseudoranges {
         return sums;
     }
 
-    void keep(archive& kept) { kept(stations, metres, variances, clock_covariance); }
+    void serialize(archive& kept) { kept(stations, metres, variances, clock_covariance); }
 };
 
 /// The errors of the clocks that the beacons know of, but cannot take out.
@@ -57,7 +57,7 @@ struct clock_doubts {
     /// When that beacon last jumped.
     double jump_time = -std::numeric_limits<double>::infinity();
 
-    void keep(archive& kept)
+    void serialize(archive& kept)
     {
         kept(covariance, scatter, disputed, left_out, sole_beacon, jump_time);
     }

@@ -24,7 +24,10 @@ struct fix_residuals {
     /// Takes another place, this far east, north and up.
     void move(const Eigen::Vector3d& by);
 
-    void keep(archive& kept) { kept(arrivals, time, patch, rise, height_sigma, is_height_sure); }
+    void serialize(archive& kept)
+    {
+        kept(arrivals, time, patch, rise, height_sigma, is_height_sure);
+    }
 };
 
 /// The residuals with the place and the shared length taken out, under given errors.

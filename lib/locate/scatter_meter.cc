@@ -2,6 +2,7 @@
 #include "locate/scatter_meter.h"
 
 #include "core/algorithms.h"
+#include "locate/covariance.h"
 
 #include <cmath>
 
@@ -12,12 +13,8 @@ namespace {
 constexpr double blunder_energy = 100; ///< Times the lower quartile.
 constexpr double pooled_weight = 30; ///< Readings that all stations' mean is worth to one of them.
 
-/// The share by which chance seldom makes a variance seem larger: 3.5 standard errors of its cube
-/// root, which is nearly normal.
-double chance_excess(double freedom)
-{
-    return std::pow(1 + 3.5 * std::sqrt(2 / freedom) / 3, 3) - 1;
-}
+/// The factor by which chance seldom makes a variance seem larger.
+double chance_ratio(double freedom) { return chi_square_limit(freedom, 3.5) / freedom; }
 
 } // namespace
 
@@ -58,9 +55,8 @@ void scatter_meter::update()
     std::vector<float> energies;
     for (const sample& one : d_samples)
         energies.push_back(one.energy);
-    const auto quartile = energies.begin() + energies.size() / 4;
-    std::nth_element(energies.begin(), quartile, energies.end());
-    const double most_energy = blunder_energy * std::max(*quartile, 0.5F);
+    const float quartile = nth_smallest(energies, energies.size() / 4);
+    const double most_energy = blunder_energy * std::max(quartile, 0.5F);
 
     estimate all;
     double freedom = 0;
@@ -76,13 +72,13 @@ void scatter_meter::update()
             }
     }
     // Successive samples share packets, which halves what they are worth.
-    const bool scatters = all.excess > all.stated * chance_excess(freedom / 2);
+    const bool scatters = all.excess > all.stated * (chance_ratio(freedom / 2) - 1);
     const double pooled = scatters ? all.excess / all.count : 0;
     for (estimate& own : d_estimates) {
         if (own.count == 0)
             continue;
         const double mean = own.excess / own.count;
-        const double stated = own.stated / own.count, limit = 1 + chance_excess(own.count / 4);
+        const double stated = own.stated / own.count, limit = chance_ratio(own.count / 4);
         const double ratio = (stated + mean) / (stated + pooled);
         if (ratio > limit || (ratio < 1 / limit && own.count > pooled_weight))
             own.excess = mean;

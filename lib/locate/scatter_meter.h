@@ -28,7 +28,7 @@ public:
     /// The readings behind it.
     double count(std::size_t station) const;
 
-    void keep(archive& kept) { kept(d_samples, d_estimates); }
+    void serialize(archive& kept) { kept(d_samples, d_estimates); }
 
 private:
     struct part {
@@ -39,7 +39,7 @@ private:
         float energy = 0; ///< Relative to the stated variances.
         std::vector<part> parts;
 
-        void keep(archive& kept) { kept(energy, parts); }
+        void serialize(archive& kept) { kept(energy, parts); }
     };
     struct estimate {
         double excess = 0, stated = 0, count = 0;

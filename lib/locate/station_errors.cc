@@ -20,7 +20,8 @@ using Eigen::VectorXd;
 
 constexpr std::size_t fixes_a_station = 100, most_fixes = 4000;
 constexpr std::size_t few_fixes = 64; ///< Up to here, each refit starts afresh.
-constexpr double most_surprise = 4, unsettling = 8.5, alarming = 14;
+/// Of the CUSUM test for a change: the most that one fix adds, and the sums that warn and alarm.
+constexpr double most_log_ratio = 4, cusum_warning = 8.5, cusum_alarm = 14;
 constexpr double usual_wrong = 0.003, usual_several = 0.002, most_several = 0.4;
 constexpr double usual_weight = 15;       ///< Fixes that those two chances are worth.
 constexpr double least_correlation = 0.1; ///< That the biases' fit allows for in a patch.
@@ -39,7 +40,7 @@ std::vector<Index> stations_of(const fix_residuals& fix)
 }
 
 template <class Matrix>
-void keep_matrix(archive& kept, Matrix& matrix)
+void serialize_matrix(archive& kept, Matrix& matrix)
 {
     kept.raw(matrix.data(), matrix.size() * sizeof(double));
 }
@@ -190,24 +191,24 @@ double station_errors::bias_variance(std::size_t station) const
 
 bool station_errors::is_unsettled(double time) const
 {
-    return d_surprise > unsettling && !d_fixes.empty() &&
+    return d_cusum > cusum_warning && !d_fixes.empty() &&
            std::abs(time - d_fixes.back().time) < d_span;
 }
 
-void station_errors::add(fix_residuals fix, double surprise)
+void station_errors::add(fix_residuals fix, double log_ratio)
 {
-    if (!std::isfinite(surprise) || std::abs(fix.time - d_doubts.jump_time) < d_span)
+    if (!std::isfinite(log_ratio) || std::abs(fix.time - d_doubts.jump_time) < d_span)
         return;
     d_fixes.push_back(std::move(fix));
     if (d_fixes.size() > d_capacity)
         d_fixes.pop_front();
-    d_surprise = std::max(d_surprise + std::min(surprise, most_surprise), 0.0);
-    d_surprising = d_surprise > 0 ? d_surprising + 1 : 0;
-    const bool changed = d_surprise > alarming;
+    d_cusum = std::max(d_cusum + std::min(log_ratio, most_log_ratio), 0.0);
+    d_cusum_fixes = d_cusum > 0 ? d_cusum_fixes + 1 : 0;
+    const bool changed = d_cusum > cusum_alarm;
     if (changed) {
-        d_fixes.erase(d_fixes.begin(), d_fixes.end() - std::min(d_surprising, d_fixes.size()));
-        d_surprise = 0;
-        d_surprising = 0;
+        d_fixes.erase(d_fixes.begin(), d_fixes.end() - std::min(d_cusum_fixes, d_fixes.size()));
+        d_cusum = 0;
+        d_cusum_fixes = 0;
     }
     if (changed || ++d_unfitted > d_fixes.size() / 5)
         refit(changed || d_fixes.size() <= few_fixes);
@@ -290,11 +291,9 @@ void station_errors::refit(bool afresh)
 void station_errors::promote(const sums& gathered)
 {
     for (Index s = 0; s < d_model.wrong.size() && d_model.is_diverse; ++s)
-        if (std::vector<double> sizes = gathered.errors[s];
-            d_model.wrong[s] > 0.35 && sizes.size() > 8) {
-            std::sort(sizes.begin(), sizes.end());
+        if (d_model.wrong[s] > 0.35 && gathered.errors[s].size() > 8) {
             d_model.levels[s] =
-                std::log1p(2 * std::pow(sizes[sizes.size() / 2], 2) / d_model.typical);
+                std::log1p(2 * std::pow(median(gathered.errors[s]), 2) / d_model.typical);
             d_model.wrong[s] = usual_wrong;
         }
 }
@@ -474,10 +473,8 @@ void station_errors::fit_levels(const sums& gathered)
     const Index count = d_model.levels.size();
     VectorXd& levels = d_model.levels;
     // A prior with heavy tails draws the levels together, but lets one station be much the worst.
-    std::vector<double> sorted(levels.begin(), levels.end());
-    std::sort(sorted.begin(), sorted.end());
     const VectorXd pulls =
-        ((levels.array() - sorted[count / 2]).square() / 2 + level_spread * level_spread).inverse();
+        ((levels.array() - median(levels)).square() / 2 + level_spread * level_spread).inverse();
     MatrixXd prior = MatrixXd::Zero(count + 1, count + 1);
     prior.topLeftCorner(count, count) = -pulls.lazyProduct(pulls.transpose()) / pulls.sum();
     prior.diagonal().head(count) += pulls;
@@ -537,16 +534,16 @@ void station_errors::publish_biases()
         d_covariance += prior_of_biases(2 * d_drift);
 }
 
-void station_errors::keep(archive& kept)
+void station_errors::serialize(archive& kept)
 {
-    kept(d_doubts, d_doubt, d_fixes, d_unfitted, d_surprise, d_surprising, d_drift);
+    kept(d_doubts, d_doubt, d_fixes, d_unfitted, d_cusum, d_cusum_fixes, d_drift);
     kept(d_model.typical, d_model.power, d_model.several, d_model.correlation, d_model.bias.spread,
          d_model.is_diverse);
     for (VectorXd* vector : {&d_model.levels, &d_model.wrong, &d_model.freedom, &d_model.margins,
                              &d_model.bias.projected, &d_model.bias.biases, &d_biases})
-        keep_matrix(kept, *vector);
+        serialize_matrix(kept, *vector);
     for (MatrixXd* matrix : {&d_model.bias.normal, &d_model.bias.covariance, &d_covariance})
-        keep_matrix(kept, *matrix);
+        serialize_matrix(kept, *matrix);
 }
 
 } // namespace gr::gpudsp

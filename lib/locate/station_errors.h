@@ -39,10 +39,10 @@ public:
     /// Whether the latest fixes have begun to contradict what was learnt.
     bool is_unsettled(double time) const;
 
-    /// `surprise` is the log-likelihood ratio of far larger errors against those that were learnt.
-    void add(fix_residuals fix, double surprise);
+    /// `log_ratio` is the log-likelihood ratio of far larger errors against those that were learnt.
+    void add(fix_residuals fix, double log_ratio);
 
-    void keep(archive& kept);
+    void serialize(archive& kept);
 
 private:
     struct bias_fit {
@@ -89,8 +89,8 @@ private:
     std::deque<fix_residuals> d_fixes;
     model d_model;
     std::size_t d_unfitted = 0;                ///< Fixes since the last refit
-    double d_surprise = 0;                     ///< Their cumulative sum (CUSUM),
-    std::size_t d_surprising = 0;              ///< and the fixes since it was 0.
+    double d_cusum = 0;                        ///< Of their log-likelihood ratios,
+    std::size_t d_cusum_fixes = 0;             ///< and the fixes since it was 0.
     double d_drift = 0;                        ///< Metres by which the biases have lately changed
     std::map<std::uint64_t, double> d_patches; ///< The fixes in each, during a refit.
     Eigen::VectorXd d_biases;

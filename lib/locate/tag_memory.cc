@@ -15,8 +15,7 @@ constexpr double height_seconds = 60; ///< For which a tag stays aloft, or does 
 constexpr double noise_change = 2e-4; ///< The chance of each other factor at the next fix,
 constexpr double noise_return = 0.02; ///< and of the stations' own errors.
 constexpr int most_misses = 4, most_same_signs = 5;
-constexpr double longest_jitter_gap =
-    10; ///< Seconds. Beyond it, a tag's wandering looks like noise.
+constexpr double longest_jitter_gap = 10; ///< Seconds, beyond which wandering looks like noise.
 
 double odds(double chance) { return chance / (1 - chance); }
 
@@ -153,7 +152,7 @@ std::vector<scatter_meter::reading> tag_memory::jitter(double time, const pseudo
     return readings;
 }
 
-void tag_memory::keep(archive& kept)
+void tag_memory::serialize(archive& kept)
 {
     kept(d_heard, d_track, d_misses, d_rival, d_ceiling, d_ceiling_time, d_has_leapt,
          d_aloft_chance, d_height, d_height_variance, d_height_found, d_noise, d_same_signs,

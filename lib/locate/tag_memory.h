@@ -32,7 +32,7 @@ public:
         double odds = 0; ///< Against the track itself
         int fixes = 0;   ///< That only the rival has taken in
 
-        void keep(archive& kept) { kept(track, odds, fixes); }
+        void serialize(archive& kept) { kept(track, odds, fixes); }
     };
     const rival_track& rival() const { return d_rival; }
     void set_rival(rival_track rival) { d_rival = std::move(rival); }
@@ -64,7 +64,7 @@ public:
     /// of a track alternate, which no flight does at each packet.
     std::vector<scatter_meter::reading> jitter(double time, const pseudoranges& ranges);
 
-    void keep(archive& kept);
+    void serialize(archive& kept);
 
 private:
     struct heard_ranges {
@@ -72,7 +72,7 @@ private:
         std::vector<std::size_t> stations;
         std::vector<double> metres;
 
-        void keep(archive& kept) { kept(time, stations, metres); }
+        void serialize(archive& kept) { kept(time, stations, metres); }
     };
 
     double d_heard = 0;

@@ -167,7 +167,7 @@ place_fit tag_track::estimate() const
 
 Vector2d tag_track::velocity() const { return merged().mean.tail<2>(); }
 
-void tag_track::keep(archive& kept)
+void tag_track::serialize(archive& kept)
 {
     kept(d_time, d_fixes, d_origin);
     for (std::size_t m = 0; m < model_count && exists(); ++m) {

@@ -38,7 +38,7 @@ public:
     place_fit estimate() const;
     Eigen::Vector2d velocity() const;
 
-    void keep(archive& kept);
+    void serialize(archive& kept);
 
 private:
     /// Metres east and north of d_origin, and their rates.

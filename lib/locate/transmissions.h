@@ -29,7 +29,7 @@ struct transmission {
     double time; ///< Roughly, in seconds of the time that the stations share.
     std::vector<reception> receptions;
 
-    void keep(archive& kept) { kept(code, time, receptions); }
+    void serialize(archive& kept) { kept(code, time, receptions); }
 };
 
 /// Holds receptions, which may come in any order, and gives them out grouped by transmission.
@@ -65,14 +65,14 @@ public:
     std::size_t size() const { return d_by_time.size(); }
 
     /// Of the transmissions that were taken.
-    void keep(archive& kept) { kept(d_taken); }
+    void serialize(archive& kept) { kept(d_taken); }
 
 private:
     struct taken {
         double time = 0;
         std::string code;
 
-        void keep(archive& kept) { kept(time, code); }
+        void serialize(archive& kept) { kept(time, code); }
     };
 
     double d_window;
