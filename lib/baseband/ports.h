@@ -24,11 +24,11 @@ ports<T> rows_of(T* first, std::size_t count, std::size_t length)
 }
 
 template <class T, class Pointers>
-ports<const T> ports_of(const Pointers& inputs, std::size_t count, std::size_t skipped = 0)
+ports<const T> ports_of(const Pointers& inputs, std::size_t count)
 {
     ports<const T> typed{};
     for (std::size_t i = 0; i < count; ++i)
-        typed.of[i] = static_cast<const T*>(inputs[i]) + skipped;
+        typed.of[i] = static_cast<const T*>(inputs[i]);
     return typed;
 }
 

@@ -23,11 +23,6 @@ series directions(const series& x)
     return mapped(x, [](cfloat z) { return z / (size_of(z) + 0.2F); });
 }
 
-series squared(const series& x)
-{
-    return mapped(x, [](cfloat z) { return times(z, z); });
-}
-
 } // namespace
 
 std::size_t cycles::lag(double widths) const

@@ -10,7 +10,7 @@ namespace {
 void add_envelope(values& features, const cycles& seen)
 {
     const series& x = seen.signal.samples;
-    const double second = mean_of(x, [](cfloat z) { return power_of(z) * power_of(z); });
+    const double second = fourth_moment(x);
     const double noise_gain = 1 + 1 / std::max(seen.signal.snr, 0.3);
     features.push_back(second);
     features.push_back((second - 2) * noise_gain * noise_gain);
@@ -102,7 +102,7 @@ bool is_gaussian(const cycles& seen, const line& block)
         return lines[0].strength > beyond_chance;
     };
     const series& x = seen.signal.samples;
-    const double kurtosis = mean_of(x, [](cfloat z) { return power_of(z) * power_of(z); }) - 2;
+    const double kurtosis = fourth_moment(x) - 2;
     return block.strength < block_beyond_chance &&
            std::abs(kurtosis) < 0.02 + 6 / std::sqrt(x.size() * seen.signal.width) &&
            std::none_of(seen.detected.begin(), seen.detected.end(), shows) &&

@@ -29,9 +29,8 @@ values continuum(const values& power, std::size_t block)
 
 line_spectrum::line_spectrum(series x, bool folded, std::size_t padding) : d_padding(padding)
 {
-    const cfloat mean = folded ? mean_value(x) : cfloat();
-    for (cfloat& value : x)
-        value -= mean;
+    if (folded)
+        remove_mean(x);
     const std::size_t size = transform_size(std::max<std::size_t>(x.size() * padding, 64));
     d_power = mapped(transformed(std::move(x), size), power_of);
     if (folded)
@@ -112,9 +111,7 @@ double refined_frequency(series x, double guess)
     const std::size_t length = x.size() / runs;
     if (length == 0)
         return guess;
-    const cfloat mean = mean_value(x);
-    for (cfloat& value : x)
-        value -= mean;
+    remove_mean(x);
     shift(x, -guess);
     series sums(runs);
     for (std::size_t i = 0; i < runs * length; i += length)

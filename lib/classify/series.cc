@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "classify/series.h"
 
-#include "dsp/mixer.h"
-
 #include <map>
 #include <mutex>
 
@@ -48,11 +46,11 @@ cfloat mean_value(const series& x)
     return {static_cast<float>(real / count), static_cast<float>(imag / count)};
 }
 
-float quantile(values x, double share)
+void remove_mean(series& x)
 {
-    const auto at = x.begin() + static_cast<std::ptrdiff_t>(share * (x.size() - 1));
-    std::nth_element(x.begin(), at, x.end());
-    return *at;
+    const cfloat mean = mean_value(x);
+    for (cfloat& value : x)
+        value -= mean;
 }
 
 void scale_to_unit_power(series& x)
@@ -67,8 +65,6 @@ void add(series& x, const series& other, double gain)
     for (std::size_t i = 0; i < x.size(); ++i)
         x[i] += other[i] * static_cast<float>(gain);
 }
-
-void shift(series& x, double frequency) { rotate(x.data(), x.size(), frequency); }
 
 series lag_product(const series& x, std::size_t lag)
 {

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "core/algorithms.h"
 #include "dsp/complex.h"
 #include "dsp/host_fft.h"
+#include "dsp/mixer.h"
 
-#include <algorithm>
 #include <cmath>
 #include <vector>
 
@@ -38,6 +39,21 @@ inline double mean_of(const values& in)
     return mean_of(in, [](float value) { return value; });
 }
 
+inline float quantile(const values& x, double share)
+{
+    return nth_smallest(x, static_cast<std::size_t>(share * (x.size() - 1)));
+}
+
+inline double fourth_moment(const series& x)
+{
+    return mean_of(x, [](cfloat z) { return power_of(z) * power_of(z); });
+}
+
+inline series squared(const series& x)
+{
+    return mapped(x, [](cfloat z) { return times(z, z); });
+}
+
 /// Where bin `k`, of either sign, lies in a transform of `size` points.
 inline std::size_t wrapped(std::ptrdiff_t k, std::size_t size)
 {
@@ -52,14 +68,14 @@ series transformed(series x, std::size_t size);
 series inverse_transformed(series bins);
 
 cfloat mean_value(const series& x);
-float quantile(values x, double share);
+void remove_mean(series& x);
 void scale_to_unit_power(series& x);
 
 /// Adds `gain` times `other`, which is as long.
 void add(series& x, const series& other, double gain = 1);
 
 /// Multiplies by exp(2 pi j frequency n).
-void shift(series& x, double frequency);
+inline void shift(series& x, double frequency) { rotate(x.data(), x.size(), frequency); }
 
 /// x[n + lag] conj(x[n]), and zeros where that runs out.
 series lag_product(const series& x, std::size_t lag);

@@ -67,7 +67,7 @@ void add_constellation(values& features, const isolated& signal, double rate)
 
     const double snr = signal.snr * 1.34 * signal.width / rate;
     const double gain = 1 + 1 / std::max(snr, 0.5);
-    const double fourth = mean_of(symbols, [](cfloat z) { return power_of(z) * power_of(z); });
+    const double fourth = fourth_moment(symbols);
     const double sixth =
         mean_of(symbols, [](cfloat z) { return power_of(z) * power_of(z) * power_of(z); });
     features.push_back(size_of(timing));
@@ -76,9 +76,7 @@ void add_constellation(values& features, const isolated& signal, double rate)
     features.push_back(std::clamp((sixth - 9 * fourth + 12) * gain * gain * gain, -8.0, 8.0));
     add_histogram(features, mapped(symbols, size_of), 0.22F, 8);
 
-    const auto square = [](cfloat z) { return times(z, z); };
-    const series second = mapped(symbols, square);
-    const series fourths = mapped(second, square);
+    const series second = squared(symbols), fourths = squared(second);
     add_cyclic_moment(features, second, gain);
     add_cyclic_moment(features, fourths, gain * gain);
     // The phase alone, weighted by the power: the outer symbols would drown the rest.
@@ -86,7 +84,7 @@ void add_constellation(values& features, const isolated& signal, double rate)
         mapped(fourths, [](cfloat z) { return z / std::sqrt(size_of(z) + 1e-9F); });
     add_cyclic_moment(features, phases, gain);
     add_cyclic_moment(
-        features, mapped(phases, [&](cfloat z) { return square(z) / (size_of(z) + 1e-9F); }), 1);
+        features, mapped(phases, [](cfloat z) { return times(z, z) / (size_of(z) + 1e-9F); }), 1);
 }
 
 void add_tones(values& features, const isolated& signal, double rate)

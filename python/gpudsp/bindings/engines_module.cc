@@ -106,16 +106,14 @@ py::tuple simulate_examples(std::uint64_t first, std::size_t count,
         py::array(made.answers.size(), made.answers.data()));
 }
 
-struct known_signals {
-    training::feature_meter measure;
-
-    std::optional<std::vector<float>> features(const dense_array<std::complex<float>>& x,
-                                               std::size_t begin, std::size_t end, double low,
-                                               double high) const
-    {
+py::cpp_function feature_meter(const std::string& model, bool real_input)
+{
+    return [measure = training::make_feature_meter(model, real_input)](
+               const dense_array<std::complex<float>>& x, std::size_t begin, std::size_t end,
+               double low, double high) {
         return measure({x.data(), x.data() + x.size()}, begin, end, low, high);
-    }
-};
+    };
+}
 
 void bind_training(py::module_ module)
 {
@@ -126,13 +124,9 @@ void bind_training(py::module_ module)
     module.def("simulate_examples", &simulate_examples, "first"_a, "count"_a, "model"_a,
                "threads"_a,
                "Features and answers: of signals with a model's text, of rates with None.");
-    py::class_<known_signals>(module, "KnownSignals")
-        .def(py::init([](const std::string& model, bool real_input) {
-                 return known_signals{training::make_feature_meter(model, real_input)};
-             }),
-             "model"_a, "real_input"_a)
-        .def("features", &known_signals::features,
-             "Those of the signal at these samples and cycles a sample, or None.");
+    module.def("feature_meter", &feature_meter, "model"_a, "real_input"_a,
+               "A function that gives the features of the signal at some samples and cycles a "
+               "sample, or None.");
 }
 
 } // namespace

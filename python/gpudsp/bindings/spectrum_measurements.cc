@@ -7,7 +7,7 @@ namespace gr::gpudsp::bindings {
 
 namespace {
 
-using doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
+using doubles = dense_array<double>;
 
 std::vector<double> bins_of(const doubles& power)
 {

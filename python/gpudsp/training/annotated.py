@@ -11,7 +11,7 @@ from .. import _engines
 from ..recordings import Recording, checksums
 from ..recordings.readers import read_samples
 from ..recordings.segments import Segment
-from ..samples import CU8_ZERO, Array
+from ..samples import Array, decode
 
 Annotation = dict[str, Any]
 
@@ -35,14 +35,6 @@ def annotations_of(recording: Recording) -> list[Annotation]:
     return labelled
 
 
-def _read(recording: Recording, segment: Segment, begin: int, end: int) -> Array:
-    stored = read_samples(recording, segment, begin, end)
-    if stored.ndim == 1:
-        return stored
-    zero = CU8_ZERO if recording.format == "cu8" else 0
-    return (stored.astype(np.float32) - zero).view("c8")[:, 0]
-
-
 def _band(recording: Recording, segment: Segment, annotation: Annotation) -> list[float]:
     edges = [annotation.get(f"core:freq_{side}_edge") for side in ("lower", "upper")]
     if not all(isinstance(edge, int | float) for edge in edges):
@@ -57,7 +49,7 @@ def _band(recording: Recording, segment: Segment, annotation: Annotation) -> lis
     return list(hertz / segment.sample_rate)
 
 
-def _rows(recording: Recording, annotation: Annotation, signals: Any) -> Iterator[Array]:
+def _rows(recording: Recording, annotation: Annotation, measure: Any) -> Iterator[Array]:
     start = annotation["core:sample_start"]
     segment = [each for each in recording.segments if each.start <= start][-1]
     later = [each.start for each in recording.segments if each.start > start]
@@ -67,10 +59,8 @@ def _rows(recording: Recording, annotation: Annotation, signals: Any) -> Iterato
         end = min(begin + PIECE, stop)
         margin = (end - begin) // 2 + 4096
         first, last = max(begin - margin, segment.start), min(end + margin, limit)
-        x = _read(recording, segment, first, last)
-        row = signals.features(
-            x, begin - first, end - first, *_band(recording, segment, annotation)
-        )
+        x = decode(read_samples(recording, segment, first, last))
+        row = measure(x, begin - first, end - first, *_band(recording, segment, annotation))
         if row is not None:
             yield np.array(row, np.float32)
 
@@ -80,10 +70,10 @@ def annotated_examples(
 ) -> Iterator[tuple[str, Array]]:
     """A label and features for each annotation in which the classifier finds a signal."""
     checksums.verify(recording)
-    signals = _engines.training.KnownSignals(model, not recording.encoding.complex)
+    measure = _engines.training.feature_meter(model, not recording.encoding.complex)
     missed = 0
     for annotation in annotations:
-        rows = list(_rows(recording, annotation, signals))
+        rows = list(_rows(recording, annotation, measure))
         missed += not rows
         yield from ((_label(annotation), row) for row in rows)
     if missed == len(annotations):
