@@ -9,11 +9,11 @@
 #include <gnuradio/block_detail.h>
 #include <gnuradio/buffer_double_mapped.h>
 
+#include <boost/thread/synchronized_value.hpp>
 #include <boost/thread/thread.hpp>
 
 #include <atomic>
 #include <limits>
-#include <mutex>
 #include <utility>
 
 namespace gr::gpudsp {
@@ -29,28 +29,18 @@ class radio_runner : public radio_source
 public:
     explicit radio_runner(gr::block_sptr radio) : d_radio(std::move(radio)) {}
 
-    std::string error() const override
-    {
-        const std::lock_guard lock(d_mutex);
-        return d_error;
-    }
+    std::string error() const override { return d_error.get(); }
 
     std::uint64_t samples_received() const override { return d_received; }
     std::uint64_t samples_missing() const override { return d_missing; }
 
-    std::optional<std::uint64_t> first_overflow() const override
-    {
-        const std::lock_guard lock(d_mutex);
-        return d_first_overflow;
-    }
+    std::optional<std::uint64_t> first_overflow() const override { return d_first_overflow.get(); }
 
     /// An exception from here would leave the flowgraph's start() waiting for this thread for ever.
     bool start() override
     {
-        std::unique_lock lock(d_mutex);
-        d_error.clear();
-        d_first_overflow.reset();
-        lock.unlock();
+        d_error->clear();
+        d_first_overflow->reset();
         d_received = d_missing = 0;
         d_silence = 0;
         d_failed = false;
@@ -112,8 +102,7 @@ protected:
 
     void note_overflow(std::uint64_t position)
     {
-        const std::lock_guard lock(d_mutex);
-        d_first_overflow = d_first_overflow.value_or(position);
+        d_first_overflow = first_overflow().value_or(position);
     }
 
     void note_missing(std::uint64_t count) { d_missing += count; }
@@ -131,7 +120,6 @@ private:
         if (std::exchange(d_failed, true))
             return;
         d_logger->error("{}", cause);
-        const std::lock_guard lock(d_mutex);
         d_error = cause;
     }
 
@@ -143,9 +131,8 @@ private:
     double d_silence = 0, d_silent_at = 0;
     std::atomic<std::uint64_t> d_received{0}, d_missing{0};
 
-    mutable std::mutex d_mutex; ///< For what follows.
-    std::string d_error;
-    std::optional<std::uint64_t> d_first_overflow;
+    boost::synchronized_value<std::string> d_error;
+    boost::synchronized_value<std::optional<std::uint64_t>> d_first_overflow;
 };
 
 /// For a radio that stamps every loss itself: its samples and tags go out as it writes them.
@@ -212,7 +199,7 @@ private:
             if (held > 0 && room - held < eighth)
                 return release(held);
             // Going on only when much is free leaves stretches long enough to analyse.
-            d_discarding = d_discarding ? free_items() < 3 * eighth : room < eighth;
+            d_discarding = d_discarding ? free_items(*this) < 3 * eighth : room < eighth;
 
             const int count = read(std::min(eighth / 2, room - held),
                                    out + static_cast<std::ptrdiff_t>(held) * d_item_size);
@@ -228,13 +215,6 @@ private:
             }
         }
         return 0;
-    }
-
-    int free_items() const
-    {
-        const gr::buffer_sptr ring = detail()->output(0);
-        const gr::thread::scoped_lock lock(*ring->mutex());
-        return ring->space_available();
     }
 
     std::vector<gr::tag_t> take_tags()

@@ -6,6 +6,7 @@
 #include "core/arguments.h"
 #include "recording/read_ahead.h"
 
+#include <boost/thread/synchronized_value.hpp>
 #include <boost/thread/thread.hpp>
 
 #include <atomic>
@@ -24,24 +25,16 @@ public:
         : gr::sync_block("recording_source", no_ports(),
                          one_port(item_size(reader->layout().format))),
           d_reader(std::move(reader)), d_first(options.start), d_threads(options.threads),
-          d_check(options.check)
+          d_check(options.check), d_checking(d_check)
     {
         const std::uint64_t samples = layout().samples.value_or(endless);
         d_lap = std::min(samples - std::min(samples, d_first), options.count.value_or(endless));
         d_end = options.repeat && d_lap > 0 ? endless : d_lap;
     }
 
-    std::string error() const override
-    {
-        const std::lock_guard lock(d_mutex);
-        return d_error;
-    }
+    std::string error() const override { return d_error.get(); }
 
-    std::exception_ptr failure() const override
-    {
-        const std::lock_guard lock(d_mutex);
-        return d_failure;
-    }
+    std::exception_ptr failure() const override { return d_failure.get(); }
 
     void end_after(std::uint64_t count) override { d_end_after = count; }
 
@@ -65,7 +58,7 @@ public:
     {
         d_ahead.reset(); // What it has read beyond d_sent is read again after unlock().
         attempt([this] { await_check(stopping_seconds); });
-        if (d_check && detail()->done())
+        if (d_checking && detail()->done())
             d_logger->warn("the flowgraph ended before {} was verified", layout().path);
         if (std::exchange(d_ended_on_request, false))
             d_end_after = endless;
@@ -79,7 +72,7 @@ public:
         while (items == 0 && !boost::this_thread::interruption_requested()) {
             const std::uint64_t end = std::min(d_end, d_end_after.load());
             d_ended_on_request = d_sent >= d_end_after;
-            if (d_ended_on_request || (d_sent >= d_end && (!d_check || failure())))
+            if (d_ended_on_request || (d_sent >= d_end && (!d_checking || failure())))
                 return WORK_DONE;
             attempt([&] {
                 if (d_sent >= end)
@@ -112,8 +105,7 @@ private:
         } catch (const std::exception& cause) {
             d_logger->error("{}", cause.what());
             d_end = 0;
-            const std::lock_guard lock(d_mutex);
-            if (!d_failure) {
+            if (!failure()) {
                 d_failure = std::current_exception();
                 d_error = cause.what();
             }
@@ -123,13 +115,13 @@ private:
     void await_check(double seconds)
     {
         // One that is done or has thrown is not asked again.
-        if (auto check = std::exchange(d_check, nullptr); check && !check(seconds))
-            d_check = std::move(check);
+        if (std::exchange(d_checking, false))
+            d_checking = !d_check(seconds);
     }
 
     void poll_check()
     {
-        if (!d_check ||
+        if (!d_checking ||
             std::chrono::duration<double>(steady::now() - d_checked).count() < polling_seconds)
             return;
         await_check(0);
@@ -145,7 +137,8 @@ private:
     std::size_t next_items(char* out, std::uint64_t room, std::uint64_t left)
     {
         if (d_ahead)
-            return d_ahead->take(out, std::min(room, left), std::min(free_items(), left));
+            return d_ahead->take(out, std::min(room, left),
+                                 std::min<std::uint64_t>(free_items(*this), left));
         const std::optional<std::size_t> items = read_from(d_sent, std::min(room, left), out);
         if (!items && d_sent == 0)
             throw std::invalid_argument(
@@ -154,14 +147,6 @@ private:
         if (!items)
             d_end = d_sent;
         return items.value_or(0);
-    }
-
-    /// work() is offered half of the buffer at most, but all that is free may be written.
-    std::uint64_t free_items() const
-    {
-        const gr::buffer_sptr ring = detail()->output(0);
-        const gr::thread::scoped_lock lock(*ring->mutex());
-        return std::max(ring->space_available(), 0);
     }
 
     /// For the next `items`, wherever a segment or a lap begins.
@@ -218,15 +203,15 @@ private:
     const std::unique_ptr<recording_reader> d_reader;
     const std::uint64_t d_first;
     const int d_threads;
-    std::function<bool(double)> d_check;
+    const std::function<bool(double)> d_check; ///< Outlives the run: freeing it may need Python.
+    bool d_checking;
     steady::time_point d_checked;
     std::uint64_t d_lap, d_end, d_sent = 0;
     std::atomic<std::uint64_t> d_end_after{endless};
     bool d_tags_due = true, d_ended_on_request = false;
 
-    mutable std::mutex d_mutex;
-    std::exception_ptr d_failure;
-    std::string d_error;
+    boost::synchronized_value<std::exception_ptr> d_failure;
+    boost::synchronized_value<std::string> d_error;
 
     std::unique_ptr<read_ahead> d_ahead; ///< Null for a pipe. Last, since its threads use the rest.
 };

@@ -9,10 +9,10 @@
 #include "packets/byte_order_finder.h"
 #include "packets/packet_sequencer.h"
 
+#include <boost/thread/synchronized_value.hpp>
 #include <sched.h>
 
 #include <chrono>
-#include <mutex>
 #include <thread>
 
 namespace gr::gpudsp {
@@ -62,19 +62,11 @@ public:
             set_processor_affinity({config.core});
     }
 
-    packet_counts counts() const override
-    {
-        const std::lock_guard lock(d_mutex);
-        return d_counts;
-    }
+    packet_counts counts() const override { return d_counts.get(); }
 
     std::uint64_t overflows() const override { return d_port.overflows(); }
 
-    std::string error() const override
-    {
-        const std::lock_guard lock(d_mutex);
-        return d_error;
-    }
+    std::string error() const override { return d_error.get(); }
 
     bool start() override
     {
@@ -87,7 +79,6 @@ public:
         }
         d_failed = !failure.empty();
         d_described = false;
-        const std::lock_guard lock(d_mutex);
         d_error = failure;
         return true;
     }
@@ -157,9 +148,8 @@ private:
     void publish_counts()
     {
         const packet_counts& latest = d_sequencer.counts();
-        if (latest.malformed > 0 && d_counts.malformed == 0)
+        if (latest.malformed > 0 && d_counts->malformed == 0)
             d_logger->warn("dropping malformed packets; check protocol, format and mtu");
-        const std::lock_guard lock(d_mutex);
         d_counts = latest;
     }
 
@@ -172,9 +162,8 @@ private:
     std::size_t d_copied = 0;
     bool d_described = false, d_failed = false;
 
-    mutable std::mutex d_mutex; ///< For what follows.
-    packet_counts d_counts;
-    std::string d_error;
+    boost::synchronized_value<packet_counts> d_counts;
+    boost::synchronized_value<std::string> d_error;
 };
 
 } // namespace

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "blocks/adapter/device_twin.h"
 
+#include "core/algorithms.h"
 #include "core/numbers.h"
 #include "core/nvtx_range.h"
 #include "core/poll.h"
-
-#include <algorithm>
-#include <map>
 
 namespace gr::gpudsp {
 
@@ -25,8 +23,7 @@ std::shared_ptr<device_twin> device_twin::of(const gr::buffer_sptr& ring,
     static std::mutex mutex;
 
     const std::lock_guard lock(mutex);
-    for (auto each = twins.begin(); each != twins.end();)
-        each = each->second.expired() ? twins.erase(each) : std::next(each);
+    erase_if(twins, [](const auto& each) { return each.second.expired(); });
     std::weak_ptr<device_twin>& known = twins[{ring.get(), backend}];
     std::shared_ptr<device_twin> twin = known.lock();
     if (!twin)

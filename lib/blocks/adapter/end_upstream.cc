@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "blocks/adapter/end_upstream.h"
 
-#include <gnuradio/block.h>
-#include <gnuradio/block_detail.h>
-#include <gnuradio/buffer.h>
+#include "blocks/adapter/ports.h"
 
 #include <boost/thread/thread.hpp>
 
@@ -19,10 +17,6 @@ void end_upstream(gr::buffer_reader& finished)
     const gr::buffer_sptr ring = finished.buffer();
     const gr::block_detail_sptr writer = ring->link()->detail();
     const int size = static_cast<int>(ring->bufsize());
-    const auto unread = [&] {
-        const gr::thread::scoped_lock lock(*finished.mutex());
-        return finished.items_available();
-    };
 
     // The writer may be at work with room that it was promised earlier. If it writes more than is
     // left, the buffer looks empty again, and the next attempt leaves room for such a write.
@@ -31,7 +25,7 @@ void end_upstream(gr::buffer_reader& finished)
     bool placed = false;
     while (!writer->done() && !boost::this_thread::interruption_requested() &&
            std::chrono::steady_clock::now() < deadline) {
-        const int now_unread = unread();
+        const int now_unread = unread_items(finished);
         if (now_unread < size - 1 - room) {
             if (std::exchange(placed, true))
                 room = std::min(2 * (room + now_unread + 1), size / 2 - 1);

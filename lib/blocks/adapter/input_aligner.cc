@@ -20,15 +20,6 @@ std::int64_t whole_samples(double samples)
     return std::abs(samples) < 0.501 ? 0 : std::llround(std::clamp(samples, -1e18, 1e18));
 }
 
-gr::tag_t make_tag(std::uint64_t offset, const pmt::pmt_t& key, const pmt::pmt_t& value)
-{
-    gr::tag_t tag;
-    tag.offset = offset;
-    tag.key = key;
-    tag.value = value;
-    return tag;
-}
-
 } // namespace
 
 void input_aligner::restart(std::size_t inputs, double sample_rate)

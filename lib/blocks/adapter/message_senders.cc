@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include <gnuradio/gpudsp/message_senders.h>
 
+#include "core/algorithms.h"
+
 #include <gnuradio/block_detail.h>
 #include <gnuradio/block_registry.h>
 
-#include <algorithm>
-#include <map>
 #include <mutex>
 
 namespace gr::gpudsp {
@@ -88,8 +88,7 @@ void sender_starts(gr::block& sender)
 {
     const std::vector<gr::block_sptr> receivers = subscribers_of(sender);
     const std::lock_guard lock(senders_mutex);
-    for (auto entry = senders_of.begin(); entry != senders_of.end();)
-        entry = entry->first.expired() ? senders_of.erase(entry) : std::next(entry);
+    erase_if(senders_of, [](const auto& entry) { return entry.first.expired(); });
     // No block handles a message until all have started, so a handler may still be replaced.
     for (const gr::block_sptr& receiver : receivers) {
         senders_of[receiver->detail()].connections[sender.weak_from_this()] =

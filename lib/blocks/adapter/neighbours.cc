@@ -33,12 +33,6 @@ gr::block_sptr block_before(gr::buffer_reader& input)
     }
 }
 
-int waiting(gr::buffer_reader& reader)
-{
-    const gr::thread::scoped_lock lock(*reader.mutex());
-    return reader.items_available();
-}
-
 double items_before(gr::buffer_reader& input, bool& exact)
 {
     const gr::block_sptr block = block_before(input);
@@ -50,7 +44,7 @@ double items_before(gr::buffer_reader& input, bool& exact)
     double least = std::numeric_limits<double>::max();
     for (int port = 0; port < detail.ninputs(); ++port)
         if (const gr::buffer_reader_sptr reader = detail.input(port))
-            least = std::min(least, waiting(*reader) + items_before(*reader, exact));
+            least = std::min(least, unread_items(*reader) + items_before(*reader, exact));
     // Some blocks, such as Keep 1 in N, have another rate than they state.
     const auto read = static_cast<double>(detail.nitems_read(0));
     const auto written = static_cast<double>(input.buffer()->nitems_written());
@@ -83,7 +77,8 @@ std::map<std::string, int> unread_downstream(gr::block_detail& block)
                 const gr::block_sptr next = ring->reader(i)->link();
                 if (ours(next) != nullptr || !next->detail())
                     continue;
-                const int items = waiting(*ring->reader(i)) - static_cast<int>(next->history() - 1);
+                const int items =
+                    unread_items(*ring->reader(i)) - static_cast<int>(next->history() - 1);
                 if (items > 0 && !next->detail()->done())
                     unread[next->alias()] += items;
                 if (seen.insert(next->detail().get()).second)

@@ -4,6 +4,7 @@
 #include <gnuradio/block.h>
 #include <gnuradio/block_detail.h>
 #include <gnuradio/buffer.h>
+#include <gnuradio/buffer_reader.h>
 #include <gnuradio/io_signature.h>
 
 namespace gr::gpudsp {
@@ -14,6 +15,20 @@ inline gr::io_signature::sptr no_ports() { return gr::io_signature::make(0, 0, 0
 inline gr::io_signature::sptr one_port(std::size_t item_size)
 {
     return gr::io_signature::make(1, 1, static_cast<int>(item_size));
+}
+
+inline int unread_items(gr::buffer_reader& reader)
+{
+    const gr::thread::scoped_lock lock(*reader.mutex());
+    return reader.items_available();
+}
+
+/// In a source's buffer. work() is offered half of it at most, but all of these may be written.
+inline int free_items(const gr::block& source)
+{
+    const gr::buffer_sptr ring = source.detail()->output(0);
+    const gr::thread::scoped_lock lock(*ring->mutex());
+    return std::max(ring->space_available(), 0);
 }
 
 /// Whether a reader of one of the block's outputs has ended. GNU Radio itself would notice only

@@ -65,10 +65,7 @@ void radio_timeline::follow(const radio_state& said, double now)
 
 void radio_timeline::stamp(std::uint64_t position, const pmt::pmt_t& source)
 {
-    gr::tag_t tag;
-    tag.offset = position;
-    tag.key = keys().rx_time;
-    tag.value = to_pmt(d_clock.time_of(position));
+    gr::tag_t tag = make_tag(position, keys().rx_time, to_pmt(d_clock.time_of(position)));
     tag.srcid = source;
     add(tag);
     d_clock.forget_before(position);

@@ -37,32 +37,24 @@ void stream_adapter::declare_inputs(const engine_info& info)
     d_input_space = info.input_space;
 }
 
-std::string stream_adapter::error() const
-{
-    const std::lock_guard lock(d_mutex);
-    return d_error;
-}
-
 void stream_adapter::set_sample_rate(double sample_rate)
 {
     argument_check(name()).positive("sample_rate", sample_rate);
-    const std::lock_guard lock(d_mutex);
-    d_requested.sample_rate = sample_rate;
+    d_requested->sample_rate = sample_rate;
 }
 
 void stream_adapter::set_center_frequency(double frequency)
 {
     argument_check(name()).that(std::isfinite(frequency), "frequency", frequency, "finite");
-    const std::lock_guard lock(d_mutex);
-    d_requested.frequency = frequency;
+    d_requested->frequency = frequency;
 }
 
 void stream_adapter::take_requests()
 {
-    const std::lock_guard lock(d_mutex);
-    if (d_requested.sample_rate)
-        d_inputs.set_sample_rate(*d_requested.sample_rate);
-    d_radio.request(d_taken, std::exchange(d_requested, {}));
+    const radio_state requested = std::exchange(*d_requested.synchronize(), {});
+    if (requested.sample_rate)
+        d_inputs.set_sample_rate(*requested.sample_rate);
+    d_radio.request(d_taken, requested);
 }
 
 void stream_adapter::fail(const std::exception& cause)
@@ -73,7 +65,6 @@ void stream_adapter::fail(const std::exception& cause)
     d_logger->error("{}", cause.what());
     if (std::exchange(d_phase, phase::ended) != phase::ended)
         stream_ends();
-    const std::lock_guard lock(d_mutex);
     d_error = cause.what();
 }
 
@@ -135,9 +126,7 @@ bool stream_adapter::start()
 
 void stream_adapter::begin_stream()
 {
-    std::unique_lock lock(d_mutex);
-    d_error.clear();
-    lock.unlock();
+    d_error->clear();
     job().reset();
     d_phase = phase::streaming;
     d_may_begin_again = d_gap_ahead = false;

@@ -11,6 +11,8 @@
 #include "blocks/adapter/ports.h"
 #include "blocks/adapter/radio_follower.h"
 
+#include <boost/thread/synchronized_value.hpp>
+
 #include <atomic>
 #include <map>
 #include <mutex>
@@ -28,7 +30,7 @@ class stream_adapter : virtual public stream_block
 {
 public:
     std::string backend() const override { return d_engine_options.backend; }
-    std::string error() const override;
+    std::string error() const override { return d_error.get(); }
     std::uint64_t samples_read() const override { return d_samples_read; }
     std::uint64_t gaps() const override { return d_gaps + (d_gap_ahead ? 1 : 0); }
     std::uint64_t samples_lost() const override { return d_samples_lost + d_lost_ahead; }
@@ -157,9 +159,8 @@ private:
     static constexpr std::uint64_t never = -1;
     std::atomic<std::uint64_t> d_end_after{never};
     bool d_warned_of_bad_tag = false;
-    mutable std::mutex d_mutex; ///< For what follows.
-    radio_state d_requested;
-    std::string d_error;
+    boost::synchronized_value<radio_state> d_requested;
+    boost::synchronized_value<std::string> d_error;
 };
 
 } // namespace gr::gpudsp

@@ -22,6 +22,15 @@ struct tag_keys {
 
 const tag_keys& keys();
 
+inline gr::tag_t make_tag(std::uint64_t offset, const pmt::pmt_t& key, const pmt::pmt_t& value)
+{
+    gr::tag_t tag;
+    tag.offset = offset;
+    tag.key = key;
+    tag.value = value;
+    return tag;
+}
+
 /// The tuple that rx_time holds.
 pmt::pmt_t to_pmt(const timestamp& time);
 
