@@ -4,6 +4,9 @@
 
 #include "blocks.h"
 
+#include <atomic>
+#include <shared_mutex>
+
 namespace gr::gpudsp::bindings {
 
 namespace {
@@ -19,11 +22,26 @@ std::string message_from_python(const py::handle& message)
     return py::module_::import("os").attr("fsencode")(py::str(message)).cast<std::string>();
 }
 
+std::atomic<bool> python_exits{false};
+std::shared_mutex calls_into_python; ///< Each holds it shared.
+
+/// Python kills a thread that asks for its lock while it shuts down, which aborts the process. So
+/// the calls under way end before that, and no more begin.
+void end_calls_into_python()
+{
+    python_exits = true;
+    const py::gil_scoped_release released;
+    const std::lock_guard all_ended(calls_into_python);
+}
+
 /// Calls Python from a flowgraph's thread. An exception keeps its text, and whether it is a
 /// ValueError, which says that the input is at fault.
 template <class Call>
 auto in_python(const Call& call)
 {
+    const std::shared_lock under_way(calls_into_python);
+    if (python_exits)
+        throw std::runtime_error("Python is exiting while the flowgraph runs");
     const py::gil_scoped_acquire gil;
     try {
         return call();
@@ -110,6 +128,8 @@ recording_source::sptr make_source(const recording_layout& layout, std::uint64_t
 
 void bind_recordings(py::module_& module)
 {
+    py::module_::import("atexit").attr("register")(py::cpp_function(&end_calls_into_python));
+
     py::class_<recording_layout>(module, "RecordingLayout")
         .def(py::init(&layout_of), "path"_a, "encoding"_a, "channel"_a, "samples"_a, "segments"_a,
              "read"_a)

@@ -2,10 +2,15 @@
 """The recording source's conversions, and its reading with several threads into a large buffer."""
 
 import gzip
+import json
 import os
+import subprocess
+import sys
+import zipfile
 from dataclasses import replace
 from functools import partial
 from itertools import product
+from textwrap import dedent
 
 import numpy as np
 import pmt
@@ -155,3 +160,25 @@ def test_end_after_holds_for_one_run(tmp_path):
         graph.start()
         wait(graph)
         assert np.array_equal(sink.data(), np.arange(end))
+
+
+@pytest.mark.parametrize("name", ["pipe.cf32", "x.sigmf.zip", "x.sigmf-meta"])
+def test_python_may_exit_while_the_source_calls_it(tmp_path, name):
+    about = {"core:datatype": "cf32_le", "core:sha512": "0" * 128}
+    os.mkfifo(tmp_path / "pipe.cf32")
+    meta = write(tmp_path / "x.sigmf-meta", json.dumps({"global": about}).encode())
+    os.truncate(write(tmp_path / "x.sigmf-data", b""), 2**29)  # Its checksum takes a while.
+    with zipfile.ZipFile(tmp_path / "x.sigmf.zip", "w") as archive:
+        archive.write(meta, meta.name)
+        archive.writestr("x.sigmf-data", bytes(2**16))
+    program = f"""
+        import time
+        from gnuradio import blocks, gpudsp, gr
+        graph = gr.top_block()
+        source = gpudsp.recording_source({name!r}, repeat={"sigmf" in name})
+        graph.connect(source, blocks.null_sink(8))
+        graph.start()
+        time.sleep(0.1)"""
+    command = [sys.executable, "-c", dedent(program)]
+    done = subprocess.run(command, cwd=tmp_path, timeout=60, check=False)
+    assert done.returncode == 0
