@@ -15,6 +15,7 @@ from typing import Any
 from .. import _engines
 from .._blocks import fsk_receiver
 from ..functions.fsk import Detection, bits_in
+from ..samples import is_complex
 from . import options, plots
 from .jobs import AT_BREAKS, Analysis, Grid, Job, messages_of
 from .output import open_output
@@ -75,8 +76,7 @@ def _warn_of_mirror_image(arguments: argparse.Namespace, stream: Stream) -> None
     """Swapping I and Q moves a packet to the opposite offset, where the search did not look."""
     settings = _settings(arguments, stream)
     mirrored = [-offset for offset in settings["offset"]]
-    is_real = stream.format.startswith("r")
-    if stream.live or is_real or set(mirrored) == set(settings["offset"]):
+    if stream.live or not is_complex(stream.format) or set(mirrored) == set(settings["offset"]):
         return
     count = max(MIRRORED_SAMPLES, int(MIRRORED_SHARE * (stream.count or 0)))
     shorter = vars(arguments) | {"count": min(count, stream.count or count), "duration": None}

@@ -30,7 +30,7 @@ from ..results.lines import finite
 from ..results.station_logs import Logged, StationLog, split_name
 from ..text.sites import read_site
 from . import options
-from .output import Field
+from .output import Field, styles_of, units_of
 from .report import Report, say
 from .site_map import SiteMap
 from .site_monitor import SiteMonitor
@@ -166,8 +166,9 @@ def open_writers(
     follows: bool = False,
     state: Checkpoints | None = None,
 ) -> dict[Path, Writer]:
-    units = {name: field.unit for name, field in FIELDS.items()}
-    whole = Run("locate", "", math.nan, units, identity=state.identity if state else None)
+    whole = Run(
+        "locate", "", math.nan, units_of(FIELDS), identity=state.identity if state else None
+    )
     adding = replace(whole, repeats_within=site.get("max_clock_error", _engines.MAX_CLOCK_ERROR))
     return {
         path: files.enter_context(
@@ -246,7 +247,7 @@ def run(arguments: argparse.Namespace) -> None:
     live = remote or arguments.follow or arguments.state or arguments.until_idle or arguments.serve
     if arguments.tiles and not arguments.serve:
         raise ValueError("--tiles needs --serve")
-    report = Report(arguments.json, {name: f.style for name, f in FIELDS.items() if f.style})
+    report = Report(arguments.json, styles_of(FIELDS))
     statuses: Counter[str] = Counter()
     site_map = SiteMap(site, MOST_MAPPED_LIVE if live else None)
     with ExitStack() as files:

@@ -28,6 +28,14 @@ class Field(NamedTuple):
     style: str | None = None
 
 
+def styles_of(fields: Mapping[str, Field]) -> dict[str, str]:
+    return {name: field.style for name, field in fields.items() if field.style}
+
+
+def units_of(fields: Mapping[str, Field]) -> dict[str, str]:
+    return {name: field.unit for name, field in fields.items()}
+
+
 #: When a row of a block's output begins, and what the receiver was tuned to.
 ROW_FIELDS = {
     "sample": Field(),
@@ -142,14 +150,13 @@ def open_output(
     if getattr(arguments, "keys", None) and not address:
         raise ValueError("--keys needs --publish")
     _check_files(arguments, stream)
-    styles = {name: field.style for name, field in fields.items() if field.style}
     in_a_batch = getattr(arguments, "listing", None)
-    report = Report(arguments.json, styles, in_a_batch)
+    report = Report(arguments.json, styles_of(fields), in_a_batch)
     run = Run(
         arguments.command,
         stream.name,
         stream.sample_rate,
-        {name: field.unit for name, field in fields.items()},
+        units_of(fields),
         curve,
         stream.live,
         repeats_within=1 / stream.sample_rate if address and not stream.live else None,

@@ -97,9 +97,9 @@ class Report:
             self._print_row(list(self._columns))
         self._print_row(cells)
 
-    def close(self, if_empty: str = "nothing found") -> None:
+    def close(self) -> None:
         if not self._as_json and not self._widths:
-            print(if_empty, file=self._file)
+            print("nothing found", file=self._file)
         if not self._as_json and self.footnote:
             print(self.footnote, file=self._file)
 

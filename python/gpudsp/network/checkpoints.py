@@ -8,7 +8,6 @@ is given them all again, and knows which it has.
 """
 
 import base64
-import fcntl
 import json
 import os
 import re
@@ -20,8 +19,8 @@ from typing import Any
 from urllib.parse import quote
 
 from .. import _engines
-from ..results import DATABASE, Record
-from ..results.destinations import is_work_folder, keep_aside
+from ..results import DATABASE, Record, state_folder
+from ..results.destinations import keep_aside
 from ..results.files import appending, replacing
 from ..results.station_logs import Logged
 from .feeds import Feed
@@ -172,14 +171,5 @@ def open_state(folder: Path, feeds: list[Feed], outputs: list[Path]) -> Iterator
             raise ValueError(
                 f"{path} lies in the folder of --state, which is for the locator alone"
             )
-    if folder.exists() and not folder.is_dir():
-        raise ValueError(f"{folder} is not a folder")
-    folder.mkdir(exist_ok=True)
-    if not is_work_folder(folder, folder / _CHECKPOINT):
-        raise ValueError(f"{folder} holds other files, but --state needs a folder of its own")
-    with (folder / "lock").open("a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise ValueError(f"{folder} is in use by another locator") from None
+    with state_folder.locked(folder / _CHECKPOINT, "locator"):
         yield Checkpoints(folder, feeds, outputs)

@@ -33,7 +33,7 @@ def test_killing_a_station_and_the_locator_loses_nothing_and_doubles_nothing(net
     net.grow(60)
     locator = net.locator(*words)
     until(lambda: latest(net.out) > 30)
-    assert "in use" in refusal("locate", "--site", tmp_path / "site.json", *words)
+    assert "another locator is using" in refusal("locate", "--site", tmp_path / "site.json", *words)
     hill.kill()
     hill.wait()
     net.grow(120)

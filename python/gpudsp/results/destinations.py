@@ -175,17 +175,6 @@ def _belongs_to_a_recording(path: Path) -> bool:
     return origin is Origin.FOREIGN or not about.get("core:metadata_only")
 
 
-def is_work_folder(folder: Path, index: Path) -> bool:
-    """Whether `folder` may be a --state, whose main file is `index`, beside an empty `lock`."""
-    lock = folder / "lock"
-    if lock.exists() and (not lock.is_file() or lock.stat().st_size):
-        return False
-    if index.is_file():
-        with index.open("rb") as file:
-            return lock.exists() or file.read(32).startswith(b'{"format_version"')
-    return all(path == lock or path.match(f".{index.name}.*.part") for path in folder.iterdir())
-
-
 def _free_name(path: Path, word: str, may_be: tuple[Origin, ...] = ()) -> Path:
     """NAME.WORD.EXT, with a number if a file of another origin is there."""
     for number in count(1):

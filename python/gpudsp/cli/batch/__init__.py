@@ -16,7 +16,7 @@ from typing import Any
 
 from ...results import Record, Run, open_writer
 from .. import options
-from ..output import Field, Output
+from ..output import Field, Output, styles_of, units_of
 from ..report import Report, say
 from .cluster import Workers, connected, local_backends, local_cluster
 from .entries import Entry, check_usage, default_job, describe_job, entries_of, one_output
@@ -121,9 +121,8 @@ def _workers(
 def _output(arguments: argparse.Namespace) -> Iterator[Callable[[Record], None]]:
     width = max(map(len, arguments.files))
     fields = {"file": Field("", f"{width}s"), **job_of(arguments.job).fields(arguments)}
-    styles = {name: field.style for name, field in fields.items() if field.style}
-    report, path = Report(arguments.json, styles), one_output(arguments)
-    run = Run(arguments.job, "", 0.0, {name: field.unit for name, field in fields.items()})
+    report, path = Report(arguments.json, styles_of(fields)), one_output(arguments)
+    run = Run(arguments.job, "", 0.0, units_of(fields))
     with ExitStack() as opened:
         yield Output(report, opened.enter_context(open_writer(path, run)) if path else None).add
     report.close()

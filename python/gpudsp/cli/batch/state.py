@@ -5,7 +5,6 @@ Every file appears whole or not at all, and is the same whoever writes it. So a 
 or run twice, and what exists is done.
 """
 
-import fcntl
 import hashlib
 import io
 import json
@@ -13,14 +12,14 @@ import re
 import shutil
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..._engines import version as __version__
-from ...results.destinations import is_work_folder
+from ...results import state_folder
 from ...results.files import replacing
 from ..jobs import Finding, Receive
 from ..report import say
@@ -29,7 +28,7 @@ from ..report import say
 STATE_VERSION = 1
 RECORDS, WARNINGS = "records.jsonl", "warnings.json"
 
-_JOB, _LOCK = "batch.json", "lock"
+_JOB = "batch.json"
 _RELEASE = "gpudsp version"
 _RECORDING = re.compile(r"[0-9a-f]{16}-[0-9a-f]{16}")
 _RESTART_ADVICE = "give --restart to discard that work, or another --state"
@@ -62,18 +61,10 @@ class State:
         self._earlier: dict[str, Path] = {}
 
     def __enter__(self) -> "State":
-        try:
-            self.folder.mkdir(exist_ok=True)
-        except OSError as fault:
-            raise ValueError(f"{self.folder}: {fault.strerror}; give another --state") from None
-        if not is_work_folder(self.folder, self.folder / _JOB):
-            raise ValueError(f"{self.folder} holds other files; give another --state")
-        self._lock = (self.folder / _LOCK).open("a")
-        try:
+        with ExitStack() as opened:
+            opened.enter_context(state_folder.locked(self.folder / _JOB, "batch"))
             self._take_over()
-        except BaseException:
-            self._lock.close()
-            raise
+            self._lock = opened.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -81,7 +72,7 @@ class State:
             if self.keep and any(map(_holds_work, self._recordings())):
                 return
             self._discard_work()
-            for name in _JOB, _LOCK:
+            for name in _JOB, state_folder.LOCK:
                 (self.folder / name).unlink(missing_ok=True)
             with suppress(OSError):  # What others have put there stays.
                 self.folder.rmdir()
@@ -115,12 +106,6 @@ class State:
             shutil.rmtree(folder, ignore_errors=True)
 
     def _take_over(self) -> None:
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise ValueError(
-                f"another batch is using {self.folder}; give another --state"
-            ) from None
         if self._restart:
             self._discard_work()
         elif (self.folder / _JOB).exists():
