@@ -199,7 +199,7 @@ def test_a_backlog_of_unknown_worth_does_not_part_the_inputs_of_a_shared_source(
     cross.graph.connect(blocks.null_source(8), (adder, 0))
     cross.graph.connect(feed, (adder, 1))
     cross.graph.start()
-    until(lambda: cross.block.samples_read() == 320)
+    until(lambda: all(len(sink.rows) == 320 // SIZE for sink in cross.sinks))
     cross.graph.lock()
     cross.graph.unlock()
     feed.allowed = ENDLESS
