@@ -17,7 +17,7 @@ __global__ void measure_levels(window_run windows, int span, window_level* level
     const auto* samples = static_cast<const Stored*>(windows.samples) + windows.offset(blockIdx.y);
     const int first = blockIdx.x * samples_per_block;
     const window_level level = warp_level(samples, first, min(first + samples_per_block, span));
-    if (threadIdx.x % 32 == 0)
+    if (threadIdx.x % warp_size == 0)
         atomicMax(&levels[blockIdx.y].bits, level.bits);
 }
 

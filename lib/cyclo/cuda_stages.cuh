@@ -5,6 +5,7 @@
 #include "core/cuda_device.cuh"
 #include "cyclo/cyclo_kernels.h"
 #include "cyclo/window_level.h"
+#include "dsp/warp.cuh"
 
 namespace gr::gpudsp {
 
@@ -16,11 +17,23 @@ inline launch_shape for_windows(std::size_t items, int per_block, unsigned windo
     return {{blocks_for(items, per_block), windows}, stage_threads};
 }
 
-/// Floats from 0 upward are ordered as their bits are. Most cells lose, and cost only a load.
+inline void clear_rows(cuda_device& gpu, float* rows, int size, unsigned windows)
+{
+    if (size > 0)
+        gpu.zero(rows, sizeof(float) * size * windows, stream_id::compute);
+}
+
+/// Floats from 0 upward are ordered as their bits are.
+__device__ __forceinline__ void raise_to(float* bin, float power)
+{
+    atomicMax(reinterpret_cast<int*>(bin), __float_as_int(power));
+}
+
+/// For a bin that many cells share. Most lose, and cost only a load.
 __device__ __forceinline__ void raise_shared(float* bin, float power)
 {
     if (power > *static_cast<volatile float*>(bin))
-        atomicMax(reinterpret_cast<int*>(bin), __float_as_int(power));
+        raise_to(bin, power);
 }
 
 /// The level of the samples from `first` to `end` that fall to this warp, of all its block's.
@@ -34,9 +47,7 @@ __device__ __forceinline__ window_level warp_level(const Stored* samples, int fi
         largest = max(largest, max(window_level::magnitude_bits(sample.real()),
                                    window_level::magnitude_bits(sample.imag())));
     }
-    for (int other = 16; other > 0; other /= 2)
-        largest = max(largest, __shfl_xor_sync(0xffffffffU, largest, other));
-    return {largest};
+    return {warp_max(largest)};
 }
 
 /// The levels of one step's windows.

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // The stages around the pairs. In each, blockIdx.y is the window, and memory bounds the speed.
+#include "core/complex_math.cuh"
 #include "core/cuda_fft.cuh"
 #include "core/stored_sample.h"
 #include "cyclo/fam_pairs_cuda.cuh"
@@ -45,10 +46,8 @@ __global__ void bring_to_unit_energy(fam_grid grid, float2* spectra)
     spectra += std::size_t{blockIdx.y} * grid.channels * grid.frames +
                blockIdx.x * channels_per_block + column;
     float energy = 0;
-    for (int frame = row; frame < grid.frames; frame += rows) {
-        const float2 value = spectra[frame * grid.channels];
-        energy += value.x * value.x + value.y * value.y;
-    }
+    for (int frame = row; frame < grid.frames; frame += rows)
+        energy += power(spectra[frame * grid.channels]);
     parts[row][column] = energy;
     __syncthreads();
     energy = 0;
@@ -95,9 +94,7 @@ public:
     {
         const fam_grid grid(plane);
         channelise(windows);
-        const std::size_t bins = grid.surface_size();
-        if (bins > 0)
-            d_gpu.zero(surfaces, windows.count * bins * sizeof(float), stream_id::compute);
+        clear_rows(d_gpu, surfaces, grid.surface_size(), windows.count);
         d_pairs.run(grid, d_spectra.data(), windows.count, d_peaks.data(), surfaces);
         d_gpu.launch(write_profiles,
                      for_windows(grid.profile_size(), values_per_block, windows.count), grid,

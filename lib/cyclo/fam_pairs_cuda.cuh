@@ -19,6 +19,7 @@ struct pair_arguments {
 struct pair_kernels {
     void (*arrange)(pair_arguments);
     void (*correlate)(pair_arguments);
+    std::size_t shared_bytes; ///< Of `correlate`.
 };
 
 /// The pair stage on a GPU: from the channels of some windows to their peaks and surfaces.
@@ -33,7 +34,6 @@ public:
 private:
     cuda_device& d_gpu;
     pair_kernels d_kernels;
-    std::size_t d_shared_bytes;
     buffer<cfloat> d_roots;
     buffer<float4> d_arranged;
 };

@@ -71,10 +71,10 @@ private:
         with_stored_type(d_arguments.format,
                          [&](auto type) { level = warp_level(samples(type), 0, d_grid.span()); });
         auto* of_warp = dynamic_shared<std::uint32_t>();
-        if (threadIdx.x % 32 == 0)
-            of_warp[threadIdx.x / 32] = level.bits;
+        if (threadIdx.x % warp_size == 0)
+            of_warp[threadIdx.x / warp_size] = level.bits;
         __syncthreads();
-        for (unsigned warp = 0; warp < blockDim.x / 32; ++warp)
+        for (unsigned warp = 0; warp < blockDim.x / warp_size; ++warp)
             level.bits = max(level.bits, of_warp[warp]);
         __syncthreads();
         return level;
