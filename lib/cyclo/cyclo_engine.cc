@@ -134,9 +134,10 @@ public:
 private:
     std::size_t windows_per_step(const cyclo_config& config, const engine_options& options) const
     {
+        // A GPU bounds the memory of its strips itself.
+        const bool strips = config.method == cyclo_method::ssca && !backend().is_gpu();
         const std::size_t channel_bytes =
-            config.channels * sizeof(cfloat) *
-            (config.method == cyclo_method::fam ? config.frames : config.stride());
+            config.channels * sizeof(cfloat) * (strips ? config.stride() : config.frames);
         const std::size_t wanted =
             backend().is_gpu()
                 ? most_gpu_windows

@@ -22,6 +22,26 @@ TEST_P(cyclo_options_on_each_backend, ssca_matches_its_definition)
         }
 }
 
+TEST_P(cyclo_options_on_each_backend, ssca_matches_its_definition_on_long_strips)
+{
+    for (long frames = 256; frames <= 4096; frames *= 2) {
+        cyclo_config config = ssca(sized(16, frames, frames == 512 || frames == 4096));
+        config.coherence = frames == 1024;
+        expect_reference(noise_for(config, frames == 256 ? 2 : 1), config, options());
+    }
+}
+
+TEST_P(cyclo_options_on_each_backend, long_windows_keep_to_a_region)
+{
+    for (const cyclo_method method : methods)
+        for (const bool conjugate : {false, true}) {
+            cyclo_config config =
+                by(method, sized(16, method == methods[0] ? 2048 : 256, conjugate));
+            config.region = {{-0.125, 0.28125}, {0.2578125, conjugate ? 0.5 : 0.5625}};
+            expect_reference(noise_for(config, 1), config, options());
+        }
+}
+
 TEST_P(cyclo_options_on_each_backend, ssca_is_as_exact_for_quiet_and_loud_input)
 {
     const cyclo_config config = ssca(sized(16, 16));
