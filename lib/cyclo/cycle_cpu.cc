@@ -2,7 +2,6 @@
 #include "cyclo/cycle_passes.h"
 
 #include "dsp/passes.h"
-#include "dsp/phasor.h"
 #include "dsp/simd.h"
 
 #include <numeric>
@@ -88,20 +87,38 @@ private:
         for (int i = 0; i < shifts; i += lanes.size())
             for (std::size_t lane = 0; lane < lanes.size(); ++lane)
                 lanes[lane] += values[i + lane];
-        at.set_scale(d_window, index, d_segment,
-                     std::accumulate(lanes.begin(), lanes.end(), 0.0F) / static_cast<float>(clear));
+        at.scale_at(d_window, index, d_segment) =
+            at.scale_for(d_window, std::accumulate(lanes.begin(), lanes.end(), 0.0F) /
+                                       static_cast<float>(clear));
     }
 
     const arrays& d_at;
     int d_window, d_segment;
 };
 
+/// Cuts and transforms both pieces of a band.
+void transform_pieces(const arrays& at, const cpu_fft& inverse, int window, int band)
+{
+    alignas(64) kernel_complex cut[2][pieces::points];
+    for (int point = 0; point < pieces::points; ++point) {
+        cut[0][point] = pieces::cut(at, window, band, false, point);
+        cut[1][point] = pieces::cut(at, window, band, true, point);
+    }
+    inverse.run(reinterpret_cast<const cfloat*>(cut),
+                reinterpret_cast<cfloat*>(pieces::own(at, window, band)));
+}
+
 struct on_cpu {
+    static constexpr int summed = 1;
     cpu_device& cpu;
+    cpu_fft piece_fft{fft_kind::inverse, pieces::points, 2};
     cpu_fft segment_fft{fft_kind::forward, pieces::points, pieces::in_segment};
 
     void correlate_pieces(const arrays& at, int windows) const
     {
+        cpu.pool().for_each(windows * at.grid.fine_bands, [&](int index, std::size_t) {
+            transform_pieces(at, piece_fft, index / at.grid.fine_bands, index % at.grid.fine_bands);
+        });
         const int groups = at.grid.fine_bands / pieces::group;
         cpu.pool().for_each(windows * at.segments() * groups, [&](int index, std::size_t) {
             segment_task(at, index / groups / at.segments(), index / groups % at.segments())

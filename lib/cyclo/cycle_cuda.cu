@@ -2,8 +2,9 @@
 #include "cyclo/cycle_passes.h"
 
 #include "core/cuda_fft.cuh"
-#include "dsp/phasor.h"
-#include "dsp/register_fft.h"
+#include "dsp/block_fft.cuh"
+#include "dsp/passes.cuh"
+#include "dsp/warp.cuh"
 
 namespace gr::gpudsp {
 
@@ -12,136 +13,160 @@ namespace {
 using cycle_passes::arrays;
 using cycle_passes::pieces;
 
-constexpr int threads = 128;
-constexpr int warps = threads / 32;
+/// Eight lanes share the transform of a piece. In memory a lane's points lie in twos, so that the
+/// eight read 128 bytes at once.
+using piece_fft = block_fft<pieces::points>;
+
+constexpr int threads = cycle_grid::segment;
+constexpr int warps = threads / warp_size;
+constexpr int pieces_in_block = threads / piece_fft::threads;
+constexpr std::size_t exchange_bytes = pieces_in_block * piece_fft::shared_bytes;
 constexpr std::size_t strip_points_a_step = std::size_t{1} << 22;
 constexpr std::size_t piece_cells_a_step = std::size_t{1} << 25;
 
-/// A thread owns one element of a pass. The large passes are bound by memory bandwidth.
-template <class Pass>
-__global__ void __launch_bounds__(threads) run_pass(Pass pass, int columns)
+__device__ __forceinline__ float2* own_exchange()
 {
-    const auto column = static_cast<int>(blockIdx.x * threads + threadIdx.x);
-    if (column < columns)
-        pass(static_cast<int>(blockIdx.y), column);
+    return dynamic_shared<float2>() + threadIdx.x / piece_fft::threads * piece_fft::shared_size;
 }
 
-/// One segment of one window, in a warp. Eight lanes share a piece's transform of 128 points: 16 in
-/// each lane's registers, and then 8 across the lanes.
-class segment_warp
+/// Eight lanes own one piece of window blockIdx.y. Memory bounds the speed.
+__global__ void __launch_bounds__(threads) transform_pieces(arrays at)
+{
+    const int lane = threadIdx.x % piece_fft::threads;
+    const int piece = blockIdx.x * pieces_in_block + threadIdx.x / piece_fft::threads;
+    // With real and imaginary parts exchanged, a forward transform is an inverse one.
+    float2 points[piece_fft::points];
+#pragma unroll
+    for (int i = 0; i < piece_fft::points; ++i) {
+        const kernel_complex bin =
+            pieces::cut(at, blockIdx.y, piece / 2, piece % 2 == 1, lane + piece_fft::threads * i);
+        points[i] = {bin.y, bin.x};
+    }
+    const piece_fft fft(lane);
+    fft(points, own_exchange());
+    auto* out = reinterpret_cast<float4*>(pieces::own(at, blockIdx.y, 0) + piece * pieces::points);
+#pragma unroll
+    for (int i = 0; i < piece_fft::points; i += 2)
+        out[lane + piece_fft::threads * i / 2] = {points[i].y, points[i].x, points[i + 1].y,
+                                                  points[i + 1].x};
+}
+
+/// Segment blockIdx.y of some neighbouring windows, one in each warp.
+class segment_block
 {
 public:
-    static constexpr int lanes = 8, radix = 16;
-    static constexpr int pitch = radix + 1; ///< Spreads a warp over the banks.
-    using cells = kernel_complex[pieces::width / lanes];
+    static constexpr int lanes = piece_fft::threads;
+    static constexpr int own_cells = pieces::width / lanes;
+    using cells = kernel_complex[own_cells];
 
-    __device__ __forceinline__ segment_warp(const arrays& at, int window, int segment,
-                                            kernel_complex* exchange)
-        : d_at(at), d_window(window), d_segment(segment), d_lane(threadIdx.x % lanes),
-          d_piece(segment * pieces::in_segment + threadIdx.x % 32 / lanes),
-          d_exchange(exchange + threadIdx.x / lanes * lanes * pitch)
+    /// The terms of two bands, so that one barrier a band is enough.
+    static constexpr std::size_t shared_bytes = exchange_bytes + sizeof(float[2][warps][threads]);
+
+    /// A warp past the last window repeats that one, and is left out of the sums.
+    __device__ __forceinline__ segment_block(const arrays& at, int windows)
+        : d_at(at), d_windows(std::min<int>(int{warps}, windows - blockIdx.x * warps)),
+          d_window(blockIdx.x * warps + std::min<int>(threadIdx.x / warp_size, d_windows - 1)),
+          d_segment(blockIdx.y), d_lane(threadIdx.x % lanes),
+          d_piece(d_segment * pieces::in_segment + threadIdx.x % warp_size / lanes), d_fft(d_lane)
     {
-#pragma unroll
-        for (int k = 0; k < radix; ++k)
-            sincospif(static_cast<float>(-k * d_lane) / pieces::width, &d_twiddles[k].y,
-                      &d_twiddles[k].x);
     }
 
-    /// Cell i lies at the shift d_lane + 8 i of this lane's piece.
     __device__ __forceinline__ void correlate(int band, cells& sums) const
     {
-        const kernel_complex* own = pieces::own(d_at, d_window, band) + d_lane;
-        const kernel_complex* other = pieces::partner(d_at, d_window, band, d_piece) + d_lane;
-        kernel_complex points[radix];
-        kernel_complex bins[radix];
+        const auto* own = reinterpret_cast<const float4*>(pieces::own(d_at, d_window, band));
+        const auto* other =
+            reinterpret_cast<const float4*>(pieces::partner(d_at, d_window, band, d_piece));
+        float2 points[piece_fft::points];
 #pragma unroll
-        for (int i = 0; i < radix; ++i) {
-            const kernel_complex a = own[lanes * i];
-            points[i] = product({a.x, -a.y}, other[lanes * i]);
+        for (int i = 0; i < piece_fft::points; i += 2) {
+            const float4 a = __ldg(own + d_lane + lanes * i / 2);
+            const float4 b = __ldg(other + d_lane + lanes * i / 2);
+            points[i] = conjugate_times(float2{a.x, a.y}, float2{b.x, b.y});
+            points[i + 1] = conjugate_times(float2{a.z, a.w}, float2{b.z, b.w});
         }
-        register_fft::forward<radix>(points, bins);
-        __syncwarp();
+        d_fft(points, own_exchange());
 #pragma unroll
-        for (int k = 0; k < radix; ++k)
-            d_exchange[d_lane * pitch + k] = product(bins[k], d_twiddles[k]);
-        __syncwarp();
-#pragma unroll
-        for (int half = 0; half < 2; ++half) {
-#pragma unroll
-            for (int lane = 0; lane < lanes; ++lane)
-                points[lane] = d_exchange[lane * pitch + half * lanes + d_lane];
-            register_fft::forward<lanes>(points, bins);
-#pragma unroll
-            for (int m = 0; m < lanes / 2; ++m)
-                sums[2 * m + half] = bins[m];
-        }
+        for (int i = 0; i < own_cells; ++i)
+            sums[i] = {points[i].x, points[i].y};
     }
 
     __device__ __forceinline__ static void add(const cells& part, cells& whole)
     {
 #pragma unroll
-        for (int i = 0; i < pieces::width / lanes; ++i)
+        for (int i = 0; i < own_cells; ++i)
             whole[i] = plus(whole[i], part[i]);
     }
 
-    __device__ __forceinline__ void write(int index, const cells& sums) const
+    /// Writes the sum of the windows' terms as the statistic of one window, at a scale of 1.
+    __device__ __forceinline__ void write(int index, const cells& sums)
     {
         const cycle_grid& grid = d_at.grid;
         if (index >= grid.all_bands || !d_at.needs(index, d_segment))
             return;
         const cycle_band band = d_at.bands[index];
-        float* values = d_at.statistic + (d_window * grid.all_bands + index) * grid.size;
+        float values[own_cells];
         float total = 0;
 #pragma unroll
-        for (int i = 0; i < pieces::width / lanes; ++i) {
-            const int shift = d_piece * pieces::width + d_lane + lanes * i;
-            const float value = d_at.statistic_of(band, shift, sums[i]);
-            values[shift] = value;
-            total += grid.clear(shift) ? value : 0;
+        for (int i = 0; i < own_cells; ++i) {
+            values[i] = d_at.statistic_of(band, shift_of(i), sums[i]);
+            total += grid.clear(shift_of(i)) ? values[i] : 0;
         }
+        const float scale = d_at.scale_for(
+            d_window, warp_sum(total) / static_cast<float>(grid.clear_in(d_segment)));
+
+        const int warp = threadIdx.x / warp_size;
+        float* terms =
+            dynamic_shared<float>() + exchange_bytes / sizeof(float) + d_half * warps * threads;
+        d_half ^= 1;
 #pragma unroll
-        for (int distance = 16; distance > 0; distance /= 2)
-            total += __shfl_xor_sync(~0U, total, distance);
-        if (threadIdx.x % 32 == 0)
-            d_at.set_scale(d_window, index, d_segment,
-                           total / static_cast<float>(grid.clear_in(d_segment)));
+        for (int i = 0; i < own_cells; ++i)
+            terms[warp * threads + i * warp_size + threadIdx.x % warp_size] =
+                arrays::term(values[i], scale);
+        __syncthreads();
+        // Warp i adds up cell i of each lane.
+        float sum = 0;
+#pragma unroll
+        for (int window = 0; window < warps; ++window)
+            sum += window < d_windows ? terms[window * threads + threadIdx.x] : 0;
+        d_at.statistic[(blockIdx.x * grid.all_bands + index) * grid.size + shift_of(warp)] = sum;
+        if (threadIdx.x == 0)
+            d_at.scale_at(blockIdx.x, index, d_segment) = 1;
     }
 
 private:
+    __device__ __forceinline__ int shift_of(int cell) const
+    {
+        return d_piece * pieces::width + d_lane + lanes * cell;
+    }
+
     const arrays& d_at;
-    int d_window, d_segment, d_lane, d_piece;
-    kernel_complex* d_exchange;
-    kernel_complex d_twiddles[radix];
+    int d_windows, d_window, d_segment, d_lane, d_piece;
+    piece_fft d_fft;
+    int d_half = 0;
 };
 
-/// A warp owns segment blockIdx.y for one window and the group of fine bands blockIdx.z, and keeps
-/// the wider bands' sums in registers. A block's warps take neighbouring windows, and so have the
-/// same work.
-__global__ void __launch_bounds__(threads) correlate_segments(arrays at, int windows)
+/// A block owns the group of fine bands blockIdx.z, and keeps the wider bands' sums in registers.
+/// The fp32 issue rate bounds the speed.
+__global__ void __launch_bounds__(threads, 2) correlate_segments(arrays at, int windows)
 {
-    __shared__ kernel_complex exchange[threads * segment_warp::pitch];
-    const int window = blockIdx.x * warps + threadIdx.x / 32;
-    const int segment = blockIdx.y;
     const int first_band = blockIdx.z * pieces::group;
-    if (window >= windows)
-        return;
-    const segment_warp warp(at, window, segment, exchange);
-    segment_warp::cells widest{};
+    segment_block block(at, windows);
+    segment_block::cells widest{};
 #pragma unroll 1
     for (int first = first_band; first < first_band + pieces::group; first += 4) {
-        segment_warp::cells wider{};
+        segment_block::cells wider{};
 #pragma unroll 1
         for (int band = first; band < first + 4; ++band)
-            if (at.needs(band, segment)) {
-                segment_warp::cells fine;
-                warp.correlate(band, fine);
-                warp.write(band, fine);
-                segment_warp::add(fine, wider);
+            if (at.needs(band, blockIdx.y)) {
+                segment_block::cells fine;
+                block.correlate(band, fine);
+                block.write(band, fine);
+                segment_block::add(fine, wider);
             }
-        warp.write(pieces::wider(at.grid, first), wider);
-        segment_warp::add(wider, widest);
+        block.write(pieces::wider(at.grid, first), wider);
+        segment_block::add(wider, widest);
     }
-    warp.write(pieces::widest(at.grid, first_band), widest);
+    block.write(pieces::widest(at.grid, first_band), widest);
 }
 
 struct add_terms {
@@ -161,20 +186,23 @@ struct add_terms {
 
 struct on_gpu {
     using fft = cuda_fft;
+    static constexpr int summed = warps;
     cuda_device& gpu;
 
     template <class Pass>
     void each(int rows, int columns, const Pass& pass)
     {
-        gpu.launch(run_pass<Pass>, {dim3(blocks_for(columns, threads), rows), threads}, pass,
-                   columns);
+        launch_pass(gpu, pass, rows, columns);
     }
 
     void correlate_pieces(const arrays& at, int windows)
     {
+        gpu.launch(
+            transform_pieces,
+            {dim3(2 * at.grid.fine_bands / pieces_in_block, windows), threads, exchange_bytes}, at);
         const dim3 blocks(blocks_for(windows, warps), at.segments(),
                           at.grid.fine_bands / pieces::group);
-        gpu.launch(correlate_segments, {blocks, threads}, at, windows);
+        gpu.launch(correlate_segments, {blocks, threads, segment_block::shared_bytes}, at, windows);
     }
 
     void add_windows(const arrays& at, int windows)
@@ -187,6 +215,7 @@ struct on_gpu {
 
 std::unique_ptr<cycle_kernels> cycle_kernels::make(cuda_device& gpu, const cycle_layout& layout)
 {
+    gpu.prepare(correlate_segments, threads, segment_block::shared_bytes);
     const std::size_t points = std::size_t{1} * layout.grid.fine_bands * layout.grid.size;
     const std::size_t step = pieces::suit(layout.grid) ? piece_cells_a_step : strip_points_a_step;
     return std::make_unique<cycle_passes::kernels<on_gpu>>(gpu, layout, ceil_div(step, points));

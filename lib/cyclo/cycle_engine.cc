@@ -118,7 +118,8 @@ public:
           d_kernels(make_for_backend<cycle_kernels>(backend(), d_layout))
     {
         const std::size_t batch = std::max<std::size_t>(d_kernels->most_windows(), 16) * d_size / 2;
-        open_pipeline({item_size(config.format), 1, d_size, batch, report_bytes()});
+        const std::size_t span = (d_kernels->window_multiple() + 1) * d_size / 2;
+        open_pipeline({item_size(config.format), 1, span, batch, report_bytes()});
     }
 
     const cycle_report* collect() override
@@ -138,8 +139,9 @@ private:
     {
         const std::size_t hop = d_size / 2;
         const std::size_t whole = input.count < d_size ? 0 : input.count / hop - 1;
-        const std::size_t windows =
-            std::min({whole, d_kernels->most_windows(), d_averages - d_added});
+        std::size_t windows = std::min({whole, d_kernels->most_windows(), d_averages - d_added});
+        if (d_added + windows < d_averages && !input.last)
+            windows -= windows % d_kernels->window_multiple();
         if (windows > 0)
             d_kernels->add(input.data[0], static_cast<int>(windows));
         d_added += windows;

@@ -92,6 +92,10 @@ public:
 
     virtual std::size_t most_windows() const = 0;
 
+    /// Each add() but the last before judge() takes a multiple of this many windows, which keeps
+    /// the order of the additions fixed. It divides most_windows().
+    virtual std::size_t window_multiple() const = 0;
+
     /// Adds each window's statistic, which for noise is exponential with mean 1, to every cell.
     virtual void add(const void* input, int windows) = 0;
 

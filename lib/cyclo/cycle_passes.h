@@ -12,10 +12,11 @@
 #include "core/stored_sample.h"
 #include "cyclo/cycle_kernels.h"
 #include "cyclo/ordered_sum.h"
-#include "dsp/complex.h"
+#include "dsp/phasor.h"
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 namespace gr::gpudsp::cycle_passes {
 
@@ -26,12 +27,12 @@ struct arrays {
     const std::uint8_t* needed;
     const float* taper;
     kernel_complex *spectra, *phases; ///< [window][bin]; the phases go on to become a time signal.
-    kernel_complex *strips, *spare; ///< [window][fine band][bin, time or shift], or see cut_pieces.
-    double* band_power;             ///< [window][fine band]
-    double* energy;                 ///< [window]
-    float* statistic;               ///< [window][band][shift]
-    float* scale;                   ///< [window][band][segment]; 0 for a window of no use.
-    double *sums, *power_sums;      ///< [band][shift] and [fine band]
+    kernel_complex *strips, *spare;   ///< [window][fine band][bin, time or shift], or see pieces.
+    double* band_power;               ///< [window][fine band]
+    double* energy;                   ///< [window]
+    float* statistic;                 ///< [window][band][shift]
+    float* scale;                     ///< [window][band][segment]; 0 for a window of no use.
+    double *sums, *power_sums;        ///< [band][shift] and [fine band]
 
     GPUDSP_INLINE int segments() const { return grid.segments(); }
     GPUDSP_INLINE bool needs(int band, int segment) const
@@ -57,10 +58,13 @@ struct arrays {
 
     /// A burst fills only part of a window, which raises all of its cells. A segment's scale takes
     /// that out, and leaves alone the scatter that stationary noise has.
-    GPUDSP_INLINE void set_scale(int window, int band, int segment, float mean) const
+    GPUDSP_INLINE float scale_for(int window, float mean) const
     {
-        scale[(window * grid.all_bands + band) * segments() + segment] =
-            usable(window) ? 1 / (1 + 1.5F * std::max(mean - 1.25F, 0.0F)) : 0;
+        return usable(window) ? 1 / (1 + 1.5F * std::max(mean - 1.25F, 0.0F)) : 0;
+    }
+    GPUDSP_INLINE float& scale_at(int window, int band, int segment) const
+    {
+        return scale[(window * grid.all_bands + band) * segments() + segment];
     }
 
     /// What a window adds to a cell. One of silence or with a NaN counts as noise would.
@@ -106,14 +110,17 @@ struct sum_band_power {
     }
 };
 
+/// Also clears the band powers of a window of no use.
 struct sum_energy {
     arrays at;
     GPUDSP_INLINE void operator()(int, int window) const
     {
-        double sum = 0;
-        for (int band = 0; band < at.grid.fine_bands; ++band)
-            sum += at.band_power[window * at.grid.fine_bands + band];
-        at.energy[window] = sum;
+        double* powers = at.band_power + window * at.grid.fine_bands;
+        at.energy[window] =
+            ordered_sum(0, 0, at.grid.fine_bands, [&](int band) { return powers[band]; });
+        if (!at.usable(window))
+            for (int band = 0; band < at.grid.fine_bands; ++band)
+                powers[band] = 0;
     }
 };
 
@@ -144,8 +151,27 @@ struct pieces {
 
     GPUDSP_INLINE static bool suit(const cycle_grid& grid) { return grid.fine_width() == width; }
 
-    /// Where a band lies once it is transformed.
-    GPUDSP_INLINE static const kernel_complex* own(const arrays& at, int window, int band)
+    /// A band's piece, and then its partner's, are cut from the spectrum like this. A convolution,
+    /// as the conjugate cells are, is a correlation with the band mirrored and conjugated.
+    GPUDSP_INLINE static kernel_complex cut(const arrays& at, int window, int band, bool partner,
+                                            int point)
+    {
+        const cycle_grid& grid = at.grid;
+        const kernel_complex* bins = at.spectra + window * grid.size;
+        if (partner) {
+            const int offset = grid.conjugate && point >= width ? point - points : point;
+            // The sums get the factor that a strip's transforms leave.
+            return scaled(bins[(band * width + offset) & (grid.size - 1)],
+                          static_cast<float>(grid.size) / points);
+        }
+        const int place = grid.conjugate ? -point & (points - 1) : point;
+        const kernel_complex bin =
+            place < width ? bins[band * width + place] : kernel_complex{0, 0};
+        return {bin.x, grid.conjugate ? -bin.y : bin.y};
+    }
+
+    /// Where a band lies after its inverse transform, in [window][fine band][own, partner][point].
+    GPUDSP_INLINE static kernel_complex* own(const arrays& at, int window, int band)
     {
         return at.spare + (window * at.grid.fine_bands + band) * 2 * points;
     }
@@ -169,30 +195,6 @@ struct pieces {
     }
 };
 
-/// Writes [window][fine band][own, partner][point]. A convolution, as the conjugate cells are, is a
-/// correlation with the band mirrored and conjugated.
-struct cut_pieces {
-    arrays at;
-    GPUDSP_INLINE void operator()(int window, int column) const
-    {
-        const cycle_grid& grid = at.grid;
-        const kernel_complex* bins = at.spectra + window * grid.size;
-        const int first = column / pieces::points * pieces::width;
-        const int point = column % pieces::points;
-        const int place = grid.conjugate ? -point & (pieces::points - 1) : point;
-        const kernel_complex own =
-            place < pieces::width ? bins[first + place] : kernel_complex{0, 0};
-        const int offset =
-            grid.conjugate && point >= pieces::width ? point - pieces::points : point;
-        const kernel_complex other = bins[(first + offset) & (grid.size - 1)];
-        // The sums get the factor that a strip's transforms leave.
-        const float gain = static_cast<float>(grid.size) / pieces::points;
-        kernel_complex* out = at.strips + 4 * (window * grid.size + first) + point;
-        out[0] = {own.x, grid.conjugate ? -own.y : own.y};
-        out[pieces::points] = {other.x * gain, other.y * gain};
-    }
-};
-
 struct cut_strips {
     arrays at;
     GPUDSP_INLINE void operator()(int strip, int bin) const
@@ -212,8 +214,7 @@ struct multiply_strips {
     {
         const kernel_complex whole = at.phases[strip / at.grid.fine_bands * at.grid.size + n];
         kernel_complex& part = at.spare[strip * at.grid.size + n];
-        const float y = at.grid.conjugate ? part.y : -part.y;
-        part = {part.x * whole.x - y * whole.y, part.x * whole.y + y * whole.x};
+        part = product({part.x, at.grid.conjugate ? part.y : -part.y}, whole);
     }
 };
 
@@ -227,10 +228,8 @@ struct square_cells {
         const cycle_band band = at.bands[row % grid.all_bands];
         const int first = row / grid.all_bands * grid.fine_bands + band.first / grid.fine_width();
         kernel_complex sum{0, 0};
-        for (int i = 0; i < band.width / grid.fine_width(); ++i) {
-            const kernel_complex part = at.strips[(first + i) * grid.size + shift];
-            sum = {sum.x + part.x, sum.y + part.y};
-        }
+        for (int i = 0; i < band.width / grid.fine_width(); ++i)
+            sum = plus(sum, at.strips[(first + i) * grid.size + shift]);
         at.statistic[row * grid.size + shift] = at.statistic_of(band, shift, sum);
     }
 };
@@ -239,11 +238,12 @@ struct normalise_segments {
     arrays at;
     GPUDSP_INLINE void operator()(int row, int segment) const
     {
+        const int window = row / at.grid.all_bands;
         const int band = row % at.grid.all_bands;
-        if (at.needs(band, segment))
-            at.set_scale(row / at.grid.all_bands, band, segment,
-                         static_cast<float>(
-                             segment_mean(at.grid, at.statistic + row * at.grid.size, segment)));
+        if (!at.needs(band, segment))
+            return;
+        const double mean = segment_mean(at.grid, at.statistic + row * at.grid.size, segment);
+        at.scale_at(window, band, segment) = at.scale_for(window, static_cast<float>(mean));
     }
 };
 
@@ -253,8 +253,7 @@ struct add_band_power {
     GPUDSP_INLINE void operator()(int, int band) const
     {
         at.power_sums[band] = ordered_sum(at.power_sums[band], 0, windows, [&](int window) {
-            const double power = at.band_power[window * at.grid.fine_bands + band];
-            return at.usable(window) ? power : 0;
+            return at.band_power[window * at.grid.fine_bands + band];
         });
     }
 };
@@ -319,7 +318,8 @@ struct judge_shifts {
 
 /// `Backend` has each(rows, columns, pass), a type fft with run(in, out, rows), and two functions
 /// of the arrays and the windows in them. correlate_pieces() writes the statistic and scale of the
-/// needed segments, and add_windows() adds their terms to the sums, in order.
+/// needed segments, for every `summed` windows as if they were one. add_windows() adds such terms
+/// to the sums, in order.
 template <class Backend>
 class kernels final : public cycle_kernels
 {
@@ -329,13 +329,13 @@ public:
         : d_backend{on}, d_device(on), d_format(layout.format), d_most_windows(most_windows),
           d_in_pieces(pieces::suit(layout.grid)), d_strips(most_windows * layout.grid.fine_bands),
           d_forward(on, fft_kind::forward, layout.grid.size, d_in_pieces ? most_windows : d_strips),
-          d_inverse(on, fft_kind::inverse, d_in_pieces ? pieces::points : layout.grid.size,
-                    d_in_pieces ? 2 * d_strips : d_strips),
           d_bands(on.upload(layout.bands)), d_needed(on.upload(layout.needed)),
           d_taper(on.upload(layout.taper))
     {
         const cycle_grid& grid = layout.grid;
-        const std::size_t rows = most_windows * grid.all_bands;
+        if (!d_in_pieces)
+            d_inverse.emplace(on, fft_kind::inverse, grid.size, d_strips);
+        const std::size_t rows = most_windows / window_multiple() * grid.all_bands;
         // An FFT may run over as many rows as it was planned for.
         const std::size_t bins = (d_in_pieces ? most_windows : d_strips) * grid.size;
         const std::size_t points = d_strips * (d_in_pieces ? 2 * pieces::points : grid.size);
@@ -345,7 +345,7 @@ public:
                 d_taper.data(),
                 own<kernel_complex>(bins),
                 own<kernel_complex>(bins),
-                own<kernel_complex>(points),
+                d_in_pieces ? nullptr : own<kernel_complex>(points),
                 own<kernel_complex>(points),
                 own<double>(d_strips),
                 own<double>(most_windows),
@@ -357,6 +357,7 @@ public:
     }
 
     std::size_t most_windows() const override { return d_most_windows; }
+    std::size_t window_multiple() const override { return d_in_pieces ? Backend::summed : 1; }
 
     void add(const void* input, int windows) override
     {
@@ -371,10 +372,10 @@ public:
         d_backend.each(1, windows, sum_energy{d_at});
         d_backend.each(windows, grid.size, keep_phase{d_at});
         if (d_in_pieces)
-            correlate_pieces(windows);
+            d_backend.correlate_pieces(d_at, windows);
         else
             correlate_strips(windows);
-        d_backend.add_windows(d_at, windows);
+        d_backend.add_windows(d_at, ceil_div(windows, static_cast<int>(window_multiple())));
         d_backend.each(1, grid.fine_bands, add_band_power{d_at, windows});
     }
 
@@ -392,20 +393,13 @@ public:
     }
 
 private:
-    void correlate_pieces(int windows)
-    {
-        d_backend.each(windows, d_at.grid.fine_bands * pieces::points, cut_pieces{d_at});
-        d_inverse.run(d_at.strips, d_at.spare, 2 * windows * d_at.grid.fine_bands);
-        d_backend.correlate_pieces(d_at, windows);
-    }
-
     void correlate_strips(int windows)
     {
         const cycle_grid& grid = d_at.grid;
         const int strips = windows * grid.fine_bands;
         d_backend.each(strips, grid.size, cut_strips{d_at});
-        d_inverse.run(d_at.spectra, d_at.phases, windows);
-        d_inverse.run(d_at.strips, d_at.spare, strips);
+        d_inverse->run(d_at.spectra, d_at.phases, windows);
+        d_inverse->run(d_at.strips, d_at.spare, strips);
         d_backend.each(strips, grid.size, multiply_strips{d_at});
         d_forward.run(d_at.spare, d_at.strips, strips);
         d_backend.each(windows * grid.all_bands, grid.size, square_cells{d_at});
@@ -425,7 +419,8 @@ private:
     std::size_t d_most_windows;
     bool d_in_pieces;
     std::size_t d_strips; ///< Fine bands in a step.
-    typename Backend::fft d_forward, d_inverse;
+    typename Backend::fft d_forward;
+    std::optional<typename Backend::fft> d_inverse; ///< For strips.
     buffer<cycle_band> d_bands;
     buffer<std::uint8_t> d_needed;
     buffer<float> d_taper;
