@@ -24,6 +24,16 @@ constexpr std::size_t exchange_bytes = pieces_in_block * piece_fft::shared_bytes
 constexpr std::size_t strip_points_a_step = std::size_t{1} << 22;
 constexpr std::size_t piece_cells_a_step = std::size_t{1} << 25;
 
+/// A thread owns one element of row blockIdx.y. Long windows are slower with launch_pass(), which
+/// divides to find the row.
+template <class Pass>
+__global__ void __launch_bounds__(pass_threads) run_row_pass(Pass pass, int columns)
+{
+    const auto column = static_cast<int>(blockIdx.x * pass_threads + threadIdx.x);
+    if (column < columns)
+        pass(static_cast<int>(blockIdx.y), column);
+}
+
 __device__ __forceinline__ float2* own_exchange()
 {
     return dynamic_shared<float2>() + threadIdx.x / piece_fft::threads * piece_fft::shared_size;
@@ -192,7 +202,8 @@ struct on_gpu {
     template <class Pass>
     void each(int rows, int columns, const Pass& pass)
     {
-        launch_pass(gpu, pass, rows, columns);
+        gpu.launch(run_row_pass<Pass>,
+                   {dim3(blocks_for(columns, pass_threads), rows), pass_threads}, pass, columns);
     }
 
     void correlate_pieces(const arrays& at, int windows)
