@@ -68,8 +68,8 @@ parameters:
 - id: refine
   label: Refinement
   dtype: enum
-  options: [plain, coherent]
-  option_labels: [Plain, Coherent]
+  options: [coherent, plain]
+  option_labels: [Coherent, Plain]
   hide: part
 - id: criterion
   label: Detect By
@@ -214,15 +214,15 @@ cpp_templates:
 documentation: |-
   Finds FSK or PSK packets of many codes at once: FSK Demodulator, Code Correlator and TOA Estimator in
   one faster block. Each packet gives a dictionary:
-  code, sample, time_seconds, time_fraction, time_sigma (s), score, polarity, snr (dB), power (dB)
-  and frequency_offset.
+  code, sample, time_seconds, time_fraction, time_sigma (s), score, polarity, snr (dB), power (dB),
+  frequency_offset, bit_rate_error (ppm), middle_shift (s) and middle_sigma (s).
 
   A 1 is sent at Offset + Deviation and a 0 at Offset - Deviation. A bit lasts 2 to 3000 samples,
   whole or not. Every code is also sought at each of the Other Offsets, and within Carrier Error
   of each.
 
-  Coherent refinement times a packet against its complex replica, which is several times more
-  precise for weak packets, and measures its carrier.
+  Coherent refinement times the first path beside its echoes, against the packet's complex replica.
+  It measures the carrier and the bit rate too. Plain is quicker on a CPU.
 
   A codes file has one name and one hexadecimal code a line. A dictionary maps names to sequences
   of 0 and 1. Codes have 8 to 32768 bits. A C++ flowgraph has them compiled in.

@@ -68,8 +68,8 @@ parameters:
 - id: refine
   label: Refinement
   dtype: enum
-  options: [plain, coherent]
-  option_labels: [Plain, Coherent]
+  options: [coherent, plain]
+  option_labels: [Coherent, Plain]
   hide: part
 - id: criterion
   label: Detect By

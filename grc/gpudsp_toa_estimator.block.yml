@@ -74,8 +74,8 @@ cpp_templates:
 
 documentation: |-
   Turns each peak of a Code Correlator into a dictionary:
-  code, sample, time_seconds, time_fraction, time_sigma (s), score, polarity, snr (dB), power (dB)
-  and frequency_offset.
+  code, sample, time_seconds, time_fraction, time_sigma (s), score, polarity, snr (dB), power (dB),
+  frequency_offset, bit_rate_error (ppm), middle_shift (s) and middle_sigma (s).
 
   The parameters are those of the FSK Demodulator.
 

@@ -20,6 +20,16 @@ station_detection read_detection(const pmt::pmt_t& message)
     read("time_seconds", detection.time.seconds);
     read("time_fraction", detection.time.fraction);
     read("time_sigma", detection.time_sigma);
+    if (pmt::dict_has_key(message, pmt::intern("middle_shift"))) {
+        // A packet's middle is timed best.
+        double shift = 0;
+        read("middle_shift", shift);
+        read("middle_sigma", detection.time_sigma);
+        if (std::abs(shift) > 10)
+            throw std::invalid_argument("its middle_shift is not within 10 s of 0");
+        if (detection.time.fraction >= 0 && detection.time.fraction <= 1)
+ detection.time = detection.time + shift;
+    }
     return detection;
 }
 

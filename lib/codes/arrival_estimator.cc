@@ -111,14 +111,29 @@ struct packet_sums {
     }
 };
 
+/// A free bit rate doubles the first bit's error. So the rate's error counts by the chance that it is
+/// real, which is even at this many standard errors.
+constexpr double evident_rate_error = 3.7;
+
 arrival measure_coherent(const code_peak& peak, double sample_rate)
 {
     const coherent_fit& fit = peak.fit;
-    const double whole = std::round(fit.delay);
+    const double errors = fit.rate_sigma > 0 ? fit.rate_error / fit.rate_sigma : 0;
+    const double chance =
+        1 / (1 + std::exp((evident_rate_error * evident_rate_error - errors * errors) / 2));
+    const double later = fit.length / 2.0 * fit.rate_error / (1 + fit.rate_error);
+    const double later_sigma = fit.length / 2.0 * fit.rate_sigma;
+    const double variance = std::pow(fit.sigma, 2) + chance * later_sigma * later_sigma +
+                            chance * (1 - chance) * later * later;
+    const double delay = fit.delay + chance * later;
+    const double whole = std::round(delay);
     arrival measured;
     measured.lag = peak.lag + static_cast<std::int64_t>(whole);
-    measured.fraction = fit.delay - whole;
-    measured.time_sigma = fit.sigma / sample_rate;
+    measured.fraction = delay - whole;
+    measured.time_sigma = std::sqrt(variance) / sample_rate;
+    measured.bit_rate_error = 1e6 * fit.rate_error;
+    measured.middle_shift = (fit.delay - delay) / sample_rate;
+    measured.middle_sigma = fit.sigma / sample_rate;
     measured.snr = decibels(fit.snr);
     measured.power = 2 * decibels(fit.amplitude);
     measured.frequency_offset = fit.frequency;
@@ -175,6 +190,7 @@ arrival arrival_estimator::measure_plain(const code_peak& peak) const
     measured.lag = peak.lag;
     measured.fraction = fitted.vertex();
     measured.time_sigma = std::hypot(noise_error, d_interpolation_error) / d_signal.sample_rate;
+    measured.middle_sigma = measured.time_sigma;
     measured.snr = seen.snr;
     measured.power = 2 * decibels(std::abs(peak.ru / peak.rr)) - seen.gain;
     return measured;

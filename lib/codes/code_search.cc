@@ -33,8 +33,10 @@ public:
         if (input == search_input::samples)
             d_dc.emplace(backend(), plan_dc(config.signal, d_plan.carriers),
                          d_plan.extent(geometry().bank.windows) + 2 * demod_framing::size);
-        if (config.refine == refinement::coherent)
-            d_fitter.emplace(config, options.threads);
+        if (d_dc && config.refine == refinement::coherent) {
+            d_fitter.emplace(backend(), config, d_plan);
+            d_fitter->reserve_copy(d_plan.extent(geometry().bank.windows), d_dc->view());
+        }
         pipeline_shape shape{sizeof(float), 2, d_plan.extent(1),
                              geometry().bank.windows * geometry().hop, largest_result()};
         if (input == search_input::samples) {
@@ -57,8 +59,6 @@ public:
                    !d_book.lies_within(peak, made.stream_end);
         };
         erase_if(peaks, is_void);
-        if (d_fitter)
-            d_fitter->refit(peaks, d_book.config().codes, samples_in(result.data, made));
         for (const code_peak& peak : peaks)
             d_ghosts.add(peak);
         // Ghosts go first, since one may be stronger than an overlapping packet of its own code.
@@ -83,8 +83,6 @@ private:
         std::int64_t searched;      ///< No later step finds a lag below this.
         std::int64_t stream_end;    ///< As far as it is known.
         std::uint64_t generation;   ///< Of the codes that were searched for.
-        interval samples{};         ///< Those that follow the peaks, for coherent refinement.
-        std::size_t samples_at = 0; ///< Bytes into the result. Their DC offsets end here.
     };
 
     const search_geometry& geometry() const { return d_plan.geometry; }
@@ -95,12 +93,7 @@ private:
     std::int64_t first_lag() const { return d_windows_done * geometry().hop - d_plan.slack; }
     std::int64_t searched() const { return first_lag() - geometry().reach(); }
 
-    std::size_t largest_result() const
-    {
-        const std::size_t samples = d_fitter ? d_plan.extent(most_windows()) : 0;
-        return d_search.result_bytes(most_windows()) + (d_fitter ? d_dc->view_bytes() : 0) +
-               samples * item_size(d_book.config().signal.format);
-    }
+    std::size_t largest_result() const { return d_search.result_bytes(most_windows()); }
 
     /// Allocates for the largest step, which a live stream may not reach until it falls behind.
     void choose_all()
@@ -118,7 +111,10 @@ private:
             d_ghosts.forget(place);
             d_suppressor.forget(place);
         }
-        d_search.learn(d_book.apply(std::move(changes)));
+        const code_list added = d_book.apply(std::move(changes));
+        d_search.learn(added);
+        if (d_fitter)
+            d_fitter->learn(d_book.config().codes, added);
         choose_all();
         enlarge_results(largest_result());
     }
@@ -135,30 +131,6 @@ private:
         while (windows < most_windows() && ready(windows))
             ++windows;
         return windows;
-    }
-
-    /// Puts the DC offsets and the windows' samples after the peaks, and returns their bytes.
-    std::size_t append_samples(const step_input& input, std::size_t windows, progress& made)
-    {
-        const interval held = interval_of(input);
-        made.samples = d_search.extent(first_lag(), windows).within(held);
-        made.samples_at = d_search.result_bytes(windows) + d_dc->view_bytes();
-        backend().copy(static_cast<char*>(input.result) + d_search.result_bytes(windows),
-                       d_dc->view().values, d_dc->view_bytes(), stream_id::compute);
-        const std::size_t item = info().item_size;
-        backend().copy(static_cast<char*>(input.result) + made.samples_at,
-                       static_cast<const char*>(input.data[0]) +
-                           (made.samples.begin - held.begin) * item,
-                       made.samples.size() * item, stream_id::compute);
-        return d_dc->view_bytes() + made.samples.size() * item;
-    }
-
-    host_samples samples_in(const void* result, const progress& made) const
-    {
-        const char* samples = static_cast<const char*>(result) + made.samples_at;
-        dc_view dc = d_dc->view();
-        dc.values = reinterpret_cast<const kernel_complex*>(samples - d_dc->view_bytes());
-        return {samples, made.samples, dc};
     }
 
     step_outcome empty_result(const step_input& input, std::int64_t searched_to)
@@ -195,15 +167,16 @@ private:
         for (std::size_t carrier = 0; carrier < d_plan.carriers.size(); ++carrier)
             d_search.run(searched_input, first_lag(), windows, carrier, d_registry.threshold(),
                          input.result);
-        progress& made = d_progress[input.slot] = {0, held.end, d_generation};
-        const std::size_t bytes =
-            d_search.result_bytes(windows) + (d_fitter ? append_samples(input, windows, made) : 0);
+        if (d_fitter)
+            d_fitter->refit_before_download(
+                input.result, {input.data[0], d_book.config().signal.format, held},
+                searched_input.dc, d_search.extent(first_lag(), windows));
         d_windows_done += windows;
-        made.searched = searched();
+        d_progress[input.slot] = {searched(), held.end, d_generation};
         const std::int64_t needed = std::min(d_search.inputs_for(first_lag(), 1).begin,
                                              d_dc ? d_dc->next_input() : held.end);
         const std::int64_t kept = std::clamp(needed, held.begin, held.end);
-        return {static_cast<std::size_t>(kept - held.begin), bytes};
+        return {static_cast<std::size_t>(kept - held.begin), d_search.result_bytes(windows)};
     }
 
     void restart() override
@@ -238,9 +211,9 @@ private:
 std::unique_ptr<peak_engine> make_code_correlator(const code_search_config& config,
                                                   const engine_options& options)
 {
-    if (config.refine != refinement::plain || carriers_of(config, "code_correlator").size() > 1)
-        throw std::invalid_argument("code_correlator: coherent refinement and several carriers "
-                                    "need the samples, which only fsk_receiver has");
+    if (carriers_of(config, "code_correlator").size() > 1)
+        throw std::invalid_argument(
+            "code_correlator: several carriers need the samples, which only fsk_receiver has");
     return std::make_unique<code_search>(config, options, search_input::demodulated,
                                          "code_correlator");
 }

@@ -3,6 +3,8 @@
 
 #include "core/arguments.h"
 #include "dsp/interpolation.h"
+#include "dsp/mixer.h"
+#include "dsp/stream_view.h"
 
 namespace gr::gpudsp {
 
@@ -65,13 +67,11 @@ void round_corners(const fsk_signal& signal, const std::vector<std::uint8_t>& bi
                    std::vector<cfloat>& packet)
 {
     constexpr int reach = 5, steps = 256; // In standard deviations, and table entries to each.
-    const double sigma = signal.samples_per_bit() * std::sqrt(std::log(2.0)) / (2 * pi * signal.bt);
+    const double sigma = signal.samples_per_bit() * gaussian_blur(signal);
     const double turn = 2 * pi * signal.deviation / signal.sample_rate;
-    std::vector<double> excess(reach * steps + 2); // Of a smoothed ramp over the ramp.
-    for (std::size_t i = 0; i < excess.size(); ++i) {
-        const double u = static_cast<double>(i) / steps;
-        excess[i] = std::exp(-u * u / 2) / std::sqrt(2 * pi) - u * std::erfc(u / std::sqrt(2)) / 2;
-    }
+    std::vector<double> excess(reach * steps + 2);
+    for (std::size_t i = 0; i < excess.size(); ++i)
+        excess[i] = ramp_excess(static_cast<double>(i) / steps);
     std::vector<float> phases(packet.size());
     const auto level = [&](std::size_t k) { return k < bits.size() ? 2 * bits[k] - 1 : 0; };
     for (std::size_t k = 0; k <= bits.size(); ++k) {
@@ -229,6 +229,30 @@ std::vector<cfloat> packet_waveform(const fsk_signal& signal, const std::vector<
 std::vector<cfloat> packet_waveform(const fsk_signal& signal, const named_code& code)
 {
     return code.waveform.empty() ? packet_waveform(signal, code.bits) : code.waveform;
+}
+
+double gaussian_blur(const fsk_signal& signal)
+{
+    return std::sqrt(std::log(2.0)) / (2 * pi * signal.bt);
+}
+
+double ramp_excess(double distance)
+{
+    return std::exp(-distance * distance / 2) / std::sqrt(2 * pi) -
+           distance * std::erfc(distance / std::sqrt(2)) / 2;
+}
+
+std::vector<cfloat> baseband_of(const fsk_signal& signal, const cfloat* samples,
+                                const interval& held, const interval& wanted)
+{
+    std::vector<cfloat> x(wanted.size());
+    stream_view{samples, sample_format::cf32, held}.read(wanted, x.data());
+    for (cfloat& value : x)
+        if (!is_finite(value))
+            value = 0;
+    if (signal.offset != 0)
+        rotate(x.data(), x.size(), -signal.offset / signal.sample_rate);
+    return x;
 }
 
 } // namespace gr::gpudsp

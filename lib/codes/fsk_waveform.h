@@ -4,6 +4,7 @@
 #include <gnuradio/gpudsp/engine/code_search.h>
 
 #include "core/numbers.h"
+#include "dsp/interval.h"
 
 namespace gr::gpudsp {
 
@@ -48,5 +49,17 @@ std::vector<cfloat> packet_waveform(const fsk_signal& signal, const std::vector<
 
 /// The code's recorded waveform if it has one, or else that of its bits.
 std::vector<cfloat> packet_waveform(const fsk_signal& signal, const named_code& code);
+
+/// The standard deviation of GFSK's filter, in bits.
+double gaussian_blur(const fsk_signal& signal);
+
+/// What a Gaussian filter adds to a ramp of slope 1, `distance` from its corner. Both are in the
+/// filter's standard deviations.
+double ramp_excess(double distance);
+
+/// The interval `wanted` of cf32 samples at the positions `held`, finite and with the signal's offset
+/// at 0.
+std::vector<cfloat> baseband_of(const fsk_signal& signal, const cfloat* samples,
+                                const interval& held, const interval& wanted);
 
 } // namespace gr::gpudsp

@@ -2,35 +2,91 @@
 #include "codes/packet_fitter.h"
 
 #include "codes/carriers.h"
+#include "codes/fsk_waveform.h"
+#include "core/algorithms.h"
 #include "core/arguments.h"
+#include "core/grow.h"
 #include "core/nvtx_range.h"
-#include "dsp/mixer.h"
+#include "dsp/gamma_tail.h"
 
-#include <algorithm>
+#include <numeric>
 
 namespace gr::gpudsp {
 
 namespace {
 
-/// The packet that gives d with this polarity, from sample `-lead`. Empty if that is not known.
-std::vector<cfloat> replica_of(const fsk_signal& signal, const named_code& code, int polarity,
-                               double lead = 0)
+/// Paths are sought this many lobes before and after the strongest, where the lags allow.
+constexpr double echo_reach = 5;
+
+fit_plan plan_fit(const code_search_config& config, const search_plan& search)
 {
-    if (polarity < 0 && signal.modulation == keying::psk)
-        return {};
-    if (code.waveform.empty()) {
-        std::vector<std::uint8_t> bits = code.bits;
-        for (std::uint8_t& bit : bits)
-            bit ^= polarity < 0 ? 1 : 0;
-        return packet_waveform(signal, bits, lead);
+    const fsk_signal& signal = config.signal;
+    fit_plan plan{};
+    plan.modulation = signal.modulation;
+    plan.sample_rate = signal.sample_rate;
+    plan.samples_per_bit = signal.samples_per_bit();
+    plan.offset = signal.offset / signal.sample_rate;
+    plan.index = signal.deviation / signal.bit_rate;
+    plan.bit_blur = signal.bt > 0 ? static_cast<float>(gaussian_blur(signal)) : 0;
+    plan.max_carrier = static_cast<float>(
+        std::max(carrier_uncertainty(config), signal.bit_rate / 10) / signal.sample_rate);
+
+    const double lobe = signal.sample_rate / std::max(signal.bit_rate, 2.6 * signal.deviation);
+    plan.fine_step = std::max(static_cast<int>(lobe / 7), 1);
+    plan.lobe = static_cast<float>(lobe / plan.fine_step);
+    plan.coarse_step = std::max(static_cast<int>(plan.lobe / 2 + 0.25), 1);
+    plan.fine_lags = std::min(
+        round_up(2 * (static_cast<int>(echo_reach * plan.lobe) + 8), lag_tile), most_fine_lags);
+    // A peak may lie so far outside its window that only this much of the margin is left.
+    plan.guard = search.geometry.margin - search.geometry.reach() - search.slack;
+    plan.pad = 48 * plan.coarse_step + 2 * most_fine_lags;
+    const std::size_t points = search.longest / plan.fine_step + 1;
+    plan.array_size = round_up<std::size_t>(points + 2 * plan.pad, lag_tile);
+
+    // For the chunks' correlations, the carrier's runs, or a filter's taps.
+    const int coarse_step = plan.fine_step * plan.coarse_step;
+    plan.work_size = std::max<std::size_t>({std::size_t{most_chunks} * coarse_lags,
+                                            3 * (points / plan.coarse_step + plan.pad),
+                                            std::size_t{4} * coarse_step});
+    return plan;
+}
+
+std::vector<float> corner_table()
+{
+    std::vector<float> table(fit_plan::corner_reach * fit_plan::corner_steps + 2);
+    for (std::size_t i = 0; i < table.size(); ++i)
+        table[i] = static_cast<float>(ramp_excess(static_cast<double>(i) / fit_plan::corner_steps));
+    return table;
+}
+
+void append_balance(const fsk_signal& signal, const std::vector<std::uint8_t>& bits,
+                    std::vector<std::int16_t>& to)
+{
+    to.push_back(0);
+    int level = 1;
+    for (const std::uint8_t bit : bits) {
+        level = signal.modulation == keying::dpsk ? level * (1 - 2 * bit) : 2 * bit - 1;
+        to.push_back(static_cast<std::int16_t>(to.back() + level));
     }
-    if (polarity > 0)
-        return code.waveform;
-    std::vector<cfloat> mirrored;
-    if (signal.modulation == keying::fsk)
-        for (const cfloat value : code.waveform)
-            mirrored.push_back(std::conj(value));
-    return mirrored;
+}
+
+std::vector<kernel_complex> with_unit_power(const std::vector<cfloat>& waveform)
+{
+    const double gain = std::sqrt(waveform.size() / energy_of(waveform.data(), waveform.size()));
+    std::vector<kernel_complex> scaled;
+    for (const cfloat value : waveform)
+        scaled.push_back(
+            {static_cast<float>(value.real() * gain), static_cast<float>(value.imag() * gain)});
+    return scaled;
+}
+
+/// What a sum of so many unit exponential variables exceeds with this chance.
+float gamma_quantile(int shape, double chance)
+{
+    double x = shape + 3 * std::sqrt(shape) - std::log(chance);
+    for (int step = 0; step < 4; ++step) // The tail's logarithm is nearly straight.
+        x += std::log(gamma_tail(shape, x) / chance) / (1 - (shape - 1) / x);
+    return static_cast<float>(x);
 }
 
 } // namespace
@@ -41,77 +97,120 @@ refinement parse_refinement(const std::string& name, const std::string& owner)
         argument_check(owner).choice("refine", name, {"plain", "coherent"}));
 }
 
-std::vector<cfloat> baseband_of(const fsk_signal& signal, const host_samples& samples,
-                                const interval& wanted)
+packet_fitter::packet_fitter(device& on, const code_search_config& config, const search_plan& plan)
+    : d_device(on), d_signal(config.signal), d_corner(on.upload(corner_table())),
+      d_plan(plan_fit(config, plan)), d_copied(on.make_event()), d_fitted(on.make_event())
 {
-    std::vector<cfloat> x(wanted.size());
-    stream_view{samples.data, signal.format, samples.held}.read(wanted, x.data(), samples.dc);
-    for (cfloat& value : x)
-        if (!is_finite(value))
-            value = 0;
-    if (signal.offset != 0)
-        rotate(x.data(), x.size(), -signal.offset / signal.sample_rate);
-    return x;
+    d_plan.corner = d_corner.data();
+    d_kernels = make_for_backend<fit_kernels>(on, d_plan);
+    std::vector<std::uint32_t> places(config.codes.size());
+    std::iota(places.begin(), places.end(), 0);
+    learn(config.codes, places);
 }
 
-packet_fitter::packet_fitter(const code_search_config& config, int threads)
-    : d_signal(config.signal), d_max_offset(carrier_uncertainty(config)), d_pool(threads),
-      d_fitters(d_pool.size())
+void packet_fitter::learn(const std::vector<named_code>& codes,
+                          const std::vector<std::uint32_t>& places)
 {
+    if (places.empty())
+        return;
+    std::vector<std::int16_t> balances;
+    for (const std::uint32_t place : places)
+        append_balance(d_signal, codes[place].bits, balances);
+    // An upload waits for the queued fits, which may read what is replaced here.
+    const auto stored = std::make_shared<buffer<std::int16_t>>(d_device.upload(balances));
+    const std::int16_t* balance = stored->data();
+    for (const std::uint32_t place : places) {
+        const named_code& code = codes[place];
+        code_room& room = at_growing(d_rooms, place) = {stored, {}};
+        if (!code.waveform.empty())
+            room.recorded = d_device.upload(with_unit_power(code.waveform));
+        at_growing(d_codes, place) = {static_cast<int>(code.bits.size()), balance,
+                                      room.recorded.data(), static_cast<int>(room.recorded.size())};
+        balance += code.bits.size() + 1;
+    }
+    make_hold(d_device, d_stored_codes, d_codes.size());
+    copy_into(d_device, d_stored_codes.data(), d_codes);
 }
 
-void packet_fitter::refit(std::vector<code_peak>& peaks, const std::vector<named_code>& codes,
-                          const host_samples& samples)
+void packet_fitter::queue(peak_counts* result, const stream_view& samples, const dc_view& dc,
+                          const faint_look* looks, stream_id in)
 {
     const nvtx_range profiled("coherent fit");
-    d_pool.for_each(peaks.size(), [&](std::size_t index, std::size_t worker) {
-        code_peak& peak = peaks[index];
-        const named_code& code = codes[peak.code];
-        const replica_fit fit = measure(peak, code, samples, d_max_offset, worker);
-        // A coherent packet stands out at least as far as it does in d.
-        const double energy = fit.amplitude * fit.amplitude *
-                              static_cast<double>(packet_length(d_signal, code.bits.size()));
-        const bool stands_out = 4 * energy >= fit.noise * peak.significance * peak.significance;
-        if (fit.peaked && fit.steady && stands_out)
-            peak.fit = summary(fit);
-    });
+    d_kernels->run({d_plan, d_stored_codes.data(), samples, dc,
+                    reinterpret_cast<code_peak*>(result + 1), &result->peaks, looks},
+                   in);
 }
 
-replica_fit packet_fitter::measure(const code_peak& peak, const named_code& code,
-                                   const host_samples& samples, double max_offset,
-                                   std::size_t worker)
+void packet_fitter::refit(void* result, const stream_view& samples, const dc_view& dc)
 {
-    const std::vector<cfloat> replica = replica_of(d_signal, code, peak.polarity);
-    if (replica.empty())
-        return {};
-    const auto reach = static_cast<std::int64_t>(d_signal.samples_per_bit() / 2) + 2;
-    const interval wanted{peak.lag - reach,
-                          peak.lag + static_cast<std::int64_t>(replica.size()) + reach};
-    const std::vector<cfloat> x = baseband_of(tuned(d_signal, peak.carrier), samples, wanted);
-    const double max_frequency = max_offset / d_signal.sample_rate;
-    const replica_fit fit = d_fitters[worker](x, replica, reach, max_frequency);
-
-    // A packet that was sampled without a filter is not a shifted copy of the replica, which costs
-    // 0.006 sample. Where that shows, the replica is sampled as the packet was, if it fits better.
-    constexpr double finest_unaffected = 0.015;
-    if (!fit.peaked || !code.waveform.empty() || fit.sigma > finest_unaffected)
-        return fit;
-    const double lead = std::ceil(fit.delay) - fit.delay;
-    replica_fit again =
-        d_fitters[worker](x, replica_of(d_signal, code, peak.polarity, lead), reach, max_frequency);
-    again.delay -= lead;
-    return again.peaked && again.score > fit.score ? again : fit;
+    queue(static_cast<peak_counts*>(result), samples, dc, nullptr, stream_id::compute);
 }
 
-coherent_fit packet_fitter::summary(const replica_fit& fit) const
+void packet_fitter::reserve_copy(std::size_t samples, const dc_view& dc)
 {
-    constexpr double highest_snr = 1e10; // Rounding is all the noise there is beyond this.
-    return {true,
-            fit.delay,
-            fit.frequency * d_signal.sample_rate,
-            static_cast<float>(fit.sigma),
-            static_cast<float>(fit.amplitude),
-            static_cast<float>(std::min(fit.amplitude * fit.amplitude / fit.noise, highest_snr))};
+    if (!d_device.is_gpu())
+        return;
+    make_hold(d_device, d_samples, samples * item_size(d_signal.format));
+    make_hold(d_device, d_offsets, dc.mask + 1);
+}
+
+void packet_fitter::refit_before_download(void* result, const stream_view& samples,
+                                          const dc_view& dc, const interval& needed)
+{
+    if (!d_device.is_gpu())
+        return refit(result, samples, dc);
+    const interval held = needed.within(samples.held);
+    const std::size_t item = item_size(samples.format);
+    reserve_copy(held.size(), dc);
+    d_fitted->make_wait(stream_id::compute);
+    d_device.copy(d_samples.data(),
+                  static_cast<const char*>(samples.data) + (held.begin - samples.held.begin) * item,
+                  held.size() * item, stream_id::compute);
+    dc_view offsets = dc;
+    if (dc.values != nullptr) {
+        offsets.values = d_offsets.data();
+        d_device.copy(d_offsets.data(), dc.values, (dc.mask + 1) * sizeof(kernel_complex),
+                      stream_id::compute);
+    }
+    d_copied->record(stream_id::compute);
+    d_copied->make_wait(stream_id::download);
+    queue(static_cast<peak_counts*>(result), {d_samples.data(), samples.format, held}, offsets,
+          nullptr, stream_id::download);
+    d_fitted->record(stream_id::download);
+}
+
+faint_look packet_fitter::look_for(const transmitter_prior& prior, std::size_t bits,
+                                   std::int64_t reach, double chance) const
+{
+    const fit_plan& plan = d_plan;
+    const int step = plan.fine_step * plan.coarse_step;
+    // Two arrays hold the packet and the lags, which come in whole tiles.
+    const auto spare = static_cast<std::int64_t>(2 * plan.array_size) -
+                       static_cast<std::int64_t>(packet_length(d_signal, bits)) / step - plan.pad -
+                       2 * most_fine_lags;
+    faint_look look{prior, static_cast<int>(std::min(reach, spare / 2 * step))};
+    const double cells = (2.0 * look.reach / step + 1) * faint_look::frequencies;
+    for (int split = 0; split < faint_look::splits; ++split)
+        look.thresholds[split] = gamma_quantile(faint_look::segments(split),
+                                                chance / (cells * faint_look::splits));
+    return look;
+}
+
+void packet_fitter::look(std::vector<code_peak>& peaks, const std::vector<faint_look>& looks,
+                         const stream_view& samples, const dc_view& dc)
+{
+    const std::size_t bytes = peaks.size() * sizeof(code_peak);
+    make_hold(d_device, d_result, sizeof(peak_counts) + bytes);
+    make_hold(d_device, d_looks, looks.size());
+    auto* result = reinterpret_cast<peak_counts*>(d_result.data());
+    peak_counts counts{};
+    counts.peaks = static_cast<std::uint32_t>(peaks.size());
+    d_device.copy(result, &counts, sizeof counts, stream_id::compute);
+    d_device.copy(result + 1, peaks.data(), bytes, stream_id::compute);
+    copy_into(d_device, d_looks.data(), looks);
+    queue(result, samples, dc, d_looks.data(), stream_id::compute);
+    d_device.copy(peaks.data(), result + 1, bytes, stream_id::compute);
+    d_device.synchronize();
 }
 
 } // namespace gr::gpudsp

@@ -1,47 +1,68 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "codes/demodulator.h"
-#include "codes/replica_fitter.h"
+#include "codes/fit/fit_job.h"
+#include "codes/search_plan.h"
 
 namespace gr::gpudsp {
 
-/// Samples in host memory in the signal's format, at the positions `held` of the stream.
-struct host_samples {
-    const void* data;
-    interval held;
-    dc_view dc{};
-};
-
-/// Coherent refinement: measures packets again, from the samples and their complex replicas.
-/// Packets are few beside the lags that were searched, so this runs on the CPU for any back end.
+/// Coherent refinement: measures packets again on the back end, from the samples and their complex
+/// replicas. It sets the `fit` of each peak, unless the demodulator's estimate is the better one.
 ///
-/// Samples that are not held count as 0.
+/// Samples that are not held count as 0, and so do those further than `guard()` from a packet.
 class packet_fitter
 {
 public:
-    packet_fitter(const code_search_config& config, int threads);
+    /// It knows the codes that `config` holds now.
+    packet_fitter(device& on, const code_search_config& config, const search_plan& plan);
 
-    /// Sets `fit` of each peak, unless its phase wanders or its carrier is out of range.
-    void refit(std::vector<code_peak>& peaks, const std::vector<named_code>& codes,
-               const host_samples& samples);
+    /// Gets to know the codes at these places.
+    void learn(const std::vector<named_code>& codes, const std::vector<std::uint32_t>& places);
 
-    /// The fit around the peak's lag and carrier, however poor.
-    replica_fit measure(const code_peak& peak, const named_code& code, const host_samples& samples,
-                        double max_offset, std::size_t worker = 0);
+    int guard() const { return d_plan.guard; }
 
-    /// What a peak keeps of a fit.
-    coherent_fit summary(const replica_fit& fit) const;
+    /// Queues the fit of a search's result. It and the samples lie in the back end's memory.
+    void refit(void* result, const stream_view& samples, const dc_view& dc);
+
+    /// The same, but a GPU fits from a copy of `needed` in the download stream, so that the next
+    /// search need not wait. Only that stream may read the fits.
+    void refit_before_download(void* result, const stream_view& samples, const dc_view& dc,
+                               const interval& needed);
+
+    /// Allocates what that would for so many samples and DC offsets.
+    void reserve_copy(std::size_t samples, const dc_view& dc);
+
+    /// A look for a packet of `bits` bits that noise passes with this chance. It may reach less far
+    /// than the `reach` samples that are asked.
+    faint_look look_for(const transmitter_prior& prior, std::size_t bits, std::int64_t reach,
+                        double chance) const;
+
+    /// Fits peaks in host memory, with one look for each. This waits for the back end.
+    void look(std::vector<code_peak>& peaks, const std::vector<faint_look>& looks,
+              const stream_view& samples, const dc_view& dc);
 
 private:
-    fsk_signal d_signal;
-    double d_max_offset; ///< Hz
-    thread_pool d_pool;
-    std::vector<replica_fitter> d_fitters; ///< One for each worker.
-};
+    void queue(peak_counts* result, const stream_view& samples, const dc_view& dc,
+               const faint_look* looks, stream_id in);
 
-/// The interval `wanted` as finite cf32 samples, without DC and with the signal's offset at 0.
-std::vector<cfloat> baseband_of(const fsk_signal& signal, const host_samples& samples,
-                                const interval& wanted);
+    device& d_device;
+    fsk_signal d_signal;
+    buffer<float> d_corner;
+    fit_plan d_plan;
+    std::unique_ptr<fit_kernels> d_kernels;
+
+    struct code_room {
+        std::shared_ptr<buffer<std::int16_t>> balances; ///< Shared by codes that came together.
+        buffer<kernel_complex> recorded;
+    };
+    std::vector<code_room> d_rooms;
+    std::vector<fit_code> d_codes;
+    buffer<fit_code> d_stored_codes;
+
+    buffer<char> d_samples, d_result;
+    buffer<kernel_complex> d_offsets;
+    buffer<faint_look> d_looks;
+    std::unique_ptr<event> d_copied, d_fitted;
+};
 
 } // namespace gr::gpudsp

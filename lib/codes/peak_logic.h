@@ -10,6 +10,7 @@
 #include <gnuradio/gpudsp/engine/code_search.h>
 
 #include "correlate/correlator_bank.h"
+#include "dsp/thread_group.h"
 
 #include <cmath>
 
@@ -21,11 +22,6 @@ constexpr double bit_filter_reach = 0.75;
 
 /// A variance of m below this is rounding.
 constexpr double least_variance = 1e-8;
-
-template <class T, int Count>
-struct terms {
-    T of[Count];
-};
 
 /// Sums of the coarse signal and of its square.
 template <class T>

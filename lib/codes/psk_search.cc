@@ -17,6 +17,12 @@ namespace gr::gpudsp {
 
 namespace {
 
+code_search_config at_baseband(code_search_config config)
+{
+    config.signal = at_baseband(config.signal);
+    return config;
+}
+
 /// Codes times frequencies, over all carriers.
 constexpr double most_trials = 4096;
 
@@ -48,7 +54,7 @@ public:
                                                                1 << 18},
           d_config(config), d_plan(plan_search(config, *d_device, owner)),
           d_registry(config, d_plan, owner), d_per_bit(coarse_lags_per_bit(d_plan.longest_bits)),
-          d_fitter({{}, at_baseband(config.signal), 1, {}}, 1), d_dc(config.signal),
+          d_fitter(d_host, at_baseband(config), d_plan), d_dc(config.signal),
           d_ghosts(d_config, d_plan.longest, ghost_filter::correlated::samples)
     {
         std::vector<double> offsets = config.other_offsets;
@@ -235,6 +241,7 @@ private:
             at_growing(d_config.codes, place) = std::move(code);
             // A recording holds its tag's own offset, which the grid knows nothing of.
             d_config.codes[place].waveform.clear();
+            d_fitter.learn(d_config.codes, {place});
             d_ghosts.forget(place);
             d_suppressor.forget(place);
         }
@@ -307,34 +314,36 @@ private:
         peak.lag = std::llround(channel.sample_of(found.lag));
         peak.carrier = found.frequency;
 
-        const replica_fit fit = fit_packet(channel, found, peak, length_of(peak));
-        if (!fit.peaked || fit.score < d_config.threshold.value_or(0))
+        fit_packet(channel, found, peak, length_of(peak));
+        if (!peak.fit.valid || peak.rd < d_config.threshold.value_or(0))
             return;
-        peak.fit = d_fitter.summary(fit);
         peak.carrier += channel.signal().offset - d_config.signal.offset;
-        peak.rd = fit.score;
         peak.rr = peak.dd = 1;
         d_ghosts.add(peak);
     }
 
-    replica_fit fit_packet(const psk_channel& channel, const template_peak& found,
-                           const code_peak& peak, std::int64_t length)
+    /// Sets the peak's fit and its score.
+    void fit_packet(const psk_channel& channel, const template_peak& found, code_peak& peak,
+                    std::int64_t length)
     {
-        const nvtx_range profiled("coherent fit");
         const named_code& code = d_config.codes[peak.code];
         // Removing lines blunts a clean packet a little, so it is done only where they matter.
         const bool has_lines = channel.share_of_lines(found.lag, code.bits.size()) > 0.2;
         const std::int64_t margin =
             has_lines ? static_cast<std::int64_t>(line_frame() / 2) : 2 * d_plan.slack + 2;
         const interval around{peak.lag - margin, peak.lag + length + margin};
-        std::vector<cfloat> x = baseband_of(channel.signal(), {d_samples.data(), d_held}, around);
+        std::vector<cfloat> x = baseband_of(channel.signal(), d_samples.data(), d_held, around);
         if (has_lines) {
             if (!d_remover)
                 d_remover.emplace(line_frame());
             x = (*d_remover)(x);
         }
-        const double between_steps = 0.5 * d_config.signal.bit_rate / code.bits.size();
-        return d_fitter.measure(peak, code, {x.data(), around}, between_steps);
+        std::vector<code_peak> fitted{peak};
+        d_fitter.look(fitted, {faint_look{{0, 0, 0, 0, unknown_rate_sigma}}},
+                      {x.data(), sample_format::cf32, around}, {});
+        peak = fitted[0];
+        const double power = energy_of(&x[margin], length) / static_cast<double>(length);
+        peak.rd = std::min(peak.fit.amplitude / std::sqrt(power), 1.0);
     }
 
     std::unique_ptr<device> d_device;
@@ -345,6 +354,7 @@ private:
     code_registry d_registry;
     std::atomic<bool> d_criterion_changed{false};
     int d_per_bit;
+    cpu_device d_host{1};
     packet_fitter d_fitter;
     dc_remover d_dc;
     ghost_filter d_ghosts;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Takes a code from a recording of its tag.
-#include "codes/packet_fitter.h"
+#include "codes/demodulator.h"
 #include "core/arguments.h"
 #include "dsp/dc_estimator.h"
 #include "dsp/host_fft.h"
@@ -107,7 +107,7 @@ named_code cut_template(const std::string& name, const fsk_signal& signal, const
     const interval held{0, static_cast<std::int64_t>(count)};
     std::vector<cfloat> x;
     dc_remover(signal).push(samples, count, true, x);
-    x = baseband_of(decoded(signal), {x.data(), held}, {-margin, held.end + margin});
+    x = baseband_of(signal, x.data(), held, {-margin, held.end + margin});
     const interval loud = loudest_interval(in_band(x, signal, 0), shortest);
     const auto bits = static_cast<std::size_t>(std::lround(loud.size() / samples_per_bit));
     check.that(bits >= fewest_bits, "the strongest burst", text(bits, " bits long"),

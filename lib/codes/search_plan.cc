@@ -158,6 +158,11 @@ std::size_t longest_bits(const code_search_config& config)
     return bits;
 }
 
+double false_alarms_at(double threshold, double bit_rate)
+{
+    return noise_bandwidth / pi * bit_rate * std::exp(-threshold * threshold / 2);
+}
+
 float checked_threshold(const code_search_config& config, const std::string& owner)
 {
     const argument_check check(owner);

@@ -39,6 +39,9 @@ inline int coarse_lags_per_bit(std::size_t bits) { return bits > 512 ? 2 : 4; }
 /// The threshold for search_geometry. Throws as plan_search does for wrong codes or criteria.
 float checked_threshold(const code_search_config& config, const std::string& owner);
 
+/// False alarms for each code, carrier and second, at a threshold of significance.
+double false_alarms_at(double threshold, double bit_rate);
+
 /// Throws std::invalid_argument, naming `owner`, for a wrong argument or codes that do not fit.
 search_plan plan_search(const code_search_config& config, device& on, const std::string& owner);
 

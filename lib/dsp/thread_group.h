@@ -7,3 +7,13 @@
 #else
 #define GPUDSP_COLLECTIVE
 #endif
+
+namespace gr::gpudsp {
+
+/// Values that a group adds up side by side.
+template <class T, int Count>
+struct terms {
+    T of[Count];
+};
+
+} // namespace gr::gpudsp

@@ -64,6 +64,17 @@ std::int64_t schedule::tiles_for(const tag_clock& clock) const
                                   1);
 }
 
+/// A period's error adds up over the packets that have been missed.
+std::int64_t schedule::sure_reach(const tag_clock& clock) const
+{
+    if (!clock.confirmed() || !clock.expects_packet())
+        return 0;
+    const double periods =
+        (clock.prediction() - clock.last_heard()) / (clock.period() * d_config.sample_rate);
+    const double reach = clock.is_measured() ? (2 + periods) * clock.jitter() : d_config.margin;
+    return std::clamp<std::int64_t>(std::llround(reach), 1, d_config.margin);
+}
+
 bool schedule::is_tracked(const tag& which) const
 {
     if (!which.clock.was_heard() || which.silent || which.clock.period() == 0)
@@ -90,7 +101,7 @@ void schedule::requeue(std::uint32_t code)
         const std::int64_t reach = tiles * d_config.margin;
         if (reach <= std::max(d_config.widest, d_config.margin)) {
             which.next_look = {std::llround(which.clock.prediction()) - reach, code, which.carrier,
-                               tiles};
+                               tiles, sure_reach(which.clock)};
             d_tracking.insert(*which.next_look);
         }
     }

@@ -39,6 +39,9 @@ struct look {
     double carrier = 0;     ///< Hz, as in code_peak.
     std::int64_t tiles = 1; ///< Each has twice the margin's lags. A tag with jitter needs several.
 
+    /// Lags on either side of the prediction within which the packet is sure to be; 0 for a guess.
+    std::int64_t sure_reach = 0;
+
     bool operator<(const look& other) const
     {
         return std::tie(begin, code) < std::tie(other.begin, other.code);
@@ -132,6 +135,7 @@ private:
     bool is_tracked(const tag& which) const;
     bool is_trusted(const tag& which) const;
     std::int64_t tiles_for(const tag_clock& clock) const;
+    std::int64_t sure_reach(const tag_clock& clock) const;
     std::int64_t end_of(const look& due) const;
     bool look_ready(const look& due, const ring_state& ring) const;
     bool look_due(const ring_state& ring) const;

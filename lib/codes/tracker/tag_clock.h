@@ -59,6 +59,9 @@ public:
     /// Whether it is given, or explains the latest three.
     bool regular() const;
 
+    /// Whether enough intervals fit the period for their jitter to say something.
+    bool is_measured() const { return d_fit.intervals >= 4; }
+
     bool learns() const { return !(d_given > 0); }
 
     /// The most by which a recent interval has differed from the period.

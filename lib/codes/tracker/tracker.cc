@@ -41,7 +41,7 @@ public:
           d_book(*d_device, config.search, d_plan.search),
           d_dc(d_plan.dc, config.search.signal.format, d_ring.capacity()),
           d_ghosts(d_book.config(), d_plan.search.longest, ghost_filter::correlated::d),
-          d_tasks(*d_device, d_plan, d_book, d_dc, options.threads),
+          d_tasks(*d_device, d_plan, d_book, d_dc),
           d_schedule(
               {rate(), -d_plan.search.slack, d_plan.search_lags(), d_plan.margin,
                config.timeout * rate(),
@@ -306,7 +306,7 @@ private:
         std::vector<finding> ghosts;
         std::copy_if(d_found.begin(), d_found.end(), std::back_inserter(ghosts),
                      [&](const finding& one) {
-                         return lags.holds(one.peak.lag) &&
+                         return lags.holds(one.peak.lag) && one.peak.significance > 0 &&
                                 d_ghosts.is_ghost(one.peak, d_registry.threshold());
                      });
         for (const finding& ghost : ghosts)

@@ -10,6 +10,9 @@ namespace gr::gpudsp {
 
 namespace {
 
+/// A coherent look reaches at least this far, since the path that is strongest may change.
+constexpr double least_sure_bits = 32;
+
 /// A look that is wider than its packet can hold two peaks that do not compete.
 void keep_best_of_each_code(std::vector<code_peak>& peaks)
 {
@@ -25,7 +28,7 @@ void keep_best_of_each_code(std::vector<code_peak>& peaks)
 } // namespace
 
 tracker_tasks::tracker_tasks(device& on, const tracker_plan& plan, const code_book& book,
-                             tracker_dc& dc, int threads)
+                             tracker_dc& dc)
     : d_device(on), d_plan(plan), d_book(book), d_dc(dc),
       d_item_size(item_size(book.config().signal.format)),
       d_search(on, plan.search, book, search_input::samples),
@@ -36,13 +39,17 @@ tracker_tasks::tracker_tasks(device& on, const tracker_plan& plan, const code_bo
                                  std::max<std::size_t>(plan.lead + plan.search_lags() + plan.tail,
                                                        look.bank.windows * look.hop));
     if (book.config().refine == refinement::coherent)
-        d_fitter.emplace(book.config(), threads);
+        d_fitter.emplace(on, book.config(), plan.search);
 }
 
 void tracker_tasks::learn(const code_list& codes)
 {
     d_search.learn(codes);
     d_looks.learn(codes);
+    if (d_fitter)
+        d_fitter->learn(d_book.config().codes, codes);
+    for (const std::uint32_t code : codes)
+        d_transmitters.forget(code);
 }
 
 std::vector<code_peak> tracker_tasks::run(const tracker_task& task, const sample_ring& ring,
@@ -69,6 +76,15 @@ std::vector<code_peak> tracker_tasks::run(const tracker_task& task, const sample
     const auto overhangs = [&](const code_peak& peak) {
         return !d_book.lies_within(peak, ring.held().end);
     };
+    std::vector<look> unanswered;
+    if (d_fitter && !d_plan.search.geometry.by_score) {
+        std::set<std::uint32_t> answered;
+        for (const code_peak& peak : found)
+            answered.insert(peak.code);
+        for (const look& one : task.looks)
+            if (one.sure_reach > 0 && answered.count(one.code) == 0 && d_transmitters.knows(one.code))
+                unanswered.push_back(one);
+    }
     erase_if(found, overhangs);
     for (const code_peak& peak : found)
         ghosts.add(peak);
@@ -76,12 +92,15 @@ std::vector<code_peak> tracker_tasks::run(const tracker_task& task, const sample
     for (const code_peak& peak : found)
         if (!ghosts.is_ghost(peak, threshold))
             d_book.offer(peak, suppressor);
+    for (const code_peak& peak : look_coherently(unanswered, ring, threshold))
+        if (!overhangs(peak))
+            d_book.offer(peak, suppressor);
     found.clear();
     suppressor.settle(ring.held().end, d_plan.search.longest, found);
     if (!task.looks.empty())
         keep_best_of_each_code(found);
-    if (d_fitter)
-        refit(found, ring);
+    for (const code_peak& peak : found)
+        d_transmitters.hear(peak);
     return found;
 }
 
@@ -100,6 +119,8 @@ std::vector<code_peak> tracker_tasks::search(const tracker_task& task, const sam
     for (std::size_t carrier = 0; carrier < d_plan.search.carriers.size(); ++carrier)
         d_search.run({{d_staged.data()}, staged, dc}, task.lags.begin, windows, carrier, threshold,
                      d_result.data());
+    if (d_fitter)
+        d_fitter->refit(d_result.data(), staged_view(staged), dc);
     return download();
 }
 
@@ -116,23 +137,80 @@ std::vector<code_peak> tracker_tasks::look_at(const std::vector<look>& looks, st
 
     const std::int64_t hop = d_plan.looks.geometry.hop;
     const std::int64_t guard = d_plan.guard;
-    const auto begin_of = [&](const look& one) { return one.begin - guard; };
-    const auto origin_of = [&](std::int64_t place) {
-        return begin_of(looks.at(place / hop)) + place % hop;
-    };
+    std::vector<std::int64_t> origins;
+    for (const look& one : looks)
+        origins.push_back(one.begin - guard);
     const interval staged{0, static_cast<std::int64_t>(looks.size()) * hop};
-    check_room(staged);
-    for (std::int64_t place = 0; place < staged.end; place += hop)
-        ring.stage({origin_of(place), origin_of(place) + hop},
-                   d_staged.data() + place * d_item_size, stream_id::compute);
-    const dc_view dc = upload(d_dc.of_pieces(staged, origin_of));
+    const dc_view dc = stage(origins, ring);
     d_looks.clear(d_result.data());
     d_looks.run({{d_staged.data()}, staged, dc}, guard, looks.size(), carrier, threshold,
                 d_result.data());
+    if (d_fitter)
+        d_fitter->refit(d_result.data(), staged_view(staged), dc);
     std::vector<code_peak> peaks = download();
     for (code_peak& peak : peaks)
-        peak.lag = origin_of(peak.lag);
+        peak.lag = origins.at(peak.lag / hop) + peak.lag % hop;
     return peaks;
+}
+
+/// For the looks in which the demodulator found nothing. Each gets a hop around its prediction.
+std::vector<code_peak> tracker_tasks::look_coherently(const std::vector<look>& looks,
+                                                      const sample_ring& ring, float threshold)
+{
+    if (looks.empty())
+        return {};
+    const nvtx_range profiled("tracker coherent look");
+    const fsk_signal& signal = d_book.config().signal;
+    const std::int64_t hop = d_plan.looks.geometry.hop, centre = d_plan.guard + d_plan.margin;
+    // Noise passes half as often as it does in a plain look.
+    const double chance = std::min(
+        false_alarms_at(threshold, signal.bit_rate) * d_plan.margin / signal.sample_rate, 0.01);
+    const auto least_reach = static_cast<std::int64_t>(least_sure_bits * signal.samples_per_bit());
+    std::vector<std::int64_t> origins;
+    std::vector<code_peak> peaks;
+    std::vector<faint_look> faint;
+    for (const look& one : looks) {
+        code_peak& peak = peaks.emplace_back();
+        peak.lag = static_cast<std::int64_t>(origins.size()) * hop + centre;
+        peak.code = one.code;
+        peak.carrier = one.carrier;
+        peak.polarity = d_transmitters.polarity(one.code);
+        origins.push_back(one.begin + one.tiles * d_plan.margin - centre);
+        faint.push_back(d_fitter->look_for(
+            d_transmitters.prior(one.code, one.carrier), d_book.config().codes[one.code].bits.size(),
+            std::min(std::max(one.sure_reach, least_reach), d_plan.margin), chance));
+    }
+    const dc_view dc = stage(origins, ring);
+    d_fitter->look(peaks, faint, staged_view({0, static_cast<std::int64_t>(looks.size()) * hop}), dc);
+    erase_if(peaks, [](const code_peak& peak) { return !peak.fit.valid; });
+    for (code_peak& peak : peaks) {
+        peak.lag = origins.at(peak.lag / hop) + peak.lag % hop;
+        // The schedule predicts from whole lags.
+        const double whole = std::round(peak.fit.delay);
+        peak.lag += static_cast<std::int64_t>(whole);
+        peak.fit.delay -= whole;
+        peak.rd = std::sqrt(peak.fit.snr / (1 + peak.fit.snr));
+        peak.rr = peak.dd = 1;
+    }
+    return peaks;
+}
+
+/// Copies a hop from each origin, end to end, and returns their DC offsets.
+dc_view tracker_tasks::stage(const std::vector<std::int64_t>& origins, const sample_ring& ring)
+{
+    const std::int64_t hop = d_plan.looks.geometry.hop;
+    const interval staged{0, static_cast<std::int64_t>(origins.size()) * hop};
+    check_room(staged);
+    for (std::size_t i = 0; i < origins.size(); ++i)
+        ring.stage({origins[i], origins[i] + hop}, d_staged.data() + i * hop * d_item_size,
+                   stream_id::compute);
+    return upload(d_dc.of_pieces(
+        staged, [&](std::int64_t place) { return origins.at(place / hop) + place % hop; }));
+}
+
+stream_view tracker_tasks::staged_view(const interval& staged) const
+{
+    return {d_staged.data(), d_book.config().signal.format, staged};
 }
 
 void tracker_tasks::check_room(const interval& staged) const
@@ -169,26 +247,6 @@ std::vector<code_peak> tracker_tasks::download()
     std::vector<code_peak> peaks(counts.peaks);
     fetch(peaks.data(), sizeof counts, peaks.size() * sizeof(code_peak));
     return peaks;
-}
-
-/// The packets go end to end too, since the ring wraps and the fitter shares out whole lists.
-void tracker_tasks::refit(std::vector<code_peak>& peaks, const sample_ring& ring)
-{
-    const std::int64_t guard = d_plan.search.geometry.margin;
-    const std::int64_t size = d_plan.search.longest + 2 * guard;
-    d_packets.resize(peaks.size() * size * d_item_size);
-    std::vector<code_peak> moved = peaks;
-    interval held;
-    for (code_peak& peak : moved) {
-        ring.read({peak.lag - guard, peak.lag - guard + size}, &d_packets[held.end * d_item_size]);
-        peak.lag = held.end + guard;
-        held.end += size;
-    }
-    const dc_view dc = d_dc.of_pieces(
-        held, [&](std::int64_t place) { return peaks[place / size].lag - guard + place % size; });
-    d_fitter->refit(moved, d_book.config().codes, {d_packets.data(), held, dc});
-    for (std::size_t i = 0; i < peaks.size(); ++i)
-        peaks[i].fit = moved[i].fit;
 }
 
 } // namespace gr::gpudsp

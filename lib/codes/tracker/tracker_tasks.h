@@ -7,6 +7,7 @@
 #include "codes/tracker/schedule.h"
 #include "codes/tracker/tracker_dc.h"
 #include "codes/tracker/tracker_plan.h"
+#include "codes/tracker/transmitters.h"
 #include "codes/window_search.h"
 
 namespace gr::gpudsp {
@@ -15,8 +16,7 @@ namespace gr::gpudsp {
 class tracker_tasks
 {
 public:
-    tracker_tasks(device& on, const tracker_plan& plan, const code_book& book, tracker_dc& dc,
-                  int threads);
+    tracker_tasks(device& on, const tracker_plan& plan, const code_book& book, tracker_dc& dc);
 
     /// Gets to know codes that are new in the book.
     void learn(const code_list& codes);
@@ -32,10 +32,13 @@ private:
                                   float threshold);
     std::vector<code_peak> look_at(const std::vector<look>& looks, std::size_t carrier,
                                    const sample_ring& ring, float threshold);
+    std::vector<code_peak> look_coherently(const std::vector<look>& looks, const sample_ring& ring,
+                                           float threshold);
+    dc_view stage(const std::vector<std::int64_t>& origins, const sample_ring& ring);
+    stream_view staged_view(const interval& staged) const;
     void check_room(const interval& staged) const;
     dc_view upload(dc_view offsets);
     std::vector<code_peak> download();
-    void refit(std::vector<code_peak>& peaks, const sample_ring& ring);
 
     device& d_device;
     const tracker_plan& d_plan;
@@ -46,7 +49,7 @@ private:
     std::optional<packet_fitter> d_fitter;
     buffer<char> d_staged, d_result;
     buffer<kernel_complex> d_offsets;
-    std::vector<char> d_packets; ///< For the fitter.
+    transmitters d_transmitters;
 };
 
 } // namespace gr::gpudsp

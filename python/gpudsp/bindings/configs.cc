@@ -360,7 +360,7 @@ void describe(arguments& given, code_search_config& config)
     given.field("threshold", config.threshold,
                 "A correlation coefficient up to 1, in place of the rate, for short sync words.");
     given.choice("refine", config.refine, parse_refinement, {"plain", "coherent"},
-                 "coherent times each packet against its complex replica.");
+                 "coherent times the first path against the complex replica; plain is quicker.");
     given.field("max_offset", config.max_offset, "Hz by which a carrier may miss its offset.");
     given.field("longest_code", config.longest_code,
                 "Bits of the longest code to be added later, if `codes` has none as long.");

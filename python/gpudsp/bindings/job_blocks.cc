@@ -276,8 +276,9 @@ void bind_code_searches(py::module_& module)
         R"(Finds FSK or PSK packets of many codes at once, and times their arrivals.
 
 Publishes a dictionary on `detections` for each packet, in order of arrival: code, sample,
-time_seconds, time_fraction, time_sigma (s), score, polarity, snr (dB), power (dB) and
-frequency_offset. `offset` may be a sequence, for several carriers.)");
+time_seconds, time_fraction, time_sigma (s), score, polarity, snr (dB), power (dB), frequency_offset,
+bit_rate_error (ppm), middle_shift (s) and middle_sigma (s). The time is that of the first path.
+`offset` may be a sequence, for several carriers.)");
 
     block_class<stream_block>(
         module, "fsk_demod", fsk_demod::make,

@@ -29,6 +29,9 @@ FIELDS = {
     "snr": Field("dB", "5.1f"),
     "power": Field("dBFS", "5.1f"),
     "frequency_offset": Field("Hz"),
+    "bit_rate_error": Field("ppm", ".1f"),
+    "middle_shift": Field("s", ".1e"),
+    "middle_sigma": Field("s", ".1e"),
 }
 MOST_TEMPLATE_SAMPLES = 2**24
 

@@ -21,7 +21,7 @@ _FORMATS = [format for format in FORMATS if is_complex(format)]
 #: The options that belong to one kind, with their defaults.
 _OWN_OPTIONS: dict[str, dict[str, object]] = {
     "scene": {"format": None, "rate": 8e6, "count": 2_000_000},
-    "site": {"tags": 100, "duration": 16.0, "snr": -5.0, "refine": "plain"},
+    "site": {"tags": 100, "duration": 16.0, "snr": -5.0, "refine": "coherent"},
 }
 
 

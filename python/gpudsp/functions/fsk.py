@@ -37,9 +37,10 @@ def bits_in(code: npt.ArrayLike | Template) -> int:
 def find_fsk_packets(x: AnyArray, **settings: Any) -> list[Detection]:
     """One dictionary for each packet in `x`, in order of arrival.
 
-    Its keys are code, sample, time_seconds, time_fraction, time_sigma, score, polarity, snr, power
-    and frequency_offset. `offset` may be a sequence, for several carriers. The type of `x` tells
-    its format: complex, float, int16 or int8, or [samples, 2] integers.
+    Its keys are code, sample, time_seconds, time_fraction, time_sigma, score, polarity, snr, power,
+    frequency_offset, bit_rate_error, middle_shift and middle_sigma. `offset` may be a sequence, for
+    several carriers. The type of `x` tells its format: complex, float, int16 or int8, or
+    [samples, 2] integers.
     """
     codes, sample_rate, bit_rate = settings["codes"], settings["sample_rate"], settings["bit_rate"]
     needs = Needs(lambda: min(map(bits_in, codes.values())) * sample_rate // bit_rate, "a packet")

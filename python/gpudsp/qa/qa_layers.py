@@ -16,6 +16,7 @@ CPP_LAYERS = """
     classify cellular baseband locate packets recording
     codes/tracker
     codes
+    codes/fit
     spectrum cyclo filter correlate
     dsp
     core"""

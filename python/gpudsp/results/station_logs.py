@@ -21,6 +21,8 @@ MOST_NAMED = 10
 LATEST_SECONDS = 10**12
 #: A file with no detection in this many bytes is something else, perhaps a recording.
 LONGEST_PREAMBLE = 1 << 24
+MIDDLE = "middle_shift", "middle_sigma"
+LONGEST_SHIFT = 10
 
 
 class Logged(NamedTuple):
@@ -51,6 +53,12 @@ def parse_line(text: str | bytes, line: int) -> Logged:
     fraction, sigma = (finite_number(key, record.get(key)) for key in Logged._fields[1:3])
     if not 0 <= fraction <= 1:  # It would stand out of order, and hold up the lines behind it.
         raise ValueError(f"time_fraction is {fraction:g}, but must be from 0 to 1")
+    if "middle_shift" in record:  # A packet's middle is timed best.
+        shift, sigma = (finite_number(key, record.get(key)) for key in MIDDLE)
+        if abs(shift) > LONGEST_SHIFT:
+            raise ValueError(f"middle_shift is {shift:g}, but must be within {LONGEST_SHIFT} s of 0")
+        carried, fraction = divmod(fraction + shift, 1)
+        seconds += int(carried)
     return Logged(int(seconds), fraction, sigma, unicodedata.normalize("NFC", code), line)
 
 

@@ -14,6 +14,12 @@ struct arrival {
     double snr = 0;   ///< dB: the packet's power over the noise power in one sample.
     double power = 0; ///< dB: the packet's mean square, where a full-scale complex tone is 0.
     double frequency_offset = 0; ///< Hz from the signal's offset.
+
+    double bit_rate_error = 0; ///< Parts per million too fast, or 0 if it was not measured.
+
+    /// Seconds from the first bit to the start of an ideal packet with the same middle, and the
+    /// standard error of that start. Time differences are best taken there.
+    double middle_shift = 0, middle_sigma = 0;
 };
 
 /// Turns a correlation peak into an arrival time, a signal-to-noise ratio and a power.

@@ -23,7 +23,7 @@ named_code cut_template(const std::string& name, const fsk_signal& signal, const
 
 enum class refinement {
     plain,    ///< The arrival comes from d.
-    coherent, ///< It comes from the samples and the complex replica, where the phase is steady.
+    coherent, ///< It comes from the samples and the complex replica, beside any echoes.
 };
 
 /// Throws std::invalid_argument, naming `owner`, for anything but plain and coherent.
@@ -34,10 +34,10 @@ struct code_search_config {
     fsk_signal signal;
     double false_alarm_rate = 1e-4;  ///< For each code, per second.
     std::optional<double> threshold; ///< A correlation coefficient, in place of the rate.
-    refinement refine = refinement::plain;
+    refinement refine = refinement::coherent; ///< A search of d and u is always plain.
 
     /// Hz by which a carrier may miss its offset. Without it, one carrier is demodulated for each
-    /// offset, and coherent refinement looks within 20 kHz of that.
+    /// offset.
     std::optional<double> max_offset{};
     std::vector<double> other_offsets{}; ///< Hz. Each code is sought at these and at signal.offset.
 
@@ -46,17 +46,24 @@ struct code_search_config {
     std::size_t longest_code = 0;
 };
 
-/// A packet as its complex replica measures it.
+/// A packet as its complex replica measures it. A `sigma` is a standard error.
 struct coherent_fit {
-    bool valid = false;
-    double delay = 0;     ///< Samples from the peak's lag to the start of the first bit.
+    /// Samples from the peak's lag to the first path. This times the middle: it is the start of a
+    /// packet at the ideal bit rate with the same middle.
+    double delay = 0;
     double frequency = 0; ///< Hz from the peak's carrier.
-    float sigma = 0;      ///< Standard error of the delay, in samples.
-    float amplitude = 0;
-    float snr = 0; ///< Amplitude squared, over the noise power in one sample.
+    float sigma = 0;      ///< Of the delay.
+    float amplitude = 0;  ///< Of all paths together.
+    float snr = 0;        ///< Amplitude squared, over the noise power in one sample.
+    float length = 0;     ///< Samples in the ideal packet.
+    float rate_error = 0, rate_sigma = 0; ///< The part by which the bits are too fast.
+    float deviation_error = 0, deviation_sigma = 0; ///< The same for a bit's change of phase.
+    std::uint8_t paths = 0;
+    bool valid = false;
 };
 
-/// Where a code's replica r fits the demodulated streams d and u best, and the sums there.
+/// Where a code's replica r fits the demodulated streams d and u best, and the sums there. A packet
+/// that only a tracker's coherent look has found has a fit, a score as `rd`, and no significance.
 struct code_peak {
     std::int64_t lag = 0;      ///< The sample nearest to the start of the first bit.
     std::uint32_t code = 0;    ///< Index into the codes.

@@ -44,6 +44,9 @@ void visit_detection(const dated_peak& dated, const arrival_estimator& estimate,
     visit("snr", measured.snr);
     visit("power", measured.power);
     visit("frequency_offset", measured.frequency_offset);
+    visit("bit_rate_error", measured.bit_rate_error);
+    visit("middle_shift", measured.middle_shift);
+    visit("middle_sigma", measured.middle_sigma);
 }
 
 } // namespace gr::gpudsp

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "codes/fit/packet_fit.h"
+#include "core/cuda_device.cuh"
+
+namespace gr::gpudsp {
+
+namespace {
+
+constexpr int fit_threads = 512;
+constexpr std::size_t most_scratch = 256 * mebibyte;
+
+/// Half a warp owns 32 lags of a chunk. A thread takes every fourth term of every fourth lag, so
+/// that it needs one new value of `a` for 8 products, and its neighbours load the adjacent ones.
+__device__ __noinline__ void correlate_tiles(const kernel_complex* a, const kernel_complex* b,
+                                             chunking chunks, int lags, kernel_complex* out)
+{
+    constexpr int stride = 4, own = lag_tile / stride, team = stride * stride;
+    const int tiles = lags / lag_tile, count = chunks.count * tiles;
+    const int first_term = threadIdx.x % stride, first_lag = threadIdx.x % team / stride;
+    for (int base = 0; base < count; base += fit_threads / team) {
+        const int task = base + threadIdx.x / team;
+        const int chunk = task / tiles, lag = task % tiles * lag_tile + first_lag;
+        kernel_complex sums[own] = {};
+        if (task < count) {
+            const int end = chunks.begin(chunk + 1);
+            int n = chunks.begin(chunk) + first_term;
+            kernel_complex window[own];
+#pragma unroll
+            for (int j = 0; j + 1 < own; ++j)
+                window[j] = a[n + lag + j * stride];
+            for (; n < end; n += own * stride)
+#pragma unroll
+                for (int i = 0; i < own; ++i) {
+                    const bool within = n + i * stride < end;
+                    const kernel_complex none{0, 0};
+                    const kernel_complex weight = within ? b[n + i * stride] : none;
+                    window[(i + own - 1) % own] = within ? a[n + lag + (i + own - 1) * stride] : none;
+#pragma unroll
+                    for (int j = 0; j < own; ++j) {
+                        const kernel_complex value = window[(i + j) % own];
+                        sums[j].x = fmaf(value.x, weight.x, fmaf(value.y, weight.y, sums[j].x));
+                        sums[j].y = fmaf(value.y, weight.x, fmaf(-value.x, weight.y, sums[j].y));
+                    }
+                }
+        }
+        if (base + static_cast<int>(threadIdx.x) / 32 * (32 / team) >= count)
+            break;
+#pragma unroll
+        for (int j = 0; j < own; ++j) {
+            for (int distance = 1; distance < stride; distance *= 2) {
+                sums[j].x += __shfl_xor_sync(~0U, sums[j].x, distance);
+                sums[j].y += __shfl_xor_sync(~0U, sums[j].y, distance);
+            }
+            if (task < count && j % stride == first_term)
+                out[chunk * lags + lag + j * stride] = sums[j];
+        }
+    }
+}
+
+/// A thread to a lag, for a filter of few taps.
+__device__ __noinline__ void filter_points(const kernel_complex* a, const kernel_complex* b, int taps,
+                                           int lags, kernel_complex* out)
+{
+    constexpr int own = 4;
+    for (int first = threadIdx.x; first < lags; first += own * fit_threads) {
+        kernel_complex sums[own] = {};
+#pragma unroll 4
+        for (int n = 0; n < taps; ++n)
+#pragma unroll
+            for (int j = 0; j < own; ++j)
+                if (const int lag = first + j * fit_threads; lag < lags)
+                    sums[j] = plus(sums[j], conjugate_product(a[n + lag], b[n]));
+#pragma unroll
+        for (int j = 0; j < own; ++j)
+            if (const int lag = first + j * fit_threads; lag < lags)
+                out[lag] = sums[j];
+    }
+}
+
+/// Each call waits for all threads first, since some may still be reading what it writes.
+struct whole_block {
+    template <class Work>
+    __device__ static void each(int count, Work work)
+    {
+        __syncthreads();
+        for (int i = threadIdx.x; i < count; i += fit_threads)
+            work(i);
+        __syncthreads();
+    }
+
+    template <class Work>
+    __device__ static void once(Work work)
+    {
+        __syncthreads();
+        if (threadIdx.x == 0)
+            work();
+        __syncthreads();
+    }
+
+    template <class Term, int Count>
+    __device__ static void sums(const chunking& chunks, Term term, terms<float, Count>* out)
+    {
+        __syncthreads();
+        for (int k = threadIdx.x / 32; k < chunks.count; k += fit_threads / 32) {
+            terms<float, Count> total{};
+            const int end = chunks.begin(k + 1);
+#pragma unroll 4
+            for (int n = chunks.begin(k) + threadIdx.x % 32; n < end; n += 32) {
+                const terms<float, Count> one = term(n);
+                for (int i = 0; i < Count; ++i)
+                    total.of[i] += one.of[i];
+            }
+            for (float& value : total.of)
+                for (int distance = 16; distance > 0; distance /= 2)
+                    value += __shfl_xor_sync(~0U, value, distance);
+            if (threadIdx.x % 32 == 0)
+                out[k] = total;
+        }
+        __syncthreads();
+    }
+
+    __device__ static void correlate(const kernel_complex* a, const kernel_complex* b,
+                                     const chunking& chunks, int lags, kernel_complex* out)
+    {
+        __syncthreads();
+        if (chunks.count == 1)
+            filter_points(a + chunks.first, b + chunks.first, chunks.length, lags, out);
+        else
+            correlate_tiles(a, b, chunks, lags, out);
+        __syncthreads();
+    }
+};
+
+/// A block takes one packet at a time through the whole fit. One multiprocessor's arithmetic bounds
+/// the correlations, and latency the rest.
+__global__ void __launch_bounds__(fit_threads) fit_packets(fit_job job, kernel_complex* scratch)
+{
+    fit_room& room = *dynamic_shared<fit_room>();
+    for (std::uint32_t index = blockIdx.x; index < *job.count; index += gridDim.x)
+        packet_fit<whole_block>::run(job, index, room, scratch + blockIdx.x * job.plan.scratch_size());
+}
+
+class cuda_fit final : public fit_kernels
+{
+public:
+    cuda_fit(cuda_device& gpu, const fit_plan& plan) : d_gpu(gpu)
+    {
+        gpu.prepare(fit_packets, fit_threads, sizeof(fit_room));
+        const std::size_t bytes = std::min(most_scratch, gpu.free_memory() / 16);
+        d_blocks = static_cast<unsigned>(std::clamp<std::size_t>(
+            bytes / (plan.scratch_size() * sizeof(kernel_complex)), 1, gpu.multiprocessors()));
+        d_scratch = gpu.allocate<kernel_complex>(d_blocks * plan.scratch_size());
+    }
+
+    void run(const fit_job& job, stream_id in) override
+    {
+        cudaLaunchConfig_t config{};
+        config.gridDim = d_blocks;
+        config.blockDim = fit_threads;
+        config.dynamicSmemBytes = sizeof(fit_room);
+        config.stream = d_gpu.stream(in);
+        check(cudaLaunchKernelEx(&config, fit_packets, job, d_scratch.data()), "fitting packets");
+    }
+
+private:
+    cuda_device& d_gpu;
+    unsigned d_blocks = 0;
+    buffer<kernel_complex> d_scratch;
+};
+
+} // namespace
+
+std::unique_ptr<fit_kernels> fit_kernels::make(cuda_device& gpu, const fit_plan& plan)
+{
+    return std::make_unique<cuda_fit>(gpu, plan);
+}
+
+} // namespace gr::gpudsp

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "codes/fit/replica.h"
+
+namespace gr::gpudsp {
+
+/// A peak's samples and its replica on the fit's two grids. Point 0 of an array is the peak's lag.
+template <class Group>
+class packet_arrays
+{
+public:
+    GPUDSP_COLLECTIVE packet_arrays(const fit_job& job, const code_peak& peak,
+                                    kernel_complex* scratch)
+        : plan(job.plan), code(job.codes[peak.code]), polarity(peak.polarity),
+          length(code.bits * plan.samples_per_bit), fine(scratch + plan.pad),
+          other(fine + plan.array_size), model(other + plan.array_size),
+          work(scratch + 3 * plan.array_size), d_job(job), d_lag(peak.lag),
+          d_carrier(plan.offset + peak.carrier / plan.sample_rate)
+    {
+    }
+
+    GPUDSP_COLLECTIVE int coarse_step() const { return plan.coarse_step * plan.fine_step; }
+    GPUDSP_COLLECTIVE int points(int step) const { return static_cast<int>(length / step) + 1; }
+
+    GPUDSP_COLLECTIVE replica replica_of(const packet_state& state, const float* wander = nullptr,
+                                         int chunks = 0) const
+    {
+        return {plan, code, polarity, state, wander, chunks};
+    }
+
+    /// The arrays' pads hold a packet that is this far off, with the lags around it. NaN counts as 0.
+    GPUDSP_COLLECTIVE void keep_within_arrays(packet_state& state) const
+    {
+        const auto keep = [](double& value, double most) {
+            value = fabs(value) <= most ? value : value > 0 ? most : value < 0 ? -most : 0;
+        };
+        keep(state.shift, 28.0 * coarse_step());
+        keep(state.rate, fmin(32 * coarse_step() / length, 0.05));
+        keep(state.deviation, 0.5);
+        keep(state.frequency, 0.5);
+    }
+
+    /// Sets `count` points of `to` from `first` on to the samples at baseband, `step` apart, which
+    /// are read up to `reach` beyond the packet. Returns their mean size, which they are divided by.
+    GPUDSP_COLLECTIVE float read(kernel_complex* to, int first, int count, int step, int reach,
+                                 bool sharp, terms<float, 1>* room) const
+    {
+        const interval wanted{d_lag - reach, d_lag + static_cast<std::int64_t>(length) + reach + 1};
+        const stream_view samples = d_job.samples;
+        const dc_view dc = d_job.dc;
+        const std::int64_t lag = d_lag;
+        with_stored_type(samples.format, [&](auto type) {
+            decimate(to, first, count, step, sharp, d_carrier, [=](int n) {
+                return wanted.holds(lag + n) ? samples.template at<decltype(type)>(lag + n, dc)
+                                             : kernel_complex{0, 0};
+            });
+        });
+        const chunking parts{first, count, lag_tile};
+        const float share = 1.0F / count;
+        Group::sums(
+            parts,
+            [=](int n) { return terms<float, 1>{{(fabsf(to[n].x) + fabsf(to[n].y)) * share}}; },
+            room);
+        float size = 0;
+        for (int k = 0; k < parts.count; ++k)
+            size += room[k].of[0];
+        const float gain = 1 / frame_scale(size);
+        Group::each(count, [=](int i) { to[first + i] = scaled(to[first + i], gain); });
+        return frame_scale(size);
+    }
+
+    /// Mixes `source` down by `frequency`, and filters it by a B-spline: a cubic one if `sharp`, or
+    /// else a triangle.
+    template <class Source>
+    GPUDSP_COLLECTIVE void decimate(kernel_complex* to, int first, int count, int step, bool sharp,
+                                    double frequency, Source source) const
+    {
+        const int reach = step == 1 ? 0 : (sharp ? 2 * step : step) - 1;
+        kernel_complex* taps = work + reach;
+        Group::each(2 * reach + 1, [=](int i) {
+            const float t = fabsf(static_cast<float>(i - reach)) / step;
+            const float cubic =
+                t < 1 ? 2.0F / 3 - t * t * (1 - t / 2) : (2 - t) * (2 - t) * (2 - t) / 6;
+            taps[i - reach] = scaled(phasor(frequency * (reach - i)),
+                                     (sharp && step > 1 ? cubic : 1 - t) / step);
+        });
+        Group::each(count, [=](int i) {
+            const int centre = (first + i) * step;
+            kernel_complex sum{0, 0};
+            for (int t = -reach; t <= reach; ++t)
+                sum = plus(sum, product(source(centre + t), taps[t]));
+            if (const double turns = -frequency * centre; frequency != 0)
+                sum = product(sum, turned(static_cast<float>(turns - static_cast<int>(turns))));
+            to[first + i] = sum;
+        });
+    }
+
+    /// Sets `model` to the replica on the coarse grid, and returns its chunks.
+    GPUDSP_COLLECTIVE chunking model_coarsely(const replica& packet, int chunks) const
+    {
+        const int step = coarse_step();
+        const chunking parts = packet.cut(step, chunks);
+        kernel_complex* to = model;
+        Group::each(parts.length, [=](int i) {
+            const double position = (parts.first + i) * step;
+            to[parts.first + i] =
+                step == 1 ? packet.at(position, 1) : packet.smoothed(position, 3, step / 2.0F);
+        });
+        return parts;
+    }
+
+    /// The same on the fine grid, as wide as the samples' filter makes it, with zeros around it.
+    GPUDSP_COLLECTIVE chunking model_finely(const replica& packet, int chunks) const
+    {
+        const int step = plan.fine_step, pad = plan.pad;
+        kernel_complex* to = model;
+        Group::each(points(step) + 2 * pad, [=](int i) {
+            const double position = (i - pad) * step;
+            to[i - pad] =
+                step == 1 ? packet.at(position, 1) : packet.smoothed(position, 5, step * 0.57735F);
+        });
+        return packet.cut(step, chunks);
+    }
+
+    const fit_plan& plan;
+    const fit_code code;
+    const int polarity;
+    const double length; ///< Of the ideal packet, in samples.
+
+    /// `other` follows `fine`, so that the two can serve as one.
+    kernel_complex *const fine, *const other, *const model, *const work;
+
+private:
+    const fit_job& d_job;
+    std::int64_t d_lag;
+    double d_carrier; ///< Cycles a sample.
+};
+
+} // namespace gr::gpudsp

@@ -1,0 +1,332 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "codes/fit/acquisition.h"
+#include "codes/fit/faint_search.h"
+#include "codes/fit/path_fit.h"
+
+namespace gr::gpudsp {
+
+/// What the samples leave when the fitted packet is taken away. Noise is the power in a fine point.
+struct residual_summary {
+    double energy;          ///< Of the fitted packet.
+    double noise;           ///< As dense as under the packet's spectrum.
+    double slope_noise;     ///< The same under its slope, which is what moves a delay.
+    double worst_noise;     ///< The most that any path or filter meets.
+    double misfit;          ///< The energy that `step` would explain.
+    packet_state step;      ///< Towards a better fit.
+    double coupling;        ///< By which the other unknowns raise the delay's variance.
+    double shift_variance;  ///< In fine points, if all paths move together.
+    double rate_sigma, deviation_sigma;
+};
+
+struct fit_room {
+    enum sum { gain_x, gain_y, slope_x, slope_y, bend_x, energy, slopes, turning, bends, sums };
+
+    packet_state state;
+    phase_room phases;
+    residual_summary left;
+    normal_equations<5> equations;
+    terms<float, 1> sizes[lag_tile];
+    terms<float, sums> chunks[most_chunks];
+    union {
+        faint_room faint;
+        acquisition_room acquired;
+        path_room paths;
+    };
+};
+
+/// Measures one packet from its samples and its complex replica.
+///
+/// Acquisition gives a replica that follows the transmitter. Its correlation on the fine grid gives
+/// the paths. What those leave of the samples gives the noise and a last step for the transmitter's
+/// values, and if that step is large, the fine part is done again.
+template <class Group>
+class packet_fit
+{
+public:
+    /// Sets the peak's `fit`. A look that finds its packet also sets the lag.
+    GPUDSP_COLLECTIVE static void run(const fit_job& job, std::uint32_t index, fit_room& room,
+                                      kernel_complex* scratch)
+    {
+        code_peak& peak = job.peaks[index];
+        const fit_plan& plan = job.plan;
+        const bool has_replica = peak.polarity > 0 || plan.modulation == keying::fsk ||
+                                 (plan.modulation == keying::dpsk &&
+                                  job.codes[peak.code].recorded == nullptr);
+        if (!has_replica)
+            return;
+        const bool known = job.looks != nullptr;
+        const transmitter_prior prior =
+            known ? job.looks[index].prior : transmitter_prior{0, 0, unknown_deviation_sigma, 0, unknown_rate_sigma};
+        Group::once([&] {
+            room.state = {0, prior.rate_error, prior.deviation_error,
+                          prior.frequency / plan.sample_rate};
+        });
+        if (known && job.looks[index].reach > 0) {
+            const packet_arrays<Group> arrays(job, peak, scratch);
+            if (!faint_search<Group>(arrays, room.faint).run(job.looks[index], room.state))
+                return;
+            Group::once([&] {
+                peak.lag += static_cast<std::int64_t>(room.state.shift);
+                room.state.shift = 0;
+            });
+        }
+        const packet_arrays<Group> arrays(job, peak, scratch);
+        packet_fit(arrays, room, prior).measure(peak, known);
+    }
+
+private:
+    GPUDSP_COLLECTIVE packet_fit(const packet_arrays<Group>& arrays, fit_room& room,
+                                 const transmitter_prior& prior)
+        : d_arrays(arrays), d_plan(arrays.plan), d_room(room), d_prior(prior),
+          d_chunks(limited(arrays.code.bits / 2, 4, most_chunks))
+    {
+    }
+
+    GPUDSP_COLLECTIVE void measure(code_peak& peak, bool known)
+    {
+        constexpr int most_rounds = 4;
+        const int step = d_plan.fine_step;
+        const float scale =
+            d_arrays.read(d_arrays.fine, -d_plan.pad, d_arrays.points(step) + 2 * d_plan.pad, step,
+                          d_plan.guard, true, d_room.sizes);
+        acquisition<Group>(d_arrays, d_room.acquired, d_room.phases, d_room.state, d_chunks)
+            .run(known, d_prior.deviation_sigma);
+        const residual_summary& left = d_room.left;
+        const channel_model& channel = d_room.paths.best;
+        for (int round = 1;; ++round) {
+            correlate();
+            path_fit<Group> paths(d_room.paths, d_plan, d_arrays.work,
+                                  static_cast<float>(d_room.state.frequency * step), d_chunks);
+            paths.start();
+            subtract(paths);
+            if (!known && !(16 * left.energy > left.noise * peak.significance * peak.significance))
+                return;
+            // Echoes count as noise until they are fitted, and may hide weaker ones.
+            for (int tries = 0; tries < 3; ++tries) {
+                const double noise = left.worst_noise;
+                if (!paths.grow(noise))
+                    break;
+                subtract(paths);
+                if (left.worst_noise > 0.8 * noise)
+                    break;
+            }
+            const double strongest = channel.delay[channel.strongest()];
+            const double variance = paths.variance(left.slope_noise) * left.coupling;
+            // A packet that was sampled without a filter is a shifted replica only near the grid.
+            const bool off_grid = variance < 0.015 * 0.015 && fabs(strongest - rint(strongest)) > 0.06;
+            const bool unsettled =
+                left.misfit > 12 * left.noise &&
+                left.misfit > fmin(1e-3 * left.energy,
+                                   (left.noise + 3e-6 * left.energy) * d_chunks / 2);
+            if (round == most_rounds || !(unsettled || (off_grid && round == 1)))
+                return Group::once([&] { report(peak, known, variance, scale); });
+            Group::once([&] { take_step(strongest); });
+        }
+    }
+
+    GPUDSP_COLLECTIVE void take_step(double delay)
+    {
+        packet_state& state = d_room.state;
+        const packet_state& step = d_room.left.step;
+        state = {state.shift + step.shift + delay * d_plan.fine_step, state.rate + step.rate,
+                 state.deviation + step.deviation, state.frequency + step.frequency};
+        d_arrays.keep_within_arrays(state);
+    }
+
+    GPUDSP_COLLECTIVE void correlate()
+    {
+        const phase_room& phases = d_room.phases;
+        d_cut = d_arrays.model_finely(
+            d_arrays.replica_of(d_room.state, phases.wanders ? phases.wander : nullptr, d_chunks),
+            d_chunks);
+        const int lags = d_plan.fine_lags;
+        // Many short sums keep a float's precision, and give a GPU's threads work.
+        const chunking parts{d_cut.first, d_cut.length, limited(d_cut.length / 512, 4, 128)};
+        for (int own = 0; own < 2; ++own) {
+            Group::correlate(own != 0 ? d_arrays.model : d_arrays.fine - lags / 2, d_arrays.model,
+                             parts, lags, d_arrays.work);
+            Group::each(lags, [&](int lag) {
+                double x = 0, y = 0;
+                for (int k = 0; k < parts.count; ++k) {
+                    x += d_arrays.work[k * lags + lag].x;
+                    y += d_arrays.work[k * lags + lag].y;
+                }
+                (own != 0 ? d_room.paths.own : d_room.paths.cross)[lag] = {static_cast<float>(x),
+                                                                           static_cast<float>(y)};
+            });
+        }
+    }
+
+    /// Projects what the fitted packet leaves on it, its slope and its bend, chunk by chunk.
+    GPUDSP_COLLECTIVE void subtract(path_fit<Group>& paths)
+    {
+        const auto [last, count] = paths.write_taps(d_arrays.work);
+        const int first = d_cut.first - 2;
+        Group::correlate(d_arrays.model + first - last, d_arrays.work, {0, count, 1},
+                         round_up(d_cut.length + 4, lag_tile), d_arrays.other + first);
+        const kernel_complex *samples = d_arrays.fine, *fitted = d_arrays.other;
+        const auto carrier = static_cast<float>(2 * pi * d_room.state.frequency * d_plan.fine_step);
+        Group::sums(
+            d_cut,
+            [=](int n) {
+                const kernel_complex* m = fitted + n;
+                const kernel_complex rest = minus(samples[n], m[0]);
+                kernel_complex slope = minus(scaled(minus(m[1], m[-1]), 0.75F),
+                                             scaled(minus(m[2], m[-2]), 0.125F));
+                slope = plus(slope, scaled({m[0].y, -m[0].x}, carrier));
+                const kernel_complex bend = minus(plus(m[1], m[-1]), scaled(m[0], 2));
+                const kernel_complex u = conjugate_product(rest, m[0]);
+                const kernel_complex v = conjugate_product(rest, slope);
+                return terms<float, fit_room::sums>{
+                    {u.x, u.y, v.x, v.y, conjugate_product(rest, bend).x, squared(m[0]),
+                     squared(slope), conjugate_product(slope, m[0]).y, squared(bend)}};
+            },
+            d_room.chunks);
+        Group::once([&] { summarise(); });
+    }
+
+    /// One step of Gauss and Newton's method, and the scatter of the chunks around it. A chunk is
+    /// turned by a phase, a slope and a deviation, and delayed by a shift and a drift.
+    GPUDSP_COLLECTIVE void summarise()
+    {
+        enum unknown { phase, shift, slope, deviation, drift, unknowns };
+        const float* swing = d_room.phases.swing;
+        const float middle = swing[d_chunks / 2];
+        float matrix[unknowns][unknowns] = {}, right[unknowns] = {}, scatter = 0;
+        for (int k = 0; k < d_chunks; ++k) {
+            const float* of = d_room.chunks[k].of;
+            const float t = d_cut.time(k);
+            const float factors[unknowns] = {1, 1, t, swing[k] - middle, t};
+            for (int i = 0; i < unknowns; ++i) {
+                const bool delays = i == shift || i == drift;
+                right[i] += factors[i] * (delays ? -of[fit_room::slope_x] : of[fit_room::gain_y]);
+                for (int j = 0; j <= i; ++j)
+                    matrix[i][j] += factors[i] * factors[j] *
+                                    (delays != (j == shift || j == drift) ? -of[fit_room::turning]
+                                     : delays                             ? of[fit_room::slopes]
+                                                                          : of[fit_room::energy]);
+            }
+            scatter += of[fit_room::gain_x] * of[fit_room::gain_x];
+        }
+        residual_summary& left = d_room.left;
+        left.energy = matrix[phase][phase];
+        const double points = d_arrays.length / d_plan.fine_step;
+        auto& equations = d_room.equations;
+        equations.size = unknowns;
+        for (int i = 0; i < unknowns; ++i) {
+            equations.right[i] = i > shift ? right[i] : 0; // The paths have those two.
+            for (int j = 0; j <= i; ++j)
+                equations.matrix[i][j] = matrix[i][j];
+        }
+        const auto hold = [&](int unknown, double off, double sigma) {
+            const double prior = scatter / left.energy / (sigma * sigma + 1e-12);
+            equations.matrix[unknown][unknown] += prior;
+            equations.right[unknown] -= prior * off;
+        };
+        const packet_state& state = d_room.state;
+        hold(drift, (d_prior.rate_error - state.rate) * points, d_prior.rate_sigma * points);
+        if (d_room.phases.wanders) // A wandering phase hides these, so they stay.
+            hold(deviation, 0, 0), hold(slope, 0, 0);
+        else
+            hold(deviation, 2 * pi * (state.deviation - d_prior.deviation_error),
+                 2 * pi * d_prior.deviation_sigma);
+        left.misfit = equations.solve();
+        const double* x = equations.solution;
+        left.step = {x[shift] * d_plan.fine_step, -x[drift] / points, x[deviation] / (2 * pi),
+                     x[slope] / (2 * pi * d_arrays.length)};
+
+        float under[2] = {}, on_slope[2] = {}, unstepped = 0, on_bend = 0, bends = 0;
+        const auto as_float = [&](int unknown) { return static_cast<float>(x[unknown]); };
+        for (int k = 0; k < d_chunks; ++k) {
+            const float* of = d_room.chunks[k].of;
+            const float t = d_cut.time(k);
+            const float turn =
+                as_float(phase) + as_float(slope) * t + as_float(deviation) * (swing[k] - middle);
+            const float delay = as_float(shift) + as_float(drift) * t;
+            const auto add = [](float& sum, float value) { sum += value * value; };
+            add(under[1],
+                of[fit_room::gain_y] - turn * of[fit_room::energy] + delay * of[fit_room::turning]);
+            add(on_slope[0],
+                of[fit_room::slope_x] - turn * of[fit_room::turning] + delay * of[fit_room::slopes]);
+            add(on_slope[1], of[fit_room::slope_y]);
+            add(unstepped, of[fit_room::slope_x]);
+            add(on_bend, of[fit_room::bend_x]);
+            bends += of[fit_room::bends];
+        }
+        under[0] = scatter;
+        // Few chunks need both parts of each sum. Many can leave out the one that does not count.
+        const bool many = d_chunks >= 64;
+        const double fitted_away = d_chunks / (d_chunks - 2.0), slopes = matrix[shift][shift];
+        const double least = 1e-10 * left.energy / points; // Rounding
+        left.noise = fitted_away * (under[0] + under[d_room.phases.wanders ? 0 : 1]) / left.energy +
+                     least;
+        left.slope_noise = fitted_away * (on_slope[0] + on_slope[many ? 0 : 1]) / slopes + least;
+        left.worst_noise = fmax(fmax(left.noise, left.slope_noise),
+                                2 * fmax(unstepped / slopes, double{on_bend / bends}));
+        const double alone = slopes - double{matrix[shift][phase]} * matrix[shift][phase] / left.energy;
+        left.coupling = fmax(equations.inverse_at(shift) * alone, 1.0);
+        left.shift_variance = equations.inverse_at(shift) * left.slope_noise / 2;
+        // The slope comes from differences, so a step misses by a few percent.
+        left.rate_sigma =
+            hypot(sqrt(equations.inverse_at(drift) * left.slope_noise / 2), 0.03 * x[drift]) / points;
+        left.deviation_sigma = d_room.phases.wanders
+                                   ? 0.01
+                                   : sqrt(equations.inverse_at(deviation) * left.noise / 2) / (2 * pi);
+    }
+
+    /// Whether the demodulator's estimate is the better one: if the packet stands out less than it
+    /// does in d, or if a phase that cannot be followed makes the same single path less certain.
+    GPUDSP_COLLECTIVE bool plain_is_better(const code_peak& peak) const
+    {
+        const residual_summary& left = d_room.left;
+        if (4 * left.energy < left.noise * peak.significance * peak.significance)
+            return true;
+        const double curvature = 2 * peak.rd - peak.rd_before - peak.rd_after;
+        const double plain = peak.slope_variance / (curvature * curvature);
+        const double step = d_plan.fine_step;
+        return d_room.paths.best.paths == 1 &&
+               left.shift_variance * step * step > 2 * plain + 0.01 * 0.01;
+    }
+
+    GPUDSP_COLLECTIVE void report(code_peak& peak, bool known, double variance, float scale)
+    {
+        if (!known && plain_is_better(peak))
+            return;
+        const residual_summary& left = d_room.left;
+        const channel_model& channel = d_room.paths.best;
+        const packet_state &state = d_room.state, &last = left.step;
+        const int step = d_plan.fine_step;
+        // Decimation weakens the packet as it does the replica.
+        const double power =
+            left.energy / (step == 1 ? d_arrays.length : d_room.paths.energy);
+        constexpr double aliasing = 0.001; // Fine points
+        coherent_fit fit;
+        fit.delay = state.shift + last.shift + double{channel.delay[channel.first()]} * step;
+        fit.frequency = (state.frequency + last.frequency) * d_plan.sample_rate;
+        fit.sigma = static_cast<float>(sqrt(variance + aliasing * aliasing) * step);
+        fit.amplitude = static_cast<float>(sqrt(power) * scale);
+        fit.snr = static_cast<float>(power / (left.noise * step));
+        fit.length = static_cast<float>(d_arrays.length);
+        fit.rate_error = static_cast<float>(state.rate + last.rate);
+        fit.rate_sigma = static_cast<float>(left.rate_sigma);
+        fit.deviation_error = static_cast<float>(state.deviation + last.deviation);
+        fit.deviation_sigma = static_cast<float>(left.deviation_sigma);
+        fit.paths = static_cast<std::uint8_t>(channel.paths);
+        const auto is_finite = [](double value) { return fabs(value) < 1e38; };
+        fit.valid = is_finite(fit.delay) && is_finite(fit.sigma) && is_finite(fit.snr) &&
+                    is_finite(fit.frequency) && fit.snr > 0 && fit.rate_sigma > 0 &&
+                    fabsf(fit.rate_error) < 0.1F;
+        peak.fit = fit;
+    }
+
+    const packet_arrays<Group>& d_arrays;
+    const fit_plan& d_plan;
+    fit_room& d_room;
+    transmitter_prior d_prior;
+    int d_chunks;
+    chunking d_cut{};
+};
+
+} // namespace gr::gpudsp

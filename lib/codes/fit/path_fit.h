@@ -1,0 +1,532 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "codes/fit/fit_job.h"
+#include "codes/fit/normal_equations.h"
+
+namespace gr::gpudsp {
+
+/// A channel: paths in order of delay, which may share a real, even filter. That filter stands for
+/// a transmitter's shaping or a receiver's band, either of which would pass for a pair of paths.
+struct channel_model {
+    static constexpr int most_paths = 5, blurs = 3;
+    static constexpr int most_unknowns = 3 * most_paths + blurs;
+
+    int paths;
+    bool shaped;
+    float delay[most_paths]; ///< Fine points.
+    kernel_complex gain[most_paths];
+    float shape[blurs];         ///< The share of each of three Gaussian filters.
+    float variance[most_paths]; ///< Of each delay, for noise of 1.
+    double cost;                ///< The energy that is left, but for a constant.
+
+    GPUDSP_INLINE int strongest() const
+    {
+        int best = 0;
+        for (int p = 1; p < paths; ++p)
+            best = squared(gain[p]) > squared(gain[best]) ? p : best;
+        return best;
+    }
+
+    /// What lies earlier and over 15 dB below the strongest path is more likely a flaw of the model.
+    GPUDSP_INLINE int first() const
+    {
+        int p = 0;
+        while (squared(gain[p]) < 0.03F * squared(gain[strongest()]))
+            ++p;
+        return p;
+    }
+
+    GPUDSP_INLINE void add(float at)
+    {
+        int p = paths++;
+        for (; p > 0 && delay[p - 1] > at; --p) {
+            delay[p] = delay[p - 1];
+            gain[p] = gain[p - 1];
+        }
+        delay[p] = at;
+        gain[p] = {0, 0};
+    }
+
+    GPUDSP_INLINE void remove(int path)
+    {
+        --paths;
+        for (int p = path; p < paths; ++p) {
+            delay[p] = delay[p + 1];
+            gain[p] = gain[p + 1];
+        }
+    }
+};
+
+struct path_room {
+    static constexpr int most_bins = 2 * most_fine_lags, most_rivals = 24;
+
+    /// Given: the samples' correlation with the replica around lag 0, and its own from lag 0 on.
+    kernel_complex cross[most_fine_lags], own[most_fine_lags];
+
+    channel_model best, tried, stepped, chosen, grown;
+    double energy; ///< Of the replica.
+
+    kernel_complex roots[most_bins], cross_spectrum[most_bins], response[most_bins];
+    kernel_complex left[most_bins];
+    float passed[most_bins], power[most_bins], blur[channel_model::blurs][most_bins];
+    float scores[most_bins];
+    double costs[lag_tile];
+    normal_equations<channel_model::most_unknowns> equations;
+    float step[channel_model::most_unknowns];
+
+    /// Every model that has been fitted.
+    struct rival {
+        double cost;
+        float price, delay, variance;
+    } rivals[most_rivals];
+    int rival_count;
+};
+
+/// Fits paths to a correlation by least squares, and takes as many as the evidence bears.
+///
+/// It works on the correlation's spectrum, where a delay is a phase. The top of the band is left
+/// out, since a receiver's filter and aliasing spoil it. Noise is the power in one fine point.
+template <class Group>
+class path_fit
+{
+public:
+    /// `carrier` is in cycles a point. The noise was measured with `freedom` complex values.
+    GPUDSP_COLLECTIVE path_fit(path_room& room, const fit_plan& plan, kernel_complex* work,
+                               float carrier, int freedom)
+        : d_room(room), d_columns(work), d_lags(plan.fine_lags), d_bins(2 * d_lags),
+          d_lobe(plan.lobe), d_carrier(carrier), d_freedom(freedom)
+    {
+    }
+
+    /// Fits one path near lag 0.
+    GPUDSP_COLLECTIVE void start()
+    {
+        transform();
+        Group::once([&] {
+            d_room.tried = {1, false, {}, {}, {}, {}, 0};
+            d_room.rival_count = 0;
+        });
+        d_power = squared(d_room.cross[d_lags / 2]) / (d_room.energy * d_room.energy) + 1e-20;
+        d_noise = flaw * d_power;
+        descend();
+        Group::once([&] { d_room.best = d_room.tried; });
+    }
+
+    /// Adds paths and the filter while they stand out from this noise. Says whether any did.
+    GPUDSP_COLLECTIVE bool grow(double noise)
+    {
+        d_power = fmax(d_power, -d_room.best.cost);
+        d_noise = noise / d_room.energy + flaw * d_power;
+        Group::once([&] {
+            d_room.tried = d_room.best;
+            d_room.rival_count = 0;
+        });
+        fit_gains(d_room.tried);
+        Group::once([&] {
+            d_room.chosen = d_room.best = d_room.tried;
+            note_rival();
+        });
+        bool grew = false;
+        for (int round = 0; round < channel_model::most_paths + 2; ++round) {
+            if (d_room.best.paths < channel_model::most_paths) {
+                try_another_path();
+                try_a_split();
+            }
+            if (!d_room.best.shaped)
+                try_the_filter();
+            if (grew && d_room.best.paths > 1)
+                try_without_the_first();
+            if (!(worth(d_room.chosen) < worth(d_room.best)))
+                break;
+            Group::once([&] { d_room.best = d_room.chosen; });
+            grew = true;
+        }
+        return grew;
+    }
+
+    /// The variance of the first path's delay, with the doubt that other models leave. `noise` may
+    /// be less than what grow() was given, since only a part of the band moves a lone path.
+    GPUDSP_COLLECTIVE double variance(double noise) const
+    {
+        const channel_model& best = d_room.best;
+        const int first = best.first();
+        const double unit = noise / d_room.energy + (best.paths > 1 ? flaw * d_power : 0);
+        double weights = 1, sum = best.variance[first] * unit;
+        for (int i = 0; i < d_room.rival_count; ++i) {
+            const path_room::rival& other = d_room.rivals[i];
+            const double behind = other.cost / d_noise + other.price - worth(best);
+            const double apart = other.delay - best.delay[first];
+            // A far path that noise nearly fakes would swamp the variance of every clean packet.
+            if (behind > 1e-3 && behind < (fabs(apart) < d_lobe / 2 ? near_doubt : far_doubt)) {
+                const double weight = exp(-behind / 2);
+                weights += weight;
+                sum += weight * (other.variance * unit + apart * apart);
+            }
+        }
+        return sum / weights;
+    }
+
+    /// The channel as a filter for Group::correlate(): the sum of replica[n - last + i] conj(taps[i]).
+    struct filter {
+        int last, count;
+    };
+    GPUDSP_COLLECTIVE filter write_taps(kernel_complex* taps)
+    {
+        const channel_model& best = d_room.best;
+        const int reach = edge + (best.shaped ? static_cast<int>(d_lobe) : 0);
+        const int last = static_cast<int>(rintf(best.delay[best.paths - 1])) + reach;
+        const int count = last - static_cast<int>(rintf(best.delay[0])) + reach + 1;
+        Group::each(d_bins, [&](int bin) {
+            // The strongest path is all but on the grid, and so can fill the top of the band.
+            kernel_complex sum{0, 0};
+            for (int p = 0; p < best.paths; ++p) {
+                const kernel_complex within = turned(-frequency(bin) * best.delay[p]);
+                const kernel_complex above = turned(-frequency(bin) * rintf(best.delay[p]));
+                const float passed = d_room.passed[bin];
+                const float filled = p == best.strongest() ? 1 - passed : 0;
+                sum = plus(sum, product(best.gain[p],
+                                        plus(scaled(within, passed), scaled(above, filled))));
+            }
+            d_room.left[bin] = scaled(sum, shape_at(best, bin) / d_bins);
+        });
+        Group::each(count, [&](int i) {
+            const kernel_complex tap = at_lag(d_room.left, last - i);
+            taps[i] = {tap.x, -tap.y};
+        });
+        return {last, count};
+    }
+
+private:
+    /// The part of a packet's energy that a flaw of the model may pass off as a path, over its price.
+    static constexpr double flaw = 3e-6;
+
+    /// In units of noise, so these are logarithms of likelihoods.
+    static constexpr double path_price = 12, filter_price = 8, hint = 5;
+    static constexpr double near_doubt = 4, far_doubt = 2;
+
+    static constexpr int edge = 8; ///< Lags that interpolation needs on either side.
+
+    GPUDSP_COLLECTIVE float frequency(int bin) const
+    {
+        return static_cast<float>(bin - d_lags) / d_bins;
+    }
+
+    /// exp(j 2 pi frequency lag), for bins in turn.
+    GPUDSP_COLLECTIVE kernel_complex at_lag(const kernel_complex* spectrum, int lag) const
+    {
+        const int step = (lag % d_bins + d_bins) % d_bins;
+        kernel_complex sum{0, 0};
+        for (int bin = 0, root = step % 2 * d_lags; bin < d_bins; ++bin) {
+            sum = plus(sum, product(spectrum[bin], d_room.roots[root]));
+            root += root + step < d_bins ? step : step - d_bins;
+        }
+        return sum;
+    }
+
+    GPUDSP_COLLECTIVE void transform()
+    {
+        Group::each(d_bins, [&](int i) { d_room.roots[i] = phasor(static_cast<double>(i) / d_bins); });
+        Group::each(d_bins, [&](int bin) {
+            const int step = (bin + d_lags) % d_bins;
+            double cross[2] = {}, own = -d_room.own[0].x / 2.0;
+            for (int lag = 0, root = 0; lag < d_lags; ++lag) {
+                const kernel_complex turn = d_room.roots[root];
+                const kernel_complex term = conjugate_product(d_room.cross[lag], turn);
+                cross[0] += term.x, cross[1] += term.y;
+                own += conjugate_product(d_room.own[lag], turn).x;
+                root += root + step < d_bins ? step : step - d_bins;
+            }
+            const float edge_part = limited((fabsf(frequency(bin)) - 0.28F) / 0.2F, 0.0F, 1.0F);
+            const float passed = d_room.passed[bin] = (1 + turned(edge_part / 2).x) / 2;
+            const double scale = passed / (double{d_room.own[0].x} * d_bins);
+            const kernel_complex sum{static_cast<float>(cross[0] * scale),
+                                     static_cast<float>(cross[1] * scale)};
+            d_room.cross_spectrum[bin] = product(sum, d_room.roots[step * (d_lags / 2) % d_bins]);
+            d_room.power[bin] = static_cast<float>(2 * own * scale);
+            for (int i = 0; i < channel_model::blurs; ++i) {
+                const auto width = static_cast<float>(2 * pi * 0.12) * (1 << i) * d_lobe *
+                                   (frequency(bin) - d_carrier);
+                d_room.blur[i][bin] = expf(-width * width / 2) - 1;
+            }
+            if (bin == 0)
+                d_room.energy = d_room.own[0].x;
+        });
+    }
+
+    GPUDSP_COLLECTIVE float shape_at(const channel_model& model, int bin) const
+    {
+        float sum = 1;
+        for (int i = 0; i < channel_model::blurs && model.shaped; ++i)
+            sum += model.shape[i] * d_room.blur[i][bin];
+        return sum;
+    }
+
+    /// Priors keep two close paths from cancelling with huge gains, and a step within bounds.
+    GPUDSP_COLLECTIVE double gain_prior() const { return d_noise / (10 * d_power); }
+    GPUDSP_COLLECTIVE double delay_prior() const { return 2 * d_noise / (d_lobe * d_lobe); }
+    GPUDSP_COLLECTIVE double shape_prior() const { return d_noise / 8; }
+
+    /// Sets the normal equations of a step from the model: of its gains, or of all its unknowns.
+    /// Those are the gains' two parts, the delays and the filter, in that order.
+    GPUDSP_COLLECTIVE void linearise(const channel_model& model, bool all)
+    {
+        const int paths = model.paths;
+        const int size = all ? 3 * paths + (model.shaped ? channel_model::blurs : 0) : 2 * paths;
+        Group::each(d_bins, [&](int bin) {
+            kernel_complex* column = d_columns + bin * size;
+            const float shape = shape_at(model, bin), radians = 2 * pi * frequency(bin);
+            kernel_complex sum{0, 0};
+            for (int p = 0; p < paths; ++p) {
+                const kernel_complex unit = turned(-frequency(bin) * model.delay[p]);
+                const kernel_complex path = product(unit, model.gain[p]);
+                sum = plus(sum, path);
+                column[2 * p] = scaled(unit, shape);
+                column[2 * p + 1] = scaled({-unit.y, unit.x}, shape);
+                if (all)
+                    column[2 * paths + p] = scaled({path.y, -path.x}, shape * radians);
+            }
+            for (int i = 3 * paths; i < size; ++i)
+                column[i] = scaled(sum, d_room.blur[i - 3 * paths][bin]);
+            d_room.response[bin] = sum = scaled(sum, shape);
+            d_room.left[bin] = minus(d_room.cross_spectrum[bin], scaled(sum, d_room.power[bin]));
+        });
+        const auto dot = [](kernel_complex a, kernel_complex b) {
+            return double{a.x} * b.x + double{a.y} * b.y;
+        };
+        Group::each(size * (size + 1) + lag_tile, [&](int entry) {
+            const int i = entry / size, j = entry % size;
+            double sum = 0;
+            if (i > size) {
+                const int part = entry - size * (size + 1);
+                for (int bin = part; bin < d_bins; bin += lag_tile)
+                    sum += d_room.power[bin] * d_room.response[bin].power() -
+                           2 * dot(d_room.response[bin], d_room.cross_spectrum[bin]);
+                d_room.costs[part] = sum;
+            } else if (i == size) {
+                for (int bin = 0; bin < d_bins; ++bin)
+                    sum += dot(d_columns[bin * size + j], d_room.left[bin]);
+                d_room.equations.right[j] = sum;
+            } else if (j <= i) {
+                for (int bin = 0; bin < d_bins; ++bin)
+                    sum += d_room.power[bin] *
+                           dot(d_columns[bin * size + i], d_columns[bin * size + j]);
+                d_room.equations.matrix[i][j] = sum;
+            }
+            if (entry == 0)
+                d_room.equations.size = size;
+        });
+    }
+
+    /// Adds the priors to the equations, solves them, and returns the cost after that step.
+    GPUDSP_COLLECTIVE double solve(const channel_model& model)
+    {
+        auto& equations = d_room.equations;
+        double cost = 0;
+        for (const double part : d_room.costs)
+            cost += part;
+        const auto hold = [&](int unknown, double value, double prior) {
+            cost += prior * value * value;
+            if (unknown < equations.size) {
+                equations.matrix[unknown][unknown] += prior;
+                equations.right[unknown] -= prior * value;
+            }
+        };
+        for (int p = 0; p < model.paths; ++p) {
+            hold(2 * p, model.gain[p].x, gain_prior());
+            hold(2 * p + 1, model.gain[p].y, gain_prior());
+            hold(2 * model.paths + p, 0, delay_prior());
+        }
+        for (int i = 0; i < channel_model::blurs && model.shaped; ++i)
+            hold(3 * model.paths + i, model.shape[i], shape_prior());
+        return cost - equations.solve();
+    }
+
+    GPUDSP_COLLECTIVE void fit_gains(channel_model& model)
+    {
+        linearise(model, false);
+        Group::once([&] {
+            model.cost = solve(model);
+            const double* step = d_room.equations.solution;
+            for (int p = 0; p < model.paths; ++p)
+                model.gain[p] = plus(model.gain[p], {static_cast<float>(step[2 * p]),
+                                                     static_cast<float>(step[2 * p + 1])});
+        });
+    }
+
+    /// Keeps the paths in order, apart, and within the lags.
+    GPUDSP_COLLECTIVE void arrange(channel_model& model) const
+    {
+        const float gap = fmaxf(d_lobe / 20, 0.25F), most = d_lags / 2 - edge;
+        for (int p = 1; p < model.paths; ++p)
+            if (const float lack = model.delay[p - 1] + gap - model.delay[p]; lack > 0) {
+                model.delay[p - 1] -= lack / 2;
+                model.delay[p] += lack / 2;
+            }
+        for (int p = 0; p < model.paths; ++p)
+            model.delay[p] = fmaxf(fminf(model.delay[p], most + p * gap),
+                                   p == 0 ? -most : model.delay[p - 1] + gap);
+    }
+
+    /// Takes `tried` to its nearest minimum by Gauss and Newton's method, with the gains solved
+    /// anew after each step (variable projection).
+    GPUDSP_COLLECTIVE void descend()
+    {
+        constexpr int most_steps = 12, most_halvings = 3;
+        channel_model &model = d_room.tried, &next = d_room.stepped;
+        fit_gains(model);
+        for (int steps = 0; steps < most_steps; ++steps) {
+            linearise(model, true);
+            Group::once([&] {
+                next.cost = solve(model);
+                float longest = d_lobe / 4;
+                for (int p = 0; p < model.paths; ++p) {
+                    const int unknown = 2 * model.paths + p;
+                    model.variance[p] = static_cast<float>(d_room.equations.inverse_at(unknown) / 2);
+                    longest = fmaxf(longest, fabs(d_room.equations.solution[unknown]));
+                }
+                for (int i = 0; i < d_room.equations.size; ++i)
+                    d_room.step[i] = d_room.equations.solution[i] * d_lobe / (4 * longest);
+            });
+            const double promised = model.cost - next.cost;
+            if (!(promised > (model.paths == 1 ? 1e-4 : 0.02) * d_noise))
+                return;
+            for (int halvings = 0;; ++halvings) {
+                Group::once([&] {
+                    next = model;
+                    const float part = 1.0F / (1 << halvings);
+                    for (int p = 0; p < model.paths; ++p)
+                        next.delay[p] += part * d_room.step[2 * model.paths + p];
+                    for (int i = 0; i < channel_model::blurs && model.shaped; ++i)
+                        next.shape[i] += part * d_room.step[3 * model.paths + i];
+                    arrange(next);
+                });
+                fit_gains(next);
+                if (next.cost < model.cost)
+                    break;
+                if (halvings == most_halvings || promised < d_noise / 10)
+                    return;
+            }
+            Group::once([&] { model = next; });
+        }
+    }
+
+    /// Noise that is measured from few values is often too low, so the price rises.
+    GPUDSP_COLLECTIVE double price(const channel_model& model) const
+    {
+        const double raise = 1 + path_price / d_freedom;
+        return raise * (path_price * (model.paths - 1) + (model.shaped ? filter_price : 0));
+    }
+
+    /// The lower the better.
+    GPUDSP_COLLECTIVE double worth(const channel_model& model) const
+    {
+        return model.cost / d_noise + price(model);
+    }
+
+    GPUDSP_COLLECTIVE void note_rival()
+    {
+        const channel_model& model = d_room.tried;
+        if (d_room.rival_count < path_room::most_rivals)
+            d_room.rivals[d_room.rival_count++] = {model.cost, static_cast<float>(price(model)),
+                                                   model.delay[model.first()],
+                                                   model.variance[model.first()]};
+    }
+
+    /// Fits the best model after a change, and chooses it if it beats the others so far.
+    template <class Change>
+    GPUDSP_COLLECTIVE void try_change(Change change)
+    {
+        Group::once([&] {
+            change(d_room.tried = d_room.best);
+            arrange(d_room.tried);
+        });
+        descend();
+        Group::once([&] {
+            note_rival();
+            if (worth(d_room.tried) < worth(d_room.chosen) - 1e-3)
+                d_room.chosen = d_room.tried;
+        });
+    }
+
+    /// Where the most is left.
+    GPUDSP_COLLECTIVE void try_another_path()
+    {
+        const int most = d_lags / 2 - edge;
+        linearise(d_room.best, false);
+        Group::each(2 * most + 1,
+                    [&](int i) { d_room.scores[i] = squared(at_lag(d_room.left, i - most)); });
+        int top = 0;
+        for (int i = 1; i <= 2 * most; ++i)
+            top = d_room.scores[i] > d_room.scores[top] ? i : top;
+        if (d_room.scores[top] > (hint + 1) * d_noise)
+            try_change([&](channel_model& model) { model.add(top - most); });
+    }
+
+    /// Two close paths leave little that looks like a third, so neighbours are tried on each.
+    GPUDSP_COLLECTIVE void try_a_split()
+    {
+        const channel_model& best = d_room.best;
+        const float aside = fmaxf(d_lobe / 8, 0.5F);
+        double lowest = best.cost - hint * d_noise;
+        int split = -1;
+        for (int p = 0; p < best.paths; ++p) {
+            Group::once([&] {
+                channel_model& model = d_room.grown = best;
+                if (model.paths + 1 < channel_model::most_paths)
+                    model.add(best.delay[p] - aside);
+                else
+                    model.delay[p] -= aside / 2;
+                model.add(best.delay[p] + aside);
+            });
+            fit_gains(d_room.grown);
+            if (d_room.grown.cost < lowest) {
+                lowest = d_room.grown.cost;
+                split = p;
+            }
+        }
+        if (split >= 0)
+            try_change([&](channel_model& model) {
+                model.delay[split] -= aside / 2;
+                model.add(best.delay[split] + aside / 2);
+            });
+    }
+
+    GPUDSP_COLLECTIVE void try_the_filter()
+    {
+        Group::once([&] { (d_room.grown = d_room.best).shaped = true; });
+        linearise(d_room.grown, true);
+        Group::once([&] { d_room.grown.cost = solve(d_room.grown); });
+        if (d_room.grown.cost < d_room.best.cost - hint * d_noise)
+            try_change([](channel_model& model) { model.shaped = true; });
+        // The filter may stand in for a path that was taken earlier.
+        if (const channel_model& best = d_room.best; best.paths > 1) {
+            int close = 0;
+            for (int p = 1; p + 1 < best.paths; ++p)
+                if (best.delay[p + 1] - best.delay[p] < best.delay[close + 1] - best.delay[close])
+                    close = p;
+            if (best.delay[close + 1] - best.delay[close] < 0.7F * d_lobe)
+                try_change([&](channel_model& model) {
+                    model.shaped = true;
+                    model.delay[close] = (model.delay[close] + model.delay[close + 1]) / 2;
+                    model.remove(close + 1);
+                });
+        }
+    }
+
+    /// Later paths may have made it needless.
+    GPUDSP_COLLECTIVE void try_without_the_first()
+    {
+        if (d_room.best.paths > 2 || d_room.best.shaped)
+            try_change([](channel_model& model) { model.remove(model.first()); });
+    }
+
+    path_room& d_room;
+    kernel_complex* d_columns; ///< [bin][unknown]
+    int d_lags, d_bins;
+    float d_lobe, d_carrier;
+    int d_freedom;
+    double d_power = 0, d_noise = 0; ///< Of the packet and of the noise, as costs.
+};
+
+} // namespace gr::gpudsp
