@@ -28,7 +28,7 @@ station_detection read_detection(const pmt::pmt_t& message)
         if (std::abs(shift) > 10)
             throw std::invalid_argument("its middle_shift is not within 10 s of 0");
         if (detection.time.fraction >= 0 && detection.time.fraction <= 1)
- detection.time = detection.time + shift;
+            detection.time = detection.time + shift;
     }
     return detection;
 }

@@ -111,9 +111,11 @@ struct packet_sums {
     }
 };
 
-/// A free bit rate doubles the first bit's error. So the rate's error counts by the chance that it is
-/// real, which is even at this many standard errors.
+/// A free bit rate doubles the first bit's error. So the rate's error counts by the chance that it
+/// is real, which is even at this many standard errors.
 constexpr double evident_rate_error = 3.7;
+
+constexpr double largest_snr_loss = 2.5; ///< dB
 
 arrival measure_coherent(const code_peak& peak, double sample_rate)
 {
@@ -198,8 +200,14 @@ arrival arrival_estimator::measure_plain(const code_peak& peak) const
 
 arrival arrival_estimator::operator()(const code_peak& peak) const
 {
-    arrival measured =
-        peak.fit.valid ? measure_coherent(peak, d_signal.sample_rate) : measure_plain(peak);
+    const bool is_demodulated = !peak.fit.valid || peak.slope_variance > 0;
+    arrival measured = is_demodulated ? measure_plain(peak) : arrival{};
+    // Echoes count as noise in d, and not in the fit. If the fit leaves more, its paths stand for a
+    // flaw of the replica.
+    const bool is_flawed = is_demodulated && peak.fit.paths > 1 &&
+                           decibels(peak.fit.snr) < measured.snr - largest_snr_loss;
+    if (peak.fit.valid && !is_flawed)
+        measured = measure_coherent(peak, d_signal.sample_rate);
     measured.score = std::min(std::abs(peak.rd) / std::sqrt(double{peak.rr} * peak.dd), 1.0);
     measured.polarity = peak.polarity;
     measured.frequency_offset += peak.carrier;

@@ -80,9 +80,9 @@ public:
 
 private:
     struct progress {
-        std::int64_t searched;      ///< No later step finds a lag below this.
-        std::int64_t stream_end;    ///< As far as it is known.
-        std::uint64_t generation;   ///< Of the codes that were searched for.
+        std::int64_t searched;    ///< No later step finds a lag below this.
+        std::int64_t stream_end;  ///< As far as it is known.
+        std::uint64_t generation; ///< Of the codes that were searched for.
     };
 
     const search_geometry& geometry() const { return d_plan.geometry; }

@@ -57,8 +57,8 @@ double gaussian_blur(const fsk_signal& signal);
 /// filter's standard deviations.
 double ramp_excess(double distance);
 
-/// The interval `wanted` of cf32 samples at the positions `held`, finite and with the signal's offset
-/// at 0.
+/// The interval `wanted` of cf32 samples at the positions `held`, finite and with the signal's
+/// offset at 0.
 std::vector<cfloat> baseband_of(const fsk_signal& signal, const cfloat* samples,
                                 const interval& held, const interval& wanted);
 

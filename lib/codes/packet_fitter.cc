@@ -191,8 +191,8 @@ faint_look packet_fitter::look_for(const transmitter_prior& prior, std::size_t b
     faint_look look{prior, static_cast<int>(std::min(reach, spare / 2 * step))};
     const double cells = (2.0 * look.reach / step + 1) * faint_look::frequencies;
     for (int split = 0; split < faint_look::splits; ++split)
-        look.thresholds[split] = gamma_quantile(faint_look::segments(split),
-                                                chance / (cells * faint_look::splits));
+        look.thresholds[split] =
+            gamma_quantile(faint_look::segments(split), chance / (cells * faint_look::splits));
     return look;
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-// Coherent refinement against the Cramér-Rao bound, and what it does when it cannot apply.
+// Coherent refinement against the Cramér-Rao bound, among echoes, and with imperfect tags.
 #include "codes/qa_tags.h"
 
 namespace gr::gpudsp {
@@ -47,26 +47,106 @@ TEST_P(coherent_on_each_backend, sigma_snr_and_power_are_true_and_nothing_is_bia
     }
 }
 
-TEST_P(coherent_on_each_backend, a_wandering_phase_or_a_far_carrier_keeps_the_plain_estimate)
+/// The errors of a train's packets, from the least, and the share that lies within 2 sigma.
+struct misses {
+    misses(const qa::tag_train& train, const std::vector<qa::found_packet>& found)
+    {
+        for (const qa::found_packet& one : found) {
+            nanoseconds.push_back(std::abs(train.error_of(one)) * 125);
+            sigmas.push_back(one.time_sigma * 1e9);
+            covered += nanoseconds.back() <= 2 * sigmas.back() ? 1.0 / found.size() : 0;
+        }
+        std::sort(nanoseconds.begin(), nanoseconds.end());
+        std::sort(sigmas.begin(), sigmas.end());
+    }
+
+    double percentile(int percent) const { return nanoseconds[nanoseconds.size() * percent / 100]; }
+
+    std::vector<double> nanoseconds, sigmas;
+    double covered = 0;
+};
+
+/// Adds an echo of 0.1 to 3 us and -10 to 3 dB to each packet.
+void add_echoes(qa::tag_train& train, unsigned seed, const qa::tag& own = {})
 {
-    code_search_config config = coherent(2048);
-    for (const double snr : {-9, 10}) {
-        qa::tag_train train(config, 8, snr);
-        train.send([](std::size_t i) {
-            qa::tag odd;
-            odd.offset = i == 0 ? 45e3 : 0;
-            odd.deviation_error = i == 1 ? 0.05 : 0;
-            odd.wander = i < 2 ? 0 : 2.0 * std::pow(3, i - 2);
-            return odd;
-        });
+    std::mt19937 random(seed);
+    std::uniform_real_distribution<double> unit;
+    for (std::size_t i = 0; i < train.count; ++i) {
+        const double delay = 0.8 * std::pow(30, unit(random));
+        const double gain = std::pow(10, (13 * unit(random) - 10) / 20);
+        qa::tag echo = own;
+        echo.phase = 2 * pi * unit(random);
+        qa::add_tag(train.x, train.config.signal, train.config.codes[0].bits,
+                    300 + i * train.period + delay, train.amplitude * gain, echo);
+    }
+}
+
+// 1024 bits at 9 dB have the energy of 8192 at 0 dB.
+TEST_P(coherent_on_each_backend, the_first_path_is_timed_beside_echoes_with_a_true_sigma)
+{
+    const qa::tag poor{4e3, 1, -800e-6, 0.04};
+    for (const auto& [echoes, own] : {std::pair(1U, qa::tag{}), {1U, poor}, {2U, qa::tag{}}}) {
+        SCOPED_TRACE(testing::Message() << echoes << " echoes, " << own.offset << " Hz");
+        qa::tag_train train(coherent(1024), 40, 9);
+        train.send([own = own](std::size_t) { return own; });
+        for (unsigned seed = 0; seed < echoes; ++seed)
+            add_echoes(train, seed, own);
+        const auto found = qa::receiver(train.config, options())(train.x);
+        ASSERT_EQ(found.size(), 40U);
+        const misses missed(train, found);
+        EXPECT_LT(missed.percentile(50), 15);
+        EXPECT_LT(missed.percentile(90), 60);
+        EXPECT_GE(missed.covered, 0.85);
+        EXPECT_LT(missed.sigmas[20], 30);
+    }
+}
+
+TEST_P(coherent_on_each_backend, a_wrong_bit_rate_is_measured_and_the_middle_is_timed_at_the_bound)
+{
+    for (const double error : {-244e-6, 20e-6, 500e-6}) {
+        SCOPED_TRACE(error);
+        qa::tag_train train(coherent(8192), 4, -8);
+        train.send([&](std::size_t) { return qa::tag{-9e3, 1, error}; });
+        const auto found = qa::receiver(train.config, options())(train.x);
+        ASSERT_EQ(found.size(), 4U);
+        const double sigma = bound(8192, -8);
+        for (const qa::found_packet& one : found) {
+            EXPECT_NEAR(one.bit_rate_error, error * 1e6, 4 * std::sqrt(12) * sigma / 65536 * 1e6);
+            EXPECT_NEAR(train.error_of(one), 0, 4 * 2 * sigma);
+            EXPECT_NEAR(one.time_sigma * 8e6 / sigma, 2, 0.4);
+            EXPECT_NEAR(train.error_of(one) + one.middle_shift * 8e6,
+                        65536 / 2.0 * (1 / (1 + error) - 1), 4 * sigma);
+            EXPECT_NEAR(one.middle_sigma * 8e6 / sigma, 1, 0.2);
+        }
+    }
+}
+
+TEST_P(coherent_on_each_backend, no_fault_of_a_tag_makes_the_time_worse_than_the_plain_one)
+{
+    struct fault {
+        const char* name;
+        qa::tag own;
+        double deviation, bt; ///< The search is told only the first.
+    };
+    for (const fault& each : {fault{"far carrier", {60e3}, 380e3, 0},
+                              {"deviation", {0, 1, 0, -0.1}, 380e3, 0},
+                              {"slow wander", {0, 1, 0, 0, 3}, 380e3, 0},
+                              {"fast wander", {0, 1, 0, 0, 60}, 380e3, 0},
+                              {"shaping", {}, 380e3, 0.5},
+                              {"shaping of a wide deviation", {}, 1e6, 0.3}}) {
+        SCOPED_TRACE(each.name);
+        code_search_config config =
+            coherent(512, {8e6, 1e6, each.deviation, 0, sample_format::cf32, keying::fsk, each.bt});
+        qa::tag_train train(config, 16, 3);
+        train.send([&](std::size_t) { return each.own; });
+        config.signal.bt = 0;
+        const auto refined = qa::receiver(config, options())(train.x);
         config.refine = refinement::plain;
         const auto plain = qa::receiver(config, options())(train.x);
-        config.refine = refinement::coherent;
-        const auto refined = qa::receiver(config, options())(train.x);
-        ASSERT_GE(plain.size(), 6U);
+        ASSERT_GE(plain.size(), 14U);
         ASSERT_EQ(refined.size(), plain.size());
-        for (std::size_t i = 0; i < plain.size(); ++i)
-            EXPECT_EQ(refined[i].sample(), plain[i].sample()) << snr << " dB, packet " << i;
+        EXPECT_LE(train.scores(refined).rms_error, 1.05 * train.scores(plain).rms_error);
+        EXPECT_GE(misses(train, refined).covered, 0.8);
     }
 }
 

@@ -81,7 +81,7 @@ TEST_P(tags_on_each_backend, max_offset_finds_slow_tags_far_from_their_frequency
     }
 }
 
-TEST_P(tags_on_each_backend, a_clock_20_ppm_off_moves_the_arrival_by_half_its_drift)
+TEST_P(tags_on_each_backend, a_clock_20_ppm_off_moves_the_middle_by_half_its_drift)
 {
     code_search_config config{qa::random_codes({8192}), qa::design_case, 1e-4, {}};
     qa::tag_train train(config, 4, -5);
@@ -92,7 +92,8 @@ TEST_P(tags_on_each_backend, a_clock_20_ppm_off_moves_the_arrival_by_half_its_dr
         const auto found = qa::receiver(config, options())(train.x);
         ASSERT_EQ(found.size(), 4U);
         for (std::size_t i = 0; i < found.size(); ++i) {
-            EXPECT_NEAR(train.error_of(found[i]), -error(i) * 65536 / 2, 0.15);
+            EXPECT_NEAR(train.error_of(found[i]) + found[i].middle_shift * 8e6,
+                        -error(i) * 65536 / 2, 0.15);
             EXPECT_EQ(found[i].frequency_offset != 0, refine == refinement::coherent);
         }
     }

@@ -12,6 +12,7 @@ struct tag {
     double clock_error = 0;     ///< By which its bits are too fast, as a fraction.
     double deviation_error = 0; ///< As a fraction.
     double wander = 0;          ///< Radians RMS that its phase walks in a packet.
+    double phase = 0;           ///< Radians, beside those that its start draws.
 };
 
 /// The level of each bit on the air.
@@ -58,7 +59,7 @@ inline void add_tag(std::vector<cdouble>& x, const fsk_signal& signal, const bit
     const double edge = 0.55 / samples_per_bit;
     std::mt19937 random(static_cast<unsigned>(start));
     std::normal_distribution<double> normal;
-    double phase = 3 * normal(random);
+    double phase = own.phase + 3 * normal(random);
     for (auto n = static_cast<std::size_t>(std::ceil(start)); n < start + length; ++n) {
         const double t = (n - start) / samples_per_bit;
         const auto k = static_cast<std::size_t>(t);

@@ -17,8 +17,8 @@ struct acquisition_room {
     int strongest;
 };
 
-/// Finds a packet's carrier, bit rate, deviation, phase and strongest path, from the correlations of
-/// its chunks on the coarse grid. It takes the channel as it comes, with any number of paths.
+/// Finds a packet's carrier, bit rate, deviation, phase and strongest path, from the correlations
+/// of its chunks on the coarse grid. It takes the channel as it comes, with any number of paths.
 template <class Group>
 class acquisition
 {
@@ -46,7 +46,8 @@ public:
         Group::each(d_chunks, [&](int k) {
             d_phases.swing[k] = first.mean_turns(d_arrays.plan.index, k, d_chunks);
         });
-        Group::once([&] { d_phases.slope = d_phases.deviation = d_room.drift = d_room.centre = 0; });
+        Group::once(
+            [&] { d_phases.slope = d_phases.deviation = d_room.drift = d_room.centre = 0; });
         if (!known)
             find_carrier();
         correlate();
@@ -173,8 +174,9 @@ private:
             int best = most;
             for (int i = 0; i <= 2 * most; ++i)
                 best = d_room.scores[i] > d_room.scores[best] ? i : best;
-            const float noise = (power_along(slices, 2 - zero_lag, 0) +
-                                 power_along(slices, zero_lag - 3, 0)) / (2 * sqrtf(d_chunks));
+            const float noise =
+                (power_along(slices, 2 - zero_lag, 0) + power_along(slices, zero_lag - 3, 0)) /
+                (2 * sqrtf(d_chunks));
             best = d_room.scores[best] > d_room.scores[most] + 2 * noise ? best : most;
             d_room.drift = (best - most) / 2.0F;
             d_room.centre = d_room.centres[best];

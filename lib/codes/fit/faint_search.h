@@ -95,7 +95,7 @@ private:
 
     /// The splits' powers add up, so that those which know the carrier decide it.
     GPUDSP_COLLECTIVE float power_at(const faint_look& look, const kernel_complex* cells,
-                                      int frequency) const
+                                     int frequency) const
     {
         constexpr int segments = faint_look::segments(1), each = chunks / segments;
         kernel_complex whole{0, 0};

@@ -34,7 +34,8 @@ __device__ __noinline__ void correlate_tiles(const kernel_complex* a, const kern
                     const bool within = n + i * stride < end;
                     const kernel_complex none{0, 0};
                     const kernel_complex weight = within ? b[n + i * stride] : none;
-                    window[(i + own - 1) % own] = within ? a[n + lag + (i + own - 1) * stride] : none;
+                    window[(i + own - 1) % own] =
+                        within ? a[n + lag + (i + own - 1) * stride] : none;
 #pragma unroll
                     for (int j = 0; j < own; ++j) {
                         const kernel_complex value = window[(i + j) % own];
@@ -58,8 +59,8 @@ __device__ __noinline__ void correlate_tiles(const kernel_complex* a, const kern
 }
 
 /// A thread to a lag, for a filter of few taps.
-__device__ __noinline__ void filter_points(const kernel_complex* a, const kernel_complex* b, int taps,
-                                           int lags, kernel_complex* out)
+__device__ __noinline__ void filter_points(const kernel_complex* a, const kernel_complex* b,
+                                           int taps, int lags, kernel_complex* out)
 {
     constexpr int own = 4;
     for (int first = threadIdx.x; first < lags; first += own * fit_threads) {
@@ -137,7 +138,8 @@ __global__ void __launch_bounds__(fit_threads) fit_packets(fit_job job, kernel_c
 {
     fit_room& room = *dynamic_shared<fit_room>();
     for (std::uint32_t index = blockIdx.x; index < *job.count; index += gridDim.x)
-        packet_fit<whole_block>::run(job, index, room, scratch + blockIdx.x * job.plan.scratch_size());
+        packet_fit<whole_block>::run(job, index, room,
+                                     scratch + blockIdx.x * job.plan.scratch_size());
 }
 
 class cuda_fit final : public fit_kernels

@@ -40,7 +40,7 @@ struct chunking {
 
 struct fit_code {
     int bits;
-    const std::int16_t* balance;    ///< The sum of the levels on the air before each bit, and of all.
+    const std::int16_t* balance; ///< The sum of the levels on the air before each bit, and of all.
     const kernel_complex* recorded; ///< With an RMS of 1. Null if the bits make the packet.
     int recorded_length;
 };
@@ -124,9 +124,11 @@ public:
 GPUDSP_INLINE kernel_complex turned(float turns)
 {
     // Taylor's series for a quarter of the angle, which is then doubled twice.
-    const float x = static_cast<float>(pi / 2) * (turns - rintf(turns));
+    constexpr float rounder = 3 << 22; // Adding it leaves no bits for a fraction.
+    const float x = static_cast<float>(pi / 2) * (turns - ((turns + rounder) - rounder));
     const float q = x * x;
-    const float s = x * (1 + q * (-1.0F / 6 + q * (1.0F / 120 + q * (-1.0F / 5040 + q / 362880))));
+    const float s =
+        x * (1 + q * (-1.0F / 6 + q * (1.0F / 120 + q * (-1.0F / 5040 + q * (1.0F / 362880)))));
     const float c = 1 + q * (-0.5F + q * (1.0F / 24 + q * (-1.0F / 720 + q * (1.0F / 40320))));
     const float sine = 2 * s * c, cosine = 1 - 2 * s * s;
     return {1 - 2 * sine * sine, 2 * sine * cosine};

@@ -29,7 +29,8 @@ public:
         return {plan, code, polarity, state, wander, chunks};
     }
 
-    /// The arrays' pads hold a packet that is this far off, with the lags around it. NaN counts as 0.
+    /// The arrays' pads hold a packet that is this far off, with the lags around it. NaN counts as
+    /// 0.
     GPUDSP_COLLECTIVE void keep_within_arrays(packet_state& state) const
     {
         const auto keep = [](double& value, double most) {
@@ -42,7 +43,8 @@ public:
     }
 
     /// Sets `count` points of `to` from `first` on to the samples at baseband, `step` apart, which
-    /// are read up to `reach` beyond the packet. Returns their mean size, which they are divided by.
+    /// are read up to `reach` beyond the packet. Returns their mean size, which they are divided
+    /// by.
     GPUDSP_COLLECTIVE float read(kernel_complex* to, int first, int count, int step, int reach,
                                  bool sharp, terms<float, 1>* room) const
     {
@@ -82,8 +84,8 @@ public:
             const float t = fabsf(static_cast<float>(i - reach)) / step;
             const float cubic =
                 t < 1 ? 2.0F / 3 - t * t * (1 - t / 2) : (2 - t) * (2 - t) * (2 - t) / 6;
-            taps[i - reach] = scaled(phasor(frequency * (reach - i)),
-                                     (sharp && step > 1 ? cubic : 1 - t) / step);
+            taps[i - reach] =
+                scaled(phasor(frequency * (reach - i)), (sharp && step > 1 ? cubic : 1 - t) / step);
         });
         Group::each(count, [=](int i) {
             const int centre = (first + i) * step;

@@ -9,14 +9,14 @@ namespace gr::gpudsp {
 
 /// What the samples leave when the fitted packet is taken away. Noise is the power in a fine point.
 struct residual_summary {
-    double energy;          ///< Of the fitted packet.
-    double noise;           ///< As dense as under the packet's spectrum.
-    double slope_noise;     ///< The same under its slope, which is what moves a delay.
-    double worst_noise;     ///< The most that any path or filter meets.
-    double misfit;          ///< The energy that `step` would explain.
-    packet_state step;      ///< Towards a better fit.
-    double coupling;        ///< By which the other unknowns raise the delay's variance.
-    double shift_variance;  ///< In fine points, if all paths move together.
+    double energy;         ///< Of the fitted packet.
+    double noise;          ///< As dense as under the packet's spectrum.
+    double slope_noise;    ///< The same under its slope, which is what moves a delay.
+    double worst_noise;    ///< The most that any path or filter meets.
+    double misfit;         ///< The energy that `step` would explain.
+    packet_state step;     ///< Towards a better fit.
+    double coupling;       ///< By which the other unknowns raise the delay's variance.
+    double shift_variance; ///< In fine points, if all paths move together.
     double rate_sigma, deviation_sigma;
 };
 
@@ -51,14 +51,15 @@ public:
     {
         code_peak& peak = job.peaks[index];
         const fit_plan& plan = job.plan;
-        const bool has_replica = peak.polarity > 0 || plan.modulation == keying::fsk ||
-                                 (plan.modulation == keying::dpsk &&
-                                  job.codes[peak.code].recorded == nullptr);
+        const bool has_replica =
+            peak.polarity > 0 || plan.modulation == keying::fsk ||
+            (plan.modulation == keying::dpsk && job.codes[peak.code].recorded == nullptr);
         if (!has_replica)
             return;
         const bool known = job.looks != nullptr;
         const transmitter_prior prior =
-            known ? job.looks[index].prior : transmitter_prior{0, 0, unknown_deviation_sigma, 0, unknown_rate_sigma};
+            known ? job.looks[index].prior
+                  : transmitter_prior{0, 0, unknown_deviation_sigma, 0, unknown_rate_sigma};
         Group::once([&] {
             room.state = {0, prior.rate_error, prior.deviation_error,
                           prior.frequency / plan.sample_rate};
@@ -115,14 +116,19 @@ private:
             const double strongest = channel.delay[channel.strongest()];
             const double variance = paths.variance(left.slope_noise) * left.coupling;
             // A packet that was sampled without a filter is a shifted replica only near the grid.
-            const bool off_grid = variance < 0.015 * 0.015 && fabs(strongest - rint(strongest)) > 0.06;
+            const bool off_grid =
+                variance < 0.015 * 0.015 && fabs(strongest - rint(strongest)) > 0.06;
             const bool unsettled =
                 left.misfit > 12 * left.noise &&
-                left.misfit > fmin(1e-3 * left.energy,
-                                   (left.noise + 3e-6 * left.energy) * d_chunks / 2);
-            if (round == most_rounds || !(unsettled || (off_grid && round == 1)))
+                left.misfit >
+                    fmin(1e-3 * left.energy, (left.noise + 3e-6 * left.energy) * d_chunks / 2);
+            // Acquisition's wander holds a little of each path's delay.
+            const bool rough = d_room.phases.wanders && round < (channel.paths > 1 ? 3 : 2);
+            if (round == most_rounds || !(unsettled || rough || (off_grid && round == 1)))
                 return Group::once([&] { report(peak, known, variance, scale); });
             Group::once([&] { take_step(strongest); });
+            if (d_room.phases.wanders)
+                follow_wander();
         }
     }
 
@@ -133,6 +139,18 @@ private:
         state = {state.shift + step.shift + delay * d_plan.fine_step, state.rate + step.rate,
                  state.deviation + step.deviation, state.frequency + step.frequency};
         d_arrays.keep_within_arrays(state);
+    }
+
+    GPUDSP_COLLECTIVE void follow_wander()
+    {
+        phase_room& phases = d_room.phases;
+        Group::each(d_chunks, [&](int k) {
+            const float* of = d_room.chunks[k].of;
+            phases.gain[k] =
+                product({of[fit_room::energy] + of[fit_room::gain_x], of[fit_room::gain_y]},
+                        turned(phases.wander[k]));
+        });
+        phase_fit<Group>(phases, d_cut, d_arrays.code.bits, 0).follow_again();
     }
 
     GPUDSP_COLLECTIVE void correlate()
@@ -173,8 +191,8 @@ private:
             [=](int n) {
                 const kernel_complex* m = fitted + n;
                 const kernel_complex rest = minus(samples[n], m[0]);
-                kernel_complex slope = minus(scaled(minus(m[1], m[-1]), 0.75F),
-                                             scaled(minus(m[2], m[-2]), 0.125F));
+                kernel_complex slope =
+                    minus(scaled(minus(m[1], m[-1]), 0.75F), scaled(minus(m[2], m[-2]), 0.125F));
                 slope = plus(slope, scaled({m[0].y, -m[0].x}, carrier));
                 const kernel_complex bend = minus(plus(m[1], m[-1]), scaled(m[0], 2));
                 const kernel_complex u = conjugate_product(rest, m[0]);
@@ -248,8 +266,8 @@ private:
             const auto add = [](float& sum, float value) { sum += value * value; };
             add(under[1],
                 of[fit_room::gain_y] - turn * of[fit_room::energy] + delay * of[fit_room::turning]);
-            add(on_slope[0],
-                of[fit_room::slope_x] - turn * of[fit_room::turning] + delay * of[fit_room::slopes]);
+            add(on_slope[0], of[fit_room::slope_x] - turn * of[fit_room::turning] +
+                                 delay * of[fit_room::slopes]);
             add(on_slope[1], of[fit_room::slope_y]);
             add(unstepped, of[fit_room::slope_x]);
             add(on_bend, of[fit_room::bend_x]);
@@ -260,24 +278,28 @@ private:
         const bool many = d_chunks >= 64;
         const double fitted_away = d_chunks / (d_chunks - 2.0), slopes = matrix[shift][shift];
         const double least = 1e-10 * left.energy / points; // Rounding
-        left.noise = fitted_away * (under[0] + under[d_room.phases.wanders ? 0 : 1]) / left.energy +
-                     least;
+        left.noise =
+            fitted_away * (under[0] + under[d_room.phases.wanders ? 0 : 1]) / left.energy + least;
         left.slope_noise = fitted_away * (on_slope[0] + on_slope[many ? 0 : 1]) / slopes + least;
         left.worst_noise = fmax(fmax(left.noise, left.slope_noise),
                                 2 * fmax(unstepped / slopes, double{on_bend / bends}));
-        const double alone = slopes - double{matrix[shift][phase]} * matrix[shift][phase] / left.energy;
+        const double alone =
+            slopes - double{matrix[shift][phase]} * matrix[shift][phase] / left.energy;
         left.coupling = fmax(equations.inverse_at(shift) * alone, 1.0);
         left.shift_variance = equations.inverse_at(shift) * left.slope_noise / 2;
         // The slope comes from differences, so a step misses by a few percent.
         left.rate_sigma =
-            hypot(sqrt(equations.inverse_at(drift) * left.slope_noise / 2), 0.03 * x[drift]) / points;
-        left.deviation_sigma = d_room.phases.wanders
-                                   ? 0.01
-                                   : sqrt(equations.inverse_at(deviation) * left.noise / 2) / (2 * pi);
+            hypot(sqrt(equations.inverse_at(drift) * left.slope_noise / 2), 0.03 * x[drift]) /
+            points;
+        left.deviation_sigma =
+            d_room.phases.wanders
+                ? 0.01
+                : sqrt(equations.inverse_at(deviation) * left.noise / 2) / (2 * pi);
     }
 
     /// Whether the demodulator's estimate is the better one: if the packet stands out less than it
-    /// does in d, or if a phase that cannot be followed makes the same single path less certain.
+    /// does in d, if the replica has the wrong shape, or if a phase that cannot be followed makes
+    /// the time less certain.
     GPUDSP_COLLECTIVE bool plain_is_better(const code_peak& peak) const
     {
         const residual_summary& left = d_room.left;
@@ -286,8 +308,13 @@ private:
         const double curvature = 2 * peak.rd - peak.rd_before - peak.rd_after;
         const double plain = peak.slope_variance / (curvature * curvature);
         const double step = d_plan.fine_step;
-        return d_room.paths.best.paths == 1 &&
-               left.shift_variance * step * step > 2 * plain + 0.01 * 0.01;
+        const double vertex = (peak.rd_after - peak.rd_before) / (2 * curvature);
+        if (d_room.paths.best.is_mirrored(static_cast<float>((vertex - d_room.state.shift) / step),
+                                          d_plan.lobe))
+            return true;
+        // Echoes move the plain estimate unseen, so beside them it must win by more.
+        return left.shift_variance * step * step >
+               (d_room.paths.best.paths == 1 ? 2 : 10) * plain + 0.01 * 0.01;
     }
 
     GPUDSP_COLLECTIVE void report(code_peak& peak, bool known, double variance, float scale)
@@ -299,8 +326,7 @@ private:
         const packet_state &state = d_room.state, &last = left.step;
         const int step = d_plan.fine_step;
         // Decimation weakens the packet as it does the replica.
-        const double power =
-            left.energy / (step == 1 ? d_arrays.length : d_room.paths.energy);
+        const double power = left.energy / (step == 1 ? d_arrays.length : d_room.paths.energy);
         constexpr double aliasing = 0.001; // Fine points
         coherent_fit fit;
         fit.delay = state.shift + last.shift + double{channel.delay[channel.first()]} * step;

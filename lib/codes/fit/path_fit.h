@@ -28,13 +28,36 @@ struct channel_model {
         return best;
     }
 
-    /// What lies earlier and over 15 dB below the strongest path is more likely a flaw of the model.
+    /// What lies earlier and over 15 dB below the strongest path is more likely a flaw of the
+    /// model.
     GPUDSP_INLINE int first() const
     {
         int p = 0;
         while (squared(gain[p]) < 0.03F * squared(gain[strongest()]))
             ++p;
         return p;
+    }
+
+    /// Those within 20 dB of the strongest path.
+    GPUDSP_INLINE int echoes() const
+    {
+        int count = -1;
+        for (int p = 0; p < paths; ++p)
+            count += squared(gain[p]) >= 0.01F * squared(gain[strongest()]) ? 1 : 0;
+        return count;
+    }
+
+    /// Whether the first path has a twin as far after `centre` as it is before. Shaping that the
+    /// replica lacks gives such pairs if the deviation is wide, and a channel hardly ever does.
+    GPUDSP_INLINE bool is_mirrored(float centre, float lobe) const
+    {
+        const int p = first();
+        for (int twin = p + 1; twin < paths; ++twin)
+            if ((twin > p + 1 || delay[twin] - delay[p] > 1.2F * lobe) &&
+                fabsf((delay[p] + delay[twin]) / 2 - centre) < 0.1F * lobe &&
+                squared(minus(gain[p], gain[twin])) < 0.1F * squared(gain[p]))
+                return true;
+        return false;
     }
 
     GPUDSP_INLINE void add(float at)
@@ -151,23 +174,32 @@ public:
     {
         const channel_model& best = d_room.best;
         const int first = best.first();
-        const double unit = noise / d_room.energy + (best.paths > 1 ? flaw * d_power : 0);
+        // With few points to a lobe, aliasing bends the correlation between them.
+        const double flaws = flaw * d_power * fmax(pow(8.0 / d_lobe, 4), 1.0);
+        const double unit = noise / d_room.energy + (best.paths > 1 ? flaws : 0);
         double weights = 1, sum = best.variance[first] * unit;
         for (int i = 0; i < d_room.rival_count; ++i) {
             const path_room::rival& other = d_room.rivals[i];
             const double behind = other.cost / d_noise + other.price - worth(best);
             const double apart = other.delay - best.delay[first];
             // A far path that noise nearly fakes would swamp the variance of every clean packet.
-            if (behind > 1e-3 && behind < (fabs(apart) < d_lobe / 2 ? near_doubt : far_doubt)) {
-                const double weight = exp(-behind / 2);
+            const double doubt = best.paths > 1 ? wide_doubt : narrow_doubt;
+            if (other.cost != best.cost &&
+                behind < (fabs(apart) < d_lobe / 2 ? doubt : narrow_doubt / 2)) {
+                const double weight = exp(-fmax(behind, 0.0) / 2);
                 weights += weight;
                 sum += weight * (other.variance * unit + apart * apart);
             }
         }
+        // Each echo that shows makes it likelier that one hides close behind the first path. How
+        // far that can move it goes with the fourth root of the noise.
+        const double hidden = 0.06 * best.echoes() * d_lobe;
+        sum += weights * hidden * hidden * sqrt(fmax(d_noise, flaws) / squared(best.gain[first]));
         return sum / weights;
     }
 
-    /// The channel as a filter for Group::correlate(): the sum of replica[n - last + i] conj(taps[i]).
+    /// The channel as a filter for Group::correlate(): the sum of replica[n - last + i]
+    /// conj(taps[i]).
     struct filter {
         int last, count;
     };
@@ -198,12 +230,13 @@ public:
     }
 
 private:
-    /// The part of a packet's energy that a flaw of the model may pass off as a path, over its price.
+    /// The part of a packet's energy that a flaw of the model may pass off as a path, over its
+    /// price.
     static constexpr double flaw = 3e-6;
 
     /// In units of noise, so these are logarithms of likelihoods.
     static constexpr double path_price = 12, filter_price = 8, hint = 5;
-    static constexpr double near_doubt = 4, far_doubt = 2;
+    static constexpr double wide_doubt = 8, narrow_doubt = 4;
 
     static constexpr int edge = 8; ///< Lags that interpolation needs on either side.
 
@@ -226,7 +259,8 @@ private:
 
     GPUDSP_COLLECTIVE void transform()
     {
-        Group::each(d_bins, [&](int i) { d_room.roots[i] = phasor(static_cast<double>(i) / d_bins); });
+        Group::each(d_bins,
+                    [&](int i) { d_room.roots[i] = phasor(static_cast<double>(i) / d_bins); });
         Group::each(d_bins, [&](int bin) {
             const int step = (bin + d_lags) % d_bins;
             double cross[2] = {}, own = -d_room.own[0].x / 2.0;
@@ -237,7 +271,7 @@ private:
                 own += conjugate_product(d_room.own[lag], turn).x;
                 root += root + step < d_bins ? step : step - d_bins;
             }
-            const float edge_part = limited((fabsf(frequency(bin)) - 0.28F) / 0.2F, 0.0F, 1.0F);
+            const float edge_part = limited((fabsf(frequency(bin)) - 0.24F) / 0.2F, 0.0F, 1.0F);
             const float passed = d_room.passed[bin] = (1 + turned(edge_part / 2).x) / 2;
             const double scale = passed / (double{d_room.own[0].x} * d_bins);
             const kernel_complex sum{static_cast<float>(cross[0] * scale),
@@ -382,7 +416,8 @@ private:
                 float longest = d_lobe / 4;
                 for (int p = 0; p < model.paths; ++p) {
                     const int unknown = 2 * model.paths + p;
-                    model.variance[p] = static_cast<float>(d_room.equations.inverse_at(unknown) / 2);
+                    model.variance[p] =
+                        static_cast<float>(d_room.equations.inverse_at(unknown) / 2);
                     longest = fmaxf(longest, fabs(d_room.equations.solution[unknown]));
                 }
                 for (int i = 0; i < d_room.equations.size; ++i)

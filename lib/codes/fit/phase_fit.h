@@ -67,8 +67,8 @@ public:
         polish();
         const float far = steady_score();
 
-        const bool wanders = 4 * d_narrowest <= d_count &&
-                             evidence(followed, fmaxf(near, far)) > wander_evidence;
+        const bool wanders =
+            4 * d_narrowest <= d_count && evidence(followed, fmaxf(near, far)) > wander_evidence;
         const bool is_near = evidence(far, near) < slip_evidence;
         Group::once([&] {
             d_room.wanders = wanders;
@@ -84,6 +84,13 @@ public:
                 d_room.deviation = near_deviation;
             }
         });
+    }
+
+    /// Finds the wander anew, from gains that have no line in their phases.
+    GPUDSP_COLLECTIVE void follow_again()
+    {
+        add_up();
+        follow();
     }
 
 private:
@@ -175,7 +182,8 @@ private:
         });
         Group::each(d_count, [&](int k) {
             // The chunks at the window's ends count half, so that the narrowest one is sharp.
-            d_room.phase[k] = turns_of(plus(around(k, d_room.window), around(k, d_room.window - 1)));
+            d_room.phase[k] =
+                turns_of(plus(around(k, d_room.window), around(k, d_room.window - 1)));
         });
         Group::once([&] {
             float unwrapped = d_room.phase[0];

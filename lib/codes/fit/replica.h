@@ -60,7 +60,8 @@ public:
                 return {0, 0};
             const int bit = static_cast<int>(place);
             const auto part = static_cast<float>(place - bit);
-            const float rounding = d_blur > 0 && d_code.recorded == nullptr ? corners(bit, part) : 0;
+            const float rounding =
+                d_blur > 0 && d_code.recorded == nullptr ? corners(bit, part) : 0;
             turns += d_index * (d_code.balance[bit] + double{part * level_of(bit) + rounding});
         } else if (d_code.recorded == nullptr) {
             level = mean_level(place, width * static_cast<float>(d_speed));

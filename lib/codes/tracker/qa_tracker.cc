@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "codes/tracker/tracker.h"
 
-#include "codes/qa_fsk.h"
+#include "codes/qa_tags.h"
 #include "codes/tracker/tracker_tasks.h"
 #include "core/algorithms.h"
 
@@ -170,6 +170,88 @@ TEST_P(tracker_on_each_backend, tags_on_two_carriers_are_tracked_and_refined_coh
     }
 }
 
+/// One tag of 1024 bits, whose first 6 packets are strong. At -18 dB the rest have the energy of
+/// 8192 bits at -27 dB.
+struct fading_site {
+    static constexpr std::size_t strong = 6;
+    static constexpr double period = 12000.3;
+
+    fading_site(std::size_t packets, double snr, const qa::tag& own)
+        : x(qa::noise(static_cast<std::size_t>(packets * period), 5, 0.1 / std::sqrt(2)))
+    {
+        config.search = {qa::random_codes({1024}), qa::design_case, 1e-4, {}};
+        config.source = tracker_source::file;
+        config.period = period / 8e6;
+        config.margin = 1e-4;
+        config.ring_seconds = 0.5;
+        for (std::size_t i = 0; i < packets; ++i) {
+            qa::tag drifting = own;
+            drifting.offset += 150.0 * i;
+            qa::add_tag(x, config.search.signal, config.search.codes[0].bits, 1500 + i * period,
+                        0.1 * std::pow(10, (i < strong ? 0 : snr) / 20), drifting);
+        }
+    }
+
+    std::vector<code_peak> track(const engine_options& options) const
+    {
+        const auto job = make_tag_tracker(config, options);
+        listener heard{*job};
+        qa::run(*job, qa::store(x, sample_format::cf32).view(), heard);
+        return heard.peaks;
+    }
+
+    tracker_config config;
+    std::vector<qa::cdouble> x;
+};
+
+TEST_P(tracker_on_each_backend, a_faded_tag_is_heard_coherently_with_its_own_faults)
+{
+    const arrival_estimator estimate(qa::design_case);
+    for (const qa::tag& own : {qa::tag{5e3}, {-12e3, -1, 300e-6, 0.08}, {0, 1, 0, -0.03, 3}}) {
+        SCOPED_TRACE(own.offset);
+        fading_site site(fading_site::strong + 20, -18, own);
+        const std::vector<code_peak> peaks = site.track(options());
+        EXPECT_GE(peaks.size(), fading_site::strong + 18);
+        for (const code_peak& peak : peaks) {
+            const arrival one = estimate(peak);
+            EXPECT_NEAR(std::remainder(one.lag + one.fraction - 1500, fading_site::period), 0,
+                        std::min(4.5 * one.time_sigma * 8e6, 1.5));
+            EXPECT_EQ(one.polarity, own.polarity);
+        }
+        site.config.search.refine = refinement::plain;
+        EXPECT_EQ(site.track(options()).size(), fading_site::strong);
+    }
+}
+
+TEST_P(tracker_on_each_backend, coherent_looks_at_noise_or_a_carrier_keep_their_false_alarm_rate)
+{
+    constexpr std::size_t count = 100, length = 2600;
+    const code_search_config config{qa::random_codes({256}), qa::design_case, 1e-4, {}};
+    const auto on = device::open(options(), "test");
+    packet_fitter fitter(*on, config, plan_search(config, *on, "test"));
+    for (const double carrier : {0.0, 3.0}) {
+        std::vector<qa::cdouble> x = qa::noise(count * length, 9, 1);
+        const auto tone = qa::tone(x.size(), 0.0475, carrier);
+        std::transform(x.begin(), x.end(), tone.begin(), x.begin(), std::plus());
+        const buffer<char> samples = on->upload(qa::store(x, sample_format::cf32).bytes);
+        const auto alarms = [&](double chance) {
+            std::vector<code_peak> peaks(count);
+            for (std::size_t i = 0; i < count; ++i)
+                peaks[i].lag = static_cast<std::int64_t>(i * length + 270);
+            fitter.look(
+                peaks,
+                std::vector(count, fitter.look_for({0, 0, 0.01F, 0, 1e-5F}, 256, 256, chance)),
+                {samples.data(), sample_format::cf32, {0, count * length}}, {});
+            return std::count_if(peaks.begin(), peaks.end(),
+                                 [](const code_peak& peak) { return peak.fit.valid; });
+        };
+        EXPECT_LE(alarms(0.1), 15) << carrier;
+        if (carrier == 0) { // The test can see alarms.
+            EXPECT_GE(alarms(3), 15);
+        }
+    }
+}
+
 TEST_P(tracker_on_each_backend, tracks_go_on_across_a_gap_of_known_length)
 {
     simulated_site site(1, 4);
@@ -328,7 +410,7 @@ TEST_P(tracker_on_each_backend, looks_beyond_the_plan_s_room_are_split_and_a_sea
     tracker_dc dc(plan.dc, sample_format::ci16, ring.capacity());
     dc.follow(ring, true);
     ghost_filter ghosts(book.config(), plan.search.longest, ghost_filter::correlated::d);
-    tracker_tasks tasks(*on, plan, book, dc, 1);
+    tracker_tasks tasks(*on, plan, book, dc);
     const auto run = [&](const tracker_task& task) { return tasks.run(task, ring, 6, ghosts); };
 
     std::vector<look> looks(plan.looks.geometry.bank.windows, {8000 - plan.margin, 0});

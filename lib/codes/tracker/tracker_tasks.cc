@@ -82,7 +82,8 @@ std::vector<code_peak> tracker_tasks::run(const tracker_task& task, const sample
         for (const code_peak& peak : found)
             answered.insert(peak.code);
         for (const look& one : task.looks)
-            if (one.sure_reach > 0 && answered.count(one.code) == 0 && d_transmitters.knows(one.code))
+            if (one.sure_reach > 0 && answered.count(one.code) == 0 &&
+                d_transmitters.knows(one.code))
                 unanswered.push_back(one);
     }
     erase_if(found, overhangs);
@@ -177,11 +178,13 @@ std::vector<code_peak> tracker_tasks::look_coherently(const std::vector<look>& l
         peak.polarity = d_transmitters.polarity(one.code);
         origins.push_back(one.begin + one.tiles * d_plan.margin - centre);
         faint.push_back(d_fitter->look_for(
-            d_transmitters.prior(one.code, one.carrier), d_book.config().codes[one.code].bits.size(),
+            d_transmitters.prior(one.code, one.carrier),
+            d_book.config().codes[one.code].bits.size(),
             std::min(std::max(one.sure_reach, least_reach), d_plan.margin), chance));
     }
     const dc_view dc = stage(origins, ring);
-    d_fitter->look(peaks, faint, staged_view({0, static_cast<std::int64_t>(looks.size()) * hop}), dc);
+    d_fitter->look(peaks, faint, staged_view({0, static_cast<std::int64_t>(looks.size()) * hop}),
+                   dc);
     erase_if(peaks, [](const code_peak& peak) { return !peak.fit.valid; });
     for (code_peak& peak : peaks) {
         peak.lag = origins.at(peak.lag / hop) + peak.lag % hop;

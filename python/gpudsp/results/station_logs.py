@@ -56,7 +56,9 @@ def parse_line(text: str | bytes, line: int) -> Logged:
     if "middle_shift" in record:  # A packet's middle is timed best.
         shift, sigma = (finite_number(key, record.get(key)) for key in MIDDLE)
         if abs(shift) > LONGEST_SHIFT:
-            raise ValueError(f"middle_shift is {shift:g}, but must be within {LONGEST_SHIFT} s of 0")
+            raise ValueError(
+                f"middle_shift is {shift:g}, but must be within {LONGEST_SHIFT} s of 0"
+            )
         carried, fraction = divmod(fraction + shift, 1)
         seconds += int(carried)
     return Logged(int(seconds), fraction, sigma, unicodedata.normalize("NFC", code), line)

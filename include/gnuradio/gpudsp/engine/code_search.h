@@ -32,8 +32,8 @@ refinement parse_refinement(const std::string& name, const std::string& owner);
 struct code_search_config {
     std::vector<named_code> codes; ///< 1 to 65536, of any mix of lengths.
     fsk_signal signal;
-    double false_alarm_rate = 1e-4;  ///< For each code, per second.
-    std::optional<double> threshold; ///< A correlation coefficient, in place of the rate.
+    double false_alarm_rate = 1e-4;           ///< For each code, per second.
+    std::optional<double> threshold;          ///< A correlation coefficient, in place of the rate.
     refinement refine = refinement::coherent; ///< A search of d and u is always plain.
 
     /// Hz by which a carrier may miss its offset. Without it, one carrier is demodulated for each
@@ -56,7 +56,7 @@ struct coherent_fit {
     float amplitude = 0;  ///< Of all paths together.
     float snr = 0;        ///< Amplitude squared, over the noise power in one sample.
     float length = 0;     ///< Samples in the ideal packet.
-    float rate_error = 0, rate_sigma = 0; ///< The part by which the bits are too fast.
+    float rate_error = 0, rate_sigma = 0;           ///< The part by which the bits are too fast.
     float deviation_error = 0, deviation_sigma = 0; ///< The same for a bit's change of phase.
     std::uint8_t paths = 0;
     bool valid = false;
