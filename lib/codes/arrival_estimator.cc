@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <numeric>
 #include <random>
+#include <utility>
 
 namespace gr::gpudsp {
 
@@ -117,9 +118,8 @@ constexpr double evident_rate_error = 3.7;
 
 constexpr double largest_snr_loss = 2.5; ///< dB
 
-arrival measure_coherent(const code_peak& peak, double sample_rate)
+arrival measure_coherent(std::int64_t lag, const coherent_fit& fit, double sample_rate)
 {
-    const coherent_fit& fit = peak.fit;
     const double errors = fit.rate_sigma > 0 ? fit.rate_error / fit.rate_sigma : 0;
     const double chance =
         1 / (1 + std::exp((evident_rate_error * evident_rate_error - errors * errors) / 2));
@@ -130,7 +130,7 @@ arrival measure_coherent(const code_peak& peak, double sample_rate)
     const double delay = fit.delay + chance * later;
     const double whole = std::round(delay);
     arrival measured;
-    measured.lag = peak.lag + static_cast<std::int64_t>(whole);
+    measured.lag = lag + static_cast<std::int64_t>(whole);
     measured.fraction = delay - whole;
     measured.time_sigma = std::sqrt(variance) / sample_rate;
     measured.bit_rate_error = 1e6 * fit.rate_error;
@@ -202,12 +202,23 @@ arrival arrival_estimator::operator()(const code_peak& peak) const
 {
     const bool is_demodulated = !peak.fit.valid || peak.slope_variance > 0;
     arrival measured = is_demodulated ? measure_plain(peak) : arrival{};
-    // Echoes count as noise in d, and not in the fit. If the fit leaves more, its paths stand for a
-    // flaw of the replica.
-    const bool is_flawed = is_demodulated && peak.fit.paths > 1 &&
-                           decibels(peak.fit.snr) < measured.snr - largest_snr_loss;
-    if (peak.fit.valid && !is_flawed)
-        measured = measure_coherent(peak, d_signal.sample_rate);
+    if (coherent_fit fit = peak.fit; fit.valid) {
+        // Echoes count as noise in d, and not in the fit. If the fit leaves more, its paths stand
+        // for a flaw of the replica, as they easily do if the deviation is wide.
+        const double loss = is_demodulated ? measured.snr - decibels(fit.snr) : 0;
+        const bool is_wide = d_signal.deviation > d_signal.bit_rate / 2;
+        if (fit.paths == 0 || (fit.paths > 1 && loss > (is_wide ? 0 : largest_snr_loss))) {
+            fit.delay = measured.fraction;
+            fit.sigma = static_cast<float>(measured.time_sigma * d_signal.sample_rate);
+            fit.rate_sigma *= 2; // What spoils the fit's time has heavy tails.
+        }
+        const arrival plain =
+            std::exchange(measured, measure_coherent(peak.lag, fit, d_signal.sample_rate));
+        if (loss > largest_snr_loss) {
+            measured.snr = plain.snr;
+            measured.power = plain.power;
+        }
+    }
     measured.score = std::min(std::abs(peak.rd) / std::sqrt(double{peak.rr} * peak.dd), 1.0);
     measured.polarity = peak.polarity;
     measured.frequency_offset += peak.carrier;

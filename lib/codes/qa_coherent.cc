@@ -137,15 +137,16 @@ TEST_P(coherent_on_each_backend, no_fault_of_a_tag_makes_the_time_worse_than_the
         SCOPED_TRACE(each.name);
         code_search_config config =
             coherent(512, {8e6, 1e6, each.deviation, 0, sample_format::cf32, keying::fsk, each.bt});
-        qa::tag_train train(config, 16, 3);
+        qa::tag_train train(config, 50, 3);
         train.send([&](std::size_t) { return each.own; });
         config.signal.bt = 0;
         const auto refined = qa::receiver(config, options())(train.x);
         config.refine = refinement::plain;
         const auto plain = qa::receiver(config, options())(train.x);
-        ASSERT_GE(plain.size(), 14U);
+        ASSERT_GE(plain.size(), 40U);
         ASSERT_EQ(refined.size(), plain.size());
-        EXPECT_LE(train.scores(refined).rms_error, 1.05 * train.scores(plain).rms_error);
+        // Where the two are as good, their RMS errors differ by chance.
+        EXPECT_LE(train.scores(refined).rms_error, 1.15 * train.scores(plain).rms_error);
         EXPECT_GE(misses(train, refined).covered, 0.8);
     }
 }

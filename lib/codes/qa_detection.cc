@@ -9,7 +9,8 @@ GPUDSP_ON_EACH_BACKEND(detection_on_each_backend);
 
 TEST_P(detection_on_each_backend, nine_in_ten_are_found_at_minus_18_db)
 {
-    const code_search_config config{qa::random_codes({8192}), qa::design_case, 1e-4, {}};
+    const code_search_config config{
+        qa::random_codes({8192}), qa::design_case, 1e-4, {}, refinement::plain};
     qa::tag_train train(config, 200, -18);
     train.send([](std::size_t) { return qa::tag{}; });
     const auto found = qa::receiver(config, options())(train.x);
@@ -39,18 +40,26 @@ void expect_true_measurements(const code_search_config& config, const engine_opt
 TEST_P(detection_on_each_backend, time_sigma_snr_and_power_are_true)
 {
     for (const double snr : {-10, 0, 10, 20})
-        expect_true_measurements({qa::random_codes({1024}), qa::design_case, 1e-4, {}}, options(),
-                                 snr);
-    expect_true_measurements(
-        {qa::random_codes({64}), {250e3, 9.6e3, 15e3, 60e3, sample_format::ri16}, 1e-4, 0.7},
-        options(), 3);
+        expect_true_measurements(
+            {qa::random_codes({1024}), qa::design_case, 1e-4, {}, refinement::plain}, options(),
+            snr);
+    for (const refinement refine : {refinement::plain, refinement::coherent})
+        expect_true_measurements({qa::random_codes({64}),
+                                  {250e3, 9.6e3, 15e3, 60e3, sample_format::ri16},
+                                  1e-4,
+                                  0.7,
+                                  refine},
+                                 options(), 3);
 }
 
 TEST_P(detection_on_each_backend, false_alarms_keep_their_rate_beside_a_carrier_or_a_strong_tag)
 {
     constexpr std::size_t count = 800000;
-    const code_search_config config{
-        qa::random_codes(std::vector<std::size_t>(16, 1024)), qa::design_case, 50, {}};
+    const code_search_config config{qa::random_codes(std::vector<std::size_t>(16, 1024)),
+                                    qa::design_case,
+                                    50,
+                                    {},
+                                    refinement::plain};
     const double expected = 16 * 50 * count / config.signal.sample_rate;
     const qa::receiver receive(config, options());
     const auto expect_rate = [&](const std::vector<qa::cdouble>& x, const std::string& beside) {

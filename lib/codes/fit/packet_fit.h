@@ -78,11 +78,20 @@ public:
     }
 
 private:
+    /// Beyond this many turns in a bit, shaping is no longer like a filter.
+    static constexpr double widest_linear_index = 0.45;
+
     GPUDSP_COLLECTIVE packet_fit(const packet_arrays<Group>& arrays, fit_room& room,
                                  const transmitter_prior& prior)
         : d_arrays(arrays), d_plan(arrays.plan), d_room(room), d_prior(prior),
-          d_chunks(limited(arrays.code.bits / 2, 4, most_chunks))
+          d_chunks(chunks_for(arrays.code.bits))
     {
+    }
+
+    /// Signals in other channels leak into short chunks, but few chunks measure the noise poorly.
+    GPUDSP_COLLECTIVE static int chunks_for(int bits)
+    {
+        return limited(bits / 8, limited(bits / 2, 4, 64), most_chunks);
     }
 
     GPUDSP_COLLECTIVE void measure(code_peak& peak, bool known)
@@ -102,7 +111,7 @@ private:
                                   static_cast<float>(d_room.state.frequency * step), d_chunks);
             paths.start();
             subtract(paths);
-            if (!known && !(16 * left.energy > left.noise * peak.significance * peak.significance))
+            if (!known && !stands_out(peak, 4))
                 return;
             // Echoes count as noise until they are fitted, and may hide weaker ones.
             for (int tries = 0; tries < 3; ++tries) {
@@ -275,7 +284,7 @@ private:
         }
         under[0] = scatter;
         // Few chunks need both parts of each sum. Many can leave out the one that does not count.
-        const bool many = d_chunks >= 64;
+        const bool many = d_chunks >= 128 || d_room.phases.wanders;
         const double fitted_away = d_chunks / (d_chunks - 2.0), slopes = matrix[shift][shift];
         const double least = 1e-10 * left.energy / points; // Rounding
         left.noise =
@@ -297,29 +306,36 @@ private:
                 : sqrt(equations.inverse_at(deviation) * left.noise / 2) / (2 * pi);
     }
 
-    /// Whether the demodulator's estimate is the better one: if the packet stands out less than it
-    /// does in d, if the replica has the wrong shape, or if a phase that cannot be followed makes
-    /// the time less certain.
+    /// A packet that is really coherent stands out at least as far as it does in d.
+    GPUDSP_COLLECTIVE bool stands_out(const code_peak& peak, double leeway) const
+    {
+        const residual_summary& left = d_room.left;
+        return 4 * leeway * left.energy > left.noise * peak.significance * peak.significance;
+    }
+
+    /// Whether the demodulator's time is the better one: if the replica has the wrong shape, or if
+    /// another channel or a phase that cannot be followed makes the fit less certain.
     GPUDSP_COLLECTIVE bool plain_is_better(const code_peak& peak) const
     {
         const residual_summary& left = d_room.left;
-        if (4 * left.energy < left.noise * peak.significance * peak.significance)
-            return true;
         const double curvature = 2 * peak.rd - peak.rd_before - peak.rd_after;
         const double plain = peak.slope_variance / (curvature * curvature);
         const double step = d_plan.fine_step;
         const double vertex = (peak.rd_after - peak.rd_before) / (2 * curvature);
-        if (d_room.paths.best.is_mirrored(static_cast<float>((vertex - d_room.state.shift) / step),
-                                          d_plan.lobe))
+        const channel_model& channel = d_room.paths.best;
+        const bool is_misshapen = channel.is_blurred() && d_plan.index > widest_linear_index;
+        if ((is_misshapen && channel.paths > 1) ||
+            channel.is_mirrored(static_cast<float>((vertex - d_room.state.shift) / step),
+                                d_plan.lobe))
             return true;
         // Echoes move the plain estimate unseen, so beside them it must win by more.
         return left.shift_variance * step * step >
-               (d_room.paths.best.paths == 1 ? 2 : 10) * plain + 0.01 * 0.01;
+               (channel.paths == 1 ? 1.3 : 10) * plain + 0.01 * 0.01;
     }
 
     GPUDSP_COLLECTIVE void report(code_peak& peak, bool known, double variance, float scale)
     {
-        if (!known && plain_is_better(peak))
+        if (!known && !stands_out(peak, d_room.phases.wanders ? 0.25 : 1))
             return;
         const residual_summary& left = d_room.left;
         const channel_model& channel = d_room.paths.best;
@@ -339,7 +355,7 @@ private:
         fit.rate_sigma = static_cast<float>(left.rate_sigma);
         fit.deviation_error = static_cast<float>(state.deviation + last.deviation);
         fit.deviation_sigma = static_cast<float>(left.deviation_sigma);
-        fit.paths = static_cast<std::uint8_t>(channel.paths);
+        fit.paths = !known && plain_is_better(peak) ? 0 : static_cast<std::uint8_t>(channel.paths);
         const auto is_finite = [](double value) { return fabs(value) < 1e38; };
         fit.valid = is_finite(fit.delay) && is_finite(fit.sigma) && is_finite(fit.snr) &&
                     is_finite(fit.frequency) && fit.snr > 0 && fit.rate_sigma > 0 &&

@@ -12,6 +12,7 @@ struct channel_model {
     static constexpr int most_paths = 5, blurs = 3;
     static constexpr int most_unknowns = 3 * most_paths + blurs;
 
+    float lobe; ///< Fine points.
     int paths;
     bool shaped;
     float delay[most_paths]; ///< Fine points.
@@ -20,11 +21,23 @@ struct channel_model {
     float variance[most_paths]; ///< Of each delay, for noise of 1.
     double cost;                ///< The energy that is left, but for a constant.
 
+    /// A path's power, or the less that it has with close neighbours that cancel it.
+    GPUDSP_INLINE float power(int path) const
+    {
+        kernel_complex together{0, 0}, slope{0, 0};
+        for (int p = 0; p < paths; ++p)
+            if (const float apart = (delay[p] - delay[path]) / lobe; fabsf(apart) < 0.5F) {
+                together = plus(together, gain[p]);
+                slope = plus(slope, scaled(gain[p], 2.4F * apart));
+            }
+        return fminf(squared(gain[path]), 4 * (squared(together) + squared(slope)));
+    }
+
     GPUDSP_INLINE int strongest() const
     {
         int best = 0;
         for (int p = 1; p < paths; ++p)
-            best = squared(gain[p]) > squared(gain[best]) ? p : best;
+            best = power(p) > power(best) ? p : best;
         return best;
     }
 
@@ -32,18 +45,36 @@ struct channel_model {
     /// model.
     GPUDSP_INLINE int first() const
     {
+        const float least = 0.03F * power(strongest());
         int p = 0;
-        while (squared(gain[p]) < 0.03F * squared(gain[strongest()]))
+        while (power(p) < least)
             ++p;
         return p;
+    }
+
+    /// The gain of Gaussian filter `i` at so many cycles in a lobe, less 1.
+    GPUDSP_INLINE static float blur_at(int i, float cycles)
+    {
+        const float width = static_cast<float>(2 * pi * 0.12) * (1 << i) * cycles;
+        return expf(-width * width / 2) - 1;
+    }
+
+    /// Whether the filter takes a good part of the packet, which aliasing or a receiver does not.
+    GPUDSP_INLINE bool is_blurred() const
+    {
+        float change = 0;
+        for (int i = 0; i < blurs; ++i)
+            change += shape[i] * blur_at(i, 0.5F);
+        return change < -0.2F;
     }
 
     /// Those within 20 dB of the strongest path.
     GPUDSP_INLINE int echoes() const
     {
+        const float least = 0.01F * power(strongest());
         int count = -1;
         for (int p = 0; p < paths; ++p)
-            count += squared(gain[p]) >= 0.01F * squared(gain[strongest()]) ? 1 : 0;
+            count += power(p) >= least ? 1 : 0;
         return count;
     }
 
@@ -118,7 +149,8 @@ public:
     GPUDSP_COLLECTIVE path_fit(path_room& room, const fit_plan& plan, kernel_complex* work,
                                float carrier, int freedom)
         : d_room(room), d_columns(work), d_lags(plan.fine_lags), d_bins(2 * d_lags),
-          d_lobe(plan.lobe), d_carrier(carrier), d_freedom(freedom)
+          d_lobe(plan.lobe), d_carrier(carrier), d_freedom(freedom),
+          d_always_shaped(plan.modulation != keying::fsk)
     {
     }
 
@@ -127,7 +159,7 @@ public:
     {
         transform();
         Group::once([&] {
-            d_room.tried = {1, false, {}, {}, {}, {}, 0};
+            d_room.tried = {d_lobe, 1, d_always_shaped, {}, {}, {}, {}, 0};
             d_room.rival_count = 0;
         });
         d_power = squared(d_room.cross[d_lags / 2]) / (d_room.energy * d_room.energy) + 1e-20;
@@ -158,8 +190,8 @@ public:
             }
             if (!d_room.best.shaped)
                 try_the_filter();
-            if (grew && d_room.best.paths > 1)
-                try_without_the_first();
+            if (d_room.best.paths > 1)
+                try_with_less();
             if (!(worth(d_room.chosen) < worth(d_room.best)))
                 break;
             Group::once([&] { d_room.best = d_room.chosen; });
@@ -183,7 +215,7 @@ public:
             const double behind = other.cost / d_noise + other.price - worth(best);
             const double apart = other.delay - best.delay[first];
             // A far path that noise nearly fakes would swamp the variance of every clean packet.
-            const double doubt = best.paths > 1 ? wide_doubt : narrow_doubt;
+            const double doubt = best.paths > 1 ? wide_doubt : narrow_doubt / (best.shaped ? 2 : 1);
             if (other.cost != best.cost &&
                 behind < (fabs(apart) < d_lobe / 2 ? doubt : narrow_doubt / 2)) {
                 const double weight = exp(-fmax(behind, 0.0) / 2);
@@ -206,7 +238,7 @@ public:
     GPUDSP_COLLECTIVE filter write_taps(kernel_complex* taps)
     {
         const channel_model& best = d_room.best;
-        const int reach = edge + (best.shaped ? static_cast<int>(d_lobe) : 0);
+        const int reach = edge_of(best), strongest = best.strongest();
         const int last = static_cast<int>(rintf(best.delay[best.paths - 1])) + reach;
         const int count = last - static_cast<int>(rintf(best.delay[0])) + reach + 1;
         Group::each(d_bins, [&](int bin) {
@@ -216,7 +248,7 @@ public:
                 const kernel_complex within = turned(-frequency(bin) * best.delay[p]);
                 const kernel_complex above = turned(-frequency(bin) * rintf(best.delay[p]));
                 const float passed = d_room.passed[bin];
-                const float filled = p == best.strongest() ? 1 - passed : 0;
+                const float filled = p == strongest ? 1 - passed : 0;
                 sum = plus(sum, product(best.gain[p],
                                         plus(scaled(within, passed), scaled(above, filled))));
             }
@@ -238,7 +270,11 @@ private:
     static constexpr double path_price = 12, filter_price = 8, hint = 5;
     static constexpr double wide_doubt = 8, narrow_doubt = 4;
 
-    static constexpr int edge = 8; ///< Lags that interpolation needs on either side.
+    /// Lags that a path reaches on either side, through interpolation and the filter.
+    GPUDSP_COLLECTIVE int edge_of(const channel_model& model) const
+    {
+        return 8 + (model.shaped ? static_cast<int>(d_lobe) : 0);
+    }
 
     GPUDSP_COLLECTIVE float frequency(int bin) const
     {
@@ -278,11 +314,9 @@ private:
                                      static_cast<float>(cross[1] * scale)};
             d_room.cross_spectrum[bin] = product(sum, d_room.roots[step * (d_lags / 2) % d_bins]);
             d_room.power[bin] = static_cast<float>(2 * own * scale);
-            for (int i = 0; i < channel_model::blurs; ++i) {
-                const auto width = static_cast<float>(2 * pi * 0.12) * (1 << i) * d_lobe *
-                                   (frequency(bin) - d_carrier);
-                d_room.blur[i][bin] = expf(-width * width / 2) - 1;
-            }
+            for (int i = 0; i < channel_model::blurs; ++i)
+                d_room.blur[i][bin] =
+                    channel_model::blur_at(i, d_lobe * (frequency(bin) - d_carrier));
             if (bin == 0)
                 d_room.energy = d_room.own[0].x;
         });
@@ -391,7 +425,7 @@ private:
     /// Keeps the paths in order, apart, and within the lags.
     GPUDSP_COLLECTIVE void arrange(channel_model& model) const
     {
-        const float gap = fmaxf(d_lobe / 20, 0.25F), most = d_lags / 2 - edge;
+        const float gap = fmaxf(d_lobe / 20, 0.25F), most = d_lags / 2 - edge_of(model);
         for (int p = 1; p < model.paths; ++p)
             if (const float lack = model.delay[p - 1] + gap - model.delay[p]; lack > 0) {
                 model.delay[p - 1] -= lack / 2;
@@ -487,7 +521,7 @@ private:
     /// Where the most is left.
     GPUDSP_COLLECTIVE void try_another_path()
     {
-        const int most = d_lags / 2 - edge;
+        const int most = d_lags / 2 - edge_of(d_room.best);
         linearise(d_room.best, false);
         Group::each(2 * most + 1,
                     [&](int i) { d_room.scores[i] = squared(at_lag(d_room.left, i - most)); });
@@ -549,11 +583,17 @@ private:
         }
     }
 
-    /// Later paths may have made it needless.
-    GPUDSP_COLLECTIVE void try_without_the_first()
+    /// Later paths may have made the first one or the filter needless.
+    GPUDSP_COLLECTIVE void try_with_less()
     {
         if (d_room.best.paths > 2 || d_room.best.shaped)
             try_change([](channel_model& model) { model.remove(model.first()); });
+        if (d_room.best.shaped && !d_always_shaped)
+            try_change([](channel_model& model) {
+                model.shaped = false;
+                for (float& share : model.shape)
+                    share = 0;
+            });
     }
 
     path_room& d_room;
@@ -561,6 +601,7 @@ private:
     int d_lags, d_bins;
     float d_lobe, d_carrier;
     int d_freedom;
+    bool d_always_shaped;            ///< PSK's pulse is never given.
     double d_power = 0, d_noise = 0; ///< Of the packet and of the noise, as costs.
 };
 

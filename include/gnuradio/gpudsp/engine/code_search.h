@@ -58,7 +58,7 @@ struct coherent_fit {
     float length = 0;     ///< Samples in the ideal packet.
     float rate_error = 0, rate_sigma = 0;           ///< The part by which the bits are too fast.
     float deviation_error = 0, deviation_sigma = 0; ///< The same for a bit's change of phase.
-    std::uint8_t paths = 0;
+    std::uint8_t paths = 0;                         ///< 0 if d gives a better time than the delay.
     bool valid = false;
 };
 
