@@ -6,13 +6,18 @@ namespace gr::gpudsp {
 
 namespace {
 
+#ifdef __CUDACC__
 constexpr int fit_threads = 512;
+#else
+constexpr int fit_threads = 64; // The emulator's time goes with the threads at each barrier.
+#endif
 constexpr std::size_t most_scratch = 256 * mebibyte;
 
 /// Half a warp owns 32 lags of a chunk. A thread takes every fourth term of every fourth lag, so
 /// that it needs one new value of `a` for 8 products, and its neighbours load the adjacent ones.
-__device__ __noinline__ void correlate_tiles(const kernel_complex* a, const kernel_complex* b,
-                                             chunking chunks, int lags, kernel_complex* out)
+__device__ __attribute__((noinline)) void correlate_tiles(const kernel_complex* a,
+                                                          const kernel_complex* b, chunking chunks,
+                                                          int lags, kernel_complex* out)
 {
     constexpr int stride = 4, own = lag_tile / stride, team = stride * stride;
     const int tiles = lags / lag_tile, count = chunks.count * tiles;
@@ -59,8 +64,9 @@ __device__ __noinline__ void correlate_tiles(const kernel_complex* a, const kern
 }
 
 /// A thread to a lag, for a filter of few taps.
-__device__ __noinline__ void filter_points(const kernel_complex* a, const kernel_complex* b,
-                                           int taps, int lags, kernel_complex* out)
+__device__ __attribute__((noinline)) void filter_points(const kernel_complex* a,
+                                                        const kernel_complex* b, int taps, int lags,
+                                                        kernel_complex* out)
 {
     constexpr int own = 4;
     for (int first = threadIdx.x; first < lags; first += own * fit_threads) {
