@@ -99,8 +99,10 @@ refinement parse_refinement(const std::string& name, const std::string& owner)
 
 packet_fitter::packet_fitter(device& on, const code_search_config& config, const search_plan& plan)
     : d_device(on), d_signal(config.signal), d_corner(on.upload(corner_table())),
-      d_plan(plan_fit(config, plan)), d_copied(on.make_event()), d_fitted(on.make_event())
+      d_plan(plan_fit(config, plan))
 {
+    for (lane& each : d_lanes)
+        each.fitted = on.make_event();
     d_plan.corner = d_corner.data();
     d_kernels = make_for_backend<fit_kernels>(on, d_plan);
     std::vector<std::uint32_t> places(config.codes.size());
@@ -132,26 +134,33 @@ void packet_fitter::learn(const std::vector<named_code>& codes,
     copy_into(d_device, d_stored_codes.data(), d_codes);
 }
 
-void packet_fitter::queue(peak_counts* result, const stream_view& samples, const dc_view& dc,
-                          const faint_look* looks, stream_id in)
+fit_job packet_fitter::job_for(void* result, const stream_view& samples, const dc_view& dc,
+                               const faint_look* looks) const
 {
-    const nvtx_range profiled("coherent fit");
-    d_kernels->run({d_plan, d_stored_codes.data(), samples, dc,
-                    reinterpret_cast<code_peak*>(result + 1), &result->peaks, looks},
-                   in);
+    auto* counts = static_cast<peak_counts*>(result);
+    return {d_plan,
+            d_stored_codes.data(),
+            samples,
+            dc,
+            reinterpret_cast<code_peak*>(counts + 1),
+            &counts->peaks,
+            looks};
 }
 
 void packet_fitter::refit(void* result, const stream_view& samples, const dc_view& dc)
 {
-    queue(static_cast<peak_counts*>(result), samples, dc, nullptr, stream_id::compute);
+    const nvtx_range profiled("coherent fit");
+    d_kernels->run(job_for(result, samples, dc));
 }
 
 void packet_fitter::reserve_copy(std::size_t samples, const dc_view& dc)
 {
     if (!d_device.is_gpu())
         return;
-    make_hold(d_device, d_samples, samples * item_size(d_signal.format));
-    make_hold(d_device, d_offsets, dc.mask + 1);
+    for (lane& each : d_lanes) {
+        make_hold(d_device, each.samples, samples * item_size(d_signal.format));
+        make_hold(d_device, each.offsets, dc.mask + 1);
+    }
 }
 
 void packet_fitter::refit_before_download(void* result, const stream_view& samples,
@@ -159,24 +168,25 @@ void packet_fitter::refit_before_download(void* result, const stream_view& sampl
 {
     if (!d_device.is_gpu())
         return refit(result, samples, dc);
+    const nvtx_range profiled("coherent fit");
     const interval held = needed.within(samples.held);
     const std::size_t item = item_size(samples.format);
     reserve_copy(held.size(), dc);
-    d_fitted->make_wait(stream_id::compute);
-    d_device.copy(d_samples.data(),
+    const lane& own = d_lanes[d_next_lane];
+    own.fitted->make_wait(stream_id::compute);
+    d_device.copy(own.samples.data(),
                   static_cast<const char*>(samples.data) + (held.begin - samples.held.begin) * item,
                   held.size() * item, stream_id::compute);
     dc_view offsets = dc;
     if (dc.values != nullptr) {
-        offsets.values = d_offsets.data();
-        d_device.copy(d_offsets.data(), dc.values, (dc.mask + 1) * sizeof(kernel_complex),
+        offsets.values = own.offsets.data();
+        d_device.copy(own.offsets.data(), dc.values, (dc.mask + 1) * sizeof(kernel_complex),
                       stream_id::compute);
     }
-    d_copied->record(stream_id::compute);
-    d_copied->make_wait(stream_id::download);
-    queue(static_cast<peak_counts*>(result), {d_samples.data(), samples.format, held}, offsets,
-          nullptr, stream_id::download);
-    d_fitted->record(stream_id::download);
+    d_kernels->run_aside(job_for(result, {own.samples.data(), samples.format, held}, offsets),
+                         d_next_lane);
+    own.fitted->record(stream_id::download);
+    d_next_lane = (d_next_lane + 1) % d_lanes.size();
 }
 
 faint_look packet_fitter::look_for(const transmitter_prior& prior, std::size_t bits,
@@ -208,7 +218,7 @@ void packet_fitter::look(std::vector<code_peak>& peaks, const std::vector<faint_
     d_device.copy(result, &counts, sizeof counts, stream_id::compute);
     d_device.copy(result + 1, peaks.data(), bytes, stream_id::compute);
     copy_into(d_device, d_looks.data(), looks);
-    queue(result, samples, dc, d_looks.data(), stream_id::compute);
+    d_kernels->run(job_for(result, samples, dc, d_looks.data()));
     d_device.copy(peaks.data(), result + 1, bytes, stream_id::compute);
     d_device.synchronize();
 }

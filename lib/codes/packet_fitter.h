@@ -24,8 +24,8 @@ public:
     /// Queues the fit of a search's result. It and the samples lie in the back end's memory.
     void refit(void* result, const stream_view& samples, const dc_view& dc);
 
-    /// The same, but a GPU fits from a copy of `needed` in the download stream, so that the next
-    /// search need not wait. Only that stream may read the fits.
+    /// The same, but a GPU fits from a copy of `needed`, beside the searches that follow. Only the
+    /// download stream may read the fits. A fitter serves either this or refit().
     void refit_before_download(void* result, const stream_view& samples, const dc_view& dc,
                                const interval& needed);
 
@@ -42,8 +42,8 @@ public:
               const stream_view& samples, const dc_view& dc);
 
 private:
-    void queue(peak_counts* result, const stream_view& samples, const dc_view& dc,
-               const faint_look* looks, stream_id in);
+    fit_job job_for(void* result, const stream_view& samples, const dc_view& dc,
+                    const faint_look* looks = nullptr) const;
 
     device& d_device;
     fsk_signal d_signal;
@@ -59,10 +59,16 @@ private:
     std::vector<fit_code> d_codes;
     buffer<fit_code> d_stored_codes;
 
-    buffer<char> d_samples, d_result;
-    buffer<kernel_complex> d_offsets;
+    struct lane {
+        buffer<char> samples;
+        buffer<kernel_complex> offsets;
+        std::unique_ptr<event> fitted;
+    };
+    std::array<lane, fit_kernels::lanes> d_lanes;
+    std::size_t d_next_lane = 0;
+
+    buffer<char> d_result;
     buffer<faint_look> d_looks;
-    std::unique_ptr<event> d_copied, d_fitted;
 };
 
 } // namespace gr::gpudsp

@@ -185,7 +185,7 @@ private:
 
     /// The steps of the phase from chunk to chunk give a first slope and deviation, however it
     /// wanders.
-    GPUDSP_COLLECTIVE void find_steps()
+    GPUDSP_COLLECTIVE_CALL void find_steps()
     {
         Group::each(d_chunks - 1, [&](int k) {
             const int lag =
@@ -290,12 +290,12 @@ private:
     /// The drift that is left moves the response along its slope.
     GPUDSP_COLLECTIVE float drift_left()
     {
-        Group::each(d_chunks, [&](int k) {
-            d_phases.phase[k] = product(combined(k, true), d_room.steps[k]).x * d_cut.time(k);
-        });
-        float moment = 0, steepness = 1e-30F;
-        for (int k = 0; k < d_chunks; ++k)
-            moment += d_phases.phase[k];
+        const float moment =
+            Group::sum(d_chunks, [&](int k) {
+                return terms<float, 1>{
+                    {product(combined(k, true), d_room.steps[k]).x * d_cut.time(k)}};
+            }).of[0];
+        float steepness = 1e-30F;
         for (int lag = d_room.strongest - 2; lag <= d_room.strongest + 2; ++lag)
             steepness += squared(slope_at(lag));
         return limited(-12 * moment / (steepness * d_cut.length), -1.5F, 1.5F);

@@ -22,6 +22,31 @@ struct one_thread {
         work();
     }
 
+    template <class Term>
+    static auto sum(int count, Term term)
+    {
+        decltype(term(0)) total{};
+        for (int i = 0; i < count; ++i) {
+            const auto one = term(i);
+            std::transform(std::begin(one.of), std::end(one.of), total.of, total.of, std::plus());
+        }
+        return total;
+    }
+
+    template <class TermOf, class Keep>
+    static void tabulate(int rows, int count, TermOf term_of, Keep keep)
+    {
+        for (int row = 0; row < rows; ++row) {
+            const auto term = term_of(row);
+            double even = 0, odd = 0;
+            for (int i = 0; i < count; i += 2) {
+                even += term(i);
+                odd += term(i + 1);
+            }
+            keep(row, even + odd);
+        }
+    }
+
     template <class Term, int Count>
     static void sums(const chunking& chunks, Term term, terms<float, Count>* out)
     {
@@ -69,7 +94,7 @@ public:
             d_scratch.push_back(cpu.allocate<kernel_complex>(plan.scratch_size()));
     }
 
-    void run(const fit_job& job, stream_id) override
+    void run(const fit_job& job) override
     {
         d_cpu.pool().for_each(*job.count, [&](std::size_t index, std::size_t worker) {
             packet_fit<one_thread>::run(job, index, d_rooms[worker], d_scratch[worker].data());

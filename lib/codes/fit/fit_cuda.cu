@@ -84,7 +84,15 @@ __device__ __attribute__((noinline)) void filter_points(const kernel_complex* a,
     }
 }
 
-/// Each call waits for all threads first, since some may still be reading what it writes.
+template <class T>
+__device__ T across_warp(T value)
+{
+    for (int distance = 16; distance > 0; distance /= 2)
+        value += __shfl_xor_sync(~0U, value, distance);
+    return value;
+}
+
+/// A call that writes waits for all threads first, since some may still be reading there.
 struct whole_block {
     template <class Work>
     __device__ static void each(int count, Work work)
@@ -104,6 +112,41 @@ struct whole_block {
         __syncthreads();
     }
 
+    /// Each warp adds up all terms for itself.
+    template <class Term>
+    __device__ static auto sum(int count, Term term)
+    {
+        using result = decltype(term(0));
+        result total{};
+        for (int i = threadIdx.x % 32; i < count; i += 32) {
+            const result one = term(i);
+#pragma unroll
+            for (std::size_t k = 0; k < std::extent_v<decltype(result::of)>; ++k)
+                total.of[k] += one.of[k];
+        }
+#pragma unroll
+        for (float& value : total.of)
+            value = across_warp(value);
+        return total;
+    }
+
+    template <class TermOf, class Keep>
+    __device__ static void tabulate(int rows, int count, TermOf term_of, Keep keep)
+    {
+        __syncthreads();
+        for (int row = threadIdx.x / 32; row < rows; row += fit_threads / 32) {
+            const auto term = term_of(row);
+            double total = 0;
+#pragma unroll 2
+            for (int i = threadIdx.x % 32; i < count; i += 32)
+                total += term(i);
+            total = across_warp(total);
+            if (threadIdx.x % 32 == 0)
+                keep(row, total);
+        }
+        __syncthreads();
+    }
+
     template <class Term, int Count>
     __device__ static void sums(const chunking& chunks, Term term, terms<float, Count>* out)
     {
@@ -118,8 +161,7 @@ struct whole_block {
                     total.of[i] += one.of[i];
             }
             for (float& value : total.of)
-                for (int distance = 16; distance > 0; distance /= 2)
-                    value += __shfl_xor_sync(~0U, value, distance);
+                value = across_warp(value);
             if (threadIdx.x % 32 == 0)
                 out[k] = total;
         }
@@ -140,7 +182,7 @@ struct whole_block {
 
 /// A block takes one packet at a time through the whole fit. One multiprocessor's arithmetic bounds
 /// the correlations, and latency the rest.
-__global__ void __launch_bounds__(fit_threads) fit_packets(fit_job job, kernel_complex* scratch)
+__global__ void __launch_bounds__(fit_threads, 1) fit_packets(fit_job job, kernel_complex* scratch)
 {
     fit_room& room = *dynamic_shared<fit_room>();
     for (std::uint32_t index = blockIdx.x; index < *job.count; index += gridDim.x)
@@ -155,24 +197,60 @@ public:
     {
         gpu.prepare(fit_packets, fit_threads, sizeof(fit_room));
         const std::size_t bytes = std::min(most_scratch, gpu.free_memory() / 16);
-        d_blocks = static_cast<unsigned>(std::clamp<std::size_t>(
-            bytes / (plan.scratch_size() * sizeof(kernel_complex)), 1, gpu.multiprocessors()));
+        d_blocks =
+            std::max(std::size_t{lanes},
+                     std::min<std::size_t>(bytes / (plan.scratch_size() * sizeof(kernel_complex)),
+                                           gpu.multiprocessors()));
         d_scratch = gpu.allocate<kernel_complex>(d_blocks * plan.scratch_size());
+        for (lane& each : d_lanes) {
+            cudaStream_t stream = nullptr;
+            check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
+            each.stream.reset(stream, [](cudaStream_t owned) {
+                report(cudaStreamDestroy(owned), "freeing a stream");
+            });
+            cudaEvent_t event = nullptr;
+            check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
+            each.handover.reset(event, [](cudaEvent_t owned) {
+                report(cudaEventDestroy(owned), "freeing an event");
+            });
+        }
     }
 
-    void run(const fit_job& job, stream_id in) override
+    void run(const fit_job& job) override { launch(job, 0, d_blocks, d_gpu.stream()); }
+
+    void run_aside(const fit_job& job, std::size_t index) override
     {
-        cudaLaunchConfig_t config{};
-        config.gridDim = d_blocks;
-        config.blockDim = fit_threads;
-        config.dynamicSmemBytes = sizeof(fit_room);
-        config.stream = d_gpu.stream(in);
-        check(cudaLaunchKernelEx(&config, fit_packets, job, d_scratch.data()), "fitting packets");
+        const lane& own = d_lanes.at(index);
+        const auto hand_over = [&](cudaStream_t from, cudaStream_t to) {
+            check(cudaEventRecord(own.handover.get(), from), "recording an event");
+            check(cudaStreamWaitEvent(to, own.handover.get(), 0), "ordering streams");
+        };
+        hand_over(d_gpu.stream(), own.stream.get());
+        launch(job, index * (d_blocks / lanes), d_blocks / lanes, own.stream.get());
+        hand_over(own.stream.get(), d_gpu.stream(stream_id::download));
     }
 
 private:
+    struct lane {
+        std::shared_ptr<CUstream_st> stream;
+        std::shared_ptr<CUevent_st> handover;
+    };
+
+    void launch(const fit_job& job, std::size_t first_block, std::size_t blocks, cudaStream_t in)
+    {
+        cudaLaunchConfig_t config{};
+        config.gridDim = static_cast<unsigned>(blocks);
+        config.blockDim = fit_threads;
+        config.dynamicSmemBytes = sizeof(fit_room);
+        config.stream = in;
+        check(cudaLaunchKernelEx(&config, fit_packets, job,
+                                 d_scratch.data() + first_block * job.plan.scratch_size()),
+              "fitting packets");
+    }
+
     cuda_device& d_gpu;
-    unsigned d_blocks = 0;
+    std::size_t d_blocks = 0;
+    std::array<lane, lanes> d_lanes;
     buffer<kernel_complex> d_scratch;
 };
 

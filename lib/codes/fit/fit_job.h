@@ -5,7 +5,12 @@
 // their *rooms* and their scratch memory, and write to them only within these calls.
 //   Group::each(count, work)   calls work(0) to work(count - 1), in any order.
 //   Group::once(work)          calls work() once.
-//   Group::sums(chunks, term, out)          sets out[k] to the sum of term(n) over chunk k.
+//   Group::sum(count, term)    gives every member the sum of a few terms. It writes nothing.
+//   Group::tabulate(rows, count, term_of, keep)
+//                              calls keep(row, sum) with the sum of term_of(row)(i), in double.
+//                              `count` is even.
+//   Group::sums(chunks, term, out)
+//                              sets out[k] to the sum of term(n) over chunk k.
 //   Group::correlate(a, b, chunks, lags, out)
 //                              sets out[k * lags + l] to the sum of a[n + l] conj(b[n]) over
 //                              chunk k. `lags` is a multiple of lag_tile.
@@ -17,6 +22,9 @@
 #include "dsp/phasor.h"
 #include "dsp/stream_view.h"
 #include "dsp/thread_group.h"
+
+/// For long steps with several callers, whose copies would take a minute to compile for a GPU.
+#define GPUDSP_COLLECTIVE_CALL GPUDSP_COLLECTIVE __attribute__((noinline))
 
 namespace gr::gpudsp {
 
@@ -114,7 +122,14 @@ class fit_kernels
 {
 public:
     virtual ~fit_kernels() = default;
-    virtual void run(const fit_job& job, stream_id in) = 0;
+
+    /// In the compute stream.
+    virtual void run(const fit_job& job) = 0;
+
+    /// After the compute stream's work so far, and before the download stream's from now on. Jobs
+    /// in different lanes run at once.
+    virtual void run_aside(const fit_job& job, std::size_t /*lane*/) { run(job); }
+    static constexpr std::size_t lanes = 3;
 
     static std::unique_ptr<fit_kernels> make(cpu_device& cpu, const fit_plan& plan);
     static std::unique_ptr<fit_kernels> make(cuda_device& gpu, const fit_plan& plan);

@@ -13,16 +13,6 @@ struct normal_equations {
     double right[Most];
     double solution[Most];
 
-    GPUDSP_INLINE void clear(int unknowns)
-    {
-        size = unknowns;
-        for (int i = 0; i < size; ++i) {
-            right[i] = 0;
-            for (int j = 0; j <= i; ++j)
-                matrix[i][j] = 0;
-        }
-    }
-
     /// Factors the matrix in place as L D L', and returns the energy that the solution explains.
     GPUDSP_INLINE double solve()
     {

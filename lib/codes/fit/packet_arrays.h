@@ -45,8 +45,8 @@ public:
     /// Sets `count` points of `to` from `first` on to the samples at baseband, `step` apart, which
     /// are read up to `reach` beyond the packet. Returns their mean size, which they are divided
     /// by.
-    GPUDSP_COLLECTIVE float read(kernel_complex* to, int first, int count, int step, int reach,
-                                 bool sharp, terms<float, 1>* room) const
+    GPUDSP_COLLECTIVE_CALL float read(kernel_complex* to, int first, int count, int step, int reach,
+                                      bool sharp, terms<float, 1>* room) const
     {
         const interval wanted{d_lag - reach, d_lag + static_cast<std::int64_t>(length) + reach + 1};
         const stream_view samples = d_job.samples;
@@ -89,8 +89,8 @@ public:
         });
         Group::each(count, [=](int i) {
             const int centre = (first + i) * step;
-            kernel_complex sum{0, 0};
-            for (int t = -reach; t <= reach; ++t)
+            kernel_complex sum = reach == 0 ? source(centre) : kernel_complex{0, 0};
+            for (int t = -reach; t <= reach && reach > 0; ++t)
                 sum = plus(sum, product(source(centre + t), taps[t]));
             if (const double turns = -frequency * centre; frequency != 0)
                 sum = product(sum, turned(static_cast<float>(turns - static_cast<int>(turns))));
@@ -99,7 +99,7 @@ public:
     }
 
     /// Sets `model` to the replica on the coarse grid, and returns its chunks.
-    GPUDSP_COLLECTIVE chunking model_coarsely(const replica& packet, int chunks) const
+    GPUDSP_COLLECTIVE_CALL chunking model_coarsely(const replica& packet, int chunks) const
     {
         const int step = coarse_step();
         const chunking parts = packet.cut(step, chunks);

@@ -187,7 +187,7 @@ private:
     }
 
     /// Projects what the fitted packet leaves on it, its slope and its bend, chunk by chunk.
-    GPUDSP_COLLECTIVE void subtract(path_fit<Group>& paths)
+    GPUDSP_COLLECTIVE_CALL void subtract(path_fit<Group>& paths)
     {
         const auto [last, count] = paths.write_taps(d_arrays.work);
         const int first = d_cut.first - 2;
@@ -211,99 +211,121 @@ private:
                      squared(slope), conjugate_product(slope, m[0]).y, squared(bend)}};
             },
             d_room.chunks);
-        Group::once([&] { summarise(); });
+        find_step();
+        measure_noise();
     }
 
-    /// One step of Gauss and Newton's method, and the scatter of the chunks around it. A chunk is
-    /// turned by a phase, a slope and a deviation, and delayed by a shift and a drift.
-    GPUDSP_COLLECTIVE void summarise()
+    /// A chunk is turned by a phase, a slope and a deviation, and delayed by a shift and a drift.
+    enum unknown { phase, shift, slope, deviation, drift, unknowns };
+
+    GPUDSP_COLLECTIVE float swing(int chunk) const
     {
-        enum unknown { phase, shift, slope, deviation, drift, unknowns };
-        const float* swing = d_room.phases.swing;
-        const float middle = swing[d_chunks / 2];
-        float matrix[unknowns][unknowns] = {}, right[unknowns] = {}, scatter = 0;
-        for (int k = 0; k < d_chunks; ++k) {
+        return d_room.phases.swing[chunk] - d_room.phases.swing[d_chunks / 2];
+    }
+
+    /// One step of Gauss and Newton's method for those, from the chunks' sums.
+    GPUDSP_COLLECTIVE void find_step()
+    {
+        constexpr int triangle = unknowns * (unknowns + 1) / 2;
+        const auto sum = Group::sum(d_chunks, [&](int k) {
             const float* of = d_room.chunks[k].of;
-            const float t = d_cut.time(k);
-            const float factors[unknowns] = {1, 1, t, swing[k] - middle, t};
+            const float t = d_cut.time(k), factors[unknowns] = {1, 1, t, swing(k), t};
+            terms<float, triangle + unknowns + 1> one;
             for (int i = 0; i < unknowns; ++i) {
                 const bool delays = i == shift || i == drift;
-                right[i] += factors[i] * (delays ? -of[fit_room::slope_x] : of[fit_room::gain_y]);
+                one.of[triangle + i] =
+                    factors[i] * (delays ? -of[fit_room::slope_x] : of[fit_room::gain_y]);
                 for (int j = 0; j <= i; ++j)
-                    matrix[i][j] += factors[i] * factors[j] *
-                                    (delays != (j == shift || j == drift) ? -of[fit_room::turning]
-                                     : delays                             ? of[fit_room::slopes]
-                                                                          : of[fit_room::energy]);
+                    one.of[i * (i + 1) / 2 + j] =
+                        factors[i] * factors[j] *
+                        (delays != (j == shift || j == drift) ? -of[fit_room::turning]
+                         : delays                             ? of[fit_room::slopes]
+                                                              : of[fit_room::energy]);
             }
-            scatter += of[fit_room::gain_x] * of[fit_room::gain_x];
-        }
-        residual_summary& left = d_room.left;
-        left.energy = matrix[phase][phase];
-        const double points = d_arrays.length / d_plan.fine_step;
-        auto& equations = d_room.equations;
-        equations.size = unknowns;
-        for (int i = 0; i < unknowns; ++i) {
-            equations.right[i] = i > shift ? right[i] : 0; // The paths have those two.
-            for (int j = 0; j <= i; ++j)
-                equations.matrix[i][j] = matrix[i][j];
-        }
-        const auto hold = [&](int unknown, double off, double sigma) {
-            const double prior = scatter / left.energy / (sigma * sigma + 1e-12);
-            equations.matrix[unknown][unknown] += prior;
-            equations.right[unknown] -= prior * off;
-        };
-        const packet_state& state = d_room.state;
-        hold(drift, (d_prior.rate_error - state.rate) * points, d_prior.rate_sigma * points);
-        if (d_room.phases.wanders) // A wandering phase hides these, so they stay.
-            hold(deviation, 0, 0), hold(slope, 0, 0);
-        else
-            hold(deviation, 2 * pi * (state.deviation - d_prior.deviation_error),
-                 2 * pi * d_prior.deviation_sigma);
-        left.misfit = equations.solve();
-        const double* x = equations.solution;
-        left.step = {x[shift] * d_plan.fine_step, -x[drift] / points, x[deviation] / (2 * pi),
-                     x[slope] / (2 * pi * d_arrays.length)};
+            one.of[triangle + unknowns] = of[fit_room::gain_x] * of[fit_room::gain_x];
+            return one;
+        });
+        Group::once([&] {
+            auto& equations = d_room.equations;
+            equations.size = unknowns;
+            for (int i = 0; i < unknowns; ++i) {
+                equations.right[i] =
+                    i > shift ? sum.of[triangle + i] : 0; // The paths have those two.
+                for (int j = 0; j <= i; ++j)
+                    equations.matrix[i][j] = sum.of[i * (i + 1) / 2 + j];
+            }
+            residual_summary& left = d_room.left;
+            left.energy = equations.matrix[phase][phase];
+            const double alone =
+                equations.matrix[shift][shift] -
+                equations.matrix[shift][phase] * equations.matrix[shift][phase] / left.energy;
+            const auto hold = [&](int which, double off, double sigma) {
+                const double prior =
+                    sum.of[triangle + unknowns] / left.energy / (sigma * sigma + 1e-12);
+                equations.matrix[which][which] += prior;
+                equations.right[which] -= prior * off;
+            };
+            const packet_state& state = d_room.state;
+            const double points = d_arrays.length / d_plan.fine_step;
+            hold(drift, (d_prior.rate_error - state.rate) * points, d_prior.rate_sigma * points);
+            if (d_room.phases.wanders) { // A wandering phase hides these, so they stay.
+                hold(deviation, 0, 0);
+                hold(slope, 0, 0);
+            } else {
+                hold(deviation, 2 * pi * (state.deviation - d_prior.deviation_error),
+                     2 * pi * d_prior.deviation_sigma);
+            }
+            left.misfit = equations.solve();
+            const double* x = equations.solution;
+            left.step = {x[shift] * d_plan.fine_step, -x[drift] / points, x[deviation] / (2 * pi),
+                         x[slope] / (2 * pi * d_arrays.length)};
+            left.coupling = fmax(equations.inverse_at(shift) * alone, 1.0);
+        });
+    }
 
-        float under[2] = {}, on_slope[2] = {}, unstepped = 0, on_bend = 0, bends = 0;
-        const auto as_float = [&](int unknown) { return static_cast<float>(x[unknown]); };
-        for (int k = 0; k < d_chunks; ++k) {
+    /// From the scatter of the chunks' sums around that step.
+    GPUDSP_COLLECTIVE void measure_noise()
+    {
+        const auto& equations = d_room.equations;
+        const auto x = [&](int which) { return static_cast<float>(equations.solution[which]); };
+        const auto sum = Group::sum(d_chunks, [&](int k) {
             const float* of = d_room.chunks[k].of;
-            const float t = d_cut.time(k);
-            const float turn =
-                as_float(phase) + as_float(slope) * t + as_float(deviation) * (swing[k] - middle);
-            const float delay = as_float(shift) + as_float(drift) * t;
-            const auto add = [](float& sum, float value) { sum += value * value; };
-            add(under[1],
-                of[fit_room::gain_y] - turn * of[fit_room::energy] + delay * of[fit_room::turning]);
-            add(on_slope[0], of[fit_room::slope_x] - turn * of[fit_room::turning] +
-                                 delay * of[fit_room::slopes]);
-            add(on_slope[1], of[fit_room::slope_y]);
-            add(unstepped, of[fit_room::slope_x]);
-            add(on_bend, of[fit_room::bend_x]);
-            bends += of[fit_room::bends];
-        }
-        under[0] = scatter;
-        // Few chunks need both parts of each sum. Many can leave out the one that does not count.
-        const bool many = d_chunks >= 128 || d_room.phases.wanders;
-        const double fitted_away = d_chunks / (d_chunks - 2.0), slopes = matrix[shift][shift];
-        const double least = 1e-10 * left.energy / points; // Rounding
-        left.noise =
-            fitted_away * (under[0] + under[d_room.phases.wanders ? 0 : 1]) / left.energy + least;
-        left.slope_noise = fitted_away * (on_slope[0] + on_slope[many ? 0 : 1]) / slopes + least;
-        left.worst_noise = fmax(fmax(left.noise, left.slope_noise),
-                                2 * fmax(unstepped / slopes, double{on_bend / bends}));
-        const double alone =
-            slopes - double{matrix[shift][phase]} * matrix[shift][phase] / left.energy;
-        left.coupling = fmax(equations.inverse_at(shift) * alone, 1.0);
-        left.shift_variance = equations.inverse_at(shift) * left.slope_noise / 2;
-        // The slope comes from differences, so a step misses by a few percent.
-        left.rate_sigma =
-            hypot(sqrt(equations.inverse_at(drift) * left.slope_noise / 2), 0.03 * x[drift]) /
-            points;
-        left.deviation_sigma =
-            d_room.phases.wanders
-                ? 0.01
-                : sqrt(equations.inverse_at(deviation) * left.noise / 2) / (2 * pi);
+            const float t = d_cut.time(k), delay = x(shift) + x(drift) * t;
+            const float turn = x(phase) + x(slope) * t + x(deviation) * swing(k);
+            const auto square = [](float value) { return value * value; };
+            return terms<float, 8>{{square(of[fit_room::gain_x]),
+                                    square(of[fit_room::gain_y] - turn * of[fit_room::energy] +
+                                           delay * of[fit_room::turning]),
+                                    square(of[fit_room::slope_x] - turn * of[fit_room::turning] +
+                                           delay * of[fit_room::slopes]),
+                                    square(of[fit_room::slope_y]), square(of[fit_room::slope_x]),
+                                    square(of[fit_room::bend_x]), of[fit_room::slopes],
+                                    of[fit_room::bends]}};
+        });
+        Group::once([&] {
+            const auto [in_gain, in_phase, in_delay, in_tilt, unstepped, in_bend, slopes, bends] =
+                sum.of;
+            residual_summary& left = d_room.left;
+            const bool wanders = d_room.phases.wanders;
+            const double points = d_arrays.length / d_plan.fine_step;
+            const double fitted_away = d_chunks / (d_chunks - 2.0);
+            const double rounding = 1e-10 * left.energy / points;
+            left.noise =
+                fitted_away * (in_gain + (wanders ? in_gain : in_phase)) / left.energy + rounding;
+            // Only one part of the sum moves the delay, but few chunks need both for a measure.
+            const bool is_enough = d_chunks >= 128 || wanders;
+            left.slope_noise =
+                fitted_away * (in_delay + (is_enough ? in_delay : in_tilt)) / slopes + rounding;
+            left.worst_noise = fmax(fmax(left.noise, left.slope_noise),
+                                    2.0 * fmaxf(unstepped / slopes, in_bend / bends));
+            left.shift_variance = equations.inverse_at(shift) * left.slope_noise / 2;
+            // The slope comes from differences, so a step misses by a few percent.
+            left.rate_sigma =
+                hypot(sqrt(equations.inverse_at(drift) * left.slope_noise / 2), 0.03 * x(drift)) /
+                points;
+            left.deviation_sigma =
+                wanders ? 0.01 : sqrt(equations.inverse_at(deviation) * left.noise / 2) / (2 * pi);
+        });
     }
 
     /// A packet that is really coherent stands out at least as far as it does in d.

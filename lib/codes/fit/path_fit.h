@@ -125,7 +125,7 @@ struct path_room {
     kernel_complex left[most_bins];
     float passed[most_bins], power[most_bins], blur[channel_model::blurs][most_bins];
     float scores[most_bins];
-    double costs[lag_tile];
+    double cost;
     normal_equations<channel_model::most_unknowns> equations;
     float step[channel_model::most_unknowns];
 
@@ -207,7 +207,8 @@ public:
         const channel_model& best = d_room.best;
         const int first = best.first();
         // With few points to a lobe, aliasing bends the correlation between them.
-        const double flaws = flaw * d_power * fmax(pow(8.0 / d_lobe, 4), 1.0);
+        const double flaws =
+            flaw * d_power * fmax(4096 / (d_lobe * d_lobe * d_lobe * d_lobe), 1.0F);
         const double unit = noise / d_room.energy + (best.paths > 1 ? flaws : 0);
         double weights = 1, sum = best.variance[first] * unit;
         for (int i = 0; i < d_room.rival_count; ++i) {
@@ -337,62 +338,66 @@ private:
 
     /// Sets the normal equations of a step from the model: of its gains, or of all its unknowns.
     /// Those are the gains' two parts, the delays and the filter, in that order.
-    GPUDSP_COLLECTIVE void linearise(const channel_model& model, bool all)
+    GPUDSP_COLLECTIVE_CALL void linearise(const channel_model& model, bool all)
     {
         const int paths = model.paths;
         const int size = all ? 3 * paths + (model.shaped ? channel_model::blurs : 0) : 2 * paths;
         Group::each(d_bins, [&](int bin) {
-            kernel_complex* column = d_columns + bin * size;
+            const auto column = [&](int i) -> kernel_complex& {
+                return d_columns[i * d_bins + bin];
+            };
             const float shape = shape_at(model, bin), radians = 2 * pi * frequency(bin);
             kernel_complex sum{0, 0};
             for (int p = 0; p < paths; ++p) {
                 const kernel_complex unit = turned(-frequency(bin) * model.delay[p]);
                 const kernel_complex path = product(unit, model.gain[p]);
                 sum = plus(sum, path);
-                column[2 * p] = scaled(unit, shape);
-                column[2 * p + 1] = scaled({-unit.y, unit.x}, shape);
+                column(2 * p) = scaled(unit, shape);
+                column(2 * p + 1) = scaled({-unit.y, unit.x}, shape);
                 if (all)
-                    column[2 * paths + p] = scaled({path.y, -path.x}, shape * radians);
+                    column(2 * paths + p) = scaled({path.y, -path.x}, shape * radians);
             }
             for (int i = 3 * paths; i < size; ++i)
-                column[i] = scaled(sum, d_room.blur[i - 3 * paths][bin]);
+                column(i) = scaled(sum, d_room.blur[i - 3 * paths][bin]);
             d_room.response[bin] = sum = scaled(sum, shape);
             d_room.left[bin] = minus(d_room.cross_spectrum[bin], scaled(sum, d_room.power[bin]));
         });
-        const auto dot = [](kernel_complex a, kernel_complex b) {
-            return double{a.x} * b.x + double{a.y} * b.y;
+        // Entry (i, j) of the triangle. Row `size` is the right side, and then the cost.
+        const auto row_of = [](int entry) {
+            return static_cast<int>((sqrtf(8.0F * entry + 2) - 1) / 2);
         };
-        Group::each(size * (size + 1) + lag_tile, [&](int entry) {
-            const int i = entry / size, j = entry % size;
-            double sum = 0;
-            if (i > size) {
-                const int part = entry - size * (size + 1);
-                for (int bin = part; bin < d_bins; bin += lag_tile)
-                    sum += d_room.power[bin] * d_room.response[bin].power() -
-                           2 * dot(d_room.response[bin], d_room.cross_spectrum[bin]);
-                d_room.costs[part] = sum;
-            } else if (i == size) {
-                for (int bin = 0; bin < d_bins; ++bin)
-                    sum += dot(d_columns[bin * size + j], d_room.left[bin]);
-                d_room.equations.right[j] = sum;
-            } else if (j <= i) {
-                for (int bin = 0; bin < d_bins; ++bin)
-                    sum += d_room.power[bin] *
-                           dot(d_columns[bin * size + i], d_columns[bin * size + j]);
-                d_room.equations.matrix[i][j] = sum;
-            }
-            if (entry == 0)
-                d_room.equations.size = size;
-        });
+        const float* power = d_room.power;
+        Group::tabulate((size + 1) * (size + 2) / 2, d_bins,
+                        [&](int entry) {
+                            const int i = row_of(entry), j = entry - i * (i + 1) / 2;
+                            const kernel_complex* a =
+                                j < size ? d_columns + j * d_bins : d_room.response;
+                            const kernel_complex* b = i < size   ? d_columns + i * d_bins
+                                                      : j < size ? d_room.left
+                                                                 : d_room.cross_spectrum;
+                            return [=](int bin) {
+                                const double dot =
+                                    double{a[bin].x} * b[bin].x + double{a[bin].y} * b[bin].y;
+                                return i < size   ? power[bin] * dot
+                                       : j < size ? dot
+                                                  : power[bin] * a[bin].power() - 2 * dot;
+                            };
+                        },
+                        [&](int entry, double sum) {
+                            const int i = row_of(entry), j = entry - i * (i + 1) / 2;
+                            (i < size   ? d_room.equations.matrix[i][j]
+                             : j < size ? d_room.equations.right[j]
+                                        : d_room.cost) = sum;
+                            if (entry == 0)
+                                d_room.equations.size = size;
+                        });
     }
 
     /// Adds the priors to the equations, solves them, and returns the cost after that step.
-    GPUDSP_COLLECTIVE double solve(const channel_model& model)
+    GPUDSP_COLLECTIVE_CALL double solve(const channel_model& model)
     {
         auto& equations = d_room.equations;
-        double cost = 0;
-        for (const double part : d_room.costs)
-            cost += part;
+        double cost = d_room.cost;
         const auto hold = [&](int unknown, double value, double prior) {
             cost += prior * value * value;
             if (unknown < equations.size) {
@@ -410,7 +415,7 @@ private:
         return cost - equations.solve();
     }
 
-    GPUDSP_COLLECTIVE void fit_gains(channel_model& model)
+    GPUDSP_COLLECTIVE_CALL void fit_gains(channel_model& model)
     {
         linearise(model, false);
         Group::once([&] {
@@ -423,7 +428,7 @@ private:
     }
 
     /// Keeps the paths in order, apart, and within the lags.
-    GPUDSP_COLLECTIVE void arrange(channel_model& model) const
+    GPUDSP_COLLECTIVE_CALL void arrange(channel_model& model) const
     {
         const float gap = fmaxf(d_lobe / 20, 0.25F), most = d_lags / 2 - edge_of(model);
         for (int p = 1; p < model.paths; ++p)
@@ -438,7 +443,7 @@ private:
 
     /// Takes `tried` to its nearest minimum by Gauss and Newton's method, with the gains solved
     /// anew after each step (variable projection).
-    GPUDSP_COLLECTIVE void descend()
+    GPUDSP_COLLECTIVE_CALL void descend()
     {
         constexpr int most_steps = 12, most_halvings = 3;
         channel_model &model = d_room.tried, &next = d_room.stepped;
@@ -493,7 +498,7 @@ private:
         return model.cost / d_noise + price(model);
     }
 
-    GPUDSP_COLLECTIVE void note_rival()
+    GPUDSP_COLLECTIVE_CALL void note_rival()
     {
         const channel_model& model = d_room.tried;
         if (d_room.rival_count < path_room::most_rivals)
@@ -597,7 +602,7 @@ private:
     }
 
     path_room& d_room;
-    kernel_complex* d_columns; ///< [bin][unknown]
+    kernel_complex* d_columns; ///< [unknown][bin]
     int d_lags, d_bins;
     float d_lobe, d_carrier;
     int d_freedom;

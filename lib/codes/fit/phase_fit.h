@@ -17,14 +17,12 @@ struct phase_room {
     float wander[most_chunks]; ///< ... and this, ...
     bool wanders;              ///< ... if that is more than noise.
 
+    kernel_complex level[most_chunks]; ///< The gains with the line taken out.
     kernel_complex running[most_chunks + 1];
     float scores[most_windows][lag_tile];
     float phase[most_chunks];
-    kernel_complex total;
-    float noise; ///< In a chunk's gain.
     int window;
     float window_score;
-    normal_equations<3> line;
 };
 
 /// Explains the phases of a packet's chunks by its carrier, its deviation, and what wanders beyond.
@@ -47,11 +45,11 @@ public:
     }
 
     /// Improves the room's slope and deviation, and finds its wander.
-    GPUDSP_COLLECTIVE void run()
+    GPUDSP_COLLECTIVE_CALL void run()
     {
         const float slope = d_room.slope, deviation = d_room.deviation;
         add_up();
-        Group::once([&] { d_room.noise = noise(); });
+        measure_noise();
         follow();
         const float followed = d_room.window_score;
 
@@ -62,8 +60,8 @@ public:
         Group::once([&] {
             d_room.slope = slope;
             d_room.deviation = deviation;
-            regress([&](int k) { return d_room.wander[k]; });
         });
+        regress([&](int k) { return d_room.wander[k]; });
         polish();
         const float far = steady_score();
 
@@ -103,31 +101,26 @@ private:
         return d_room.slope * d_chunks.time(chunk) + d_room.deviation * d_room.swing[chunk];
     }
 
-    GPUDSP_COLLECTIVE kernel_complex level(int chunk) const
+    GPUDSP_COLLECTIVE kernel_complex level(int chunk) const { return d_room.level[chunk]; }
+
+    GPUDSP_COLLECTIVE_CALL void add_up()
     {
-        return minus(d_room.running[chunk + 1], d_room.running[chunk]);
+        Group::each(d_count,
+                    [&](int k) { d_room.level[k] = product(d_room.gain[k], turned(-line_at(k))); });
+        const auto sum = Group::sum(d_count, [&](int k) {
+            return terms<float, 2>{{level(k).x, level(k).y}};
+        });
+        d_total = {sum.of[0], sum.of[1]};
     }
 
-    /// The running sums of the gains, with the line taken out.
-    GPUDSP_COLLECTIVE void add_up()
+    GPUDSP_COLLECTIVE void measure_noise()
     {
-        Group::each(d_count, [&](int k) {
-            d_room.running[k + 1] = product(d_room.gain[k], turned(-line_at(k)));
+        const auto sum = Group::sum(d_count, [&](int k) {
+            return terms<float, 2>{
+                {k > 0 ? squared(minus(level(k), level(k - 1))) : 0, squared(level(k))}};
         });
-        Group::once([&] {
-            kernel_complex sum = d_room.running[0] = {0, 0};
-            for (int k = 1; k <= d_count; ++k)
-                d_room.running[k] = sum = plus(sum, d_room.running[k]);
-            d_room.total = sum;
-        });
-    }
-
-    GPUDSP_COLLECTIVE float noise() const
-    {
-        float steps = 0;
-        for (int k = 1; k < d_count; ++k)
-            steps += squared(minus(level(k), level(k - 1)));
-        return steps / (2 * (d_count - 1)) + 1e-30F;
+        d_noise = sum.of[0] / (2 * (d_count - 1)) + 1e-30F;
+        d_power = fmaxf(sum.of[1] / d_count - d_noise, 0);
     }
 
     GPUDSP_COLLECTIVE kernel_complex around(int chunk, int window) const
@@ -146,20 +139,25 @@ private:
     /// What foreseen() adds up to if all chunks are neighbours.
     GPUDSP_COLLECTIVE float steady_score() const
     {
-        const float size = sqrtf(squared(d_room.total) + 1e-30F);
-        return size - d_room.noise * d_count / (2 * size);
+        const float size = sqrtf(squared(d_total) + 1e-30F);
+        return size - d_noise * d_count / (2 * size);
     }
 
     /// The logarithm of the ratio of likelihoods.
     GPUDSP_COLLECTIVE float evidence(float score, float other) const
     {
-        return (score - other) * fabsf(score + other) / (d_count * d_room.noise);
+        return (score - other) * fabsf(score + other) / (d_count * d_noise);
     }
 
     /// Sets the wander to the unwrapped phase, in the window that foresees each chunk best.
-    GPUDSP_COLLECTIVE void follow()
+    GPUDSP_COLLECTIVE_CALL void follow()
     {
         const int narrowest = limited(d_narrowest, 1, ceil_div(d_count, 4));
+        Group::once([&] {
+            kernel_complex sum = d_room.running[0] = {0, 0};
+            for (int k = 0; k < d_count; ++k)
+                d_room.running[k + 1] = sum = plus(sum, level(k));
+        });
         int windows = 1;
         while (windows < phase_room::most_windows && (4 * narrowest << windows) <= d_count)
             ++windows;
@@ -196,39 +194,33 @@ private:
     template <class Phase>
     GPUDSP_COLLECTIVE void regress(Phase phase)
     {
-        float t2 = 0, s1 = 0, st = 0, s2 = 0, p1 = 0, pt = 0, ps = 0, power = 0;
-        for (int k = 0; k < d_count; ++k) {
+        const auto sum = Group::sum(d_count, [&](int k) {
             const float t = d_chunks.time(k), s = d_room.swing[k] - d_room.swing[d_count / 2];
             const float p = phase(k);
-            t2 += t * t, s1 += s, st += s * t, s2 += s * s;
-            p1 += p, pt += p * t, ps += p * s;
-            power += squared(d_room.gain[k]);
-        }
-        const float snr = fmaxf(power / (d_count * d_room.noise) - 1, 0.1F);
-        const double variance = 1 / (8 * pi * pi * snr);
-        const double prior = variance / (d_deviation_sigma * d_deviation_sigma + 1e-12);
-        normal_equations<3>& line = d_room.line;
-        line = {3, {{1.0 * d_count}, {0, t2}, {s1, st, s2 + prior}}, {p1, pt, ps}, {}};
-        line.solve();
-        d_room.slope += static_cast<float>(line.solution[1]);
-        d_room.deviation += static_cast<float>(line.solution[2]);
+            return terms<float, 7>{{t * t, s, s * t, s * s, p, p * t, p * s}};
+        });
+        Group::once([&] {
+            const auto [t2, s1, st, s2, p1, pt, ps] = sum.of;
+            const double variance = 1 / (8 * pi * pi * fmaxf(d_power / d_noise, 0.1F));
+            const double prior = variance / (d_deviation_sigma * d_deviation_sigma + 1e-12);
+            normal_equations<3> line{
+                3, {{1.0 * d_count}, {0, t2}, {s1, st, s2 + prior}}, {p1, pt, ps}, {}};
+            line.solve();
+            d_room.slope += static_cast<float>(line.solution[1]);
+            d_room.deviation += static_cast<float>(line.solution[2]);
+        });
     }
 
     /// Climbs to the line that gives the largest sum, from near it.
-    GPUDSP_COLLECTIVE void polish()
+    GPUDSP_COLLECTIVE_CALL void polish()
     {
         for (int step = 0; step < 3; ++step) {
             add_up();
-            Group::once([&] {
-                // Far from the top, the sum is too small a measure of the gains' size.
-                float power = 0;
-                for (int k = 0; k < d_count; ++k)
-                    power += squared(d_room.gain[k]) - d_room.noise;
-                const float size = sqrtf(squared(d_room.total) + 1e-30F);
-                const float each = fmaxf(size / d_count, 0.8F * sqrtf(fmaxf(power, 0) / d_count));
-                const float scale = static_cast<float>(0.5 / pi) / (size * each);
-                regress([&](int k) { return conjugate_product(level(k), d_room.total).y * scale; });
-            });
+            // Far from the top, the sum is too small a measure of the gains' size.
+            const float size = sqrtf(squared(d_total) + 1e-30F);
+            const float each = fmaxf(size / d_count, 0.8F * sqrtf(d_power));
+            const float scale = static_cast<float>(0.5 / pi) / (size * each);
+            regress([&](int k) { return conjugate_product(level(k), d_total).y * scale; });
         }
         add_up();
     }
@@ -237,7 +229,9 @@ private:
     chunking d_chunks;
     int d_count;
     float d_deviation_sigma;
-    int d_narrowest; ///< Chunks on either side.
+    int d_narrowest;                ///< Chunks on either side.
+    kernel_complex d_total{};       ///< Of the levels.
+    float d_power = 0, d_noise = 0; ///< In a gain.
 };
 
 } // namespace gr::gpudsp
