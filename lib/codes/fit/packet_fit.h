@@ -133,8 +133,13 @@ private:
                     fmin(1e-3 * left.energy, (left.noise + 3e-6 * left.energy) * d_chunks / 2);
             // Acquisition's wander holds a little of each path's delay.
             const bool rough = d_room.phases.wanders && round < (channel.paths > 1 ? 3 : 2);
-            if (round == most_rounds || !(unsettled || rough || (off_grid && round == 1)))
-                return Group::once([&] { report(peak, known, variance, scale); });
+            if (round == most_rounds || !(unsettled || rough || (off_grid && round == 1))) {
+                // A PSK search scores a packet, and tells it from a ghost, by the replica alone.
+                const double gain = d_plan.modulation == keying::psk
+                                        ? paths.matched_power()
+                                        : left.energy / d_room.paths.energy;
+                return Group::once([&] { report(peak, known, variance, gain, scale); });
+            }
             Group::once([&] { take_step(strongest); });
             if (d_room.phases.wanders)
                 follow_wander();
@@ -355,7 +360,8 @@ private:
                (channel.paths == 1 ? 1.3 : 10) * plain + 0.01 * 0.01;
     }
 
-    GPUDSP_COLLECTIVE void report(code_peak& peak, bool known, double variance, float scale)
+    GPUDSP_COLLECTIVE void report(code_peak& peak, bool known, double variance, double squared_gain,
+                                  float scale)
     {
         if (!known && !stands_out(peak, d_room.phases.wanders ? 0.25 : 1))
             return;
@@ -364,7 +370,7 @@ private:
         const packet_state &state = d_room.state, &last = left.step;
         const int step = d_plan.fine_step;
         // Decimation weakens the packet as it does the replica.
-        const double power = left.energy / (step == 1 ? d_arrays.length : d_room.paths.energy);
+        const double power = squared_gain * (step == 1 ? d_room.paths.energy / d_arrays.length : 1);
         constexpr double aliasing = 0.001; // Fine points
         coherent_fit fit;
         fit.delay = state.shift + last.shift + double{channel.delay[channel.first()]} * step;

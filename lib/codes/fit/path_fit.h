@@ -186,7 +186,8 @@ public:
         for (int round = 0; round < channel_model::most_paths + 2; ++round) {
             if (d_room.best.paths < channel_model::most_paths) {
                 try_another_path();
-                try_a_split();
+                if (!d_always_shaped)
+                    try_a_split();
             }
             if (!d_room.best.shaped)
                 try_the_filter();
@@ -229,6 +230,18 @@ public:
         const double hidden = 0.06 * best.echoes() * d_lobe;
         sum += weights * hidden * hidden * sqrt(fmax(d_noise, flaws) / squared(best.gain[first]));
         return sum / weights;
+    }
+
+    /// The squared gain of the replica alone, at the strongest path.
+    GPUDSP_COLLECTIVE double matched_power() const
+    {
+        const float delay = d_room.best.delay[d_room.best.strongest()];
+        const auto sum = Group::sum(d_bins, [&](int bin) {
+            const kernel_complex term =
+                product(d_room.cross_spectrum[bin], turned(frequency(bin) * delay));
+            return terms<float, 3>{{term.x, term.y, d_room.power[bin]}};
+        });
+        return squared({sum.of[0] / sum.of[2], sum.of[1] / sum.of[2]});
     }
 
     /// The channel as a filter for Group::correlate(): the sum of replica[n - last + i]
@@ -430,7 +443,8 @@ private:
     /// Keeps the paths in order, apart, and within the lags.
     GPUDSP_COLLECTIVE_CALL void arrange(channel_model& model) const
     {
-        const float gap = fmaxf(d_lobe / 20, 0.25F), most = d_lags / 2 - edge_of(model);
+        const float gap = d_always_shaped ? d_lobe : fmaxf(d_lobe / 20, 0.25F),
+                    most = d_lags / 2 - edge_of(model);
         for (int p = 1; p < model.paths; ++p)
             if (const float lack = model.delay[p - 1] + gap - model.delay[p]; lack > 0) {
                 model.delay[p - 1] -= lack / 2;
@@ -488,6 +502,10 @@ private:
     /// Noise that is measured from few values is often too low, so the price rises.
     GPUDSP_COLLECTIVE double price(const channel_model& model) const
     {
+        // A path that presses against its neighbour stands for a lopsided pulse.
+        for (int p = 1; p < model.paths && d_always_shaped; ++p)
+            if (model.delay[p] - model.delay[p - 1] < 1.05F * d_lobe)
+                return 1e30;
         const double raise = 1 + path_price / d_freedom;
         return raise * (path_price * (model.paths - 1) + (model.shaped ? filter_price : 0));
     }
@@ -606,7 +624,7 @@ private:
     int d_lags, d_bins;
     float d_lobe, d_carrier;
     int d_freedom;
-    bool d_always_shaped;            ///< PSK's pulse is never given.
+    bool d_always_shaped;            ///< PSK's pulse is never given, and so hides close paths.
     double d_power = 0, d_noise = 0; ///< Of the packet and of the noise, as costs.
 };
 

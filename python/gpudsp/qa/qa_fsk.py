@@ -35,8 +35,9 @@ def assert_are_the_packets(found):
 
 def fused_and_chained(backend, samples, tags=(), format="cf32", offset=0.0, **signal):
     signal = SIGNAL | signal
-    receiver = gpudsp.fsk_receiver(CODES, **signal, offset=offset, format=format, backend=backend)
-    demod = gpudsp.fsk_demod(**signal, offset=offset, format=format, backend=backend)
+    stream = {"offset": offset, "format": format, "backend": backend}
+    receiver = gpudsp.fsk_receiver(CODES, **signal, **stream, refine="plain")
+    demod = gpudsp.fsk_demod(**signal, **stream)
     correlator = gpudsp.code_correlator(CODES, **signal, backend=backend)
     estimator = gpudsp.toa_estimator(**signal, format=format)
     fused, chained = Messages(), Messages()
@@ -57,10 +58,13 @@ def fused_and_chained(backend, samples, tags=(), format="cf32", offset=0.0, **si
 @pytest.mark.parametrize("format", FORMATS)
 def test_function_fused_block_and_chain_find_the_same_packets(backend, format):
     samples = encode(scene(250e3), format)
-    found = gpudsp.find_fsk_packets(samples, CODES, **SIGNAL, offset=250e3, backend=backend)
+    settings = SIGNAL | {"offset": 250e3, "backend": backend}
+    found = gpudsp.find_fsk_packets(samples, CODES, **settings)
+    plain = gpudsp.find_fsk_packets(samples, CODES, **settings, refine="plain")
     assert_are_the_packets(found)
-    assert fused_and_chained(backend, samples, format=format, offset=250e3) == found
-    for one in found:
+    assert_are_the_packets(plain)
+    assert fused_and_chained(backend, samples, format=format, offset=250e3) == plain
+    for one in found + plain:
         assert one["time_seconds"] + one["time_fraction"] == pytest.approx(one["sample"] / 1e6)
         assert one["snr"] == pytest.approx(6.5, abs=1.5)
 

@@ -291,8 +291,13 @@ def test_the_block_gives_the_engines_fixes_and_counts_bad_messages(last):
     block, fixes, graph = gpudsp.tag_locator(**scene.site), [], gr.top_block()
     sink = MessageSink(fixes.append)
     graph.msg_connect(block, "positions", sink, "in")
-    records = list(scene.records())
+    records = [dict(one) for one in scene.records()]
     bad = [3, {}, records[0] | {"station": "moon"}, records[0] | {"time_sigma": float("nan")}]
+    bad.append(records[0] | {"middle_shift": 1e30, "middle_sigma": 1e-9})
+    for one in records[::2]:  # Halving is exact, so the middle is the time that it was.
+        one["time_fraction"] /= 2
+        one |= {"middle_shift": one["time_fraction"], "middle_sigma": one["time_sigma"]}
+        one["time_sigma"] *= 2
     for message in bad + records:
         block._post(pmt.intern("detections"), pmt.to_pmt(message))
     wanted = locate(scene)

@@ -84,6 +84,20 @@ def test_a_log_may_come_in_parts_and_hold_a_wild_time(tmp_path):
     assert [fix["used"] for fix in fixes] == [5] * 60
 
 
+def test_a_packets_middle_is_used_where_a_log_gives_it(tmp_path):
+    words = Simulation(20).add_tag("owl", (0, 0)).write(tmp_path)
+    wanted, log = records(*words), tmp_path / "mill.jsonl"
+    lines = [json.loads(line) for line in log.read_text().splitlines()]
+    for line in lines[::2]:
+        carried, line["time_fraction"] = divmod(line["time_fraction"] + 0.5, 1)
+        line["time_seconds"] += int(carried)
+        line |= {"middle_shift": -0.5, "middle_sigma": line["time_sigma"], "time_sigma": 1e-3}
+    log.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    fixes = records(*words)
+    for key in "latitude", "longitude", "semi_major":
+        assert [fix[key] for fix in fixes] == pytest.approx([fix[key] for fix in wanted], rel=1e-7)
+
+
 def test_stations_that_are_of_no_use_are_named(tmp_path):
     scene = Simulation().add_tag("owl", (0, 0))
     scene.lose(lambda found: found["station"] == "hill")

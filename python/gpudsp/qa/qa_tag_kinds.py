@@ -55,7 +55,7 @@ def test_function_block_and_command_refine_alike_on_two_frequencies(backend, tmp
 
 def test_dpsk_needs_no_deviation_and_the_chain_agrees(backend):
     x, signal = dpsk(3000, 15e3), {"sample_rate": 8e6, "bit_rate": 1e6, "modulation": "dpsk"}
-    [one] = gpudsp.find_fsk_packets(x, {"owl": BITS}, **signal, backend=backend)
+    [one] = gpudsp.find_fsk_packets(x, {"owl": BITS}, **signal, refine="plain", backend=backend)
     assert (one["sample"], one["polarity"]) == (pytest.approx(2999.5, abs=0.1), 1)
 
     assert run_three_blocks(source(x), {"owl": BITS}, backend, **signal) == [pytest.approx(one)]
