@@ -2,22 +2,48 @@
 #include <gnuradio/gpudsp/engine/search_cuts.h>
 
 #include "codes/carriers.h"
+#include "codes/clean_stream.h"
 #include "codes/ghost_filter.h"
-#include "codes/packet_fitter.h"
 #include "codes/psk_search.h"
+#include "codes/second_search_queue.h"
 #include "codes/window_search.h"
 #include "core/algorithms.h"
 #include "core/pipelined_engine.h"
-#include "dsp/dc_estimator.h"
 
 #include <numeric>
+#include <utility>
 
 namespace gr::gpudsp {
 
 namespace {
 
+/// Lags by which the second search stays behind the first. Ghosts and overlapping peaks each take
+/// a packet to settle, and a third may overlap the last lag.
+std::int64_t second_search_delay(const search_plan& plan) { return std::int64_t{3} * plan.longest; }
+
+/// Of cf32 samples in the back end's memory.
+sample_source source_of(device& on, const stream_view& samples)
+{
+    return [&on, samples](const interval& wanted, cfloat* to) {
+        const interval present = wanted.within(samples.held);
+        if (present.size() < wanted.size())
+            on.zero(to, wanted.size() * sizeof(cfloat), stream_id::compute);
+        if (present.size() > 0)
+            on.copy(to + (present.begin - wanted.begin),
+                    static_cast<const cfloat*>(samples.data) + (present.begin - samples.held.begin),
+                    present.size() * sizeof(cfloat), stream_id::compute);
+    };
+}
+
+/// Samples before a window's first lag that the second search may still read.
+std::int64_t second_search_history(const fsk_signal& signal, const search_plan& plan)
+{
+    return second_search_delay(plan) + plan.geometry.reach() + second_search_queue::overlap(plan) +
+           second_search::reach(signal, plan);
+}
+
 /// Walks the stream in overlapping windows on a fixed grid, several to a step, and searches each
-/// for all codes.
+/// for all codes. The strong packets among a step's peaks are subtracted when it is collected.
 class code_search final : public pipelined_engine<peak_engine>
 {
 public:
@@ -30,19 +56,15 @@ public:
           d_changed_in(config.codes.size())
     {
         choose_all();
-        if (input == search_input::samples)
-            d_dc.emplace(backend(), plan_dc(config.signal, d_plan.carriers),
-                         d_plan.extent(geometry().bank.windows) + 2 * demod_framing::size);
-        if (d_dc && config.refine == refinement::coherent) {
-            d_fitter.emplace(backend(), config, d_plan);
-            d_fitter->reserve_copy(d_plan.extent(geometry().bank.windows), d_dc->view());
-        }
         pipeline_shape shape{sizeof(float), 2, d_plan.extent(1),
                              geometry().bank.windows * geometry().hop, largest_result()};
         if (input == search_input::samples) {
             shape.item_size = item_size(config.signal.format);
             shape.inputs = 1;
-            shape.span += 2 * demod_framing::size + d_dc->opening();
+            if (config.refine == refinement::coherent)
+                d_fitter.emplace(backend(), config, d_plan);
+            d_samples.emplace(*this);
+            shape.span += 2 * demod_framing::size + d_samples->stream.overhead();
         }
         open_pipeline(shape);
     }
@@ -66,6 +88,8 @@ public:
             d_book.offer(peak, d_suppressor);
         d_batch = {{}, d_ghosts.settled(made.searched) - d_plan.longest};
         d_suppressor.settle(d_batch.settled, d_plan.longest, d_batch.peaks);
+        if (d_samples)
+            search_again(made);
         return &d_batch;
     }
 
@@ -83,15 +107,44 @@ private:
         std::int64_t searched;    ///< No later step finds a lag below this.
         std::int64_t stream_end;  ///< As far as it is known.
         std::uint64_t generation; ///< Of the codes that were searched for.
+        std::int64_t windows_done;
+        stream_view samples; ///< Cleaned, as far back as the second search needs them.
     };
 
+    /// What a search of samples has beyond one of d and u.
+    struct sample_stages {
+        sample_stages(code_search& owner)
+            : history(second_search_history(owner.signal(), owner.d_plan) + demod_framing::size),
+              stream(owner.backend(), owner.signal(), owner.d_plan,
+                     history + owner.d_plan.extent(owner.geometry().bank.windows) +
+                         demod_framing::size),
+              second(owner.backend(), owner.d_plan, owner.d_book,
+                     plan_excision(owner.signal(), owner.d_plan), owner.d_search, owner.d_fitter),
+              queue(second, owner.d_plan, owner.d_book)
+        {
+        }
+
+        std::int64_t history; ///< Samples before a step's first lag that it keeps.
+        clean_stream stream;
+        second_search second;
+        second_search_queue queue;
+        stream_view newest{nullptr, sample_format::cf32, {}};
+        std::int64_t windows_done = 0;
+        std::int64_t settled = peak_suppressor<code_peak>::nothing_settled;
+    };
+
+    const fsk_signal& signal() const { return d_book.config().signal; }
     const search_geometry& geometry() const { return d_plan.geometry; }
     std::size_t most_windows() const
     {
         return d_plan.windows_in_step(d_search.segments_in_window());
     }
     std::int64_t first_lag() const { return d_windows_done * geometry().hop - d_plan.slack; }
-    std::int64_t searched() const { return first_lag() - geometry().reach(); }
+    std::int64_t searched_after(std::int64_t windows) const
+    {
+        return windows * geometry().hop - d_plan.slack - geometry().reach();
+    }
+    std::int64_t searched() const { return searched_after(d_windows_done); }
 
     std::size_t largest_result() const { return d_search.result_bytes(most_windows()); }
 
@@ -110,6 +163,8 @@ private:
             at_growing(d_changed_in, place) = d_generation;
             d_ghosts.forget(place);
             d_suppressor.forget(place);
+            if (d_samples)
+                d_samples->queue.forget(place);
         }
         const code_list added = d_book.apply(std::move(changes));
         d_search.learn(added);
@@ -121,7 +176,7 @@ private:
 
     std::size_t windows_ready(const interval& held, bool last) const
     {
-        const std::int64_t usable = d_dc ? d_dc->knowable(held.end) : held.end;
+        const std::int64_t usable = d_samples ? d_samples->stream.knowable(held.end) : held.end;
         const auto ready = [&](std::int64_t window) {
             const std::int64_t lag = searched() + window * geometry().hop;
             return last ? lag + d_book.shortest() - d_plan.slack <= held.end
@@ -133,10 +188,38 @@ private:
         return windows;
     }
 
+    /// Passes the batch through the second search, which follows the first a window at a time.
+    void search_again(const progress& made)
+    {
+        sample_stages& own = *d_samples;
+        for (const code_peak& peak : std::exchange(d_batch.peaks, {}))
+            own.queue.add(peak);
+        d_batch.settled = own.settled;
+        const sample_source source = source_of(backend(), made.samples);
+        bool has_searched = false;
+        const auto advance = [&](std::int64_t end) {
+            has_searched |=
+                own.queue.advance(end, source, made.stream_end, d_registry.threshold(), d_batch);
+        };
+        for (; own.windows_done < made.windows_done; ++own.windows_done)
+            advance(searched_after(own.windows_done + 1) - second_search_delay(d_plan));
+        if (made.searched > searched_after(made.windows_done))
+            advance(made.stream_end + second_search_queue::overlap(d_plan));
+        own.settled = d_batch.settled;
+        if (has_searched)
+            d_search.choose(d_book.all());
+    }
+
+    void note_progress(const step_input& input, std::int64_t searched_to)
+    {
+        d_progress[input.slot] = {searched_to, interval_of(input).end, d_generation, d_windows_done,
+                                  d_samples ? d_samples->newest : stream_view{}};
+    }
+
     step_outcome empty_result(const step_input& input, std::int64_t searched_to)
     {
         d_search.clear(input.result);
-        d_progress[input.slot] = {searched_to, interval_of(input).end, d_generation};
+        note_progress(input, searched_to);
         return {0, d_search.result_bytes(0)};
     }
 
@@ -158,23 +241,22 @@ private:
                               : step_outcome{};
         }
         held_input searched_input{input.data, held};
-        if (d_dc) {
-            d_dc->advance({input.data[0], d_book.config().signal.format, held},
-                          d_search.inputs_for(first_lag(), windows).end);
-            searched_input.dc = d_dc->view();
+        if (d_samples) {
+            const stream_view& clean = d_samples->newest = d_samples->stream.advance(
+                {input.data[0], signal().format, held},
+                {first_lag() - d_samples->history, d_search.inputs_for(first_lag(), windows).end});
+            searched_input = {{clean.data}, clean.held, {}, true};
         }
         d_search.clear(input.result);
         for (std::size_t carrier = 0; carrier < d_plan.carriers.size(); ++carrier)
             d_search.run(searched_input, first_lag(), windows, carrier, d_registry.threshold(),
                          input.result);
         if (d_fitter)
-            d_fitter->refit_before_download(
-                input.result, {input.data[0], d_book.config().signal.format, held},
-                searched_input.dc, d_search.extent(first_lag(), windows));
+            d_fitter->refit_before_download(input.result, d_samples->newest);
         d_windows_done += windows;
-        d_progress[input.slot] = {searched(), held.end, d_generation};
-        const std::int64_t needed = std::min(d_search.inputs_for(first_lag(), 1).begin,
-                                             d_dc ? d_dc->next_input() : held.end);
+        note_progress(input, searched());
+        const std::int64_t needed =
+            d_samples ? d_samples->stream.next_input() : d_search.inputs_for(first_lag(), 1).begin;
         const std::int64_t kept = std::clamp(needed, held.begin, held.end);
         return {static_cast<std::size_t>(kept - held.begin), d_search.result_bytes(windows)};
     }
@@ -185,8 +267,13 @@ private:
         d_flushed = false;
         d_ghosts.reset();
         d_suppressor.reset();
-        if (d_dc)
-            d_dc->reset();
+        if (d_samples) {
+            d_samples->stream.reset();
+            d_samples->queue.reset();
+            d_samples->newest.held = {};
+            d_samples->windows_done = 0;
+            d_samples->settled = peak_suppressor<code_peak>::nothing_settled;
+        }
     }
 
     const search_plan d_plan;
@@ -196,8 +283,8 @@ private:
     ghost_filter d_ghosts;
     peak_suppressor<code_peak> d_suppressor;
     peak_batch d_batch;
-    std::optional<dc_estimator> d_dc; ///< If the input is samples.
     std::optional<packet_fitter> d_fitter;
+    std::optional<sample_stages> d_samples; ///< If the input is samples.
 
     std::uint64_t d_generation = 0;          ///< Counts the changes of codes.
     std::vector<std::uint64_t> d_changed_in; ///< The generation of each place's last change.
@@ -232,11 +319,16 @@ search_cuts cuts_of_fsk_search(const code_search_config& config)
     cpu_device host(1);
     const search_plan plan = plan_search(config, host, "fsk_receiver");
     const dc_plan dc = plan_dc(config.signal, plan.carriers);
+    const carrier_plan carriers = plan_excision(config.signal, plan);
     const std::int64_t block = dc.block();
     // A peak's neighbours lie within a packet of it, and the sources of their ghosts within two.
-    const std::int64_t reach = std::int64_t{4} * (plan.longest + demod_framing::size);
-    return {std::lcm<std::int64_t>(plan.geometry.hop, block), reach + (dc_plan::memory + 1) * block,
-            reach + dc.ahead * block};
+    // The second search takes its peaks from a whole stretch of lags, and a packet around that.
+    const std::int64_t reach = std::int64_t{4} * (plan.longest + demod_framing::size) +
+                               plan.geometry.hop + second_search::reach(config.signal, plan);
+    const std::int64_t surveyed = 2 * carriers.sightings * stride_of(carriers) + carriers.context();
+    return {std::lcm(std::lcm(carriers.period, block), carriers.frame_samples() / 2),
+            reach + surveyed + (dc_plan::memory + 1) * block,
+            reach + lookahead_of(carriers) + dc.ahead * block};
 }
 
 } // namespace gr::gpudsp

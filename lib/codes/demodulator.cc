@@ -86,8 +86,8 @@ private:
 } // namespace
 
 demodulator::demodulator(device& on, const fsk_signal& signal)
-    : d_framing(framing_for(signal)), d_kernels(make_for_backend<demod_kernels>(
-                                          on, signal.format, d_framing, filter_responses(signal)))
+    : d_format(signal.format), d_framing(framing_for(signal)),
+      d_kernels(make_for_backend<demod_kernels>(on, d_framing, filter_responses(signal)))
 {
 }
 

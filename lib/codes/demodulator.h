@@ -56,14 +56,12 @@ class demod_kernels
 {
 public:
     virtual ~demod_kernels() = default;
-    virtual void run(const demod_task& task) = 0;
+    virtual void run(const demod_task& task, sample_format format) = 0;
 
     /// `responses` holds overlap_save_response() for the filter of a 0, then of a 1.
-    static std::unique_ptr<demod_kernels> make(cpu_device& cpu, sample_format format,
-                                               const demod_framing& framing,
+    static std::unique_ptr<demod_kernels> make(cpu_device& cpu, const demod_framing& framing,
                                                const std::vector<cfloat>& responses);
-    static std::unique_ptr<demod_kernels> make(cuda_device& gpu, sample_format format,
-                                               const demod_framing& framing,
+    static std::unique_ptr<demod_kernels> make(cuda_device& gpu, const demod_framing& framing,
                                                const std::vector<cfloat>& responses);
 };
 
@@ -74,12 +72,16 @@ public:
     demodulator(device& on, const fsk_signal& signal);
 
     const demod_framing& framing() const { return d_framing; }
-    void run(const demod_task& task) { d_kernels->run(task); }
+    void run(const demod_task& task) { d_kernels->run(task, d_format); }
+
+    /// The same for samples that have been decoded to cf32.
+    void run_decoded(const demod_task& task) { d_kernels->run(task, sample_format::cf32); }
 
     /// d of a whole stream of cf32 samples, with a 0 on either side. Only for the CPU.
     std::vector<float> padded_d(const std::vector<cfloat>& stream);
 
 private:
+    sample_format d_format;
     demod_framing d_framing;
     std::unique_ptr<demod_kernels> d_kernels;
 };

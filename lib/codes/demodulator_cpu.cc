@@ -15,32 +15,32 @@ constexpr std::int64_t size = demod_framing::size;
 class cpu_demod final : public demod_kernels
 {
 public:
-    cpu_demod(cpu_device& cpu, sample_format format, const demod_framing& framing,
-              const std::vector<cfloat>& responses)
-        : d_pool(cpu.pool()), d_format(format), d_framing(framing),
-          d_responses(cpu.upload(responses)), d_frames(size),
-          d_scratch(cpu.allocate<cfloat>(d_pool.size() * scratch_rows * size))
+    cpu_demod(cpu_device& cpu, const demod_framing& framing, const std::vector<cfloat>& responses)
+        : d_pool(cpu.pool()), d_framing(framing), d_responses(cpu.upload(responses)),
+          d_frames(size), d_scratch(cpu.allocate<cfloat>(d_pool.size() * scratch_rows * size))
     {
     }
 
-    void run(const demod_task& task) override
+    void run(const demod_task& task, sample_format format) override
     {
         const interval frames = d_framing.frames_for(task.outputs);
         d_pool.for_each(frames.size(), [&](std::size_t index, std::size_t worker) {
-            run_frame(task, frames.begin + index, d_scratch.data() + worker * scratch_rows * size);
+            run_frame(task, format, frames.begin + index,
+                      d_scratch.data() + worker * scratch_rows * size);
         });
     }
 
 private:
     static constexpr std::size_t scratch_rows = 4;
 
-    void run_frame(const demod_task& task, std::int64_t frame, cfloat* scratch) const
+    void run_frame(const demod_task& task, sample_format format, std::int64_t frame,
+                   cfloat* scratch) const
     {
         cfloat* work = scratch;
         cfloat* spectrum = scratch + size;
         cfloat* tones = scratch + 2 * size;
         const std::int64_t begin = d_framing.first_input(frame);
-        stream_view{task.samples, d_format, task.inputs}.read({begin, begin + size}, work, task.dc);
+        stream_view{task.samples, format, task.inputs}.read({begin, begin + size}, work, task.dc);
         const float scale = correlate_simd::normalise(work, size);
         d_frames.transform(work, spectrum);
         for (const int bit : {0, 1})
@@ -58,7 +58,6 @@ private:
     }
 
     thread_pool& d_pool;
-    sample_format d_format;
     demod_framing d_framing;
     buffer<cfloat> d_responses;
     overlap_save d_frames;
@@ -67,11 +66,10 @@ private:
 
 } // namespace
 
-std::unique_ptr<demod_kernels> demod_kernels::make(cpu_device& cpu, sample_format format,
-                                                   const demod_framing& framing,
+std::unique_ptr<demod_kernels> demod_kernels::make(cpu_device& cpu, const demod_framing& framing,
                                                    const std::vector<cfloat>& responses)
 {
-    return std::make_unique<cpu_demod>(cpu, format, framing, responses);
+    return std::make_unique<cpu_demod>(cpu, framing, responses);
 }
 
 } // namespace gr::gpudsp

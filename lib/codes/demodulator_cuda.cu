@@ -97,16 +97,15 @@ __global__ void __launch_bounds__(threads, 2)
 class cuda_demod final : public demod_kernels
 {
 public:
-    cuda_demod(cuda_device& gpu, sample_format format, const demod_framing& framing,
-               const std::vector<cfloat>& responses)
-        : d_gpu(gpu), d_format(format), d_framing(framing), d_responses(gpu.upload(responses))
+    cuda_demod(cuda_device& gpu, const demod_framing& framing, const std::vector<cfloat>& responses)
+        : d_gpu(gpu), d_framing(framing), d_responses(gpu.upload(responses))
     {
     }
 
-    void run(const demod_task& task) override
+    void run(const demod_task& task, sample_format format) override
     {
         const interval frames = d_framing.frames_for(task.outputs);
-        with_stored_type(d_format, [&](auto type) {
+        with_stored_type(format, [&](auto type) {
             d_gpu.launch(demodulate<decltype(type)>,
                          {static_cast<unsigned>(frames.size()), threads, frame_fft::shared_bytes},
                          task, d_framing, frames.begin,
@@ -116,18 +115,16 @@ public:
 
 private:
     cuda_device& d_gpu;
-    sample_format d_format;
     demod_framing d_framing;
     buffer<cfloat> d_responses;
 };
 
 } // namespace
 
-std::unique_ptr<demod_kernels> demod_kernels::make(cuda_device& gpu, sample_format format,
-                                                   const demod_framing& framing,
+std::unique_ptr<demod_kernels> demod_kernels::make(cuda_device& gpu, const demod_framing& framing,
                                                    const std::vector<cfloat>& responses)
 {
-    return std::make_unique<cuda_demod>(gpu, format, framing, responses);
+    return std::make_unique<cuda_demod>(gpu, framing, responses);
 }
 
 } // namespace gr::gpudsp

@@ -188,6 +188,20 @@ bool ghost_filter::is_ghost(const code_peak& peak, double threshold)
     return true;
 }
 
+bool ghost_filter::may_be_left_of(const code_peak& packet, const code_peak& peak)
+{
+    constexpr std::int64_t echo_bits = 8;
+    constexpr double beyond_chance = 4.5;
+    const std::vector<std::uint8_t>& own = bits_of(peak.code);
+    const std::int64_t shift = std::llround(bits_between(packet, peak));
+    std::int64_t most = 0;
+    for (std::int64_t echo = -echo_bits; echo <= echo_bits; ++echo)
+        most = std::max(most, std::abs(agreement(bits_of(packet.code), own, shift + echo)));
+    const double significance =
+        static_cast<double>(most) / std::sqrt(static_cast<double>(own.size()));
+    return significance > std::max(beyond_chance, doubtful_share * peak.significance);
+}
+
 bool ghost_filter::is_explained(const code_peak& peak, double threshold)
 {
     const double band = 2 * d_config.signal.deviation + d_config.signal.bit_rate;

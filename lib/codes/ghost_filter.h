@@ -28,6 +28,9 @@ public:
     /// By the peaks added so far. `threshold` is the least score or significance of a peak.
     bool is_ghost(const code_peak& peak, double threshold);
 
+    /// Whether what is left of a subtracted `packet`, or of its echoes, could give `peak`.
+    bool may_be_left_of(const code_peak& packet, const code_peak& peak);
+
     /// Whether is_ghost() has ever found one for this code, which is then like some other.
     bool has_had_ghost(std::uint32_t code) const { return d_with_ghosts.count(code) != 0; }
 

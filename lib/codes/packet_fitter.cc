@@ -101,8 +101,6 @@ packet_fitter::packet_fitter(device& on, const code_search_config& config, const
     : d_device(on), d_signal(config.signal), d_corner(on.upload(corner_table())),
       d_plan(plan_fit(config, plan))
 {
-    for (lane& each : d_lanes)
-        each.fitted = on.make_event();
     d_plan.corner = d_corner.data();
     d_kernels = make_for_backend<fit_kernels>(on, d_plan);
     std::vector<std::uint32_t> places(config.codes.size());
@@ -153,40 +151,11 @@ void packet_fitter::refit(void* result, const stream_view& samples, const dc_vie
     d_kernels->run(job_for(result, samples, dc));
 }
 
-void packet_fitter::reserve_copy(std::size_t samples, const dc_view& dc)
+void packet_fitter::refit_before_download(void* result, const stream_view& samples)
 {
-    if (!d_device.is_gpu())
-        return;
-    for (lane& each : d_lanes) {
-        make_hold(d_device, each.samples, samples * item_size(d_signal.format));
-        make_hold(d_device, each.offsets, dc.mask + 1);
-    }
-}
-
-void packet_fitter::refit_before_download(void* result, const stream_view& samples,
-                                          const dc_view& dc, const interval& needed)
-{
-    if (!d_device.is_gpu())
-        return refit(result, samples, dc);
     const nvtx_range profiled("coherent fit");
-    const interval held = needed.within(samples.held);
-    const std::size_t item = item_size(samples.format);
-    reserve_copy(held.size(), dc);
-    const lane& own = d_lanes[d_next_lane];
-    own.fitted->make_wait(stream_id::compute);
-    d_device.copy(own.samples.data(),
-                  static_cast<const char*>(samples.data) + (held.begin - samples.held.begin) * item,
-                  held.size() * item, stream_id::compute);
-    dc_view offsets = dc;
-    if (dc.values != nullptr) {
-        offsets.values = own.offsets.data();
-        d_device.copy(own.offsets.data(), dc.values, (dc.mask + 1) * sizeof(kernel_complex),
-                      stream_id::compute);
-    }
-    d_kernels->run_aside(job_for(result, {own.samples.data(), samples.format, held}, offsets),
-                         d_next_lane);
-    own.fitted->record(stream_id::download);
-    d_next_lane = (d_next_lane + 1) % d_lanes.size();
+    d_kernels->run_aside(job_for(result, samples, {}), d_next_lane);
+    d_next_lane = (d_next_lane + 1) % fit_kernels::lanes;
 }
 
 faint_look packet_fitter::look_for(const transmitter_prior& prior, std::size_t bits,

@@ -24,13 +24,9 @@ public:
     /// Queues the fit of a search's result. It and the samples lie in the back end's memory.
     void refit(void* result, const stream_view& samples, const dc_view& dc);
 
-    /// The same, but a GPU fits from a copy of `needed`, beside the searches that follow. Only the
-    /// download stream may read the fits. A fitter serves either this or refit().
-    void refit_before_download(void* result, const stream_view& samples, const dc_view& dc,
-                               const interval& needed);
-
-    /// Allocates what that would for so many samples and DC offsets.
-    void reserve_copy(std::size_t samples, const dc_view& dc);
+    /// The same, but a GPU fits beside the searches that follow. Only the download stream may read
+    /// the fits, and the samples must stay until it has. Wait for the back end before a refit().
+    void refit_before_download(void* result, const stream_view& samples);
 
     /// A look for a packet of `bits` bits that noise passes with this chance. It may reach less far
     /// than the `reach` samples that are asked.
@@ -59,12 +55,6 @@ private:
     std::vector<fit_code> d_codes;
     buffer<fit_code> d_stored_codes;
 
-    struct lane {
-        buffer<char> samples;
-        buffer<kernel_complex> offsets;
-        std::unique_ptr<event> fitted;
-    };
-    std::array<lane, fit_kernels::lanes> d_lanes;
     std::size_t d_next_lane = 0;
 
     buffer<char> d_result;

@@ -19,6 +19,7 @@ public:
         d_peak.code = start.code;
         d_peak.carrier = view.carrier;
         d_lag = start.lag;
+        d_window = (start.lag - view.geometry.margin) / view.geometry.hop;
     }
 
     /// Whether there is a peak near the candidate that passes the threshold.
@@ -33,6 +34,7 @@ public:
         if (!((geometry.by_score ? score : d_peak.significance) >= geometry.threshold))
             return false;
         measure_noise();
+        measure_prominence();
         d_peak.lag = d_view.origin + d_lag;
         return true;
     }
@@ -153,10 +155,38 @@ private:
         d_peak.ru = Group::sum(length, [=](int n) { return terms<float, 1>{{r[n] * u[n]}}; }).of[0];
     }
 
+    /// Blocks all over the window each give the packet's power over theirs. A mean that favours the
+    /// highest of those ratios finds the quiet between packets.
+    GPUDSP_COLLECTIVE void measure_prominence()
+    {
+        constexpr int points = 64, most_blocks = 128;
+        const search_geometry& geometry = d_view.geometry;
+        const auto step = static_cast<int>(geometry.samples_per_bit);
+        const int span =
+            static_cast<int>(geometry.bank.cells * cell_peak::lags) * geometry.decimation +
+            d_code.length;
+        const int whole = span / (points * step),
+                  blocks = whole < most_blocks ? whole : most_blocks;
+        const float* u = d_view.u + geometry.window_begin(d_window);
+        const double power = double{d_peak.ru} * d_peak.ru / d_peak.rr / d_code.length;
+        const auto sums = Group::sum(blocks, [=](int block) {
+            const float* own = u + block * (span / blocks);
+            double energy = 0;
+            for (int i = 0; i < points; ++i)
+                energy += double{own[i * step]} * own[i * step];
+            // Zeros lie outside the stream, or fill a gap.
+            const bool is_live = own[0] != 0 && own[(points - 1) * step] != 0;
+            const double ratio = is_live ? fmin(power * points / energy, 1e6) : 0;
+            const double weight = ratio * ratio * ratio * ratio;
+            return terms<double, 2>{{weight * ratio, weight}};
+        });
+        d_peak.prominence = sums.of[1] > 0 ? static_cast<float>(sums.of[0] / sums.of[1]) : 0;
+    }
+
     const search_view& d_view;
     const code_entry d_code;
     const float* d_replica;
-    int d_lag;
+    int d_lag, d_window;
     code_peak d_peak;
 };
 

@@ -95,7 +95,8 @@ TEST_P(code_search_on_each_backend, colliding_codes_of_unequal_length_keep_order
 
 TEST_P(code_search_on_each_backend, neither_cuts_nor_the_unfused_chain_change_a_peak)
 {
-    auto config = config_for({200, 120, 90});
+    // Only the fused search subtracts strong packets, but none as short as these.
+    auto config = config_for({127, 120, 90});
     config.false_alarm_rate = 2000;
     auto x = qa::noise(60000, 2);
     for (std::size_t i = 0; i < 9; ++i)

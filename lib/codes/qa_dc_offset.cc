@@ -338,9 +338,12 @@ TEST_P(dc_offset, of_an_idling_transmitter_gives_the_same_values_in_cuts_and_pie
     const std::int64_t begin = (wanted.lag - cuts.before) / cuts.step * cuts.step;
     samples piece = x.view().after(begin, 8);
     piece.count = std::min<std::size_t>(piece.count, wanted.lag + cuts.after - begin);
-    const code_peak last = qa::peaks_of(*job, piece).back();
-    EXPECT_EQ(begin + last.lag, wanted.lag);
-    EXPECT_NEAR(last.rd / wanted.rd, 1, 1e-4);
+    const auto peaks = qa::peaks_of(*job, piece);
+    const auto same = std::find_if(peaks.begin(), peaks.end(), [&](const code_peak& peak) {
+        return begin + peak.lag == wanted.lag;
+    });
+    ASSERT_NE(same, peaks.end());
+    EXPECT_NEAR(same->rd / wanted.rd, 1, 1e-4);
 }
 
 TEST_P(dc_offset, stays_subtracted_under_a_keyed_tone_of_any_phase)

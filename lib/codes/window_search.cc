@@ -146,6 +146,21 @@ std::vector<code_peak> window_search::peaks_in(const void* result)
     return {peaks, peaks + counts->peaks};
 }
 
+std::vector<code_peak> window_search::download(const buffer<char>& result) const
+{
+    const auto fetch = [&](void* to, std::size_t offset, std::size_t bytes) {
+        d_device.copy(to, result.data() + offset, bytes, stream_id::compute);
+        d_device.synchronize();
+    };
+    peak_counts counts{};
+    fetch(&counts, 0, sizeof counts);
+    if (sizeof counts + counts.peaks * sizeof(code_peak) > result.size())
+        throw std::logic_error(text("gpudsp: a result has no room for ", counts.peaks, " peaks"));
+    std::vector<code_peak> peaks(counts.peaks);
+    fetch(peaks.data(), sizeof counts, peaks.size() * sizeof(code_peak));
+    return peaks;
+}
+
 /// Puts `wanted` of d and u into their buffers, with zeros outside the stream.
 void window_search::lay_out(const held_input& input, const interval& wanted, std::size_t carrier)
 {
@@ -159,9 +174,11 @@ void window_search::lay_out(const held_input& input, const interval& wanted, std
                               absent.size() * sizeof(float), stream_id::compute);
     const std::array<float*, 2> to{d_streams[0].data() + (present.begin - wanted.begin),
                                    d_streams[1].data() + (present.begin - wanted.begin)};
-    if (!d_demodulators.empty())
-        return d_demodulators[carrier].run(
-            {input.data[0], input.held, to[0], to[1], present, input.dc});
+    if (!d_demodulators.empty()) {
+        const demod_task task{input.data[0], input.held, to[0], to[1], present, input.dc};
+        return input.decoded ? d_demodulators[carrier].run_decoded(task)
+                             : d_demodulators[carrier].run(task);
+    }
     for (std::size_t i = 0; i < to.size(); ++i)
         d_kernels->copy_finite(static_cast<const float*>(input.data[i]) +
                                    (present.begin - input.held.begin),

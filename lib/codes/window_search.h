@@ -12,7 +12,8 @@ enum class search_input { samples, demodulated };
 struct held_input {
     std::array<const void*, max_inputs> data;
     interval held;
-    dc_view dc{}; ///< Of samples.
+    dc_view dc{};         ///< Of samples.
+    bool decoded = false; ///< The samples are cf32, whatever the signal's format.
 };
 
 /// Searches a row of windows for chosen codes: lays out d and u, correlates at the coarse rate,
@@ -46,6 +47,9 @@ public:
     std::size_t result_bytes(std::size_t windows) const;
     void clear(void* result);
     static std::vector<code_peak> peaks_in(const void* result);
+
+    /// The peaks of a result in the back end's memory. This waits for the back end.
+    std::vector<code_peak> download(const buffer<char>& result) const;
 
     /// Queues the search at one of the plan's carriers, which adds to `result`. Throws
     /// std::logic_error for more windows than the plan or the choice has, or none in the input.

@@ -407,10 +407,10 @@ TEST_P(tracker_on_each_backend, looks_beyond_the_plan_s_room_are_split_and_a_sea
     const code_book book(*on, site.config.search, plan.search);
     sample_ring ring(*on, 4, plan.ring_capacity);
     ring.append(site.stored().bytes.data(), rate);
-    tracker_dc dc(plan.dc, sample_format::ci16, ring.capacity());
-    dc.follow(ring, true);
+    clean_ring cleaned(*on, plan, sample_format::ci16, ring);
+    cleaned.follow(true);
     ghost_filter ghosts(book.config(), plan.search.longest, ghost_filter::correlated::d);
-    tracker_tasks tasks(*on, plan, book, dc);
+    tracker_tasks tasks(*on, plan, book, cleaned);
     const auto run = [&](const tracker_task& task) { return tasks.run(task, ring, 6, ghosts); };
 
     std::vector<look> looks(plan.looks.geometry.bank.windows, {8000 - plan.margin, 0});

@@ -39,9 +39,9 @@ public:
           d_ring(*d_device, item_size(config.search.signal.format), d_plan.ring_capacity),
           d_registry(config.search, d_plan.search, tracker_name),
           d_book(*d_device, config.search, d_plan.search),
-          d_dc(d_plan.dc, config.search.signal.format, d_ring.capacity()),
+          d_samples(*d_device, d_plan, config.search.signal.format, d_ring),
           d_ghosts(d_book.config(), d_plan.search.longest, ghost_filter::correlated::d),
-          d_tasks(*d_device, d_plan, d_book, d_dc),
+          d_tasks(*d_device, d_plan, d_book, d_samples),
           d_schedule(
               {rate(), -d_plan.search.slack, d_plan.search_lags(), d_plan.margin,
                config.timeout * rate(),
@@ -70,7 +70,7 @@ public:
         for (std::int64_t done = 0; done < count; done += d_ring.capacity() / 2) {
             d_ring.append(input.after(done, d_info).data[0],
                           std::min(count - done, d_ring.capacity() / 2));
-            d_dc.follow(d_ring, false);
+            d_samples.follow(false);
         }
         judge_source(count);
         catch_up();
@@ -80,7 +80,7 @@ public:
     void drain() override
     {
         d_drained_at = d_drained_at.value_or(d_now());
-        d_dc.follow(d_ring, true);
+        d_samples.follow(true);
         catch_up();
     }
 
@@ -138,7 +138,8 @@ public:
         d_old_length = d_ring.held().end;
         d_ring.clear();
         d_schedule.restart();
-        d_dc.reset();
+        d_samples.reset();
+        d_tasks.reset();
         d_ghosts.reset();
         for (auto& [code, lag] : d_track_began)
             lag = std::numeric_limits<std::int64_t>::min();
@@ -219,7 +220,7 @@ private:
         const interval held = d_ring.held();
         const int slack = d_plan.search.slack;
         const std::int64_t tail = d_drained_at ? d_book.shortest() - slack - 1 : d_plan.tail;
-        return {{held.begin > 0 ? held.begin + d_plan.lead : -slack, d_dc.known() - tail},
+        return {{held.begin > 0 ? held.begin + d_plan.lead : -slack, d_samples.known() - tail},
                 d_drained_at.has_value(),
                 is_radio()};
     }
@@ -372,7 +373,7 @@ private:
     sample_ring d_ring;
     code_registry d_registry;
     code_book d_book;
-    tracker_dc d_dc;
+    clean_ring d_samples;
     ghost_filter d_ghosts;
     tracker_tasks d_tasks;
     schedule d_schedule;

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "codes/tracker/tracker_plan.h"
 
+#include "codes/clean_stream.h"
 #include "codes/demodulator.h"
+#include "codes/second_search.h"
 #include "core/arguments.h"
 #include "dsp/dc_estimator.h"
 
@@ -26,6 +28,7 @@ constexpr std::size_t most_looks = 1024;
 /// The CPU measures the DC offset, so it leaves out most of a fast stream, unless it must see every
 /// packet to tell the offset from a transmitter that idles at 0 Hz.
 constexpr double most_dc_blocks_a_second = 250;
+constexpr double most_surveys_a_second = 100; ///< For carriers, on the CPU too.
 
 std::size_t ring_capacity(const tracker_config& config, const tracker_plan& plan)
 {
@@ -34,7 +37,8 @@ std::size_t ring_capacity(const tracker_config& config, const tracker_plan& plan
     const auto opening = static_cast<double>(dc_plan::opening * plan.dc.block());
     const double samples =
         std::max({config.ring_seconds * signal.sample_rate, 3.0 * task, opening}) +
-        3 * plan.search.longest + plan.lead + plan.tail + plan.dc.ahead * plan.dc.block();
+        3 * plan.search.longest + plan.lead + plan.tail + plan.dc.ahead * plan.dc.block() +
+        2 * (lookahead_of(plan.excision) + opening_of(plan.excision));
     const double most =
         static_cast<double>(cpu_device(1).free_memory()) / 2 / item_size(signal.format);
     argument_check(tracker_name)
@@ -107,6 +111,11 @@ tracker_plan plan_tracker(const tracker_config& config, device& on, int threads)
     plan.lead = plan.guard + demod_framing::size;
     plan.tail = static_cast<std::int64_t>(search.extent(1)) - search.geometry.hop + plan.lead +
                 std::int64_t{cell_peak::lags} * look.decimation;
+    // A second search begins up to a packet early.
+    plan.excision = plan_excision(signal, search, most_surveys_a_second);
+    plan.excision.opening = 1; // A radio's search would begin with a backlog.
+    plan.lead += search.longest + second_search::reach(signal, search) + plan.excision.context();
+    plan.tail += second_search::reach(signal, search);
     plan.dc = plan_dc(signal, search.carriers);
     if (plan.dc.ahead == 0)
         plan.dc.shift =

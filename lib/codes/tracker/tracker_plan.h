@@ -4,6 +4,7 @@
 #include <gnuradio/gpudsp/engine/tracker.h>
 
 #include "codes/search_plan.h"
+#include "dsp/carrier_logic.h"
 #include "dsp/dc_logic.h"
 
 namespace gr::gpudsp {
@@ -23,6 +24,7 @@ struct tracker_plan {
     std::int64_t guard;      ///< Samples around a look that reach its peak through the filters.
     std::int64_t lead, tail; ///< Samples that a task reads before its first lag and after its last.
     dc_plan dc;
+    carrier_plan excision;
     std::size_t ring_capacity;
 
     std::int64_t search_lags() const

@@ -2,7 +2,6 @@
 #include "codes/tracker/tracker_tasks.h"
 
 #include "core/algorithms.h"
-#include "core/arguments.h"
 #include "core/grow.h"
 #include "core/nvtx_range.h"
 
@@ -28,16 +27,12 @@ void keep_best_of_each_code(std::vector<code_peak>& peaks)
 } // namespace
 
 tracker_tasks::tracker_tasks(device& on, const tracker_plan& plan, const code_book& book,
-                             tracker_dc& dc)
-    : d_device(on), d_plan(plan), d_book(book), d_dc(dc),
-      d_item_size(item_size(book.config().signal.format)),
+                             clean_ring& samples)
+    : d_device(on), d_plan(plan), d_book(book), d_samples(samples),
       d_search(on, plan.search, book, search_input::samples),
-      d_looks(on, plan.looks, book, search_input::samples)
+      d_looks(on, plan.looks, book, search_input::samples),
+      d_hidden(on, plan, book, samples, d_search, d_fitter)
 {
-    const search_geometry& look = plan.looks.geometry;
-    d_staged = on.allocate<char>(d_item_size *
-                                 std::max<std::size_t>(plan.lead + plan.search_lags() + plan.tail,
-                                                       look.bank.windows * look.hop));
     if (book.config().refine == refinement::coherent)
         d_fitter.emplace(on, book.config(), plan.search);
 }
@@ -46,6 +41,7 @@ void tracker_tasks::learn(const code_list& codes)
 {
     d_search.learn(codes);
     d_looks.learn(codes);
+    d_hidden.forget(codes);
     if (d_fitter)
         d_fitter->learn(d_book.config().codes, codes);
     for (const std::uint32_t code : codes)
@@ -68,7 +64,7 @@ std::vector<code_peak> tracker_tasks::run(const tracker_task& task, const sample
         for (std::size_t first = 0; first < tiles.size(); first += batch) {
             const std::vector<look> part(tiles.begin() + first,
                                          tiles.begin() + std::min(first + batch, tiles.size()));
-            for (const code_peak& peak : look_at(part, carrier, ring, threshold))
+            for (const code_peak& peak : look_at(part, carrier, threshold))
                 found.push_back(peak);
         }
     }
@@ -93,13 +89,14 @@ std::vector<code_peak> tracker_tasks::run(const tracker_task& task, const sample
     for (const code_peak& peak : found)
         if (!ghosts.is_ghost(peak, threshold))
             d_book.offer(peak, suppressor);
-    for (const code_peak& peak : look_coherently(unanswered, ring, threshold))
+    for (const code_peak& peak : look_coherently(unanswered, threshold))
         if (!overhangs(peak))
             d_book.offer(peak, suppressor);
     found.clear();
     suppressor.settle(ring.held().end, d_plan.search.longest, found);
     if (!task.looks.empty())
         keep_best_of_each_code(found);
+    d_hidden.uncover(task, ring.held(), threshold, found);
     for (const code_peak& peak : found)
         d_transmitters.hear(peak);
     return found;
@@ -113,21 +110,18 @@ std::vector<code_peak> tracker_tasks::search(const tracker_task& task, const sam
     d_search.choose(task.codes);
     make_hold(d_device, d_result, d_search.result_bytes(windows));
     const interval staged = d_search.inputs_for(task.lags.begin, windows).within(ring.held());
-    check_room(staged);
-    ring.stage(staged, d_staged.data(), stream_id::compute);
-    const dc_view dc = upload(d_dc.of_pieces(staged, [](std::int64_t same) { return same; }));
+    const held_input input = d_samples.stage({staged.begin}, staged.size(), staged.begin);
     d_search.clear(d_result.data());
     for (std::size_t carrier = 0; carrier < d_plan.search.carriers.size(); ++carrier)
-        d_search.run({{d_staged.data()}, staged, dc}, task.lags.begin, windows, carrier, threshold,
-                     d_result.data());
+        d_search.run(input, task.lags.begin, windows, carrier, threshold, d_result.data());
     if (d_fitter)
-        d_fitter->refit(d_result.data(), staged_view(staged), dc);
-    return download();
+        d_fitter->refit(d_result.data(), view_of(input), input.dc);
+    return d_search.download(d_result);
 }
 
 /// The tiles' samples go end to end, and are searched as one stream with a tile in each hop.
 std::vector<code_peak> tracker_tasks::look_at(const std::vector<look>& looks, std::size_t carrier,
-                                              const sample_ring& ring, float threshold)
+                                              float threshold)
 {
     const nvtx_range profiled("tracker look");
     code_list codes;
@@ -141,14 +135,12 @@ std::vector<code_peak> tracker_tasks::look_at(const std::vector<look>& looks, st
     std::vector<std::int64_t> origins;
     for (const look& one : looks)
         origins.push_back(one.begin - guard);
-    const interval staged{0, static_cast<std::int64_t>(looks.size()) * hop};
-    const dc_view dc = stage(origins, ring);
+    const held_input input = d_samples.stage(origins, hop);
     d_looks.clear(d_result.data());
-    d_looks.run({{d_staged.data()}, staged, dc}, guard, looks.size(), carrier, threshold,
-                d_result.data());
+    d_looks.run(input, guard, looks.size(), carrier, threshold, d_result.data());
     if (d_fitter)
-        d_fitter->refit(d_result.data(), staged_view(staged), dc);
-    std::vector<code_peak> peaks = download();
+        d_fitter->refit(d_result.data(), view_of(input), input.dc);
+    std::vector<code_peak> peaks = d_looks.download(d_result);
     for (code_peak& peak : peaks)
         peak.lag = origins.at(peak.lag / hop) + peak.lag % hop;
     return peaks;
@@ -156,7 +148,7 @@ std::vector<code_peak> tracker_tasks::look_at(const std::vector<look>& looks, st
 
 /// For the looks in which the demodulator found nothing. Each gets a hop around its prediction.
 std::vector<code_peak> tracker_tasks::look_coherently(const std::vector<look>& looks,
-                                                      const sample_ring& ring, float threshold)
+                                                      float threshold)
 {
     if (looks.empty())
         return {};
@@ -182,9 +174,8 @@ std::vector<code_peak> tracker_tasks::look_coherently(const std::vector<look>& l
             d_book.config().codes[one.code].bits.size(),
             std::min(std::max(one.sure_reach, least_reach), d_plan.margin), chance));
     }
-    const dc_view dc = stage(origins, ring);
-    d_fitter->look(peaks, faint, staged_view({0, static_cast<std::int64_t>(looks.size()) * hop}),
-                   dc);
+    const held_input input = d_samples.stage(origins, hop);
+    d_fitter->look(peaks, faint, view_of(input), input.dc);
     erase_if(peaks, [](const code_peak& peak) { return !peak.fit.valid; });
     for (code_peak& peak : peaks) {
         peak.lag = origins.at(peak.lag / hop) + peak.lag % hop;
@@ -198,58 +189,10 @@ std::vector<code_peak> tracker_tasks::look_coherently(const std::vector<look>& l
     return peaks;
 }
 
-/// Copies a hop from each origin, end to end, and returns their DC offsets.
-dc_view tracker_tasks::stage(const std::vector<std::int64_t>& origins, const sample_ring& ring)
+stream_view tracker_tasks::view_of(const held_input& staged) const
 {
-    const std::int64_t hop = d_plan.looks.geometry.hop;
-    const interval staged{0, static_cast<std::int64_t>(origins.size()) * hop};
-    check_room(staged);
-    for (std::size_t i = 0; i < origins.size(); ++i)
-        ring.stage({origins[i], origins[i] + hop}, d_staged.data() + i * hop * d_item_size,
-                   stream_id::compute);
-    return upload(d_dc.of_pieces(
-        staged, [&](std::int64_t place) { return origins.at(place / hop) + place % hop; }));
-}
-
-stream_view tracker_tasks::staged_view(const interval& staged) const
-{
-    return {d_staged.data(), d_book.config().signal.format, staged};
-}
-
-void tracker_tasks::check_room(const interval& staged) const
-{
-    const auto room = static_cast<std::int64_t>(d_staged.size() / d_item_size);
-    if (staged.size() <= 0 || staged.size() > room)
-        throw std::logic_error(
-            text("gpudsp: a task of ", staged.size(), " samples has room for 1 to ", room));
-}
-
-dc_view tracker_tasks::upload(dc_view offsets)
-{
-    if (offsets.values != nullptr) {
-        const auto count = static_cast<std::size_t>(offsets.mask + 1);
-        make_hold(d_device, d_offsets, count);
-        d_device.copy(d_offsets.data(), offsets.values, count * sizeof(kernel_complex),
-                      stream_id::compute);
-        offsets.values = d_offsets.data();
-    }
-    return offsets;
-}
-
-std::vector<code_peak> tracker_tasks::download()
-{
-    const auto fetch = [&](void* to, std::size_t offset, std::size_t bytes) {
-        d_device.copy(to, d_result.data() + offset, bytes, stream_id::compute);
-        d_device.synchronize();
-    };
-    peak_counts counts{};
-    fetch(&counts, 0, sizeof counts);
-    if (sizeof counts + counts.peaks * sizeof(code_peak) > d_result.size())
-        throw std::logic_error(
-            text("gpudsp: a task's result has no room for ", counts.peaks, " peaks"));
-    std::vector<code_peak> peaks(counts.peaks);
-    fetch(peaks.data(), sizeof counts, peaks.size() * sizeof(code_peak));
-    return peaks;
+    return {staged.data[0], staged.decoded ? sample_format::cf32 : d_book.config().signal.format,
+            staged.held};
 }
 
 } // namespace gr::gpudsp

@@ -2,13 +2,8 @@
 #pragma once
 
 #include "codes/ghost_filter.h"
-#include "codes/packet_fitter.h"
-#include "codes/tracker/sample_ring.h"
-#include "codes/tracker/schedule.h"
-#include "codes/tracker/tracker_dc.h"
-#include "codes/tracker/tracker_plan.h"
+#include "codes/tracker/hidden_packets.h"
 #include "codes/tracker/transmitters.h"
-#include "codes/window_search.h"
 
 namespace gr::gpudsp {
 
@@ -16,7 +11,7 @@ namespace gr::gpudsp {
 class tracker_tasks
 {
 public:
-    tracker_tasks(device& on, const tracker_plan& plan, const code_book& book, tracker_dc& dc);
+    tracker_tasks(device& on, const tracker_plan& plan, const code_book& book, clean_ring& samples);
 
     /// Gets to know codes that are new in the book.
     void learn(const code_list& codes);
@@ -27,28 +22,25 @@ public:
     std::vector<code_peak> run(const tracker_task& task, const sample_ring& ring, float threshold,
                                ghost_filter& ghosts);
 
+    /// Forgets the stream.
+    void reset() { d_hidden.reset(); }
+
 private:
     std::vector<code_peak> search(const tracker_task& task, const sample_ring& ring,
                                   float threshold);
     std::vector<code_peak> look_at(const std::vector<look>& looks, std::size_t carrier,
-                                   const sample_ring& ring, float threshold);
-    std::vector<code_peak> look_coherently(const std::vector<look>& looks, const sample_ring& ring,
-                                           float threshold);
-    dc_view stage(const std::vector<std::int64_t>& origins, const sample_ring& ring);
-    stream_view staged_view(const interval& staged) const;
-    void check_room(const interval& staged) const;
-    dc_view upload(dc_view offsets);
-    std::vector<code_peak> download();
+                                   float threshold);
+    std::vector<code_peak> look_coherently(const std::vector<look>& looks, float threshold);
+    stream_view view_of(const held_input& staged) const;
 
     device& d_device;
     const tracker_plan& d_plan;
     const code_book& d_book;
-    tracker_dc& d_dc;
-    std::size_t d_item_size;
+    clean_ring& d_samples;
     window_search d_search, d_looks;
     std::optional<packet_fitter> d_fitter;
-    buffer<char> d_staged, d_result;
-    buffer<kernel_complex> d_offsets;
+    hidden_packets d_hidden;
+    buffer<char> d_result;
     transmitters d_transmitters;
 };
 

@@ -72,6 +72,7 @@ struct code_peak {
     float rr = 0, dd = 0, ru = 0;               ///< Sums of r r, d d and r u at the lag.
     float slope_variance = 0; ///< Variance that noise gives to (rd_after - rd_before) / 2.
     float significance = 0;   ///< Standard deviations above what an unrelated code would give.
+    float prominence = 0;     ///< The packet's power in u, over that of the quiet around it.
     double carrier = 0;       ///< Hz from signal.offset to where d was demodulated.
     coherent_fit fit{};
 };

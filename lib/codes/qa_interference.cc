@@ -1,0 +1,295 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+// Carriers and strong packets hide no weak one, and cause none.
+#include <gnuradio/gpudsp/engine/tracker.h>
+
+#include "codes/qa_tags.h"
+
+namespace gr::gpudsp {
+namespace {
+
+GPUDSP_ON_EACH_BACKEND(interference);
+
+/// What a station receives. Levels are in dB over its noise, across the whole band.
+struct air {
+    struct packet {
+        std::size_t code;
+        double start, level;
+    };
+
+    air(const fsk_signal& signal, std::size_t bits, std::size_t codes, double packets)
+        : config{qa::random_codes(std::vector<std::size_t>(codes, bits)), signal, 1e-4, {}},
+          length(bits * signal.samples_per_bit()),
+          x(qa::noise(std::lround(packets * length), bits, noise / std::sqrt(2)))
+    {
+    }
+
+    static double amplitude(double level) { return noise * std::pow(10, level / 20); }
+
+    /// `start` is in packets.
+    void send(std::size_t code, double start, double level, const qa::tag& own = {})
+    {
+        sent.push_back({code, start * length, level});
+        qa::add_tag(x, config.signal, config.codes[code].bits, start * length, amplitude(level),
+                    own);
+    }
+
+    /// Sends with echoes that come so many bits later, at these gains.
+    void send(std::size_t code, double start, double level, const qa::tag& own,
+              const std::vector<std::pair<double, qa::cdouble>>& echoes)
+    {
+        sent.push_back({code, start * length, level});
+        std::vector<qa::cdouble> direct(x.size());
+        qa::add_tag(direct, config.signal, config.codes[code].bits, start * length,
+                    amplitude(level), own);
+        for (std::size_t n = 0; n < x.size(); ++n) {
+            x[n] += direct[n];
+            for (const auto& [bits, gain] : echoes)
+                if (const std::size_t later =
+                        n + std::lround(bits * config.signal.samples_per_bit());
+                    later < x.size())
+                    x[later] += gain * direct[n];
+        }
+    }
+
+    /// The frequency and its change in a packet are in bit rates from the signal's offset.
+    void add_carrier(double level, double frequency, double drift = 0, double from = 0)
+    {
+        const fsk_signal& signal = config.signal;
+        for (auto n = static_cast<std::size_t>(from * length); n < x.size(); ++n) {
+            const double mean =
+                signal.offset + (frequency + drift * n / length / 2) * signal.bit_rate;
+            x[n] += std::polar(amplitude(level), 2 * pi * mean / signal.sample_rate * n);
+        }
+    }
+
+    /// Each packet once, and no other. Those up to the `timed` level are within so many bits.
+    void expect_all(const std::vector<qa::found_packet>& found, double bits,
+                    double timed = 100) const
+    {
+        EXPECT_EQ(found.size(), sent.size());
+        const double bit = config.signal.samples_per_bit();
+        for (const packet& one : sent) {
+            const auto is_it = [&](const qa::found_packet& other) {
+                return other.code == one.code && std::abs(other.sample() - one.start) < 5 * bit;
+            };
+            const auto match = std::find_if(found.begin(), found.end(), is_it);
+            ASSERT_NE(match, found.end()) << one.code << " at " << one.start / length;
+            if (one.level <= timed) {
+                EXPECT_NEAR(match->sample() / bit, one.start / bit, bits) << one.code;
+            }
+        }
+    }
+
+    std::vector<qa::found_packet> detected(const engine_options& options) const
+    {
+        return qa::receiver(config, options)(x);
+    }
+
+    std::vector<qa::found_packet> tracked(const engine_options& options, double period) const
+    {
+        tracker_config tracking;
+        tracking.search = config;
+        tracking.period = period * length / config.signal.sample_rate;
+        tracking.margin = 0.1 * length / config.signal.sample_rate;
+        tracking.ring_seconds = static_cast<double>(x.size()) / config.signal.sample_rate;
+        tracking.source = tracker_source::file;
+        const arrival_estimator estimate(config.signal);
+        std::vector<qa::found_packet> found;
+        for (const code_peak& peak : qa::peaks_of(*make_tag_tracker(tracking, options),
+                                                  qa::store(x, config.signal.format).view()))
+            found.push_back({estimate(peak), peak.code});
+        return found;
+    }
+
+    static constexpr double noise = 0.002;
+    code_search_config config;
+    double length; ///< Of a packet, in samples.
+    std::vector<qa::cdouble> x;
+    std::vector<packet> sent;
+};
+
+const fsk_signal stored_as_integers{8e6, 1e6, 380e3, 0, sample_format::ci16};
+
+/// Weak packets of code 0, at -3 dB in a bit.
+air weak_train(const fsk_signal& signal, int packets)
+{
+    air scene(signal, 2048, 1, 1.25 * packets + 0.25);
+    for (int i = 0; i < packets; ++i)
+        scene.send(0, 0.1013 + 1.25 * i, -3 - 10 * std::log10(signal.samples_per_bit()));
+    return scene;
+}
+
+TEST_P(interference, carriers_that_are_steady_strong_many_or_drifting_hide_no_packet)
+{
+    const std::vector<std::vector<std::array<double, 3>>> cases{
+        {{3, 0.38, 0}},
+        {{45, -0.15, 0}},
+        {{20, 0.3, 0.02}},
+        {{20, -0.0004, 0.0002}},
+        {{10, -0.38, 0}, {25, 0.1, 0}, {5, 0.103, 0}, {15, 0.6, -0.001}}};
+    for (const auto& carriers : cases) {
+        SCOPED_TRACE(carriers[0][1]);
+        air scene = weak_train(stored_as_integers, 6);
+        for (const auto& [level, frequency, drift] : carriers)
+            scene.add_carrier(level, frequency, drift);
+        scene.expect_all(scene.detected(options()), 0.15);
+    }
+}
+
+TEST_P(interference, a_carrier_that_switches_on_is_excised_from_its_beginning)
+{
+    air scene = weak_train(stored_as_integers, 24);
+    scene.add_carrier(20, 0.3, 0, 3.1);
+    scene.expect_all(scene.detected(options()), 0.15);
+    scene.expect_all(scene.tracked(options(), 1.25), 0.15);
+}
+
+TEST_P(interference, a_carrier_is_excised_from_long_bits_and_from_real_samples)
+{
+    for (const fsk_signal& signal : {fsk_signal{2e6, 50e3, 19e3, -400e3},
+                                     fsk_signal{8e6, 1e6, 380e3, 1.7e6, sample_format::rf32}}) {
+        air scene = weak_train(signal, 5);
+        scene.add_carrier(25, 0.3);
+        scene.expect_all(scene.detected(options()), 0.2);
+    }
+}
+
+/// The chain has no excision, so its peaks are those of the samples as they are.
+void expect_untouched(const air& scene, const engine_options& options)
+{
+    const auto stored = qa::store(scene.x, sample_format::cf32);
+    const auto du =
+        qa::run_rows(*make_fsk_demodulator(scene.config.signal, options), stored.view());
+    const auto plain = qa::peaks_of(*make_code_correlator(scene.config, options),
+                                    {{du[0].data(), du[1].data()}, scene.x.size()});
+    const auto fused = qa::peaks_of(*make_fsk_search(scene.config, options), stored.view());
+    ASSERT_EQ(plain.size(), scene.sent.size());
+    ASSERT_EQ(fused.size(), plain.size());
+    for (std::size_t i = 0; i < plain.size(); ++i) {
+        EXPECT_EQ(fused[i].lag, plain[i].lag);
+        EXPECT_NEAR(fused[i].rd / plain[i].rd, 1, 0.01);
+    }
+}
+
+TEST_P(interference, a_transmitter_s_own_tones_are_no_carriers)
+{
+    // A whole modulation index has lines, and so has a long run of equal bits.
+    for (const double deviation : {500e3, 380e3}) {
+        const double spacing = deviation < 500e3 ? 3.3 : 1.01;
+        air scene({8e6, 1e6, deviation}, 2048, 1, 6.2 * spacing);
+        if (deviation < 500e3)
+            std::fill_n(scene.config.codes[0].bits.begin(), 1500, 1);
+        for (int i = 0; i < 6; ++i)
+            scene.send(0, 0.01 + spacing * i, 15);
+        expect_untouched(scene, options());
+    }
+    // It idles on a tone, or sends a preamble, for far longer than its packet.
+    for (const int alternates : {0, 1}) {
+        air scene({8e6, 1e6, 380e3, 1e6}, 128, 1, 101);
+        qa::bit_list bits(100 * 128, 1);
+        for (std::size_t i = 0; i < bits.size(); i += 2)
+            bits[i] -= alternates;
+        std::copy_n(scene.config.codes[0].bits.begin(), 128, bits.begin() + 80 * 128);
+        qa::add_tag(scene.x, scene.config.signal, bits, 0, air::amplitude(15));
+        const auto found = scene.detected(options());
+        ASSERT_EQ(found.size(), 1U);
+        EXPECT_NEAR(found[0].sample(), 80 * scene.length, 0.2);
+        EXPECT_GT(found[0].score, 0.93);
+    }
+}
+
+TEST_P(interference, a_packet_is_found_and_timed_30_db_under_an_imperfect_one)
+{
+    using echoes = std::vector<std::pair<double, qa::cdouble>>;
+    const std::vector<std::pair<qa::tag, echoes>> cases{
+        {{60e3, -1}, {}},
+        {{1500}, {{0.4, {0, 0.7}}, {2.9, {-1.2, 0.3}}}},
+        {{-4e3, 1, 400e-6, 0.05}, {}},
+        {{2e3, 1, -250e-6, -0.02, 2}, {{1.1, 0.5}}}};
+    for (const auto& [own, paths] : cases) {
+        SCOPED_TRACE(own.offset);
+        air scene(stored_as_integers, 2048, 3, 5);
+        for (const auto& [strong, weak] : {std::pair{0.2, 0.2171}, {2.6, 2.2513}}) {
+            scene.send(0, strong, 22, own, paths);
+            scene.send(1, weak, -8);
+        }
+        const auto found = scene.detected(options());
+        scene.expect_all(found, 0.07, 0);
+        for (const qa::found_packet& one : found)
+            EXPECT_TRUE(one.code == 0 || std::abs(one.snr + 8) < 4) << one.snr;
+    }
+}
+
+TEST_P(interference, every_modulation_is_subtracted)
+{
+    constexpr sample_format cf32 = sample_format::cf32;
+    for (const fsk_signal& signal :
+         {fsk_signal{8e6, 1e6, 250e3, 1e6, cf32, keying::fsk, 0.5},
+          fsk_signal{8e6, 1e6, 0, 1e6, cf32, keying::dpsk}, fsk_signal{100e3, 25e3, 9.5e3},
+          fsk_signal{250e3, 9.6e3, 20e3, 15e3},
+          fsk_signal{8e6, 1e6, 380e3, 1.7e6, sample_format::rf32}}) {
+        SCOPED_TRACE(signal.deviation);
+        air scene(signal, 512, 2, 3);
+        const double weak = 6 - 10 * std::log10(signal.samples_per_bit());
+        scene.send(0, 0.5007, weak + 30);
+        scene.send(1, 0.5513, weak);
+        scene.expect_all(scene.detected(options()), 0.15);
+    }
+}
+
+/// Three packets at once over a carrier, at several places in a window.
+air crowd()
+{
+    air scene(stored_as_integers, 1024, 3, 14);
+    for (const double start : {0.3, 3.6, 6.9, 10.2}) {
+        scene.send(0, start + 0.3, 36, {3e3});
+        scene.send(1, start, 14, {-2e3, 1, 0, 0.01});
+        scene.send(2, start + 0.1507, -6);
+    }
+    scene.add_carrier(8, 0.2);
+    return scene;
+}
+
+TEST_P(interference, three_packets_at_once_are_each_found_and_fitted_without_the_others)
+{
+    const air scene = crowd();
+    for (const auto& found : {scene.detected(options()), scene.tracked(options(), 3.3)}) {
+        scene.expect_all(found, 0.07);
+        for (const qa::found_packet& one : found)
+            EXPECT_TRUE(one.code != 2 || (one.frequency_offset != 0 && one.snr > -10)) << one.snr;
+    }
+}
+
+TEST_P(interference, neither_cuts_nor_threads_change_a_peak)
+{
+    const air scene = crowd();
+    const auto stored = qa::store(scene.x, scene.config.signal.format);
+    const auto sums_of = [&](int threads, unsigned cut_seed) {
+        std::vector<std::tuple<std::int64_t, double, float>> sums;
+        for (const code_peak& peak : qa::peaks_of(*make_fsk_search(scene.config, options(threads)),
+                                                  stored.view(), cut_seed))
+            sums.emplace_back(peak.lag, peak.rd, peak.ru);
+        return sums;
+    };
+    const auto whole = sums_of(1, 0);
+    EXPECT_EQ(whole.size(), scene.sent.size());
+    EXPECT_EQ(sums_of(2, 1), whole);
+}
+
+TEST_P(interference, the_false_alarm_rate_holds_beside_a_carrier_and_under_strong_packets)
+{
+    air scene(stored_as_integers, 512, 9, 44);
+    for (int i = 0; i < 36; ++i)
+        scene.send(0, 0.1 + 1.2 * i, 25);
+    scene.add_carrier(10, 0.3);
+    scene.config.false_alarm_rate = 300;
+    const auto found = scene.detected(options());
+    const auto alarms = std::count_if(found.begin(), found.end(),
+                                      [](const qa::found_packet& one) { return one.code > 0; });
+    const double asked = 8 * 300 * 43 * scene.length / 8e6;
+    EXPECT_LT(alarms, 1.2 * asked);
+    EXPECT_GT(alarms, 0.3 * asked);
+}
+
+} // namespace
+} // namespace gr::gpudsp

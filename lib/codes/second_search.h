@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#pragma once
+
+#include "codes/packet_canceller.h"
+#include "codes/packet_fitter.h"
+#include "codes/window_search.h"
+#include "dsp/carrier_excision.h"
+
+#include <functional>
+
+namespace gr::gpudsp {
+
+/// Queues a copy of cleaned samples into the back end's memory, with 0 where the stream has none.
+using sample_source = std::function<void(const interval& wanted, cfloat* to)>;
+
+inline float amplitude_of(const code_peak& peak) { return std::abs(peak.ru) / peak.rr; }
+
+/// Successive interference cancellation: subtracts the strong packets that a search has found, and
+/// searches what is left, until that holds no more strong ones. It keeps nothing of a stream.
+class second_search
+{
+public:
+    struct task {
+        interval lags;         ///< Those whose packets are wanted.
+        code_list codes;       ///< To search for, in ascending order.
+        sample_source samples; ///< Without DC and carriers.
+        std::int64_t stream_end;
+        float threshold;
+    };
+
+    /// It uses `search`, and changes its choice of codes.
+    second_search(device& on, const search_plan& plan, const code_book& book,
+                  const carrier_plan& carriers, window_search& search,
+                  std::optional<packet_fitter>& fitter);
+
+    /// A task reads so many samples before its first lag, and a packet more after its last.
+    static std::int64_t reach(const fsk_signal& signal, const search_plan& plan);
+
+    /// Whether the packet may hide others, and can be subtracted.
+    bool is_strong(const code_peak& peak) const;
+
+    /// Whether the two packets share any samples.
+    bool overlap(const code_peak& a, const code_peak& b) const;
+
+    /// Whether two peaks are those of one packet.
+    bool are_one(const code_peak& a, const code_peak& b) const;
+
+    /// `peaks` are what a search has found within a packet of the task's lags. This adds the
+    /// packets that strong ones hid, and measures again those that they overlap, in any order.
+    /// It returns whether there was a strong one, and has then waited for the back end.
+    bool run(const task& job, std::vector<code_peak>& peaks);
+
+private:
+    void subtract(std::vector<code_peak> strong, const sample_span& work);
+    std::vector<code_peak> search_rest(const task& job, const sample_span& work);
+    std::vector<code_peak> measure_again(const task& job, const sample_span& work);
+    std::vector<code_peak> search(const task& job, const sample_span& work, const interval& lags,
+                                  const std::function<bool(const code_peak&)>& is_wanted);
+    bool is_overlapped(const code_peak& peak) const;
+    void merge(const task& job, const std::vector<code_peak>& found,
+               std::vector<code_peak>& peaks) const;
+
+    device& d_device;
+    const search_plan& d_plan;
+    const code_book& d_book;
+    carrier_plan d_carriers;
+    window_search& d_search;
+    std::optional<packet_fitter>& d_fitter;
+
+    // These are made for the first strong packet.
+    std::optional<packet_canceller> d_canceller;
+    std::optional<carrier_remover> d_remover;
+    buffer<cfloat> d_work, d_rest;
+    buffer<char> d_result;
+
+    std::vector<packet_model> d_subtracted;
+    std::vector<buffer<kernel_complex>> d_spare; ///< The samples of earlier tasks' models.
+};
+
+} // namespace gr::gpudsp
