@@ -8,11 +8,13 @@ prints the errors. It writes the site file, the logs, the positions and a map in
 """
 
 import argparse
+from dataclasses import asdict
 from pathlib import Path
 
 from ..results.destinations import Destinations, is_ours, writing
 from ..samples import FORMATS, encode, is_complex
 from ..sim.scene import Scene
+from ..sim.site_scene import Conditions
 from ..text.codes import code_lines
 from . import options, simulate_site
 from .report import Report
@@ -23,6 +25,7 @@ _OWN_OPTIONS: dict[str, dict[str, object]] = {
     "scene": {"format": None, "rate": 8e6, "count": 2_000_000},
     "site": {"tags": 100, "duration": 16.0, "snr": -5.0, "refine": "coherent"},
 }
+_OWN_OPTIONS["site"] |= asdict(Conditions())
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,8 +40,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     site = parser.add_argument_group("site")
     site.add_argument("--tags", type=options.count, metavar="N", help="default 100")
     site.add_argument("--duration", type=options.positive, metavar="SECONDS", help="default 16")
-    site.add_argument("--snr", type=options.number, metavar="DB", help="a sample (default -5)")
+    site.add_argument(
+        "--snr", type=options.number, metavar="DB", help="a sample, at 3 km (default -5)"
+    )
     site.add_argument("--refine", choices=["plain", "coherent"], help="as in gpudsp detect")
+    usual = Conditions()
+    for name, kind, metavar, meaning in (
+        ("echoes", options.whole, "N", "of each packet at each station"),
+        ("echo_level", options.number, "DB", "the most that an echo has over the direct path"),
+        ("carriers", options.whole, "N", "at each station"),
+        ("carrier_level", options.number, "DB", "of each, over the noise in a sample"),
+        ("path_loss", options.number, "EXPONENT", "2 in free space, 0 for none"),
+        ("clock_wander", options.number, "RATE", "RMS change of a station's rate in 1 s"),
+    ):
+        help = f"{meaning} (default {getattr(usual, name):g})"
+        site.add_argument(simulate_site.flag_of(name), type=kind, metavar=metavar, help=help)
     options.add_backend(parser)
 
 
@@ -48,7 +64,7 @@ def run(arguments: argparse.Namespace) -> None:
             if getattr(arguments, name) is None:
                 setattr(arguments, name, default)
             elif kind != arguments.kind:
-                raise ValueError(f"--{name} is for `gpudsp simulate {kind}`")
+                raise ValueError(f"{simulate_site.flag_of(name)} is for `gpudsp simulate {kind}`")
     (simulate_site.run if arguments.kind == "site" else _write_scene)(arguments)
 
 

@@ -8,6 +8,7 @@ import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import fields
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ from ..results.station_logs import StationLog
 from ..samples import Array
 from ..signals import deferring_signals
 from ..sim.scene import BIT_RATE, DEVIATION, SAMPLE_RATE
-from ..sim.site_scene import EPOCH, SiteScene, Station
+from ..sim.site_scene import EPOCH, Conditions, SiteScene, Station
 from ..sinks import KeepsFailure, MessageSink, rx_time
 from ..text.codes import code_lines
 from ..text.sites import read_site
@@ -34,7 +35,20 @@ from .site_map import SiteMap
 
 #: Beyond these, the score could not tell a tag's packets apart, or they would fill the air.
 LONGEST_SECONDS, MOST_TAGS = 3600, 2000
+_RANGES = {
+    "snr": (-100, 100),
+    "echoes": (0, 16),
+    "echo_level": (-100, 20),
+    "carriers": (0, 16),
+    "carrier_level": (-100, 100),
+    "path_loss": (0, 6),
+    "clock_wander": (0, 1e-6),
+}
 _RESULTS = ("positions.csv", "positions.geojson", "map.png")
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 class _Antenna(gr.sync_block, KeepsFailure):
@@ -156,12 +170,18 @@ def run(arguments: argparse.Namespace) -> None:
     folder: Path = arguments.output
     if arguments.duration > LONGEST_SECONDS or arguments.tags > MOST_TAGS:
         raise ValueError(f"--duration may be {LONGEST_SECONDS} at most, and --tags {MOST_TAGS}")
-    if abs(arguments.snr) > 100:
-        raise ValueError(f"--snr is {arguments.snr:g}, but must be from -100 to 100")
+    for name, (least, most) in _RANGES.items():
+        if not least <= (value := getattr(arguments, name)) <= most:
+            raise ValueError(
+                f"{flag_of(name)} is {value:g}, but must be from {least:g} to {most:g}"
+            )
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"{folder} is a file, but a site is written into a folder")
     folder.mkdir(exist_ok=True)
-    scene = SiteScene(arguments.tags, arguments.duration, arguments.snr, arguments.seed)
+    conditions = Conditions(
+        **{one.name: getattr(arguments, one.name) for one in fields(Conditions)}
+    )
+    scene = SiteScene(arguments.tags, arguments.duration, arguments.snr, arguments.seed, conditions)
     logs = [StationLog(each.name, folder / f"{each.name}.jsonl") for each in scene.stations]
     descriptions = {
         folder / "site.json": json.dumps(scene.site_file(), indent=2).encode() + b"\n",

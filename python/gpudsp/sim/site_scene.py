@@ -8,7 +8,7 @@ the carrier alike, as in a real radio. Times are true seconds from the start.
 import heapq
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count, takewhile
 from typing import Any
 
@@ -26,6 +26,15 @@ CRYSTAL_ERROR, CLOCK_ERROR = 10e-6, 0.15
 NOISE_AMPLITUDE = 0.05
 PERIODS = 1, 2, 4, 8
 TAG_HEIGHT = 10.0
+
+#: Metres at which a packet has the scene's `snr`, and within which it grows no stronger.
+USUAL_RANGE, NEAREST_RANGE = 3000.0, 100.0
+#: Seconds after the direct path, and the dB below `echo_level` over which echoes are spread.
+ECHO_DELAYS, ECHO_SPREAD = (0.1e-6, 3e-6), 10.0
+#: Hz on either side of the tags' carrier.
+CARRIER_BAND = 600e3
+#: Seconds for which a clock keeps its rate.
+_WANDER_STEP = 0.05
 
 # Metres east and north of the centre, and above the ellipsoid.
 _CENTRE = 33.1, 35.6
@@ -46,6 +55,22 @@ Place = tuple[float, float, float]
 def _place(east: float, north: float, height: float) -> Place:
     """The metres are rough. The degrees that come out are the truth."""
     return _CENTRE[0] + north / 110_900, _CENTRE[1] + east / 93_350, height
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What a valley adds to white noise. A count, an exponent or a wander of 0 turns it off."""
+
+    #: Of each packet at each station, and the most dB that one has over the direct path.
+    echoes: int = 2
+    echo_level: float = -3.0
+    #: At each station, and the dB that each has over the noise in a sample.
+    carriers: int = 2
+    carrier_level: float = 3.0
+    #: Power falls with this power of the distance.
+    path_loss: float = 2.0
+    #: The RMS random change of a station's relative rate in one second.
+    clock_wander: float = 1e-9
 
 
 @dataclass(frozen=True)
@@ -89,26 +114,41 @@ class Sender:
 class Station:
     name: str
     place: Place
-    #: Its clock reads EPOCH + offset + rate * time.
+    #: Its clock reads EPOCH + offset + rate * time, and its wander.
     offset: float
     rate: float
+    #: Seconds, at each _WANDER_STEP.
+    wander: Array = field(compare=False)
+
+    def metres_to(self, sender: Sender, time: float) -> float:
+        return math.hypot(*_engines.east_north_up(self.place, sender.place(time)))
 
     def sample_of(self, sender: Sender, time: float) -> float:
         """Where what is sent at `time` lies among its samples."""
-        metres = math.hypot(*_engines.east_north_up(self.place, sender.place(time)))
-        return (time + metres / SPEED) * self.rate * SAMPLE_RATE
+        arrival = time + self.metres_to(sender, time) / SPEED
+        step, part = divmod(arrival / _WANDER_STEP, 1)
+        before, after = self.wander[int(step) : int(step) + 2]
+        return float(arrival * self.rate + before + part * (after - before)) * SAMPLE_RATE
 
 
 class SiteScene:
-    """Every packet reaches every station with the same `snr`, in dB a sample."""
+    """`snr` is that of a direct path at USUAL_RANGE, in dB a sample."""
 
-    def __init__(self, tags: int, seconds: float, snr: float, seed: int) -> None:
-        self.seconds, self._seed = seconds, seed
+    def __init__(
+        self, tags: int, seconds: float, snr: float, seed: int, conditions: Conditions
+    ) -> None:
+        self.seconds, self._seed, self._conditions = seconds, seed, conditions
         self._amplitude = NOISE_AMPLITUDE * 10 ** (snr / 20)
         self._random = random = np.random.default_rng([seed, 0])
         self.stations = [
-            Station(name, _place(*at), random.uniform(-CLOCK_ERROR, CLOCK_ERROR), self._crystal())
-            for name, at in _STATIONS.items()
+            Station(
+                name,
+                _place(*at),
+                random.uniform(-CLOCK_ERROR, CLOCK_ERROR),
+                self._crystal(),
+                self._wander(index),
+            )
+            for index, (name, at) in enumerate(_STATIONS.items())
         ]
         self.beacons = {code: self._sender(code, 1, at) for code, at in _BEACONS.items()}
         self.tags = {tag.code: tag for tag in map(self._tag, range(tags))}
@@ -128,7 +168,9 @@ class SiteScene:
 
     def pieces(self, station: Station) -> Iterator[Array]:
         """A station's samples. Each piece is valid until the next is asked for."""
-        random = np.random.default_rng([self._seed, 1, self.stations.index(station)])
+        index = self.stations.index(station)
+        random = np.random.default_rng([self._seed, 1, index])
+        carriers = self._carriers(index)
         packets = heapq.merge(
             *(self._arrivals(station, sender) for sender in self.senders.values())
         )
@@ -137,17 +179,62 @@ class SiteScene:
         total = round(self.seconds * SAMPLE_RATE)
         for first in range(0, total, _PIECE):
             while packet and packet[0] < first + _PIECE:
-                begin, end, code = packet
-                self._add_packet(signal, code, begin - first, end - first, random.random())
+                begin, end, code, time = packet
+                phase = random.random()
+                for delay, amplitude, turn in self._paths(index, self.senders[code], time):
+                    shift = delay * SAMPLE_RATE - first
+                    self._add_path(
+                        signal, code, begin + shift, end + shift, amplitude, phase + turn
+                    )
                 packet = next(packets, None)
             random.standard_normal(dtype=np.float32, out=piece.view(np.float32))
             piece *= np.float32(NOISE_AMPLITUDE / math.sqrt(2))
             piece += signal[:_PIECE]
+            for frequency, tone in carriers:
+                piece += tone * np.complex64(np.exp(1j * math.tau * (frequency * first % 1)))
             signal[:_OVERHANG], signal[_OVERHANG:] = signal[_PIECE:], 0
             yield piece[: total - first]
 
     def _crystal(self) -> float:
         return 1 + self._random.uniform(-CRYSTAL_ERROR, CRYSTAL_ERROR)
+
+    def _wander(self, station: int) -> Array:
+        random = np.random.default_rng([self._seed, 2, station])
+        changes = random.standard_normal(math.ceil(self.seconds / _WANDER_STEP) + 2)
+        rates = self._conditions.clock_wander * math.sqrt(_WANDER_STEP) * np.cumsum(changes)
+        return np.concatenate([[0], _WANDER_STEP * np.cumsum(rates)])
+
+    def _carriers(self, station: int) -> list[tuple[float, Array]]:
+        """Each one's cycles a sample, and its first piece."""
+        random = np.random.default_rng([self._seed, 3, station])
+        amplitude = NOISE_AMPLITUDE * 10 ** (self._conditions.carrier_level / 20)
+        carriers = []
+        for frequency in (
+            random.uniform(-1, 1, self._conditions.carriers) * CARRIER_BAND / SAMPLE_RATE
+        ):
+            turns = random.random() + frequency * np.arange(_PIECE)
+            carriers.append(
+                (frequency, (amplitude * np.exp(1j * math.tau * turns)).astype(np.complex64))
+            )
+        return carriers
+
+    def _paths(
+        self, station: int, sender: Sender, time: float
+    ) -> Iterator[tuple[float, float, float]]:
+        """The delay in seconds, the amplitude and the phase in turns of each path of a packet.
+
+        A beacon's echoes stay as they are, and a tag's are new for each packet.
+        """
+        conditions = self._conditions
+        metres = max(self.stations[station].metres_to(sender, time), NEAREST_RANGE)
+        amplitude = self._amplitude * (USUAL_RANGE / metres) ** (conditions.path_loss / 2)
+        yield 0, amplitude, 0
+        packet = round(time * 1e3) if sender.radius else 0
+        random = np.random.default_rng([self._seed, 4, station, packet, *sender.code.encode()])
+        for _ in range(conditions.echoes):
+            delay = math.exp(random.uniform(*np.log(ECHO_DELAYS)))
+            level = conditions.echo_level - random.uniform(0, ECHO_SPREAD)
+            yield delay, amplitude * 10 ** (level / 20), random.random()
 
     def _sender(self, code: str, period: float, centre: Place, *motion: float) -> Sender:
         bits, first = self._random.integers(0, 2, BITS, np.uint8), self._random.uniform(0, period)
@@ -160,13 +247,17 @@ class SiteScene:
         motion = radius, uniform(0, math.tau), speed / radius
         return self._sender(f"tag{index + 1}", PERIODS[index % len(PERIODS)], centre, *motion)
 
-    def _arrivals(self, station: Station, sender: Sender) -> Iterator[tuple[float, float, str]]:
-        """The samples at which each packet begins and ends."""
+    def _arrivals(
+        self, station: Station, sender: Sender
+    ) -> Iterator[tuple[float, float, str, float]]:
+        """The samples at which each packet begins and ends, its code, and when it was sent."""
         for time in sender.times(self.seconds):
             end = station.sample_of(sender, time + sender.packet_seconds)
-            yield station.sample_of(sender, time), end, sender.code
+            yield station.sample_of(sender, time), end, sender.code, time
 
-    def _add_packet(self, signal: Array, code: str, begin: float, end: float, phase: float) -> None:
+    def _add_path(
+        self, signal: Array, code: str, begin: float, end: float, amplitude: float, phase: float
+    ) -> None:
         # One factor holds both crystals and the Doppler shift, and scales every frequency.
         samples_per_bit = (end - begin) / BITS
         scale = SAMPLE_RATE / BIT_RATE / samples_per_bit
@@ -175,5 +266,5 @@ class SiteScene:
         turns = fsk_turns(self.codes[code], samples_per_bit, scale * DEVIATION / SAMPLE_RATE, times)
         turns += phase + times * ((scale - 1) * CARRIER / SAMPLE_RATE)
         angles = (math.tau * (turns - np.rint(turns))).astype(np.float32)
-        signal.real[span] += self._amplitude * np.cos(angles)
-        signal.imag[span] += self._amplitude * np.sin(angles)
+        signal.real[span] += amplitude * np.cos(angles)
+        signal.imag[span] += amplitude * np.sin(angles)
