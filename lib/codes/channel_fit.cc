@@ -158,17 +158,17 @@ straight_line fit_line(const std::vector<double>& x, const std::vector<double>& 
     return line;
 }
 
-std::vector<cfloat> smooth_gains(const std::vector<cfloat>& correlations,
-                                 const std::vector<cfloat>& energies)
+smoothed_gains smooth_gains(const std::vector<cfloat>& correlations,
+                            const std::vector<cfloat>& energies, std::size_t least_width)
 {
     const std::vector<cdouble> sums(correlations.begin(), correlations.end());
     std::vector<double> weights;
     for (const cfloat energy : energies)
         weights.push_back(energy.real());
     const double tiny = 1e-9 * *std::max_element(weights.begin(), weights.end());
-    std::vector<cfloat> gains(sums.size());
+    smoothed_gains best{std::vector<cfloat>(sums.size()), sums.size()};
     double least = HUGE_VAL;
-    for (std::size_t width = 1; width <= sums.size(); width *= 2) {
+    for (std::size_t width = std::min(least_width, sums.size()); width <= sums.size(); width *= 2) {
         const double keep = std::exp(-1.0 / static_cast<double>(width));
         const std::vector<cdouble> near = neighbours(sums, keep);
         const std::vector<double> near_weights = neighbours(weights, keep);
@@ -181,11 +181,12 @@ std::vector<cfloat> smooth_gains(const std::vector<cfloat>& correlations,
         if (!(misfit < least))
             continue;
         least = misfit;
+        best.width = width;
         for (std::size_t i = 0; i < sums.size(); ++i)
-            gains[i] =
+            best.gains[i] =
                 cfloat((sums[i] + keep * near[i]) / (weights[i] + keep * near_weights[i] + tiny));
     }
-    return gains;
+    return best;
 }
 
 } // namespace gr::gpudsp

@@ -46,9 +46,14 @@ struct straight_line {
 
 straight_line fit_line(const std::vector<double>& x, const std::vector<double>& y);
 
+struct smoothed_gains {
+    std::vector<cfloat> gains;
+    std::size_t width; ///< Pieces over which a weight falls to 1/e.
+};
+
 /// The gain of a model in each piece, from the pieces' correlations with it and its energies.
 /// They are smoothed as much as predicts each piece best from the others.
-std::vector<cfloat> smooth_gains(const std::vector<cfloat>& correlations,
-                                 const std::vector<cfloat>& energies);
+smoothed_gains smooth_gains(const std::vector<cfloat>& correlations,
+                            const std::vector<cfloat>& energies, std::size_t least_width);
 
 } // namespace gr::gpudsp

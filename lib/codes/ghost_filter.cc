@@ -190,7 +190,7 @@ bool ghost_filter::is_ghost(const code_peak& peak, double threshold)
 
 bool ghost_filter::may_be_left_of(const code_peak& packet, const code_peak& peak)
 {
-    constexpr std::int64_t echo_bits = 8;
+    constexpr std::int64_t echo_bits = 10;
     constexpr double beyond_chance = 4.5;
     const std::vector<std::uint8_t>& own = bits_of(peak.code);
     const std::int64_t shift = std::llround(bits_between(packet, peak));

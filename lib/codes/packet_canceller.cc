@@ -15,10 +15,11 @@ namespace gr::gpudsp {
 namespace {
 
 constexpr std::size_t fewest_bits = 128;
-constexpr double channel_bits = 4.5, chunk_bits = 16, piece_bits = 2;
+constexpr double chunk_bits = 16, piece_bits = 2;
 constexpr int most_taps_aside = 32;
 constexpr double most_stretch = 1e-3, most_excess = 0.25;
 constexpr int most_rounds = 4;
+constexpr std::size_t restless_pieces = 8, calm_pieces = 64;
 
 template <class T>
 void store(device& on, buffer<T>& to, const void* values, std::size_t count)
@@ -53,6 +54,7 @@ packet_canceller::layout::layout(const fsk_signal& signal, std::size_t longest_b
     const double in_bit = signal.samples_per_bit() / step;
     bit = static_cast<int>(in_bit);
     chunk = static_cast<int>(std::lround(chunk_bits * in_bit));
+    const double channel_bits = longest_bits < 1024 ? 4 : 8;
     reach = std::min(static_cast<int>(std::lround(channel_bits * in_bit)), most_taps_aside);
     margin = 2 * reach + static_cast<int>(most_stretch * longest_bits * in_bit) + 1;
     pad = 2 * reach;
@@ -297,8 +299,9 @@ void packet_canceller::make_model(packet_model& packet, const std::vector<cdoubl
 
     const auto piece = static_cast<int>(piece_bits * d_signal.samples_per_bit());
     const std::vector<cfloat> energies = correlate(model, model, length, piece, 0, 1);
-    std::vector<cfloat> gains =
-        smooth_gains(correlate(d_received.data(), model, length, piece, 0, 1), energies);
+    auto [gains, width] = smooth_gains(correlate(d_received.data(), model, length, piece, 0, 1),
+                                       energies, packet.is_calmed ? calm_pieces : 1);
+    packet.is_restless = width <= restless_pieces;
     gains.push_back(gains.back()); // For the samples after the last whole piece.
     store(d_device, d_sums, gains.data(), gains.size());
     run_pass(

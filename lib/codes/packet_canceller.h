@@ -29,12 +29,16 @@ struct packet_model {
     double stretch = 0;   ///< By which its bits are too long, as a fraction.
     double frequency = 0; ///< Cycles a sample.
     double excess = 0;    ///< Of its deviation, as a fraction.
+
+    /// Its gain changes so fast that the model takes a good part of other packets along.
+    bool is_restless = false;
+    bool is_calmed = false; ///< The next fit lets the gain change only slowly.
 };
 
 /// Subtracts packets whose bits are known.
 ///
 /// The replica is given the packet's carrier, bit rate and deviation. It then passes a channel
-/// that reaches 4.5 bits to either side and holds for the whole packet, and a gain that follows
+/// that reaches up to 8 bits to either side and holds for the whole packet, and a gain that follows
 /// the packet's phase and amplitude as fast as they change.
 class packet_canceller
 {

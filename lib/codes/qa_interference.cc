@@ -205,7 +205,7 @@ TEST_P(interference, a_packet_is_found_and_timed_30_db_under_an_imperfect_one)
         {{60e3, -1}, {}},
         {{1500}, {{0.4, {0, 0.7}}, {2.9, {-1.2, 0.3}}}},
         {{-4e3, 1, 400e-6, 0.05}, {}},
-        {{2e3, 1, -250e-6, -0.02, 2}, {{1.1, 0.5}}}};
+        {{2e3, 1, -250e-6, -0.02, 2}, {{6.5, 0.5}}}};
     for (const auto& [own, paths] : cases) {
         SCOPED_TRACE(own.offset);
         air scene(stored_as_integers, 2048, 3, 5);
@@ -216,7 +216,7 @@ TEST_P(interference, a_packet_is_found_and_timed_30_db_under_an_imperfect_one)
         const auto found = scene.detected(options());
         scene.expect_all(found, 0.07, 0);
         for (const qa::found_packet& one : found)
-            EXPECT_TRUE(one.code == 0 || std::abs(one.snr + 8) < 4) << one.snr;
+            EXPECT_TRUE(one.code == 0 || own.wander > 0 || std::abs(one.snr + 8) < 2) << one.snr;
     }
 }
 

@@ -206,7 +206,11 @@ void fit_to_memory(search_plan& plan, const code_search_config& config, const de
                segments_in_window(bits, plan.geometry) * plan.carriers.size() *
                    segment::candidates * (pipeline::slots + 1) * sizeof(code_peak);
     };
-    const std::size_t overhead = 256 * mebibyte + 96 * plan.extent(1);
+    // Each of the pipeline's slots has a step's cleaned samples, and four packets before them.
+    const std::size_t cleaned =
+        pipeline::slots * sizeof(cfloat) * (plan.extent(1) + 4 * std::size_t(plan.longest));
+    const std::size_t overhead =
+        (on.is_gpu() ? 384 : 256) * mebibyte + 96 * plan.extent(1) + cleaned;
     const std::size_t available = on.free_memory();
     std::size_t needed = overhead;
     std::size_t fitting = 0;

@@ -104,6 +104,7 @@ bool second_search::run(const task& job, std::vector<code_peak>& peaks)
     for (packet_model& old : d_subtracted)
         d_spare.push_back(std::move(old.samples));
     d_subtracted.clear();
+    d_has_carrier = false;
     std::vector<code_peak> found;
     for (int layer = 0; layer < most_layers && !strong.empty(); ++layer) {
         subtract(std::move(strong), work);
@@ -111,6 +112,7 @@ bool second_search::run(const task& job, std::vector<code_peak>& peaks)
         strong =
             d_subtracted.size() < most_subtracted ? strong_among(found) : std::vector<code_peak>();
     }
+    subtract_weak(found, near, work);
     for (const code_peak& peak : measure_again(job, work))
         found.push_back(peak);
     merge(job, found, peaks);
@@ -133,12 +135,52 @@ void second_search::subtract(std::vector<code_peak> strong, const sample_span& w
         }
         d_canceller->subtract(packet, codes[peak.code], work);
     }
+    for (std::size_t i = d_subtracted.size() - strong.size(); i < d_subtracted.size(); ++i)
+        if (d_subtracted[i].is_restless)
+            excise_under(d_subtracted[i], work);
     // A packet that was fitted beside another has taken a part of it along.
     constexpr int sweeps = 2;
     for (int sweep = 0; sweep < sweeps; ++sweep)
         for (packet_model& packet : d_subtracted)
             if (is_overlapped(packet.peak))
                 d_canceller->refit(packet, codes[packet.peak.code], work);
+}
+
+/// A carrier near a tone makes a model restless, which then chops it into what no notch removes.
+void second_search::excise_under(packet_model& packet, const sample_span& work)
+{
+    const named_code& code = d_book.config().codes[packet.peak.code];
+    packet.is_calmed = true;
+    d_canceller->refit(packet, code, work);
+    const std::int64_t aside = d_carriers.context();
+    const interval near = work.held.within(
+        {std::max<std::int64_t>(packet.covered.begin - aside, 0), packet.covered.end + aside});
+    d_remover->run({work.data, sample_format::cf32, work.held}, {}, {}, near, d_rest.data(),
+                   &d_has_carrier);
+    d_device.copy(work.at(near.begin), d_rest.data(), near.size() * sizeof(cfloat),
+                  stream_id::compute);
+    packet.is_calmed = false;
+    d_canceller->refit(packet, code, work);
+}
+
+/// A restless model must be fitted without the weak packets too, or it bends their arrival times.
+/// Those leave `found`, to be measured again.
+void second_search::subtract_weak(std::vector<code_peak>& found, const interval& lags,
+                                  const sample_span& work)
+{
+    const code_search_config& config = d_book.config();
+    const auto stays = [&](const code_peak& peak) {
+        return !lags.holds(peak.lag) ||
+               !packet_canceller::suits(config.signal, config.codes[peak.code], peak) ||
+               !any_in(d_subtracted, [&](const packet_model& packet) {
+                   return packet.is_restless && overlap(packet.peak, peak);
+               });
+    };
+    const auto weak = std::stable_partition(found.begin(), found.end(), stays);
+    if (weak == found.end() || d_subtracted.size() + (found.end() - weak) > most_subtracted)
+        return;
+    subtract({weak, found.end()}, work);
+    found.erase(weak, found.end());
 }
 
 /// The packets under those that have been subtracted.
@@ -150,14 +192,14 @@ std::vector<code_peak> second_search::search_rest(const task& job, const sample_
                 std::max(lags.end, packet.peak.lag + d_book.entry(packet.peak.code).length)};
     ghost_filter likeness(d_book.config(), d_plan.longest, ghost_filter::correlated::d);
     d_search.choose(job.codes);
-    return search(job, work, lags, [&](const code_peak& peak) {
+    return search(job, work, nullptr, lags, [&](const code_peak& peak) {
         return is_overlapped(peak) && !any_in(d_subtracted, [&](const packet_model& packet) {
                    return are_one(packet.peak, peak) || likeness.may_be_left_of(packet.peak, peak);
                });
     });
 }
 
-/// Each subtracted packet that others overlap, without those.
+/// Each subtracted packet that others or a carrier overlap, without those.
 std::vector<code_peak> second_search::measure_again(const task& job, const sample_span& work)
 {
     const std::int64_t aside = d_plan.geometry.margin;
@@ -165,22 +207,20 @@ std::vector<code_peak> second_search::measure_again(const task& job, const sampl
     for (const packet_model& packet : d_subtracted) {
         const code_peak& own = packet.peak;
         const interval lags{own.lag - aside, own.lag + aside};
-        if (lags.overlap(job.lags) <= 0 || !is_overlapped(own) ||
+        if (lags.overlap(job.lags) <= 0 || !(d_has_carrier || is_overlapped(own)) ||
             !std::binary_search(job.codes.begin(), job.codes.end(), own.code))
             continue;
-        d_canceller->add(packet, 1, work);
         d_search.choose({own.code});
         const std::vector<code_peak> again =
-            search(job, work, lags, [](const code_peak&) { return true; });
-        d_canceller->add(packet, -1, work);
+            search(job, work, &packet, lags, [](const code_peak&) { return true; });
         measured.push_back(again.empty() ? own : again.front());
     }
     return measured;
 }
 
-/// One fitted peak for each packet of the chosen codes.
+/// One fitted peak for each packet of the chosen codes, in what is left and in the `restored` one.
 std::vector<code_peak> second_search::search(const task& job, const sample_span& work,
-                                             const interval& wanted,
+                                             const packet_model* restored, const interval& wanted,
                                              const std::function<bool(const code_peak&)>& is_wanted)
 {
     const interval lags =
@@ -192,7 +232,11 @@ std::vector<code_peak> second_search::search(const task& job, const sample_span&
     if (lags.size() <= 0 || held.size() <= 0)
         return {};
     // A strong packet hides a carrier too.
-    d_remover->run({work.data, sample_format::cf32, work.held}, {}, {}, held, d_rest.data());
+    const sample_span rest{d_rest.data(), work.held};
+    d_remover->run({work.data, sample_format::cf32, work.held}, {}, {}, held, rest.at(held.begin),
+                   restored == nullptr ? &d_has_carrier : nullptr);
+    if (restored != nullptr)
+        d_canceller->add(*restored, 1, rest);
 
     make_hold(d_device, d_result, d_search.result_bytes(1));
     std::vector<code_peak> found;
@@ -200,10 +244,10 @@ std::vector<code_peak> second_search::search(const task& job, const sample_span&
          first += d_plan.geometry.hop) {
         d_search.clear(d_result.data());
         for (std::size_t carrier = 0; carrier < d_plan.carriers.size(); ++carrier)
-            d_search.run({{d_rest.data()}, held, {}, true}, first, 1, carrier, job.threshold,
+            d_search.run({{rest.at(held.begin)}, held, {}, true}, first, 1, carrier, job.threshold,
                          d_result.data());
         if (d_fitter)
-            d_fitter->refit(d_result.data(), {d_rest.data(), sample_format::cf32, held}, {});
+            d_fitter->refit(d_result.data(), {rest.at(held.begin), sample_format::cf32, held}, {});
         for (const code_peak& peak : d_search.download(d_result))
             if (lags.holds(peak.lag) && d_book.lies_within(peak, job.stream_end))
                 found.push_back(peak);

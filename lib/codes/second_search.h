@@ -52,9 +52,13 @@ public:
 
 private:
     void subtract(std::vector<code_peak> strong, const sample_span& work);
+    void excise_under(packet_model& packet, const sample_span& work);
+    void subtract_weak(std::vector<code_peak>& found, const interval& lags,
+                       const sample_span& work);
     std::vector<code_peak> search_rest(const task& job, const sample_span& work);
     std::vector<code_peak> measure_again(const task& job, const sample_span& work);
-    std::vector<code_peak> search(const task& job, const sample_span& work, const interval& lags,
+    std::vector<code_peak> search(const task& job, const sample_span& work,
+                                  const packet_model* restored, const interval& wanted,
                                   const std::function<bool(const code_peak&)>& is_wanted);
     bool is_overlapped(const code_peak& peak) const;
     void merge(const task& job, const std::vector<code_peak>& found,
@@ -74,6 +78,7 @@ private:
     buffer<char> d_result;
 
     std::vector<packet_model> d_subtracted;
+    bool d_has_carrier = false;                  ///< Under those.
     std::vector<buffer<kernel_complex>> d_spare; ///< The samples of earlier tasks' models.
 };
 

@@ -90,18 +90,25 @@ __global__ void __launch_bounds__(threads) isolate_lines(carrier_task task)
         lines[i * threads + thread] = {bins[i].x, -bins[i].y};
 }
 
-/// A thread owns a sample. Memory bounds it.
+constexpr int samples_in_block = 8 * threads;
+
+/// A thread owns eight samples. Memory bounds it.
 template <class Stored>
 __global__ void __launch_bounds__(threads)
     subtract_lines(carrier_task task, interval wanted, kernel_complex* out)
 {
-    const std::int64_t position = wanted.begin + std::int64_t{blockIdx.x} * threads + threadIdx.x;
-    if (position >= wanted.end)
-        return;
-    kernel_complex value = task.input.at<Stored>(position, task.dc);
-    if (task.input.held.holds(position))
-        value = plus(value, scaled(task.subtracted_at(position), -1));
-    out[position - wanted.begin] = value;
+    const std::int64_t first =
+        wanted.begin + std::int64_t{blockIdx.x} * samples_in_block + threadIdx.x;
+#pragma unroll
+    for (int i = 0; i < samples_in_block; i += threads) {
+        const std::int64_t position = first + i;
+        if (position >= wanted.end)
+            return;
+        kernel_complex value = task.input.at<Stored>(position, task.dc);
+        if (task.input.held.holds(position))
+            value = plus(value, scaled(task.subtracted_at(position), -1));
+        out[position - wanted.begin] = value;
+    }
 }
 
 class cuda_carriers final : public carrier_kernels
@@ -127,7 +134,7 @@ public:
     {
         with_stored_type(task.input.format, [&](auto type) {
             d_gpu.launch(subtract_lines<decltype(type)>,
-                         {blocks_for(wanted.size(), threads), threads}, task, wanted,
+                         {blocks_for(wanted.size(), samples_in_block), threads}, task, wanted,
                          reinterpret_cast<kernel_complex*>(out));
         });
     }

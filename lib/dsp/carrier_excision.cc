@@ -79,7 +79,7 @@ carrier_plan plan_excision(const fsk_signal& signal, const std::vector<double>& 
     const std::int64_t stride = std::max<std::int64_t>(
         {longest / 2 + frame, 4 * frame, std::llround(signal.sample_rate / most_surveys)});
     plan.period = hop * static_cast<std::int64_t>(next_power_of_two(ceil_div(stride, hop)));
-    plan.surveys = static_cast<int>(plan.period / stride);
+    plan.surveys = static_cast<int>(ceil_div(plan.period, stride));
     const std::int64_t outlasted = std::max<std::int64_t>(
         longest + frame, std::llround(longest_burst * signal.samples_per_bit()));
     plan.sightings = std::max(static_cast<int>(ceil_div(outlasted, stride_of(plan))) + 1, 3);
@@ -173,7 +173,7 @@ carrier_remover::carrier_remover(device& on, const carrier_plan& plan)
 }
 
 void carrier_remover::run(const stream_view& input, const dc_view& dc, const carrier_view& carriers,
-                          const interval& wanted, cfloat* out)
+                          const interval& wanted, cfloat* out, bool* found_any)
 {
     const nvtx_range profiled("excise carriers");
     const std::int64_t apart = std::int64_t{half} * d_plan.cell;
@@ -189,6 +189,12 @@ void carrier_remover::run(const stream_view& input, const dc_view& dc, const car
                  static_cast<int>((frames.size() - 1) * half / d_plan.chunk));
         d_kernels->subtract(task, part, out + (begin - wanted.begin));
         begin = part.end;
+        if (found_any == nullptr)
+            continue;
+        std::vector<std::uint8_t> found(frames.size());
+        d_device.copy(found.data(), d_found.data(), found.size(), stream_id::compute);
+        d_device.synchronize();
+        *found_any = *found_any || std::count(found.begin(), found.end(), 1) > 0;
     }
 }
 

@@ -8,8 +8,8 @@
 namespace gr::gpudsp {
 
 /// For a search at `carriers` in Hz from the signal's offset, whose packets have up to `longest`
-/// samples. The surveys repeat with its windows, which are `hop` samples apart. There are at most
-/// `most_surveys` a second.
+/// samples. The surveys repeat with its windows, which are `hop` samples apart. There are no
+/// more than about `most_surveys` a second.
 carrier_plan plan_excision(const fsk_signal& signal, const std::vector<double>& carriers,
                            std::int64_t longest, std::int64_t hop, double most_surveys = HUGE_VAL);
 
@@ -66,8 +66,9 @@ public:
     carrier_remover(device& on, const carrier_plan& plan);
 
     /// Queues the work. `wanted` begins at 0 or later, and `out` gets 0 for what is not held.
+    /// Given `found_any`, this waits for the back end, and sets it if there was a carrier.
     void run(const stream_view& input, const dc_view& dc, const carrier_view& carriers,
-             const interval& wanted, cfloat* out);
+             const interval& wanted, cfloat* out, bool* found_any = nullptr);
 
 private:
     device& d_device;

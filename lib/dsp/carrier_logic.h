@@ -188,7 +188,7 @@ struct line_spectrum {
         const float floor = fminf(
             floors[band], fmaxf(floors[(band + 1) & last_band], floors[(band - 1) & last_band]));
         const float beside = fmaxf(levels[(bin + 1) & last_bin], levels[(bin - 1) & last_bin]);
-        if (fmaxf(levels[bin], beside) < floor + above_noise)
+        if (fmaxf(levels[bin], beside) < floor + above_noise || !is_near_line(plan, bin, floor))
             return 0;
         // The triangle weakens a line on its way into the cells, and again on its way out.
         const int cycles = bin < carrier_plan::half ? bin : bin - carrier_plan::size;
@@ -197,6 +197,21 @@ struct line_spectrum {
         const auto cell = static_cast<float>(plan.cell);
         const float boost = cycles == 0 ? 1 : cell * sinf(angle / cell) / sinf(angle);
         return boost * boost * boost * boost / carrier_plan::size;
+    }
+
+    /// Whether a harmful line's skirts, which fall by 18 dB an octave, could reach the floor here.
+    /// Without this test, a strong packet would lose the highest bins of its spectrum.
+    GPUDSP_INLINE bool is_near_line(const carrier_plan& plan, int bin, float floor) const
+    {
+        constexpr int reach = 32;
+        for (int offset = -reach; offset <= reach; ++offset) {
+            const int other = (bin + offset) & last_bin, band = other / carrier_plan::band;
+            if (levels[other] > floors[band] + plan.least[band] &&
+                (abs(offset) <= 2 ||
+                 levels[other] > floor + 6 * log2f(fabsf(static_cast<float>(offset)))))
+                return true;
+        }
+        return false;
     }
 
     static constexpr int last_bin = carrier_plan::size - 1;
