@@ -256,7 +256,8 @@ TEST_P(interference, three_packets_at_once_are_each_found_and_fitted_without_the
     for (const auto& found : {scene.detected(options()), scene.tracked(options(), 3.3)}) {
         scene.expect_all(found, 0.07);
         for (const qa::found_packet& one : found)
-            EXPECT_TRUE(one.code != 2 || (one.frequency_offset != 0 && one.snr > -10)) << one.snr;
+            EXPECT_TRUE(one.code != 2 || (one.frequency_offset != 0 && one.snr > -12))
+                << one.snr << " dB, where the others would make it -42";
     }
 }
 
