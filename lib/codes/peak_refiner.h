@@ -167,15 +167,17 @@ private:
             d_code.length;
         const int whole = span / (points * step),
                   blocks = whole < most_blocks ? whole : most_blocks;
+        const float* d = d_view.d + geometry.window_begin(d_window);
         const float* u = d_view.u + geometry.window_begin(d_window);
         const double power = double{d_peak.ru} * d_peak.ru / d_peak.rr / d_code.length;
         const auto sums = Group::sum(blocks, [=](int block) {
-            const float* own = u + block * (span / blocks);
+            const int first = block * (span / blocks);
+            const float* own = u + first;
             double energy = 0;
             for (int i = 0; i < points; ++i)
                 energy += double{own[i * step]} * own[i * step];
-            // Zeros lie outside the stream, or fill a gap.
-            const bool is_live = own[0] != 0 && own[(points - 1) * step] != 0;
+            // d is 0 outside the stream, and where zeros fill a gap.
+            const bool is_live = d[first] != 0 && d[first + (points - 1) * step] != 0;
             const double ratio = is_live ? fmin(power * points / energy, 1e6) : 0;
             const double weight = ratio * ratio * ratio * ratio;
             return terms<double, 2>{{weight * ratio, weight}};

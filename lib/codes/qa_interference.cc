@@ -261,6 +261,20 @@ TEST_P(interference, three_packets_at_once_are_each_found_and_fitted_without_the
     }
 }
 
+TEST_P(interference, packets_of_equal_strength_are_each_measured_without_the_other)
+{
+    air scene(stored_as_integers, 512, 2, 30);
+    for (int i = 0; i < 6; ++i) {
+        scene.send(0, 0.3 + 4.7 * i, 10);
+        scene.send(1, 0.6003 + 4.7 * i, 10, {2e3});
+    }
+    for (const auto& found : {scene.detected(options()), scene.tracked(options(), 4.7)}) {
+        scene.expect_all(found, 0.01);
+        for (const qa::found_packet& one : found)
+            EXPECT_NEAR(one.snr, 10, 2) << one.code << " at " << one.lag;
+    }
+}
+
 TEST_P(interference, neither_cuts_nor_threads_change_a_peak)
 {
     const air scene = crowd();

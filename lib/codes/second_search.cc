@@ -207,8 +207,7 @@ std::vector<code_peak> second_search::measure_again(const task& job, const sampl
     for (const packet_model& packet : d_subtracted) {
         const code_peak& own = packet.peak;
         const interval lags{own.lag - aside, own.lag + aside};
-        if (lags.overlap(job.lags) <= 0 || !(d_has_carrier || is_overlapped(own)) ||
-            !std::binary_search(job.codes.begin(), job.codes.end(), own.code))
+        if (lags.overlap(job.lags) <= 0 || !(d_has_carrier || is_overlapped(own)))
             continue;
         d_search.choose({own.code});
         const std::vector<code_peak> again =

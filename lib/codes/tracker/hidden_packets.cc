@@ -15,6 +15,7 @@ void hidden_packets::uncover(const tracker_task& task, const interval& held, flo
                              std::vector<code_peak>& found)
 {
     d_strong.erase(d_strong.begin(), d_strong.lower_bound(held.begin - d_plan.search.slack));
+    share_quiet(task, found);
     const bool has_new = remember(found);
     second_search::task job{task.lags, task.codes, d_samples.source(), held.end, threshold};
     for (const look& due : task.looks)
@@ -36,7 +37,22 @@ void hidden_packets::uncover(const tracker_task& task, const interval& held, flo
     std::stable_sort(found.begin(), found.end(), ascending(&code_peak::lag));
 }
 
-/// A look is made again if it has missed beside a strong packet, or lies under a stronger one.
+/// A look with narrow margins holds no quiet to measure its packet's prominence by.
+void hidden_packets::share_quiet(const tracker_task& task, std::vector<code_peak>& found)
+{
+    constexpr double wide_margin = 256; // Bits
+    const bool is_narrow = d_plan.margin < wide_margin * d_plan.search.geometry.samples_per_bit;
+    for (code_peak& peak : found) {
+        const double power = double{peak.ru} * peak.ru / peak.rr / d_book.entry(peak.code).length;
+        if (task.looks.empty() && peak.prominence > 0)
+            d_quiet = power / peak.prominence;
+        else if (is_narrow && d_quiet > 0)
+            peak.prominence = std::max(peak.prominence, static_cast<float>(power / d_quiet));
+    }
+}
+
+/// A look is made again if it has missed beside a strong packet, or if one that is at most 6 dB
+/// weaker overlaps its own.
 void hidden_packets::uncover_look(const look& due, second_search::task job,
                                   std::vector<code_peak>& found)
 {
@@ -50,11 +66,15 @@ void hidden_packets::uncover_look(const look& due, second_search::task job,
     std::copy_if(found.begin(), found.end(), std::back_inserter(own), is_own);
     const auto hides = [&](const code_peak& other) {
         return !is_own(other) && (own.empty() || (d_second.overlap(other, own[0]) &&
-                                                  amplitude_of(other) > amplitude_of(own[0])));
+                                                  2 * amplitude_of(other) > amplitude_of(own[0])));
     };
     if (std::none_of(near.begin(), near.end(), hides))
         return;
+    const interval looked = job.lags;
+    const bool has_missed = own.empty();
+    job.lags = {looked.begin - d_plan.search.longest, looked.end + d_plan.search.longest};
     run(job, own);
+    erase_if(own, [&](const code_peak& peak) { return has_missed && !looked.holds(peak.lag); });
     erase_if(found, is_own);
     if (!own.empty())
         found.push_back(
@@ -72,6 +92,8 @@ void hidden_packets::run(const second_search::task& job, std::vector<code_peak>&
     erase_if(earlier, [&](const code_peak& peak) { return is_among(own, peak); });
     found.insert(found.end(), earlier.begin(), earlier.end());
     d_second.run(job, found);
+    std::copy_if(found.begin(), found.end(), std::back_inserter(d_measured),
+                 [&](const code_peak& peak) { return is_among(earlier, peak); });
     erase_if(found, [&](const code_peak& peak) {
         return !is_among(own, peak) && (!job.lags.holds(peak.lag) || is_among(earlier, peak));
     });
@@ -115,6 +137,7 @@ void hidden_packets::reset()
 {
     d_strong.clear();
     d_window.reset();
+    d_quiet = 0;
 }
 
 } // namespace gr::gpudsp

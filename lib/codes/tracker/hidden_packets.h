@@ -5,6 +5,8 @@
 #include "codes/tracker/clean_ring.h"
 #include "codes/tracker/schedule.h"
 
+#include <utility>
+
 namespace gr::gpudsp {
 
 /// Looks under strong packets for a tracker's task. A task knows only its own codes, so this
@@ -19,12 +21,16 @@ public:
     void uncover(const tracker_task& task, const interval& held, float threshold,
                  std::vector<code_peak>& found);
 
+    /// Packets of earlier tasks that have since been measured without those that overlap them.
+    std::vector<code_peak> take_measured() { return std::exchange(d_measured, {}); }
+
     /// Drops the packets of codes that have changed.
     void forget(const code_list& codes);
 
     void reset();
 
 private:
+    void share_quiet(const tracker_task& task, std::vector<code_peak>& found);
     bool remember(const std::vector<code_peak>& peaks);
     std::vector<code_peak> strong_near(const interval& lags) const;
     void run(const second_search::task& job, std::vector<code_peak>& found);
@@ -34,6 +40,8 @@ private:
     const code_book& d_book;
     clean_ring& d_samples;
     second_search d_second;
+    std::vector<code_peak> d_measured;
+    double d_quiet = 0; ///< The power of u between packets, as a search has last seen it.
     std::multimap<std::int64_t, code_peak> d_strong; ///< By lag.
     std::optional<std::int64_t> d_window;            ///< The first lag of the last search.
     std::set<std::uint32_t> d_searched;              ///< The codes that it has been searched for.

@@ -95,8 +95,11 @@ public:
         const double began = d_now();
         const tracker_task task = d_schedule.next(state());
         std::vector<code_peak> peaks = d_tasks.run(task, d_ring, d_registry.threshold(), d_ghosts);
-        if (task.looks.empty())
+        if (task.looks.empty()) {
+            improve(peaks);
             withdraw_side_lobes(peaks);
+        }
+        improve(d_tasks.take_measured());
         const auto surprises = d_schedule.finish(task, peaks, d_now() - began);
         if (!peaks.empty())
             withdraw_ghosts({peaks.front().lag - d_plan.search.longest,
@@ -107,7 +110,7 @@ public:
                 if (d_ghosts.has_had_ghost(peak.code))
                     d_schedule.cross_check(peak.lag);
             }
-            d_found.push_back({peak, d_track_began[peak.code]});
+            d_found.push_back({peak, d_track_began[peak.code], peak.lag});
         }
         d_ghosts.pass(decided());
         if (is_radio() && d_drained_at && d_now() - *d_drained_at > draining_time)
@@ -202,6 +205,7 @@ private:
     struct finding {
         code_peak peak;
         std::int64_t track_began; ///< The lag of its tag's last peak that was a surprise.
+        std::int64_t heard_at; ///< The lag that the schedule knows, even if the peak is improved.
     };
 
     double rate() const { return d_settings.search.signal.sample_rate; }
@@ -275,16 +279,31 @@ private:
     }
 
     /// Takes back a finding that has not left, with those that looks have added to its track.
-    void withdraw(const code_peak& peak)
+    void withdraw(const finding& wrong)
     {
         const auto stays = [&](const finding& one) {
-            return one.peak.code != peak.code ||
-                   (one.peak.lag != peak.lag && one.track_began != peak.lag);
+            return one.peak.code != wrong.peak.code ||
+                   (one.heard_at != wrong.heard_at && one.track_began != wrong.heard_at);
         };
         const auto rest = std::partition(d_found.begin(), d_found.end(), stays);
-        std::for_each(rest, d_found.end(),
-                      [&](const finding& one) { d_schedule.withdraw(one.peak); });
+        std::for_each(rest, d_found.end(), [&](const finding& one) {
+            code_peak heard = one.peak;
+            heard.lag = one.heard_at;
+            d_schedule.withdraw(heard);
+        });
         d_found.erase(rest, d_found.end());
+    }
+
+    /// A finding that has not left takes the values that its packet has once others are subtracted.
+    void improve(const std::vector<code_peak>& peaks)
+    {
+        constexpr float clearly = 1.02F;
+        for (const code_peak& peak : peaks)
+            for (finding& one : d_found)
+                if (one.peak.code == peak.code &&
+                    std::abs(one.peak.lag - peak.lag) <= d_plan.search.slack &&
+                    peak.significance > clearly * one.peak.significance)
+                    one.peak = peak;
     }
 
     /// A packet just beyond a look or a window may have left a weaker peak within it.
@@ -297,7 +316,7 @@ private:
                        one.peak.significance < peak.significance;
             });
             if (lobe != d_found.end())
-                withdraw(code_peak(lobe->peak));
+                withdraw(finding(*lobe));
         }
     }
 
@@ -311,7 +330,7 @@ private:
                                 d_ghosts.is_ghost(one.peak, d_registry.threshold());
                      });
         for (const finding& ghost : ghosts)
-            withdraw(ghost.peak);
+            withdraw(ghost);
     }
 
     /// Brings the schedule and the statuses up to date with the ring and the registry.

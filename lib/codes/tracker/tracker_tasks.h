@@ -22,6 +22,9 @@ public:
     std::vector<code_peak> run(const tracker_task& task, const sample_ring& ring, float threshold,
                                ghost_filter& ghosts);
 
+    /// As in hidden_packets.
+    std::vector<code_peak> take_measured() { return d_hidden.take_measured(); }
+
     /// Forgets the stream.
     void reset() { d_hidden.reset(); }
 
