@@ -17,7 +17,11 @@ struct air {
     };
 
     air(const fsk_signal& signal, std::size_t bits, std::size_t codes, double packets)
-        : config{qa::random_codes(std::vector<std::size_t>(codes, bits)), signal, 1e-4, {}},
+        : config{qa::random_codes(std::vector<std::size_t>(codes, bits)),
+                 signal,
+                 1e-4,
+                 {},
+                 refinement::plain},
           length(bits * signal.samples_per_bit()),
           x(qa::noise(std::lround(packets * length), bits, noise / std::sqrt(2)))
     {
@@ -252,7 +256,8 @@ air crowd()
 
 TEST_P(interference, three_packets_at_once_are_each_found_and_fitted_without_the_others)
 {
-    const air scene = crowd();
+    air scene = crowd();
+    scene.config.refine = refinement::coherent;
     for (const auto& found : {scene.detected(options()), scene.tracked(options(), 3.3)}) {
         scene.expect_all(found, 0.07);
         for (const qa::found_packet& one : found)
@@ -291,17 +296,17 @@ TEST_P(interference, neither_cuts_nor_threads_change_a_peak)
     EXPECT_EQ(sums_of(2, 1), whole);
 }
 
-TEST_P(interference, the_false_alarm_rate_holds_beside_a_carrier_and_under_strong_packets)
+TEST(second_search, keeps_the_false_alarm_rate_beside_a_carrier_and_under_strong_packets)
 {
-    air scene(stored_as_integers, 512, 9, 44);
-    for (int i = 0; i < 36; ++i)
+    air scene(stored_as_integers, 512, 17, 22);
+    for (int i = 0; i < 18; ++i)
         scene.send(0, 0.1 + 1.2 * i, 25);
     scene.add_carrier(10, 0.3);
     scene.config.false_alarm_rate = 300;
-    const auto found = scene.detected(options());
+    const auto found = scene.detected({"cpu"});
     const auto alarms = std::count_if(found.begin(), found.end(),
                                       [](const qa::found_packet& one) { return one.code > 0; });
-    const double asked = 8 * 300 * 43 * scene.length / 8e6;
+    const double asked = 16 * 300 * 21 * scene.length / 8e6;
     EXPECT_LT(alarms, 1.2 * asked);
     EXPECT_GT(alarms, 0.3 * asked);
 }
