@@ -12,7 +12,7 @@ code_search_config config_for(const std::vector<std::size_t>& lengths,
                               const fsk_signal& signal = qa::design_case,
                               std::optional<double> threshold = {})
 {
-    return {qa::random_codes(lengths), signal, 1e-4, threshold};
+    return {qa::random_codes(lengths), signal, 1e-4, threshold, refinement::plain};
 }
 
 std::vector<std::array<double, 10>> fields_of(const std::vector<code_peak>& peaks)
@@ -29,9 +29,8 @@ TEST_P(code_search_on_each_backend, noise_free_arrivals_match_the_definition)
     std::mt19937 random(1);
     for (const double samples_per_bit : {8.0, 2.0, 3.3, 7.68, 25.0, 100.0, 416.7}) {
         const fsk_signal signal{1e6, 1e6 / samples_per_bit, 0.38e6 / samples_per_bit, -50e3};
-        auto config =
+        const auto config =
             samples_per_bit < 20 ? config_for({600}, signal) : config_for({32}, signal, 0.85);
-        config.refine = refinement::plain;
         const qa::bit_list& bits = config.codes[0].bits;
         const double start = 1000 + random() % 1000 / 1000.0;
         std::vector<qa::cdouble> x(2000 + bits.size() * samples_per_bit);

@@ -6,6 +6,7 @@ namespace gr::gpudsp {
 namespace {
 
 GPUDSP_ON_EACH_BACKEND(coherent_on_each_backend);
+GPUDSP_ON_EACH_BACKEND(coherent_statistics);
 
 code_search_config coherent(std::size_t bits, const fsk_signal& signal = qa::design_case)
 {
@@ -17,7 +18,7 @@ double bound(std::size_t bits, double snr)
     return 8e6 / (2 * pi * 380e3 * std::sqrt(2 * 8 * bits * std::pow(10, snr / 10)));
 }
 
-TEST_P(coherent_on_each_backend, reaches_the_bound_at_minus_15_db_with_an_unknown_offset)
+TEST_P(coherent_statistics, reaches_the_bound_at_minus_15_db_with_an_unknown_offset)
 {
     const code_search_config config = coherent(8192);
     qa::tag_train train(config, 60, -15);
@@ -29,7 +30,7 @@ TEST_P(coherent_on_each_backend, reaches_the_bound_at_minus_15_db_with_an_unknow
         EXPECT_NEAR(found[i].frequency_offset, 5e3 * std::sin(i), 5);
 }
 
-TEST_P(coherent_on_each_backend, sigma_snr_and_power_are_true_and_nothing_is_biased)
+TEST_P(coherent_statistics, sigma_snr_and_power_are_true_and_nothing_is_biased)
 {
     const code_search_config config = coherent(512);
     const qa::receiver receive(config, options());
@@ -82,7 +83,7 @@ void add_echoes(qa::tag_train& train, unsigned seed, const qa::tag& own = {})
 }
 
 // 1024 bits at 9 dB have the energy of 8192 at 0 dB.
-TEST_P(coherent_on_each_backend, the_first_path_is_timed_beside_echoes_with_a_true_sigma)
+TEST_P(coherent_statistics, the_first_path_is_timed_beside_echoes_with_a_true_sigma)
 {
     const qa::tag poor{4e3, 1, -800e-6, 0.04};
     for (const auto& [echoes, own] : {std::pair(1U, qa::tag{}), {1U, poor}, {2U, qa::tag{}}}) {
@@ -99,6 +100,20 @@ TEST_P(coherent_on_each_backend, the_first_path_is_timed_beside_echoes_with_a_tr
         EXPECT_GE(missed.covered, 0.85);
         EXPECT_LT(missed.sigmas[20], 30);
     }
+}
+
+TEST_P(coherent_on_each_backend, a_weak_first_path_is_timed_before_two_echoes_of_a_wandering_tag)
+{
+    const code_search_config config = coherent(1024);
+    auto x = qa::noise(10000, 1, 0.01);
+    std::vector<qa::cdouble> sent(x.size());
+    qa::add_tag(sent, config.signal, config.codes[0].bits, 500.3, 0.1, {2e3, 1, 0, 0.02, 1.5});
+    for (std::size_t n = 21; n < x.size(); ++n)
+        x[n] += 0.5 * sent[n] + qa::cdouble(0, 1) * sent[n - 6] - 0.7 * sent[n - 21];
+    const auto found = qa::receiver(config, options())(x);
+    ASSERT_EQ(found.size(), 1U);
+    EXPECT_NEAR(found[0].sample(), 500.3, 3 * found[0].time_sigma * 8e6);
+    EXPECT_LT(found[0].time_sigma, 30e-9);
 }
 
 TEST_P(coherent_on_each_backend, a_wrong_bit_rate_is_measured_and_the_middle_is_timed_at_the_bound)
@@ -121,7 +136,7 @@ TEST_P(coherent_on_each_backend, a_wrong_bit_rate_is_measured_and_the_middle_is_
     }
 }
 
-TEST_P(coherent_on_each_backend, no_fault_of_a_tag_makes_the_time_worse_than_the_plain_one)
+TEST_P(coherent_statistics, no_fault_of_a_tag_makes_the_time_worse_than_the_plain_one)
 {
     struct fault {
         const char* name;

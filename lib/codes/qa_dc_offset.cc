@@ -133,7 +133,8 @@ TEST_P(dc_offset, changes_no_packet_of_any_modulation_criterion_or_refinement)
         for (const std::size_t bits : {32, 1024}) {
             SCOPED_TRACE(testing::Message()
                          << signal.bit_rate << ' ' << signal.offset << ' ' << bits);
-            code_search_config config{qa::random_codes({bits}), signal, 1e-4, {}};
+            code_search_config config{
+                qa::random_codes({bits}), signal, 1e-4, {}, refinement::plain};
             config.max_offset = 10;
             if (bits == 32)
                 config.threshold = 0.85;
@@ -162,7 +163,7 @@ TEST_P(dc_offset, changes_no_packet_of_any_modulation_criterion_or_refinement)
 
 TEST_P(dc_offset, keeps_the_false_alarm_rate_and_gives_the_same_peaks_in_cuts_and_pieces)
 {
-    const code_search_config config{qa::random_codes({224, 200}), keyed, 10, {}};
+    const code_search_config config{qa::random_codes({224, 200}), keyed, 10, {}, refinement::plain};
     const search_cuts cuts = cuts_of_fsk_search(config);
     const std::int64_t begin = cuts.step, seam = begin + cuts.before;
     const auto x = qa::store(plus(qa::noise(seam + 400000, 7, 0.01), spike), keyed.format);
@@ -240,7 +241,8 @@ TEST_P(dc_offset, is_not_the_tone_or_carrier_on_which_a_transmitter_idles)
           fsk_signal{250e3, 10e3, 17e3, 17e3}, dpsk})
         for (const auto& [lead, sigma] : {std::pair{200, 0.01}, {2500, 0.02}, {2530, 0.0}}) {
             SCOPED_TRACE(testing::Message() << signal.deviation << ' ' << lead);
-            const code_search_config config{qa::random_codes({128}), signal, 1e-4, {}};
+            const code_search_config config{
+                qa::random_codes({128}), signal, 1e-4, {}, refinement::plain};
             const auto [x, starts] = idling(signal, config.codes[0].bits, lead, 3, sigma);
             const stream offsets = offsets_of(x, signal, options());
             EXPECT_EQ(offsets_of(x, signal, options(), 777), offsets);
@@ -266,7 +268,8 @@ TEST_P(dc_offset, is_found_under_a_transmitter_that_idles_at_0_hz_or_never_pause
             for (const qa::cdouble offset : {spike, qa::cdouble(0.3, 0.4)}) {
                 SCOPED_TRACE(testing::Message()
                              << signal.deviation << ' ' << lead << ' ' << offset);
-                const code_search_config config{qa::random_codes({256}), signal, 1e-4, {}};
+                const code_search_config config{
+                    qa::random_codes({256}), signal, 1e-4, {}, refinement::plain};
                 const auto [x, starts] = idling(signal, config.codes[0].bits, lead, 4, 0.015);
                 const stream spiked = plus(x, offset);
                 EXPECT_EQ(offsets_of(spiked, signal, options(), 777),
@@ -320,7 +323,7 @@ TEST_P(dc_offset, is_not_moved_by_an_echo_that_makes_the_two_tones_unequal)
 
 TEST_P(dc_offset, of_an_idling_transmitter_gives_the_same_values_in_cuts_and_pieces)
 {
-    const code_search_config config{qa::random_codes({128}), keyed, 1e-4, {}};
+    const code_search_config config{qa::random_codes({128}), keyed, 1e-4, {}, refinement::plain};
     const auto x =
         qa::store(idling(keyed, config.codes[0].bits, 3011, 18, 0.01).first, keyed.format);
     const auto demodulator = make_fsk_demodulator(keyed, options());

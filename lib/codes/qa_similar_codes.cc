@@ -17,7 +17,8 @@ constexpr fsk_signal dpsk{7.3e6, 1e6, 0, -400e3, sample_format::cf32, keying::dp
 /// its middle, contain it, and differ from it in 8 bits.
 code_search_config family(const fsk_signal& signal)
 {
-    code_search_config config{qa::random_codes({512, 512, 512, 200, 900, 512}), signal, 1e-4, {}};
+    code_search_config config{
+        qa::random_codes({512, 512, 512, 200, 900, 512}), signal, 1e-4, {}, refinement::plain};
     config.max_offset = 1e3;
     const auto bits = config.codes[0].bits.begin();
     std::copy_n(bits, 256, config.codes[1].bits.begin());
@@ -77,7 +78,7 @@ TEST_P(similar_codes, noise_does_not_lift_a_weak_packet_s_ghosts_over_the_thresh
 
 TEST_P(similar_codes, a_code_wins_over_its_inverse_and_a_copy)
 {
-    code_search_config config{qa::random_codes({256, 256, 256}), fsk, 1e-4, {}};
+    code_search_config config{qa::random_codes({256, 256, 256}), fsk, 1e-4, {}, refinement::plain};
     config.codes[2].bits = config.codes[1].bits;
     for (std::size_t k = 0; k < 256; ++k)
         config.codes[0].bits[k] = 1 - config.codes[1].bits[k];
@@ -114,8 +115,11 @@ TEST_P(similar_codes, a_packet_is_found_beside_a_ghost_of_its_code_that_is_stron
 /// 32 bits of 1010, a sync word, and an 80-bit serial number that is mostly zeros.
 code_search_config serial_numbers(const fsk_signal& signal, const std::vector<int>& serials)
 {
-    code_search_config config{
-        qa::random_codes(std::vector<std::size_t>(serials.size(), 128)), signal, 1e-4, {}};
+    code_search_config config{qa::random_codes(std::vector<std::size_t>(serials.size(), 128)),
+                              signal,
+                              1e-4,
+                              {},
+                              refinement::plain};
     for (std::size_t i = 0; i < serials.size(); ++i)
         for (std::size_t k = 0; k < 128; ++k)
             config.codes[i].bits[k] = 1 & (k < 48     ? 0xaaaaaaaa2dd4 >> (47 - k)

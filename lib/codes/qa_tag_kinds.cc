@@ -37,7 +37,7 @@ TEST_P(tags_on_each_backend, dpsk_keeps_its_false_alarm_rate)
 {
     constexpr std::size_t count = 730000;
     const code_search_config config{
-        qa::random_codes(std::vector<std::size_t>(16, 1024)), dpsk, 50, {}};
+        qa::random_codes(std::vector<std::size_t>(16, 1024)), dpsk, 50, {}, refinement::plain};
     const auto alarms = qa::receiver(config, options())(qa::noise(count, 2, 0.1)).size();
     EXPECT_GT(alarms, 80 / 2);
     EXPECT_LT(alarms, 80 * 2);

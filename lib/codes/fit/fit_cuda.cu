@@ -44,8 +44,8 @@ __device__ __attribute__((noinline)) void correlate_tiles(const kernel_complex* 
 #pragma unroll
                     for (int j = 0; j < own; ++j) {
                         const kernel_complex value = window[(i + j) % own];
-                        sums[j].x = fmaf(value.x, weight.x, fmaf(value.y, weight.y, sums[j].x));
-                        sums[j].y = fmaf(value.y, weight.x, fmaf(-value.x, weight.y, sums[j].y));
+                        sums[j].x = sums[j].x + value.x * weight.x + value.y * weight.y;
+                        sums[j].y = sums[j].y + value.y * weight.x - value.x * weight.y;
                     }
                 }
         }
@@ -84,10 +84,11 @@ __device__ __attribute__((noinline)) void filter_points(const kernel_complex* a,
     }
 }
 
+/// The sum over a team of so many neighbouring threads.
 template <class T>
-__device__ T across_warp(T value)
+__device__ T across(int team, T value)
 {
-    for (int distance = 16; distance > 0; distance /= 2)
+    for (int distance = team / 2; distance > 0; distance /= 2)
         value += __shfl_xor_sync(~0U, value, distance);
     return value;
 }
@@ -126,7 +127,7 @@ struct whole_block {
         }
 #pragma unroll
         for (float& value : total.of)
-            value = across_warp(value);
+            value = across(32, value);
         return total;
     }
 
@@ -140,7 +141,7 @@ struct whole_block {
 #pragma unroll 2
             for (int i = threadIdx.x % 32; i < count; i += 32)
                 total += term(i);
-            total = across_warp(total);
+            total = across(32, total);
             if (threadIdx.x % 32 == 0)
                 keep(row, total);
         }
@@ -151,18 +152,20 @@ struct whole_block {
     __device__ static void sums(const chunking& chunks, Term term, terms<float, Count>* out)
     {
         __syncthreads();
-        for (int k = threadIdx.x / 32; k < chunks.count; k += fit_threads / 32) {
+        const int team = chunks.count > fit_threads / 16 ? 8 : 16;
+        const int member = threadIdx.x % team, in_warp = threadIdx.x % 32 / team;
+        for (int k = threadIdx.x / team; k - in_warp < chunks.count; k += fit_threads / team) {
             terms<float, Count> total{};
-            const int end = chunks.begin(k + 1);
+            const int end = k < chunks.count ? chunks.begin(k + 1) : chunks.first;
 #pragma unroll 4
-            for (int n = chunks.begin(k) + threadIdx.x % 32; n < end; n += 32) {
+            for (int n = chunks.begin(k) + member; n < end; n += team) {
                 const terms<float, Count> one = term(n);
                 for (int i = 0; i < Count; ++i)
                     total.of[i] += one.of[i];
             }
             for (float& value : total.of)
-                value = across_warp(value);
-            if (threadIdx.x % 32 == 0)
+                value = across(team, value);
+            if (member == 0 && k < chunks.count)
                 out[k] = total;
         }
         __syncthreads();

@@ -27,7 +27,8 @@ struct simulated_site {
         config.search = {qa::random_codes(std::vector<std::size_t>(tags, 256)),
                          {rate, 8e3, 3e3, 0, format},
                          1e-6,
-                         {}};
+                         {},
+                         refinement::plain};
         config.source = tracker_source::file;
         config.ring_seconds = 1;
     }
@@ -96,6 +97,7 @@ samples part(const qa::stored_signal& signal, double from, double to)
 TEST_P(tracker_on_each_backend, a_file_gives_the_peaks_of_the_plain_search_however_it_is_cut)
 {
     simulated_site site(4, 9);
+    site.config.search.refine = refinement::coherent;
     site.send(0, 0, 1.0001);
     site.send(1, 0.51, 1.9998);
     site.send(3, 0.9679, 4);
@@ -111,6 +113,7 @@ TEST_P(tracker_on_each_backend, a_file_gives_the_peaks_of_the_plain_search_howev
             EXPECT_EQ(heard.peaks[i].lag, plain[i].lag);
             EXPECT_NEAR(heard.peaks[i].rd_after / plain[i].rd_after, 1, 1e-4);
             EXPECT_NEAR(heard.peaks[i].ru / plain[i].ru, 1, 1e-4);
+            EXPECT_NEAR(heard.peaks[i].fit.delay, plain[i].fit.delay, 1e-3);
         }
         EXPECT_EQ(heard.total.detections, plain.size());
         EXPECT_EQ(heard.total.sample, 9 * rate);
