@@ -3,6 +3,7 @@
 
 #include "core/stored_sample.h"
 #include "dsp/block_fft.cuh"
+#include "dsp/warp.cuh"
 
 namespace gr::gpudsp {
 
@@ -15,8 +16,7 @@ constexpr int threads = frame_fft::threads;
 __device__ float largest_in_block(float value)
 {
     __shared__ float of_warp[threads / 32];
-    for (int distance = 16; distance > 0; distance /= 2)
-        value = fmaxf(value, __shfl_xor_sync(~0U, value, distance));
+    value = warp_max(value);
     if (threadIdx.x % 32 == 0)
         of_warp[threadIdx.x / 32] = value;
     __syncthreads();

@@ -154,8 +154,7 @@ void packet_fitter::refit(void* result, const stream_view& samples, const dc_vie
 void packet_fitter::refit_before_download(void* result, const stream_view& samples)
 {
     const nvtx_range profiled("coherent fit");
-    d_kernels->run_aside(job_for(result, samples, {}), d_next_lane);
-    d_next_lane = (d_next_lane + 1) % fit_kernels::lanes;
+    d_kernels->run_aside(job_for(result, samples, {}));
 }
 
 faint_look packet_fitter::look_for(const transmitter_prior& prior, std::size_t bits,

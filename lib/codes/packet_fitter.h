@@ -55,8 +55,6 @@ private:
     std::vector<fit_code> d_codes;
     buffer<fit_code> d_stored_codes;
 
-    std::size_t d_next_lane = 0;
-
     buffer<char> d_result;
     buffer<faint_look> d_looks;
 };

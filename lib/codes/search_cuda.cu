@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "codes/peak_refiner.h"
 #include "core/cuda_device.cuh"
+#include "dsp/warp.cuh"
 
 #include <algorithm>
 
@@ -129,8 +130,7 @@ struct whole_block {
                 total.of[k] += one.of[k];
         }
         for (auto& value : total.of)
-            for (int distance = 16; distance > 0; distance /= 2)
-                value += __shfl_xor_sync(~0U, value, distance);
+            value = warp_sum(value);
         __syncthreads();
         if (threadIdx.x % 32 == 0)
             of_warp[threadIdx.x / 32] = total;

@@ -2,6 +2,7 @@
 #include "core/cuda_device.cuh"
 
 #include "core/arguments.h"
+#include "core/cuda_handles.cuh"
 #include "core/gpu.h"
 #include "core/make_for_backend.h"
 
@@ -15,13 +16,7 @@ namespace {
 class cuda_event final : public event
 {
 public:
-    explicit cuda_event(const cuda_device& gpu) : d_gpu(gpu)
-    {
-        cudaEvent_t event = nullptr;
-        check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
-        d_event.reset(
-            event, [](cudaEvent_t owned) { report(cudaEventDestroy(owned), "freeing an event"); });
-    }
+    explicit cuda_event(const cuda_device& gpu) : d_gpu(gpu) {}
 
     void record(stream_id after) override
     {
@@ -49,7 +44,7 @@ public:
 
 private:
     const cuda_device& d_gpu;
-    std::shared_ptr<CUevent_st> d_event;
+    std::shared_ptr<CUevent_st> d_event = make_cuda_event();
     bool d_reached = true;
 };
 
@@ -95,13 +90,8 @@ cuda_device::cuda_device(int index) : d_index(index)
     activate();
     d_multiprocessors = attribute(cudaDevAttrMultiProcessorCount, index);
     d_shared_limit = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, index);
-    for (auto& owner : d_streams) {
-        cudaStream_t created = nullptr;
-        check(cudaStreamCreateWithFlags(&created, cudaStreamNonBlocking), "creating a stream");
-        owner.reset(created, [](cudaStream_t owned) {
-            report(cudaStreamDestroy(owned), "freeing a stream");
-        });
-    }
+    for (auto& owner : d_streams)
+        owner = make_cuda_stream();
 }
 
 std::size_t cuda_device::free_memory() const

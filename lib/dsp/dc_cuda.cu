@@ -2,6 +2,7 @@
 #include "dsp/dc_logic.h"
 
 #include "core/cuda_device.cuh"
+#include "dsp/warp.cuh"
 
 namespace gr::gpudsp {
 
@@ -9,28 +10,20 @@ namespace {
 
 constexpr unsigned threads = 128;
 
-struct whole_warp {
-    static constexpr int size = 32;
+struct one_warp {
+    static constexpr int size = warp_size;
     __device__ static int rank() { return static_cast<int>(threadIdx.x % size); }
 
-    __device__ static double sum(double value)
-    {
-        for (int distance = size / 2; distance > 0; distance /= 2)
-            value += __shfl_xor_sync(~0U, value, distance);
-        return value;
-    }
-
+    __device__ static double sum(double value) { return warp_sum(value); }
     __device__ static double least(double value)
     {
-        for (int distance = size / 2; distance > 0; distance /= 2)
-            value = fmin(value, __shfl_xor_sync(~0U, value, distance));
-        return value;
+        return warp_reduce(value, [](double a, double b) { return fmin(a, b); });
     }
 };
 
 __device__ std::int64_t block_of_warp(const dc_task& task)
 {
-    return task.wanted.begin + (blockIdx.x * threads + threadIdx.x) / whole_warp::size;
+    return task.wanted.begin + (blockIdx.x * threads + threadIdx.x) / one_warp::size;
 }
 
 /// A warp owns a block of samples, and a lane a cell at a time. Reading the samples bounds it.
@@ -40,8 +33,8 @@ __global__ void __launch_bounds__(threads) measure_blocks(dc_task task)
     const std::int64_t block = block_of_warp(task);
     if (block >= task.wanted.end)
         return;
-    const dc_block measured = measure_block<whole_warp, Stored>(task, block);
-    if (whole_warp::rank() == 0)
+    const dc_block measured = measure_block<one_warp, Stored>(task, block);
+    if (one_warp::rank() == 0)
         task.blocks[block & task.mask] = measured;
 }
 
@@ -51,8 +44,8 @@ __global__ void __launch_bounds__(threads) estimate_offsets(dc_task task)
     const std::int64_t block = block_of_warp(task);
     if (block >= task.wanted.end)
         return;
-    const kernel_complex offset = dc_vote<whole_warp>(task, block).offset();
-    if (whole_warp::rank() == 0)
+    const kernel_complex offset = dc_vote<one_warp>(task, block).offset();
+    if (one_warp::rank() == 0)
         task.offsets[block & task.mask] = offset;
 }
 
@@ -76,7 +69,7 @@ public:
 private:
     static launch_shape shape_for(const dc_task& task)
     {
-        return {blocks_for(task.wanted.size(), threads / whole_warp::size), threads};
+        return {blocks_for(task.wanted.size(), threads / one_warp::size), threads};
     }
 
     cuda_device& d_gpu;

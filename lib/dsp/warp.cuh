@@ -19,10 +19,19 @@ __device__ __forceinline__ T warp_reduce(T value, Combine combine, int apart = 1
     return value;
 }
 
+/// The sum over each `team` neighbouring lanes, a power of two. The whole warp must call it.
+template <class T>
+__device__ __forceinline__ T team_sum(T value, int team)
+{
+    for (int distance = team / 2; distance > 0; distance /= 2)
+        value += __shfl_xor_sync(whole_warp, value, distance);
+    return value;
+}
+
 template <class T>
 __device__ __forceinline__ T warp_sum(T value)
 {
-    return warp_reduce(value, [](T a, T b) { return a + b; });
+    return team_sum(value, warp_size);
 }
 
 template <class T>

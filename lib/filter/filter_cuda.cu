@@ -3,6 +3,7 @@
 
 #include "core/cuda_fft.cuh"
 #include "dsp/block_fft.cuh"
+#include "dsp/warp.cuh"
 
 #include <algorithm>
 #include <optional>
@@ -69,10 +70,7 @@ __global__ void __launch_bounds__(threads)
             sum = {sum.x + product.x, sum.y + product.y};
         }
     }
-    for (int distance = group_size / 2; distance > 0; distance /= 2) {
-        sum.x += __shfl_xor_sync(~0U, sum.x, distance);
-        sum.y += __shfl_xor_sync(~0U, sum.y, distance);
-    }
+    sum = {team_sum(sum.x, group_size), team_sum(sum.y, group_size)};
     if (member == 0 && output < task.outputs)
         deliver(task, shape.decimation, output, sum);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "codes/fit/packet_fit.h"
-#include "core/cuda_device.cuh"
+#include "core/cuda_handles.cuh"
+#include "dsp/warp.cuh"
 
 namespace gr::gpudsp {
 
@@ -53,10 +54,7 @@ __device__ __attribute__((noinline)) void correlate_tiles(const kernel_complex* 
             break;
 #pragma unroll
         for (int j = 0; j < own; ++j) {
-            for (int distance = 1; distance < stride; distance *= 2) {
-                sums[j].x += __shfl_xor_sync(~0U, sums[j].x, distance);
-                sums[j].y += __shfl_xor_sync(~0U, sums[j].y, distance);
-            }
+            sums[j] = {team_sum(sums[j].x, stride), team_sum(sums[j].y, stride)};
             if (task < count && j % stride == first_term)
                 out[chunk * lags + lag + j * stride] = sums[j];
         }
@@ -82,15 +80,6 @@ __device__ __attribute__((noinline)) void filter_points(const kernel_complex* a,
             if (const int lag = first + j * fit_threads; lag < lags)
                 out[lag] = sums[j];
     }
-}
-
-/// The sum over a team of so many neighbouring threads.
-template <class T>
-__device__ T across(int team, T value)
-{
-    for (int distance = team / 2; distance > 0; distance /= 2)
-        value += __shfl_xor_sync(~0U, value, distance);
-    return value;
 }
 
 /// A call that writes waits for all threads first, since some may still be reading there.
@@ -127,7 +116,7 @@ struct whole_block {
         }
 #pragma unroll
         for (float& value : total.of)
-            value = across(32, value);
+            value = warp_sum(value);
         return total;
     }
 
@@ -141,7 +130,7 @@ struct whole_block {
 #pragma unroll 2
             for (int i = threadIdx.x % 32; i < count; i += 32)
                 total += term(i);
-            total = across(32, total);
+            total = warp_sum(total);
             if (threadIdx.x % 32 == 0)
                 keep(row, total);
         }
@@ -164,7 +153,7 @@ struct whole_block {
                     total.of[i] += one.of[i];
             }
             for (float& value : total.of)
-                value = across(team, value);
+                value = team_sum(value, team);
             if (member == 0 && k < chunks.count)
                 out[k] = total;
         }
@@ -200,43 +189,47 @@ public:
     {
         gpu.prepare(fit_packets, fit_threads, sizeof(fit_room));
         const std::size_t bytes = std::min(most_scratch, gpu.free_memory() / 16);
-        d_blocks =
-            std::max(std::size_t{lanes},
-                     std::min<std::size_t>(bytes / (plan.scratch_size() * sizeof(kernel_complex)),
-                                           gpu.multiprocessors()));
+        d_blocks = std::max(
+            sides, std::min<std::size_t>(bytes / (plan.scratch_size() * sizeof(kernel_complex)),
+                                         gpu.multiprocessors()));
         d_scratch = gpu.allocate<kernel_complex>(d_blocks * plan.scratch_size());
-        for (lane& each : d_lanes) {
-            cudaStream_t stream = nullptr;
-            check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
-            each.stream.reset(stream, [](cudaStream_t owned) {
-                report(cudaStreamDestroy(owned), "freeing a stream");
-            });
-            cudaEvent_t event = nullptr;
-            check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
-            each.handover.reset(event, [](cudaEvent_t owned) {
-                report(cudaEventDestroy(owned), "freeing an event");
-            });
-        }
     }
 
-    void run(const fit_job& job) override { launch(job, 0, d_blocks, d_gpu.stream()); }
-
-    void run_aside(const fit_job& job, std::size_t index) override
+    void run(const fit_job& job) override
     {
-        const lane& own = d_lanes.at(index);
-        const auto hand_over = [&](cudaStream_t from, cudaStream_t to) {
-            check(cudaEventRecord(own.handover.get(), from), "recording an event");
-            check(cudaStreamWaitEvent(to, own.handover.get(), 0), "ordering streams");
-        };
-        hand_over(d_gpu.stream(), own.stream.get());
-        launch(job, index * (d_blocks / lanes), d_blocks / lanes, own.stream.get());
-        hand_over(own.stream.get(), d_gpu.stream(stream_id::download));
+        for (const side_stream& side : d_sides) // Their fits use the same scratch memory.
+            side.precede(d_gpu.stream());
+        launch(job, 0, d_blocks, d_gpu.stream());
+    }
+
+    void run_aside(const fit_job& job) override
+    {
+        const std::size_t turn = d_turn++ % sides, blocks = d_blocks / sides;
+        const side_stream& side = d_sides[turn];
+        side.mark(d_gpu.stream());
+        side.precede(side.stream.get());
+        launch(job, turn * blocks, blocks, side.stream.get());
+        side.mark(side.stream.get());
+        side.precede(d_gpu.stream(stream_id::download));
     }
 
 private:
-    struct lane {
-        std::shared_ptr<CUstream_st> stream;
-        std::shared_ptr<CUevent_st> handover;
+    static constexpr std::size_t sides = 3;
+
+    struct side_stream {
+        std::shared_ptr<CUstream_st> stream = make_cuda_stream();
+        std::shared_ptr<CUevent_st> event = make_cuda_event();
+
+        void mark(cudaStream_t in) const
+        {
+            check(cudaEventRecord(event.get(), in), "recording an event");
+        }
+
+        /// Makes `waiting` wait for the last mark.
+        void precede(cudaStream_t waiting) const
+        {
+            check(cudaStreamWaitEvent(waiting, event.get(), 0), "ordering streams");
+        }
     };
 
     void launch(const fit_job& job, std::size_t first_block, std::size_t blocks, cudaStream_t in)
@@ -253,7 +246,8 @@ private:
 
     cuda_device& d_gpu;
     std::size_t d_blocks = 0;
-    std::array<lane, lanes> d_lanes;
+    std::array<side_stream, sides> d_sides;
+    std::size_t d_turn = 0;
     buffer<kernel_complex> d_scratch;
 };
 

@@ -126,10 +126,9 @@ public:
     /// In the compute stream.
     virtual void run(const fit_job& job) = 0;
 
-    /// After the compute stream's work so far, and before the download stream's from now on. Jobs
-    /// in different lanes run at once.
-    virtual void run_aside(const fit_job& job, std::size_t /*lane*/) { run(job); }
-    static constexpr std::size_t lanes = 3;
+    /// After the compute stream's work so far, and before the download stream's from now on. A few
+    /// such jobs run at once.
+    virtual void run_aside(const fit_job& job) { run(job); }
 
     static std::unique_ptr<fit_kernels> make(cpu_device& cpu, const fit_plan& plan);
     static std::unique_ptr<fit_kernels> make(cuda_device& gpu, const fit_plan& plan);
