@@ -9,7 +9,7 @@ namespace gr::gpudsp {
 /// Coherent refinement: measures packets again on the back end, from the samples and their complex
 /// replicas. It sets the `fit` of each peak, unless the demodulator's estimate is the better one.
 ///
-/// Samples that are not held count as 0, and so do those further than `guard()` from a packet.
+/// Samples that are not held count as 0, and so do those further than a bit or two from a packet.
 class packet_fitter
 {
 public:
@@ -19,7 +19,8 @@ public:
     /// Gets to know the codes at these places.
     void learn(const std::vector<named_code>& codes, const std::vector<std::uint32_t>& places);
 
-    int guard() const { return d_plan.guard; }
+    /// Whether it can time a packet that the demodulator has not found.
+    bool can_time_alone() const { return d_plan.lobe >= fit_plan::narrowest_lobe; }
 
     /// Queues the fit of a search's result. It and the samples lie in the back end's memory.
     void refit(void* result, const stream_view& samples, const dc_view& dc);

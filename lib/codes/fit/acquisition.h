@@ -163,6 +163,7 @@ private:
             const float drift = (i - most) / 2.0F;
             const int reach = 4 + static_cast<int>(fabsf(drift));
             d_room.scores[i] = -1;
+            d_room.centres[i] = 0;
             for (int half = -reach; half <= reach; ++half)
                 if (const float score = power_along(slices, half / 2.0F, drift);
                     score > d_room.scores[i]) {

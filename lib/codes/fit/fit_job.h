@@ -58,6 +58,10 @@ struct fit_code {
 struct fit_plan {
     static constexpr int corner_reach = 4, corner_steps = 128;
 
+    /// With fewer points to a lobe, the tones lie in the top of the band, which the paths leave
+    /// out.
+    static constexpr float narrowest_lobe = 1.5F;
+
     keying modulation;
     double sample_rate, samples_per_bit;
     double offset;     ///< Cycles a sample.

@@ -60,13 +60,14 @@ public:
         const transmitter_prior prior =
             known ? job.looks[index].prior
                   : transmitter_prior{0, 0, unknown_deviation_sigma, 0, unknown_rate_sigma};
+        const packet_arrays<Group> expected(job, peak, scratch);
         Group::once([&] {
             room.state = {0, prior.rate_error, prior.deviation_error,
                           prior.frequency / plan.sample_rate};
+            expected.keep_within_arrays(room.state);
         });
         if (known && job.looks[index].reach > 0) {
-            const packet_arrays<Group> arrays(job, peak, scratch);
-            if (!faint_search<Group>(arrays, room.faint).run(job.looks[index], room.state))
+            if (!faint_search<Group>(expected, room.faint).run(job.looks[index], room.state))
                 return;
             Group::once([&] {
                 peak.lag += static_cast<std::int64_t>(room.state.shift);
@@ -345,6 +346,8 @@ private:
     GPUDSP_COLLECTIVE bool plain_is_better(const code_peak& peak) const
     {
         const residual_summary& left = d_room.left;
+        if (d_plan.lobe < fit_plan::narrowest_lobe)
+            return true;
         const double curvature = 2 * peak.rd - peak.rd_before - peak.rd_after;
         const double plain = peak.slope_variance / (curvature * curvature);
         const double step = d_plan.fine_step;

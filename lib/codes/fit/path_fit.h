@@ -209,7 +209,7 @@ public:
         const int first = best.first();
         // With few points to a lobe, aliasing bends the correlation between them.
         const double flaws =
-            flaw * d_power * fmax(4096 / (d_lobe * d_lobe * d_lobe * d_lobe), 1.0F);
+            flaw * d_power * fmaxf(4096 / (d_lobe * d_lobe * d_lobe * d_lobe), 1.0F);
         const double unit = noise / d_room.energy + (best.paths > 1 ? flaws : 0);
         double weights = 1, sum = best.variance[first] * unit;
         for (int i = 0; i < d_room.rival_count; ++i) {
@@ -444,7 +444,7 @@ private:
     GPUDSP_COLLECTIVE_CALL void arrange(channel_model& model) const
     {
         const float gap = d_always_shaped ? d_lobe : fmaxf(d_lobe / 20, 0.25F),
-                    most = d_lags / 2 - edge_of(model);
+                    most = d_lags / 2.0F - edge_of(model);
         for (int p = 1; p < model.paths; ++p)
             if (const float lack = model.delay[p - 1] + gap - model.delay[p]; lack > 0) {
                 model.delay[p - 1] -= lack / 2;

@@ -73,7 +73,7 @@ std::vector<code_peak> tracker_tasks::run(const tracker_task& task, const sample
         return !d_book.lies_within(peak, ring.held().end);
     };
     std::vector<look> unanswered;
-    if (d_fitter && !d_plan.search.geometry.by_score) {
+    if (d_fitter && d_fitter->can_time_alone() && !d_plan.search.geometry.by_score) {
         std::set<std::uint32_t> answered;
         for (const code_peak& peak : found)
             answered.insert(peak.code);
