@@ -128,7 +128,9 @@ def test_times_follow_the_radio_across_a_gap(backend):
 
 def test_an_rx_rate_tag_replaces_the_sample_rate(backend):
     found = fused_and_chained(backend, scene(), [tag(0, "rx_rate", 1e6)], sample_rate=3e6)
-    assert found == gpudsp.find_fsk_packets(scene(), CODES, **SIGNAL, backend=backend)
+    assert found == gpudsp.find_fsk_packets(
+        scene(), CODES, **SIGNAL, refine="plain", backend=backend
+    )
 
 
 def test_estimator_drops_malformed_messages():
