@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/staged_copier.h"
 
+#include <gnuradio/gpudsp/engine/host_memory.h>
+
 #include "core/nvtx_range.h"
 #include "core/poll.h"
 #include "core/thread_pool.h"
@@ -12,26 +14,45 @@ namespace gr::gpudsp {
 
 namespace {
 
-/// All copiers take turns at one pool, as eight threads already fill a link.
-void copy_in_parallel(char* to, const char* from, std::size_t bytes)
+/// Calls `work(first, size)` for each piece. All copiers take turns at one pool, which fills a
+/// link.
+template <class Work>
+void in_pieces(std::size_t bytes, std::size_t piece, const Work& work)
 {
     struct shared_pool {
         std::mutex turn;
-        thread_pool threads{std::clamp(usable_cores(), 1, 8)};
+        thread_pool threads{std::clamp(usable_cores(), 1, 16)};
     };
     // Never destroyed: a forked child would wait for threads that it does not have.
     static auto& pool = *new shared_pool;
 
-    constexpr std::size_t piece = mebibyte / 4;
     const nvtx_range profiled("staging");
     const std::lock_guard lock(pool.turn);
     pool.threads.for_each(ceil_div(bytes, piece), [=](std::size_t index, std::size_t) {
-        const std::size_t first = index * piece;
-        std::memcpy(to + first, from + first, std::min(piece, bytes - first));
+        work(index * piece, std::min(piece, bytes - index * piece));
+    });
+}
+
+void copy_in_parallel(char* to, const char* from, std::size_t bytes)
+{
+    in_pieces(bytes, mebibyte / 8, [=](std::size_t first, std::size_t size) {
+        std::memcpy(to + first, from + first, size);
     });
 }
 
 } // namespace
+
+void prefault(void* memory, std::size_t bytes)
+{
+    // Threads that met in one huge page would wait for each other.
+    constexpr std::size_t page = 4096, huge_page = 2 * mebibyte;
+    if (bytes <= huge_page)
+        return;
+    in_pieces(bytes, huge_page, [=](std::size_t first, std::size_t size) {
+        for (std::size_t at = first; at < first + size; at += page)
+            static_cast<char*>(memory)[at] = 0;
+    });
+}
 
 staged_copier::staged_copier(device& gpu) : d_gpu(gpu)
 {

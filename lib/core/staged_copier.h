@@ -18,7 +18,7 @@ class staged_copier
 public:
     /// Waking the threads costs more than it gains for a shorter copy.
     static constexpr std::size_t fewest_bytes = 2 * mebibyte;
-    static constexpr std::size_t slot_bytes = 8 * mebibyte;
+    static constexpr std::size_t slot_bytes = 16 * mebibyte;
 
     explicit staged_copier(device& gpu);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "device_array.h"
 
+#include <gnuradio/gpudsp/engine/host_memory.h>
 #include <gnuradio/gpudsp/engine/text.h>
 
 #include <map>
@@ -146,6 +147,8 @@ device_array copy_to(const device_array& from, const std::string& backend)
     const py::gil_scoped_release released;
     device_array to = device_array::allocate(memory_of(backend), from.shape, from.type);
     device& mover = memory_of(from.on_gpu() ? from.backend() : backend);
+    if (from.on_gpu() && !to.on_gpu())
+        prefault(to.data, to.bytes());
     mover.copy(to.data, from.data, from.bytes(), stream_id::upload);
     mover.synchronize();
     return to;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Whole arrays through the stream engines.
 #include <gnuradio/gpudsp/engine/detection.h>
+#include <gnuradio/gpudsp/engine/host_memory.h>
 #include <gnuradio/gpudsp/engine/search_cuts.h>
 #include <gnuradio/gpudsp/engine/text.h>
 
@@ -119,6 +120,8 @@ private:
     void grow(device& mover, std::size_t capacity)
     {
         device_array larger = room_for(capacity);
+        if (mover.is_gpu() && !larger.on_gpu())
+            prefault(larger.data, larger.bytes());
         mover.copy(larger.data, d_array.data, bytes(d_rows), stream_id::download);
         mover.synchronize();
         d_array = std::move(larger);

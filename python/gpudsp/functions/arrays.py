@@ -73,7 +73,7 @@ def run_rows(
     `complex_planes` hold real and imaginary parts in turn, and come back as complex64.
     """
     with _prepared(inputs, options) as (samples, settled, on_gpu):
-        with borrowed_engine(make, **settled, results_on_device=on_gpu) as engine:
+        with borrowed_engine(make, **settled, results_on_device=True) as engine:
             planes = engine.run_resident(*samples) if on_gpu else engine.run(*samples)
         if not planes[0].shape[0]:
             explain_no_result(_length(samples[0], settled["format"]), needs)
@@ -111,7 +111,7 @@ def run_rows_of_signals(
         else:
             samples, _ = as_samples(array.reshape(-1, *shape[2:]), format)
         options |= {"format": format, "backend": backend, "signal_length": length}
-        with borrowed_engine(make, **options, results_on_device=bool(gpu)) as engine:
+        with borrowed_engine(make, **options, results_on_device=True) as engine:
             rows = (engine.run_resident if gpu else engine.run)(samples)[0]
         if shape[0] and not rows.shape[0]:
             explain_no_result(length, needs)
