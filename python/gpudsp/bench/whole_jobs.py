@@ -5,6 +5,7 @@ No option is given that a first-time user would not give.
 """
 
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -33,13 +34,33 @@ def _seconds(call: Callable[[], object]) -> float:
     return time.monotonic() - began
 
 
-def _command(words: list[str], is_right: Callable[[list[Record], int], bool], periods: int) -> None:
-    line = [sys.executable, sys.argv[0], *words, "--count", str(periods * recording.PERIOD)]
-    done = subprocess.run(line, capture_output=True, text=True)
+#: Runs command lines in one process, and prints each one's seconds after its output. CUDA's start-up
+#: varies by more than a whole file takes, and only the first line pays it.
+_IN_TURN = """
+import json, runpy, sys, time
+main = runpy.run_path(sys.argv[1])["main"]
+for words in json.loads(sys.argv[2]):
+    began = time.monotonic()
+    if status := main(words):
+        sys.exit(status)
+    print("seconds", time.monotonic() - began, flush=True)
+"""
+
+
+def _commands(
+    words: list[str], is_right: Callable[[list[Record], int], bool], lengths: list[int]
+) -> list[float]:
+    """The seconds of a run over each number of periods."""
+    lines = [[*words, "--count", str(periods * recording.PERIOD)] for periods in lengths]
+    script = [sys.executable, "-c", _IN_TURN, sys.argv[0], json.dumps(lines)]
+    done = subprocess.run(script, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(done.stderr.strip())
-    if not is_right(list(map(json.loads, done.stdout.splitlines())), periods):
-        raise RuntimeError(f"{words[0]} on a file: the timed output is wrong")
+    parts = re.split(r"^seconds (.*)\n", done.stdout, flags=re.MULTILINE)
+    for output, periods in zip(parts[:-1:2], lengths, strict=True):
+        if not is_right(list(map(json.loads, output.splitlines())), periods):
+            raise RuntimeError(f"{words[0]} on a file: the timed output is wrong")
+    return list(map(float, parts[1::2]))
 
 
 def files(setup: Setup) -> Iterator[Figure]:
@@ -50,16 +71,21 @@ def files(setup: Setup) -> Iterator[Figure]:
         common = [str(path), "--rate", str(SAMPLE_RATE), "--json", "--backend", setup.backend]
         jobs = [
             ("spectrum", [], lambda peaks, n: recording.has_the_tone(peaks[:1], n), periods),
-            ("scd", [], recording.has_the_symbol_rate, periods // 16),
-            ("detect", search, recording.has_each_packet_once, periods // 4),
+            ("scd", [], recording.has_the_symbol_rate, periods // (4 if setup.on_gpu else 16)),
+            (
+                "detect",
+                search,
+                recording.has_each_packet_once,
+                periods // (2 if setup.on_gpu else 4),
+            ),
         ]
         for job, flags, is_right, most in jobs:
             few = most // 8
-            run = partial(_command, [job, *common, *flags], is_right)
-            short, long = (min(_seconds(partial(run, n)) for _ in range(2)) for n in (few, most))
-            each = (long - short) / (most - few)
+            run = partial(_commands, [job, *common, *flags], is_right)
+            seconds = run([few, *[few, most] * 3])[1:]
+            each = (min(seconds[1::2]) - min(seconds[::2])) / (most - few)
             yield from with_share(f"{job} of a ci16 file", recording.PERIOD / each / 1e6, 4)
-            yield f"{job} of a ci16 file, start-up", short - few * each, "s"
+            yield f"{job} of a ci16 file, start-up", _seconds(partial(run, [few])) - few * each, "s"
 
 
 def arrays(setup: Setup) -> Iterator[Figure]:

@@ -45,7 +45,7 @@ def test_chains_and_modes_give_the_right_output(backend, monkeypatch):
         monkeypatch.setattr(spectrum, name, 2**19)
     monkeypatch.setattr(spectrum, "PERIOD", 2**18)
     setup = Setup(backend, 1)
-    assert len({name for name, _, _ in spectrum.modes(setup)}) == 10
+    assert len({name for name, _, _ in spectrum.modes(setup)}) == 11
 
     monkeypatch.setattr(chains, "CPU_SAMPLES", (2**18, 2**22))
     monkeypatch.setattr(chains, "GPU_SAMPLES", (2**18, 2**27))
@@ -61,7 +61,7 @@ def test_the_whole_jobs_give_the_right_output(backend, monkeypatch, tmp_path):
     monkeypatch.setattr(sys, "argv", [shutil.which("gpudsp")])
     path, search = recording.write(tmp_path, 2, codes=4)
     common = [str(path), "--rate", "8M", "--json", "--backend", backend]
-    whole_jobs._command(["scd", *common], recording.has_the_symbol_rate, 1)
-    whole_jobs._command(["detect", *common, *search], recording.has_each_packet_once, 2)
+    whole_jobs._commands(["scd", *common], recording.has_the_symbol_rate, [1])
+    whole_jobs._commands(["detect", *common, *search], recording.has_each_packet_once, [1, 2])
     with pytest.raises(RuntimeError, match="the timed output is wrong"):
-        whole_jobs._command(["spectrum", *common], recording.has_each_packet_once, 1)
+        whole_jobs._commands(["spectrum", *common], recording.has_each_packet_once, [1])
