@@ -89,7 +89,7 @@ def test_ten_times_the_input_takes_ten_times_the_time_and_no_more_memory(case, b
     rig = Rig(case, backend, count=ENDLESS, sink=sink, **changes)
     seconds, memory = [time.process_time()], []
     rig.start_paused()
-    for lap in range(1, 21):
+    for lap in range(1, 26):
         rig.pause_at(lap * len(case.inputs()[0]))
         seconds.append(time.process_time())
         memory.append(allocated())
@@ -98,4 +98,5 @@ def test_ten_times_the_input_takes_ten_times_the_time_and_no_more_memory(case, b
     assert rig.block.error() == ""
     assert seconds[20] - seconds[0] < 30 * (seconds[2] - seconds[0]) + 0.1
     # The least of some readings leaves out scratch memory. The input between them is over 2 MiB.
-    assert min(memory[-3:]) < min(memory[1:4]) + 2**20
+    # By the first of them, the tracker has had each kind of task.
+    assert min(memory[-3:]) < min(memory[6:9]) + 2**20

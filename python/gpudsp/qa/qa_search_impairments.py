@@ -44,8 +44,10 @@ def test_a_sync_word_is_found_with_a_spike_on_one_tone(backend, name, tmp_path):
 @pytest.mark.parametrize("start", [0, 40000])
 def test_a_spike_on_one_tone_changes_neither_snr_nor_power(backend, start):
     codes, x = {"owl": BITS[:128]}, scene([(BITS[:128], start)], 17e3) + SPIKE
-    [found] = gpudsp.find_fsk_packets(x, codes, **SIGNAL, offset=17e3, backend=backend)
-    assert (found["snr"], found["power"]) == pytest.approx((14.1, -26), abs=1)
+    for refine in "coherent", "plain":
+        settings = SIGNAL | {"offset": 17e3, "refine": refine, "backend": backend}
+        [found] = gpudsp.find_fsk_packets(x, codes, **settings)
+        assert (found["snr"], found["power"]) == pytest.approx((14.1, -26), abs=1)
     assert chained(x, codes, backend, 17e3) == [found]
 
 
