@@ -89,6 +89,33 @@ bool second_search::run(const task& job, std::vector<code_peak>& peaks)
         return false;
 
     const nvtx_range profiled("second search");
+    const sample_span work = load(job);
+    std::vector<code_peak> found;
+    for (int layer = 0; layer < most_layers && !strong.empty(); ++layer) {
+        subtract(std::move(strong), work);
+        found = search_rest(job, work);
+        strong =
+            d_subtracted.size() < most_subtracted ? strong_among(found) : std::vector<code_peak>();
+    }
+    subtract_weak(found, near, work);
+    for (const code_peak& peak : measure_again(job, work))
+        found.push_back(peak);
+    merge(job, found, peaks);
+    return true;
+}
+
+stream_view second_search::samples_without(const task& job, std::vector<code_peak> strong)
+{
+    const sample_span work = load(job), rest{d_rest.data(), work.held};
+    subtract(std::move(strong), work);
+    const interval held = samples_for(job, job.lags);
+    d_remover->run({work.data, sample_format::cf32, work.held}, {}, {}, held, rest.at(held.begin));
+    return {rest.at(held.begin), sample_format::cf32, held};
+}
+
+/// Begins a task, with nothing subtracted.
+sample_span second_search::load(const task& job)
+{
     const fsk_signal& signal = d_book.config().signal;
     if (!d_canceller) {
         d_canceller.emplace(d_device, signal, d_plan.longest_bits);
@@ -105,18 +132,15 @@ bool second_search::run(const task& job, std::vector<code_peak>& peaks)
         d_spare.push_back(std::move(old.samples));
     d_subtracted.clear();
     d_has_carrier = false;
-    std::vector<code_peak> found;
-    for (int layer = 0; layer < most_layers && !strong.empty(); ++layer) {
-        subtract(std::move(strong), work);
-        found = search_rest(job, work);
-        strong =
-            d_subtracted.size() < most_subtracted ? strong_among(found) : std::vector<code_peak>();
-    }
-    subtract_weak(found, near, work);
-    for (const code_peak& peak : measure_again(job, work))
-        found.push_back(peak);
-    merge(job, found, peaks);
-    return true;
+    return work;
+}
+
+/// Those that a search of these lags and its fits read.
+interval second_search::samples_for(const task& job, const interval& lags) const
+{
+    const std::int64_t aside = reach(d_book.config().signal, d_plan) - d_plan.longest;
+    return interval{lags.begin - aside, lags.end + d_plan.longest + aside}.within(
+        {0, job.stream_end});
 }
 
 void second_search::subtract(std::vector<code_peak> strong, const sample_span& work)
@@ -225,9 +249,7 @@ std::vector<code_peak> second_search::search(const task& job, const sample_span&
     const interval lags =
         wanted.within({std::max<std::int64_t>(job.lags.begin - d_plan.longest, -d_plan.slack),
                        job.lags.end + d_plan.longest});
-    const std::int64_t aside = reach(d_book.config().signal, d_plan) - d_plan.longest;
-    const interval held =
-        interval{lags.begin - aside, lags.end + d_plan.longest + aside}.within({0, job.stream_end});
+    const interval held = samples_for(job, lags);
     if (lags.size() <= 0 || held.size() <= 0)
         return {};
     // A strong packet hides a carrier too.

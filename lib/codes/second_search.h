@@ -50,7 +50,13 @@ public:
     /// It returns whether there was a strong one, and has then waited for the back end.
     bool run(const task& job, std::vector<code_peak>& peaks);
 
+    /// The samples of packets at the task's lags, without the `strong` ones, which begin within a
+    /// packet of those. They lie in the back end's memory until the next call of this or of run().
+    stream_view samples_without(const task& job, std::vector<code_peak> strong);
+
 private:
+    sample_span load(const task& job);
+    interval samples_for(const task& job, const interval& lags) const;
     void subtract(std::vector<code_peak> strong, const sample_span& work);
     void excise_under(packet_model& packet, const sample_span& work);
     void subtract_weak(std::vector<code_peak>& found, const interval& lags,

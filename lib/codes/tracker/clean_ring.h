@@ -27,6 +27,11 @@ public:
     held_input stage(const std::vector<std::int64_t>& origins, std::int64_t size,
                      std::int64_t first = 0);
 
+    stream_view view_of(const held_input& staged) const
+    {
+        return {staged.data[0], staged.decoded ? sample_format::cf32 : d_format, staged.held};
+    }
+
     /// It leaves what stage() has copied as it is.
     sample_source source()
     {

@@ -11,7 +11,7 @@ hidden_packets::hidden_packets(device& on, const tracker_plan& plan, const code_
 {
 }
 
-void hidden_packets::uncover(const tracker_task& task, const interval& held, float threshold,
+bool hidden_packets::uncover(const tracker_task& task, const interval& held, float threshold,
                              std::vector<code_peak>& found)
 {
     d_strong.erase(d_strong.begin(), d_strong.lower_bound(held.begin - d_plan.search.slack));
@@ -33,8 +33,17 @@ void hidden_packets::uncover(const tracker_task& task, const interval& held, flo
         }
         run(job, found);
     }
-    remember(found);
     std::stable_sort(found.begin(), found.end(), ascending(&code_peak::lag));
+    return remember(found) || has_new;
+}
+
+std::vector<code_peak> hidden_packets::strong_over(const code_peak& packet) const
+{
+    std::vector<code_peak> over = strong_near({packet.lag, packet.lag});
+    erase_if(over, [&](const code_peak& other) {
+        return other.code == packet.code || !d_second.overlap(other, packet);
+    });
+    return over;
 }
 
 /// A look with narrow margins holds no quiet to measure its packet's prominence by.

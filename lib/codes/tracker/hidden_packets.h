@@ -18,8 +18,19 @@ public:
                    window_search& search, std::optional<packet_fitter>& fitter);
 
     /// Brings what a task has `found` up to date, in order of lag. The ring holds `held`.
-    void uncover(const tracker_task& task, const interval& held, float threshold,
+    /// Returns whether any strong packet was news.
+    bool uncover(const tracker_task& task, const interval& held, float threshold,
                  std::vector<code_peak>& found);
+
+    /// The known strong packets of other codes that overlap this one.
+    std::vector<code_peak> strong_over(const code_peak& packet) const;
+
+    /// As in second_search.
+    stream_view samples_without(const std::vector<code_peak>& strong, const interval& lags,
+                                const interval& held)
+    {
+        return d_second.samples_without({lags, {}, d_samples.source(), held.end, 0}, strong);
+    }
 
     /// Packets of earlier tasks that have since been measured without those that overlap them.
     std::vector<code_peak> take_measured() { return std::exchange(d_measured, {}); }

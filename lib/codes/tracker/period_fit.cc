@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "codes/tracker/period_fit.h"
 
-#include <algorithm>
+#include "core/algorithms.h"
+
 #include <cmath>
 #include <numeric>
 
@@ -45,8 +46,7 @@ double median_of(const std::vector<double>& intervals, std::size_t count, Measur
 {
     std::vector<double> values(count);
     std::transform(intervals.begin(), intervals.begin() + count, values.begin(), measure);
-    std::nth_element(values.begin(), values.begin() + count / 2, values.end());
-    return values[count / 2];
+    return nth_smallest(std::move(values), count / 2);
 }
 
 /// The most parts of `least` to try, so that the newest three intervals seldom fit one by chance.

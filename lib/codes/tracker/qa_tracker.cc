@@ -226,6 +226,41 @@ TEST_P(tracker_on_each_backend, a_faded_tag_is_heard_coherently_with_its_own_fau
     }
 }
 
+TEST_P(tracker_on_each_backend, a_faded_tag_is_heard_under_a_strong_packet_found_before_or_after)
+{
+    constexpr std::size_t faded = 6, silent = 3, packets = fading_site::strong + faded + silent;
+    const auto track = [&](double snr, double neighbour_s_period) {
+        fading_site site(packets, -200, {});
+        std::vector<named_code>& codes = site.config.search.codes;
+        codes.push_back(qa::random_codes({1024, 1024})[1]);
+        site.config.periods[codes[1].name] = neighbour_s_period;
+        for (std::size_t i = fading_site::strong; i < packets; ++i) {
+            const double start = 1500 + i * fading_site::period;
+            const fsk_signal& signal = site.config.search.signal;
+            if (i < fading_site::strong + faded)
+                qa::add_tag(site.x, signal, codes[0].bits, start, 0.1 * std::pow(10, snr / 20),
+                            {150.0 * i});
+            qa::add_tag(site.x, signal, codes[1].bits, start + 800, 0.1 * std::pow(10, 15 / 20.0),
+                        {700});
+        }
+        std::vector<code_peak> peaks = site.track(options());
+        const std::size_t all = peaks.size();
+        erase_if(peaks, [](const code_peak& peak) { return peak.code != 0; });
+        EXPECT_EQ(all - peaks.size(), faded + silent);
+        return peaks;
+    };
+    // A neighbour that is not on its period is found by the search, after the looks.
+    for (const double neighbour_s_period : {fading_site::period / 8e6, 1.0}) {
+        SCOPED_TRACE(neighbour_s_period);
+        const std::vector<code_peak> peaks = track(-16, neighbour_s_period);
+        ASSERT_EQ(peaks.size(), fading_site::strong + faded);
+        for (std::size_t i = fading_site::strong; i < peaks.size(); ++i) {
+            EXPECT_NEAR(peaks[i].lag + peaks[i].fit.delay, 1500 + i * fading_site::period, 1.5);
+            EXPECT_NEAR(10 * std::log10(peaks[i].fit.snr), -16, 2);
+        }
+    }
+}
+
 TEST_P(tracker_on_each_backend, coherent_looks_at_noise_or_a_carrier_keep_their_false_alarm_rate)
 {
     constexpr std::size_t count = 100, length = 2600;

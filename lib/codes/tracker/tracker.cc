@@ -93,6 +93,7 @@ public:
             return;
         d_device->activate();
         const double began = d_now();
+        d_tasks.pass(settled());
         const tracker_task task = d_schedule.next(state());
         std::vector<code_peak> peaks = d_tasks.run(task, d_ring, d_registry.threshold(), d_ghosts);
         if (task.looks.empty()) {
@@ -100,17 +101,10 @@ public:
             withdraw_side_lobes(peaks);
         }
         improve(d_tasks.take_measured());
-        const auto surprises = d_schedule.finish(task, peaks, d_now() - began);
-        if (!peaks.empty())
-            withdraw_ghosts({peaks.front().lag - d_plan.search.longest,
-                             peaks.back().lag + d_plan.search.longest});
-        for (const code_peak& peak : peaks) {
-            if (surprises.count(peak.code) != 0) {
-                d_track_began[peak.code] = peak.lag;
-                if (d_ghosts.has_had_ghost(peak.code))
-                    d_schedule.cross_check(peak.lag);
-            }
-            d_found.push_back({peak, d_track_began[peak.code], peak.lag});
+        report(task, std::move(peaks), d_now() - began);
+        if (std::vector<code_peak> late = d_tasks.take_late(); !late.empty()) {
+            improve(late);
+            report({}, std::move(late), 0);
         }
         d_ghosts.pass(decided());
         if (is_radio() && d_drained_at && d_now() - *d_drained_at > draining_time)
@@ -278,6 +272,23 @@ private:
         enrol(added);
     }
 
+    /// Tells the schedule what a task has found, and keeps the news.
+    void report(const tracker_task& task, std::vector<code_peak> peaks, double seconds)
+    {
+        const auto surprises = d_schedule.finish(task, peaks, seconds);
+        if (!peaks.empty())
+            withdraw_ghosts({peaks.front().lag - d_plan.search.longest,
+                             peaks.back().lag + d_plan.search.longest});
+        for (const code_peak& peak : peaks) {
+            if (surprises.count(peak.code) != 0) {
+                d_track_began[peak.code] = peak.lag;
+                if (d_ghosts.has_had_ghost(peak.code))
+                    d_schedule.cross_check(peak.lag);
+            }
+            d_found.push_back({peak, d_track_began[peak.code], peak.lag});
+        }
+    }
+
     /// Takes back a finding that has not left, with those that looks have added to its track.
     void withdraw(const finding& wrong)
     {
@@ -298,11 +309,16 @@ private:
     void improve(const std::vector<code_peak>& peaks)
     {
         constexpr float clearly = 1.02F;
+        // A coherent look's peak has no significance.
+        const auto is_better = [](const code_peak& peak, const code_peak& old) {
+            return peak.significance > clearly * old.significance ||
+                   (old.significance == 0 && peak.fit.snr > old.fit.snr);
+        };
         for (const code_peak& peak : peaks)
             for (finding& one : d_found)
                 if (one.peak.code == peak.code &&
                     std::abs(one.peak.lag - peak.lag) <= d_plan.search.slack &&
-                    peak.significance > clearly * one.peak.significance)
+                    is_better(peak, one.peak))
                     one.peak = peak;
     }
 

@@ -9,9 +9,6 @@ namespace gr::gpudsp {
 
 namespace {
 
-/// A coherent look reaches at least this far, since the path that is strongest may change.
-constexpr double least_sure_bits = 32;
-
 /// A look that is wider than its packet can hold two peaks that do not compete.
 void keep_best_of_each_code(std::vector<code_peak>& peaks)
 {
@@ -24,6 +21,14 @@ void keep_best_of_each_code(std::vector<code_peak>& peaks)
     erase_if(peaks, is_worse);
 }
 
+void drop_answered(std::vector<look>& looks, const std::vector<code_peak>& peaks)
+{
+    std::set<std::uint32_t> answered;
+    for (const code_peak& peak : peaks)
+        answered.insert(peak.code);
+    erase_if(looks, [&](const look& one) { return answered.count(one.code) != 0; });
+}
+
 } // namespace
 
 tracker_tasks::tracker_tasks(device& on, const tracker_plan& plan, const code_book& book,
@@ -31,7 +36,8 @@ tracker_tasks::tracker_tasks(device& on, const tracker_plan& plan, const code_bo
     : d_device(on), d_plan(plan), d_book(book), d_samples(samples),
       d_search(on, plan.search, book, search_input::samples),
       d_looks(on, plan.looks, book, search_input::samples),
-      d_hidden(on, plan, book, samples, d_search, d_fitter)
+      d_hidden(on, plan, book, samples, d_search, d_fitter),
+      d_faint(plan, book, samples, d_hidden, d_fitter)
 {
     if (book.config().refine == refinement::coherent)
         d_fitter.emplace(on, book.config(), plan.search);
@@ -44,8 +50,7 @@ void tracker_tasks::learn(const code_list& codes)
     d_hidden.forget(codes);
     if (d_fitter)
         d_fitter->learn(d_book.config().codes, codes);
-    for (const std::uint32_t code : codes)
-        d_transmitters.forget(code);
+    d_faint.forget(codes);
 }
 
 std::vector<code_peak> tracker_tasks::run(const tracker_task& task, const sample_ring& ring,
@@ -72,16 +77,8 @@ std::vector<code_peak> tracker_tasks::run(const tracker_task& task, const sample
     const auto overhangs = [&](const code_peak& peak) {
         return !d_book.lies_within(peak, ring.held().end);
     };
-    std::vector<look> unanswered;
-    if (d_fitter && d_fitter->can_time_alone() && !d_plan.search.geometry.by_score) {
-        std::set<std::uint32_t> answered;
-        for (const code_peak& peak : found)
-            answered.insert(peak.code);
-        for (const look& one : task.looks)
-            if (one.sure_reach > 0 && answered.count(one.code) == 0 &&
-                d_transmitters.knows(one.code))
-                unanswered.push_back(one);
-    }
+    std::vector<look> unanswered = task.looks;
+    drop_answered(unanswered, found);
     erase_if(found, overhangs);
     for (const code_peak& peak : found)
         ghosts.add(peak);
@@ -89,16 +86,23 @@ std::vector<code_peak> tracker_tasks::run(const tracker_task& task, const sample
     for (const code_peak& peak : found)
         if (!ghosts.is_ghost(peak, threshold))
             d_book.offer(peak, suppressor);
-    for (const code_peak& peak : look_coherently(unanswered, threshold))
-        if (!overhangs(peak))
-            d_book.offer(peak, suppressor);
     found.clear();
     suppressor.settle(ring.held().end, d_plan.search.longest, found);
     if (!task.looks.empty())
         keep_best_of_each_code(found);
-    d_hidden.uncover(task, ring.held(), threshold, found);
+    const bool has_new = d_hidden.uncover(task, ring.held(), threshold, found);
     for (const code_peak& peak : found)
-        d_transmitters.hear(peak);
+        d_faint.hear(peak);
+
+    drop_answered(unanswered, found);
+    d_late = has_new ? d_faint.repeat(ring.held(), threshold) : std::vector<code_peak>();
+    for (const code_peak& peak : d_late)
+        d_faint.hear(peak);
+    for (const code_peak& peak : d_faint.make(unanswered, ring.held(), threshold)) {
+        d_faint.hear(peak);
+        found.push_back(peak);
+    }
+    std::stable_sort(found.begin(), found.end(), ascending(&code_peak::lag));
     return found;
 }
 
@@ -115,7 +119,7 @@ std::vector<code_peak> tracker_tasks::search(const tracker_task& task, const sam
     for (std::size_t carrier = 0; carrier < d_plan.search.carriers.size(); ++carrier)
         d_search.run(input, task.lags.begin, windows, carrier, threshold, d_result.data());
     if (d_fitter)
-        d_fitter->refit(d_result.data(), view_of(input), input.dc);
+        d_fitter->refit(d_result.data(), d_samples.view_of(input), input.dc);
     return d_search.download(d_result);
 }
 
@@ -139,60 +143,11 @@ std::vector<code_peak> tracker_tasks::look_at(const std::vector<look>& looks, st
     d_looks.clear(d_result.data());
     d_looks.run(input, guard, looks.size(), carrier, threshold, d_result.data());
     if (d_fitter)
-        d_fitter->refit(d_result.data(), view_of(input), input.dc);
+        d_fitter->refit(d_result.data(), d_samples.view_of(input), input.dc);
     std::vector<code_peak> peaks = d_looks.download(d_result);
     for (code_peak& peak : peaks)
         peak.lag = origins.at(peak.lag / hop) + peak.lag % hop;
     return peaks;
-}
-
-/// For the looks in which the demodulator found nothing. Each gets a hop around its prediction.
-std::vector<code_peak> tracker_tasks::look_coherently(const std::vector<look>& looks,
-                                                      float threshold)
-{
-    if (looks.empty())
-        return {};
-    const nvtx_range profiled("tracker coherent look");
-    const fsk_signal& signal = d_book.config().signal;
-    const std::int64_t hop = d_plan.looks.geometry.hop, centre = d_plan.guard + d_plan.margin;
-    // Noise passes half as often as it does in a plain look.
-    const double chance = std::min(
-        false_alarms_at(threshold, signal.bit_rate) * d_plan.margin / signal.sample_rate, 0.01);
-    const auto least_reach = static_cast<std::int64_t>(least_sure_bits * signal.samples_per_bit());
-    std::vector<std::int64_t> origins;
-    std::vector<code_peak> peaks;
-    std::vector<faint_look> faint;
-    for (const look& one : looks) {
-        code_peak& peak = peaks.emplace_back();
-        peak.lag = static_cast<std::int64_t>(origins.size()) * hop + centre;
-        peak.code = one.code;
-        peak.carrier = one.carrier;
-        peak.polarity = d_transmitters.polarity(one.code);
-        origins.push_back(one.begin + one.tiles * d_plan.margin - centre);
-        faint.push_back(d_fitter->look_for(
-            d_transmitters.prior(one.code, one.carrier),
-            d_book.config().codes[one.code].bits.size(),
-            std::min(std::max(one.sure_reach, least_reach), d_plan.margin), chance));
-    }
-    const held_input input = d_samples.stage(origins, hop);
-    d_fitter->look(peaks, faint, view_of(input), input.dc);
-    erase_if(peaks, [](const code_peak& peak) { return !peak.fit.valid; });
-    for (code_peak& peak : peaks) {
-        peak.lag = origins.at(peak.lag / hop) + peak.lag % hop;
-        // The schedule predicts from whole lags.
-        const double whole = std::round(peak.fit.delay);
-        peak.lag += static_cast<std::int64_t>(whole);
-        peak.fit.delay -= whole;
-        peak.rd = std::sqrt(peak.fit.snr / (1 + peak.fit.snr));
-        peak.rr = peak.dd = 1;
-    }
-    return peaks;
-}
-
-stream_view tracker_tasks::view_of(const held_input& staged) const
-{
-    return {staged.data[0], staged.decoded ? sample_format::cf32 : d_book.config().signal.format,
-            staged.held};
 }
 
 } // namespace gr::gpudsp

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "codes/ghost_filter.h"
-#include "codes/tracker/hidden_packets.h"
-#include "codes/tracker/transmitters.h"
+#include "codes/tracker/faint_looks.h"
 
 namespace gr::gpudsp {
 
@@ -25,16 +24,25 @@ public:
     /// As in hidden_packets.
     std::vector<code_peak> take_measured() { return d_hidden.take_measured(); }
 
+    /// Faint packets that earlier looks show once the last task's strong ones are subtracted. Some
+    /// may have been found before.
+    std::vector<code_peak> take_late() { return std::exchange(d_late, {}); }
+
+    /// No such packet is wanted below this lag.
+    void pass(std::int64_t lag) { d_faint.pass(lag); }
+
     /// Forgets the stream.
-    void reset() { d_hidden.reset(); }
+    void reset()
+    {
+        d_hidden.reset();
+        d_faint.reset();
+    }
 
 private:
     std::vector<code_peak> search(const tracker_task& task, const sample_ring& ring,
                                   float threshold);
     std::vector<code_peak> look_at(const std::vector<look>& looks, std::size_t carrier,
                                    float threshold);
-    std::vector<code_peak> look_coherently(const std::vector<look>& looks, float threshold);
-    stream_view view_of(const held_input& staged) const;
 
     device& d_device;
     const tracker_plan& d_plan;
@@ -44,7 +52,8 @@ private:
     std::optional<packet_fitter> d_fitter;
     hidden_packets d_hidden;
     buffer<char> d_result;
-    transmitters d_transmitters;
+    faint_looks d_faint;
+    std::vector<code_peak> d_late;
 };
 
 } // namespace gr::gpudsp
