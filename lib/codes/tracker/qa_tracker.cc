@@ -243,7 +243,11 @@ TEST_P(tracker_on_each_backend, a_faded_tag_is_heard_under_a_strong_packet_found
             qa::add_tag(site.x, signal, codes[1].bits, start + 800, 0.1 * std::pow(10, 15 / 20.0),
                         {700});
         }
-        std::vector<code_peak> peaks = site.track(options());
+        const auto job = make_tag_tracker(site.config, options());
+        listener heard{*job};
+        qa::run(*job, qa::store(site.x, sample_format::cf32).view(), heard);
+        EXPECT_LE(heard.total.misses, faded + silent);
+        std::vector<code_peak> peaks = heard.peaks;
         const std::size_t all = peaks.size();
         erase_if(peaks, [](const code_peak& peak) { return peak.code != 0; });
         EXPECT_EQ(all - peaks.size(), faded + silent);

@@ -53,6 +53,7 @@ void schedule::withdraw(const code_peak& peak)
     if (which.clock.was_heard())
         which.clock.look_after(std::max<double>(which.clock.last_heard(), d_window));
     which.misses = 0;
+    which.last_miss.reset();
     which.in_doubt = true;
     requeue(peak.code);
     ++d_withdrawn;
@@ -355,7 +356,12 @@ void schedule::miss(look due, bool skipped)
     if (missed && skipped) {
         ++d_counts.skipped;
     } else if (missed) {
-        ++which.misses;
+        // A packet that is found late has the looks after it made again.
+        const double half_period = clock.period() * d_config.sample_rate / 2;
+        if (!which.last_miss || clock.prediction() > *which.last_miss + half_period) {
+            ++which.misses;
+            which.last_miss = clock.prediction();
+        }
         which.in_doubt = true;
         // Even if the next look finds the tag, jitter may have put this packet just outside.
         seek(due.code, {due.begin - d_config.widest, end_of(due) + d_config.widest});

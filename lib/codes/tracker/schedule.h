@@ -122,13 +122,14 @@ private:
         std::int64_t apart;
         tag_clock clock;
         std::optional<tag_clock> before_restart{};
-        double carrier = 0;              ///< Hz, as in code_peak.
-        std::optional<look> next_look{}; ///< Its place in d_tracking.
-        interval sought{};               ///< Lags to search even if it is trusted.
-        bool in_doubt = false;           ///< It has not been heard since a miss.
-        float significance = 0;          ///< Of its last packet.
-        std::size_t misses = 0;          ///< Since the last status.
-        bool silent = false;             ///< It has timed out.
+        double carrier = 0;                ///< Hz, as in code_peak.
+        std::optional<look> next_look{};   ///< Its place in d_tracking.
+        interval sought{};                 ///< Lags to search even if it is trusted.
+        bool in_doubt = false;             ///< It has not been heard since a miss.
+        float significance = 0;            ///< Of its last packet.
+        std::size_t misses = 0;            ///< Since the last status.
+        std::optional<double> last_miss{}; ///< The latest prediction that was counted as one.
+        bool silent = false;               ///< It has timed out.
     };
 
     tag_clock new_clock(double period) const;
