@@ -229,7 +229,7 @@ TEST_P(tracker_on_each_backend, a_faded_tag_is_heard_coherently_with_its_own_fau
 TEST_P(tracker_on_each_backend, a_faded_tag_is_heard_under_a_strong_packet_found_before_or_after)
 {
     constexpr std::size_t faded = 6, silent = 3, packets = fading_site::strong + faded + silent;
-    const auto track = [&](double snr, double neighbour_s_period) {
+    const auto track = [&](double snr, double neighbour_s_period, tracker_source source) {
         fading_site site(packets, -200, {});
         std::vector<named_code>& codes = site.config.search.codes;
         codes.push_back(qa::random_codes({1024, 1024})[1]);
@@ -243,7 +243,8 @@ TEST_P(tracker_on_each_backend, a_faded_tag_is_heard_under_a_strong_packet_found
             qa::add_tag(site.x, signal, codes[1].bits, start + 800, 0.1 * std::pow(10, 15 / 20.0),
                         {700});
         }
-        const auto job = make_tag_tracker(site.config, options());
+        site.config.source = source;
+        const auto job = make_tag_tracker(site.config, options(), [] { return 0.0; });
         listener heard{*job};
         qa::run(*job, qa::store(site.x, sample_format::cf32).view(), heard);
         EXPECT_LE(heard.total.misses, faded + silent);
@@ -251,12 +252,17 @@ TEST_P(tracker_on_each_backend, a_faded_tag_is_heard_under_a_strong_packet_found
         const std::size_t all = peaks.size();
         erase_if(peaks, [](const code_peak& peak) { return peak.code != 0; });
         EXPECT_EQ(all - peaks.size(), faded + silent);
+        std::sort(peaks.begin(), peaks.end(), ascending(&code_peak::lag));
         return peaks;
     };
     // A neighbour that is not on its period is found by the search, after the looks.
-    for (const double neighbour_s_period : {fading_site::period / 8e6, 1.0}) {
-        SCOPED_TRACE(neighbour_s_period);
-        const std::vector<code_peak> peaks = track(-16, neighbour_s_period);
+    for (const auto& [neighbour_s_period, source] :
+         {std::pair(fading_site::period / 8e6, tracker_source::file),
+          {1.0, tracker_source::file},
+          {1.0, tracker_source::radio}}) {
+        SCOPED_TRACE(testing::Message()
+                     << neighbour_s_period << ", source " << static_cast<int>(source));
+        const std::vector<code_peak> peaks = track(-16, neighbour_s_period, source);
         ASSERT_EQ(peaks.size(), fading_site::strong + faded);
         for (std::size_t i = fading_site::strong; i < peaks.size(); ++i) {
             EXPECT_NEAR(peaks[i].lag + peaks[i].fit.delay, 1500 + i * fading_site::period, 1.5);
