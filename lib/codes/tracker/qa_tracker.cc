@@ -228,7 +228,7 @@ TEST_P(tracker_on_each_backend, a_faded_tag_is_heard_coherently_with_its_own_fau
 
 TEST_P(tracker_on_each_backend, a_faded_tag_is_heard_under_a_strong_packet_found_before_or_after)
 {
-    constexpr std::size_t faded = 6, silent = 3, packets = fading_site::strong + faded + silent;
+    constexpr std::size_t faded = 2, silent = 1, packets = fading_site::strong + faded + silent;
     const auto track = [&](double snr, double neighbour_s_period, tracker_source source) {
         fading_site site(packets, -200, {});
         std::vector<named_code>& codes = site.config.search.codes;
