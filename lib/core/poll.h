@@ -6,8 +6,8 @@
 
 namespace gr::gpudsp {
 
-/// Waits for a GPU: hotly for about one upload's time on PCIe 4, and then with sleeps, to leave the core to
-/// others. Unlike CUDA's own waits, it can watch several events at once.
+/// Waits for a GPU: hotly for about one upload's time on PCIe 4, and then with sleeps, to leave the
+/// core to others. Unlike CUDA's own waits, it can watch several events at once.
 template <class Condition>
 void poll_until(Condition&& holds)
 {

@@ -34,8 +34,8 @@ def _seconds(call: Callable[[], object]) -> float:
     return time.monotonic() - began
 
 
-#: Runs command lines in one process, and prints each one's seconds after its output. CUDA's start-up
-#: varies by more than a whole file takes, and only the first line pays it.
+#: Runs command lines in one process, and prints each one's seconds after its output. CUDA's
+#: start-up varies by more than a whole file takes, and only the first line pays it.
 _IN_TURN = """
 import json, runpy, sys, time
 main = runpy.run_path(sys.argv[1])["main"]
