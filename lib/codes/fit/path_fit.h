@@ -6,11 +6,39 @@
 
 namespace gr::gpudsp {
 
-/// A channel: paths in order of delay, which may share a real, even filter. That filter stands for
-/// a transmitter's shaping or a receiver's band, either of which would pass for a pair of paths.
+/// What a receiver's filter passes, in cycles a lobe. Each edge is a step that a Gaussian has
+/// smoothed, as that of a windowed sinc nearly is.
+struct pass_band {
+    static constexpr int unknowns = 3;
+
+    float low, high, softness;
+
+    /// The gain, and its derivatives by the two edges and by the logarithm of the softness.
+    struct response {
+        float gain, by[unknowns];
+    };
+    GPUDSP_INLINE response at(float cycles) const
+    {
+        const float a = (cycles - low) / softness, b = (high - cycles) / softness;
+        const float rise = (1 + erff(a)) / 2, fall = (1 + erff(b)) / 2;
+        const auto bell = [](float x) { return 0.56419F * expf(-fminf(x * x, 30)); };
+        const float by_a = bell(a) * fall, by_b = bell(b) * rise;
+        return {rise * fall, {-by_a / softness, by_b / softness, -a * by_a - b * by_b}};
+    }
+
+    GPUDSP_INLINE void move(const float* step, float part)
+    {
+        low += limited(part * step[0], -0.2F, 0.2F);
+        high += limited(part * step[1], -0.2F, 0.2F);
+        softness = limited(softness * expf(limited(part * step[2], -0.7F, 0.7F)), 0.06F, 0.8F);
+    }
+};
+
+/// A channel: paths in order of delay, which may share an even filter for a transmitter's shaping,
+/// and a receiver's band. Neither has a phase, and either would pass for a cluster of paths.
 struct channel_model {
     static constexpr int most_paths = 5, blurs = 3;
-    static constexpr int most_unknowns = 3 * most_paths + blurs;
+    static constexpr int most_unknowns = 3 * most_paths + blurs + pass_band::unknowns;
 
     float lobe; ///< Fine points.
     int paths;
@@ -20,6 +48,44 @@ struct channel_model {
     float shape[blurs];         ///< The share of each of three Gaussian filters.
     float variance[most_paths]; ///< Of each delay, for noise of 1.
     double cost;                ///< The energy that is left, but for a constant.
+    bool banded;
+    pass_band band;
+
+    /// The unknowns are the gains' two parts, the delays, the filter and the band, in that order.
+    GPUDSP_INLINE int band_unknown() const { return 3 * paths + (shaped ? blurs : 0); }
+    GPUDSP_INLINE int unknowns() const
+    {
+        return band_unknown() + (banded ? pass_band::unknowns : 0);
+    }
+
+    GPUDSP_INLINE void unshape()
+    {
+        shaped = false;
+        for (float& share : shape)
+            share = 0;
+    }
+
+    /// The first of the two neighbours that are closest.
+    GPUDSP_INLINE int closest() const
+    {
+        int close = 0;
+        for (int p = 1; p + 1 < paths; ++p)
+            if (delay[p + 1] - delay[p] < delay[close + 1] - delay[close])
+                close = p;
+        return close;
+    }
+
+    GPUDSP_INLINE bool has_close_paths() const
+    {
+        return paths > 1 && delay[closest() + 1] - delay[closest()] < 0.7F * lobe;
+    }
+
+    GPUDSP_INLINE void merge_closest()
+    {
+        const int close = closest();
+        delay[close] = (delay[close] + delay[close + 1]) / 2;
+        remove(close + 1);
+    }
 
     /// A path's power, or the less that it has with close neighbours that cancel it.
     GPUDSP_INLINE float power(int path) const
@@ -113,7 +179,7 @@ struct channel_model {
 };
 
 struct path_room {
-    static constexpr int most_bins = 2 * most_fine_lags, most_rivals = 24;
+    static constexpr int most_bins = 2 * most_fine_lags, most_rivals = 48;
 
     /// Given: the samples' correlation with the replica around lag 0, and its own from lag 0 on.
     kernel_complex cross[most_fine_lags], own[most_fine_lags];
@@ -159,7 +225,7 @@ public:
     {
         transform();
         Group::once([&] {
-            d_room.tried = {d_lobe, 1, d_always_shaped, {}, {}, {}, {}, 0};
+            d_room.tried = {d_lobe, 1, d_always_shaped, {}, {}, {}, {}, 0, false, {}};
             d_room.rival_count = 0;
         });
         d_power = squared(d_room.cross[d_lags / 2]) / (d_room.energy * d_room.energy) + 1e-20;
@@ -183,7 +249,7 @@ public:
             note_rival();
         });
         bool grew = false;
-        for (int round = 0; round < channel_model::most_paths + 2; ++round) {
+        for (int round = 0; round < channel_model::most_paths + 3; ++round) {
             if (d_room.best.paths < channel_model::most_paths) {
                 try_another_path();
                 if (!d_always_shaped)
@@ -191,7 +257,10 @@ public:
             }
             if (!d_room.best.shaped)
                 try_the_filter();
-            if (d_room.best.paths > 1)
+            // A band that cuts into the packet always gives one of those something to explain.
+            if (!d_room.best.banded && (d_room.rival_count > 1 || d_room.best.paths > 1))
+                try_the_band();
+            if (d_room.best.paths > 1 || d_room.best.banded)
                 try_with_less();
             if (!(worth(d_room.chosen) < worth(d_room.best)))
                 break;
@@ -252,7 +321,7 @@ public:
     GPUDSP_COLLECTIVE filter write_taps(kernel_complex* taps)
     {
         const channel_model& best = d_room.best;
-        const int reach = edge_of(best), strongest = best.strongest();
+        const int reach = best.banded ? d_lags / 2 : edge_of(best), strongest = best.strongest();
         const int last = static_cast<int>(rintf(best.delay[best.paths - 1])) + reach;
         const int count = last - static_cast<int>(rintf(best.delay[0])) + reach + 1;
         Group::each(d_bins, [&](int bin) {
@@ -266,7 +335,7 @@ public:
                 sum = plus(sum, product(best.gain[p],
                                         plus(scaled(within, passed), scaled(above, filled))));
             }
-            d_room.left[bin] = scaled(sum, shape_at(best, bin) / d_bins);
+            d_room.left[bin] = scaled(sum, shape_at(best, bin) * band_at(best, bin).gain / d_bins);
         });
         Group::each(count, [&](int i) {
             const kernel_complex tap = at_lag(d_room.left, last - i);
@@ -281,7 +350,7 @@ private:
     static constexpr double flaw = 3e-6;
 
     /// In units of noise, so these are logarithms of likelihoods.
-    static constexpr double path_price = 12, filter_price = 8, hint = 5;
+    static constexpr double path_price = 12, filter_price = 8, band_price = 10, hint = 5;
     static constexpr double wide_doubt = 8, narrow_doubt = 4;
 
     /// Lags that a path reaches on either side, through interpolation and the filter.
@@ -344,22 +413,29 @@ private:
         return sum;
     }
 
+    GPUDSP_COLLECTIVE pass_band::response band_at(const channel_model& model, int bin) const
+    {
+        return model.banded ? model.band.at(d_lobe * frequency(bin)) : pass_band::response{1, {}};
+    }
+
     /// Priors keep two close paths from cancelling with huge gains, and a step within bounds.
     GPUDSP_COLLECTIVE double gain_prior() const { return d_noise / (10 * d_power); }
     GPUDSP_COLLECTIVE double delay_prior() const { return 2 * d_noise / (d_lobe * d_lobe); }
     GPUDSP_COLLECTIVE double shape_prior() const { return d_noise / 8; }
+    GPUDSP_COLLECTIVE double band_prior() const { return 4 * d_noise; }
 
     /// Sets the normal equations of a step from the model: of its gains, or of all its unknowns.
-    /// Those are the gains' two parts, the delays and the filter, in that order.
     GPUDSP_COLLECTIVE_CALL void linearise(const channel_model& model, bool all)
     {
         const int paths = model.paths;
-        const int size = all ? 3 * paths + (model.shaped ? channel_model::blurs : 0) : 2 * paths;
+        const int size = all ? model.unknowns() : 2 * paths;
         Group::each(d_bins, [&](int bin) {
             const auto column = [&](int i) -> kernel_complex& {
                 return d_columns[i * d_bins + bin];
             };
-            const float shape = shape_at(model, bin), radians = 2 * pi * frequency(bin);
+            const pass_band::response band = band_at(model, bin);
+            const float blurred = shape_at(model, bin), shape = blurred * band.gain;
+            const float radians = 2 * pi * frequency(bin);
             kernel_complex sum{0, 0};
             for (int p = 0; p < paths; ++p) {
                 const kernel_complex unit = turned(-frequency(bin) * model.delay[p]);
@@ -370,8 +446,10 @@ private:
                 if (all)
                     column(2 * paths + p) = scaled({path.y, -path.x}, shape * radians);
             }
-            for (int i = 3 * paths; i < size; ++i)
-                column(i) = scaled(sum, d_room.blur[i - 3 * paths][bin]);
+            for (int i = 0; i < channel_model::blurs && all && model.shaped; ++i)
+                column(3 * paths + i) = scaled(sum, d_room.blur[i][bin] * band.gain);
+            for (int i = 0; i < pass_band::unknowns && all && model.banded; ++i)
+                column(model.band_unknown() + i) = scaled(sum, band.by[i] * blurred);
             d_room.response[bin] = sum = scaled(sum, shape);
             d_room.left[bin] = minus(d_room.cross_spectrum[bin], scaled(sum, d_room.power[bin]));
         });
@@ -425,6 +503,8 @@ private:
         }
         for (int i = 0; i < channel_model::blurs && model.shaped; ++i)
             hold(3 * model.paths + i, model.shape[i], shape_prior());
+        for (int i = model.band_unknown(); i < model.unknowns(); ++i)
+            hold(i, 0, band_prior());
         return cost - equations.solve();
     }
 
@@ -477,7 +557,7 @@ private:
                     d_room.step[i] = d_room.equations.solution[i] * d_lobe / (4 * longest);
             });
             const double promised = model.cost - next.cost;
-            if (!(promised > (model.paths == 1 ? 1e-4 : 0.02) * d_noise))
+            if (!(promised > (model.paths == 1 && !model.banded ? 1e-4 : 0.02) * d_noise))
                 return;
             for (int halvings = 0;; ++halvings) {
                 Group::once([&] {
@@ -487,6 +567,8 @@ private:
                         next.delay[p] += part * d_room.step[2 * model.paths + p];
                     for (int i = 0; i < channel_model::blurs && model.shaped; ++i)
                         next.shape[i] += part * d_room.step[3 * model.paths + i];
+                    if (model.banded)
+                        next.band.move(d_room.step + model.band_unknown(), part);
                     arrange(next);
                 });
                 fit_gains(next);
@@ -507,7 +589,8 @@ private:
             if (model.delay[p] - model.delay[p - 1] < 1.05F * d_lobe)
                 return 1e30;
         const double raise = 1 + path_price / d_freedom;
-        return raise * (path_price * (model.paths - 1) + (model.shaped ? filter_price : 0));
+        return raise * (path_price * (model.paths - 1) + (model.shaped ? filter_price : 0) +
+                        (model.banded ? band_price : 0));
     }
 
     /// The lower the better.
@@ -592,31 +675,72 @@ private:
         if (d_room.grown.cost < d_room.best.cost - hint * d_noise)
             try_change([](channel_model& model) { model.shaped = true; });
         // The filter may stand in for a path that was taken earlier.
-        if (const channel_model& best = d_room.best; best.paths > 1) {
-            int close = 0;
-            for (int p = 1; p + 1 < best.paths; ++p)
-                if (best.delay[p + 1] - best.delay[p] < best.delay[close + 1] - best.delay[close])
-                    close = p;
-            if (best.delay[close + 1] - best.delay[close] < 0.7F * d_lobe)
-                try_change([&](channel_model& model) {
-                    model.shaped = true;
-                    model.delay[close] = (model.delay[close] + model.delay[close + 1]) / 2;
-                    model.remove(close + 1);
-                });
+        if (d_room.best.has_close_paths())
+            try_change([](channel_model& model) {
+                model.shaped = true;
+                model.merge_closest();
+            });
+    }
+
+    /// The band may stand in for the filter and for paths that were taken earlier.
+    GPUDSP_COLLECTIVE void try_the_band()
+    {
+        channel_model& bare = d_room.grown;
+        Group::once([&] {
+            bare = d_room.best;
+            if (!d_always_shaped)
+                bare.unshape();
+        });
+        for (;;) {
+            fit_gains(bare);
+            linearise(bare, false);
+            Group::once([&] { find_edges(bare); });
+            if (bare.banded)
+                try_change([&](channel_model& model) { model = bare; });
+            if (!bare.has_close_paths())
+                return;
+            Group::once([&] {
+                bare.banded = false;
+                bare.merge_closest();
+            });
         }
     }
 
-    /// Later paths may have made the first one or the filter needless.
+    /// Gives a linearised model a band, if its response does more harm than good beyond some edges.
+    GPUDSP_COLLECTIVE_CALL void find_edges(channel_model& model) const
+    {
+        float saved = 0, edges[2];
+        for (int side = 0; side < 2; ++side) {
+            float sum = 0, most = 0;
+            edges[side] = side - 0.5F;
+            for (int i = 0; i < d_bins; ++i) {
+                const int bin = side == 0 ? i : d_bins - 1 - i;
+                const kernel_complex response = d_room.response[bin];
+                sum += d_room.power[bin] * squared(response) -
+                       2 * conjugate_product(d_room.cross_spectrum[bin], response).x;
+                if (sum > most) {
+                    most = sum;
+                    edges[side] = frequency(bin);
+                }
+            }
+            saved += most;
+        }
+        model.banded = saved > hint / 2 * d_noise && edges[0] < edges[1];
+        model.band = {edges[0] * d_lobe, edges[1] * d_lobe, 0.15F};
+    }
+
+    /// Later changes may have made the first path, a close one, the filter or the band needless.
     GPUDSP_COLLECTIVE void try_with_less()
     {
-        if (d_room.best.paths > 2 || d_room.best.shaped)
+        const channel_model& best = d_room.best;
+        if (best.paths > (best.shaped || best.banded ? 1 : 2))
             try_change([](channel_model& model) { model.remove(model.first()); });
-        if (d_room.best.shaped && !d_always_shaped)
-            try_change([](channel_model& model) {
-                model.shaped = false;
-                for (float& share : model.shape)
-                    share = 0;
-            });
+        if (best.shaped && !d_always_shaped)
+            try_change([](channel_model& model) { model.unshape(); });
+        if (best.banded && best.has_close_paths())
+            try_change([](channel_model& model) { model.merge_closest(); });
+        if (best.banded && best.paths > 1)
+            try_change([](channel_model& model) { model.banded = false; });
     }
 
     path_room& d_room;
