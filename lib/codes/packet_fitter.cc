@@ -28,6 +28,7 @@ fit_plan plan_fit(const code_search_config& config, const search_plan& search)
     plan.offset = signal.offset / signal.sample_rate;
     plan.index = signal.deviation / signal.bit_rate;
     plan.bit_blur = signal.bt > 0 ? static_cast<float>(gaussian_blur(signal)) : 0;
+    plan.can_clip = signal.format != sample_format::cf32 && signal.format != sample_format::rf32;
     plan.max_carrier = static_cast<float>(
         std::max(carrier_uncertainty(config), signal.bit_rate / 10) / signal.sample_rate);
 

@@ -116,6 +116,78 @@ TEST_P(coherent_on_each_backend, a_weak_first_path_is_timed_before_two_echoes_of
     EXPECT_LT(found[0].time_sigma, 30e-9);
 }
 
+/// Through a windowed sinc of 101 taps, whose edges lie so many cycles a sample from 0.
+std::vector<qa::cdouble> low_passed(const std::vector<qa::cdouble>& x, double edge)
+{
+    std::vector<qa::cdouble> taps;
+    for (int t = -50; t <= 50; ++t)
+        taps.emplace_back((t == 0 ? 2 * edge : std::sin(2 * pi * edge * t) / (pi * t)) *
+                          (0.54 + 0.46 * std::cos(pi * t / 50)));
+    return qa::filtered(x, taps, 50, x.size());
+}
+
+/// Expects one packet at `start`, within 4 sigma, and a sigma of under so many seconds.
+void expect_timed(const std::vector<qa::found_packet>& found, double start, double largest_sigma,
+                  double sample_rate = 8e6)
+{
+    ASSERT_EQ(found.size(), 1U);
+    EXPECT_NEAR(found[0].sample(), start, 4 * found[0].time_sigma * sample_rate);
+    EXPECT_LT(found[0].time_sigma, largest_sigma);
+}
+
+/// A packet at 500.3 and its echo, in noise of 0.01.
+std::vector<qa::cdouble> echoed(const code_search_config& config, double amplitude,
+                                std::size_t delay, qa::cdouble gain, const qa::tag& own = {})
+{
+    auto x = qa::noise(9400, 1, 0.01);
+    std::vector<qa::cdouble> sent(x.size());
+    qa::add_tag(sent, config.signal, config.codes[0].bits, 500.3, amplitude, own);
+    for (std::size_t n = delay; n < x.size(); ++n)
+        x[n] += sent[n] + gain * sent[n - delay];
+    return x;
+}
+
+TEST_P(coherent_on_each_backend, a_channel_filter_is_not_taken_for_paths)
+{
+    const code_search_config config = coherent(1024);
+    const qa::receiver receive(config, options());
+    for (const auto& [width, offset, echo] :
+         {std::tuple(1.2e6, 0.0, 0.0), {1.5e6, 50e3, 0.0}, {1.5e6, 0.0, 1.2}}) {
+        SCOPED_TRACE(testing::Message() << width << " Hz wide, echo " << echo);
+        const auto x = echoed(config, 0.1, 11, {0, echo}, {offset});
+        expect_timed(receive(low_passed(x, width / 16e6)), 500.3, echo > 0 ? 10e-9 : 2e-9);
+    }
+}
+
+TEST_P(coherent_on_each_backend, decimation_to_two_samples_a_bit_leaves_one_path)
+{
+    const auto x = low_passed(echoed(coherent(1024), 1, 0, 0), 0.125);
+    const qa::receiver receive(coherent(1024, {2e6, 1e6, 380e3}), options());
+    for (const std::size_t first : {1, 3}) {
+        std::vector<qa::cdouble> kept;
+        for (std::size_t n = first; n < x.size(); n += 4)
+            kept.push_back(x[n]);
+        expect_timed(receive(kept), (500.3 - first) / 4, 5e-9, 2e6);
+    }
+}
+
+TEST_P(coherent_on_each_backend, a_first_path_long_before_the_strongest_is_timed_or_doubted)
+{
+    const code_search_config config = coherent(1024);
+    const qa::receiver receive(config, options());
+    expect_timed(receive(echoed(config, 0.1, 56, {0, 1.3})), 500.3, 10e-9);
+    expect_timed(receive(echoed(config, 0.1, 78, {0, 1.3})), 500.3, 2e-6);
+}
+
+TEST_P(coherent_on_each_backend, time_sigma_covers_an_echo_that_clipping_or_shaping_hides)
+{
+    const code_search_config clipped = coherent(1024, {8e6, 1e6, 380e3, 0, sample_format::ci8});
+    expect_timed(qa::receiver(clipped, options())(echoed(clipped, 2, 4, 0.9)), 500.3, 250e-9);
+    const code_search_config shaped =
+        coherent(1024, {8e6, 1e6, 250e3, 0, sample_format::cf32, keying::fsk, 0.5});
+    expect_timed(qa::receiver(shaped, options())(echoed(shaped, 0.2, 4, 1.3)), 500.3, 250e-9);
+}
+
 TEST_P(coherent_on_each_backend, a_wrong_bit_rate_is_measured_and_the_middle_is_timed_at_the_bound)
 {
     for (const double error : {-244e-6, 20e-6, 500e-6}) {

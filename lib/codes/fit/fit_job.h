@@ -68,6 +68,7 @@ struct fit_plan {
     double index;      ///< Turns of the phase in a bit.
     float bit_blur;    ///< Standard deviation of GFSK's filter, in bits.
     float max_carrier; ///< Cycles a sample by which a packet may miss its peak's carrier.
+    bool can_clip;     ///< The receiver gave integers.
     int fine_step;     ///< Samples
     int coarse_step;   ///< Fine points
     float lobe;        ///< Fine points

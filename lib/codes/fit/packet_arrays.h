@@ -72,6 +72,25 @@ public:
         return frame_scale(size);
     }
 
+    /// The share of the packet's samples that are at an integer format's limit, from a few of them.
+    GPUDSP_COLLECTIVE_CALL float clipped_share() const
+    {
+        constexpr int count = 64;
+        const stream_view samples = d_job.samples;
+        if (!plan.can_clip)
+            return 0;
+        float share = 0;
+        with_stored_type(samples.format, [&](auto type) {
+            share = Group::sum(count, [&](int i) {
+                        const auto n = static_cast<std::int64_t>(length * (i + 0.5) / count);
+                        const kernel_complex x = samples.template at<decltype(type)>(d_lag + n);
+                        return terms<float, 1>{
+                            {fmaxf(fabsf(x.x), fabsf(x.y)) > 0.98F ? 1.0F / count : 0}};
+                    }).of[0];
+        });
+        return share;
+    }
+
     /// Mixes `source` down by `frequency`, and filters it by a B-spline: a cubic one if `sharp`, or
     /// else a triangle.
     template <class Source>

@@ -106,10 +106,13 @@ private:
             .run(known, d_prior.deviation_sigma);
         const residual_summary& left = d_room.left;
         const channel_model& channel = d_room.paths.best;
+        const float clipped = d_arrays.clipped_share();
+        bool wide = false;
         for (int round = 1;; ++round) {
-            correlate();
+            correlate(wide);
             path_fit<Group> paths(d_room.paths, d_plan, d_arrays.work,
-                                  static_cast<float>(d_room.state.frequency * step), d_chunks);
+                                  static_cast<float>(d_room.state.frequency * step), d_chunks,
+                                  clipped, wide);
             paths.start();
             subtract(paths);
             if (!known && !stands_out(peak, 4))
@@ -117,11 +120,16 @@ private:
             // Echoes count as noise until they are fitted, and may hide weaker ones.
             for (int tries = 0; tries < 3; ++tries) {
                 const double noise = left.worst_noise;
-                if (!paths.grow(noise))
+                if (!paths.grow(noise) || paths.needs_more_lags())
                     break;
                 subtract(paths);
                 if (left.worst_noise > 0.8 * noise)
                     break;
+            }
+            if (paths.needs_more_lags()) {
+                wide = true;
+                --round;
+                continue;
             }
             const double strongest = channel.delay[channel.strongest()];
             const double variance = paths.variance(left.slope_noise) * left.coupling;
@@ -168,7 +176,7 @@ private:
         phase_fit<Group>(phases, d_cut, d_arrays.code.bits, 0).follow_again();
     }
 
-    GPUDSP_COLLECTIVE void correlate()
+    GPUDSP_COLLECTIVE void correlate(bool wide)
     {
         const phase_room& phases = d_room.phases;
         d_cut = d_arrays.model_finely(
@@ -177,8 +185,11 @@ private:
         const int lags = d_plan.fine_lags;
         // Many short sums keep a float's precision, and give a GPU's threads work.
         const chunking parts{d_cut.first, d_cut.length, limited(d_cut.length / 512, 4, 128)};
-        for (int own = 0; own < 2; ++own) {
-            Group::correlate(own != 0 ? d_arrays.model : d_arrays.fine - lags / 2, d_arrays.model,
+        const kernel_complex* earliest = d_arrays.fine - (wide ? lags : lags / 2);
+        for (int pass = wide ? 2 : 1; pass >= 0; --pass) {
+            const bool own = pass == 0;
+            kernel_complex* to = own ? d_room.paths.own : d_room.paths.cross + (pass - 1) * lags;
+            Group::correlate(own ? d_arrays.model : earliest + (pass - 1) * lags, d_arrays.model,
                              parts, lags, d_arrays.work);
             Group::each(lags, [&](int lag) {
                 double x = 0, y = 0;
@@ -186,8 +197,7 @@ private:
                     x += d_arrays.work[k * lags + lag].x;
                     y += d_arrays.work[k * lags + lag].y;
                 }
-                (own != 0 ? d_room.paths.own : d_room.paths.cross)[lag] = {static_cast<float>(x),
-                                                                           static_cast<float>(y)};
+                to[lag] = {static_cast<float>(x), static_cast<float>(y)};
             });
         }
     }
@@ -374,11 +384,10 @@ private:
         const int step = d_plan.fine_step;
         // Decimation weakens the packet as it does the replica.
         const double power = squared_gain * (step == 1 ? d_room.paths.energy / d_arrays.length : 1);
-        constexpr double aliasing = 0.001; // Fine points
         coherent_fit fit;
         fit.delay = state.shift + last.shift + double{channel.delay[channel.first()]} * step;
         fit.frequency = (state.frequency + last.frequency) * d_plan.sample_rate;
-        fit.sigma = static_cast<float>(sqrt(variance + aliasing * aliasing) * step);
+        fit.sigma = static_cast<float>(sqrt(variance) * step);
         fit.amplitude = static_cast<float>(sqrt(power) * scale);
         fit.snr = static_cast<float>(power / (left.noise * step));
         fit.length = static_cast<float>(d_arrays.length);

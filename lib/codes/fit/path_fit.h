@@ -26,11 +26,11 @@ struct pass_band {
         return {rise * fall, {-by_a / softness, by_b / softness, -a * by_a - b * by_b}};
     }
 
-    GPUDSP_INLINE void move(const float* step, float part)
+    GPUDSP_INLINE void move(const float* step, float part, float sharpest)
     {
         low += limited(part * step[0], -0.2F, 0.2F);
         high += limited(part * step[1], -0.2F, 0.2F);
-        softness = limited(softness * expf(limited(part * step[2], -0.7F, 0.7F)), 0.06F, 0.8F);
+        softness = limited(softness * expf(limited(part * step[2], -0.7F, 0.7F)), sharpest, 0.8F);
     }
 };
 
@@ -57,6 +57,9 @@ struct channel_model {
     {
         return band_unknown() + (banded ? pass_band::unknowns : 0);
     }
+
+    /// A gentle edge looks much like a close echo.
+    GPUDSP_INLINE bool has_soft_band() const { return banded && band.softness > 0.25F; }
 
     GPUDSP_INLINE void unshape()
     {
@@ -182,7 +185,8 @@ struct path_room {
     static constexpr int most_bins = 2 * most_fine_lags, most_rivals = 48;
 
     /// Given: the samples' correlation with the replica around lag 0, and its own from lag 0 on.
-    kernel_complex cross[most_fine_lags], own[most_fine_lags];
+    /// The first has the plan's lags, or twice as many for a wide fit.
+    kernel_complex cross[most_bins], own[most_fine_lags];
 
     channel_model best, tried, stepped, chosen, grown;
     double energy; ///< Of the replica.
@@ -212,11 +216,13 @@ class path_fit
 {
 public:
     /// `carrier` is in cycles a point. The noise was measured with `freedom` complex values.
+    /// `clipped` is the share of the samples that are.
     GPUDSP_COLLECTIVE path_fit(path_room& room, const fit_plan& plan, kernel_complex* work,
-                               float carrier, int freedom)
+                               float carrier, int freedom, float clipped, bool wide)
         : d_room(room), d_columns(work), d_lags(plan.fine_lags), d_bins(2 * d_lags),
           d_lobe(plan.lobe), d_carrier(carrier), d_freedom(freedom),
-          d_always_shaped(plan.modulation != keying::fsk)
+          d_always_shaped(plan.modulation != keying::fsk), d_knows_shape(plan.bit_blur > 0),
+          d_wide(wide), d_clipped(clipped)
     {
     }
 
@@ -228,7 +234,7 @@ public:
             d_room.tried = {d_lobe, 1, d_always_shaped, {}, {}, {}, {}, 0, false, {}};
             d_room.rival_count = 0;
         });
-        d_power = squared(d_room.cross[d_lags / 2]) / (d_room.energy * d_room.energy) + 1e-20;
+        d_power = squared(d_room.cross[given_lags() / 2]) / (d_room.energy * d_room.energy) + 1e-20;
         d_noise = flaw * d_power;
         descend();
         Group::once([&] { d_room.best = d_room.tried; });
@@ -238,7 +244,9 @@ public:
     GPUDSP_COLLECTIVE bool grow(double noise)
     {
         d_power = fmax(d_power, -d_room.best.cost);
-        d_noise = noise / d_room.energy + flaw * d_power;
+        // The replica has aliases that a receiver's samples lack.
+        const double aliases = coarseness() * coarseness() * sqrt(coarseness());
+        d_noise = noise / d_room.energy + (flaw * aliases + clipping_flaw * d_clipped) * d_power;
         Group::once([&] {
             d_room.tried = d_room.best;
             d_room.rival_count = 0;
@@ -262,12 +270,26 @@ public:
                 try_the_band();
             if (d_room.best.paths > 1 || d_room.best.banded)
                 try_with_less();
-            if (!(worth(d_room.chosen) < worth(d_room.best)))
+            if (!has_improved() && may_hide_an_echo() &&
+                d_room.best.paths < channel_model::most_paths)
+                try_an_echo_instead();
+            if (!has_improved())
                 break;
             Group::once([&] { d_room.best = d_room.chosen; });
             grew = true;
+            if (needs_more_lags())
+                break;
         }
         return grew;
+    }
+
+    /// Whether a band rings, or a path lies, too near the end of the correlation. Cutting that off
+    /// leaves what clusters of huge paths seem to explain, so the fit must be done again, wide.
+    GPUDSP_COLLECTIVE bool needs_more_lags() const
+    {
+        const channel_model& best = d_room.best;
+        const float furthest = fmaxf(-best.delay[0], best.delay[best.paths - 1]);
+        return !d_wide && (best.banded || furthest > 0.7F * (d_lags / 2.0F - 8));
     }
 
     /// The variance of the first path's delay, with the doubt that other models leave. `noise` may
@@ -277,8 +299,7 @@ public:
         const channel_model& best = d_room.best;
         const int first = best.first();
         // With few points to a lobe, aliasing bends the correlation between them.
-        const double flaws =
-            flaw * d_power * fmaxf(4096 / (d_lobe * d_lobe * d_lobe * d_lobe), 1.0F);
+        const double flaws = flaw * d_power * powf(coarseness(), 4);
         const double unit = noise / d_room.energy + (best.paths > 1 ? flaws : 0);
         double weights = 1, sum = best.variance[first] * unit;
         for (int i = 0; i < d_room.rival_count; ++i) {
@@ -286,7 +307,9 @@ public:
             const double behind = other.cost / d_noise + other.price - worth(best);
             const double apart = other.delay - best.delay[first];
             // A far path that noise nearly fakes would swamp the variance of every clean packet.
-            const double doubt = best.paths > 1 ? wide_doubt : narrow_doubt / (best.shaped ? 2 : 1);
+            const double doubt = best.paths > 1 || may_hide_an_echo()
+                                     ? wide_doubt
+                                     : narrow_doubt / (best.shaped ? 2 : 1);
             if (other.cost != best.cost &&
                 behind < (fabs(apart) < d_lobe / 2 ? doubt : narrow_doubt / 2)) {
                 const double weight = exp(-fmax(behind, 0.0) / 2);
@@ -298,7 +321,16 @@ public:
         // far that can move it goes with the fourth root of the noise.
         const double hidden = 0.06 * best.echoes() * d_lobe;
         sum += weights * hidden * hidden * sqrt(fmax(d_noise, flaws) / squared(best.gain[first]));
-        return sum / weights;
+        // Clipping mixes the paths, and hides a close echo altogether.
+        const double mixed = (best.unknowns() > 3 ? 0.15 : 0.015) * d_lobe;
+        // A path at the end of the range stands for one beyond it.
+        const double beyond = best.delay[0] < d_lobe / 2 - range_of(best) &&
+                                      best.power(0) > 0.003F * best.power(best.strongest())
+                                  ? best.delay[first] + d_lags
+                                  : 0;
+        const double aliasing = 0.001 * fminf(coarseness() * coarseness(), 6);
+        return sum / weights + d_clipped * mixed * mixed + beyond * beyond / 4 +
+               aliasing * aliasing;
     }
 
     /// The squared gain of the replica alone, at the strongest path.
@@ -321,7 +353,10 @@ public:
     GPUDSP_COLLECTIVE filter write_taps(kernel_complex* taps)
     {
         const channel_model& best = d_room.best;
-        const int reach = best.banded ? d_lags / 2 : edge_of(best), strongest = best.strongest();
+        const int strongest = best.strongest();
+        const int spare =
+            d_lags - static_cast<int>(best.delay[best.paths - 1] - best.delay[0]) / 2 - 2;
+        const int reach = best.banded ? limited(spare, 8, 2 * d_lags / 3) : edge_of(best);
         const int last = static_cast<int>(rintf(best.delay[best.paths - 1])) + reach;
         const int count = last - static_cast<int>(rintf(best.delay[0])) + reach + 1;
         Group::each(d_bins, [&](int bin) {
@@ -347,16 +382,44 @@ public:
 private:
     /// The part of a packet's energy that a flaw of the model may pass off as a path, over its
     /// price.
-    static constexpr double flaw = 3e-6;
+    static constexpr double flaw = 3e-6, clipping_flaw = 3e-4;
 
     /// In units of noise, so these are logarithms of likelihoods.
-    static constexpr double path_price = 12, filter_price = 8, band_price = 10, hint = 5;
+    static constexpr double path_price = 12, filter_price = 8, hint = 5;
+    static constexpr double band_price = 10, soft_band_price = 14;
     static constexpr double wide_doubt = 8, narrow_doubt = 4;
 
     /// Lags that a path reaches on either side, through interpolation and the filter.
     GPUDSP_COLLECTIVE int edge_of(const channel_model& model) const
     {
         return 8 + (model.shaped ? static_cast<int>(d_lobe) : 0);
+    }
+
+    GPUDSP_COLLECTIVE int given_lags() const { return d_wide ? d_bins : d_lags; }
+
+    /// How far from lag 0 a path may lie.
+    GPUDSP_COLLECTIVE int range_of(const channel_model& model) const
+    {
+        return d_wide ? 3 * d_lags / 4 : d_lags / 2 - edge_of(model);
+    }
+
+    /// The replica's own correlation ends a little beyond this distance between two paths.
+    GPUDSP_COLLECTIVE int widest_span() const { return d_wide ? 5 * d_lags / 6 : d_lags; }
+
+    /// By which a lobe has fewer than 8 points.
+    GPUDSP_COLLECTIVE float coarseness() const { return fmaxf(8 / d_lobe, 1); }
+
+    GPUDSP_COLLECTIVE bool has_improved() const
+    {
+        return worth(d_room.chosen) < worth(d_room.best);
+    }
+
+    /// Whether the best model has a gentle filter that the transmitter does not account for.
+    GPUDSP_COLLECTIVE bool may_hide_an_echo() const
+    {
+        const channel_model& best = d_room.best;
+        return !d_always_shaped &&
+               (best.has_soft_band() || (best.shaped && (best.banded || d_knows_shape)));
     }
 
     GPUDSP_COLLECTIVE float frequency(int bin) const
@@ -383,11 +446,12 @@ private:
         Group::each(d_bins, [&](int bin) {
             const int step = (bin + d_lags) % d_bins;
             double cross[2] = {}, own = -d_room.own[0].x / 2.0;
-            for (int lag = 0, root = 0; lag < d_lags; ++lag) {
+            for (int lag = 0, root = 0; lag < given_lags(); ++lag) {
                 const kernel_complex turn = d_room.roots[root];
                 const kernel_complex term = conjugate_product(d_room.cross[lag], turn);
                 cross[0] += term.x, cross[1] += term.y;
-                own += conjugate_product(d_room.own[lag], turn).x;
+                if (lag < d_lags)
+                    own += conjugate_product(d_room.own[lag], turn).x;
                 root += root + step < d_bins ? step : step - d_bins;
             }
             const float edge_part = limited((fabsf(frequency(bin)) - 0.24F) / 0.2F, 0.0F, 1.0F);
@@ -395,7 +459,8 @@ private:
             const double scale = passed / (double{d_room.own[0].x} * d_bins);
             const kernel_complex sum{static_cast<float>(cross[0] * scale),
                                      static_cast<float>(cross[1] * scale)};
-            d_room.cross_spectrum[bin] = product(sum, d_room.roots[step * (d_lags / 2) % d_bins]);
+            d_room.cross_spectrum[bin] =
+                product(sum, d_room.roots[step * (given_lags() / 2) % d_bins]);
             d_room.power[bin] = static_cast<float>(2 * own * scale);
             for (int i = 0; i < channel_model::blurs; ++i)
                 d_room.blur[i][bin] =
@@ -524,7 +589,7 @@ private:
     GPUDSP_COLLECTIVE_CALL void arrange(channel_model& model) const
     {
         const float gap = d_always_shaped ? d_lobe : fmaxf(d_lobe / 20, 0.25F),
-                    most = d_lags / 2.0F - edge_of(model);
+                    most = range_of(model);
         for (int p = 1; p < model.paths; ++p)
             if (const float lack = model.delay[p - 1] + gap - model.delay[p]; lack > 0) {
                 model.delay[p - 1] -= lack / 2;
@@ -568,7 +633,7 @@ private:
                     for (int i = 0; i < channel_model::blurs && model.shaped; ++i)
                         next.shape[i] += part * d_room.step[3 * model.paths + i];
                     if (model.banded)
-                        next.band.move(d_room.step + model.band_unknown(), part);
+                        next.band.move(d_room.step + model.band_unknown(), part, d_lobe / d_bins);
                     arrange(next);
                 });
                 fit_gains(next);
@@ -588,9 +653,13 @@ private:
         for (int p = 1; p < model.paths && d_always_shaped; ++p)
             if (model.delay[p] - model.delay[p - 1] < 1.05F * d_lobe)
                 return 1e30;
+        if (model.delay[model.paths - 1] - model.delay[0] > widest_span() + 1)
+            return 1e30;
         const double raise = 1 + path_price / d_freedom;
         return raise * (path_price * (model.paths - 1) + (model.shaped ? filter_price : 0) +
-                        (model.banded ? band_price : 0));
+                        (model.has_soft_band() ? soft_band_price
+                         : model.banded        ? band_price
+                                               : 0));
     }
 
     /// The lower the better.
@@ -627,15 +696,18 @@ private:
     /// Where the most is left.
     GPUDSP_COLLECTIVE void try_another_path()
     {
-        const int most = d_lags / 2 - edge_of(d_room.best);
+        const channel_model& best = d_room.best;
+        const int most = range_of(best), span = widest_span();
+        const int low = limited(static_cast<int>(best.delay[best.paths - 1]) - span, -most, most);
+        const int count = limited(static_cast<int>(best.delay[0]) + span, low, most) - low + 1;
         linearise(d_room.best, false);
-        Group::each(2 * most + 1,
-                    [&](int i) { d_room.scores[i] = squared(at_lag(d_room.left, i - most)); });
+        Group::each(count,
+                    [&](int i) { d_room.scores[i] = squared(at_lag(d_room.left, low + i)); });
         int top = 0;
-        for (int i = 1; i <= 2 * most; ++i)
+        for (int i = 1; i < count; ++i)
             top = d_room.scores[i] > d_room.scores[top] ? i : top;
         if (d_room.scores[top] > (hint + 1) * d_noise)
-            try_change([&](channel_model& model) { model.add(top - most); });
+            try_change([&](channel_model& model) { model.add(low + top); });
     }
 
     /// Two close paths leave little that looks like a third, so neighbours are tried on each.
@@ -692,11 +764,7 @@ private:
                 bare.unshape();
         });
         for (;;) {
-            fit_gains(bare);
-            linearise(bare, false);
-            Group::once([&] { find_edges(bare); });
-            if (bare.banded)
-                try_change([&](channel_model& model) { model = bare; });
+            try_with_edges(bare);
             if (!bare.has_close_paths())
                 return;
             Group::once([&] {
@@ -704,6 +772,29 @@ private:
                 bare.merge_closest();
             });
         }
+    }
+
+    GPUDSP_COLLECTIVE_CALL void try_with_edges(channel_model& bare)
+    {
+        fit_gains(bare);
+        linearise(bare, false);
+        Group::once([&] { find_edges(bare); });
+        if (bare.banded)
+            try_change([&](channel_model& model) { model = bare; });
+    }
+
+    /// Two paths in phase, in place of the strongest and the gentle filter.
+    GPUDSP_COLLECTIVE void try_an_echo_instead()
+    {
+        try_change([&](channel_model& model) {
+            const int strongest = model.strongest();
+            model.unshape();
+            model.banded = false;
+            model.delay[strongest] -= d_lobe / 5;
+            model.add(model.delay[strongest] + 2 * d_lobe / 5);
+        });
+        Group::once([&] { d_room.grown = d_room.tried; });
+        try_with_edges(d_room.grown);
     }
 
     /// Gives a linearised model a band, if its response does more harm than good beyond some edges.
@@ -748,7 +839,9 @@ private:
     int d_lags, d_bins;
     float d_lobe, d_carrier;
     int d_freedom;
-    bool d_always_shaped;            ///< PSK's pulse is never given, and so hides close paths.
+    bool d_always_shaped; ///< PSK's pulse is never given, and so hides close paths.
+    bool d_knows_shape, d_wide;
+    float d_clipped;
     double d_power = 0, d_noise = 0; ///< Of the packet and of the noise, as costs.
 };
 
