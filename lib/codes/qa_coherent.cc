@@ -139,7 +139,7 @@ void expect_timed(const std::vector<qa::found_packet>& found, double start, doub
 std::vector<qa::cdouble> echoed(const code_search_config& config, double amplitude,
                                 std::size_t delay, qa::cdouble gain, const qa::tag& own = {})
 {
-    auto x = qa::noise(9400, 1, 0.01);
+    auto x = qa::noise(8 * config.codes[0].bits.size() + 1200, 1, 0.01);
     std::vector<qa::cdouble> sent(x.size());
     qa::add_tag(sent, config.signal, config.codes[0].bits, 500.3, amplitude, own);
     for (std::size_t n = delay; n < x.size(); ++n)
@@ -159,6 +159,16 @@ TEST_P(coherent_on_each_backend, a_channel_filter_is_not_taken_for_paths)
     }
 }
 
+TEST_P(coherent_on_each_backend, a_filter_whose_edges_lie_on_spectral_lines_is_not_taken_for_paths)
+{
+    qa::tag_train train(coherent(64, {1e6, 1e5, 5e4}), 10, 30);
+    train.config.threshold = 0.8;
+    train.send([](std::size_t) { return qa::tag{}; });
+    const auto found = qa::receiver(train.config, options())(low_passed(train.x, 0.08));
+    ASSERT_EQ(found.size(), 10U);
+    EXPECT_LT(train.scores(found).rms_error, 0.03);
+}
+
 TEST_P(coherent_on_each_backend, decimation_to_two_samples_a_bit_leaves_one_path)
 {
     const auto x = low_passed(echoed(coherent(1024), 1, 0, 0), 0.125);
@@ -173,10 +183,10 @@ TEST_P(coherent_on_each_backend, decimation_to_two_samples_a_bit_leaves_one_path
 
 TEST_P(coherent_on_each_backend, a_first_path_long_before_the_strongest_is_timed_or_doubted)
 {
-    const code_search_config config = coherent(1024);
+    const code_search_config config = coherent(8192);
     const qa::receiver receive(config, options());
     expect_timed(receive(echoed(config, 0.1, 56, {0, 1.3})), 500.3, 10e-9);
-    expect_timed(receive(echoed(config, 0.1, 78, {0, 1.3})), 500.3, 2e-6);
+    expect_timed(receive(echoed(config, 0.1, 75, {0, 1.3})), 500.3, 2e-6);
 }
 
 TEST_P(coherent_on_each_backend, time_sigma_covers_an_echo_that_clipping_or_shaping_hides)

@@ -59,7 +59,7 @@ struct channel_model {
     }
 
     /// A gentle edge looks much like a close echo.
-    GPUDSP_INLINE bool has_soft_band() const { return banded && band.softness > 0.25F; }
+    GPUDSP_INLINE bool has_soft_band() const { return banded && band.softness > 0.2F; }
 
     GPUDSP_INLINE void unshape()
     {
@@ -81,6 +81,17 @@ struct channel_model {
     GPUDSP_INLINE bool has_close_paths() const
     {
         return paths > 1 && delay[closest() + 1] - delay[closest()] < 0.7F * lobe;
+    }
+
+    /// The packet was found at lag 0, so far larger gains elsewhere only cancel each other.
+    GPUDSP_INLINE bool has_huge_far_path() const
+    {
+        float near = 0, far = 0;
+        for (int p = 0; p < paths; ++p) {
+            float& largest = fabsf(delay[p]) < 1.5F * lobe ? near : far;
+            largest = fmaxf(largest, squared(gain[p]));
+        }
+        return near > 0 && far > 9 * near;
     }
 
     GPUDSP_INLINE void merge_closest()
@@ -246,7 +257,9 @@ public:
         d_power = fmax(d_power, -d_room.best.cost);
         // The replica has aliases that a receiver's samples lack.
         const double aliases = coarseness() * coarseness() * sqrt(coarseness());
-        d_noise = noise / d_room.energy + (flaw * aliases + clipping_flaw * d_clipped) * d_power;
+        const double cut_off = d_wide ? cutting_flaw * last_sidelobes() : 0;
+        d_noise = noise / d_room.energy +
+                  (flaw * aliases + clipping_flaw * d_clipped + cut_off) * d_power;
         Group::once([&] {
             d_room.tried = d_room.best;
             d_room.rival_count = 0;
@@ -382,7 +395,7 @@ public:
 private:
     /// The part of a packet's energy that a flaw of the model may pass off as a path, over its
     /// price.
-    static constexpr double flaw = 3e-6, clipping_flaw = 3e-4;
+    static constexpr double flaw = 3e-6, clipping_flaw = 3e-4, cutting_flaw = 4e-4;
 
     /// In units of noise, so these are logarithms of likelihoods.
     static constexpr double path_price = 12, filter_price = 8, hint = 5;
@@ -405,6 +418,21 @@ private:
 
     /// The replica's own correlation ends a little beyond this distance between two paths.
     GPUDSP_COLLECTIVE int widest_span() const { return d_wide ? 5 * d_lags / 6 : d_lags; }
+
+    /// The power of the replica's own correlation where that is cut off, over its peak's. It is
+    /// large
+    /// if the packet's spectrum has lines.
+    GPUDSP_COLLECTIVE float last_sidelobes() const
+    {
+        const int count = d_lags / 4;
+        const float scale = 1 / d_room.own[0].x;
+        return Group::sum(count,
+                          [&](int i) {
+                              return terms<float, 1>{
+                                  {squared(scaled(d_room.own[d_lags - 1 - i], scale)) / count}};
+                          })
+            .of[0];
+    }
 
     /// By which a lobe has fewer than 8 points.
     GPUDSP_COLLECTIVE float coarseness() const { return fmaxf(8 / d_lobe, 1); }
@@ -653,7 +681,8 @@ private:
         for (int p = 1; p < model.paths && d_always_shaped; ++p)
             if (model.delay[p] - model.delay[p - 1] < 1.05F * d_lobe)
                 return 1e30;
-        if (model.delay[model.paths - 1] - model.delay[0] > widest_span() + 1)
+        if (model.delay[model.paths - 1] - model.delay[0] > widest_span() + 1 ||
+            model.has_huge_far_path())
             return 1e30;
         const double raise = 1 + path_price / d_freedom;
         return raise * (path_price * (model.paths - 1) + (model.shaped ? filter_price : 0) +
