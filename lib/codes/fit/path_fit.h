@@ -256,7 +256,7 @@ public:
     {
         d_power = fmax(d_power, -d_room.best.cost);
         // The replica has aliases that a receiver's samples lack.
-        const double aliases = coarseness() * coarseness() * sqrt(coarseness());
+        const double aliases = coarseness() * coarseness() * sqrtf(coarseness());
         const double cut_off = d_wide ? cutting_flaw * last_sidelobes() : 0;
         d_noise = noise / d_room.energy +
                   (flaw * aliases + clipping_flaw * d_clipped + cut_off) * d_power;
