@@ -94,6 +94,12 @@ struct channel_model {
         return near > 0 && far > 9 * near;
     }
 
+    /// Close paths far ahead of a band's peak stand for its ringing, where that is cut off.
+    GPUDSP_INLINE bool mimics_ringing() const
+    {
+        return banded && paths > 2 && delay[1] < -5 * lobe && delay[1] - delay[0] < lobe;
+    }
+
     GPUDSP_INLINE void merge_closest()
     {
         const int close = closest();
@@ -682,7 +688,7 @@ private:
             if (model.delay[p] - model.delay[p - 1] < 1.05F * d_lobe)
                 return 1e30;
         if (model.delay[model.paths - 1] - model.delay[0] > widest_span() + 1 ||
-            model.has_huge_far_path())
+            model.has_huge_far_path() || model.mimics_ringing())
             return 1e30;
         const double raise = 1 + path_price / d_freedom;
         return raise * (path_price * (model.paths - 1) + (model.shaped ? filter_price : 0) +
