@@ -37,9 +37,11 @@ def _seconds(call: Callable[[], object]) -> float:
 #: Runs command lines in one process, and prints each one's seconds after its output. CUDA's
 #: start-up varies by more than a whole file takes, and only the first line pays it.
 _IN_TURN = """
-import json, runpy, sys, time
+import json, os, runpy, sys, time
 main = runpy.run_path(sys.argv[1])["main"]
+output = os.dup(1)
 for words in json.loads(sys.argv[2]):
+    os.dup2(output, 1)  # A command keeps it for its results, and sends libraries to stderr.
     began = time.monotonic()
     if status := main(words):
         sys.exit(status)
