@@ -449,6 +449,7 @@ TEST_P(tracker_on_each_backend, a_packet_off_its_beat_or_on_another_s_goes_to_no
 TEST_P(tracker_on_each_backend, looks_beyond_the_plan_s_room_are_split_and_a_search_is_refused)
 {
     simulated_site site(1, 1);
+    site.config.search.refine = refinement::plain; // The emulator takes minutes for so many fits.
     site.send(0, 0.25, 1);
     const auto on = device::open(options(), "test");
     const tracker_plan plan = plan_tracker(site.config, *on, 1);
