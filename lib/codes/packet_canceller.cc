@@ -64,6 +64,29 @@ packet_canceller::packet_canceller(device& on, const fsk_signal& signal, std::si
     : d_device(on), d_signal(signal), d_layout(signal, longest_bits),
       d_spectrum(fft_kind::forward, next_power_of_two(3 * longest_bits))
 {
+    const std::size_t values = values_for(longest_bits), samples = values * d_layout.step;
+    const std::size_t taps = 2 * d_layout.reach + 3;
+    const std::size_t padded = values + 2 * d_layout.pad;
+    make_hold(on, d_sent, padded * d_layout.step);
+    make_hold(on, d_sent_values, padded);
+    make_hold(on, d_carrier, samples);
+    make_hold(on, d_received, samples);
+    make_hold(on, d_received_values, values);
+    make_hold(on, d_stored_balance, longest_bits + 1);
+    make_hold(on, d_waveform, samples);
+    make_hold(on, d_sums, values / d_layout.chunk * taps + values / d_layout.bit + 1);
+    make_hold(on, d_taps, taps);
+}
+
+int packet_canceller::values_for(std::size_t bits) const
+{
+    const auto length = static_cast<int>(packet_length(d_signal, bits));
+    return round_up(ceil_div(length, d_layout.step) + 2 * d_layout.margin, d_layout.chunk);
+}
+
+buffer<kernel_complex> packet_canceller::room_for_model() const
+{
+    return d_device.allocate<kernel_complex>(d_received.size());
 }
 
 std::int64_t packet_canceller::reach(const fsk_signal& signal, std::size_t longest_bits)
@@ -85,8 +108,9 @@ void packet_canceller::subtract(packet_model& packet, const named_code& code,
 {
     const nvtx_range profiled("subtract packet");
     const int step = d_layout.step;
-    const auto length = static_cast<int>(packet_length(d_signal, code.bits.size()));
-    const int values = round_up(ceil_div(length, step) + 2 * d_layout.margin, d_layout.chunk);
+    const int values = values_for(code.bits.size());
+    if (static_cast<std::size_t>(values) > d_received_values.size())
+        throw std::logic_error("gpudsp: a packet to subtract is longer than the longest code");
     packet.covered.begin = packet.peak.lag - d_layout.margin * step;
     packet.covered.end = packet.covered.begin + values * step;
     packet.frequency = (d_signal.offset + packet.peak.carrier) / d_signal.sample_rate;
@@ -143,12 +167,6 @@ void packet_canceller::begin(const packet_model& packet, const named_code& code)
         d_length = static_cast<int>(waveform.size());
         store(d_device, d_waveform, waveform.data(), waveform.size());
     }
-    const std::size_t padded = d_values + 2 * d_layout.pad;
-    make_hold(d_device, d_sent, padded * d_layout.step);
-    make_hold(d_device, d_sent_values, padded);
-    make_hold(d_device, d_carrier, packet.covered.size());
-    make_hold(d_device, d_received, packet.covered.size());
-    make_hold(d_device, d_received_values, d_values);
 }
 
 void packet_canceller::make_replica(const packet_model& packet)

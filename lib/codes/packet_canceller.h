@@ -51,6 +51,9 @@ public:
     /// Whether the packet's waveform is known, and long enough to fit a channel to.
     static bool suits(const fsk_signal& signal, const named_code& code, const code_peak& peak);
 
+    /// For the `samples` of any packet.
+    buffer<kernel_complex> room_for_model() const;
+
     /// Fits the model of `packet.peak`, and subtracts it. This waits for the back end.
     void subtract(packet_model& packet, const named_code& code, const sample_span& from);
 
@@ -72,6 +75,7 @@ private:
         int pad;    ///< Around that, for the correlations to read.
     };
 
+    int values_for(std::size_t bits) const;
     void begin(const packet_model& packet, const named_code& code);
     void make_replica(const packet_model& packet);
     void mix_down(const packet_model& packet, const sample_span& from);

@@ -39,8 +39,19 @@ second_search::second_search(device& on, const search_plan& plan, const code_boo
                              const carrier_plan& carriers, window_search& search,
                              std::optional<packet_fitter>& fitter)
     : d_device(on), d_plan(plan), d_book(book), d_carriers(carriers), d_search(search),
-      d_fitter(fitter)
+      d_fitter(fitter), d_canceller(on, book.config().signal, plan.longest_bits),
+      d_remover(on, carriers)
 {
+    // A stream's last task is the longest.
+    const std::size_t samples =
+        2 * (plan.geometry.hop + reach(book.config().signal, plan)) + std::size_t{6} * plan.longest;
+    make_hold(on, d_work, samples);
+    make_hold(on, d_rest, samples);
+    constexpr std::size_t model_bytes = 16 * mebibyte;
+    do
+        d_spare.push_back(d_canceller.room_for_model());
+    while (d_spare.size() < std::min(most_subtracted, model_bytes / d_spare[0].bytes()));
+    make_hold(on, d_result, search.result_bytes(1));
 }
 
 std::int64_t second_search::reach(const fsk_signal& signal, const search_plan& plan)
@@ -109,7 +120,7 @@ stream_view second_search::samples_without(const task& job, std::vector<code_pea
     const sample_span work = load(job), rest{d_rest.data(), work.held};
     subtract(std::move(strong), work);
     const interval held = samples_for(job, job.lags);
-    d_remover->run({work.data, sample_format::cf32, work.held}, {}, {}, held, rest.at(held.begin));
+    d_remover.run({work.data, sample_format::cf32, work.held}, {}, {}, held, rest.at(held.begin));
     return {rest.at(held.begin), sample_format::cf32, held};
 }
 
@@ -117,10 +128,6 @@ stream_view second_search::samples_without(const task& job, std::vector<code_pea
 sample_span second_search::load(const task& job)
 {
     const fsk_signal& signal = d_book.config().signal;
-    if (!d_canceller) {
-        d_canceller.emplace(d_device, signal, d_plan.longest_bits);
-        d_remover.emplace(d_device, d_carriers);
-    }
     const std::int64_t aside = reach(signal, d_plan);
     const interval read{job.lags.begin - aside, job.lags.end + aside + d_plan.longest};
     make_hold(d_device, d_work, read.size());
@@ -157,7 +164,7 @@ void second_search::subtract(std::vector<code_peak> strong, const sample_span& w
             packet.samples = std::move(d_spare.back());
             d_spare.pop_back();
         }
-        d_canceller->subtract(packet, codes[peak.code], work);
+        d_canceller.subtract(packet, codes[peak.code], work);
     }
     for (std::size_t i = d_subtracted.size() - strong.size(); i < d_subtracted.size(); ++i)
         if (d_subtracted[i].is_restless)
@@ -167,7 +174,7 @@ void second_search::subtract(std::vector<code_peak> strong, const sample_span& w
     for (int sweep = 0; sweep < sweeps; ++sweep)
         for (packet_model& packet : d_subtracted)
             if (is_overlapped(packet.peak))
-                d_canceller->refit(packet, codes[packet.peak.code], work);
+                d_canceller.refit(packet, codes[packet.peak.code], work);
 }
 
 /// A carrier near a tone makes a model restless, which then chops it into what no notch removes.
@@ -175,16 +182,16 @@ void second_search::excise_under(packet_model& packet, const sample_span& work)
 {
     const named_code& code = d_book.config().codes[packet.peak.code];
     packet.is_calmed = true;
-    d_canceller->refit(packet, code, work);
+    d_canceller.refit(packet, code, work);
     const std::int64_t aside = d_carriers.context();
     const interval near = work.held.within(
         {std::max<std::int64_t>(packet.covered.begin - aside, 0), packet.covered.end + aside});
-    d_remover->run({work.data, sample_format::cf32, work.held}, {}, {}, near, d_rest.data(),
-                   &d_has_carrier);
+    d_remover.run({work.data, sample_format::cf32, work.held}, {}, {}, near, d_rest.data(),
+                  &d_has_carrier);
     d_device.copy(work.at(near.begin), d_rest.data(), near.size() * sizeof(cfloat),
                   stream_id::compute);
     packet.is_calmed = false;
-    d_canceller->refit(packet, code, work);
+    d_canceller.refit(packet, code, work);
 }
 
 /// A restless model must be fitted without the weak packets too, or it bends their arrival times.
@@ -254,10 +261,10 @@ std::vector<code_peak> second_search::search(const task& job, const sample_span&
         return {};
     // A strong packet hides a carrier too.
     const sample_span rest{d_rest.data(), work.held};
-    d_remover->run({work.data, sample_format::cf32, work.held}, {}, {}, held, rest.at(held.begin),
-                   restored == nullptr ? &d_has_carrier : nullptr);
+    d_remover.run({work.data, sample_format::cf32, work.held}, {}, {}, held, rest.at(held.begin),
+                  restored == nullptr ? &d_has_carrier : nullptr);
     if (restored != nullptr)
-        d_canceller->add(*restored, 1, rest);
+        d_canceller.add(*restored, 1, rest);
 
     make_hold(d_device, d_result, d_search.result_bytes(1));
     std::vector<code_peak> found;

@@ -77,9 +77,8 @@ private:
     window_search& d_search;
     std::optional<packet_fitter>& d_fitter;
 
-    // These are made for the first strong packet.
-    std::optional<packet_canceller> d_canceller;
-    std::optional<carrier_remover> d_remover;
+    packet_canceller d_canceller;
+    carrier_remover d_remover;
     buffer<cfloat> d_work, d_rest;
     buffer<char> d_result;
 
