@@ -2,6 +2,7 @@
 #include <gnuradio/gpudsp/engine/arrival_estimator.h>
 
 #include "codes/demodulator.h"
+#include "codes/peak_score.h"
 #include "dsp/interpolation.h"
 
 #include <algorithm>
@@ -219,7 +220,7 @@ arrival arrival_estimator::operator()(const code_peak& peak) const
             measured.power = plain.power;
         }
     }
-    measured.score = std::min(std::abs(peak.rd) / std::sqrt(double{peak.rr} * peak.dd), 1.0);
+    measured.score = std::min(score_of(peak), 1.0);
     measured.polarity = peak.polarity;
     measured.frequency_offset += peak.carrier;
     // Only one of a real signal's two mirror images was measured.

@@ -2,6 +2,7 @@
 #include "codes/ghost_filter.h"
 
 #include "codes/fsk_waveform.h"
+#include "codes/peak_score.h"
 #include "core/nvtx_range.h"
 
 #include <algorithm>
@@ -218,9 +219,7 @@ bool ghost_filter::is_explained(const code_peak& peak, double threshold)
         std::iter_swap(sources.begin(),
                        std::max_element(sources.begin(), sources.end(), is_weaker));
 
-    const double height = d_config.threshold
-                              ? std::abs(peak.rd) / std::sqrt(double{peak.rr} * peak.dd)
-                              : peak.significance;
+    const double height = d_config.threshold ? score_of(peak) : peak.significance;
     const double least = std::clamp(1 - threshold / height, doubtful_share, suspect_share);
     const bool without_means = !d_coherent && !d_config.threshold;
     bool is_suspect = false;

@@ -2,6 +2,7 @@
 #include "codes/second_search.h"
 
 #include "codes/ghost_filter.h"
+#include "codes/peak_score.h"
 #include "core/grow.h"
 #include "core/nvtx_range.h"
 
@@ -21,11 +22,6 @@ constexpr std::size_t most_subtracted = 64;
 
 /// No false alarm exceeds the threshold by this factor.
 constexpr double beyond_doubt = 1.3;
-
-double score_of(const code_peak& peak)
-{
-    return std::abs(peak.rd) / std::sqrt(double{peak.rr} * peak.dd);
-}
 
 template <class Values, class Test>
 bool any_in(const Values& values, Test test)
