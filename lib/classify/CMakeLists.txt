@@ -4,5 +4,5 @@ configure_file(built_in_model.cc.in built_in_model.cc @ONLY)
 
 gpudsp_engine_sources(
     bands.cc bursts.cc classifier.cc cycles.cc density.cc features.cc finder.cc isolate.cc lines.cc
-    modulators.cc network.cc recogniser.cc series.cc simulator.cc slice.cc slice_cuda.cu symbols.cc
+    modulators.cc namer.cc network.cc recogniser.cc series.cc simulator.cc slice.cc slice_cuda.cu symbols.cc
     training.cc ${CMAKE_CURRENT_BINARY_DIR}/built_in_model.cc qa_classifier.cc)

@@ -102,7 +102,7 @@ public:
     classifier(const classifier_config& config, const engine_options& options)
         : d_config(config), d_model(model::load(config.model)),
           d_finder(config.fft_size, config.segment, !is_complex(config.format), options),
-          d_pool(options.threads), d_segment(config.segment),
+          d_namer(d_model, options.threads), d_segment(config.segment),
           d_overlap(d_segment / 4), d_info{d_finder.backend().name(), 1, item_size(config.format),
                                            d_segment},
           d_held(d_segment * d_info.item_size)
@@ -175,8 +175,7 @@ private:
         const std::size_t advance = last ? d_count : d_segment - d_overlap;
         // The next segment needs some noise ahead of a burst.
         const std::size_t left_to_next = last ? d_count : advance + d_overlap / 16;
-        const std::vector<detection> seen =
-            recognise(std::move(decoded), d_finder, d_model, d_pool);
+        const std::vector<detection> seen = recognise(std::move(decoded), d_finder, d_namer);
         follow(seen, left_to_next);
         d_first += advance;
         d_count -= advance;
@@ -241,7 +240,7 @@ private:
     classifier_config d_config;
     model d_model;
     finder d_finder;
-    thread_pool d_pool;
+    namer d_namer;
     std::size_t d_segment, d_overlap;
     engine_info d_info;
 

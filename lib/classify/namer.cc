@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "classify/namer.h"
+
+#include "classify/features.h"
+#include "core/nvtx_range.h"
+
+namespace gr::gpudsp::classify {
+
+namespace {
+
+/// Below this the model is torn between many labels, so the signal is like none.
+constexpr float least_confidence = 0.35F;
+
+/// A real noise floor, with its ripple and its spurs, is never quite like the simulator's. So a
+/// steady candidate must also show some evidence of its own.
+std::string checked_label(const detection& seen, const measurement& measured, float noise_odds)
+{
+    const bool mere_line = seen.place.width() * seen.time.size() < 160;
+    const bool faint = seen.snr < 1;
+    // So faint a signal is nearly Gaussian too, and only the model can tell.
+    if ((measured.gaussian && !faint) ||
+        (faint && noise_odds > (measured.gaussian ? 0.05F : 0.15F)))
+        return "noise";
+    if (seen.label == "cw" || (mere_line && seen.label == "am"))
+        return "cw";
+    if (is_one_of(seen.label, {"ook", "am"}) && seen.snr < 2.5 && measured.line_share < 0.04)
+        return "noise";
+    // Beats between spurs can pass for a cyclic prefix.
+    const bool unproven = seen.label == "ofdm" ? seen.confidence < 0.95 : measured.rate_odds < 0.6;
+    if ((mere_line && seen.snr < 4) || (seen.snr < 0.18 && unproven) ||
+        (faint && seen.confidence < least_confidence))
+        return "noise";
+    return seen.kind == presence::filling && unproven && seen.label != "fm" ? "noise" : seen.label;
+}
+
+detection label_of(const candidate& found, const model& trained)
+{
+    const nvtx_range profiled("label");
+    const measurement measured = measure(found, trained.ranker);
+    const values odds = trained.labeller.probabilities(measured.features);
+    const std::size_t best = argmax(odds);
+    detection seen{found.kind,       found.time,           found.place, found.power,
+                   found.signal.snr, trained.labels[best], odds[best]};
+    const auto noise = std::find(trained.labels.begin(), trained.labels.end(), "noise");
+    const float noise_odds =
+        noise == trained.labels.end() ? 0 : odds[noise - trained.labels.begin()];
+    if (found.kind != presence::burst)
+        seen.label = checked_label(seen, measured, noise_odds);
+    if (!(odds[best] >= least_confidence) && seen.label != "noise") {
+        seen.label = "unknown";
+        seen.confidence = std::isfinite(odds[best]) ? 1 - odds[best] : 0;
+    }
+    if (seen.label == "ofdm")
+        seen.symbol_rate = measured.block_rate;
+    else if (!is_one_of(seen.label, {"cw", "am", "fm", "unknown", "noise"}))
+        seen.symbol_rate = measured.symbol_rate;
+    return seen;
+}
+
+} // namespace
+
+std::vector<detection> namer::name(const std::vector<candidate>& found)
+{
+    std::vector<detection> named(found.size());
+    d_pool.for_each(found.size(),
+                    [&](std::size_t i, std::size_t) { named[i] = label_of(found[i], d_model); });
+    return named;
+}
+
+} // namespace gr::gpudsp::classify
