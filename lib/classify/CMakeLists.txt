@@ -3,6 +3,8 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS model.txt)
 configure_file(built_in_model.cc.in built_in_model.cc @ONLY)
 
 gpudsp_engine_sources(
-    bands.cc bursts.cc classifier.cc cycles.cc density.cc features.cc finder.cc isolate.cc lines.cc
-    modulators.cc namer.cc network.cc recogniser.cc series.cc simulator.cc slice.cc slice_cuda.cu symbols.cc
-    training.cc ${CMAKE_CURRENT_BINARY_DIR}/built_in_model.cc qa_classifier.cc)
+    bands.cc bursts.cc classifier.cc density.cc finder.cc isolate.cc model.cc modulators.cc namer.cc
+    recogniser.cc series.cc simulator.cc slice.cc slice_cuda.cu training.cc
+    ${CMAKE_CURRENT_BINARY_DIR}/built_in_model.cc qa_classifier.cc)
+
+add_subdirectory(features)

@@ -102,7 +102,7 @@ public:
     classifier(const classifier_config& config, const engine_options& options)
         : d_config(config), d_model(model::load(config.model)),
           d_finder(config.fft_size, config.segment, !is_complex(config.format), options),
-          d_namer(d_model, options.threads), d_segment(config.segment),
+          d_namer(d_finder.backend(), d_model), d_segment(config.segment),
           d_overlap(d_segment / 4), d_info{d_finder.backend().name(), 1, item_size(config.format),
                                            d_segment},
           d_held(d_segment * d_info.item_size)

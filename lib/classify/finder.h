@@ -14,7 +14,15 @@ struct isolated {
     double rate = 1;  ///< Its samples to one of the stream's.
     double width = 0; ///< Its band, in cycles a sample of its own.
     double snr = 0;   ///< In the band that was kept, as a ratio.
+
+    /// If `samples` are only the middle of its time: a part of its band over a longer time, at two
+    /// samples to that part's width and with a power of 1.
+    series strip{};
+    double strip_rate = 1;
 };
+
+/// The most samples of an isolated signal, and of its strip.
+constexpr std::size_t most_isolated = 40960;
 
 enum class presence {
     burst,

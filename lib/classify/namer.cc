@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "classify/namer.h"
 
-#include "classify/features.h"
 #include "core/nvtx_range.h"
 
 namespace gr::gpudsp::classify {
@@ -33,11 +32,9 @@ std::string checked_label(const detection& seen, const measurement& measured, fl
     return seen.kind == presence::filling && unproven && seen.label != "fm" ? "noise" : seen.label;
 }
 
-detection label_of(const candidate& found, const model& trained)
+detection label_of(const candidate& found, const measurement& measured, const model& trained)
 {
-    const nvtx_range profiled("label");
-    const measurement measured = measure(found, trained.ranker);
-    const values odds = trained.labeller.probabilities(measured.features);
+    const values odds(measured.odds, measured.odds + trained.labels.size());
     const std::size_t best = argmax(odds);
     detection seen{found.kind,       found.time,           found.place, found.power,
                    found.signal.snr, trained.labels[best], odds[best]};
@@ -51,9 +48,12 @@ detection label_of(const candidate& found, const model& trained)
         seen.confidence = std::isfinite(odds[best]) ? 1 - odds[best] : 0;
     }
     if (seen.label == "ofdm")
-        seen.symbol_rate = measured.block_rate;
-    else if (!is_one_of(seen.label, {"cw", "am", "fm", "unknown", "noise"}))
-        seen.symbol_rate = measured.symbol_rate;
+        seen.symbol_rate =
+            measured.block_rate * (measured.in_strip ? found.signal.strip_rate : found.signal.rate);
+    else if (seen.label == "chirp")
+        seen.symbol_rate = measured.chirp_rate * found.signal.rate;
+    else if (!is_one_of(seen.label, {"cw", "am", "fm", "ssb", "unknown", "noise"}))
+        seen.symbol_rate = measured.symbol_rate * found.signal.rate;
     return seen;
 }
 
@@ -61,9 +61,11 @@ detection label_of(const candidate& found, const model& trained)
 
 std::vector<detection> namer::name(const std::vector<candidate>& found)
 {
+    const nvtx_range profiled("label");
+    const std::vector<measurement> measured = d_meter->measure(found);
     std::vector<detection> named(found.size());
-    d_pool.for_each(found.size(),
-                    [&](std::size_t i, std::size_t) { named[i] = label_of(found[i], d_model); });
+    for (std::size_t i = 0; i < found.size(); ++i)
+        named[i] = label_of(found[i], measured[i], d_model);
     return named;
 }
 

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "classify/finder.h"
-#include "classify/network.h"
-#include "core/thread_pool.h"
+#include "classify/features/meter.h"
 
 namespace gr::gpudsp::classify {
 
@@ -27,16 +25,19 @@ inline bool is_one_of(const std::string& label, std::initializer_list<const char
 class namer
 {
 public:
-    namer(const model& trained, int threads) : d_model(trained), d_pool(threads) {}
+    namer(device& on, const model& trained)
+        : d_model(trained), d_meter(make_for_backend<meter>(on, trained))
+    {
+    }
 
     /// So many candidates keep it busy.
-    std::size_t batch() const { return 4 * d_pool.size(); }
+    std::size_t batch() const { return d_meter->batch(); }
 
     std::vector<detection> name(const std::vector<candidate>& found);
 
 private:
     const model& d_model;
-    thread_pool d_pool;
+    std::unique_ptr<meter> d_meter;
 };
 
 } // namespace gr::gpudsp::classify

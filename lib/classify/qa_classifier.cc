@@ -2,7 +2,7 @@
 #include <gnuradio/gpudsp/engine/classifier.h>
 #include <gnuradio/gpudsp/engine/training.h>
 
-#include "classify/network.h"
+#include "classify/model.h"
 #include "classify/slice.h"
 #include "core/qa_support.h"
 

@@ -6,10 +6,7 @@
 
 namespace gr::gpudsp::classify {
 
-namespace {
-
-/// Sizes come from transform_size(), so there are few plans to keep.
-const cpu_fft& plan_for(std::size_t size)
+const cpu_fft& forward_plan(std::size_t size)
 {
     static std::mutex mutex;
     // Never destroyed: at exit the planner's lock may be gone first.
@@ -18,13 +15,11 @@ const cpu_fft& plan_for(std::size_t size)
     return plans.try_emplace(size, fft_kind::forward, size, 1, fft_planning::at_once).first->second;
 }
 
-} // namespace
-
 series transformed(series x, std::size_t size)
 {
     x.resize(size);
     series bins(size);
-    plan_for(size).run(x.data(), bins.data());
+    forward_plan(size).run(x.data(), bins.data());
     return bins;
 }
 

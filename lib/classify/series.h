@@ -63,6 +63,9 @@ inline std::size_t wrapped(std::ptrdiff_t k, std::size_t size)
     return k >= 0 && k < period ? k : (k % period + period) % period;
 }
 
+/// Sizes come from transform_size(), so there are few plans to keep.
+const cpu_fft& forward_plan(std::size_t size);
+
 /// Unnormalised transforms on the CPU. `x` is padded with zeros to `size`.
 series transformed(series x, std::size_t size);
 series inverse_transformed(series bins);

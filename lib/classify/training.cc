@@ -2,7 +2,7 @@
 #include <gnuradio/gpudsp/engine/classifier.h>
 #include <gnuradio/gpudsp/engine/training.h>
 
-#include "classify/features.h"
+#include "classify/features/meter.h"
 #include "classify/simulator.h"
 #include "core/arguments.h"
 
@@ -37,72 +37,85 @@ std::optional<candidate> find_known(finder& search, series samples, span time, b
     return best;
 }
 
-network ranker_in(const std::string& content) { return model::parse(content, "gpudsp").ranker; }
-
-void add_row(examples& to, const values& features, int answer)
+/// What one thread needs to turn samples into features.
+class bench
 {
-    to.features.insert(to.features.end(), features.begin(), features.end());
-    to.answers.push_back(answer);
-}
+public:
+    bench(const std::optional<std::string>& content, bool real_input)
+        : search(fft_size, 0, real_input, {"cpu"})
+    {
+        if (!content)
+            return;
+        d_model = model::parse(*content, "gpudsp");
+        d_meter = make_for_backend<meter>(search.backend(), d_model);
+    }
 
-examples examples_of(std::uint64_t number, finder& search, const network* ranker)
+    bool has_model() const { return d_meter != nullptr; }
+
+    values features_of(const candidate& found)
+    {
+        const measurement measured = d_meter->measure({found})[0];
+        return {std::begin(measured.features), std::end(measured.features)};
+    }
+
+    finder search;
+
+private:
+    model d_model{};
+    std::unique_ptr<meter> d_meter;
+};
+
+examples examples_of(std::uint64_t number, bench& own)
 {
     random_source random(number);
     const int answer =
-        ranker != nullptr ? turns[number % turns.size()] : rate_turns[number % rate_turns.size()];
+        own.has_model() ? turns[number % turns.size()] : rate_turns[number % rate_turns.size()];
     scene made = simulate(simulated_labels[answer], random);
-    examples rows{};
-    const auto found = find_known(search, std::move(made.samples), made.time, made.place);
-    if (found && ranker != nullptr) {
-        add_row(rows, measure(*found, *ranker).features, answer);
-    } else if (found) {
-        for (const rate_guess& guess : cycles(found->signal).guesses()) {
-            const double error = std::abs(guess.rate * found->signal.rate - made.symbol_rate);
-            const double allowed = std::max(0.004 * made.symbol_rate, 0.8 / found->time.size());
-            add_row(rows, guess.features, error < allowed ? 1 : 0);
-        }
-    }
-    return rows;
+    const auto found = find_known(own.search, std::move(made.samples), made.time, made.place);
+    if (!found)
+        return {};
+    if (own.has_model())
+        return {feature_count, own.features_of(*found), {answer}};
+    auto [rates, features] = rate_guesses_of(*found);
+    const double allowed = std::max(0.004 * made.symbol_rate, 0.8 / found->time.size());
+    return {guess_feature_count, std::move(features), mapped(rates, [&](float rate) {
+                return std::abs(rate * found->signal.rate - made.symbol_rate) < allowed ? 1 : 0;
+            })};
 }
 
 } // namespace
 
-model_format current_format() { return {model::version, feature_count, simulated_labels}; }
+model_format current_format() { return {model_version, feature_count, simulated_labels}; }
 
 examples simulate_examples(std::uint64_t first, std::size_t count,
                            const std::optional<std::string>& model, int threads)
 {
-    const network ranker = model ? ranker_in(*model) : network{};
     argument_check("gpudsp").within("threads", threads, 1, 256);
-    std::deque<finder> finders;
+    std::deque<bench> benches;
     thread_pool pool(threads);
-    while (finders.size() < pool.size())
-        finders.emplace_back(fft_size, 0, false, engine_options{"cpu"});
+    while (benches.size() < pool.size())
+        benches.emplace_back(model, false);
     std::vector<examples> parts(count);
     pool.for_each(count, [&](std::size_t i, std::size_t worker) {
-        parts[i] = examples_of(first + i, finders[worker], model ? &ranker : nullptr);
+        parts[i] = examples_of(first + i, benches[worker]);
     });
-    examples all{model ? feature_count : cycles::guess_features, {}, {}};
+    examples all{static_cast<std::size_t>(model ? feature_count : guess_feature_count), {}, {}};
     for (const examples& part : parts) {
         all.features.insert(all.features.end(), part.features.begin(), part.features.end());
         all.answers.insert(all.answers.end(), part.answers.begin(), part.answers.end());
     }
-    if (all.features.size() != all.answers.size() * all.width)
-        throw std::logic_error("gpudsp: the features are not as many as the model's format says");
     return all;
 }
 
 feature_meter make_feature_meter(const std::string& model, bool real_input)
 {
-    const network ranker = ranker_in(model);
-    const auto search = std::make_shared<finder>(classifier_config().fft_size, 0, real_input,
-                                                 engine_options{"cpu"});
-    return [ranker, search](series samples, std::size_t begin, std::size_t end, double low,
-                            double high) -> std::optional<values> {
-        const auto found = find_known(*search, std::move(samples), {begin, end}, {low, high});
+    const auto own = std::make_shared<bench>(model, real_input);
+    return [own](series samples, std::size_t begin, std::size_t end, double low,
+                 double high) -> std::optional<values> {
+        const auto found = find_known(own->search, std::move(samples), {begin, end}, {low, high});
         if (!found)
             return {};
-        return measure(*found, ranker).features;
+        return own->features_of(*found);
     };
 }
 

@@ -3,17 +3,11 @@
 
 #include "core/cpu_device.h"
 #include "core/cpu_fft.h"
+#include "dsp/transform_size.h"
 
 #include <algorithm>
 
 namespace gr::gpudsp {
-
-/// The least of 4, 5, 6 or 7 times a power of two that holds `count`. These transform quickly.
-inline std::size_t transform_size(std::size_t count)
-{
-    const std::size_t unit = std::max<std::size_t>(next_power_of_two(count) / 8, 4);
-    return round_up(std::max<std::size_t>(count, 16), unit);
-}
 
 /// An unnormalised transform on the CPU, with its own arrays.
 class host_fft

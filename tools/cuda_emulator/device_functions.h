@@ -47,6 +47,7 @@ T value_of_lane(T own, unsigned source)
 
 } // namespace cuda_emulator
 
+[[noreturn]] inline void __trap() { std::abort(); }
 inline void __syncthreads() { cuda_emulator::block_barrier(); }
 inline void __syncwarp() { cuda_emulator::warp_exchange(0); }
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "classify/network.h"
+#include "classify/model.h"
 
-#include "classify/features.h"
 #include "core/arguments.h"
 
 #include <fstream>
@@ -10,7 +9,6 @@ namespace gr::gpudsp::classify {
 
 namespace {
 
-constexpr float most_deviations = 6;
 constexpr std::size_t most_bytes = 64 * mebibyte;
 
 class model_reader
@@ -36,37 +34,36 @@ public:
         return next;
     }
 
-    std::size_t count(const char* keyword, std::int64_t least, std::int64_t most)
+    int count(const char* keyword, int least, int most)
     {
         std::int64_t value = 0;
         require(word() == keyword && d_in >> value, "the model is damaged: \"", keyword,
                 " N\" is missing");
         require(value >= least && value <= most, "the model's ", keyword, " is ", value,
                 ", but must be ", least == most ? text(least) : text("from ", least, " to ", most));
-        return value;
+        return static_cast<int>(value);
     }
 
-    network read_network(std::size_t inputs, std::size_t outputs)
+    /// Appends its numbers to `all`.
+    network_view read_network(int inputs, int outputs, std::vector<float>& all)
     {
-        count("inputs", inputs, inputs);
-        network read{numbers(inputs), numbers(inputs), {}};
-        for (std::size_t left = count("layers", 1, 8); left > 0; --left) {
-            const std::size_t size =
-                left == 1 ? count("outputs", outputs, outputs) : count("outputs", 1, 1024);
-            read.layers.push_back({numbers(inputs * size), numbers(size)});
-            inputs = size;
+        network_view read{nullptr, 0, {count("inputs", inputs, inputs)}};
+        append_numbers(2 * inputs, all);
+        read.layers = count("layers", 1, most_layers);
+        for (int layer = 1; layer <= read.layers; ++layer) {
+            read.sizes[layer] = layer == read.layers ? count("outputs", outputs, outputs)
+                                                     : count("outputs", 1, 1024);
+            append_numbers((read.sizes[layer - 1] + 1) * read.sizes[layer], all);
         }
         return read;
     }
 
 private:
-    values numbers(std::size_t count)
+    void append_numbers(int count, std::vector<float>& all)
     {
-        values read(count);
-        for (float& value : read)
+        for (float value = 0; count-- > 0; all.push_back(value))
             require(d_in >> value && std::abs(value) <= 1e6F,
                     "the model is damaged: a number is missing, or is not within 1e6 of 0");
-        return read;
     }
 
     std::istringstream d_in;
@@ -75,34 +72,13 @@ private:
 
 } // namespace
 
-values network::probabilities(const values& features) const
-{
-    values x(means.size());
-    for (std::size_t i = 0; i < x.size(); ++i)
-        x[i] =
-            std::clamp((features.at(i) - means[i]) * scales[i], -most_deviations, most_deviations);
-    for (const layer& each : layers) {
-        values sums = each.biases;
-        const bool first = &each == &layers.front();
-        for (std::size_t i = 0; i < x.size(); ++i)
-            if (first || x[i] > 0)
-                for (std::size_t j = 0; j < sums.size(); ++j)
-                    sums[j] += x[i] * each.weights[i * sums.size() + j];
-        x = std::move(sums);
-    }
-    const float highest = *std::max_element(x.begin(), x.end());
-    x = mapped(x, [&](float sum) { return std::exp(sum - highest); });
-    const double total = mean_of(x) * x.size();
-    return mapped(x, [&](float odds) { return static_cast<float>(odds / total); });
-}
-
 model model::parse(const std::string& content, const std::string& source)
 {
     model_reader in(content, source);
     in.require(in.word() == "gpudsp-classifier", "it is not a model of gpudsp train");
-    in.count("version", version, version);
-    model read;
-    read.labels.resize(in.count("labels", 2, 256));
+    model read{};
+    read.shape.version = in.count("version", 1, model_version);
+    read.labels.resize(in.count("labels", 2, most_labels));
     for (std::string& label : read.labels) {
         label = in.word();
         const auto printable = [](char c) { return c > ' ' && c <= '~'; };
@@ -110,8 +86,12 @@ model model::parse(const std::string& content, const std::string& source)
                        std::count(read.labels.begin(), read.labels.end(), label) == 1,
                    "the model is damaged: a label is missing, repeated or not ASCII");
     }
-    read.ranker = in.read_network(cycles::guess_features, 2);
-    read.labeller = in.read_network(feature_count, read.labels.size());
+    const feature_counts features = features_by_version[read.shape.version - 1];
+    read.shape.ranker = in.read_network(features.of_guess, 2, read.numbers);
+    read.ranker_numbers = read.numbers.size();
+    read.shape.labeller =
+        in.read_network(features.of_signal, static_cast<int>(read.labels.size()), read.numbers);
+    read.numbers.resize(read.numbers.size() + model_view::spare_numbers);
     in.require(in.word() == "end" && in.word().empty(),
                "the model is damaged: it does not close with \"end\"");
     return read;

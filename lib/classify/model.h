@@ -1,31 +1,28 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "classify/series.h"
+#include "classify/features/network.h"
 
 #include <string>
+#include <vector>
 
 namespace gr::gpudsp::classify {
 
-/// A perceptron: standardised inputs, rectified hidden layers, and a softmax.
-struct network {
-    struct layer {
-        values weights; ///< For each input, one for each output.
-        values biases;
-    };
-
-    values means, scales;
-    std::vector<layer> layers;
-
-    values probabilities(const values& features) const;
-};
-
 /// What docs/classify.md describes under "The model file".
 struct model {
-    static constexpr int version = 1;
-
     std::vector<std::string> labels;
-    network ranker, labeller;
+    std::vector<float> numbers; ///< The ranker's, then the labeller's.
+    model_view shape;           ///< Its networks point at no numbers.
+    std::size_t ranker_numbers;
+
+    /// With `copy` in place of `numbers`.
+    model_view view_at(const float* copy) const
+    {
+        model_view placed = shape;
+        placed.ranker.numbers = copy;
+        placed.labeller.numbers = copy + ranker_numbers;
+        return placed;
+    }
 
     /// Throws std::invalid_argument, naming `source` and the first thing wrong.
     static model parse(const std::string& content, const std::string& source);

@@ -1,0 +1,1 @@
+gpudsp_engine_sources(meter_cpu.cc meter_cuda.cu)
