@@ -3,8 +3,9 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS model.txt)
 configure_file(built_in_model.cc.in built_in_model.cc @ONLY)
 
 gpudsp_engine_sources(
-    bands.cc bursts.cc classifier.cc density.cc finder.cc isolate.cc model.cc modulators.cc namer.cc
-    recogniser.cc series.cc simulator.cc slice.cc slice_cuda.cu training.cc
+    bands.cc bursts.cc classifier.cc density.cc finder.cc isolate.cc model.cc namer.cc
+    recogniser.cc series.cc slice.cc slice_cuda.cu training.cc
     ${CMAKE_CURRENT_BINARY_DIR}/built_in_model.cc qa_classifier.cc)
 
 add_subdirectory(features)
+add_subdirectory(simulator)

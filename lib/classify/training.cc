@@ -3,7 +3,7 @@
 #include <gnuradio/gpudsp/engine/training.h>
 
 #include "classify/features/meter.h"
-#include "classify/simulator.h"
+#include "classify/simulator/simulator.h"
 #include "core/arguments.h"
 
 namespace gr::gpudsp::training {
@@ -14,22 +14,16 @@ using namespace classify;
 
 constexpr std::size_t fft_size = 256;
 
-/// Classes that come in many forms, or are hard to tell apart, come up more often.
-constexpr std::array turns = {0,  1, 2, 3, 4, 5, 6, 7, 8, 9,  10, 11, 12,
-                              13, 0, 2, 3, 4, 4, 5, 8, 9, 10, 12, 13, 13};
-
-/// The symbol rates of OOK and FSK are the hard ones.
-constexpr std::array rate_turns = {3, 4, 5, 6, 7, 4, 3, 4, 5, 10, 4, 2, 3, 4, 5, 13};
-
-/// The strongest candidate in `samples` that fits `time` and `place`.
-std::optional<candidate> find_known(finder& search, series samples, span time, band place)
+/// The strongest candidate in `samples` that lies in `place`, and for `least` samples in `time`.
+std::optional<candidate> find_known(finder& search, series samples, span time, band place,
+                                    double least)
 {
     std::optional<candidate> best;
     double best_energy = 0;
     search.run(std::move(samples), [&](candidate found) {
         const double shared = time.overlap(found.time);
         const double energy = found.power * shared * (found.kind == presence::filling ? 1.5 : 1);
-        if (shared > 0.3 * time.size() && found.place.overlap(place) > 0 && energy > best_energy) {
+        if (shared > least && found.place.overlap(place) > 0 && energy > best_energy) {
             best_energy = energy;
             best = std::move(found);
         }
@@ -41,16 +35,16 @@ std::optional<candidate> find_known(finder& search, series samples, span time, b
 class bench
 {
 public:
-    bench(const std::optional<std::string>& content, bool real_input)
-        : search(fft_size, 0, real_input, {"cpu"})
+    explicit bench(const std::optional<std::string>& content)
     {
         if (!content)
             return;
         d_model = model::parse(*content, "gpudsp");
-        d_meter = make_for_backend<meter>(search.backend(), d_model);
+        d_meter = make_for_backend<meter>(d_real.backend(), d_model);
     }
 
     bool has_model() const { return d_meter != nullptr; }
+    finder& search(bool real_input) { return real_input ? d_real : d_complex; }
 
     values features_of(const candidate& found)
     {
@@ -58,24 +52,25 @@ public:
         return {std::begin(measured.features), std::end(measured.features)};
     }
 
-    finder search;
-
 private:
+    finder d_real{fft_size, 0, true, {"cpu"}}, d_complex{fft_size, 0, false, {"cpu"}};
     model d_model{};
     std::unique_ptr<meter> d_meter;
 };
 
 examples examples_of(std::uint64_t number, bench& own)
 {
-    random_source random(number);
-    const int answer =
-        own.has_model() ? turns[number % turns.size()] : rate_turns[number % rate_turns.size()];
-    scene made = simulate(simulated_labels[answer], random);
-    const auto found = find_known(own.search, std::move(made.samples), made.time, made.place);
-    if (!found)
+    scene made = simulate(number, !own.has_model());
+    // A time slot or a word will do, but not one pulse or one tone.
+    const double rate = made.symbol_rate > 0 ? made.symbol_rate : made.place.width() / 4;
+    const auto found = find_known(own.search(made.real), std::move(made.samples), made.time,
+                                  made.place, std::min(0.3 * made.time.size(), 80 / rate));
+    if (!found || found->place.width() < 0.3 * made.symbol_rate)
         return {};
     if (own.has_model())
-        return {feature_count, own.features_of(*found), {answer}};
+        return {feature_count, own.features_of(*found), {made.label}};
+    if (made.symbol_rate == 0 && simulated_labels()[made.label] == "ook")
+        return {};
     auto [rates, features] = rate_guesses_of(*found);
     const double allowed = std::max(0.004 * made.symbol_rate, 0.8 / found->time.size());
     return {guess_feature_count, std::move(features), mapped(rates, [&](float rate) {
@@ -85,7 +80,7 @@ examples examples_of(std::uint64_t number, bench& own)
 
 } // namespace
 
-model_format current_format() { return {model_version, feature_count, simulated_labels}; }
+model_format current_format() { return {model_version, feature_count, simulated_labels()}; }
 
 examples simulate_examples(std::uint64_t first, std::size_t count,
                            const std::optional<std::string>& model, int threads)
@@ -94,7 +89,7 @@ examples simulate_examples(std::uint64_t first, std::size_t count,
     std::deque<bench> benches;
     thread_pool pool(threads);
     while (benches.size() < pool.size())
-        benches.emplace_back(model, false);
+        benches.emplace_back(model);
     std::vector<examples> parts(count);
     pool.for_each(count, [&](std::size_t i, std::size_t worker) {
         parts[i] = examples_of(first + i, benches[worker]);
@@ -109,10 +104,11 @@ examples simulate_examples(std::uint64_t first, std::size_t count,
 
 feature_meter make_feature_meter(const std::string& model, bool real_input)
 {
-    const auto own = std::make_shared<bench>(model, real_input);
-    return [own](series samples, std::size_t begin, std::size_t end, double low,
-                 double high) -> std::optional<values> {
-        const auto found = find_known(own->search, std::move(samples), {begin, end}, {low, high});
+    const auto own = std::make_shared<bench>(model);
+    return [own, real_input](series samples, std::size_t begin, std::size_t end, double low,
+                             double high) -> std::optional<values> {
+        const auto found = find_known(own->search(real_input), std::move(samples), {begin, end},
+                                      {low, high}, 0.3 * (end - begin));
         if (!found)
             return {};
         return own->features_of(*found);
