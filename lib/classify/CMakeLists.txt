@@ -3,8 +3,8 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS model.txt)
 configure_file(built_in_model.cc.in built_in_model.cc @ONLY)
 
 gpudsp_engine_sources(
-    bands.cc bursts.cc classifier.cc density.cc finder.cc isolate.cc model.cc namer.cc
-    recogniser.cc series.cc slice.cc slice_cuda.cu training.cc
+    artefacts.cc bands.cc bursts.cc classifier.cc density.cc finder.cc isolate.cc model.cc namer.cc
+    pieces.cc recogniser.cc series.cc slice.cc slice_cuda.cu training.cc
     ${CMAKE_CURRENT_BINARY_DIR}/built_in_model.cc qa_classifier.cc)
 
 add_subdirectory(features)

@@ -20,7 +20,7 @@ struct hump {
     std::size_t first, end;
     float top;
     double power = 0;
-    band core{};
+    band extent{}, core{};
     bool taken = false;
 };
 
@@ -29,7 +29,9 @@ values excess_in(const density& spectrum, const std::vector<const hump*>& humps)
     values excess(spectrum.level.size());
     for (const hump* each : humps)
         for (std::size_t i = each->first; i < each->end; ++i)
-            excess[i] = spectrum.level[i] - spectrum.floor[i];
+            // The ripple of the floor beside a tall hump would widen its band.
+            if (each->top < 4 || spectrum.ratio[i] >= least_top)
+                excess[i] = spectrum.level[i] - spectrum.floor[i];
     return excess;
 }
 
@@ -89,6 +91,7 @@ std::vector<hump> humps_of(const density& spectrum)
     for (hump& each : humps) {
         const occupied_band place = occupied(spectrum, excess_in(spectrum, {&each}));
         each.power = place.power;
+        each.extent = place.extent;
         each.core = place.extent.widened(place.extent.width() / 4)
                         .within({spectrum.edge(each.first), spectrum.edge(each.end)})
                         .widened(spectrum.step() / 2);
@@ -153,8 +156,9 @@ class gathering
 {
 public:
     gathering(const density& spectrum, std::vector<hump>& humps, hump& first, slicer& slices,
-              span time)
-        : d_spectrum(spectrum), d_humps(humps), d_slices(slices), d_time(time), d_power(first.power)
+              span time, double notch)
+        : d_spectrum(spectrum), d_humps(humps), d_slices(slices), d_time(time), d_notch(notch),
+          d_power(first.power)
     {
         take(first, true);
         while (take_neighbours()) {
@@ -193,14 +197,50 @@ private:
                 other.power > 0.05 * d_power ? 0.045 : 0.015};
     }
 
+    /// Two transmitters leave more room between them than OFDM's empty middle or a fade does.
+    bool abuts(const hump& other) const
+    {
+        return std::any_of(d_counted.begin(), d_counted.end(), [&](const hump* own) {
+            const double narrower = std::min(own->extent.width(), other.extent.width());
+            const double denser =
+                other.power * own->extent.width() / (own->power * other.extent.width());
+            return other.top > 2 && std::min(other.power, own->power) > 0.2 * d_power &&
+                   denser > 0.25 && denser < 4 && narrower > 4 * d_spectrum.step() &&
+                   -own->extent.overlap(other.extent) < d_notch * narrower;
+        });
+    }
+
+    /// Clipping of I and Q makes a signal's strongest harmonics at -3 and 5 times its frequency.
+    bool lies_at_harmonic(const hump& other) const
+    {
+        const band own = hull(d_cores);
+        const auto at = [&](int order) {
+            return std::abs(std::remainder(other.core.centre() - order * own.centre(), 1.0)) <
+                   1.5 * own.width();
+        };
+        return at(-3) || at(5);
+    }
+
     /// A weak part far away is a harmonic or an image, and would only let noise into the band.
+    bool counts(const hump& other) const
+    {
+        const band own = hull(d_cores);
+        return other.power > (lies_at_harmonic(other) ? 0.5 : 0.12) * d_power ||
+               -own.overlap(other.core) < own.width() / 2;
+    }
+
     bool take_if_coupled(hump* other)
     {
-        if (other == nullptr ||
-            !coupled(d_slices, d_time, d_cores, {other->core}, proof_for(*other)))
+        if (other == nullptr)
             return false;
         const band own = hull(d_cores);
-        take(*other, other->power > 0.12 * d_power || -own.overlap(other->core) < own.width() / 2);
+        const double gap = -own.overlap(other->core);
+        // The halves of a signal on the band's edge must not take in all that lies between them.
+        const bool halves = gap > 0.3 && own.joined(other->core).width() > 0.97;
+        if (halves || !(abuts(*other) ||
+                        coupled(d_slices, d_time, d_cores, {other->core}, proof_for(*other))))
+            return false;
+        take(*other, counts(*other));
         return true;
     }
 
@@ -225,8 +265,11 @@ private:
         if (below == nullptr || above == nullptr ||
             !coupled(d_slices, d_time, d_cores, {below->core, above->core}, {4.2, 0.02}))
             return false;
-        take(*below, true);
-        take(*above, true);
+        // Side bands lie evenly about their carrier.
+        const bool even = std::abs(below->core.joined(above->core).centre() - own.centre()) <
+                          0.1 * (above->core.high - below->core.low);
+        take(*below, even || counts(*below));
+        take(*above, even || counts(*above));
         return true;
     }
 
@@ -247,7 +290,8 @@ private:
         const auto around = [&](double centre) {
             return band{centre, centre}.widened(0.4 * distance);
         };
-        if (d_spectrum.ratio[d_spectrum.cell_of((middle + own.centre()) / 2)] < 4 ||
+        if (distance > 0.75 || (lies_at_harmonic(other) && !counts(other)) ||
+            d_spectrum.ratio[d_spectrum.cell_of((middle + own.centre()) / 2)] < 4 ||
             !coupled(d_slices, d_time, {around(own.centre())}, {around(middle)}, {5, 0.4}))
             return false;
         take(other, true);
@@ -258,6 +302,7 @@ private:
     std::vector<hump>& d_humps;
     slicer& d_slices;
     span d_time;
+    double d_notch; ///< The widest gap that needs no proof, as a share of the narrower side.
     double d_power;
     bool d_grown = false;
     std::vector<const hump*> d_counted;
@@ -293,11 +338,53 @@ std::vector<occupied_band> find_bands(const density& spectrum, slicer& slices, s
             continue;
         if (seed && !first.core.widened(4e-3).holds(*seed))
             continue;
-        found.push_back(gathering(spectrum, humps, first, slices, time).result());
+        found.push_back(
+            gathering(spectrum, humps, first, slices, time, seed ? 0.2 : 0.11).result());
         if (seed)
             break;
     }
     return found;
+}
+
+occupied_band all_within(const density& spectrum, band part)
+{
+    values excess(spectrum.level.size());
+    for (std::size_t i = spectrum.cell_of(part.low); i <= spectrum.cell_of(part.high); ++i)
+        if (spectrum.ratio[i] >= least_top)
+            excess[i] = spectrum.level[i] - spectrum.floor[i];
+    occupied_band place = occupied(spectrum, excess);
+    if (place.power <= 0)
+        place.extent = part;
+    return place;
+}
+
+std::optional<density> over_pedestal(const density& spectrum, const occupied_band& place,
+                                     slicer& slices, span time)
+{
+    const band whole = hull(place.parts);
+    density raised =
+        with_raised_floor(spectrum, whole.widened(whole.width() / 2), 0.65 * place.extent.width());
+    const std::vector<hump> humps = humps_of(raised);
+    const auto top = std::find_if(humps.begin(), humps.end(), [&](const hump& each) {
+        return whole.holds(each.core.centre()) && each.top > 1.7F;
+    });
+    if (top == humps.end() || top->extent.width() > 0.6 * place.extent.width() ||
+        top->power < 0.05 * place.power)
+        return {};
+    const band own = top->extent.widened(top->extent.width() / 6 + spectrum.step());
+    const std::vector<band> rest = {{place.extent.low, own.low}, {own.high, place.extent.high}};
+    // A slice of any wide signal is like noise, so a part that is steadier is a signal of its own.
+    const auto cut = slices.middle_of(time, whole.width(), 4 * coupling_bins);
+    const auto kurtosis = [&](const std::vector<band>& parts) {
+        series x = cut->extract(parts, whole.centre(),
+                                transform_size(2 * cut->bin_of(whole.width()) + 16));
+        scale_to_unit_power(x);
+        return fourth_moment(x);
+    };
+    if (kurtosis({own}) > 1.95 - 4 / std::sqrt(own.width() * cut->time.size() + 30) ||
+        kurtosis(rest) < 1.9 || coupled(slices, time, {own}, rest, {4.2, 0.03}))
+        return {};
+    return raised;
 }
 
 std::optional<occupied_band> floor_hump(const density& spectrum)

@@ -24,6 +24,9 @@ struct density {
 /// Against a floor that follows the spectrum itself, under anything narrower than `widest`.
 density density_over_own_floor(const slice& spectrum, band range, double widest);
 
+/// Raises the floor within `part` to lie under anything narrower than `widest`.
+density with_raised_floor(density spectrum, band part, double widest);
+
 /// Against `background`, which covers `range` in equal cells.
 density density_over(const slice& spectrum, band range, const values& background);
 
@@ -39,6 +42,14 @@ struct occupied_band {
 /// that frequency is returned; otherwise all, strongest first.
 std::vector<occupied_band> find_bands(const density& spectrum, slicer& slices, span time,
                                       std::optional<double> seed = {});
+
+/// All that stands above the floor within `part`, as one signal.
+occupied_band all_within(const density& spectrum, band part);
+
+/// If `place` is a hump of noise that carries a narrower signal, the density with that hump as
+/// its floor.
+std::optional<density> over_pedestal(const density& spectrum, const occupied_band& place,
+                                     slicer& slices, span time);
 
 /// The hump of the floor itself, which is a signal that fills most of the band, or shaped noise.
 std::optional<occupied_band> floor_hump(const density& spectrum);

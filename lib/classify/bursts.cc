@@ -3,6 +3,8 @@
 
 #include "core/algorithms.h"
 
+#include <numeric>
+
 namespace gr::gpudsp::classify {
 
 namespace {
@@ -109,7 +111,93 @@ patch describe(const spectrogram& picture, const values& background, const flood
     return found;
 }
 
+/// In noise the lowest sixth of the means ends at 0.65 of the level, and 97% lie below 1.8.
+float level_of_runs(const values& means)
+{
+    const float limit = quantile(means, 1.0 / 6) * 2.8F;
+    const double share = mean_of(means, [&](float mean) { return mean <= limit; });
+    return static_cast<float>(
+        1.05 * mean_of(means, [&](float mean) { return mean <= limit ? mean : 0; }) / share);
+}
+
 } // namespace
+
+values spectrogram::power_in(band place, span time) const
+{
+    const auto bin_of = [&](double frequency) {
+        return std::clamp<std::ptrdiff_t>(
+            std::lround((frequency - range.low) / range.width() * bins), 0, bins - 1);
+    };
+    const std::ptrdiff_t low = bin_of(place.low), high = bin_of(place.high);
+    values power;
+    for (std::size_t t = time.begin / hop; t < std::min(time.end / hop, frames()); ++t) {
+        const float* row = &cells[t * bins];
+        power.push_back(std::accumulate(row + low, row + high + 1, 0.0F) * range.width() / bins);
+    }
+    return power;
+}
+
+span spectrogram::busiest(band place, span time, std::size_t length) const
+{
+    if (length >= time.size())
+        return time;
+    const values power = power_in(place, time);
+    std::size_t best = 0;
+    double sum = 0, highest = 0;
+    for (std::size_t t = 0, count = length / hop; t < power.size(); ++t) {
+        sum += std::sqrt(power[t]) - (t < count ? 0 : std::sqrt(power[t - count]));
+        if (t >= count && sum > highest) {
+            highest = sum;
+            best = t - count;
+        }
+    }
+    const std::size_t begin = std::min(time.begin + best * hop, time.end - length);
+    return {begin, begin + length};
+}
+
+float resting_level(const values& frames)
+{
+    const std::size_t length = std::min(frames_in_run, frames.size());
+    values means(std::max<std::size_t>(frames.size() / frames_in_run, 1));
+    for (std::size_t t = 0; t < means.size() * length; ++t)
+        means[t / length] += frames[t] / length;
+    return level_of_runs(means);
+}
+
+power_trace::power_trace(const series& x) : blocks(x.size() / block)
+{
+    for (std::size_t i = 0; i < blocks.size() * block; ++i)
+        blocks[i / block] += power_of(x[i]) / block;
+}
+
+std::optional<float> power_trace::in_gaps(double usual) const
+{
+    // Lost samples are no gap.
+    values low = blocks;
+    erase_if(low, [&](float power) { return power < 1e-7 * usual || power > usual / 3; });
+    if (low.size() < 3 + blocks.size() / 100)
+        return {};
+    const float limit = 2.5F * nth_smallest(low, blocks.size() / 100);
+    erase_if(low, [&](float power) { return power > limit; });
+    const auto power = static_cast<float>(mean_of(low));
+    if (runs_in({0, blocks.size() * block}, power).size() < 4)
+        return {};
+    return power;
+}
+
+std::vector<span> power_trace::runs_in(span time, double noise) const
+{
+    std::vector<span> runs;
+    bool on = false;
+    for (std::size_t i = time.begin / block; i < std::min(time.end / block, blocks.size()); ++i) {
+        if (!on && blocks[i] > 4 * noise)
+            runs.push_back({i * block, 0});
+        on = blocks[i] > (on ? 1.5 : 4) * noise;
+        if (on)
+            runs.back().end = (i + 1) * block;
+    }
+    return runs;
+}
 
 values background_of(const spectrogram& picture)
 {
@@ -119,13 +207,7 @@ values background_of(const spectrogram& picture)
     for (std::size_t t = 0; t < runs * length; ++t)
         for (std::size_t f = 0; f < picture.bins; ++f)
             means[f][t / length] += picture.cells[t * picture.bins + f] / length;
-    // In noise the lowest sixth of the means ends at 0.65 of the level, and 97% lie below 1.8.
-    values background = mapped(means, [](const values& bin) {
-        const float limit = quantile(bin, 1.0 / 6) * 2.8F;
-        const double share = mean_of(bin, [&](float mean) { return mean <= limit; });
-        return static_cast<float>(
-            1.05 * mean_of(bin, [&](float mean) { return mean <= limit ? mean : 0; }) / share);
-    });
+    values background = mapped(means, level_of_runs);
     const float least = *std::max_element(picture.cells.begin(), picture.cells.end()) * 1e-7F;
     const values own = background;
     for (std::size_t f = 0; f < own.size(); ++f) {

@@ -3,6 +3,8 @@
 
 #include "classify/slice.h"
 
+#include <optional>
+
 namespace gr::gpudsp::classify {
 
 /// Power density of frames that overlap by half, row after row.
@@ -13,6 +15,29 @@ struct spectrogram {
 
     std::size_t frames() const { return cells.size() / bins; }
     double frequency(double bin) const { return range.low + bin * range.width() / bins; }
+
+    /// The power in `place` of each frame that begins within `time`.
+    values power_in(band place, span time) const;
+
+    /// The `length` samples of `time` in which `place` is the least often idle.
+    span busiest(band place, span time, std::size_t length) const;
+};
+
+/// What the power of a run of frames is while no burst adds to it.
+float resting_level(const values& frames);
+
+/// The whole band's power in short blocks. It shows gaps that are too brief for the spectrogram.
+struct power_trace {
+    static constexpr std::size_t block = 32;
+    values blocks;
+
+    explicit power_trace(const series& x);
+
+    /// The power in the gaps, if the band falls well below `usual` several times.
+    std::optional<float> in_gaps(double usual) const;
+
+    /// The parts of `time` between the gaps in which the power is near `noise`.
+    std::vector<span> runs_in(span time, double noise) const;
 };
 
 /// What each bin holds while no burst is on it, continuous signals included.

@@ -18,13 +18,25 @@ using namespace classify;
 
 constexpr const char* owner = "modulation_classifier";
 
+/// The seconds for which an intermittent signal may be silent: between sentences if it is no wider
+/// than a voice channel, and otherwise within a frame.
+constexpr double speech_pause = 2, frame_pause = 0.01;
+constexpr double widest_voice = 12e3; ///< Hz
+
 /// A signal that the next segment may show again. Its span counts from the stream's start.
 class track
 {
 public:
-    explicit track(const detection& first) : d_time(first.time) { add(first); }
+    track(const detection& first, std::size_t segment, double sample_rate)
+        : d_time(first.time), d_segment(segment), d_rate(sample_rate)
+    {
+        add(first);
+    }
 
     const span& time() const { return d_time; }
+
+    /// The last sample at which it may go on.
+    std::size_t expiry() const { return d_time.end + d_pause; }
 
     /// Whether `next` is only the tail of this signal, which was seen whole before.
     bool covers(const detection& next) const
@@ -33,13 +45,23 @@ public:
                d_latest.overlap(next.place) > 0;
     }
 
-    bool continues_as(const detection& next) const
+    /// `segment` is the first sample of the one that shows `next`.
+    bool continues_as(const detection& next, std::size_t segment) const
     {
-        const band& place = d_latest;
-        return next.time.begin < d_time.end &&
-               place.overlap(next.place) > 0.3 * std::min(place.width(), next.place.width()) &&
-               std::max(place.width(), next.place.width()) <
-                   4 * std::min(place.width(), next.place.width()) + 2e-3;
+        const double narrower = std::min(d_latest.width(), next.place.width());
+        const double wider = std::max(d_latest.width(), next.place.width());
+        if (d_latest.overlap(next.place) < 0.3 * narrower)
+            return false;
+        // A word, or a block of a cell, may take any part of the band.
+        const std::size_t pause = std::max(d_pause, pause_of(next));
+        if (pause > 0 && (std::min(d_pause, pause_of(next)) > 0 || wider * d_rate < widest_voice))
+            return next.time.begin < d_time.end + pause;
+        // Side bands come and go around their carrier.
+        const bool same_carrier = next.kind == presence::steady && next.power < 2 * d_power &&
+                                  d_power < 2 * next.power &&
+                                  std::abs(next.place.centre() - d_latest.centre()) < 0.1 * wider;
+        return segment > d_segment && next.time.begin < d_time.end &&
+               (wider < 4 * narrower + 2e-3 || same_carrier);
     }
 
     /// Each segment votes for its label, by its confidence and its length.
@@ -52,11 +74,14 @@ public:
             entry.best = next;
         d_length += next.time.size();
         d_time.end = std::max(d_time.end, next.time.end);
-        d_latest = next.place;
+        if (d_pause == 0 || next.place.width() > 0.8 * d_latest.width())
+            d_latest = next.place;
+        d_power = next.power;
+        d_pause = std::max(d_pause, pause_of(next));
     }
 
     /// Reports the signal up to `end`, and goes on from there.
-    classified_signal report(std::size_t end, double sample_rate)
+    classified_signal report(std::size_t end)
     {
         const auto lighter = [](const auto& a, const auto& b) {
             return a.second.weight < b.second.weight;
@@ -66,10 +91,10 @@ public:
         classified_signal signal;
         signal.label = best.label;
         signal.confidence = std::min(winner.weight / d_length, 1.0);
-        signal.frequency_offset = best.place.centre() * sample_rate;
-        signal.bandwidth = best.place.width() * sample_rate;
+        signal.frequency_offset = std::remainder(best.place.centre(), 1.0) * d_rate;
+        signal.bandwidth = best.place.width() * d_rate;
         if (best.symbol_rate > 0)
-            signal.symbol_rate = best.symbol_rate * sample_rate;
+            signal.symbol_rate = best.symbol_rate * d_rate;
         signal.start = d_time.begin;
         signal.count = end - d_time.begin;
         signal.power = 10 * std::log10(best.power);
@@ -88,7 +113,20 @@ private:
         detection best;
     };
 
+    std::size_t pause_of(const detection& seen) const
+    {
+        if (seen.kind != presence::intermittent && seen.label != "ssb")
+            return 0;
+        const double seconds =
+            seen.place.width() * d_rate < widest_voice ? speech_pause : frame_pause;
+        return static_cast<std::size_t>(std::min(seconds * d_rate, 1e12));
+    }
+
     span d_time;
+    std::size_t d_segment; ///< Where the segment that first showed it began.
+    double d_rate;
+    double d_power = 0;
+    std::size_t d_pause = 0;
     band d_latest;
     double d_length = 0;
     std::map<std::string, vote> d_votes;
@@ -175,28 +213,19 @@ private:
         const std::size_t advance = last ? d_count : d_segment - d_overlap;
         // The next segment needs some noise ahead of a burst.
         const std::size_t left_to_next = last ? d_count : advance + d_overlap / 16;
-        const std::vector<detection> seen = recognise(std::move(decoded), d_finder, d_namer);
-        follow(seen, left_to_next);
+        follow(recognise(std::move(decoded), d_finder, d_namer), left_to_next);
         d_first += advance;
         d_count -= advance;
         std::memmove(d_held.data(), d_held.data() + advance * d_info.item_size,
                      d_count * d_info.item_size);
         report(last);
-        d_results.back().dc_power = unlisted_dc_power(seen);
+        d_results.back().dc_power = d_finder.offset_power();
     }
 
-    double unlisted_dc_power(const std::vector<detection>& seen) const
+    void follow(std::vector<detection> detections, std::size_t left_to_next)
     {
-        const double power = d_finder.offset_power();
-        const auto has_it_as_carrier = [&](const detection& each) {
-            return each.place.holds(0) && each.power > power &&
-                   (each.label == "am" || each.label == "ook");
-        };
-        return std::any_of(seen.begin(), seen.end(), has_it_as_carrier) ? 0 : power;
-    }
-
-    void follow(const std::vector<detection>& detections, std::size_t left_to_next)
-    {
+        std::stable_sort(detections.begin(), detections.end(),
+                         [](const auto& a, const auto& b) { return a.time.begin < b.time.begin; });
         const auto known = static_cast<std::ptrdiff_t>(d_tracks.size());
         for (detection seen : detections) {
             if (seen.time.begin >= left_to_next)
@@ -204,12 +233,12 @@ private:
             const bool cut_off = d_first > 0 && seen.time.begin < d_overlap / 32;
             seen.time = {d_first + seen.time.begin, d_first + seen.time.end};
             const auto holds = [&](const track& old) { return old.covers(seen); };
-            const auto same = [&](const track& old) { return old.continues_as(seen); };
+            const auto same = [&](const track& old) { return old.continues_as(seen, d_first); };
             if (cut_off && std::any_of(d_tracks.begin(), d_tracks.begin() + known, holds))
                 continue;
-            const auto old = std::find_if(d_tracks.begin(), d_tracks.begin() + known, same);
-            if (old == d_tracks.begin() + known)
-                d_tracks.emplace_back(seen);
+            const auto old = std::find_if(d_tracks.begin(), d_tracks.end(), same);
+            if (old == d_tracks.end())
+                d_tracks.emplace_back(seen, d_first, d_config.sample_rate);
             else
                 old->add(seen);
         }
@@ -221,13 +250,13 @@ private:
         std::vector<track> open;
         const double interval = d_config.report_interval * d_config.sample_rate;
         for (track& each : d_tracks) {
-            if (last || each.time().end <= d_first) {
-                batch.signals.push_back(each.report(each.time().end, d_config.sample_rate));
+            if (last || each.expiry() <= d_first) {
+                batch.signals.push_back(each.report(each.time().end));
                 continue;
             }
             const bool goes_on = each.time().end > d_first + d_overlap / 2;
             if (interval > 0 && goes_on && d_first >= each.time().begin + interval)
-                batch.signals.push_back(each.report(d_first, d_config.sample_rate));
+                batch.signals.push_back(each.report(d_first));
             batch.settled = std::min<std::uint64_t>(batch.settled, each.time().begin);
             open.push_back(std::move(each));
         }

@@ -148,6 +148,19 @@ density density_over_own_floor(const slice& spectrum, band range, double widest)
     return cells;
 }
 
+density with_raised_floor(density spectrum, band part, double widest)
+{
+    values steps = spectrum.ratio;
+    for (std::size_t i = 0; i < steps.size(); ++i)
+        steps[i] *= spectrum.floor[i];
+    const values under =
+        opening(steps, std::clamp<std::size_t>(widest / spectrum.step(), 1, steps.size()));
+    for (std::size_t i = spectrum.cell_of(part.low); i <= spectrum.cell_of(part.high); ++i)
+        spectrum.floor[i] = std::max(spectrum.floor[i], under[i]);
+    spectrum.ratio = divided(steps, spectrum.floor);
+    return spectrum;
+}
+
 density density_over(const slice& spectrum, band range, const values& background)
 {
     density cells = cells_of(spectrum, range);

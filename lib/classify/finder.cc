@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "classify/finder.h"
 
+#include "classify/artefacts.h"
 #include "classify/isolate.h"
+#include "classify/pieces.h"
 #include "core/algorithms.h"
 #include "core/nvtx_range.h"
 
@@ -12,6 +14,9 @@ namespace {
 /// The share of the band above which a hump is taken for part of the floor at first.
 constexpr double widest_share = 0.55;
 constexpr std::size_t most_steady = 128, most_bursts = 1024;
+
+/// No working receiver has an offset of more than -15 dBFS.
+constexpr double loudest_offset = 0.032;
 
 /// Scales to a power of 1, so that no level overflows later, and returns the power that it had.
 double normalise(series& x)
@@ -46,71 +51,206 @@ cfloat remove_offset(series& x)
     for (std::size_t i = 0; i < parts; ++i)
         if (distances[i] <= 3 * scatter)
             usual.push_back(means[i]);
-    const cfloat offset = mean_value(usual);
+    // A carrier that is off for a while shows what the receiver adds by itself.
+    erase_if(means, [&](cfloat z) { return size_of(z) > 0.1F * size_of(median); });
+    const bool switched = means.size() >= 2 && scatter < 0.1F * size_of(median);
+    const cfloat offset = mean_value(switched ? means : usual);
     for (cfloat& value : x)
         value -= offset;
     return offset;
+}
+
+double correlation(const values& a, const values& b)
+{
+    const double mean_a = mean_of(a), mean_b = mean_of(b);
+    double ab = 0, aa = 1e-30, bb = 1e-30;
+    for (std::size_t i = 0; i < a.size(); ++i) {
+        ab += (a[i] - mean_a) * (b[i] - mean_b);
+        aa += (a[i] - mean_a) * (a[i] - mean_a);
+        bb += (b[i] - mean_b) * (b[i] - mean_b);
+    }
+    return ab / std::sqrt(aa * bb);
 }
 
 /// The search of one segment.
 class survey
 {
 public:
-    survey(const series& samples, cfloat offset, spectrogram picture, wide_transform& transform)
-        : d_count(samples.size()), d_offset(offset), d_picture(std::move(picture)),
-          d_range(d_picture.range), d_background(background_of(d_picture)),
-          d_patches(find_patches(d_picture, d_background)), d_slices(samples, transform)
+    survey(const series& samples, power_trace trace, cfloat offset, spectrogram picture,
+           wide_transform& transform)
+        : d_count(samples.size()), d_offset(offset), d_trace(std::move(trace)),
+          d_picture(std::move(picture)), d_range(d_picture.range),
+          d_background(background_of(d_picture)), d_slices(samples, transform)
     {
+        // What fills the band nearly all the time has raised the background. Its gaps bound that.
+        const float median = quantile(d_background, 0.5);
+        d_gap_power =
+            d_trace.in_gaps(mean_of(d_background, [&](float x) { return std::min(x, median); }));
+        if (d_gap_power && flatness({0, d_count}, values(d_picture.bins)).share < 0.3)
+            d_gap_power.reset();
+        if (d_gap_power)
+            for (float& level : d_background)
+                level = std::min(level, 1.3F * *d_gap_power);
+        d_patches = find_patches(d_picture, d_background);
     }
 
-    void find_steady(const finder::sink& found)
+    /// `loud` says that the offset is more of full scale than a receiver adds.
+    std::vector<candidate> run(bool loud)
+    {
+        find_steady();
+        find_carrier_at_zero(loud);
+        find_bursts();
+        join_side_bands(d_found, d_offset, d_picture, d_slices);
+        drop_artefacts(d_found, d_slices, d_range, quantile(d_background, 0.5), power_of(d_offset));
+        join_pieces(d_found, d_picture, d_slices);
+        return std::move(d_found);
+    }
+
+private:
+    void find_steady()
     {
         const span time = quiet_time();
-        const density spectrum =
+        density spectrum =
             density_over_own_floor(*d_slices.of(time), d_range, widest_share * d_range.width());
-        const auto report = [&](const occupied_band& place, presence kind, double noise) {
+        const auto add = [&](const occupied_band& place, presence kind, double noise) {
             candidate signal =
-                isolate(d_slices, time, place.extent, d_range, noise, carrier_of(place));
-            signal.kind = kind;
+                isolate(d_slices, kind, time, place.extent, d_range, noise, carrier_of(place));
             if (signal.time.size() > 0.9 * time.size())
                 signal.time = {signal.time.begin == time.begin ? 0 : signal.time.begin,
                                signal.time.end == time.end ? d_count : signal.time.end};
             if (kind == presence::filling || is_new(signal))
-                found(std::move(signal));
+                d_found.push_back(std::move(signal));
         };
+        const double base = quantile(spectrum.floor, 0.03);
         if (const auto wide = floor_hump(spectrum); wide && is_steady(*wide, time))
-            report(*wide, presence::filling, quantile(spectrum.floor, 0.03));
-        std::size_t reported = 0;
-        for (const occupied_band& place : find_bands(spectrum, d_slices, time))
-            if (!is_offset(place, spectrum) && is_steady(place, time) && reported++ < most_steady) {
-                report(place, presence::steady, spectrum.floor_in(place.extent));
+            add(*wide, presence::filling, base);
+        std::vector<occupied_band> places = find_bands(spectrum, d_slices, time);
+        if (auto raised = places.empty() ? std::nullopt
+                                         : over_pedestal(spectrum, places[0], d_slices, time)) {
+            if (d_found.empty() && is_steady(places[0], time))
+                add(places[0], presence::filling, spectrum.floor_in(places[0].extent));
+            spectrum = std::move(*raised);
+            places = find_bands(spectrum, d_slices, time);
+        }
+        for (const occupied_band& place : places) {
+            if (is_at_zero(place, spectrum)) {
+                d_at_zero = place;
+            } else if (is_steady(place, time) && d_found.size() < most_steady) {
+                add(place, presence::steady, spectrum.floor_in(place.extent));
                 forget_flicker_of(place);
             }
+        }
     }
 
-    void find_bursts(const finder::sink& found)
+    /// A receiver's offset is small, and stays put or wanders at random. A transmitter's phase
+    /// turns against the receiver's while its magnitude stays.
+    void find_carrier_at_zero(bool loud)
     {
+        const double noise = quantile(d_background, 0.5);
+        loud = loud && power_of(d_offset) > 10 * noise;
+        if (d_range.low == 0 || !(loud || d_at_zero) || lists_offset(d_found))
+            return;
+        const band near = d_at_zero ? d_at_zero->extent : band().widened(2.0 / d_count);
+        const band place = band().widened(std::max(-near.low, near.high));
+        candidate line =
+            isolate(d_slices, presence::steady, {0, d_count}, place, d_range, noise, d_offset);
+        const series& x = line.signal.samples;
+        const double moving = 1 - power_of(mean_value(x));
+        const double swelling = 1 - std::pow(mean_of(x, size_of), 2);
+        if (!loud && (moving < 0.01 || swelling > std::min(0.2 * moving, 0.08)))
+            return;
+        line.has_offset = true;
+        forget_flicker_of({place, {}, line.power});
+        d_found.push_back(std::move(line));
+    }
+
+    void find_bursts()
+    {
+        const std::size_t most = d_found.size() + most_bursts;
         for (std::size_t tried = 0; tried < most_bursts && !d_patches.empty(); ++tried) {
-            const patch seed = take_train();
-            const span time{seed.time.begin - std::min(seed.time.begin, d_picture.hop),
-                            std::min(seed.time.end + d_picture.hop, d_count)};
+            const bool wide = fills_band(d_patches.front());
+            const patch seed = take_train(wide);
+            if (follows_stronger(seed))
+                continue;
+            const span time = widened(seed.time, d_picture.hop);
             const bool lengthy = time.size() > d_count / 4;
             const density spectrum =
                 density_over(*d_slices.of(time), d_range,
                              lengthy ? background_beside(d_picture, d_background) : d_background);
-            const auto places = find_bands(spectrum, d_slices, time, seed.peak);
+            const auto places = wide ? std::vector{all_within(spectrum, d_range)}
+                                     : find_bands(spectrum, d_slices, time, seed.peak);
             if (places.empty())
                 continue;
             const occupied_band& place = places.front();
             forget_parts_of(seed, place);
-            const double noise = spectrum.floor_in(place.extent);
-            candidate burst = isolate(d_slices, time, place.extent, d_range, noise);
-            if (is_new(burst))
-                found(std::move(burst));
+            for (const span& packet : wide ? packets_in(time) : std::vector{time}) {
+                candidate burst = isolate(d_slices, presence::burst, packet, place.extent, d_range,
+                                          spectrum.floor_in(place.extent));
+                if (is_new(burst) && d_found.size() < most)
+                    d_found.push_back(std::move(burst));
+            }
         }
     }
 
-private:
+    span widened(span time, std::size_t margin) const
+    {
+        return {time.begin - std::min(time.begin, margin), std::min(time.end + margin, d_count)};
+    }
+
+    struct plateau {
+        double level; ///< The median over the bins.
+        double share; ///< Of the mean.
+    };
+
+    plateau flatness(span time, const values& base) const
+    {
+        const std::size_t bins = d_picture.bins, first = time.begin / d_picture.hop;
+        const std::size_t frames = time.size() / d_picture.hop - 1;
+        values excess(bins);
+        for (std::size_t t = first; t < std::min(first + frames, d_picture.frames()); ++t)
+            for (std::size_t f = 0; f < bins; ++f)
+                excess[f] += (d_picture.cells[t * bins + f] - base[f]) / frames;
+        const double median = quantile(excess, 0.5);
+        return {median, median / mean_of(excess)};
+    }
+
+    /// Whether a burst raises most of the band. A brief one may keep most of its power in a
+    /// carrier.
+    bool fills_band(const patch& burst) const
+    {
+        const bool brief = burst.time.size() <= 9 * d_picture.hop;
+        if (!brief && burst.place.width() < 0.5 * d_range.width())
+            return false;
+        const plateau raised = flatness(burst.time, d_background);
+        return raised.level > 0.7 * quantile(d_background, 0.5) &&
+               raised.share > (brief ? 0.06 : 0.3);
+    }
+
+    /// Cuts a burst that fills the band at its gaps, unless the parts are too short to be packets.
+    std::vector<span> packets_in(span time) const
+    {
+        std::vector<span> runs = d_trace.runs_in(time, mean_of(d_background));
+        erase_if(runs, [](const span& run) { return run.size() <= 2 * power_trace::block; });
+        const double long_ones = mean_of(runs, [](const span& run) { return run.size() > 400; });
+        if (runs.size() < 2 || long_ones < 0.5)
+            return {time};
+        return mapped(runs, [&](const span& run) { return widened(run, power_trace::block); });
+    }
+
+    /// Whether a patch comes and goes with a much stronger signal, as the products of overload do.
+    bool follows_stronger(const patch& weak) const
+    {
+        const span around = widened(weak.time, weak.time.size() / 4 + 4 * d_picture.hop);
+        const values own = d_picture.power_in(weak.place, around);
+        int tries = 3;
+        return std::any_of(d_found.begin(), d_found.end(), [&](const candidate& strong) {
+            return strong.kind != presence::filling && strong.time.overlap(weak.time) > 0 &&
+                   strong.power > 6 * weak.energy / weak.time.size() &&
+                   !weak.place.holds(strong.place.centre()) && tries-- > 0 &&
+                   correlation(own, d_picture.power_in(strong.place, around)) > 0.75;
+        });
+    }
+
     /// The longest interval without a burst, if that is a fair part of the segment.
     span quiet_time() const
     {
@@ -134,41 +274,32 @@ private:
         return bursts_matter && longest.size() > d_count / 3 ? longest : span{0, d_count};
     }
 
-    /// Notes a candidate, unless one that was noted before accounts for it.
-    bool is_new(const candidate& next)
+    /// Whether the candidates so far fail to account for `next`.
+    bool is_new(const candidate& next) const
     {
-        const auto accounts = [&](const candidate& old) {
-            return old.time.overlap(next.time) > 0.6 * next.time.size() &&
-                   old.place.overlap(next.place) >
-                       0.5 * std::min(old.place.width(), next.place.width()) &&
-                   next.power < 2.5 * old.power;
-        };
-        if (std::any_of(d_noted.begin(), d_noted.end(), accounts))
-            return false;
-        d_noted.push_back({next.kind, next.time, next.place, next.power, {}});
-        return true;
+        double covered = 0;
+        for (const candidate& old : d_found) {
+            const bool shared =
+                old.place.overlap(next.place) >
+                    0.5 * std::min(old.place.width(), next.place.width()) ||
+                next.place.widened(next.place.width() / 6).holds(old.place.centre());
+            if (old.kind != presence::filling && shared && next.power < 2.5 * old.power)
+                covered += std::max<double>(old.time.overlap(next.time), 0);
+        }
+        return covered <= 0.6 * next.time.size();
     }
 
-    /// Whether the background holds the band's power, rather than bursts.
+    /// Whether the band holds its power all the time, wherever in the band that is.
     bool is_steady(const occupied_band& place, span time) const
     {
-        double background = 0, mean = 0;
-        const std::size_t first = time.begin / d_picture.hop;
-        const std::size_t end = std::min(time.end / d_picture.hop, d_picture.frames());
-        const band near = place.extent.widened(d_range.width() / d_picture.bins);
-        for (std::size_t f = 0; f < d_picture.bins; ++f) {
-            if (!near.holds(d_picture.frequency(f)))
-                continue;
-            background += d_background[f] * (end - first);
-            for (std::size_t t = first; t < end; ++t)
-                mean += d_picture.cells[t * d_picture.bins + f];
-        }
-        const double excess = place.power * d_picture.bins / d_range.width() * (end - first);
-        return mean - background < 0.5 * excess;
+        const values power =
+            d_picture.power_in(place.extent.widened(0.5 * d_range.width() / d_picture.bins), time);
+        return mean_of(power) - resting_level(power) < 0.5 * place.power &&
+               !(d_gap_power && place.power > *d_gap_power);
     }
 
-    /// What is left of an offset that wanders.
-    static bool is_offset(const occupied_band& place, const density& spectrum)
+    /// A line at 0 Hz, or what is left of an offset that wanders.
+    static bool is_at_zero(const occupied_band& place, const density& spectrum)
     {
         return std::abs(place.peak) < 1.5 * spectrum.step() &&
                place.extent.width() < std::max(8 * spectrum.step(), 1e-3);
@@ -223,13 +354,15 @@ private:
 
     /// Takes the strongest patch with those that continue it. A bare pulse of carrier says nothing
     /// alone, so it reaches across long gaps for the rest of its train.
-    patch take_train()
+    patch take_train(bool wide)
     {
         patch train = d_patches.front();
         d_patches.erase(d_patches.begin());
-        const double hop = d_picture.hop, length = train.time.size(), pure = purity(train);
+        const double hop = d_picture.hop, length = train.time.size();
+        const double pure = wide ? 0 : purity(train);
         const double reach = pure > 0.65   ? std::min(10 * length, 90 * hop)
                              : pure > 0.25 ? std::min(0.6 * length, 32 * hop)
+                             : wide        ? -2 * hop
                                            : 2 * hop;
         for (std::size_t before = 0; before != d_patches.size();) {
             before = d_patches.size();
@@ -240,8 +373,7 @@ private:
                 if (each.level < 0.15 * train.level || each.level > 7 * train.level ||
                     gap > reach || !(train.place.holds(each.peak) || follows))
                     return false;
-                train.time = {std::min(train.time.begin, each.time.begin),
-                              std::max(train.time.end, each.time.end)};
+                train.time = hull(train.time, each.time);
                 train.energy += each.energy;
                 return true;
             });
@@ -251,12 +383,15 @@ private:
 
     std::size_t d_count;
     cfloat d_offset;
+    power_trace d_trace;
     spectrogram d_picture;
     band d_range;
     values d_background;
     std::vector<patch> d_patches;
     slicer d_slices;
-    std::vector<candidate> d_noted;
+    std::optional<float> d_gap_power;
+    std::optional<occupied_band> d_at_zero;
+    std::vector<candidate> d_found;
 };
 
 spectrum_config frames_of(std::size_t fft_size)
@@ -306,18 +441,22 @@ void finder::run(series samples, const sink& found)
     if (samples.size() < 2 * d_fft_size || power == 0)
         return;
     const cfloat offset = remove_offset(samples);
-    const double rest = mean_of(samples, power_of);
+    power_trace trace(samples);
+    const double rest = mean_of(trace.blocks);
+    const double offset_power = power_of(offset) * power * d_range.width();
     if (power_of(offset) > 10 * rest / d_fft_size)
-        d_offset_power = power_of(offset) * power * d_range.width();
+        d_offset_power = offset_power;
     if (rest < 1e-11)
         return;
-    const sink rescaled = [&](candidate each) {
+    survey search(samples, std::move(trace), offset, picture_of(samples), *d_transform);
+    std::vector<candidate> all = search.run(offset_power > loudest_offset);
+    if (lists_offset(all))
+        d_offset_power = 0;
+    for (candidate& each : all) {
         each.power *= power;
+        each.noise *= power;
         found(std::move(each));
-    };
-    survey search(samples, offset, picture_of(samples), *d_transform);
-    search.find_steady(rescaled);
-    search.find_bursts(rescaled);
+    }
 }
 
 } // namespace gr::gpudsp::classify

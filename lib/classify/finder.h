@@ -27,7 +27,16 @@ constexpr std::size_t most_isolated = 40960;
 enum class presence {
     burst,
     steady,
-    filling ///< Steady and most of the band wide, unless it is only the shape of the noise.
+    intermittent, ///< It comes and goes within one transmission, as speech or an idle cell does.
+    filling       ///< Steady and most of the band wide, unless it is only the shape of the noise.
+};
+
+/// What a signal's magnitude does.
+enum class envelope {
+    level,  ///< It keeps near one value, or the signal has a carrier.
+    keyed,  ///< It is at one value or off.
+    noisy,  ///< It is like that of noise, or too short to tell.
+    ragged, ///< It is like that of noise whose power changes.
 };
 
 /// Something above the noise floor. Whether it is a signal is for the model to say.
@@ -37,7 +46,19 @@ struct candidate {
     band place;
     double power = 0; ///< Full scale is 1.
     isolated signal;
+    double noise = 0; ///< The density under it, in the units of `power`.
+    envelope shape = envelope::noisy;
+    bool has_offset = false; ///< The constant at 0 Hz is its carrier.
+
+    /// About the number of independent samples in it.
+    double looks() const { return place.width() * time.size(); }
+    bool has_own_envelope() const { return shape == envelope::level || shape == envelope::keyed; }
 };
+
+inline bool lists_offset(const std::vector<candidate>& all)
+{
+    return std::any_of(all.begin(), all.end(), std::mem_fn(&candidate::has_offset));
+}
 
 /// Finds and isolates what a segment of the stream holds.
 class finder
@@ -51,7 +72,7 @@ public:
     device& backend() const { return *d_device; }
     band range() const { return d_range; }
 
-    /// Hands over the steady candidates, then the bursts. Samples that are not finite count as 0.
+    /// Hands over one candidate for each transmission. Samples that are not finite count as 0.
     void run(series samples, const sink& found);
 
     /// The power of the constant that the last run took for the receiver's offset, if that stood

@@ -7,7 +7,6 @@ namespace {
 
 constexpr double margin = 0.17;      ///< Of the bandwidth, kept on each side.
 constexpr double oversampling = 3.2; ///< Leaves room for the lines of the fourth power.
-constexpr std::size_t most_bins = 12288;
 constexpr double fewest_bins = 48;
 
 /// The run of samples that is likeliest to be signal rather than noise of power `noise`.
@@ -33,26 +32,54 @@ bool carries(const series& tone, const series& x)
     return std::abs(along - across) > (along + across) * std::max(0.05, 10 / std::sqrt(x.size()));
 }
 
+/// `x` has a power of 1, of which `noise` is noise.
+envelope envelope_of(const series& x, double noise, double looks)
+{
+    const double fourth = fourth_moment(x);
+    const double sixth =
+        mean_of(x, [](cfloat z) { return power_of(z) * power_of(z) * power_of(z); });
+    // The moments of the signal's own power. Silence scales them all alike, so `spread` is 1 for
+    // a keyed carrier and 1.5 for keyed noise, whatever their duty cycles.
+    const double m1 = 1 - noise, m2 = fourth - noise * (4 * m1 + 2 * noise);
+    const double m3 = sixth - noise * (9 * m2 + noise * (18 * m1 + 6 * noise));
+    const double spread = m1 * m3 / (m2 * m2);
+    if (looks < 30 || m1 < 0.3)
+        return envelope::noisy;
+    if (spread < 1.27)
+        return m2 > 1.35 * spread * m1 * m1 ? envelope::keyed : envelope::level;
+    const values bins = mapped(transformed(x, transform_size(2 * x.size())), power_of);
+    if (bins[argmax(bins)] > std::max(0.12, 20 / looks) * x.size() * x.size())
+        return envelope::level;
+    return looks > 150 && fourth > 2.2 + 3 / std::sqrt(looks) ? envelope::ragged : envelope::noisy;
+}
+
 } // namespace
 
-candidate isolate(slicer& slices, span time, band place, band range, double noise, cfloat carrier)
+candidate isolate(slicer& slices, presence kind, span time, band place, band range, double noise,
+                  cfloat carrier)
 {
     const double width = std::min(std::max(place.width(), fewest_bins / time.size()), 1.0);
+    if (place.low < range.low || place.high > range.high)
+        range = range.moved(range.width() < 1 ? 0 : place.centre());
     const band kept = place.widened((width - place.width()) / 2 + margin * width).within(range);
     const auto spectrum = slices.middle_of(time, width, most_bins);
     const std::size_t size = transform_size(spectrum->bin_of(oversampling * width));
     series x = spectrum->extract({kept}, place.centre(), size);
+    candidate found;
     if (carrier != cfloat()) {
         series tone(x.size(), carrier);
         shift(tone, -1.0 * spectrum->bin_of(place.centre()) / size);
-        if (carries(tone, x))
+        found.has_offset = place.width() * time.size() < 6 * fewest_bins || carries(tone, x);
+        if (found.has_offset)
             add(x, tone);
     }
 
-    candidate found;
     const double rate = 1.0 * size / spectrum->bins.size();
     const double noise_power = noise * kept.width();
-    const span active = active_part(x, noise_power);
+    const span active =
+        kind == presence::intermittent ? span{0, x.size()} : active_part(x, noise_power);
+    found.kind = kind;
+    found.noise = noise;
     found.time = time;
     if (spectrum->time.size() == time.size()) {
         // The slice's faded ends are not the signal's.
@@ -67,6 +94,7 @@ candidate isolate(slicer& slices, span time, band place, band range, double nois
     found.place = place;
     found.power = std::max(power - noise_power, 0.01 * power);
     scale_to_unit_power(x);
+    found.shape = envelope_of(x, noise_power / power, x.size() * width / rate);
     found.signal = {std::move(x), rate, width / rate, found.power / noise_power};
     return found;
 }

@@ -5,9 +5,12 @@
 
 namespace gr::gpudsp::classify {
 
+/// Of a long signal, no more reciprocal bandwidths than this are isolated.
+constexpr std::size_t most_bins = 12288;
+
 /// Filters and decimates `place` out of `time`, and finds where the signal begins and ends.
 /// `noise` is the density under it; `carrier` is a constant to put back at 0 Hz.
-candidate isolate(slicer& slices, span time, band place, band range, double noise,
+candidate isolate(slicer& slices, presence kind, span time, band place, band range, double noise,
                   cfloat carrier = {});
 
 } // namespace gr::gpudsp::classify

@@ -26,31 +26,6 @@ void settle_filling(std::vector<detection>& all)
     });
 }
 
-/// The two sides of OFDM's empty middle, or tones of FSK too faint to show that they alternate.
-bool are_halves(const detection& a, const detection& b)
-{
-    const double gap = -a.place.overlap(b.place) / std::max(a.place.width(), b.place.width());
-    if (a.label != b.label ||
-        a.time.overlap(b.time) < 0.8 * std::max(a.time.size(), b.time.size()) ||
-        std::abs(a.symbol_rate - b.symbol_rate) > 0.01 * a.symbol_rate)
-        return false;
-    if (a.label == "ofdm")
-        return gap < 0.15;
-    return is_one_of(a.label, {"2fsk", "4fsk"}) && gap < 0.5 && std::max(a.snr, b.snr) < 1;
-}
-
-void join_halves(std::vector<detection>& all)
-{
-    for (std::size_t i = 0; i < all.size(); ++i)
-        for (std::size_t j = i + 1; j < all.size(); ++j)
-            if (are_halves(all[i], all[j])) {
-                all[i].place = all[i].place.joined(all[j].place);
-                all[i].power += all[j].power;
-                all.erase(all.begin() + static_cast<std::ptrdiff_t>(j));
-                j = i;
-            }
-}
-
 std::vector<detection> recognise_unbroken(series samples, finder& search, namer& names)
 {
     std::vector<detection> all;
@@ -68,11 +43,12 @@ std::vector<detection> recognise_unbroken(series samples, finder& search, namer&
     label_waiting();
 
     settle_filling(all);
-    join_halves(all);
     // A burst of noise is somebody's signal, unless the whole floor moved.
     erase_if(all, [&](const detection& seen) {
-        return seen.label == "noise" && (seen.kind != presence::burst || seen.snr < 1 ||
-                                         seen.place.width() > 0.6 * search.range().width());
+        const bool moved =
+            seen.kind == presence::burst && seen.place.width() > 0.6 * search.range().width();
+        return seen.label == "noise" && (seen.kind == presence::steady ||
+                                         seen.kind == presence::filling || seen.snr < 1 || moved);
     });
     for (detection& seen : all)
         if (seen.label == "noise")

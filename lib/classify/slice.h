@@ -31,8 +31,14 @@ struct band {
     {
         return {std::max(low, other.low), std::min(high, other.high)};
     }
+    band moved(double by) const { return {low + by, high + by}; }
     band widened(double margin) const { return {low - margin, high + margin}; }
 };
+
+inline span hull(const span& a, const span& b)
+{
+    return {std::min(a.begin, b.begin), std::max(a.end, b.end)};
+}
 
 /// The forward transform of full-rate samples, which the back end does.
 class wide_transform
@@ -64,6 +70,8 @@ public:
         : d_samples(samples), d_transform(transform)
     {
     }
+
+    const series& samples() const { return d_samples; }
 
     std::shared_ptr<const slice> of(span time);
 

@@ -1,0 +1,305 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+#include "classify/pieces.h"
+
+#include "classify/isolate.h"
+
+namespace gr::gpudsp::classify {
+
+namespace {
+
+/// Calls `join(a, b)` on pairs, and removes each `b` for which it is true, until it is for none.
+template <class Item, class Join>
+void join_pairs(std::vector<Item>& all, const Join& join)
+{
+    for (std::size_t before = 0; before != all.size();) {
+        before = all.size();
+        for (std::size_t i = 0; i < all.size(); ++i)
+            for (std::size_t j = 0; j < all.size();) {
+                if (i == j || !join(all[i], all[j])) {
+                    ++j;
+                    continue;
+                }
+                all.erase(all.begin() + static_cast<std::ptrdiff_t>(j));
+                i -= j < i ? 1 : 0;
+            }
+    }
+}
+
+bool are_near(double a, double b, double ratio) { return a < ratio * b && b < ratio * a; }
+
+/// Whether `upper` goes on beyond the band's edge as `lower`.
+bool wraps(const candidate& upper, const candidate& lower, band range)
+{
+    const double a = upper.place.width(), b = lower.place.width();
+    const double gap = lower.place.low + 1 - upper.place.high;
+    return range.width() == 1 && a + b < 0.9 && gap < 0.06 * (a + b) + 4.0 / upper.time.size() &&
+           gap > -0.01 && are_near(upper.power / a, lower.power / b, 30) &&
+           upper.time.overlap(lower.time) > 0.8 * hull(upper.time, lower.time).size();
+}
+
+/// The power of a keyed signal while it is on.
+double height(const candidate& each) { return each.power * fourth_moment(each.signal.samples); }
+
+double energy(const candidate* each) { return each->power * each->time.size(); }
+
+/// Whether `part` is a leading pulse, or a few last bits, of the keyed `packet`.
+bool completes(const candidate& packet, const candidate& part)
+{
+    return packet.kind == presence::burst && packet.shape == envelope::keyed &&
+           3 * part.time.size() < packet.time.size() &&
+           -packet.time.overlap(part.time) < 0.15 * packet.time.size() &&
+           part.place.holds(packet.place.centre()) &&
+           part.place.width() < 4 * packet.place.width() &&
+           are_near(height(packet), height(part), 2);
+}
+
+/// Candidates that lie close together.
+struct cluster {
+    span time;
+    band place;
+    double reach; ///< The longest gap that it bridges.
+    std::vector<const candidate*> members;
+
+    cluster(const candidate& first, double gap)
+        : time(first.time), place(first.place), reach(gap), members{&first}
+    {
+    }
+
+    bool take(const cluster& other)
+    {
+        if (-time.overlap(other.time) > std::max(reach, other.reach))
+            return false;
+        time = hull(time, other.time);
+        place = place.joined(other.place);
+        reach = std::max(reach, other.reach);
+        members.insert(members.end(), other.members.begin(), other.members.end());
+        return true;
+    }
+
+    template <class Measure>
+    double usual(const Measure& measure, double share = 0.5) const
+    {
+        return quantile(
+            mapped(members,
+                   [&](const candidate* each) { return static_cast<float>(measure(*each)); }),
+            share);
+    }
+
+    double noise() const { return usual(std::mem_fn(&candidate::noise), 0.25); }
+
+    bool holds(const candidate& each) const
+    {
+        return time.overlap(each.time) > 0.5 * each.time.size() &&
+               place.overlap(each.place) > 0.5 * each.place.width();
+    }
+};
+
+/// Packets of OFDM are like noise too, but each keeps its power and all have one band. So do the
+/// lone symbols of a cell, but they are many, close and equally long.
+bool is_intermittent(const cluster& group)
+{
+    const auto& members = group.members;
+    const double ragged = mean_of(members, [&](const candidate* each) {
+        return each->shape == envelope::ragged ? energy(each) : 0;
+    });
+    const auto width = [](const candidate& each) { return each.place.width(); };
+    const double length = group.usual([](const candidate& each) { return each.time.size(); }, 0.4);
+    const double alike = mean_of(
+        members, [&](const candidate* each) { return are_near(each->time.size(), length, 1.2); });
+    const double noisy =
+        mean_of(members, [](const candidate* each) { return !each->has_own_envelope(); });
+    const bool varied = members.size() >= 5 && noisy > 0.5 &&
+                        group.usual(width, 0.8) > 2.5 * group.usual(width, 0.25);
+    const bool symbols =
+        members.size() >= 16 && alike > 0.6 && are_near(length * group.place.width(), 500, 8);
+    const double on = mean_of(members, [](const candidate* each) { return each->time.size(); });
+    return on * members.size() > 0.15 * group.time.size() &&
+           (ragged > 0.2 * mean_of(members, energy) || varied || symbols);
+}
+
+occupied_band power_within(band part, span time, double noise, band range, slicer& slices)
+{
+    return all_within(density_over(*slices.of(time), range, {static_cast<float>(noise)}), part);
+}
+
+span most_isolated(span time, band place, band busy, const spectrogram& picture)
+{
+    return picture.busiest(busy, time, static_cast<std::size_t>(most_bins / place.width()));
+}
+
+void join_intermittent(std::vector<candidate>& all, const spectrogram& picture, slicer& slices)
+{
+    constexpr double pause = 4; ///< In lengths of what has been gathered.
+    std::vector<cluster> groups;
+    for (const candidate& each : all)
+        if (each.shape == envelope::ragged ||
+            (each.kind == presence::burst && each.signal.snr > 1 &&
+             (each.shape == envelope::noisy || each.looks() < 100)))
+            groups.emplace_back(each, pause * each.time.size());
+    join_pairs(groups, [&](cluster& a, const cluster& b) {
+        if (-a.place.overlap(b.place) > 0.1 * std::max(a.place.width(), b.place.width()) ||
+            !a.take(b))
+            return false;
+        a.reach = pause * a.time.size();
+        return true;
+    });
+    erase_if(groups, [](const cluster& each) { return !is_intermittent(each); });
+    const auto wholes = mapped(groups, [&](const cluster& group) {
+        const band place =
+            power_within(group.place, group.time, group.noise(), picture.range, slices).extent;
+        candidate whole = isolate(slices, presence::intermittent,
+                                  most_isolated(group.time, place, place, picture), place,
+                                  picture.range, group.noise());
+        whole.time = group.time;
+        return whole;
+    });
+    const auto loudest = mapped(groups, [](const cluster& group) {
+        return group.usual(std::mem_fn(&candidate::power), 1);
+    });
+    for (std::size_t i = 0; i < groups.size(); ++i)
+        erase_if(all, [&](const candidate& each) {
+            const bool fragment =
+                each.kind == presence::burst && each.power < 3 * loudest[i] &&
+                (each.looks() < 400 || each.place.width() > 0.8 * wholes[i].place.width());
+            return groups[i].holds(each) && (fragment || !each.has_own_envelope());
+        });
+    all.insert(all.end(), wholes.begin(), wholes.end());
+}
+
+/// A few pulses say nothing, so they reach across long gaps for others like them.
+void join_pulses(std::vector<candidate>& all, const spectrogram& picture, slicer& slices)
+{
+    std::vector<cluster> trains;
+    for (const candidate& each : all) {
+        const double on = each.time.size() / fourth_moment(each.signal.samples);
+        if (each.kind == presence::burst && each.place.width() < 0.3 &&
+            on * each.place.width() < (each.shape == envelope::keyed ? 100 : 30))
+            trains.emplace_back(each, std::min(12 * on, 90.0 * picture.hop));
+    }
+    join_pairs(trains, [](cluster& a, const cluster& b) {
+        const candidate &one = *a.members.front(), &other = *b.members.front();
+        return one.place.overlap(other.place) > 0.4 * one.place.joined(other.place).width() &&
+               are_near(height(one), height(other), 2.5) && a.take(b);
+    });
+    erase_if(trains, [](const cluster& each) { return each.members.size() < 2; });
+    const auto packets = mapped(trains, [&](const cluster& train) {
+        const band place{train.usual([](const candidate& each) { return each.place.low; }),
+                         train.usual([](const candidate& each) { return each.place.high; })};
+        candidate packet =
+            isolate(slices, presence::burst, train.time, place, picture.range, train.noise());
+        packet.time = train.time;
+        return packet;
+    });
+    for (const cluster& train : trains)
+        erase_if(all, [&](const candidate& each) {
+            return each.kind == presence::burst && train.holds(each);
+        });
+    all.insert(all.end(), packets.begin(), packets.end());
+}
+
+/// Whether `side` is mirrored about `centre` at the same strength. The product of two side bands
+/// holds the square of their carrier.
+bool is_side_band(const candidate& side, double centre, slicer& slices)
+{
+    const double near = std::abs(side.place.centre() - centre) - side.place.width() / 2;
+    const double far = near + side.place.width(), least = std::max(near, far / 20);
+    const auto spectrum = slices.middle_of(side.time, far - least, 2048);
+    const std::size_t size = transform_size(2 * spectrum->bin_of(far - least) + 16);
+    const band above{centre + least, centre + far}, below{centre - far, centre - least};
+    series product = spectrum->extract({above}, above.centre(), size);
+    const series lower = spectrum->extract({below}, below.centre(), size);
+    const double upper_power = mean_of(product, power_of), lower_power = mean_of(lower, power_of);
+    if (!are_near(upper_power, lower_power, 4))
+        return false;
+    std::transform(product.begin(), product.end(), lower.begin(), product.begin(),
+                   [](cfloat a, cfloat b) { return times(a, b); });
+    const values lines = mapped(transformed(product, 2 * size), power_of);
+    const double looks = (far - least) * spectrum->time.size();
+    return lines[argmax(lines)] > std::clamp(25 / looks, 0.15, 0.7) * upper_power * lower_power *
+                                      product.size() * product.size();
+}
+
+/// The carrier with its side bands, if it has any in `all` from `first` on. They leave `all`.
+std::optional<candidate> with_side_bands(const candidate& carrier, cfloat offset,
+                                         std::vector<candidate>& all, std::size_t first,
+                                         const spectrogram& picture, slicer& slices)
+{
+    const double centre = carrier.place.centre();
+    const auto weaker = [&](const candidate& each) {
+        return &each >= all.data() + first && each.kind != presence::filling &&
+               each.power < 0.7 * carrier.power &&
+               carrier.time.overlap(each.time) > 0.5 * each.time.size();
+    };
+    double reach = 0;
+    int tries = 16;
+    for (const candidate& each : all) {
+        const double far = std::max(each.place.high - centre, centre - each.place.low);
+        if (weaker(each) && far > std::max(reach, carrier.place.width()) &&
+            far < std::min(12 * each.place.width(), 0.5 * picture.range.width()) && tries-- > 0 &&
+            is_side_band(each, centre, slices))
+            reach = far;
+    }
+    if (reach == 0)
+        return {};
+    const band around = band{centre, centre}.widened(1.2 * reach).within(picture.range);
+    erase_if(all, [&](const candidate& each) {
+        return weaker(each) && around.holds(each.place.centre());
+    });
+    const band upper{centre + reach / 10, around.high};
+    const band place = band{centre, centre}.widened(
+        power_within(upper, carrier.time, carrier.noise, picture.range, slices).extent.high -
+        centre);
+    candidate whole =
+        isolate(slices, presence::steady, most_isolated(carrier.time, place, upper, picture), place,
+                picture.range, carrier.noise, carrier.has_offset ? offset : cfloat());
+    whole.time = carrier.time;
+    return whole;
+}
+
+} // namespace
+
+void join_side_bands(std::vector<candidate>& all, cfloat offset, const spectrogram& picture,
+                     slicer& slices)
+{
+    for (std::size_t i = 0; i < all.size(); ++i) {
+        if (all[i].kind != presence::steady || all[i].signal.snr < 10 ||
+            power_of(mean_value(lag_product(all[i].signal.samples, 8))) < 0.5)
+            continue;
+        if (auto whole = with_side_bands(candidate(all[i]), offset, all, i + 1, picture, slices))
+            all[i] = std::move(*whole);
+    }
+    if (all.empty() || picture.range.low == 0 || lists_offset(all))
+        return;
+    const candidate zero{presence::steady,
+                         {0, (picture.frames() + 1) * picture.hop},
+                         {},
+                         power_of(offset),
+                         {},
+                         all.back().noise,
+                         envelope::level,
+                         true};
+    if (auto whole = with_side_bands(zero, offset, all, 0, picture, slices))
+        all.push_back(std::move(*whole));
+}
+
+void join_pieces(std::vector<candidate>& all, const spectrogram& picture, slicer& slices)
+{
+    join_pairs(all, [&](candidate& a, const candidate& b) {
+        if (a.kind != b.kind || !wraps(a, b, picture.range))
+            return false;
+        a = isolate(slices, a.kind, hull(a.time, b.time), a.place.joined(b.place.moved(1)),
+                    picture.range, a.noise);
+        return true;
+    });
+    join_intermittent(all, picture, slices);
+    join_pulses(all, picture, slices);
+    // A leading pulse would only blur what the packet shows, so it adds no samples.
+    join_pairs(all, [](candidate& a, const candidate& b) {
+        const bool joins = b.kind == presence::burst && completes(a, b);
+        if (joins)
+            a.time = hull(a.time, b.time);
+        return joins;
+    });
+}
+
+} // namespace gr::gpudsp::classify
