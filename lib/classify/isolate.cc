@@ -53,6 +53,17 @@ envelope envelope_of(const series& x, double noise, double looks)
     return looks > 150 && fourth > 2.2 + 3 / std::sqrt(looks) ? envelope::ragged : envelope::noisy;
 }
 
+/// A wide signal's middle holds too few blocks of OFDM, whose prefix any part of the band shows.
+void add_strip(isolated& signal, slicer& slices, span time, band place)
+{
+    const double width = place.width() / 24, centre = place.centre() + 3 * width;
+    const auto spectrum = slices.middle_of(time, width, most_bins * 2 / 3);
+    const std::size_t size = transform_size(spectrum->bin_of(2 * width));
+    signal.strip = spectrum->extract({band{centre, centre}.widened(width / 2)}, centre, size);
+    signal.strip_rate = 1.0 * size / spectrum->bins.size();
+    scale_to_unit_power(signal.strip);
+}
+
 } // namespace
 
 candidate isolate(slicer& slices, presence kind, span time, band place, band range, double noise,
@@ -96,6 +107,8 @@ candidate isolate(slicer& slices, presence kind, span time, band place, band ran
     scale_to_unit_power(x);
     found.shape = envelope_of(x, noise_power / power, x.size() * width / rate);
     found.signal = {std::move(x), rate, width / rate, found.power / noise_power};
+    if (time.size() > 3 * spectrum->time.size() && fourth_moment(found.signal.samples) > 1.8)
+        add_strip(found.signal, slices, time, place);
     return found;
 }
 

@@ -61,15 +61,19 @@ private:
 examples examples_of(std::uint64_t number, bench& own)
 {
     scene made = simulate(number, !own.has_model());
-    // A time slot or a word will do, but not one pulse or one tone.
+    // A time slot or a word will do, but not one pulse, one tone or a bare carrier.
     const double rate = made.symbol_rate > 0 ? made.symbol_rate : made.place.width() / 4;
     const auto found = find_known(own.search(made.real), std::move(made.samples), made.time,
                                   made.place, std::min(0.3 * made.time.size(), 80 / rate));
-    if (!found || found->place.width() < 0.3 * made.symbol_rate)
+    const std::string label = simulated_labels()[made.label];
+    const double narrowest = label == "cw" || label == "noise" ? 0
+                             : made.symbol_rate > 0            ? 0.3 * made.symbol_rate
+                                                               : 0.03 * made.place.width();
+    if (!found || found->place.width() < narrowest)
         return {};
     if (own.has_model())
         return {feature_count, own.features_of(*found), {made.label}};
-    if (made.symbol_rate == 0 && simulated_labels()[made.label] == "ook")
+    if (made.symbol_rate == 0 && label == "ook")
         return {};
     auto [rates, features] = rate_guesses_of(*found);
     const double allowed = std::max(0.004 * made.symbol_rate, 0.8 / found->time.size());

@@ -102,7 +102,7 @@ series audio(std::size_t count, double top, random_source& random)
 series multiplex(std::size_t count, double kilohertz, random_source& random)
 {
     const auto music = [&] {
-        return real_part(low_passed(random.noise(count), kilohertz * random.log_uniform(0.15, 5),
+        return real_part(low_passed(random.noise(count), kilohertz * random.log_uniform(0.08, 5),
                                     1 + random.below(2)));
     };
     series x = music();
@@ -190,10 +190,10 @@ waveform am(const order& wanted)
 waveform fm(const order& wanted)
 {
     random_source& random = wanted.random;
-    if (random.chance(0.18)) {
-        const auto [width, count] = room_for(wanted, 0.08, 0.6, 600);
+    if (random.chance(0.25)) {
+        const auto [width, count] = room_for(wanted, 0.06, 0.6, 600);
         return {frequency_modulated(multiplex(count, width / 180, random), 75 * width / 180),
-                width / 2};
+                width / 2, 0, -2};
     }
     if (random.chance(0.18)) {
         const auto [width, count] = room_for(wanted, 0.25, 0.9, 3000);
@@ -218,7 +218,7 @@ waveform ssb(const order& wanted)
     shift(x, -width / 2);
     if (wanted.random.chance(0.5))
         x = mapped(x, [](cfloat z) { return std::conj(z); });
-    return {x, width, 0, 2};
+    return {x, width, 0, 3};
 }
 
 waveform other_analogue(const order& wanted)

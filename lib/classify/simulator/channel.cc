@@ -72,7 +72,7 @@ void compress(series& x, random_source& random)
         value /= std::sqrt(1 + power_of(value) / limit);
 }
 
-/// Clicks or bursts of noise, and a spur in the band. The signal has a power of 1.
+/// Clicks, bursts or a hump of noise, and a spur in the band. The signal has a power of 1.
 void disturb(scene& made, double noise, random_source& random)
 {
     series& x = made.samples;
@@ -86,6 +86,13 @@ void disturb(scene& made, double noise, random_source& random)
             static_cast<float>(std::sqrt(usual) * random.log_uniform(1, 3) * (clicks ? 8 : 1));
         for (std::size_t i = first; i < first + length; ++i)
             x[i] += random.noise() * level;
+    }
+    if (random.chance(0.12)) { // The floor has a hump there.
+        series hump =
+            low_passed(random.noise(x.size()), made.place.width() * random.log_uniform(0.6, 3),
+                       2 << random.below(3));
+        shift(hump, made.place.centre() + made.place.width() * random.uniform(-0.4, 0.4));
+        add(x, hump, std::sqrt(noise * random.log_uniform(0.3, 1.5)));
     }
     if (random.chance(0.08))
         add(x, tone(x.size(), random.uniform(made.place.low, made.place.high), random),

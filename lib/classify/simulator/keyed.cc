@@ -37,6 +37,12 @@ waveform keyed_frequency(const order& wanted, const keying& how)
     series message = how.roll_off == 0    ? rounded(symbols, period, how.bt)
                      : random.chance(0.6) ? root_raised_cosine(symbols, period, how.roll_off)
                                           : raised_cosine(symbols, period, how.roll_off);
+    if (how.roll_off > 0 && random.chance(0.4)) { // Sharpened, as C4FM is for an integrator.
+        const series plain = message;
+        const double boost = random.uniform(0, 0.4);
+        add(message, plain, boost);
+        add(message, low_passed(plain, 0.25 / period, 1), -boost);
+    }
     if (cheap && random.chance(0.3))
         stretch_highs(message, period * random.uniform(-0.14, 0.14));
     series x = frequency_modulated(message, how.index * (how.tones - 1) / (2 * period));
@@ -126,9 +132,10 @@ waveform fsk(const order& wanted, int tones)
     keying how{tones,
                random.log_uniform(tones == 2 ? 0.6 : 0.22, wanted.packet && tones == 2 ? 14 : 2.2),
                random.chance(0.55) ? 8 : random.log_uniform(0.3, 1.5)};
-    if (tones == 4 && random.chance(0.5)) // Land-mobile radio
-        how = {4, random.log_uniform(0.2, 0.42), 0, random.uniform(0.15, 0.4)};
-    else if (wanted.packet && tones == 2 && random.chance(0.18))
+    if (tones == 4 && random.chance(0.55)) // Land-mobile radio
+        how = {4, random.chance(0.4) ? random.uniform(0.24, 0.28) : random.log_uniform(0.2, 0.42),
+               0, random.uniform(0.15, 0.4)};
+    else if (wanted.packet && tones == 2 && random.chance(0.24))
         how.index = random.log_uniform(10, 50);
     else if (random.chance(tones > 4 ? 0.55 : 0.35))
         how.index = random.chance(0.65) ? 1 : 0.5 * (1 + random.below(4));
@@ -163,17 +170,15 @@ waveform ook(const order& wanted)
     const auto keyed = [&](int level) { return cfloat(level > 0 ? 1 : off); };
     const double bt = random.log_uniform(0.5, 10);
     waveform made{{}, 2.5 / period, 1 / period};
-    if (wanted.packet && random.chance(0.5)) {
+    if (wanted.packet && random.chance(0.42)) {
         const bool exact = period < 20 || random.chance(0.65);
         const int ticks = exact ? 1 : 10;
         made.samples = rounded(mapped(pulse_coded(count * ticks, ticks, exact, random), keyed),
                                period / ticks, bt / ticks);
         made.symbol_rate = exact ? made.symbol_rate : 0;
     } else {
-        std::vector<int> bits = data(count, 2, wanted.packet, random);
-        if (wanted.packet && random.chance(0.4)) // Manchester
-            for (std::size_t i = 1; i < count; i += 2)
-                bits[i] = 1 - bits[i - 1];
+        const std::vector<int> bits = data(count, 2, wanted.packet, random);
+
         if (!wanted.packet && random.chance(0.45))
             return {root_raised_cosine(mapped(bits, keyed), period, random.uniform(0.2, 0.7)),
                     1.4 / period, 1 / period};

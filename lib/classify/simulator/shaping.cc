@@ -34,7 +34,7 @@ void frame(std::vector<int>& symbols, int order, random_source& random)
 {
     const auto length = static_cast<std::size_t>(random.log_uniform(64, 900));
     const auto sync = static_cast<std::size_t>(random.uniform(8, 24));
-    const double fixed = random.chance(0.4) ? random.uniform(0, 0.6) * length : 0;
+    const double fixed = random.chance(0.55) ? random.uniform(0, 0.85) * length : 0;
     for (std::size_t i = 0; i < symbols.size(); ++i)
         if (i >= length && i % length < std::max<double>(sync, fixed))
             symbols[i] = symbols[i - length];
@@ -163,10 +163,10 @@ series frequency_modulated(const series& message, double deviation)
 
 std::vector<int> data(std::size_t count, int order, bool packet, random_source& random)
 {
-    const double share = !packet || random.chance(0.3)
-                             ? 0
-                             : random.uniform(0, order == 2 && random.chance(0.25) ? 0.85 : 0.4);
-    const bool manchester = order == 2 && random.chance(packet ? 0.25 : 0.05);
+    const double share = !packet || random.chance(0.3)      ? 0
+                         : order == 2 && random.chance(0.3) ? random.uniform(0.4, 0.97)
+                                                            : random.uniform(0, 0.4);
+    const bool manchester = order == 2 && random.chance(packet ? 0.35 : 0.05);
     const double structured = packet ? 0.35 : 0.1;
     const double repeats = random.chance(structured) ? random.uniform(0, 0.45) : 0;
     const double usual = random.chance(structured) ? random.uniform(0, order == 2 ? 0.5 : 0.3) : 0;
@@ -176,13 +176,16 @@ std::vector<int> data(std::size_t count, int order, bool packet, random_source& 
         symbols[i] = i > 0 && random.chance(repeats) ? symbols[i - 1]
                      : random.chance(usual)          ? favourite
                                                      : random.below(order);
-    if (random.chance(0.25))
+    if (random.chance(0.3))
         frame(symbols, order, random);
     if (order <= 4 && random.chance(0.12))
         idle(symbols, order, random);
-    const bool slow_preamble = manchester && random.chance(0.5);
+    const bool twice = manchester && random.chance(0.3); // Each bit is followed by its inverse.
+    const bool slow_preamble = twice || (manchester && random.chance(0.5));
     for (std::size_t i = 0; i < count; ++i) {
-        if (i < share * count)
+        if (twice && i % 4 == 2)
+            symbols[i] = symbols[i - 1];
+        if (i < (slow_preamble ? share / 2 : share) * count)
             symbols[i] = (slow_preamble ? i / 2 : i) % 2 == 0 ? order - 1 : 0;
         if (manchester && i % 2 == 1)
             symbols[i] = 1 - symbols[i - 1];

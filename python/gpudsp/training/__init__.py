@@ -9,13 +9,13 @@ from .. import _engines
 from ..recordings import Recording
 from ..samples import Array
 from .annotated import annotated_examples, annotations_of
-from .perceptron import Perceptron, fit
+from .perceptron import Perceptron, calibrate, fit
 
 #: As many as the built-in model was trained on.
-SCENES = 16000
+SCENES = 60000
 #: The recordings' examples are repeated until each of their labels has this share of all.
 OWN_SHARE = 0.03
-_SCENES_A_CALL = 200
+_SCENES_A_CALL = 500
 
 
 def model_text(labels: Sequence[str], ranker: Perceptron, labeller: Perceptron) -> str:
@@ -52,7 +52,7 @@ def train(
     labels = list(_engines.training.labels)
 
     say(f"learning symbol rates from {scenes // 4} scenes")
-    ranker = fit(*_simulated(first, scenes // 4, None, threads), (40, 20, 2), 10, random)
+    ranker = fit(*_simulated(first, scenes // 4, None, threads), (48, 24, 2), 10, random)
     draft = model_text(
         labels, ranker, Perceptron.blank(_engines.training.feature_count, len(labels))
     )
@@ -63,9 +63,13 @@ def train(
             own.setdefault(label, []).append(row)
     say(f"learning labels from {scenes} scenes and {sum(map(len, own.values()))} annotated signals")
     features, answers = _simulated(first + scenes // 4, scenes, draft, threads)
+    held_out = [each[: len(answers) // 20] for each in (features, answers)]
+    features, answers = features[len(held_out[0]) :], answers[len(held_out[0]) :]
     labels += sorted(own.keys() - labels)
     for label, rows in own.items():
         repeated = np.repeat(np.array(rows), max(1, round(OWN_SHARE * scenes / len(rows))), axis=0)
         features = np.concatenate([features, repeated])
         answers = np.concatenate([answers, np.full(len(repeated), labels.index(label))])
-    return model_text(labels, ranker, fit(features, answers, (96, 48, len(labels)), 40, random))
+    labeller = fit(features, answers, (160, 80, len(labels)), 60, random)
+    calibrate(labeller, held_out[0], held_out[1], random)
+    return model_text(labels, ranker, labeller)

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Fits the small networks that the classifier runs, and writes them in its format."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -11,11 +11,11 @@ from ..samples import Array
 
 #: The engine clips its standardised inputs at the same place.
 MOST_DEVIATIONS = 6
-BATCH = 128
+BATCH = 256
 LEARNING_RATE = 4e-3
 DECAY = 0.12
-#: Added to the standardised inputs, so that no answer hangs on one fine detail of the simulator.
-JITTER = 0.15
+#: The noise on each standardised input, and the share of inputs that are left out.
+JITTER, DROPOUT = 0.15, 0.08
 
 
 @dataclass
@@ -76,22 +76,47 @@ def fit(
     for inputs, outputs in pairwise([features.shape[1], *sizes]):
         weights = random.standard_normal((inputs, outputs), np.float32) / inputs**0.5
         net.parameters += [weights, np.zeros(outputs, np.float32)]
-    rows = net.standardised(features)
+    rows, blurred = net.standardised(features), _blur(features.shape[1], random)
     moments = [(np.zeros_like(each), np.zeros_like(each)) for each in net.parameters]
-    jitter = JITTER * random.standard_normal((64 * BATCH, rows.shape[1]), np.float32)
     steps = max(epochs * len(rows) // BATCH, 300)
     for step in range(steps):
         batch = random.integers(len(rows), size=BATCH)
-        inputs = rows[batch] + jitter[random.integers(len(jitter), size=BATCH)]
         rate = LEARNING_RATE * min((step + 1) / 100, 1 - step / steps)
-        gradients = net.gradients(inputs, answers[batch])
+        gradients = net.gradients(blurred(rows[batch]), answers[batch])
         for values, gradient, (mean, square) in zip(
             net.parameters, gradients, moments, strict=True
         ):
             mean += 0.1 * (gradient - mean)
             square += 0.01 * (gradient**2 + 1e-16 - square)
             values -= rate * (mean / np.sqrt(square) + DECAY * values)
-            # Products of vanishing numbers are slow.
-            for decaying in values, mean:
-                decaying[np.abs(decaying) < 1e-12] = 0
+            if step % 64 == 0:  # Products of vanishing numbers are slow.
+                for decaying in values, mean:
+                    decaying[np.abs(decaying) < 1e-12] = 0
     return net
+
+
+def _blur(width: int, random: np.random.Generator) -> Callable[[Array], Array]:
+    """Disturbs standardised rows, so that no answer hangs on one fine detail of the simulator."""
+    jitter = JITTER * random.standard_normal((64 * BATCH, width), np.float32)
+    kept = (random.random(jitter.shape) > DROPOUT) / np.float32(1 - DROPOUT)
+
+    def blurred(rows: Array) -> Array:
+        one, other = random.integers(len(jitter), size=(2, len(rows)))
+        return np.asarray(rows * kept[one] + jitter[other], np.float32)
+
+    return blurred
+
+
+def calibrate(net: Perceptron, features: Array, answers: Array, random: np.random.Generator) -> None:
+    """Scales the last layer to fit examples that it has not seen (Guo et al., 2017). They are
+    disturbed as in training, since real signals are less like the simulator's than those."""
+    inputs = _blur(features.shape[1], random)(net.standardised(features))
+    logits = np.log(net.activations(inputs)[-1].astype(float) + 1e-30)
+
+    def loss(scale: float) -> float:
+        right = logits[np.arange(len(answers)), answers]
+        return float(np.mean(np.log(np.exp(scale * logits).sum(axis=1)) - scale * right))
+
+    best = min(np.geomspace(0.25, 1, 29), key=loss)
+    for values in net.parameters[-2:]:
+        values *= best
