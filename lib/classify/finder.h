@@ -22,7 +22,7 @@ struct isolated {
 };
 
 /// The most samples of an isolated signal, and of its strip.
-constexpr std::size_t most_isolated = 40960;
+constexpr std::size_t most_isolated = 49152;
 
 enum class presence {
     burst,

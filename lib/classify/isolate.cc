@@ -56,8 +56,8 @@ envelope envelope_of(const series& x, double noise, double looks)
 /// A wide signal's middle holds too few blocks of OFDM, whose prefix any part of the band shows.
 void add_strip(isolated& signal, slicer& slices, span time, band place)
 {
-    const double width = place.width() / 24, centre = place.centre() + 3 * width;
-    const auto spectrum = slices.middle_of(time, width, most_bins * 2 / 3);
+    const double width = place.width() / 12, centre = place.centre() + 2 * width;
+    const auto spectrum = slices.middle_of(time, width, most_bins * 3 / 2);
     const std::size_t size = transform_size(spectrum->bin_of(2 * width));
     signal.strip = spectrum->extract({band{centre, centre}.widened(width / 2)}, centre, size);
     signal.strip_rate = 1.0 * size / spectrum->bins.size();

@@ -57,7 +57,7 @@ GPUDSP_COLLECTIVE void measure(Work& work, const signal_view& signal, const mode
     add_spectrum(work, features, seen);
     add_lines(features, seen, rate);
     add_carrier(work, features, seen);
-    const line block = add_repetition(work, features, seen);
+    const float block_strength = add_repetition(work, features, seen);
     const symbol_run symbols = matched_symbols(work, signal.samples, rate);
     add_constellation(work, features, signal, symbols, rate);
     const tone_meter tones(work, signal, rate);
@@ -80,12 +80,12 @@ GPUDSP_COLLECTIVE void measure(Work& work, const signal_view& signal, const mode
     const real_view odds = model.labeller.probabilities(work, out.features, 1, 0);
     work.each(odds.size, [&](int i) { out.odds[i] = odds[i]; });
     out.symbol_rate = rate;
-    out.block_rate = prefix.rate;
+    out.block_rate = prefix.evidence() > 4 ? prefix.rate : 0;
     out.chirp_rate = chirp_rate;
     out.rate_odds = rate_odds[best];
     out.line_share = seen.power_lines[0][0].power;
     out.in_strip = in_strip.evidence() > own.evidence();
-    out.gaussian = is_gaussian(seen, block.strength) && prefix.evidence() < 25;
+    out.gaussian = is_gaussian(seen, block_strength) && prefix.evidence() < 12;
 }
 
 } // namespace gr::gpudsp::classify

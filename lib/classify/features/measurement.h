@@ -34,7 +34,7 @@ struct measurement {
     float features[feature_count];
     float odds[most_labels];
     double symbol_rate; ///< If it has symbols.
-    double block_rate;  ///< If they are OFDM's; in cycles a sample of the strip if `in_strip`.
+    double block_rate;  ///< If a prefix shows; in cycles a sample of the strip if `in_strip`.
     double chirp_rate;  ///< If they are chirps.
     float rate_odds;    ///< The probability that `symbol_rate` is one.
     float line_share;   ///< Of its power, in its strongest line.

@@ -6,12 +6,9 @@
 
 namespace gr::gpudsp::classify {
 
-/// A block of OFDM lasts from 1.01 to 1.6 times the lag at which its prefix recurs.
-constexpr double slowest_blocks = 0.62, fastest_blocks = 0.99;
-
-/// The strongest peak of the autocorrelation. Returns the line of the blocks, if that is a prefix.
+/// The strongest peak of the autocorrelation. Returns the strength that it has as a cyclic prefix.
 template <class Work>
-GPUDSP_COLLECTIVE line add_repetition(Work& work, feature_list& features, const cycles& seen)
+GPUDSP_COLLECTIVE float add_repetition(Work& work, feature_list& features, const cycles& seen)
 {
     const typename Work::scope temporary(work);
     const complex_view x = seen.signal.samples;
@@ -33,12 +30,9 @@ GPUDSP_COLLECTIVE line add_repetition(Work& work, feature_list& features, const 
     features.add(sqrtf(peak / (norm_of(lags[0]) + 1e-30F)));
     features.add(logf(static_cast<float>(lag * seen.signal.width)));
 
-    const complex_view product = work.lag_product(x, lag);
-    line block = strongest_line(work, product, true, slowest_blocks / lag, fastest_blocks / lag);
+    const line block = strongest_line(work, work.lag_product(x, lag), true, 0.62 / lag, 0.99 / lag);
     features.add(log_strength(block.strength));
-    if (block.frequency > 0)
-        block.frequency = static_cast<float>(refined_frequency(work, product, block.frequency));
-    return block;
+    return block.strength;
 }
 
 struct cyclic_prefix {
@@ -51,9 +45,35 @@ struct cyclic_prefix {
 
     GPUDSP_INLINE float evidence() const
     {
-        return strength * sharpness * sharpness * sharpness * sharpness;
+        return strength / (1 + strength / 30) * sharpness * sharpness * sharpness * sharpness;
     }
 };
+
+/// The means of each `length` lag products. Where the signal repeats for much of a lag, as in a
+/// preamble, they are left out.
+template <class Work>
+GPUDSP_COLLECTIVE complex_view prefix_pulses(Work& work, complex_view x, int lag, int length)
+{
+    const complex_view means = work.template make<kernel_complex>((x.size - lag) / length);
+    const complex_view powers = work.template make<kernel_complex>(means.size);
+    work.tabulate(
+        means.size, length,
+        [=](int row, int i) {
+            const kernel_complex early = x[row * length + i], late = x[row * length + i + lag];
+            const kernel_complex both = conjugate_product(late, early);
+            return terms<float, 3>{{both.x, both.y, norm_of(early) + norm_of(late)}};
+        },
+        [=](int row, terms<float, 3> total) {
+            means[row] = {total.of[0] / length, total.of[1] / length};
+            powers[row] = {total.of[2] / (2 * length), 0};
+        });
+    const complex_view repeated = work.smoothed(means, 7), whole = work.smoothed(powers, 7);
+    work.each(means.size, [=](int i) {
+        if (length_of(repeated[i]) > 0.5F * whole[i].x)
+            means[i] = {0, 0};
+    });
+    return means;
+}
 
 /// A prefix makes the product at its lag a train of short pulses, whose line is as large as their
 /// mean under any load. Pilots and preambles repeat too, but for longer.
@@ -61,9 +81,10 @@ template <class Work>
 GPUDSP_COLLECTIVE cyclic_prefix prefix_at(Work& work, complex_view x, int lag)
 {
     const typename Work::scope temporary(work);
+    // The lag over a block's length, for prefixes from a third of the lag down.
+    constexpr double slowest_blocks = 0.75, fastest_blocks = 0.99;
     const int length = std::max(lag / 6, 1);
-    const complex_view pulses =
-        work.block_means(work.lag_product(x, lag).part(0, x.size - lag), length);
+    const complex_view pulses = prefix_pulses(work, x, lag, length);
     const kernel_complex mean = work.mean_of(pulses);
     const complex_view bins =
         work.transformed(pulses, static_cast<int>(transform_size(4 * pulses.size)), mean);
@@ -103,7 +124,7 @@ GPUDSP_COLLECTIVE cyclic_prefix prefix_at(Work& work, complex_view x, int lag)
 template <class Work>
 GPUDSP_SHARED_STEP cyclic_prefix find_prefix(Work& work, complex_view x, double width)
 {
-    constexpr int tries = 6;
+    constexpr int tries = 8;
     const int shortest = nearest(10 / width), longest = x.size / 3;
     if (longest <= shortest)
         return {};
@@ -115,14 +136,18 @@ GPUDSP_SHARED_STEP cyclic_prefix find_prefix(Work& work, complex_view x, double 
     const complex_view lags = work.synthesised(bins.size, [=](int k) {
         return kernel_complex{length_of(bins[k]) * gain, 0};
     });
-    const real_view match =
-        work.mapped(lags.part(shortest, longest), [](kernel_complex z) { return norm_of(z); });
+    const complex_view powers = work.mapped(lags.part(shortest, longest), [](kernel_complex z) {
+        return kernel_complex{norm_of(z), 1};
+    });
+    const complex_view around = work.smoothed(powers, nearest(40 / width));
+    const real_view match = work.generated(
+        powers.size, [=](int i) { return powers[i].x * around[i].y / (around[i].x + 1e-30F); });
     std::array<int, tries> tried{};
     cyclic_prefix best;
     for (int turn = 0; turn < tries; ++turn) {
         tried[turn] = work.highest(match, 0, [&](int i) {
             for (int other = 0; other < turn; ++other)
-                if (abs(i - tried[other]) < 3 / width + i / 16)
+                if (abs(i - tried[other]) < 3 / width + i / 32)
                     return false;
             return true;
         });
