@@ -59,7 +59,7 @@ bool is_clipped(const series& x, span time)
 bool is_moved_floor(const candidate& weak, const candidate& strong, band range)
 {
     return weak.kind == presence::burst && weak.place.width() > 0.2 * range.width() &&
-           weak.signal.snr < 3 && strong.power > 5 * weak.power;
+           weak.signal.snr < 4 && strong.power > 3.5 * weak.power;
 }
 
 bool is_made_by(const candidate& weak, const candidate& strong, bool clipped, slicer& slices,

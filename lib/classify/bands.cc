@@ -27,11 +27,15 @@ struct hump {
 values excess_in(const density& spectrum, const std::vector<const hump*>& humps)
 {
     values excess(spectrum.level.size());
-    for (const hump* each : humps)
+    for (const hump* each : humps) {
+        // The ripple of the floor beside a hump would widen its band. Beside a line, it may be
+        // keying.
+        const float least =
+            std::min(1 + 0.08F * (each->top - 1), each->top > 30 ? least_top : 1.6F);
         for (std::size_t i = each->first; i < each->end; ++i)
-            // The ripple of the floor beside a tall hump would widen its band.
-            if (each->top < 4 || spectrum.ratio[i] >= least_top)
+            if (spectrum.ratio[i] >= least)
                 excess[i] = spectrum.level[i] - spectrum.floor[i];
+    }
     return excess;
 }
 
@@ -216,7 +220,7 @@ private:
         const band own = hull(d_cores);
         const auto at = [&](int order) {
             return std::abs(std::remainder(other.core.centre() - order * own.centre(), 1.0)) <
-                   1.5 * own.width();
+                   1.5 * own.width() + other.core.width() / 2;
         };
         return at(-3) || at(5);
     }
@@ -240,7 +244,13 @@ private:
         if (halves || !(abuts(*other) ||
                         coupled(d_slices, d_time, d_cores, {other->core}, proof_for(*other))))
             return false;
-        take(*other, counts(*other));
+        // The search began at a harmonic.
+        if (other->power > 5 * d_power && gap > std::max(own.width(), other->core.width())) {
+            d_counted.clear();
+            d_cores.clear();
+            d_power = other->power;
+        }
+        take(*other, d_cores.empty() || counts(*other));
         return true;
     }
 
@@ -267,7 +277,9 @@ private:
             return false;
         // Side bands lie evenly about their carrier.
         const bool even = std::abs(below->core.joined(above->core).centre() - own.centre()) <
-                          0.1 * (above->core.high - below->core.low);
+                              0.1 * (above->core.high - below->core.low) &&
+                          below->power < 2.5 * above->power && above->power < 2.5 * below->power &&
+                          !lies_at_harmonic(*below) && !lies_at_harmonic(*above);
         take(*below, even || counts(*below));
         take(*above, even || counts(*above));
         return true;

@@ -99,6 +99,7 @@ public:
     {
         find_steady();
         find_carrier_at_zero(loud);
+        find_flashes();
         find_bursts();
         join_side_bands(d_found, d_offset, d_picture, d_slices);
         drop_artefacts(d_found, d_slices, d_range, quantile(d_background, 0.5), power_of(d_offset));
@@ -164,11 +165,45 @@ private:
         d_found.push_back(std::move(line));
     }
 
+    /// Packets that fill the band for a frame or two blur together in the spectrogram.
+    void find_flashes()
+    {
+        std::vector<bool> taken(d_picture.frames() + 2);
+        std::size_t count = 0;
+        for (const span& run : d_trace.runs_in({0, d_count}, mean_of(d_background))) {
+            const std::size_t hop = d_picture.hop;
+            const span around = widened({run.begin / hop * hop, run.end / hop * hop}, hop);
+            if (d_gap_power || run.size() > 4 * hop || count == most_bursts ||
+                !fills_band({around.begin, std::min(around.end + hop, d_count)}, d_range))
+                continue;
+            const span time = widened(run, 2 * power_trace::block);
+            const density spectrum = density_over(*d_slices.of(time), d_range, d_background);
+            if (quantile(spectrum.level, 0.5) < 0.06 * mean_of(spectrum.level))
+                continue;
+            const band place = all_within(spectrum, d_range).extent;
+            candidate flash =
+                isolate(d_slices, presence::burst, time, place, d_range, spectrum.floor_in(place));
+            if (place.width() < 0.5 * d_range.width() || !is_new(flash))
+                continue;
+            ++count;
+            d_found.push_back(std::move(flash));
+            std::fill(taken.begin() + around.begin / hop, taken.begin() + around.end / hop, true);
+        }
+        erase_if(d_patches, [&](const patch& each) {
+            const values power = count > 0 ? d_picture.power_in(each.place, each.time) : values();
+            const double usual = power.empty() ? 0 : quantile(power, 0);
+            double energy = 0;
+            for (std::size_t t = 0; t < power.size(); ++t)
+                energy += taken[each.time.begin / d_picture.hop + t] ? power[t] - usual : 0;
+            return energy * d_picture.hop > 0.6 * each.energy;
+        });
+    }
+
     void find_bursts()
     {
         const std::size_t most = d_found.size() + most_bursts;
         for (std::size_t tried = 0; tried < most_bursts && !d_patches.empty(); ++tried) {
-            const bool wide = fills_band(d_patches.front());
+            const bool wide = fills_band(d_patches.front().time, d_patches.front().place);
             const patch seed = take_train(wide);
             if (follows_stronger(seed))
                 continue;
@@ -216,12 +251,12 @@ private:
 
     /// Whether a burst raises most of the band. A brief one may keep most of its power in a
     /// carrier.
-    bool fills_band(const patch& burst) const
+    bool fills_band(span time, band place) const
     {
-        const bool brief = burst.time.size() <= 9 * d_picture.hop;
-        if (!brief && burst.place.width() < 0.5 * d_range.width())
+        const bool brief = time.size() <= 9 * d_picture.hop;
+        if (!brief && place.width() < 0.5 * d_range.width())
             return false;
-        const plateau raised = flatness(burst.time, d_background);
+        const plateau raised = flatness(time, d_background);
         return raised.level > 0.7 * quantile(d_background, 0.5) &&
                raised.share > (brief ? 0.06 : 0.3);
     }
@@ -283,7 +318,7 @@ private:
                 old.place.overlap(next.place) >
                     0.5 * std::min(old.place.width(), next.place.width()) ||
                 next.place.widened(next.place.width() / 6).holds(old.place.centre());
-            if (old.kind != presence::filling && shared && next.power < 2.5 * old.power)
+            if (old.kind != presence::filling && shared && next.power < 2.5 * old.height())
                 covered += std::max<double>(old.time.overlap(next.time), 0);
         }
         return covered <= 0.6 * next.time.size();

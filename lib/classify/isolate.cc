@@ -48,7 +48,7 @@ envelope envelope_of(const series& x, double noise, double looks)
     if (spread < 1.27)
         return m2 > 1.35 * spread * m1 * m1 ? envelope::keyed : envelope::level;
     const values bins = mapped(transformed(x, transform_size(2 * x.size())), power_of);
-    if (bins[argmax(bins)] > std::max(0.12, 20 / looks) * x.size() * x.size())
+    if (bins[argmax(bins)] > std::max(0.25, 20 / looks) * x.size() * x.size())
         return envelope::level;
     return looks > 150 && fourth > 2.2 + 3 / std::sqrt(looks) ? envelope::ragged : envelope::noisy;
 }
@@ -106,6 +106,8 @@ candidate isolate(slicer& slices, presence kind, span time, band place, band ran
     found.power = std::max(power - noise_power, 0.01 * power);
     scale_to_unit_power(x);
     found.shape = envelope_of(x, noise_power / power, x.size() * width / rate);
+    if (found.shape == envelope::keyed)
+        found.duty = 1 / fourth_moment(x);
     found.signal = {std::move(x), rate, width / rate, found.power / noise_power};
     if (time.size() > 3 * spectrum->time.size() && fourth_moment(found.signal.samples) > 1.8)
         add_strip(found.signal, slices, time, place);

@@ -37,9 +37,6 @@ bool wraps(const candidate& upper, const candidate& lower, band range)
            upper.time.overlap(lower.time) > 0.8 * hull(upper.time, lower.time).size();
 }
 
-/// The power of a keyed signal while it is on.
-double height(const candidate& each) { return each.power * fourth_moment(each.signal.samples); }
-
 double energy(const candidate* each) { return each->power * each->time.size(); }
 
 /// Whether `part` is a leading pulse, or a few last bits, of the keyed `packet`.
@@ -50,7 +47,7 @@ bool completes(const candidate& packet, const candidate& part)
            -packet.time.overlap(part.time) < 0.15 * packet.time.size() &&
            part.place.holds(packet.place.centre()) &&
            part.place.width() < 4 * packet.place.width() &&
-           are_near(height(packet), height(part), 2);
+           are_near(packet.height(), part.height(), 2);
 }
 
 /// Candidates that lie close together.
@@ -108,8 +105,8 @@ bool is_intermittent(const cluster& group)
         members, [&](const candidate* each) { return are_near(each->time.size(), length, 1.2); });
     const double noisy =
         mean_of(members, [](const candidate* each) { return !each->has_own_envelope(); });
-    const bool varied = members.size() >= 5 && noisy > 0.5 &&
-                        group.usual(width, 0.8) > 2.5 * group.usual(width, 0.25);
+    const bool varied = members.size() >= 5 && noisy > 0.3 &&
+                        group.usual(width, 0.8) > 2 * group.usual(width, 0.25);
     const bool symbols =
         members.size() >= 16 && alike > 0.6 && are_near(length * group.place.width(), 500, 8);
     const double on = mean_of(members, [](const candidate* each) { return each->time.size(); });
@@ -134,7 +131,8 @@ void join_intermittent(std::vector<candidate>& all, const spectrogram& picture, 
     for (const candidate& each : all)
         if (each.shape == envelope::ragged ||
             (each.kind == presence::burst && each.signal.snr > 1 &&
-             (each.shape == envelope::noisy || each.looks() < 100)))
+             (each.shape == envelope::noisy || each.looks() < 100 ||
+              (each.looks() < 500 && each.signal.snr < 30))))
             groups.emplace_back(each, pause * each.time.size());
     join_pairs(groups, [&](cluster& a, const cluster& b) {
         if (-a.place.overlap(b.place) > 0.1 * std::max(a.place.width(), b.place.width()) ||
@@ -161,7 +159,8 @@ void join_intermittent(std::vector<candidate>& all, const spectrogram& picture, 
             const bool fragment =
                 each.kind == presence::burst && each.power < 3 * loudest[i] &&
                 (each.looks() < 400 || each.place.width() > 0.8 * wholes[i].place.width());
-            return groups[i].holds(each) && (fragment || !each.has_own_envelope());
+            return groups[i].holds(each) &&
+                   (fragment || each.signal.snr < 2 || !each.has_own_envelope());
         });
     all.insert(all.end(), wholes.begin(), wholes.end());
 }
@@ -171,7 +170,7 @@ void join_pulses(std::vector<candidate>& all, const spectrogram& picture, slicer
 {
     std::vector<cluster> trains;
     for (const candidate& each : all) {
-        const double on = each.time.size() / fourth_moment(each.signal.samples);
+        const double on = each.time.size() * each.duty;
         if (each.kind == presence::burst && each.place.width() < 0.3 &&
             on * each.place.width() < (each.shape == envelope::keyed ? 100 : 30))
             trains.emplace_back(each, std::min(12 * on, 90.0 * picture.hop));
@@ -179,7 +178,7 @@ void join_pulses(std::vector<candidate>& all, const spectrogram& picture, slicer
     join_pairs(trains, [](cluster& a, const cluster& b) {
         const candidate &one = *a.members.front(), &other = *b.members.front();
         return one.place.overlap(other.place) > 0.4 * one.place.joined(other.place).width() &&
-               are_near(height(one), height(other), 2.5) && a.take(b);
+               are_near(one.height(), other.height(), 2.5) && a.take(b);
     });
     erase_if(trains, [](const cluster& each) { return each.members.size() < 2; });
     const auto packets = mapped(trains, [&](const cluster& train) {
@@ -289,6 +288,20 @@ void join_pieces(std::vector<candidate>& all, const spectrogram& picture, slicer
             return false;
         a = isolate(slices, a.kind, hull(a.time, b.time), a.place.joined(b.place.moved(1)),
                     picture.range, a.noise);
+        return true;
+    });
+    // Each tone of wide FSK looks keyed, but together they keep one level.
+    join_pairs(all, [&](candidate& a, const candidate& b) {
+        const span time = hull(a.time, b.time);
+        if (a.shape != envelope::keyed || b.shape != envelope::keyed ||
+            a.time.overlap(b.time) < 0.7 * time.size() || !are_near(a.height(), b.height(), 3))
+            return false;
+        candidate both = isolate(slices, a.kind, time, a.place.joined(b.place), picture.range,
+                                 std::min(a.noise, b.noise));
+        if (both.shape != envelope::level || fourth_moment(both.signal.samples) > 1.4 ||
+            both.power > 1.5 * (a.power + b.power))
+            return false;
+        a = std::move(both);
         return true;
     });
     join_intermittent(all, picture, slices);
