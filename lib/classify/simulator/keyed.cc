@@ -137,18 +137,18 @@ waveform fsk(const order& wanted, int tones)
                0, random.uniform(0.15, 0.4)};
     else if (wanted.packet && tones == 2 && random.chance(0.24))
         how.index = random.log_uniform(10, 50);
-    else if (random.chance(tones > 4 ? 0.55 : 0.35))
-        how.index = random.chance(0.65) ? 1 : 0.5 * (1 + random.below(4));
-    else if (tones == 2 && random.chance(0.12))
-        how.index = random.uniform(0.25, 0.42);
+    else if (random.chance(tones > 4 ? 0.55 : 0.4))
+        how.index = random.one_of({0.5, 0.5, 0.5, 1.0, 1.0, 1.0, 1.0, 1.0, 1.5, 2.0});
+    else if (random.chance(0.25))
+        how = {tones, random.uniform(0.14, 0.42), random.log_uniform(0.22, 1)};
     if (tones == 2 && how.index == 0.5)
         how.bt = 8;
     else if (tones == 2 && random.chance(0.08))
         how.roll_off = random.uniform(0.3, 1);
     if (tones > 4)
-        how.bt = std::max(how.bt, 0.6);
+ how.bt = std::max(how.bt, 0.35);
     waveform made = keyed_frequency(wanted, how);
-    made.margin = tones == 2 || tones == 4 ? 0 : tones == 8 ? 8 : 14;
+    made.margin = (tones == 2 || tones == 4 ? 0 : tones == 8 ? 6 : 13) + (how.index < 0.22 ? 4 : 0);
     return made;
 }
 

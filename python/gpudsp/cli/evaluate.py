@@ -2,9 +2,12 @@
 """Scores a model on signals from GNU Radio's modulators and channel model.
 
 Each has 4096 symbols and lasts its whole recording. `snr` is Es/N0, or the ratio within the band
-for cw, am, fm and ofdm. `correct` is the share of trials whose strongest signal has the right
-label, `correct_seven` that among PSK, QAM, FSK and GMSK, `rate_correct` the share of signals with
-symbols whose rate is within 1%, and `alone` the share in which just one signal is reported.
+for cw, am, fm, ssb, chirp and ofdm. Of the twelve basic labels, `correct` is the share of trials
+whose strongest signal is named rightly, `correct_seven` that among PSK, QAM, FSK and GMSK,
+`rate_correct` the share of symbol rates within 1%, and `alone` the share in which just one signal
+is reported. `correct_further` is for pi4dqpsk, qam64, 8fsk, chirp, ssb and dsss. `rejected` is the
+share of signals of classes that training leaves out which are `unknown`, or under 0.5 in
+confidence. `sure_correct` is the share of right labels among all with a confidence of 0.9 or more.
 """
 
 import argparse
@@ -20,13 +23,22 @@ from . import options, plots
 from .report import Report
 
 SEVEN = {"bpsk", "qpsk", "8psk", "qam16", "2fsk", "4fsk", "gmsk"}
-SHARES = ["correct", "correct_seven", "rate_correct", "alone"]
+SHARES = [
+    "correct",
+    "correct_seven",
+    "rate_correct",
+    "alone",
+    "correct_further",
+    "rejected",
+    "sure_correct",
+]
 
 
 class Trial(NamedTuple):
     snr: float
     sent: str
     heard: str
+    confidence: float
     signals: int
     #: None for a signal without symbols.
     rate_correct: bool | None
@@ -47,30 +59,50 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _trials(arguments: argparse.Namespace, ratios: list[float]) -> Iterator[Trial]:
-    from ..training.radio_signals import LABELS, receive, transmit
+    from ..training.radio_signals import FURTHER_LABELS, HELD_OUT, LABELS, receive, transmit
 
+    labels = LABELS + FURTHER_LABELS + HELD_OUT
     settings = {"model": arguments.model, "threads": arguments.threads}
-    for number in range(arguments.trials * len(LABELS)):
-        label = LABELS[number % len(LABELS)]
+    for number in range(arguments.trials * len(labels)):
+        label = labels[number % len(labels)]
         random = np.random.default_rng([arguments.seed, number])
         sent = transmit(label, random)
         for snr in ratios:
             found = classify(receive(sent, snr, random), 1.0, arguments.backend, **settings)
-            best: dict[str, Any] = found[0] if found else {"label": "nothing", "symbol_rate": None}
+            best: dict[str, Any] = (
+                found[0] if found else {"label": "nothing", "confidence": 0, "symbol_rate": None}
+            )
             rate = sent.symbol_rate
             near = abs((best["symbol_rate"] or 0) / rate - 1) < 0.01 if rate else None
-            yield Trial(snr, label, best["label"], len(found), near)
+            yield Trial(snr, label, best["label"], best["confidence"], len(found), near)
 
 
 def _summary(trials: list[Trial], snr: float) -> dict[str, Any]:
-    own = [trial for trial in trials if trial.snr == snr]
+    from ..training.radio_signals import FURTHER_LABELS, HELD_OUT, LABELS
+
+    every = [trial for trial in trials if trial.snr == snr]
+    own = [trial for trial in every if trial.sent in LABELS]
     outcomes = (
         [trial.heard == trial.sent for trial in own],
         [trial.heard == trial.sent for trial in own if trial.sent in SEVEN],
         [trial.rate_correct for trial in own if trial.rate_correct is not None],
         [trial.signals == 1 for trial in own],
+        [trial.heard == trial.sent for trial in every if trial.sent in FURTHER_LABELS],
+        [
+            trial.heard == "unknown" or trial.confidence < 0.5
+            for trial in every
+            if trial.sent in HELD_OUT
+        ],
+        [
+            trial.heard == ("unknown" if trial.sent in HELD_OUT else trial.sent)
+            for trial in every
+            if trial.confidence >= 0.9
+        ],
     )
-    shares = {name: float(np.mean(each)) for name, each in zip(SHARES, outcomes, strict=True)}
+    shares = {
+        name: float(np.mean(each)) if each else None
+        for name, each in zip(SHARES, outcomes, strict=True)
+    }
     return {"snr": snr, "trials": len(own), **shares}
 
 
@@ -100,7 +132,7 @@ def _draw_confusion(axes: Any, trials: list[Trial], snr: float) -> None:
     for row, column in np.argwhere(counts):
         share = shares[row, column]
         colour = "white" if share > 50 else "black"
-        axes.text(column, row, f"{share:.0f}", ha="center", va="center", color=colour, size=8)
+        axes.text(column, row, f"{share:.0f}", ha="center", va="center", color=colour, size=5)
     axes.set_xticks(range(len(heard)), heard, rotation=90)
     axes.set_yticks(range(len(sent)), sent)
     axes.set(title=f"Sent (rows) and reported at {snr:g} dB, %")
@@ -108,10 +140,15 @@ def _draw_confusion(axes: Any, trials: list[Trial], snr: float) -> None:
 
 def _draw(path: Path, trials: list[Trial], summaries: list[dict[str, Any]]) -> None:
     ratios = np.array([summary["snr"] for summary in summaries])
-    with plots.figure(path, height=8) as figure:
+    with plots.figure(path, height=11) as figure:
         curves, *matrices = figure.subplots(2, 2).flat
-        for share in SHARES[:3]:
-            curves.plot(ratios, [100 * each[share] for each in summaries], "o-", label=share)
+        for share in SHARES:
+            curves.plot(
+                ratios,
+                100 * np.array([each[share] for each in summaries], float),
+                "o-",
+                label=share,
+            )
         curves.set(xlabel="Es/N0, or SNR in the band (dB)", ylabel="%", ylim=(0, 102))
         curves.grid(alpha=0.3)
         curves.legend(loc="lower right")

@@ -6,6 +6,7 @@ With the defaults and no RECORDING this makes the built-in model.
 """
 
 import argparse
+import os
 
 from .. import training
 from ..recordings import open_recording
@@ -25,7 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help=f"simulated signals (default {training.SCENES})",
     )
-    parser.add_argument("--threads", type=options.count, default=1, help="CPU threads (default 1)")
+    cores = len(os.sched_getaffinity(0))
+    parser.add_argument("--threads", type=options.count, default=cores, help="(default: all cores)")
 
 
 def run(arguments: argparse.Namespace) -> None:

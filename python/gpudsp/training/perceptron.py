@@ -107,7 +107,9 @@ def _blur(width: int, random: np.random.Generator) -> Callable[[Array], Array]:
     return blurred
 
 
-def calibrate(net: Perceptron, features: Array, answers: Array, random: np.random.Generator) -> None:
+def calibrate(
+    net: Perceptron, features: Array, answers: Array, random: np.random.Generator
+) -> None:
     """Scales the last layer to fit examples that it has not seen (Guo et al., 2017). They are
     disturbed as in training, since real signals are less like the simulator's than those."""
     inputs = _blur(features.shape[1], random)(net.standardised(features))

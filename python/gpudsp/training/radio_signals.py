@@ -10,7 +10,31 @@ from gnuradio import filter as filters
 from ..samples import Array
 
 LABELS = ["cw", "am", "fm", "ook", "2fsk", "4fsk", "gmsk", "bpsk", "qpsk", "8psk", "qam16", "ofdm"]
+FURTHER_LABELS = ["pi4dqpsk", "qam64", "8fsk", "chirp", "ssb", "dsss"]
 SYMBOLS = 4096
+
+
+def _square(side: int) -> Array:
+    steps = np.arange(side) - (side - 1) / 2
+    return np.add.outer(steps, 1j * steps).ravel()
+
+
+def _ring(count: int) -> Array:
+    return np.exp(2j * np.pi * np.arange(count) / count)
+
+
+_POINTS = {
+    "qam64": _square(8),
+    "6psk": _ring(6),
+    "12psk": _ring(12),
+    "6pam": np.arange(6) - 2.5,
+    "6ask": np.arange(6.0),
+    "qam9": _square(3),
+    "qam25": _square(5),
+    "hexagonal19": np.r_[0, _ring(6), 2 * _ring(6), (1 + _ring(6)[1]) * _ring(6)],
+}
+#: Classes that have no label, and that the simulator does not make.
+HELD_OUT = [*(name for name in _POINTS if name != "qam64"), "6fsk", "10fsk"]
 
 
 class Sent(NamedTuple):
@@ -42,6 +66,49 @@ def _linear(label: str, period: int, random: np.random.Generator) -> Array:
     return _through(_bytes(SYMBOLS * constellation.bits_per_symbol() // 8, random), modulator)
 
 
+def _pulsed(symbols: Array, period: int, random: np.random.Generator) -> Array:
+    taps = filters.firdes.root_raised_cosine(1, period, 1, random.uniform(0.2, 0.5), 11 * period)
+    source = blocks.vector_source_c(symbols.astype(complex).tolist())
+    return _through(source, filters.interp_fir_filter_ccf(period, taps))
+
+
+def _symbols(label: str, random: np.random.Generator) -> Array:
+    if label == "pi4dqpsk":
+        return np.exp(0.25j * np.pi * np.cumsum(random.choice([-3, -1, 1, 3], SYMBOLS)))
+    if label == "dsss":
+        degree = int(random.integers(4, 9))
+        code = _through(digital.glfsr_source_f(degree, False), blocks.float_to_complex())
+        return np.kron(random.choice([-1, 1], SYMBOLS // len(code)), code)
+    return random.choice(_POINTS[label], SYMBOLS)
+
+
+def _tones(tones: int, period: int, random: np.random.Generator) -> Array:
+    index = random.uniform(0.3, min(1.0, period / (1.5 * tones)))
+    levels = digital.map_bb([(2 * tone + 1 - tones) % 256 for tone in range(tones)])
+    modulator = digital.cpmmod_bc(analog.cpm.LREC, index, period, 1)
+    return _through(_bytes(SYMBOLS, random, tones), levels, modulator)
+
+
+def _chirps(period: int, random: np.random.Generator) -> Sent:
+    chips = 2 ** int(random.integers(6, 10))
+    starts = random.integers(chips, size=SYMBOLS // chips) / chips
+    sweeps = np.add.outer(starts, np.arange(chips * period) / (chips * period)) % 1 - 0.5
+    modulator = analog.frequency_modulator_fc(2 * np.pi / period)
+    x = _through(blocks.vector_source_f(sweeps.ravel().tolist()), modulator)
+    return Sent(x, 1 / period, 1 / (chips * period))
+
+
+def _side_band(period: int, random: np.random.Generator) -> Sent:
+    """Hummed syllables: a sawtooth of wavering pitch, through a voice channel of 3 kHz."""
+    time = np.arange(SYMBOLS * period) / (3000 * period)
+    pitch = random.uniform(100, 220) * (1 + 0.1 * np.sin(2 * np.pi * random.uniform(1, 3) * time))
+    syllables = np.maximum(np.sin(2 * np.pi * random.uniform(3, 5) * time) + 0.3, 0)
+    voice = (np.cumsum(pitch) * time[1] % 1 - 0.5) * syllables
+    taps = filters.firdes.complex_band_pass(1, 3000 * period, 300, 3000, 200)
+    channel = filters.fir_filter_fcc(1, taps)
+    return Sent(_through(blocks.vector_source_f(voice.tolist()), channel), 1 / period)
+
+
 def _keyed(label: str, period: int, random: np.random.Generator) -> Array:
     if label == "gmsk":
         modulator = digital.gmsk_mod(period, random.uniform(0.25, 0.5))
@@ -50,10 +117,6 @@ def _keyed(label: str, period: int, random: np.random.Generator) -> Array:
         levels = digital.chunks_to_symbols_bc([0, 1])
         pulse = filters.interp_fir_filter_ccf(period, [1.0] * period)
         return _through(_bytes(SYMBOLS, random, 2), levels, pulse)
-    if label == "4fsk":
-        index = random.uniform(0.3, min(1.0, period / 6))
-        modulator = digital.cpmmod_bc(analog.cpm.LREC, index, period, 1)
-        return _through(_bytes(SYMBOLS, random, 4), digital.map_bb([253, 255, 1, 3]), modulator)
     index = random.uniform(0.65, 1.5)
     if random.random() < 0.5:
         return _through(_bytes(SYMBOLS, random, 2), analog.cpfsk_bc(index, 1.0, period))
@@ -99,7 +162,15 @@ def transmit(label: str, random: np.random.Generator) -> Sent:
         return _analogue(label, period, random)
     if label == "ofdm":
         return _multicarrier(random)
-    modulate = _keyed if label in ("ook", "2fsk", "4fsk", "gmsk") else _linear
+    if label in ("chirp", "ssb"):
+        return (_chirps if label == "chirp" else _side_band)(period, random)
+    if label.endswith("fsk") and label != "2fsk":
+        tones = int(label[:-3])
+        period = max(period, tones)
+        return Sent(_tones(tones, period, random), 1 / period, 1 / period)
+    if label not in LABELS:
+        return Sent(_pulsed(_symbols(label, random), period, random), 1 / period, 1 / period)
+    modulate = _keyed if label in ("ook", "2fsk", "gmsk") else _linear
     return Sent(modulate(label, period, random), 1 / period, 1 / period)
 
 
