@@ -15,7 +15,8 @@ namespace {
 constexpr double widest_share = 0.55;
 constexpr std::size_t most_steady = 128, most_bursts = 1024;
 
-/// No working receiver has an offset of more than -15 dBFS.
+/// No working receiver has an offset of more than -15 dBFS. One beyond full scale only shows that
+/// the samples have another scale.
 constexpr double loudest_offset = 0.032;
 
 /// Scales to a power of 1, so that no level overflows later, and returns the power that it had.
@@ -484,7 +485,7 @@ void finder::run(series samples, const sink& found)
     if (rest < 1e-11)
         return;
     survey search(samples, std::move(trace), offset, picture_of(samples), *d_transform);
-    std::vector<candidate> all = search.run(offset_power > loudest_offset);
+    std::vector<candidate> all = search.run(offset_power > loudest_offset && offset_power <= 2);
     if (lists_offset(all))
         d_offset_power = 0;
     for (candidate& each : all) {

@@ -48,7 +48,7 @@ struct candidate {
     isolated signal;
     double noise = 0; ///< The density under it, in the units of `power`.
     envelope shape = envelope::noisy;
-    double duty = 1;  ///< The share of its time for which a keyed signal is on.
+    double duty = 1;         ///< The share of its time for which a keyed signal is on.
     bool has_offset = false; ///< The constant at 0 Hz is its carrier.
 
     double height() const { return power / duty; }

@@ -105,7 +105,7 @@ bool is_intermittent(const cluster& group)
         members, [&](const candidate* each) { return are_near(each->time.size(), length, 1.2); });
     const double noisy =
         mean_of(members, [](const candidate* each) { return !each->has_own_envelope(); });
-    const bool varied = members.size() >= 5 && noisy > 0.3 &&
+    const bool varied = members.size() >= 5 && noisy > 0.3 && alike < 0.45 &&
                         group.usual(width, 0.8) > 2 * group.usual(width, 0.25);
     const bool symbols =
         members.size() >= 16 && alike > 0.6 && are_near(length * group.place.width(), 500, 8);
@@ -189,9 +189,12 @@ void join_pulses(std::vector<candidate>& all, const spectrogram& picture, slicer
         packet.time = train.time;
         return packet;
     });
-    for (const cluster& train : trains)
+    for (const candidate& packet : packets)
         erase_if(all, [&](const candidate& each) {
-            return each.kind == presence::burst && train.holds(each);
+            return each.kind == presence::burst && each.height() < 4 * packet.height() &&
+                   packet.time.overlap(each.time) > 0.5 * each.time.size() &&
+                   packet.place.overlap(each.place) >
+                       0.3 * std::min(packet.place.width(), each.place.width());
         });
     all.insert(all.end(), packets.begin(), packets.end());
 }

@@ -10,7 +10,8 @@ void join_side_bands(std::vector<candidate>& all, cfloat offset, const spectrogr
                      slicer& slices);
 
 /// Replaces the pieces of each transmission by one candidate: the halves of a signal on the band's
-/// edge, the tones of FSK, the pulses of a keyed packet, the words of speech and the symbols of an idle cell.
+/// edge, the tones of FSK, the pulses of a keyed packet, the words of speech and the symbols of an
+/// idle cell.
 void join_pieces(std::vector<candidate>& all, const spectrogram& picture, slicer& slices);
 
 } // namespace gr::gpudsp::classify

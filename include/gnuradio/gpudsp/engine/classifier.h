@@ -52,8 +52,8 @@ void visit_signal(const classified_signal& signal, double centre, Visitor&& visi
 struct signal_batch {
     std::vector<classified_signal> signals; ///< In order of their starts.
     std::uint64_t settled = 0;              ///< No later signal starts before this sample.
-    /// The power of a bare carrier at exactly 0 Hz, which is taken for the receiver's DC offset
-    /// and is not among the signals. Full scale is 1. It is 0 if none stands out.
+    /// The power of a constant that is taken for the receiver's DC offset, and so is not among
+    /// the signals. Full scale is 1. It is 0 if none stands out.
     double dc_power = 0;
 };
 

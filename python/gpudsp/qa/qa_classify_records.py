@@ -1,0 +1,185 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""One transmission gives one record, with its band and its time, whatever its label."""
+
+import numpy as np
+import pytest
+from gnuradio import gpudsp
+
+from support import noise, tone
+
+COUNT = 65536
+
+
+def found(x, rate=1.0, **settings):
+    """Each record's start, count, centre and width, the last two in cycles a sample."""
+    x = x.astype(np.complex64 if np.iscomplexobj(x) else np.float32)
+    return [
+        (s["start"], s["count"], s["frequency_offset"] / rate, s["bandwidth"] / rate)
+        for s in gpudsp.classify(x, rate, "cpu", **settings)
+    ]
+
+
+def centres(x):
+    return [centre for _, _, centre, _ in found(x)]
+
+
+def draws(seed, values, count):
+    return np.random.default_rng(seed).choice(values, count)
+
+
+def band_passed(x, low, high):
+    frequency = np.fft.fftfreq(len(x))
+    x = np.fft.ifft(np.fft.fft(x) * ((frequency >= low) & (frequency <= high)))
+    return x / x.std()
+
+
+def qpsk(count, period, centre, seed=1):
+    x = np.zeros(count, complex)
+    x[::period] = 1j ** draws(seed, 4, len(x[::period]))
+    edge = np.clip((np.abs(np.fft.fftfreq(count)) * period - 0.5) / 0.35 + 0.5, 0, 1)
+    x = np.fft.ifft(np.fft.fft(x) * np.cos(np.pi / 2 * edge))
+    return x / x.std() * tone(count, centre)
+
+
+def swept(frequency):
+    return np.exp(2j * np.pi * np.cumsum(frequency))
+
+
+def placed(x, start, count=COUNT):
+    return np.pad(x, (start, count - start - len(x)))
+
+
+def clipped(x):
+    return np.clip(x.real, -1, 1) + 1j * np.clip(x.imag, -1, 1)
+
+
+def speech(seconds, rate, seed):
+    """An upper side band: syllables of gliding harmonics under a formant, with pauses."""
+    rng = np.random.default_rng(seed)
+    parts = []
+    while sum(map(len, parts)) < seconds * rate:
+        count = int(rng.uniform(0.1, 0.35) * rate)
+        pitch = np.linspace(*rng.uniform(100, 160, 2), count)
+        turn, formant = swept(pitch / rate), rng.uniform(400, 2200)
+        voice = sum(turn**k / (1 + ((130 * k - formant) / 300) ** 2) for k in range(3, 20))
+        parts.append(voice * np.hanning(count) * rng.uniform(0.3, 1))
+        parts.append(np.zeros(int(rng.choice([0.02, 0.05, 0.1, 0.6]) * rate)))
+    x = np.concatenate(parts)[: int(seconds * rate)]
+    return x / x.std()
+
+
+def ofdm(used, size, prefix, seed=1):
+    """`used` is [symbols, subcarriers]. The middle subcarrier stays empty."""
+    half = used.shape[1] // 2
+    grid = np.zeros((len(used), size), complex)
+    grid[:, np.r_[-half:0, 1 : half + 1]] = used * 1j ** draws(seed, 4, used.shape)
+    x = np.fft.ifft(grid) * size / np.sqrt(2 * half)
+    return np.hstack([x[:, -prefix:], x]).ravel()
+
+
+def test_an_image_is_dropped_and_a_transmitter_in_its_place_is_kept():
+    strong, floor = 0.3 * qpsk(COUNT, 20, 0.2), noise(COUNT, sigma=0.004)
+    assert centres(strong + 0.025j * strong.conj() + floor) == pytest.approx([0.2], abs=0.01)
+    other = 0.0075 * qpsk(COUNT, 20, -0.2, 2)
+    assert centres(strong + other + floor) == pytest.approx([0.2, -0.2], abs=0.01)
+
+
+@pytest.mark.parametrize(("length", "deviation"), [(10000, 0.08), (40000, 0.01), (COUNT, 0.01)])
+def test_clipped_fsk_has_no_harmonics(length, deviation):
+    x = 4 * swept(0.17 + np.repeat(draws(1, [-deviation, deviation], length // 64), 64))
+    x = clipped(placed(x, (COUNT - length) // 2) + noise(COUNT, sigma=0.02))
+    assert centres(x) == pytest.approx([0.17], abs=0.01)
+
+
+@pytest.mark.parametrize(("chirp", "gain"), [(0, 0.1), (0.08, 0.3), (0, 3), (0.05, 3)])
+def test_sparse_pulses_are_one_packet(chirp, gain):
+    pulse = swept(0.12 + chirp * np.exp(-np.arange(125) / 60))
+    x = np.concatenate([np.pad(pulse, (gap, 0)) for gap in draws(1, [500, 1000], 40)])
+    [(start, count, *_)] = found(clipped(placed(gain * x, 9000) + noise(COUNT, sigma=0.015)))
+    assert (start, count) == pytest.approx((9000, len(x)), abs=1100)
+
+
+def test_each_reply_of_one_sample_pulses_is_one_wide_record():
+    x, starts = noise(COUNT, sigma=0.01), [5000, 6500, 20000, 22000, 50000]
+    for start, gain in zip(starts, [0.5, 0.3, 0.1, 0.6, 0.2], strict=True):
+        bits = draws(start, 2, 120)
+        x = x + placed(gain * np.c_[bits, 1 - bits].ravel() * tone(240, 0.05), start)
+    records = sorted(found(x))
+    np.testing.assert_allclose([each[:2] for each in records], [(s, 240) for s in starts], atol=16)
+    assert min(width for *_, width in records) > 0.7
+
+
+@pytest.mark.parametrize("segment", [1 << 20, 1 << 15])
+@pytest.mark.parametrize("carrier", [False, True], ids=["ssb", "am"])
+def test_speech_is_one_record_across_its_pauses(carrier, segment):
+    voice = speech(6, 24e3, 1)
+    x = 1 + voice.real / np.abs(voice).max() if carrier else voice / 5
+    x = x * tone(len(x), -0.2) + noise(len(x), sigma=0.01)
+    [(_, count, centre, width)] = found(x, 24e3, segment=segment)
+    assert count > 0.85 * len(x)
+    assert centre == pytest.approx(-0.2 if carrier else -0.15, abs=0.03)
+    assert 0.04 < width < 0.25
+
+
+@pytest.mark.parametrize(("size", "used"), [(128, 126), (512, 300), (1024, 900)])
+@pytest.mark.parametrize("duplex", ["fdd", "tdd"])
+def test_an_idle_cell_is_one_record(size, used, duplex):
+    grid = np.zeros((140, used))
+    grid[0::7, 0::6] = grid[4::7, 3::6] = 1.5
+    grid[5:11, used // 2 - 36 : used // 2 + 36] = grid[86:98, :48] = 1
+    if duplex == "tdd":
+        grid[np.arange(140) % 70 // 14 == 2] = 0
+    x = np.tile(ofdm(grid, size, size // 14), 1024 // size)
+    [(_, count, _, width)] = found(x + noise(len(x), sigma=0.05), 15e3 * size)
+    assert count > 0.95 * len(x)
+    assert width == pytest.approx(used / size, rel=0.15)
+
+
+def test_packets_with_very_short_gaps_stay_apart():
+    gains, lengths = [1, 0.3, 1, 1, 0.3, 1, 1, 0.3], [50, 40, 8, 45, 30, 8, 50, 36]
+    packets = [g * ofdm(np.ones((n, 52)), 64, 16, n) for g, n in zip(gains, lengths, strict=True)]
+    x = np.concatenate([np.pad(packet, 60) for packet in packets])
+    records = sorted(found(x + noise(len(x), sigma=0.01)))
+    assert [count for _, count, *_ in records] == pytest.approx(list(map(len, packets)), abs=80)
+    assert min(width for *_, width in records) > 0.7
+
+
+def test_wide_fm_that_dwells_on_some_frequencies_is_one_record():
+    rows = np.linspace(-0.1, 0.25, 100)[:, None] * np.hanning(560) + 0.02 * draws(1, 3, (100, 1))
+    x = swept(np.pad(rows, ((0, 0), (0, 76)), constant_values=-0.28).ravel())
+    [(_, count, _, width)] = found(x + noise(len(x), sigma=0.02))
+    assert (count, width) == pytest.approx((len(x), 0.55), rel=0.15)
+
+
+def test_a_signal_on_a_receivers_hump_of_noise_keeps_its_own_band():
+    hump = band_passed(noise(120000), 0.02, 0.22)
+    slow = swept(np.repeat(1200 + 6.25 * draws(1, 8, 63), 1920)[:120000] / 12e3)
+    [(*_, centre, width)] = found((hump + slow).real + noise(120000, 2, 0.003).real)
+    assert (12e3 * centre, 12e3 * width) == pytest.approx((1222, 50), abs=15)
+    [(*_, centre, width)] = found(hump + 0.8 * qpsk(120000, 30, 0.1) + noise(120000, 2, 0.003))
+    assert (centre, width) == pytest.approx((0.1, 0.035), abs=0.008)
+
+
+@pytest.mark.parametrize("length", [8000, COUNT])
+def test_a_signal_may_wrap_around_the_bands_edge(length):
+    x = placed(qpsk(length, 10, 0.48), (COUNT - length) // 2) + noise(COUNT, sigma=0.1)
+    [(_, count, centre, width)] = found(x)
+    assert count == pytest.approx(length, rel=0.02)
+    assert (centre, width) == pytest.approx((0.48, 0.105), abs=0.01)
+
+
+def test_a_rough_floor_gives_no_records():
+    ripple = 1 + 0.12 * np.sin(np.arange(COUNT) * 50 / COUNT)
+    spurs = sum(tone(COUNT, f, 0.003) for f in (-0.41, -0.25, 0.03, 0.25, 0.39))
+    assert found(np.fft.ifft(np.fft.fft(noise(COUNT, sigma=0.05)) * ripple) + spurs) == []
+
+
+def test_a_carrier_at_zero_is_told_from_an_offset():
+    floor = noise(COUNT, sigma=0.01)
+    wander = band_passed(noise(COUNT, 2), -1e-4, 1e-4)
+    assert found(0.03 + floor) == found(0.03 + 0.01 * wander + floor) == []
+    for carrier in 0.3, tone(COUNT, 0.4 / COUNT, 0.03), tone(COUNT, 9 / COUNT, 0.03):
+        [record] = found(carrier + floor)
+        assert record == pytest.approx((0, COUNT, 0, 0), abs=2e-3)
+    [(start, count, *_)] = found(placed(np.full(45000, 0.03), 10000) + floor)
+    assert (start, count) == pytest.approx((10000, 45000), abs=1000)
