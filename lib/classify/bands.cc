@@ -174,12 +174,34 @@ public:
 
     occupied_band result() const
     {
-        occupied_band place = occupied(d_spectrum, excess_in(d_spectrum, d_counted));
+        occupied_band place = occupied(d_spectrum, excess_in(d_spectrum, without_harmonics()));
         place.parts = d_parts;
         return place;
     }
 
 private:
+    /// Side lobes may have led from the tones of clipped FSK to their harmonics.
+    std::vector<const hump*> without_harmonics() const
+    {
+        std::vector<const hump*> kept = d_counted;
+        std::vector<band> tones;
+        for (const hump* each : kept)
+            if (each->power > 0.3 * d_power)
+                tones.push_back(each->core);
+        const band near = hull(tones).widened(hull(tones).width() / 2);
+        const auto is_far = [&](const hump* each) { return !near.holds(each->core.centre()); };
+        const auto is_harmonic = [&](const hump* each) {
+            return is_far(each) && each->power > 0.03 * d_power && !hull(tones).holds(0) &&
+                   std::any_of(tones.begin(), tones.end(), [&](const band& tone) {
+                       const double apart = each->core.centre() + 3 * tone.centre();
+                       return std::abs(std::remainder(apart, 1.0)) < each->core.width() / 2;
+                   });
+        };
+        if (std::any_of(kept.begin(), kept.end(), is_harmonic))
+            erase_if(kept, is_far);
+        return kept;
+    }
+
     void take(hump& member, bool counted)
     {
         member.taken = true;

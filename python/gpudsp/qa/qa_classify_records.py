@@ -91,6 +91,12 @@ def test_clipped_fsk_has_no_harmonics(length, deviation):
     assert centres(x) == pytest.approx([0.17], abs=0.01)
 
 
+def test_a_harmonic_among_the_side_lobes_does_not_widen_the_band():
+    x = 4 * swept(np.repeat(draws(1, [0.08, 0.24], 400), 25))
+    x = clipped(placed(x, 30000) + noise(COUNT, sigma=0.012))
+    assert centres(x) == pytest.approx([0.16], abs=0.02)
+
+
 @pytest.mark.parametrize(("chirp", "gain"), [(0, 0.1), (0.08, 0.3), (0, 3), (0.05, 3)])
 def test_sparse_pulses_are_one_packet(chirp, gain):
     pulse = swept(0.12 + chirp * np.exp(-np.arange(125) / 60))
