@@ -184,7 +184,9 @@ private:
             const band place = all_within(spectrum, d_range).extent;
             candidate flash =
                 isolate(d_slices, presence::burst, time, place, d_range, spectrum.floor_in(place));
-            if (place.width() < 0.5 * d_range.width() || !is_new(flash))
+            // One clipped pulse splatters as widely, but it keeps its level.
+            if (place.width() < 0.5 * d_range.width() ||
+                fourth_moment(flash.signal.samples) < 1.2 || !is_new(flash))
                 continue;
             ++count;
             d_found.push_back(std::move(flash));

@@ -107,8 +107,8 @@ bool is_intermittent(const cluster& group)
         mean_of(members, [](const candidate* each) { return !each->has_own_envelope(); });
     const bool varied = members.size() >= 5 && noisy > 0.3 && alike < 0.45 &&
                         group.usual(width, 0.8) > 2 * group.usual(width, 0.25);
-    const bool symbols =
-        members.size() >= 16 && alike > 0.6 && are_near(length * group.place.width(), 500, 8);
+    const bool symbols = members.size() >= 16 && noisy > 0.6 && alike > 0.6 &&
+                         are_near(length * group.place.width(), 500, 8);
     const double on = mean_of(members, [](const candidate* each) { return each->time.size(); });
     return on * members.size() > 0.15 * group.time.size() &&
            (ragged > 0.2 * mean_of(members, energy) || varied || symbols);

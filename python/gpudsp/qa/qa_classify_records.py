@@ -141,6 +141,13 @@ def test_an_idle_cell_is_one_record(size, used, duplex):
     assert width == pytest.approx(used / size, rel=0.15)
 
 
+def test_weak_time_slots_stay_apart():
+    slots = [swept(0.1 + np.repeat(draws(i, [-0.025, 0.025], 150), 10)) for i in range(20)]
+    x = np.concatenate([np.pad(slot, 750) for slot in slots])
+    counts = [count for _, count, *_ in found(x + noise(len(x), sigma=0.5))]
+    assert counts == pytest.approx(20 * [1500], abs=150)
+
+
 def test_packets_with_very_short_gaps_stay_apart():
     gains, lengths = [1, 0.3, 1, 1, 0.3, 1, 1, 0.3], [50, 40, 8, 45, 30, 8, 50, 36]
     packets = [g * ofdm(np.ones((n, 52)), 64, 16, n) for g, n in zip(gains, lengths, strict=True)]
