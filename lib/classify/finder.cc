@@ -321,7 +321,9 @@ private:
                 old.place.overlap(next.place) >
                     0.5 * std::min(old.place.width(), next.place.width()) ||
                 next.place.widened(next.place.width() / 6).holds(old.place.centre());
-            if (old.kind != presence::filling && shared && next.power < 2.5 * old.height())
+            // A few pulses of a keyed signal have more power than the whole has on average.
+            const double usual = 4 * next.time.size() < old.time.size() ? old.height() : old.power;
+            if (old.kind != presence::filling && shared && next.power < 2.5 * usual)
                 covered += std::max<double>(old.time.overlap(next.time), 0);
         }
         return covered <= 0.6 * next.time.size();
