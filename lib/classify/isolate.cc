@@ -53,9 +53,12 @@ envelope envelope_of(const series& x, double noise, double looks)
     return looks > 150 && fourth > 2.2 + 3 / std::sqrt(looks) ? envelope::ragged : envelope::noisy;
 }
 
-/// A wide signal's middle holds too few blocks of OFDM, whose prefix any part of the band shows.
+} // namespace
+
 void add_strip(isolated& signal, slicer& slices, span time, band place)
 {
+    if (time.size() * place.width() < 3 * most_bins || fourth_moment(signal.samples) < 1.8)
+        return;
     const double width = place.width() / 12, centre = place.centre() + 2 * width;
     const auto spectrum = slices.middle_of(time, width, most_bins * 3 / 2);
     const std::size_t size = transform_size(spectrum->bin_of(2 * width));
@@ -63,8 +66,6 @@ void add_strip(isolated& signal, slicer& slices, span time, band place)
     signal.strip_rate = 1.0 * size / spectrum->bins.size();
     scale_to_unit_power(signal.strip);
 }
-
-} // namespace
 
 candidate isolate(slicer& slices, presence kind, span time, band place, band range, double noise,
                   cfloat carrier)
@@ -109,8 +110,7 @@ candidate isolate(slicer& slices, presence kind, span time, band place, band ran
     if (found.shape == envelope::keyed)
         found.duty = 1 / fourth_moment(x);
     found.signal = {std::move(x), rate, width / rate, found.power / noise_power};
-    if (time.size() > 3 * spectrum->time.size() && fourth_moment(found.signal.samples) > 1.8)
-        add_strip(found.signal, slices, time, place);
+    add_strip(found.signal, slices, time, place);
     return found;
 }
 

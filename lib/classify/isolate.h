@@ -13,4 +13,8 @@ constexpr std::size_t most_bins = 12288;
 candidate isolate(slicer& slices, presence kind, span time, band place, band range, double noise,
                   cfloat carrier = {});
 
+/// Gives a long signal that is like noise its strip. What is isolated of it may hold too few blocks
+/// of OFDM, whose prefix any part of the band shows.
+void add_strip(isolated& signal, slicer& slices, span time, band place);
+
 } // namespace gr::gpudsp::classify

@@ -119,7 +119,7 @@ occupied_band power_within(band part, span time, double noise, band range, slice
     return all_within(density_over(*slices.of(time), range, {static_cast<float>(noise)}), part);
 }
 
-span most_isolated(span time, band place, band busy, const spectrogram& picture)
+span busiest_part(span time, band place, band busy, const spectrogram& picture)
 {
     return picture.busiest(busy, time, static_cast<std::size_t>(most_bins / place.width()));
 }
@@ -145,10 +145,11 @@ void join_intermittent(std::vector<candidate>& all, const spectrogram& picture, 
     const auto wholes = mapped(groups, [&](const cluster& group) {
         const band place =
             power_within(group.place, group.time, group.noise(), picture.range, slices).extent;
-        candidate whole = isolate(slices, presence::intermittent,
-                                  most_isolated(group.time, place, place, picture), place,
-                                  picture.range, group.noise());
+        candidate whole =
+            isolate(slices, presence::intermittent, busiest_part(group.time, place, place, picture),
+                    place, picture.range, group.noise());
         whole.time = group.time;
+        add_strip(whole.signal, slices, group.time, place);
         return whole;
     });
     const auto loudest = mapped(groups, [](const cluster& group) {
@@ -252,7 +253,7 @@ std::optional<candidate> with_side_bands(const candidate& carrier, cfloat offset
         power_within(upper, carrier.time, carrier.noise, picture.range, slices).extent.high -
         centre);
     candidate whole =
-        isolate(slices, presence::steady, most_isolated(carrier.time, place, upper, picture), place,
+        isolate(slices, presence::steady, busiest_part(carrier.time, place, upper, picture), place,
                 picture.range, carrier.noise, carrier.has_offset ? offset : cfloat());
     whole.time = carrier.time;
     return whole;

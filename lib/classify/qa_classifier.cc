@@ -2,7 +2,8 @@
 #include <gnuradio/gpudsp/engine/classifier.h>
 #include <gnuradio/gpudsp/engine/training.h>
 
-#include "classify/model.h"
+#include "classify/features/meter.h"
+#include "classify/simulator/simulator.h"
 #include "classify/slice.h"
 #include "core/qa_support.h"
 
@@ -151,6 +152,38 @@ TEST_P(classifier, finds_nothing_in_silence_a_constant_or_a_few_samples)
     }
 }
 
+TEST_P(classifier, features_and_odds_of_simulated_signals_are_those_of_one_cpu_thread)
+{
+    using namespace classify;
+    const model trained = model::load("");
+    finder search(256, 0, false, {"cpu"});
+    std::vector<candidate> found;
+    for (std::uint64_t seed = 0; found.size() < 12; ++seed)
+        if (scene made = simulate(seed, false); !made.real)
+            search.run(std::move(made.samples),
+                       [&](candidate each) { found.push_back(std::move(each)); });
+    // Each factor that a transform's size can have, and the shortest and longest signals.
+    for (const std::size_t size : {32, 5000, 6000, 7000, 49152}) {
+        const std::vector<cdouble> x = noise(size, size, std::sqrt(0.5));
+        found.push_back(found.front());
+        found.back().signal = {{x.begin(), x.end()}, 1, 0.31, 3, {x.begin(), x.end()}};
+    }
+    const auto on = device::open(options(2), "test");
+    const auto got = make_for_backend<meter>(*on, trained)->measure(found);
+    const auto wanted = make_for_backend<meter>(search.backend(), trained)->measure(found);
+    // Rounding can tip a choice between two equal lines, and with it some features.
+    int differing = 0;
+    for (std::size_t i = 0; i < found.size(); ++i) {
+        for (int k = 0; k < feature_count; ++k) {
+            ASSERT_TRUE(std::isfinite(got[i].features[k])) << i << ' ' << k;
+            differing += std::abs(got[i].features[k] - wanted[i].features[k]) > 0.01 ? 1 : 0;
+        }
+        for (std::size_t k = 0; k < trained.labels.size(); ++k)
+            EXPECT_NEAR(got[i].odds[k], wanted[i].odds[k], 0.02) << i << ' ' << k;
+    }
+    EXPECT_LT(differing, found.size() * feature_count / 200);
+}
+
 TEST(classifier_config, names_what_is_wrong)
 {
     const auto refused = [](const classifier_config& config) {
@@ -173,8 +206,8 @@ TEST(classifier_model, refuses_a_damaged_file)
         return refusal([&] { classify::model::parse(text, "m"); });
     };
     EXPECT_PRED_FORMAT2(IsSubstring, "m: it is not a model", refused("gpudsp", "other"));
-    EXPECT_PRED_FORMAT2(IsSubstring, "version is 9, but must be 1",
-                        refused("version 1", "version 9"));
+    EXPECT_PRED_FORMAT2(IsSubstring, "version is 9, but must be from 1 to 2",
+                        refused("version 2", "version 9"));
     EXPECT_PRED_FORMAT2(IsSubstring, "repeated", refused(" am ", " cw "));
     EXPECT_PRED_FORMAT2(IsSubstring, "inputs is", refused("inputs ", "inputs 1"));
     EXPECT_PRED_FORMAT2(IsSubstring, "a number", refused(" 0.0", " nan "));

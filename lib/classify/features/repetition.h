@@ -81,8 +81,8 @@ template <class Work>
 GPUDSP_COLLECTIVE cyclic_prefix prefix_at(Work& work, complex_view x, int lag)
 {
     const typename Work::scope temporary(work);
-    // The lag over a block's length, for prefixes from half of the lag down. Those beyond a third are
-    // rare, and a lightly loaded cell has a line there too.
+    // The lag over a block's length, for prefixes from half of the lag down. Those beyond a third
+    // are rare, and a lightly loaded cell has a line there too.
     constexpr double slowest_blocks = 0.66, rare_blocks = 0.74, fastest_blocks = 0.99;
     const int length = std::max(lag / 6, 1);
     const complex_view pulses = prefix_pulses(work, x, lag, length);
@@ -101,7 +101,9 @@ GPUDSP_COLLECTIVE cyclic_prefix prefix_at(Work& work, complex_view x, int lag)
                              below = product(bins[bins.size - first - i], back);
         return norm_of({above.x + below.x, above.y - below.y});
     });
-    const int best = work.argmax(work.generated(lines.size, [=](int i) { return lines[i] * (first + i < rare_blocks * bins_a_lag ? 0.4F : 1); }));
+    const int best = work.argmax(work.generated(lines.size, [=](int i) {
+        return lines[i] * (first + i < rare_blocks * bins_a_lag ? 0.4F : 1);
+    }));
     const float noise = work.mean_of(pulses, [=](kernel_complex z) {
         const float across = 2 * product(z, back).y;
         return across * across;
@@ -115,7 +117,8 @@ GPUDSP_COLLECTIVE cyclic_prefix prefix_at(Work& work, complex_view x, int lag)
     found.sharpness = std::min(size / (found.correlation + 1e-20F), 1.0F);
     found.strength = std::min(size, found.correlation) * std::min(size, found.correlation) /
                      (noise / pulses.size + 1e-3F * found.correlation * found.correlation + 1e-20F);
-    if (best > 0 && best + 1 < lines.size && lines[best] > std::max(lines[best - 1], lines[best + 1]))
+    if (best > 0 && best + 1 < lines.size &&
+        lines[best] > std::max(lines[best - 1], lines[best + 1]))
         found.rate += (lines[best + 1] - lines[best - 1]) /
                       (2 * (2 * lines[best] - lines[best - 1] - lines[best + 1]) + 1e-30) /
                       (1.0 * bins.size * length);

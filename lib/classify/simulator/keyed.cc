@@ -146,7 +146,7 @@ waveform fsk(const order& wanted, int tones)
     else if (tones == 2 && random.chance(0.08))
         how.roll_off = random.uniform(0.3, 1);
     if (tones > 4)
- how.bt = std::max(how.bt, 0.35);
+        how.bt = std::max(how.bt, 0.35);
     waveform made = keyed_frequency(wanted, how);
     made.margin = (tones == 2 || tones == 4 ? 0 : tones == 8 ? 6 : 13) + (how.index < 0.22 ? 4 : 0);
     return made;

@@ -44,7 +44,9 @@ waveform broadcast(const order& wanted)
     const std::size_t size = std::size_t{64} << random.below(lengthy ? 6 : 2);
     multicarrier made{size,
                       static_cast<int>(std::max(size * random.log_uniform(0.08, 0.97), 14.0)) / 2};
-    const std::size_t prefix = random.chance(0.2) ? static_cast<std::size_t>(size * random.uniform(0.1, 0.5)) : size >> (2 + random.below(lengthy ? 4 : 2));
+    const std::size_t prefix = random.chance(0.2)
+                                   ? static_cast<std::size_t>(size * random.uniform(0.1, 0.5))
+                                   : size >> (2 + random.below(lengthy ? 4 : 2));
     const int pilots = random.chance(0.5) ? 6 + random.below(9) : 0, stagger = 3 * random.below(2);
     const bool hollow = random.chance(0.6);
     const auto symbol = symbols_from(random);
