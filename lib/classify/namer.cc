@@ -52,7 +52,8 @@ detection label_of(const candidate& found, const measurement& measured, const mo
             measured.block_rate * (measured.in_strip ? found.signal.strip_rate : found.signal.rate);
     else if (seen.label == "chirp")
         seen.symbol_rate = measured.chirp_rate * found.signal.rate;
-    else if (!is_one_of(seen.label, {"cw", "am", "fm", "ssb", "unknown", "noise"}))
+    else if (seen.label == "unknown" ? measured.rate_odds > 0.8F
+                                     : !is_one_of(seen.label, {"cw", "am", "fm", "ssb", "noise"}))
         seen.symbol_rate = measured.symbol_rate * found.signal.rate;
     return seen;
 }

@@ -68,7 +68,8 @@ GPUDSP_COLLECTIVE void measure(Work& work, const signal_view& signal, const mode
     add_scales(work, features, seen);
     add_messages(work, features, seen, rate);
     const cyclic_prefix own = find_prefix(work, signal.samples, signal.width);
-    const cyclic_prefix in_strip = find_prefix(work, signal.strip, 0.5);
+    const cyclic_prefix in_strip =
+        own.evidence() < 12 ? find_prefix(work, signal.strip, 0.5) : cyclic_prefix();
     const cyclic_prefix prefix = in_strip.evidence() > own.evidence() ? in_strip : own;
     add_prefix(features, prefix);
     add_code(work, features, seen, rate);

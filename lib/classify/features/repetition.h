@@ -148,6 +148,7 @@ GPUDSP_SHARED_STEP cyclic_prefix find_prefix(Work& work, complex_view x, double 
     const real_view match = work.generated(
         powers.size, [=](int i) { return powers[i].x * around[i].y / (around[i].x + 1e-30F); });
     std::array<int, tries> tried{};
+    std::array<cyclic_prefix, tries> found{};
     cyclic_prefix best;
     for (int turn = 0; turn < tries; ++turn) {
         tried[turn] = work.highest(match, 0, [&](int i) {
@@ -158,9 +159,18 @@ GPUDSP_SHARED_STEP cyclic_prefix find_prefix(Work& work, complex_view x, double 
         });
         if (tried[turn] < 0)
             break;
-        cyclic_prefix next = prefix_at(work, x, shortest + tried[turn]);
+        cyclic_prefix& next = found[turn] = prefix_at(work, x, shortest + tried[turn]);
         next.lag = static_cast<float>((shortest + tried[turn]) * width);
         best = next.evidence() > best.evidence() ? next : best;
+    }
+    // Pilots on every few subcarriers repeat after a simple fraction of the prefix's lag. In an
+    // idle cell they are the clearer.
+    const float pilots_lag = best.lag;
+    for (int turn = 0; turn < tries && tried[turn] >= 0 && best.sharpness < 0.8F; ++turn) {
+        const float sixths = 6 * pilots_lag / found[turn].lag;
+        if (sixths < 5.1F && fabsf(sixths / rintf(sixths) - 1) < 0.012F && match[tried[turn]] > 8 &&
+            found[turn].strength > 5 && found[turn].sharpness > 0.4F)
+            best.rate = found[turn].rate;
     }
     return best;
 }
