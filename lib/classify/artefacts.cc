@@ -114,7 +114,7 @@ void drop_ripple(std::vector<candidate>& all)
         return std::count_if(all.begin(), all.end(), fainter(hump, line, 0));
     };
     const bool rough = count(0.45, 15) >= 2 && count(1.2, 15) >= 3;
-    erase_if(all, rough ? fainter(1.2, 20, 3) : fainter(0.25, 0, 0));
+    erase_if(all, rough ? fainter(1.2, 20, 3) : fainter(0.12, 0, 0));
 }
 
 } // namespace

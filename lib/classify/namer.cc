@@ -17,8 +17,7 @@ std::string checked_label(const detection& seen, const measurement& measured, fl
     const bool mere_line = seen.place.width() * seen.time.size() < 160;
     const bool faint = seen.snr < 1;
     // So faint a signal is nearly Gaussian too, and only the model can tell.
-    if ((measured.gaussian && !faint) ||
-        (faint && noise_odds > (measured.gaussian ? 0.05F : 0.15F)))
+    if ((measured.gaussian && !faint) || (faint && noise_odds > (measured.gaussian ? 0.1F : 0.3F)))
         return "noise";
     if (seen.label == "cw" || (mere_line && seen.label == "am"))
         return "cw";

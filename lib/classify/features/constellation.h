@@ -176,15 +176,19 @@ GPUDSP_COLLECTIVE void add_points(Work& work, feature_list& features, const cycl
         features.add(product(work.mean_of(steps), phasor(-order * seen.middle / rate)).x / power);
         const complex_view local = work.block_means(steps, std::clamp(steps.size, 1, 100));
         features.add(sqrtf(sqrtf(work.mean_power(local)) / power));
-        features.add(sqrtf(strongest_line(work, raised, false).power));
+        const line carrier = strongest_line(work, raised, false);
+        features.add(sqrtf(carrier.power));
+        const float shown = std::clamp(carrier.strength / 10 - 1, 0.0F, 1.0F);
+        for (const double centre : {0.0, seen.middle / rate})
+            features.add(shown * phasor(carrier.frequency - order * centre).x);
         raised = work.mapped(raised, [](kernel_complex z) { return phase_doubled(z); });
     }
 
     const auto square = [](kernel_complex z) { return square_of(z); };
     const complex_view second = work.mapped(symbols, square);
-    const complex_view line = on_axes(work, symbols, second, 2, 31);
-    features.add(logf(work.mean_of(line, [](kernel_complex z) { return z.y * z.y; }) + 1e-3F));
-    add_histogram(work, features, work.mapped(line, [](kernel_complex z) { return fabsf(z.x); }),
+    const complex_view axis = on_axes(work, symbols, second, 2, 31);
+    features.add(logf(work.mean_of(axis, [](kernel_complex z) { return z.y * z.y; }) + 1e-3F));
+    add_histogram(work, features, work.mapped(axis, [](kernel_complex z) { return fabsf(z.x); }),
                   0.2F, 9);
 
     const complex_view grid = on_axes(work, symbols, work.mapped(second, square), 4, 301);

@@ -20,8 +20,8 @@ void add_syllable(cfloat* x, std::size_t count, double hertz, double pitch, doub
                   random_source& random)
 {
     constexpr std::size_t run = 32;
-    const double glide = random.uniform(-0.25, 0.25), loudness = random.log_uniform(0.3, 1),
-                 slope = random.uniform(-1.2, 0.3);
+    const double glide = random.uniform(-0.3, 0.3) * random.uniform(),
+                 loudness = random.log_uniform(0.3, 1), slope = random.uniform(-1.2, 0.3);
     const auto vowel = [&] {
         return std::array{random.uniform(280, 850), random.uniform(850, 2300),
                           random.uniform(2300, 3100)};
@@ -56,11 +56,13 @@ series speech(std::size_t count, double top, random_source& random)
 {
     const double highest = random.uniform(2400, 4000), hertz = top / highest,
                  pitch = random.log_uniform(85, 250);
+    const double melody = random.uniform(0.02, 0.2);
     series x(count);
     for (std::size_t first = 0; first < count;) {
         const auto length = std::min(
             static_cast<std::size_t>(random.log_uniform(0.07, 0.35) / hertz), count - first);
-        add_syllable(&x[first], length, hertz, pitch * random.uniform(0.85, 1.15), highest, random);
+        add_syllable(&x[first], length, hertz, pitch * (1 + melody * random.uniform(-1, 1)),
+                     highest, random);
         first += length + static_cast<std::size_t>((random.chance(0.15) ? random.uniform(0.1, 0.6)
                                                                         : random.uniform(0, 0.06)) /
                                                    hertz);
@@ -182,7 +184,8 @@ waveform carrier(const order& wanted)
 waveform am(const order& wanted)
 {
     const auto [width, count] = room_for(wanted, 0.05, 0.4);
-    const auto depth = static_cast<float>(wanted.random.uniform(0.12, 0.65));
+    const auto depth =
+        static_cast<float>(wanted.random.uniform(0.12, wanted.random.chance(0.2) ? 1.1 : 0.65));
     const auto carried = [&](cfloat value) { return 1.0F + depth * value; };
     return {mapped(audio(count, width / 2, wanted.random), carried), width};
 }

@@ -32,7 +32,12 @@ waveform keyed_frequency(const order& wanted, const keying& how)
     const bool preamble = wanted.packet && (how.tones == 2 || random.chance(0.25));
     series symbols = mapped(data(symbols_in(wanted.length, period), how.tones, preamble, random),
                             [&](int tone) { return cfloat(2.0F * tone / (how.tones - 1) - 1); });
-    if (wanted.packet && random.chance(0.2)) // The transmitter is keyed before its data begin.
+    if (cheap && how.index > 4 && random.chance(0.25)) // A wake-up preamble
+        for (std::size_t i = 0, end = static_cast<std::size_t>(
+                                    std::min(random.uniform(0.7, 1.3), 1.0) * symbols.size());
+             i < end; ++i)
+            symbols[i] = i % 2 == 0 ? 1 : -1;
+    else if (wanted.packet && random.chance(0.2)) // The transmitter is keyed before its data begin.
         std::fill_n(symbols.begin(), random.uniform(0, 0.2) * symbols.size(), random.below(3) - 1);
     series message = how.roll_off == 0    ? rounded(symbols, period, how.bt)
                      : random.chance(0.6) ? root_raised_cosine(symbols, period, how.roll_off)

@@ -88,7 +88,7 @@ waveform psk(const order& wanted, int phases)
     add_ring(points, phases, 1);
     if (phases == 4)
         std::swap(points[2], points[3]); // So that a preamble alternates between opposite points.
-    return sent(points, wanted, phases > 8 ? 10 : 0);
+    return sent(points, wanted, phases > 8 ? 9 : 0);
 }
 
 waveform pi4_dqpsk(const order& wanted)
@@ -103,13 +103,13 @@ waveform pi4_dqpsk(const order& wanted)
             return turned_by(eighths / 8.0);
         });
     waveform made = pulsed(symbols, period, random, 0.3);
-    made.margin = 3;
+    made.margin = 2;
     return made;
 }
 
 waveform square_qam(const order& wanted, int side)
 {
-    return sent(grid(side, side), wanted, side == 4 ? 0 : side == 8 ? 11 : 24);
+    return sent(grid(side, side), wanted, side == 4 ? 0 : side == 8 ? 10 : 20);
 }
 
 waveform spread_spectrum(const order& wanted)
@@ -154,15 +154,14 @@ waveform other_constellation(const order& wanted)
         const auto lowest = static_cast<float>(random.chance(0.6) ? 0 : random.uniform(0.3, 1));
         for (int i = 0; i < levels; ++i)
             points.emplace_back(lowest + i);
-        return sent(points, wanted, 12);
+        return sent(points, wanted, 10);
     }
     case 5:
-        return sent(grid(6, 6, 1), wanted, 12);
+        return sent(random.chance(0.8) ? grid(6, 6, 1) : grid(4, 2), wanted, 10);
     case 6:
-        return random.chance(0.4) ? square_qam(wanted, 16)
-               : random.chance(0.5)
-                   ? sent(grid(12, 12, 2), wanted, 14)
-                   : sent(grid(random.one_of({4, 8}), random.one_of({2, 3})), wanted, 9);
+        return random.chance(0.4)   ? square_qam(wanted, 16)
+               : random.chance(0.5) ? sent(grid(12, 12, 2), wanted, 14)
+                                    : sent(grid(8, random.one_of({2, 3, 4, 4})), wanted, 9);
     case 7:
         add_ring(points, 4, 1, 0.5);
         add_ring(points, 12, random.uniform(2.5, 3.2), 0.5);

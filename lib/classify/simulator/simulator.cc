@@ -74,11 +74,13 @@ scene simulate(std::uint64_t seed, bool for_rates)
     const order wanted{length, packet, random};
     waveform sent = kind.modulate(wanted);
 
+    // A class also comes where it looks like its kin, so that the model learns to doubt there.
+    const double margin = sent.margin > 0 && random.chance(0.3) ? 0 : sent.margin;
     // Few symbols need more of it to show anything.
     const double shown =
         sent.samples.size() * (sent.symbol_rate > 0 ? sent.symbol_rate : sent.width);
     const double least =
-        std::max(-1.5, (sent.margin > 8 ? 6 : 9) * std::log10(3000 / shown) - 1.5) + sent.margin;
+        std::max(-2.0, (margin > 8 ? 6 : 9) * std::log10(3000 / shown) - 1.5) + margin;
     double snr =
         least + (random.chance(packet ? 0.3 : 0.6) ? random.uniform(0, 12) : random.uniform(6, 32));
     const bool steady = kind.label == "cw";

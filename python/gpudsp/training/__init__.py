@@ -51,8 +51,8 @@ def train(
     random, first = np.random.default_rng(seed), seed << 32
     labels = list(_engines.training.labels)
 
-    say(f"learning symbol rates from {scenes // 4} scenes")
-    ranker = fit(*_simulated(first, scenes // 4, None, threads), (48, 24, 2), 10, random)
+    say(f"learning symbol rates from {scenes // 5} scenes")
+    ranker = fit(*_simulated(first, scenes // 5, None, threads), (48, 24, 2), 10, random)
     draft = model_text(
         labels, ranker, Perceptron.blank(_engines.training.feature_count, len(labels))
     )
@@ -62,7 +62,7 @@ def train(
         for label, row in annotated_examples(recording, annotations, draft):
             own.setdefault(label, []).append(row)
     say(f"learning labels from {scenes} scenes and {sum(map(len, own.values()))} annotated signals")
-    features, answers = _simulated(first + scenes // 4, scenes, draft, threads)
+    features, answers = _simulated(first + scenes // 5, scenes, draft, threads)
     held_out = [each[: len(answers) // 20] for each in (features, answers)]
     features, answers = features[len(held_out[0]) :], answers[len(held_out[0]) :]
     labels += sorted(own.keys() - labels)
@@ -70,6 +70,6 @@ def train(
         repeated = np.repeat(np.array(rows), max(1, round(OWN_SHARE * scenes / len(rows))), axis=0)
         features = np.concatenate([features, repeated])
         answers = np.concatenate([answers, np.full(len(repeated), labels.index(label))])
-    labeller = fit(features, answers, (160, 80, len(labels)), 60, random)
+    labeller = fit(features, answers, (160, 80, len(labels)), 50, random)
     calibrate(labeller, held_out[0], held_out[1], random)
     return model_text(labels, ranker, labeller)

@@ -13,9 +13,9 @@ from ..samples import Array
 MOST_DEVIATIONS = 6
 BATCH = 256
 LEARNING_RATE = 4e-3
-DECAY = 0.12
+DECAY = 0.2
 #: The noise on each standardised input, and the share of inputs that are left out.
-JITTER, DROPOUT = 0.15, 0.08
+JITTER, DROPOUT = 0.2, 0.1
 
 
 @dataclass
