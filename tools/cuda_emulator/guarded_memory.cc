@@ -2,10 +2,12 @@
 #include "guarded_memory.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
-#include <cstring>
+#include <algorithm>
 #include <map>
 #include <mutex>
+#include <string>
 
 namespace cuda_emulator {
 
@@ -35,6 +37,20 @@ registry& known()
     return *instance;
 }
 
+constexpr std::size_t nan_file_bytes = std::size_t{1} << 22;
+
+/// Private mappings of this file read as NaN, and cost nothing until they are touched.
+int nan_file()
+{
+    static const int file = [] {
+        const int made = memfd_create("cuda_emulator", MFD_CLOEXEC);
+        const std::string bytes(nan_file_bytes, '\xff');
+        return write(made, bytes.data(), bytes.size()) == static_cast<ssize_t>(bytes.size()) ? made
+                                                                                             : -1;
+    }();
+    return file;
+}
+
 std::size_t rounded_up(std::size_t value, std::size_t step)
 {
     return (value + step - 1) / step * step;
@@ -50,11 +66,12 @@ void* allocate_guarded(std::size_t bytes)
     if (begin == MAP_FAILED)
         return nullptr;
     char* first = static_cast<char*>(begin) + guard;
-    if (mprotect(first, open, PROT_READ | PROT_WRITE) != 0) {
-        munmap(begin, whole);
-        return nullptr;
-    }
-    std::memset(first, 0xff, open);
+    for (std::size_t done = 0; done < open; done += nan_file_bytes)
+        if (mmap(first + done, std::min(nan_file_bytes, open - done), PROT_READ | PROT_WRITE,
+                 MAP_PRIVATE | MAP_FIXED, nan_file(), 0) == MAP_FAILED) {
+            munmap(begin, whole);
+            return nullptr;
+        }
     void* memory = first + open - rounded_up(bytes, alignment);
     const std::lock_guard lock(known().mutex);
     known().mappings[memory] = {begin, whole};

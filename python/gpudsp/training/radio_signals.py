@@ -16,7 +16,7 @@ SYMBOLS = 4096
 
 def _square(side: int) -> Array:
     steps = np.arange(side) - (side - 1) / 2
-    return np.add.outer(steps, 1j * steps).ravel()
+    return np.ravel(np.add.outer(steps, 1j * steps))
 
 
 def _ring(count: int) -> Array:
@@ -74,7 +74,7 @@ def _pulsed(symbols: Array, period: int, random: np.random.Generator) -> Array:
 
 def _symbols(label: str, random: np.random.Generator) -> Array:
     if label == "pi4dqpsk":
-        return np.exp(0.25j * np.pi * np.cumsum(random.choice([-3, -1, 1, 3], SYMBOLS)))
+        return np.asarray(_ring(8)[np.cumsum(random.choice([1, 3, 5, 7], SYMBOLS)) % 8])
     if label == "dsss":
         degree = int(random.integers(4, 9))
         code = _through(digital.glfsr_source_f(degree, False), blocks.float_to_complex())
