@@ -43,6 +43,22 @@ class Radio:
     channels: int = 1
     samples: None = None
 
+    def tune(self, frequency: float) -> float:
+        """Returns the frequency that the hardware took. The stream gets a tag if it can."""
+        source = self.source
+        try:
+            if self.name.startswith("uhd:"):
+                source.set_center_freq(frequency, 0)
+                return float(source.get_center_freq(0))
+            source.set_frequency(0, frequency)
+            # gr-soapy tags a retune only if it names a stage of the tuner.
+            for stage in source.list_frequencies(0)[:1]:
+                source.set_frequency(0, stage, source.get_frequency(0, stage))
+            return float(source.get_frequency(0))
+        except (RuntimeError, ValueError, LookupError) as fault:
+            cause = " ".join(str(fault).split())
+            raise ValueError(f"{self.name}: cannot tune to {frequency:.12g} Hz: {cause}") from None
+
     def supervised(self) -> Any:
         """A block to stand for `source` in a flowgraph, which reports its failures and losses."""
         # A USRP stamps every loss. The radios that UHD reaches through SoapySDR may not.

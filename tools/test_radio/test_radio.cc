@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // A SoapySDR driver for tests, which UHD sees too through uhd-soapysdr. It plays a ci16 file in a
 // loop, in real time and with time stamps. Its arguments, beside driver=gpudsp_test:
-//   scene=PATH       the file
+//   scene=PATH       the file. While the radio is tuned to F Hz, PATH.F is played if there is one
+//   late=N           go on with the old frequency's file for N samples after a retune
 //   overflows=A:N/.. at sample A of the scene, report an overflow and skip N samples
 //   drops=A:N/..     the same with no report, like a Pluto or a LimeSDR
 //   queue=N          hold N samples for a late reader, and drop older ones with no report
@@ -44,26 +45,35 @@ std::map<long long, long long> losses_in(const std::string& text)
     return losses;
 }
 
+/// Empty if there is no such file.
+std::vector<std::int16_t> scene_in(const std::string& path)
+{
+    std::ifstream file(path, std::ios::binary | std::ios::ate);
+    std::vector<std::int16_t> scene(file ? file.tellg() / 4 * 2 : 0);
+    file.seekg(0).read(reinterpret_cast<char*>(scene.data()), 2 * scene.size());
+    return scene;
+}
+
 class test_radio final : public SoapySDR::Device
 {
 public:
     explicit test_radio(SoapySDR::Kwargs arguments)
-        : d_settings(arguments["settings"]), d_timed(arguments.count("untimed") == 0),
-          d_busy(arguments.count("busy") != 0),
+        : d_path(arguments["scene"]), d_settings(arguments["settings"]),
+          d_timed(arguments.count("untimed") == 0), d_busy(arguments.count("busy") != 0),
           d_ticks_a_sample(arguments.count("counts_bytes") != 0 ? 2 : 1),
           d_overflows(losses_in(arguments["overflows"])), d_losses(losses_in(arguments["drops"]))
     {
-        std::ifstream file(arguments["scene"], std::ios::binary | std::ios::ate);
-        if (!file || file.tellg() < 4)
-            throw std::runtime_error("no scene at " + arguments["scene"]);
-        d_scene.resize(file.tellg() / 4 * 2);
-        file.seekg(0).read(reinterpret_cast<char*>(d_scene.data()), 2 * d_scene.size());
+        d_scene = scene_in(d_path);
+        if (d_scene.empty())
+            throw std::runtime_error("no scene at " + d_path);
 
         d_losses.insert(d_overflows.begin(), d_overflows.end());
         if (arguments.count("queue") != 0)
             d_queue = std::stoll(arguments["queue"]);
         if (arguments.count("lock_seconds") != 0)
             d_lock_seconds = std::stod(arguments["lock_seconds"]);
+        if (arguments.count("late") != 0)
+            d_late = std::stoll(arguments["late"]);
         if (arguments.count("silent_from") != 0)
             d_silent_from = std::stoll(arguments["silent_from"]);
     }
@@ -118,8 +128,9 @@ public:
         const auto count = std::min({packet, static_cast<long long>(room), until - d_next});
         std::this_thread::sleep_until(
             d_began + std::chrono::nanoseconds(SoapySDR::ticksToTimeNs(d_next + count, d_rate)));
+        const std::vector<std::int16_t>& scene = tuned_scene();
         for (long long i = 0; i < 2 * count; ++i) {
-            const std::int16_t value = d_scene[(2 * d_next + i) % d_scene.size()];
+            const std::int16_t value = scene[(2 * d_next + i) % scene.size()];
             if (d_floats)
                 static_cast<float*>(buffers[0])[i] = static_cast<float>(value) / 32768;
             else
@@ -217,16 +228,30 @@ private:
         return std::chrono::duration<double>(steady::now() - then).count();
     }
 
+    const std::vector<std::int16_t>& tuned_scene()
+    {
+        const long long frequency = std::llround(d_frequency);
+        if (frequency == d_played)
+            d_retuned_at = d_next;
+        if (frequency != d_played && (d_played < 0 || d_next >= d_retuned_at + d_late)) {
+            d_played = frequency;
+            d_retuned_at = d_next;
+            d_tuned = scene_in(d_path + '.' + std::to_string(frequency));
+        }
+        return d_tuned.empty() ? d_scene : d_tuned;
+    }
+
     template <class Value>
     void note(const char* name, const Value& value) const
     {
         std::ofstream(d_settings, std::ios::app) << name << ' ' << value << '\n';
     }
 
-    std::string d_settings;
+    std::string d_path, d_settings;
     bool d_timed, d_busy;
     int d_ticks_a_sample;
-    std::vector<std::int16_t> d_scene;
+    std::vector<std::int16_t> d_scene, d_tuned;
+    long long d_late = 0, d_played = -1, d_retuned_at = 0;
     std::map<long long, long long> d_overflows, d_losses;
     long long d_queue = std::numeric_limits<long long>::max() / 2;
     long long d_silent_from = std::numeric_limits<long long>::max();

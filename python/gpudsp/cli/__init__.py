@@ -27,6 +27,7 @@ COMMANDS = {
     "keys": "make the keys with which stations and locators know each other",
     "search": "find GPS satellites, or UMTS or LTE cells",
     "classify": "find signals and name their modulations",
+    "survey": "list the emitters on the air, with their duty cycles",
     "train": "train a model for classify",
     "evaluate": "score a model for classify on GNU Radio's modulators",
     "batch": "run an analysis on many recordings, on several GPUs, cores or machines",
@@ -51,7 +52,7 @@ def _parser() -> Parser:
 
 
 def _writes_a_file(arguments: argparse.Namespace) -> bool:
-    return any(getattr(arguments, name, None) for name in WRITTEN)
+    return any(getattr(arguments, name, None) for name in (*WRITTEN, "extract"))
 
 
 def main(words: list[str] | None = None) -> int:

@@ -18,6 +18,7 @@ from ..results import Record
 from ..samples import Array
 from ..sinks import Tags
 from . import options
+from .extract import add_extract, extracting, tap_of
 from .jobs import AT_BREAKS, Analysis, Grid, Job, Receive, messages_of
 from .options import BlockFlags, flag
 from .output import Field, open_output
@@ -48,7 +49,10 @@ FLAGS = BlockFlags(
     fft_size=flag(options.count, "N"),
     segment=flag(options.count, "N"),
     report_interval=flag(
-        options.number, "SECONDS", default=None, note="Default: 1 for a radio or a pipe, else 0."
+        options.number,
+        "SECONDS",
+        default=None,
+        note="Default: 1, but 0 for classify on a recording.",
     ),
 )
 
@@ -56,9 +60,10 @@ FLAGS = BlockFlags(
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_analysis(parser)
     FLAGS.add_to(parser)
+    add_extract(parser)
 
 
-def _annotation(signal: Record) -> dict[str, Any]:
+def annotation(signal: Record) -> dict[str, Any]:
     return {
         "core:sample_start": signal["start"],
         "core:sample_count": signal["count"],
@@ -104,9 +109,27 @@ class _Picture:
         self._waterfall.draw(path, self._stream.name, boxes)
 
 
-def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
+def classifier_of(arguments: argparse.Namespace, stream: Stream) -> Any:
     settings = {"report_interval": float(stream.live)} | FLAGS.settings(arguments)
-    classifier = modulation_classifier(**settings, **stream.block_options)
+    return modulation_classifier(**settings, **stream.block_options)
+
+
+def warn_if_too_short(arguments: argparse.Namespace, samples: int) -> None:
+    if samples < (needed := 2 * arguments.fft_size):
+        warnings.warn(f"a signal needs {needed} samples, but there are {samples}", stacklevel=1)
+
+
+def warn_of_dc(power: float) -> None:
+    if power:
+        warnings.warn(
+            f"a carrier of {10 * math.log10(power):.0f} dBFS at exactly 0 Hz is taken for "
+            "the receiver's DC offset, and is not listed",
+            stacklevel=1,
+        )
+
+
+def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
+    classifier = classifier_of(arguments, stream)
     signals_of = messages_of(stream, classifier, "signals")
 
     def analyse(receive: Receive) -> int:
@@ -125,33 +148,30 @@ def _grid(arguments: argparse.Namespace, stream: Stream) -> Grid | None:
 
 def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) -> None:
     picture = _Picture(stream, arguments.fft_size) if arguments.plot else None
+    tap = tap_of(stream) if arguments.extract else None
     kept: deque[Signal] = deque(maxlen=MOST_BOXES if stream.live else None)
     dc_powers: list[float] = []
 
-    with open_output(arguments, stream, FIELDS, annotate=_annotation) as output:
+    with open_output(arguments, stream, FIELDS, annotate=annotation) as output:
 
         def add(found: Signal) -> None:
             if "dc_power" in found:
                 dc_powers.append(found["dc_power"])
                 return
+            if tap:
+                tap.offer(found)
             signal = {field: found[field] for field in FIELDS}
             signal["start"] += stream.start  # The block counts from --start.
             kept.append(signal)
             if stream.live:
                 output.add(signal)
 
-        samples = analyse(add)
-        if samples < (needed := 2 * arguments.fft_size):
-            warnings.warn(f"a signal needs {needed} samples, but there are {samples}", stacklevel=1)
+        with extracting(arguments, stream, tap):
+            warn_if_too_short(arguments, analyse(add))
         signals = strongest_first(list(kept))
         for signal in [] if stream.live else signals:
             output.add(signal)
-    if dc_powers:
-        warnings.warn(
-            f"a carrier of {10 * math.log10(max(dc_powers)):.0f} dBFS at exactly 0 Hz is taken for "
-            "the receiver's DC offset, and is not listed",
-            stacklevel=1,
-        )
+    warn_of_dc(max(dc_powers, default=0))
     if picture:
         picture.draw(arguments.plot, signals[:MOST_BOXES])
 

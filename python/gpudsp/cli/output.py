@@ -160,6 +160,7 @@ def open_output(
         curve,
         stream.live,
         repeats_within=1 / stream.sample_rate if address and not stream.live else None,
+        is_summary=getattr(arguments, "is_summary", False),
         salvage=not in_a_batch,
         annotating=annotate and _annotating(arguments, stream, annotate),
     )

@@ -11,7 +11,7 @@ from ..results import LOGS, Destinations
 from ..results.destinations import identity
 
 #: The arguments that name files to write, and files that are read beside the recording.
-WRITTEN, READ = ("output", "plot", "waterfall"), ("codes", "model", "template")
+WRITTEN, READ = ("output", "plot", "waterfall"), ("codes", "model", "template", "known")
 
 
 def files_read(arguments: argparse.Namespace) -> list[str]:
@@ -32,11 +32,14 @@ def claim_outputs(
     files: Destinations, arguments: argparse.Namespace, recording: Recording | None, live: bool
 ) -> None:
     """`recording` is None for a radio."""
+    is_log = live and not getattr(arguments, "is_summary", False)
+    if folder := getattr(arguments, "extract", None):
+        files.folder(folder)
     if path := arguments.output:
         if recording and is_own_metadata(path, recording):
             check_positions_fit(path, recording)
             files.metadata(path)
-        elif (live or getattr(arguments, "publish", None)) and path.suffix.lower() in LOGS:
+        elif (is_log or getattr(arguments, "publish", None)) and path.suffix.lower() in LOGS:
             files.log(path)
         else:
             files.result(path, live)

@@ -64,6 +64,8 @@ def discard_standard_output() -> None:
 def _cell(record: Mapping[str, Any], field: str, style: str) -> str:
     if field not in record:
         return ""
+    if isinstance(record[field], bool):
+        return "yes" if record[field] else "no"
     return "unknown" if record[field] is None else printable(format(record[field], style))
 
 

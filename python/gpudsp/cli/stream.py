@@ -50,6 +50,11 @@ class Stream:
         self.count: int | None = arguments.count
         #: So few of a radio's samples are read that the analysis need not keep up with it.
         self.single_dwell = False
+        #: Ctrl-C ends a file in order too, as it does a live input. `interrupted` then says so.
+        self.drains_on_signal = self.interrupted = False
+        #: A block between a radio and the analyser that passes on only some of the samples. It
+        #: counts the true gaps, and ends the run after `count` samples.
+        self.gate: Any = None
         if arguments.duration:
             self.count = max(1, round(arguments.duration * self.sample_rate))
         if given.samples is not None:
@@ -110,9 +115,15 @@ class Stream:
         if held:
             raise held[0]
 
+    def fail_at_the_end(self, failure: Exception) -> None:
+        """Within `deferring_failures`."""
+        assert self._held_failures is not None
+        self._held_failures.append(failure)
+
     def run(self, analyser: Any) -> int:
         """Feeds the whole input to `analyser`, and returns the samples that it read."""
-        self.graph.connect(self.source, analyser)
+        gates = [self.gate] if self.gate else []
+        self.graph.connect(self.source, *gates, analyser)
         # The sinks refer to this stream, so keeping them would delay the release of its buffers.
         others, self.watched = self.watched, []
         radio = isinstance(self.input, Radio)
@@ -124,10 +135,10 @@ class Stream:
             else None
         )
         self._run_graph(analyser, others, monitor)
-        _report_faults(analyser)
+        _report_faults(analyser, self.gate or analyser)
         if monitor:
             monitor.conclude()
-        failure = _first_failure([analyser] if radio else [self.source, analyser])
+        failure = _first_failure([*gates, analyser] if radio else [self.source, analyser])
         # A radio may fail after it has given all that was asked for.
         if radio and not failure and self.source.error() and analyser.samples_read() != self.count:
             failure = RuntimeError(f"{self.name}: {' '.join(self.source.error().split())}")
@@ -152,7 +163,9 @@ class Stream:
 
         # A pipe that has stalled would never notice that its reader has ended.
         ending = analyser if radio else self.source if self.live else None
-        with _progress(self.count) as show, _draining_on_signal(ending):
+        if self.drains_on_signal and not self.live:
+            ending = analyser
+        with _progress(self.count) as show, self._draining_on_signal(ending):
             self.graph.start()
             threading.Thread(target=wait, daemon=True).start()
             try:
@@ -170,6 +183,19 @@ class Stream:
                     say("finishing the work in hand; Ctrl-C quits at once")
                 ended.wait()
 
+    def _draining_on_signal(self, analyser: Any) -> AbstractContextManager[None]:
+        """A first signal ends the analyser's stream in order. A second one, or any without an
+        analyser, raises KeyboardInterrupt."""
+
+        def end() -> None:
+            if analyser is None or self.interrupted:
+                raise KeyboardInterrupt
+            analyser.end_after()
+            self.interrupted = True
+
+        self.interrupted = False
+        return on_ending_signal(end)
+
 
 def _first_failure(blocks: Sequence[Any]) -> Exception | None:
     for block in blocks:
@@ -182,25 +208,12 @@ def gaps_warning(gaps: int, samples_lost: int) -> str:
     return f"{GAPS_WARNING}: {gaps}, samples lost: {samples_lost or 'unknown'}"
 
 
-def _report_faults(analyser: Any) -> None:
-    if analyser.gaps():
-        warnings.warn(gaps_warning(analyser.gaps(), analyser.samples_lost()), stacklevel=1)
+def _report_faults(analyser: Any, first: Any) -> None:
+    """`first` is the block that reads the input itself."""
+    if first.gaps():
+        warnings.warn(gaps_warning(first.gaps(), first.samples_lost()), stacklevel=1)
     if count := analyser.samples_not_finite():
         warnings.warn(f"samples in the input that are NaN or infinite: {count}", stacklevel=1)
-
-
-def _draining_on_signal(analyser: Any) -> AbstractContextManager[None]:
-    """A first signal ends the analyser's stream in order. A second one, or any without an
-    analyser, raises KeyboardInterrupt."""
-
-    def end() -> None:
-        nonlocal analyser
-        if analyser is None:
-            raise KeyboardInterrupt
-        analyser.end_after()
-        analyser = None
-
-    return on_ending_signal(end)
 
 
 @contextmanager

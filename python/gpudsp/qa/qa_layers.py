@@ -24,6 +24,7 @@ PYTHON_LAYERS = """
     cli
     bench
     network qt training
+    survey
     functions sim
     results
     recordings

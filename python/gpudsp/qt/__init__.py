@@ -2,7 +2,8 @@
 """Displays for Qt flowgraphs. Importing this needs PyQt5 and pyqtgraph."""
 
 from .detections import detection_table
+from .emitters import emitter_table
 from .surface import surface_sink
 from .waterfall import waterfall_sink
 
-__all__ = ["detection_table", "surface_sink", "waterfall_sink"]
+__all__ = ["detection_table", "emitter_table", "surface_sink", "waterfall_sink"]

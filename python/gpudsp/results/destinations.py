@@ -3,13 +3,13 @@
 
 A command lists its files in `Destinations` before any work, and writes through `writing`,
 `adding_to` or `begin_database`. Those note in an extended attribute whether the file can be made
-again.
+again. `new_files` makes files under names that nothing else has.
 """
 
 import os
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from enum import Enum, auto
 from itertools import count
@@ -130,6 +130,15 @@ class Destinations:
         if not from_earlier_run and origin_of(path) is not Origin.NOTHING:
             raise ValueError(f"{path} would be replaced; give another -o, or move it away")
 
+    def folder(self, path: Path) -> None:
+        """A folder for `new_files`, which need not exist yet."""
+        nearest = next(each for each in (path, *path.parents) if os.path.lexists(each))
+        if not nearest.is_dir():
+            raise ValueError(f"{nearest} is not a folder, but files are to be written into {path}")
+        if not os.access(nearest, os.W_OK | os.X_OK):
+            raise ValueError(f"cannot write into {nearest}: permission denied")
+        self._reserve(path)
+
     def metadata(self, path: Path) -> None:
         """An input's own SigMF metadata, in which only our annotations are to change."""
         check_writable(path, in_place=False)
@@ -184,6 +193,18 @@ def _free_name(path: Path, word: str, may_be: tuple[Origin, ...] = ()) -> Path:
         if not os.path.lexists(name) or (not name.is_symlink() and origin_of(name) in may_be):
             break
     return name
+
+
+def new_files(folder: Path, stem: str, suffixes: Sequence[str]) -> tuple[Path, ...]:
+    """Makes an empty file for each suffix. `stem` gets a number if any of the names is taken."""
+    for number in count(1):
+        paths = tuple(folder / f"{stem}{f'-{number}' * (number > 1)}{each}" for each in suffixes)
+        if not any(map(os.path.lexists, paths)):
+            with suppress(FileExistsError):  # Another run may have been quicker.
+                for path in paths:
+                    path.touch(exist_ok=False)
+                break
+    return paths
 
 
 def keep_aside(path: Path) -> None:

@@ -55,7 +55,7 @@ def _lines(path: Path, run: Run, make: Callable[[Write], Writer]) -> Iterator[Wr
         with adding_to(path, run.live) as append:
             yield make(append)
     else:
-        with writing(path, failed=lambda: writer.partial) as file:
+        with writing(path, run.live, lambda: writer.partial) as file:
             writer: Writer = make(file.write)
             yield writer
 

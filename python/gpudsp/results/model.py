@@ -50,6 +50,8 @@ class Run:
     repeats_within: float | None = None
     #: The same for all runs that go on from one checkpoint, which give no result twice.
     identity: str | None = None
+    #: The records come at the end and make one whole, so they are never added to a log.
+    is_summary: bool = False
     #: Whether a failed run leaves what it has in NAME.partial.EXT.
     salvage: bool = True
     #: None if records are not events in time.
@@ -57,7 +59,7 @@ class Run:
 
     @property
     def appends(self) -> bool:
-        return self.live or self.repeats_within is not None
+        return (self.live and not self.is_summary) or self.repeats_within is not None
 
 
 @dataclass(frozen=True)

@@ -114,6 +114,8 @@ def _patterns(arguments: argparse.Namespace) -> dict[str, Path]:
 def check_usage(arguments: argparse.Namespace) -> None:
     if getattr(arguments, "publish", None):
         raise ValueError("--publish is for a live input, and not for a batch")
+    if getattr(arguments, "extract", None):
+        raise ValueError("--extract is for one recording, and not for a batch")
     for name in arguments.files:
         if name == "-" or names_radio(name):
             raise ValueError(f"{name}: a batch reads files, and neither pipes nor radios")
