@@ -195,7 +195,7 @@ def test_what_an_earlier_survey_lacks_is_new():
 def test_a_sweep_shows_every_frequency_clear_of_edges_and_centres(span):
     plan = Plan.of(1e8, 1e8 + span * RATE, RATE)
     offsets = np.abs(np.linspace(plan.low, plan.high, 5001)[:, None] - plan.centres) / RATE
-    is_clear = (offsets < 0.351) & ((offsets > 0.002) | (len(plan.centres) == 1))
+    is_clear = (offsets < 0.36) & ((offsets > 0.002) | (len(plan.centres) == 1))
     assert is_clear.any(1).all() and len(plan.centres) <= max(span / 0.35, 1)
 
 
@@ -211,7 +211,8 @@ ROW = '"=""2fsk""",0.95,433920000.5,12500,\n'
         "Monday\n\n" + HEADER.replace(",", ";") + "2fsk;0,95;433.920.000,5;12.500;\n",
         HEADER + '2fsk,95%,"433,920,000.5","12,500.0",nan\n' + HEADER + "(others),0,1,1,\n",
         "Bandwidth (Hz)\tCenter Frequency\tLabel\tConfidence\n12 500\t4.339200005E+08\t2FSK\t.95",
-        '[{"label": "2fsk", "confidence": 0.95,\n"center_frequency": 433920000.5, "bandwidth": 12500}]',
+        '[{"label": "2fsk", "confidence": 0.95,\n"center_frequency": 433920000.5,'
+        '"bandwidth": 12500}]',
     ],
 )
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -66,6 +66,11 @@ def check_modulations(printed):
     assert [printed.count(f"(label . {label})") for label in ("gmsk", "bpsk", "cw")] == [1, 1, 1]
 
 
+def check_emitters(shown):
+    megahertz = {label: float(frequency) for label, _, frequency, *_ in shown["table"]}
+    assert megahertz == pytest.approx({"gmsk": -0.06, "bpsk": 0.025, "cw": 0.09}, abs=2e-3)
+
+
 def check_tag_chain(printed):
     assert printed.count("(code . owl)") == printed.count("(code . bat)") == 2
 

@@ -10,9 +10,11 @@ import pmt
 import pytest
 from block_rig import Feed
 from gnuradio import gpudsp, gr
+from gnuradio.gpudsp.samples import encode
+from survey_support import RATE, band
 
 from installation import output
-from support import Rows, run_chain, source, tone, until, wait
+from support import Rows, run, run_chain, source, tag, tone, until, wait
 
 QtWidgets = pytest.importorskip("PyQt5.QtWidgets")
 pytest.importorskip("pyqtgraph")
@@ -131,6 +133,29 @@ def test_a_table_lists_the_latest_detections_to_the_nanosecond():
         ["", "", ""],
     ]
     assert table.rowCount() == 2
+
+
+def test_a_table_lists_a_classifiers_emitters_and_marks_the_new_ones(tmp_path):
+    (tmp_path / "known.csv").write_text("center_frequency,bandwidth\n99925000,16000\n")
+    sink = qt.emitter_table(RATE, "ci16", known=str(tmp_path / "known.csv"))
+    classifier = gpudsp.modulation_classifier(
+        RATE, format="ci16", segment=65536, report_interval=0.2
+    )
+    tags = [tag(0, "rx_freq", 1e8), tag(0, "rx_time", (5, 0.0)), tag(100_000, "rx_time", (9, 0.4))]
+    graph, head = gr.top_block(), source(encode(band(), "ci16"), tags)
+    graph.connect(head, classifier)
+    graph.connect(head, sink)
+    graph.msg_connect(classifier, "signals", sink, "signals")
+    run(graph)
+    sink.qwidget().sortByColumn(5, 1)  # The strongest first.
+    sink.refresh()
+    model = sink.qwidget().model()
+    assert [[model.index(row, at).data() for at in (0, 6, 7, 9, 10)] for row in range(3)] == [
+        ["2fsk", "3", "10", "4.9", "yes"],
+        ["qpsk", "1", "100", "5.2", "no"],
+        ["cw", "1", "100", "5.2", "yes"],
+    ]
+    assert (model.rowCount(), sink.error()) == (3, "")
 
 
 def trace_peak(widget):

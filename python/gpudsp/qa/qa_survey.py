@@ -129,7 +129,7 @@ def test_a_signal_on_the_seam_of_a_recordings_tunings_is_one_and_gaps_do_not_cou
     for index, side in enumerate([-1, 1, -1, 1]):
         x = noise(count, index, 0.01) + 0.1 * qpsk(count, 4, -side / 2, index)
         pieces.append(x + (side < 0) * tone(count, -0.2, 0.03))
-        tuning = {"frequency": CENTRE + side * RATE / 2, "datetime": NOON[:-2] + f"{index}Z"}
+        tuning = {"frequency": CENTRE + side * RATE / 2, "datetime": NOON[:-2] + f"{index}.000Z"}
         captures.append({"sample_start": index * count, **tuning})
     found = records("survey", write_recording(tmp_path / "x", np.concatenate(pieces), captures))
     assert column(found, "center_frequency") == pytest.approx([CENTRE - 175e3, CENTRE], abs=3e3)
@@ -166,10 +166,10 @@ def test_a_radio_that_loses_samples_and_then_fails_still_gives_its_survey(record
 
 
 def scenes_of_a_sweep(low, high):
-    """QPSK across the first tuning's edge, and a carrier on the second one's centre. Every tuning
+    """QPSK across the first tuning's edge, and a carrier on its centre. Every tuning
     also has the receiver's own carrier, and an alias at its edge."""
     count, centres = 25_600, Plan.of(low, high, RATE).centres
-    truth = centres[1], centres[0] + 0.45 * RATE
+    truth = centres[0], centres[0] + 0.45 * RATE
     for centre in centres:
         carrier, wide = ((each - centre) / RATE for each in truth)
         x = noise(count, 1, 0.01) + 0.02 + tone(count, -0.46, 0.05) + 0.1 * qpsk(count, 8, wide)

@@ -17,9 +17,10 @@ from PyQt5 import QtWidgets
 
 
 def table_text(table):
+    model = table.model()
     return [
-        [table.item(row, column).text() for column in range(table.columnCount())]
-        for row in range(table.rowCount())
+        [model.index(row, column).data() for column in range(model.columnCount())]
+        for row in range(model.rowCount())
     ]
 
 
@@ -28,6 +29,8 @@ def shown_by(display):
     widget = display.qwidget()
     if isinstance(display, qt.detection_table):
         return table_text(widget) if widget.rowCount() >= 4 else None
+    if isinstance(display, qt.emitter_table):
+        return table_text(widget) if widget.model().rowCount() >= 3 else None
     if widget.values is None:
         return None
     return {"span": widget.spans[0], "maxima": np.fmax.reduce(widget.values).tolist()}

@@ -21,14 +21,14 @@ from .picture_sink import check_size
 _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "label": ("Label", str),
     "confidence": ("Confidence", "{:.2f}".format),
-    "center_frequency": ("Frequency (MHz)", lambda hertz: f"{hertz / 1e6:.6f}"),
-    "bandwidth": ("Width (kHz)", lambda hertz: f"{hertz / 1e3:.3f}"),
-    "symbol_rate": ("Rate (Bd)", "{:.0f}".format),
-    "power": ("Power (dBFS)", "{:.1f}".format),
+    "center_frequency": ("Frequency\n(MHz)", lambda hertz: f"{hertz / 1e6:.6f}"),
+    "bandwidth": ("Width\n(kHz)", lambda hertz: f"{hertz / 1e3:.3f}"),
+    "symbol_rate": ("Rate\n(Bd)", "{:.0f}".format),
+    "power": ("Power\n(dBFS)", "{:.1f}".format),
     "bursts": ("Bursts", str),
-    "duty_cycle": ("Duty (%)", lambda share: f"{100 * share:.3g}"),
-    "first_seen": ("First (s)", "{:.1f}".format),
-    "last_seen": ("Last (s)", "{:.1f}".format),
+    "duty_cycle": ("Duty\n(%)", lambda share: f"{100 * share:.3g}"),
+    "first_seen": ("First\n(s)", "{:.1f}".format),
+    "last_seen": ("Last\n(s)", "{:.1f}".format),
     "new": ("New", lambda new: "yes" if new else "no"),
 }
 _FIELDS_OF_A_SIGNAL = {

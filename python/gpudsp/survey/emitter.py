@@ -82,7 +82,9 @@ class Emitter(Traits):
     #: The seconds that have voted, and the sum of power times those.
     voted: float
     energy: float
-    #: Whether the band's edge has cut it below and above, in every record.
+    #: No tuning has shown it whole, so its band is the one that spans its records.
+    is_piece: bool
+    #: Whether the lower and the upper end of that band are only where a tuning ended.
     cut: tuple[bool, bool]
     first: Sighting
     last: Sighting
@@ -114,16 +116,13 @@ class Emitter(Traits):
             votes={signal["label"]: vote},
             voted=voted,
             energy=voted * 10 ** (signal["power"] / 10),
+            is_piece=any(cut),
             cut=cut,
             first=first,
             last=last,
             spans=[(first.seconds, last.seconds)],
             airtime={look.tuning: seconds},
         )
-
-    @property
-    def is_piece(self) -> bool:
-        return any(self.cut)
 
     @property
     def power(self) -> float:
@@ -156,7 +155,8 @@ class Emitter(Traits):
         weight, centre, bandwidth, rates = votes[label]
         cut = False, False
         if self.is_piece and other.is_piece:
-            lower, upper = min(self, other, key=_lowest), max(self, other, key=_highest)
+            lower = self if self.low < other.low else other
+            upper = self if self.high > other.high else other
             centre, bandwidth = (lower.low + upper.high) / 2, upper.high - lower.low
             cut = lower.cut[0], upper.cut[1]
             # Whatever comes later, the pieces' own bands are no longer wanted.
@@ -179,6 +179,7 @@ class Emitter(Traits):
             votes=votes,
             voted=voted,
             energy=self.energy + other.energy,
+            is_piece=self.is_piece and other.is_piece,
             cut=cut,
             first=self.first if self.first.position <= other.first.position else other.first,
             last=newer.last,
@@ -222,14 +223,6 @@ class Emitter(Traits):
             "time_seconds": self.first.signal["time_seconds"],
             "time_fraction": self.first.signal["time_fraction"],
         }
-
-
-def _lowest(emitter: Emitter) -> float:
-    return emitter.low
-
-
-def _highest(emitter: Emitter) -> float:
-    return emitter.high
 
 
 def _union(spans: list[Span]) -> list[Span]:

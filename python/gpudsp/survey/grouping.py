@@ -213,7 +213,7 @@ def _unreported(emitter: Emitter) -> float:
 
 def _summed(others: Emitter | None, emitter: Emitter) -> Emitter:
     """As pieces, emitters join into the band that spans them all."""
-    piece = replace(emitter, cut=(True, True))
+    piece = replace(emitter, is_piece=True)
     both = others.joined(piece) if others else piece
     bursts = emitter.bursts + (others.bursts if others else 0)
     return replace(both, label=OTHERS, confidence=0.0, symbol_rate=None, bursts=bursts)
