@@ -30,9 +30,13 @@ def add_extract(parser: argparse.ArgumentParser) -> None:
 
 def tap_of(stream: Stream, plan: Plan | None = None) -> Tap:
     """A tap beside the block that `stream` will run."""
-    real, origin = not is_complex(stream.format), None
-    if isinstance(stream.input, Recording):
-        origin = stream.input.segments[0].time
+    real, given, gate = not is_complex(stream.format), stream.input, stream.gate
+
+    def origin() -> int | None:
+        if isinstance(given, Recording):
+            return given.segments[0].time
+        return gate.began if gate else None
+
     shown = plan.shown if plan else lambda centre, rate: whole_band(centre, rate, real)
     settling_time = stream.block_options["settling_time"]
     tap = Tap(stream.format, Timeline(stream.sample_rate, shown, settling_time, origin))

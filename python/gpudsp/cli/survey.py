@@ -105,7 +105,8 @@ def _sweep(arguments: argparse.Namespace, stream: Stream) -> tuple[Plan, Any]:
     """Puts a sweeper in front of a new classifier."""
     radio, rate = stream.input, stream.sample_rate
     assert isinstance(radio, Radio)
-    plan = Plan.of(*arguments.sweep, rate)
+    low, high = arguments.sweep
+    plan = Plan.of(low, high, rate)
     for centre, end in (plan.centres[-1], plan.high), (plan.centres[0], plan.low):
         shown = plan.shown(tuned := radio.tune(centre), rate)
         if not shown.low <= end <= shown.high:

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The manual's commands and Python, run as they stand on simulated files, and its links.
 
-A radio is replaced by a short recording, and the soak is cut short. What names another machine is
-only parsed, and so are the slow commands unless GPUDSP_WHOLE_MANUAL=1.
+A radio is replaced by a short recording, and the soak is cut short. What names another machine or
+sweeps is only parsed, and so are the slow commands unless GPUDSP_WHOLE_MANUAL=1.
 """
 
 import json
@@ -28,7 +28,7 @@ pytest.importorskip("matplotlib")
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SLOW = re.compile(r"gpudsp (bench|train|evaluate|simulate site)|--model")
-ELSEWHERE = re.compile(r"tcp://|state/|--scheduler")
+ELSEWHERE = re.compile(r"tcp://|state/|--scheduler|--sweep")
 RADIO = re.compile(r"(uhd|soapy):\S*")
 NEEDS_HARDWARE = re.compile(r"import cupy|dpdk_source")
 RAW = {

@@ -140,13 +140,14 @@ def test_a_signal_on_the_seam_of_a_recordings_tunings_is_one_and_gaps_do_not_cou
 
 def test_ctrl_c_gives_the_survey_of_a_recording_so_far(recording):
     with recording.with_suffix(".sigmf-data").open("ab") as samples:
-        samples.truncate(1 << 36)  # Silence, which takes no room.
+        samples.truncate(1 << 33)  # Silence, which takes no room.
     Path("survey.jsonl").write_text("older")
     job = ["survey", recording, *OFTEN, "--extract", "signals", "--json", "-o", "survey.jsonl"]
     with running("gpudsp", *job, stdout=subprocess.PIPE, text=True) as process:
         until(lambda: any(Path().glob("signals/*2fsk*")), 120)
         process.send_signal(signal.SIGINT)
         found = parsed(process.communicate(timeout=120)[0])
+    recording.with_suffix(".sigmf-data").unlink()
     assert process.returncode == 130 and {"qpsk", "2fsk", "cw"} <= set(column(found, "label"))
     assert Path("survey.jsonl").read_text() == "older"
     assert len(read_known("survey.partial.jsonl")) == len(found)
@@ -194,7 +195,7 @@ def test_a_sweep_stitches_its_band_and_leaves_out_settling_and_edges(kind, tmp_p
     assert column(found, "center_frequency") == pytest.approx(truth, abs=2e3)
     assert column(found, "label") == ["cw", "qpsk"]
     assert column(found, "duty_cycle") == pytest.approx([1, 1], abs=0.02)
-    assert column(found, "bursts") == [1, 1]
+    assert column(found, "bursts") == [1, 1] and found[0]["first_seen"] > 0.15
 
 
 @pytest.mark.parametrize(

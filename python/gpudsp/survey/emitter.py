@@ -17,6 +17,7 @@ _SAME_RATE = 0.03
 #: Samples. Records so close together are one burst, and one so close to a look's end reaches it.
 _ABUTTING, _AT_THE_END = 16, 1024
 #: The vote of a signal that the edge of the band has cut counts only until one is seen whole.
+#: Among pieces, the wider ones count for more.
 _WEIGHT_OF_A_PIECE = 1e-6
 
 
@@ -108,7 +109,8 @@ class Emitter(Traits):
         begin, end = signal["start"], signal["start"] + max(signal["count"], 1)
         first, last = (Sighting(look.seconds_to(at), at, look, signal) for at in (begin, end))
         seconds = (end - begin) / look.sample_rate
-        voted = seconds * (_WEIGHT_OF_A_PIECE if any(cut) else 1)
+        share = min(bandwidth / look.sample_rate, 1)
+        voted = seconds * (_WEIGHT_OF_A_PIECE * share**2 if any(cut) else 1)
         weight = voted * max(signal["confidence"], 1e-6)
         vote = Vote(weight, centre, bandwidth, ((weight, rate),) if rate else ())
         return cls(
@@ -193,13 +195,17 @@ class Emitter(Traits):
 
     def duty_cycle(self, tunings: list[Tuning], unreported: float = 0.0) -> float:
         """Over the tunings that show it best. `unreported` seconds count as not observed."""
-        open_ones = [each for each in tunings if not each.hides(self.low, self.high)]
-        margin = 0.1 * self.bandwidth
+        centre, margin = self.centre, 0.1 * self.bandwidth
+        holding = [
+            each
+            for each in tunings
+            if each.low <= centre <= each.high and not each.hides(self.low, self.high)
+        ]
         best = [
             each
-            for each in open_ones
+            for each in holding
             if each.low < self.low - margin and self.high + margin < each.high
-        ] or [each for each in open_ones if each.low <= self.centre <= each.high]
+        ] or holding
         if not any(each in self.airtime for each in best):
             best += self.airtime
         on = sum(min(self.airtime.get(each, 0.0), each.seconds) for each in best)

@@ -22,6 +22,8 @@ from .grouping import OTHERS
 _NEEDED = ("center_frequency", "bandwidth")
 _NUMBERS = (*_NEEDED, "confidence", "symbol_rate", "format_version")
 _NO_VALUE = ("", "nan", "null", "none", "unknown", "n/a", "na", "#n/a", "-")
+#: The labels of lines that are no emitters.
+_SUMS = (OTHERS, "total", "sum")
 _NO_SURVEY = "it is no survey: it has no center_frequency and bandwidth"
 
 #: Where a row stands, and its fields.
@@ -36,7 +38,7 @@ def read_known(path: str | Path) -> list[Traits]:
         for place, row in _rows(data):
             with errors_about(place):
                 emitters.append(_traits(row))
-    return [emitter for emitter in emitters if emitter.label != OTHERS]
+    return [emitter for emitter in emitters if emitter.label not in _SUMS]
 
 
 def _rows(data: bytes) -> Rows:

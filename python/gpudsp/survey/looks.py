@@ -61,7 +61,7 @@ def whole_band(centre: float, sample_rate: float, real: bool) -> Tuning:
 class Timeline:
     """The looks of a stream, in bounded memory. `shown(centre, sample_rate)` gives a tuning.
 
-    `origin` is the time of the input's start, if the stream begins later.
+    `origin()` is the time of the input's start, if the stream may begin later.
     """
 
     def __init__(
@@ -69,13 +69,14 @@ class Timeline:
         sample_rate: float,
         shown: Callable[[float, float], Tuning],
         settling_time: float = 0.0,
-        origin: int | None = None,
+        origin: Callable[[], int | None] = lambda: None,
     ) -> None:
         self.position = 0
         #: Is given each look once, when it can no longer change.
         self.retire: Callable[[Look], None] = lambda look: None
         self._follower = Follower(sample_rate)
-        self._shown, self._settling_time, self._origin = shown, settling_time, origin
+        self._shown, self._settling_time, self._ask_origin = shown, settling_time, origin
+        self._origin = 0
         self._looks: list[Look] = []
         self._tunings: dict[tuple[int, ...], Tuning] = {}
         self._settled_at: int | None = None
@@ -91,8 +92,9 @@ class Timeline:
         if change.gap or change.retune or self.position == 0:
             settling = math.floor(self._settling_time * follower.sample_rate + 0.5)
             self._settled_at = self.position + settling
-        if self._origin is None:
-            self._origin = follower.time_of(0)
+        if self.position == 0:
+            origin = self._ask_origin()
+            self._origin = follower.time_of(0) if origin is None else origin
         self.position += count
         if self._settled_at is not None and self._settled_at < self.position:
             self._begin_look(self._settled_at)
@@ -113,10 +115,10 @@ class Timeline:
 
     def _begin_look(self, position: int) -> None:
         follower = self._follower
-        began = (follower.time_of(position) - (self._origin or 0)) / SECOND
+        began = (follower.time_of(position) - self._origin) / SECOND
         earliest = self._looks[-1].ended if self._looks else 0.0
         if began < earliest:  # The clock was set back: go on from where it was.
-            self._origin = (self._origin or 0) - round((earliest - began) * SECOND)
+            self._origin -= round((earliest - began) * SECOND)
             began = earliest
         rate, centre = follower.sample_rate, follower.frequency
         tuning = self._shown(centre or 0.0, rate)

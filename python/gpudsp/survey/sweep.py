@@ -102,6 +102,8 @@ class Sweeper(gr.basic_block, KeepsFailure):
         #: Where the tuning holds at the latest, and where it has settled.
         self._tuned_at, self._settled_at = 0, self._settling
         self._needs_tags = True
+        #: The time of the radio's first sample.
+        self.began: int | None = None
         self._wanted = next(self._rounds)
         self._centre = radio.tune(self._wanted)
 
@@ -129,6 +131,8 @@ class Sweeper(gr.basic_block, KeepsFailure):
         first, made = self._position, 0
         for begin, end, said in between_tags(self, count):
             change = self._follower.follow(first + begin, said)
+            if self.began is None:
+                self.began = self._follower.time_of(0)
             if change.gap and not self._needs_tags:
                 self._gaps, self._lost = self._gaps + 1, self._lost + change.lost
             if change.gap or change.retune:
