@@ -149,6 +149,8 @@ private:
 
     int serve(int room, char* out) override
     {
+        if (downstream_ended(*this))
+            return WORK_DONE;
         const int count = read(room, out);
         // The scheduler offers half of the buffer if it can.
         if (count == room && room < std::min(buffer_size() / 4, 1 << 20))

@@ -16,7 +16,7 @@ from types import SimpleNamespace
 import numpy as np
 import pmt
 import pytest
-from gnuradio import gpudsp, gr
+from gnuradio import blocks, gpudsp, gr
 from gnuradio.gpudsp import radios
 from gnuradio.gpudsp.radios import Settings, open_radio, radio_source
 from gnuradio.gpudsp.samples import encode
@@ -315,3 +315,13 @@ def test_what_a_radio_cannot_do_is_named(radio):
     assert "has RX1, RX2" in refusal("spectrum", radio, "--rate", "1M", "--antenna", "TX")
     assert "has 0 to 60 dB" in refusal("spectrum", radio, "--rate", "1M", "--gain", 99)
     assert "no scene" in refusal("spectrum", radio.replace("/scene", "/absent"), "--rate", "1M")
+
+
+@soapy_only
+def test_a_trusted_radio_ends_with_its_reader_and_not_when_the_buffer_is_full(radio):
+    source = radio_source(open_radio(radio, Settings(1e4)).source, 1e4, check_time=False)
+    source.set_min_output_buffer(0, 1 << 22)
+    graph = gr.top_block()
+    graph.connect(source, blocks.head(8, 100), blocks.null_sink(8))
+    run(graph)
+    assert source.error() == "" and 100 <= source.samples_received() < 1 << 21
