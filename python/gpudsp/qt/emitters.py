@@ -125,6 +125,7 @@ class emitter_table(gr.hier_block2):
         header = self._table.horizontalHeader()
         header.setSectionResizeMode(QtWidgets.QHeaderView.ResizeToContents)
         header.setResizeContentsPrecision(0)
+        header.setDefaultSectionSize(header.minimumSectionSize())
         header.setStretchLastSection(True)
         self._table.verticalHeader().hide()
         self._table.setAlternatingRowColors(True)
