@@ -20,7 +20,7 @@ def _square(side: int) -> Array:
 
 
 def _ring(count: int) -> Array:
-    return np.exp(2j * np.pi * np.arange(count) / count)
+    return np.asarray(np.exp(2j * np.pi * np.arange(count) / count))
 
 
 _POINTS = {
