@@ -104,10 +104,14 @@ __global__ void __launch_bounds__(threads)
         const std::int64_t position = first + i;
         if (position >= wanted.end)
             return;
-        kernel_complex value = task.input.at<Stored>(position, task.dc);
-        if (task.input.held.holds(position))
-            value = plus(value, scaled(task.subtracted_at(position), -1));
-        out[position - wanted.begin] = value;
+        kernel_complex value{0, 0};
+        if (task.input.held.holds(position)) {
+            const Stored sample =
+                static_cast<const Stored*>(task.input.data)[position - task.input.held.begin];
+            const kernel_complex offset = task.dc.at(position), line = task.subtracted_at(position);
+            value = {sample.real() - offset.x - line.x, sample.imag() - offset.y - line.y};
+        }
+        out[position - wanted.begin] = value.is_finite() ? value : kernel_complex{0, 0};
     }
 }
 

@@ -229,7 +229,8 @@ struct persistence_pass {
         const std::int64_t own = first + column;
         const std::int64_t wanted = own + ahead < opening ? opening : own + ahead + 1;
         const std::int64_t end = wanted < surveyed ? wanted : surveyed;
-        const std::int64_t begin = wanted > 2 * sightings ? wanted - 2 * sightings : 0;
+        // The last frames of a stream have no surveys after them, and count more before them.
+        const std::int64_t begin = end > 2 * sightings ? end - 2 * sightings : 0;
         band_set any = 0, bands = 0;
         for (std::int64_t survey = begin; survey < end; ++survey)
             any |= widened(seen[survey & mask]);
@@ -294,7 +295,8 @@ public:
     /// Fills `lines` and `found`.
     virtual void isolate(const carrier_task& task) = 0;
 
-    /// Writes the samples `wanted`, less the DC offset and the carriers.
+    /// Writes the samples `wanted`, less the DC offset and the carriers. One that is not finite
+    /// stays so, or becomes 0.
     virtual void subtract(const carrier_task& task, const interval& wanted, cfloat* out) = 0;
 
     static std::unique_ptr<carrier_kernels> make(cpu_device& cpu);
