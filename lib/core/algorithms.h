@@ -16,11 +16,19 @@ void erase_if(Container& values, Predicate unwanted)
     values.erase(std::remove_if(values.begin(), values.end(), unwanted), values.end());
 }
 
-template <class Key, class T, class Less, class Predicate>
-void erase_if(std::map<Key, T, Less>& entries, Predicate unwanted)
+/// The same for the entries of a map or a multimap from `first` up to `last`.
+template <class Map, class Iterator, class Predicate>
+void erase_if(Map& entries, Iterator first, Iterator last, Predicate unwanted)
 {
-    for (auto entry = entries.begin(); entry != entries.end();)
-        entry = unwanted(*entry) ? entries.erase(entry) : std::next(entry);
+    while (first != last)
+        first = unwanted(*first) ? entries.erase(first) : std::next(first);
+}
+
+template <template <class...> class Map, class Key, class T, class Less, class Allocator,
+          class Predicate>
+void erase_if(Map<Key, T, Less, Allocator>& entries, Predicate unwanted)
+{
+    erase_if(entries, entries.begin(), entries.end(), unwanted);
 }
 
 /// Orders structs by one member, for sorting or for std::max_element.
