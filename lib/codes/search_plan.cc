@@ -197,7 +197,7 @@ code_entry entry_for(const named_code& code, const fsk_signal& signal,
 }
 
 void fit_to_memory(search_plan& plan, const code_search_config& config, const device& on,
-                   const std::string& owner, std::size_t extra_bytes)
+                   const std::string& owner, std::size_t extra_bytes, std::size_t reserved)
 {
     const bank_shape& bank = plan.geometry.bank;
     const auto bytes_for = [&](std::size_t bits) {
@@ -211,7 +211,7 @@ void fit_to_memory(search_plan& plan, const code_search_config& config, const de
         pipeline::slots * sizeof(cfloat) * (plan.extent(1) + 4 * std::size_t(plan.longest));
     const std::size_t overhead =
         (on.is_gpu() ? 384 : 256) * mebibyte + 96 * plan.extent(1) + cleaned;
-    const std::size_t available = on.free_memory();
+    const std::size_t available = on.free_memory() - reserved;
     std::size_t needed = overhead;
     std::size_t fitting = 0;
     for (const named_code& code : config.codes) {

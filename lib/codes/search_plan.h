@@ -49,9 +49,9 @@ search_plan plan_search(const code_search_config& config, device& on, const std:
 search_plan plan_short_windows(search_plan plan, std::int64_t lags, const std::string& owner);
 
 /// Sets `most_codes`, where each code takes `extra_bytes` more than the search needs. Refuses
-/// codes beyond the back end's memory, and says how many fit.
+/// codes beyond the back end's memory less `reserved` bytes, and says how many fit.
 void fit_to_memory(search_plan& plan, const code_search_config& config, const device& on,
-                   const std::string& owner, std::size_t extra_bytes = 0);
+                   const std::string& owner, std::size_t extra_bytes = 0, std::size_t reserved = 0);
 
 /// Still without what comes from the replica.
 code_entry entry_for(const named_code& code, const fsk_signal& signal,

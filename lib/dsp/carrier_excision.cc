@@ -162,6 +162,22 @@ void carrier_survey::decide(std::int64_t end)
     d_decided += count;
 }
 
+bool carrier_survey::has_carrier(const interval& samples) const
+{
+    if (samples.size() <= 0)
+        return false;
+    const std::int64_t first = d_plan.survey_at(samples.begin - d_plan.context());
+    const std::int64_t count = d_plan.survey_at(samples.end) + 1 - first;
+    const std::int64_t unwrapped = std::min(count, mask() + 1 - (first & mask()));
+    std::vector<band_set> bands(count);
+    d_device.copy(bands.data(), d_lasting.data() + (first & mask()), unwrapped * sizeof(band_set),
+                  stream_id::compute);
+    d_device.copy(bands.data() + unwrapped, d_lasting.data(),
+                  (count - unwrapped) * sizeof(band_set), stream_id::compute);
+    d_device.synchronize();
+    return std::any_of(bands.begin(), bands.end(), [](band_set each) { return each != 0; });
+}
+
 carrier_remover::carrier_remover(device& on, const carrier_plan& plan)
     : d_device(on), d_plan(plan), d_kernels(make_for_backend<carrier_kernels>(on)),
       d_window(hann_window(on)),

@@ -43,6 +43,10 @@ public:
     /// Makes view() hold for the samples below `end`, from the surveys so far.
     void decide(std::int64_t end);
 
+    /// Whether cleaning these samples, which view() holds for, could subtract a carrier. This waits
+    /// for the back end.
+    bool has_carrier(const interval& samples) const;
+
     /// In the back end's memory.
     carrier_view view() const { return {d_lasting.data(), mask()}; }
 

@@ -1,21 +1,24 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "codes/tracker/clean_ring.h"
 
+#include "codes/tracker/piece_offsets.h"
 #include "core/grow.h"
+#include "core/nvtx_range.h"
+#include "dsp/passes.h"
 
 namespace gr::gpudsp {
 
 namespace {
 
-std::int64_t same(std::int64_t position) { return position; }
+/// Samples that are measured at once. Where they wrap around the ring, they are copied.
+constexpr std::int64_t most_measured = 1 << 21;
 
 } // namespace
 
-clean_ring::clean_ring(device& on, const tracker_plan& plan, sample_format format,
-                       const sample_ring& ring)
-    : d_device(on), d_ring(ring), d_format(format), d_plan(plan.excision),
-      d_dc(plan.dc, format, ring.capacity()), d_survey(d_host, d_plan, ring.capacity()),
-      d_remover(on, d_plan), d_surveyed(d_plan.survey_inputs(0).size() * item_size(format))
+clean_ring::clean_ring(device& on, const tracker_plan& plan, sample_format format)
+    : d_device(on), d_format(format), d_plan(plan.excision),
+      d_ring(on, format, plan.ring_capacity, plan.ring_on_host), d_dc(on, plan.dc, capacity()),
+      d_survey(on, d_plan, capacity()), d_remover(on, d_plan)
 {
     const search_geometry& look = plan.looks.geometry;
     d_staged = on.allocate<char>(item_size(format) *
@@ -23,94 +26,128 @@ clean_ring::clean_ring(device& on, const tracker_plan& plan, sample_format forma
                                                        look.bank.windows * look.hop));
 }
 
-void clean_ring::follow(bool last)
+std::int64_t clean_ring::oldest_unmeasured() const
 {
-    d_dc.follow(d_ring, last);
-    for (interval next; (next = d_survey.next_inputs()).end <= d_dc.known();) {
-        d_ring.read(next, d_surveyed.data());
-        d_survey.measure({d_surveyed.data(), d_format, next}, d_dc.of_pieces(next, same), next.end);
+    return std::min({d_dc.next_input(), d_survey.next_inputs().begin, d_followed});
+}
+
+void clean_ring::append(const void* samples, std::int64_t count)
+{
+    const nvtx_range profiled("upload");
+    const auto room = [&] { return oldest_unmeasured() + capacity() - held().end; };
+    for (std::int64_t done = 0; done < count;) {
+        if (room() < count - done)
+            follow();
+        const std::int64_t part = std::min(count - done, room());
+        if (part <= 0)
+            throw std::logic_error("gpudsp: the ring is too short to measure its samples");
+        d_ring.append(static_cast<const char*>(samples) + done * item_size(d_format), part);
+        done += part;
     }
-    d_known = last ? d_dc.known() : d_survey.knowable(d_dc.known());
-    d_survey.decide(d_known);
+    d_device.synchronize();
 }
 
-bool clean_ring::has_carrier(const interval& samples) const
+void clean_ring::finish()
 {
-    const std::int64_t last = d_plan.survey_at(std::min(samples.end, d_known));
-    for (std::int64_t i = d_plan.survey_at(samples.begin - d_plan.context()); i <= last; ++i)
-        if (d_survey.view().at(i) != 0)
-            return true;
-    return false;
+    follow();
+    d_finished = true;
+    measure_up_to(held().end);
 }
 
-held_input clean_ring::stage(const std::vector<std::int64_t>& origins, std::int64_t size,
-                             std::int64_t first)
+std::int64_t clean_ring::known() const
+{
+    return d_finished ? held().end : d_survey.knowable(d_dc.knowable(held().end));
+}
+
+void clean_ring::follow()
+{
+    while (d_followed < held().end)
+        measure_up_to(std::min(d_followed + most_measured, held().end));
+}
+
+void clean_ring::measure_up_to(std::int64_t end)
+{
+    const stream_view input = d_ring.view({oldest_unmeasured(), end});
+    d_followed = end;
+    const std::int64_t dc_known = d_finished ? end : d_dc.knowable(end);
+    if (dc_known == 0)
+        return;
+    d_dc.advance(input, dc_known);
+    d_survey.measure(input, d_dc.view(), dc_known);
+    d_survey.decide(d_finished ? end : d_survey.knowable(dc_known));
+}
+
+held_input clean_ring::stage(const interval& wanted)
+{
+    held_input staged = gather({wanted.begin}, wanted.size());
+    staged.held = wanted;
+    if (!staged.decoded)
+        staged.dc = d_dc.view();
+    return staged;
+}
+
+held_input clean_ring::stage(const std::vector<std::int64_t>& origins, std::int64_t size)
+{
+    make_hold(d_device, d_origins, origins.size());
+    copy_into(d_device, d_origins.data(), origins);
+    held_input staged = gather(origins, size);
+    if (staged.decoded)
+        return staged;
+    constexpr int shift = piece_offsets_pass::shift;
+    const std::int64_t blocks = ((staged.held.end - 1) >> shift) + 1;
+    make_hold(d_device, d_staged_offsets, blocks);
+    run_pass(d_device,
+             piece_offsets_pass{d_dc.view(), std::max<std::int64_t>(known() - 1, 0),
+                                d_origins.data(), size, staged.held.end, d_staged_offsets.data()},
+             1, static_cast<int>(blocks));
+    staged.dc = {d_staged_offsets.data(), shift, -1};
+    return staged;
+}
+
+/// Pieces with no carrier keep their format and their DC offset.
+held_input clean_ring::gather(const std::vector<std::int64_t>& origins, std::int64_t size)
 {
     const auto count = static_cast<std::int64_t>(origins.size());
     if (count == 0 || size <= 0)
         throw std::logic_error("gpudsp: a task has no samples");
-    const auto piece = [&](std::int64_t i) { return interval{origins[i], origins[i] + size}; };
-    held_input staged{{}, {first, first + count * size}};
-    for (std::int64_t i = 0; i < count && !staged.decoded; ++i)
-        staged.decoded = has_carrier(piece(i));
+    follow();
+    const auto [lowest, highest] = std::minmax_element(origins.begin(), origins.end());
+    held_input staged{{}, {0, count * size}};
+    staged.decoded =
+        d_survey.has_carrier(interval{*lowest, *highest + size}.within({held().begin, known()}));
     const std::size_t bytes = size * item_size(staged.decoded ? sample_format::cf32 : d_format);
     make_hold(d_device, d_staged, count * bytes);
     staged.data[0] = d_staged.data();
-    for (std::int64_t i = 0; i < count; ++i)
+    for (std::int64_t i = 0; i < count; ++i) {
+        const interval piece{origins[i], origins[i] + size};
         if (char* to = d_staged.data() + i * bytes; staged.decoded)
-            clean(piece(i), reinterpret_cast<cfloat*>(to));
+            clean(piece, reinterpret_cast<cfloat*>(to));
         else
-            d_ring.stage(piece(i), to, stream_id::compute);
-    const auto origin_of = [&](std::int64_t place) {
-        return origins[std::max<std::int64_t>(place - first, 0) / size] + (place - first) % size;
-    };
-    if (!staged.decoded)
-        staged.dc = upload(d_dc.of_pieces(staged.held, origin_of), d_staged_offsets);
+            d_ring.copy(piece, to);
+    }
     return staged;
 }
 
 void clean_ring::clean(const interval& wanted, cfloat* to)
 {
-    const interval present = wanted.within({d_ring.held().begin, d_known});
+    follow();
+    const interval present = wanted.within({held().begin, known()});
     if (present.size() < wanted.size())
         d_device.zero(to, wanted.size() * sizeof(cfloat), stream_id::compute);
     if (present.size() <= 0)
         return;
-    const interval read =
-        interval{present.begin - d_plan.context(), present.end + d_plan.context()}.within(
-            d_ring.held());
-    make_hold(d_device, d_piece, read.size() * item_size(d_format));
-    d_ring.stage(read, d_piece.data(), stream_id::compute);
-    const dc_view dc = upload(d_dc.of_pieces(read, same), d_piece_offsets);
-
-    const std::int64_t first = d_plan.survey_at(read.begin - d_plan.context());
-    std::vector<band_set> bands(next_power_of_two(d_plan.survey_at(present.end) + 1 - first));
-    const auto mask = static_cast<std::int64_t>(bands.size()) - 1;
-    for (std::int64_t i = first; i <= first + mask; ++i)
-        bands[i & mask] = d_survey.view().at(i);
-    make_hold(d_device, d_bands, bands.size());
-    copy_into(d_device, d_bands.data(), bands);
-    d_remover.run({d_piece.data(), d_format, read}, dc, {d_bands.data(), mask}, present,
+    const interval read{present.begin - d_plan.context(), present.end + d_plan.context()};
+    d_remover.run(d_ring.view(read.within(held())), d_dc.view(), d_survey.view(), present,
                   to + (present.begin - wanted.begin));
-}
-
-dc_view clean_ring::upload(dc_view offsets, buffer<kernel_complex>& to)
-{
-    if (offsets.values != nullptr) {
-        const auto count = static_cast<std::size_t>(offsets.mask + 1);
-        make_hold(d_device, to, count);
-        d_device.copy(to.data(), offsets.values, count * sizeof(kernel_complex),
-                      stream_id::compute);
-        offsets.values = to.data();
-    }
-    return offsets;
 }
 
 void clean_ring::reset()
 {
+    d_ring.clear();
     d_dc.reset();
     d_survey.reset();
-    d_known = 0;
+    d_followed = 0;
+    d_finished = false;
 }
 
 } // namespace gr::gpudsp

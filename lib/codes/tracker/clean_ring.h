@@ -2,30 +2,39 @@
 #pragma once
 
 #include "codes/second_search.h"
-#include "codes/tracker/tracker_dc.h"
+#include "codes/tracker/sample_ring.h"
 #include "codes/tracker/tracker_plan.h"
-#include "codes/window_search.h"
-#include "dsp/carrier_excision.h"
+#include "dsp/dc_estimator.h"
 
 namespace gr::gpudsp {
 
-/// Hands the back end pieces of a ring's samples, without their DC offset and their carriers. The
-/// survey of carriers runs on the CPU, which sees the whole stream.
+/// A ring that hands out pieces of its samples without their DC offset and their carriers.
+///
+/// Those two are measured only when a piece is asked for, or when their samples would be
+/// overwritten. So a short append() costs one copy.
 class clean_ring
 {
 public:
-    clean_ring(device& on, const tracker_plan& plan, sample_format format, const sample_ring& ring);
+    clean_ring(device& on, const tracker_plan& plan, sample_format format);
 
-    /// Call this at least once for every half of the ring's capacity.
-    void follow(bool last);
+    std::int64_t capacity() const { return d_ring.capacity(); }
+    interval held() const { return d_ring.held(); }
+    non_finite_counter& watch() { return d_ring.watch(); }
+
+    /// Takes samples from the host's or the back end's memory, and waits until they are copied.
+    void append(const void* samples, std::int64_t count);
+
+    /// No more samples come.
+    void finish();
 
     /// The samples below this can be cleaned.
-    std::int64_t known() const { return d_known; }
+    std::int64_t known() const;
 
-    /// Queues a copy of `size` samples from each origin, end to end from the position `first` on.
-    /// The copy holds until the next call.
-    held_input stage(const std::vector<std::int64_t>& origins, std::int64_t size,
-                     std::int64_t first = 0);
+    /// Queues a copy of samples that are held. It lasts until the next call.
+    held_input stage(const interval& wanted);
+
+    /// The same for `size` samples from each origin, end to end from position 0 on.
+    held_input stage(const std::vector<std::int64_t>& origins, std::int64_t size);
 
     stream_view view_of(const held_input& staged) const
     {
@@ -41,24 +50,25 @@ public:
     void reset();
 
 private:
-    bool has_carrier(const interval& samples) const;
+    std::int64_t oldest_unmeasured() const;
+    void follow();
+    void measure_up_to(std::int64_t end);
+    held_input gather(const std::vector<std::int64_t>& origins, std::int64_t size);
     void clean(const interval& wanted, cfloat* to);
-    dc_view upload(dc_view offsets, buffer<kernel_complex>& to);
 
     device& d_device;
-    const sample_ring& d_ring;
     sample_format d_format;
     carrier_plan d_plan;
-    tracker_dc d_dc;
-    cpu_device d_host{1};
+    sample_ring d_ring;
+    dc_estimator d_dc;
     carrier_survey d_survey;
     carrier_remover d_remover;
-    std::vector<char> d_surveyed;
-    std::int64_t d_known = 0;
+    std::int64_t d_followed = 0; ///< The DC offset and the survey have seen the stream up to here.
+    bool d_finished = false;
 
-    buffer<char> d_staged, d_piece;
-    buffer<kernel_complex> d_staged_offsets, d_piece_offsets;
-    buffer<band_set> d_bands;
+    buffer<char> d_staged;
+    buffer<std::int64_t> d_origins;
+    buffer<kernel_complex> d_staged_offsets;
 };
 
 } // namespace gr::gpudsp

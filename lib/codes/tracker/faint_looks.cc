@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "codes/tracker/faint_looks.h"
 
+#include "codes/carriers.h"
 #include "codes/ghost_filter.h"
 #include "core/algorithms.h"
 #include "core/nvtx_range.h"
@@ -12,8 +13,12 @@ namespace {
 /// A look reaches at least this far, since the path that is strongest may change.
 constexpr double least_sure_bits = 32;
 
-/// Each time that a look is made, it leaves this much of its false alarms to later times.
-constexpr double share_kept = 0.1;
+/// The part of its remaining false alarms that a look spends each time that it is made, and on
+/// other carriers.
+constexpr double part_for_a_look = 0.9, part_for_other_carriers = 0.5;
+
+/// Looks on either side of a tag's last carrier.
+constexpr int most_looks_aside = 16;
 
 } // namespace
 
@@ -34,18 +39,16 @@ void faint_looks::forget(const code_list& codes)
 {
     for (const std::uint32_t code : codes)
         d_transmitters.forget(code);
-    for (auto next = d_made.begin(); next != d_made.end();)
-        next =
-            d_transmitters.knows(next->second.expected.code) ? std::next(next) : d_made.erase(next);
+    erase_if(d_made,
+             [&](const auto& one) { return !d_transmitters.knows(one.second.expected.code); });
 }
 
 /// The looks for this packet.
 void faint_looks::drop(const code_peak& packet)
 {
     const std::int64_t apart = d_book.entry(packet.code).length - d_plan.search.slack;
-    for (auto next = d_made.upper_bound(packet.lag - apart);
-         next != d_made.end() && next->first < packet.lag + apart;)
-        next = next->second.expected.code == packet.code ? d_made.erase(next) : std::next(next);
+    erase_if(d_made, d_made.upper_bound(packet.lag - apart), d_made.lower_bound(packet.lag + apart),
+             [&](const auto& one) { return one.second.expected.code == packet.code; });
 }
 
 std::vector<code_peak> faint_looks::make(const std::vector<look>& looks, const interval& held,
@@ -60,9 +63,11 @@ std::vector<code_peak> faint_looks::make(const std::vector<look>& looks, const i
     for (const look& due : looks) {
         if (due.sure_reach == 0 || !d_transmitters.knows(due.code))
             continue;
+        // A tag that stays silent costs ever fewer looks on other carriers.
         attempt one{{},
                     d_transmitters.prior(due.code, due.carrier),
-                    std::min(std::max(due.sure_reach, least_reach), d_plan.margin)};
+                    std::min(std::max(due.sure_reach, least_reach), d_plan.margin),
+                    is_power_of_two(due.periods)};
         one.expected.lag = due.begin + due.tiles * d_plan.margin;
         one.expected.code = due.code;
         one.expected.carrier = due.carrier;
@@ -90,16 +95,41 @@ std::vector<code_peak> faint_looks::repeat(const interval& held, float threshold
     return found;
 }
 
-faint_look faint_looks::spend(attempt& one, float threshold) const
+double faint_looks::spend(attempt& one, double part)
+{
+    const double share = one.share_left * part;
+    one.share_left -= share;
+    return share;
+}
+
+faint_look faint_looks::look_for(const attempt& one, double share, float threshold) const
 {
     const fsk_signal& signal = d_book.config().signal;
     // All told, noise passes half as often as it does in a plain look.
     const double chance = std::min(
         false_alarms_at(threshold, signal.bit_rate) * d_plan.margin / signal.sample_rate, 0.01);
-    const double share = one.share_left * (1 - share_kept);
-    one.share_left *= share_kept;
     return d_fitter->look_for(one.prior, d_book.config().codes[one.expected.code].bits.size(),
                               one.reach, share * chance);
+}
+
+/// Side by side, as far as the search would hear the tag.
+std::vector<faint_look> faint_looks::on_other_carriers(attempt& one, float threshold) const
+{
+    const code_search_config& config = d_book.config();
+    const double width = 0.5 * (faint_look::frequencies - 1) * config.signal.sample_rate /
+                         d_book.entry(one.expected.code).length;
+    std::vector<float> carriers;
+    for (int step = -most_looks_aside; step <= most_looks_aside; ++step)
+        if (const double carrier = one.prior.frequency + step * width;
+            step != 0 && std::abs(carrier) < carrier_uncertainty(config) + width / 2)
+            carriers.push_back(static_cast<float>(carrier));
+    if (carriers.empty())
+        return {};
+    const double share = spend(one, part_for_other_carriers) / static_cast<double>(carriers.size());
+    std::vector<faint_look> looks(carriers.size(), look_for(one, share, threshold));
+    for (std::size_t i = 0; i < looks.size(); ++i)
+        looks[i].prior.frequency = carriers[i];
+    return looks;
 }
 
 /// Each look gets a hop around its prediction.
@@ -117,14 +147,52 @@ std::vector<code_peak> faint_looks::look_in_the_clear(const std::vector<attempt*
         peaks.emplace_back(one->expected).lag =
             static_cast<std::int64_t>(origins.size()) * hop + centre;
         origins.push_back(one->expected.lag - centre);
-        faint.push_back(spend(*one, threshold));
+        faint.push_back(look_for(*one, spend(*one, part_for_a_look), threshold));
     }
     const held_input input = d_samples.stage(origins, hop);
+    const std::vector<code_peak> expected = peaks;
     d_fitter->look(peaks, faint, d_samples.view_of(input), input.dc);
+
+    look_aside(looks, expected, input, threshold, peaks);
     erase_if(peaks, [](const code_peak& peak) { return !peak.fit.valid; });
     for (code_peak& peak : peaks)
         peak.lag = origins.at(peak.lag / hop) + peak.lag % hop;
     return peaks;
+}
+
+/// Replaces those of `peaks` that are not valid with what other carriers show.
+void faint_looks::look_aside(const std::vector<attempt*>& looks,
+                             const std::vector<code_peak>& expected, const held_input& input,
+                             float threshold, std::vector<code_peak>& peaks)
+{
+    std::vector<code_peak> aside;
+    std::vector<faint_look> faint;
+    for (std::size_t i = 0; i < looks.size(); ++i)
+        if (!peaks[i].fit.valid && looks[i]->may_have_jumped)
+            for (const faint_look& other : on_other_carriers(*looks[i], threshold)) {
+                aside.push_back(expected[i]);
+                faint.push_back(other);
+            }
+    // A look beside the right one may pass too, with a wrong carrier. So the best of them says
+    // where to look once more.
+    for (int round = 0; round < 2 && !aside.empty(); ++round) {
+        d_fitter->look(aside, faint, d_samples.view_of(input), input.dc);
+        std::map<std::size_t, faint_look> centred;
+        for (std::size_t j = 0; j < aside.size(); ++j) {
+            const std::size_t i = aside[j].lag / d_plan.looks.geometry.hop;
+            const coherent_fit& fit = aside[j].fit;
+            if (fit.valid && (centred.count(i) == 0 || fit.snr > peaks.at(i).fit.snr)) {
+                peaks.at(i) = aside[j];
+                (centred[i] = faint[j]).prior.frequency = static_cast<float>(fit.frequency);
+            }
+        }
+        aside.clear();
+        faint.clear();
+        for (const auto& [i, again] : centred) {
+            aside.push_back(expected[i]);
+            faint.push_back(again);
+        }
+    }
 }
 
 /// Does nothing unless more strong packets overlap the look than it was last made without.
@@ -137,7 +205,7 @@ void faint_looks::look_under(attempt& one, const interval& held, float threshold
     const nvtx_range profiled("tracker coherent look");
     one.subtracted = strong.size();
     std::vector<code_peak> peaks{one.expected};
-    const faint_look faint = spend(one, threshold);
+    const faint_look faint = look_for(one, spend(one, part_for_a_look), threshold);
     d_fitter->look(peaks, {faint}, d_hidden.samples_without(strong, one.lags(), held), {});
     ghost_filter likeness(d_book.config(), d_plan.search.longest, ghost_filter::correlated::d);
     const auto may_be_source = [&](const code_peak& packet) {

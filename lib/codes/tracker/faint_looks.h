@@ -39,6 +39,7 @@ private:
         code_peak expected;
         transmitter_prior prior;
         std::int64_t reach;
+        bool may_have_jumped;       ///< Other carriers are tried if the last one fails.
         double share_left = 1;      ///< Of the look's chance of a false alarm.
         std::size_t subtracted = 0; ///< Strong packets, when it was last made.
 
@@ -46,8 +47,12 @@ private:
     };
 
     void drop(const code_peak& packet);
-    faint_look spend(attempt& one, float threshold) const;
+    static double spend(attempt& one, double part);
+    faint_look look_for(const attempt& one, double share, float threshold) const;
+    std::vector<faint_look> on_other_carriers(attempt& one, float threshold) const;
     std::vector<code_peak> look_in_the_clear(const std::vector<attempt*>& looks, float threshold);
+    void look_aside(const std::vector<attempt*>& looks, const std::vector<code_peak>& expected,
+                    const held_input& input, float threshold, std::vector<code_peak>& peaks);
     void look_under(attempt& one, const interval& held, float threshold,
                     std::vector<code_peak>& found);
     void finish(std::vector<code_peak>& peaks, const interval& held) const;

@@ -130,6 +130,71 @@ TEST_P(tracker_on_each_backend, a_file_gives_the_peaks_of_the_plain_search_howev
     EXPECT_NEAR(tags["code1"].drift, -100, 5);
 }
 
+TEST_P(tracker_on_each_backend, neither_cuts_nor_the_input_s_memory_change_a_bit)
+{
+    simulated_site site(2, 3.5);
+    site.config.search.refine = refinement::coherent;
+    site.config.period = 0.6;
+    site.send(0, 0.01, 0.6);
+    site.send(1, 0.1, 0.6);
+    // The ring wraps, with a DC offset in all of it and a carrier in its second half.
+    const std::vector<qa::cdouble> carrier = qa::tone(site.x.size(), 0.06, 0.3);
+    for (std::size_t i = 0; i < site.x.size(); ++i)
+        site.x[i] += qa::cdouble(0.2, -0.1) + (2 * i > site.x.size() ? carrier[i] : 0.0);
+    const qa::stored_signal x = site.stored();
+    const auto whole = qa::peaks_of(*make_tag_tracker(site.config, options()), x.view());
+    EXPECT_EQ(whole.size(), site.sent.size());
+
+    const auto job = make_tag_tracker(site.config, options());
+    const auto on = device::open(options(), "test");
+    const buffer<char> resident = on->upload(x.bytes);
+    const samples input{{resident.data()}, site.x.size(), job->info().input_space};
+    listener heard{*job};
+    for (std::size_t done = 0; done < input.count; done += 1000) {
+        samples piece = input.after(done, job->info());
+        piece.count = 1000;
+        feed(*job, piece, heard);
+        for (; job->busy(); job->wait())
+            if (const peak_batch* batch = job->collect())
+                heard(*batch);
+    }
+    finish(*job, heard);
+    const auto fields = [](const code_peak& peak) {
+        return std::tuple(peak.lag, peak.code, peak.rd, peak.ru, peak.significance, peak.fit.delay,
+                          peak.fit.snr);
+    };
+    ASSERT_EQ(heard.peaks.size(), whole.size());
+    for (std::size_t i = 0; i < whole.size(); ++i)
+        EXPECT_EQ(fields(heard.peaks[i]), fields(whole[i]));
+}
+
+TEST_P(tracker_on_each_backend, a_ring_too_large_for_a_gpu_gives_the_same_from_host_memory)
+{
+    simulated_site site(1, 3, sample_format::cf32);
+    const std::vector<qa::cdouble> noise = site.x, carrier = qa::tone(noise.size(), 0.06, 3);
+    for (std::size_t i = 0; i < noise.size(); ++i)
+        site.x[i] += qa::cdouble(0.2, -0.1) + carrier[i];
+    const qa::stored_signal x = site.stored();
+    const auto on = device::open(options(), "test");
+    tracker_plan plan = plan_tracker(site.config, *on, 1);
+    EXPECT_FALSE(plan.ring_on_host);
+    const auto cleaned = [&](const interval& wanted) {
+        clean_ring ring(*on, plan, sample_format::cf32);
+        ring.append(x.bytes.data(), 3 * rate);
+        ring.finish();
+        std::vector<cfloat> values(wanted.size());
+        const buffer<cfloat> out = on->allocate<cfloat>(values.size());
+        ring.source()(wanted, out.data());
+        on->copy(values.data(), out.data(), out.bytes(), stream_id::compute);
+        on->synchronize();
+        return values;
+    };
+    const std::vector<cfloat> values = cleaned({70000, 92000});
+    EXPECT_LT(qa::relative_error(values, std::vector(&noise[70000], &noise[92000])), 0.3);
+    plan.ring_on_host = true;
+    EXPECT_EQ(cleaned({70000, 92000}), values);
+}
+
 TEST_P(tracker_on_each_backend, a_preamble_s_side_lobes_across_a_window_s_edge_are_no_packets)
 {
     simulated_site site(1, 6);
@@ -179,7 +244,8 @@ struct fading_site {
     static constexpr std::size_t strong = 6;
     static constexpr double period = 12000.3;
 
-    fading_site(std::size_t packets, double snr, const qa::tag& own)
+    /// The carrier jumps by `jump` Hz for the second of the rest.
+    fading_site(std::size_t packets, double snr, const qa::tag& own, double jump = 0)
         : x(qa::noise(static_cast<std::size_t>(packets * period), 5, 0.1 / std::sqrt(2)))
     {
         config.search = {qa::random_codes({1024}), qa::design_case, 1e-4, {}};
@@ -189,7 +255,7 @@ struct fading_site {
         config.ring_seconds = 0.5;
         for (std::size_t i = 0; i < packets; ++i) {
             qa::tag drifting = own;
-            drifting.offset += 150.0 * i;
+            drifting.offset += 150.0 * i + (i == strong + 1 ? jump : 0);
             qa::add_tag(x, config.search.signal, config.search.codes[0].bits, 1500 + i * period,
                         0.1 * std::pow(10, (i < strong ? 0 : snr) / 20), drifting);
         }
@@ -223,6 +289,19 @@ TEST_P(tracker_on_each_backend, a_faded_tag_is_heard_coherently_with_its_own_fau
         }
         site.config.search.refine = refinement::plain;
         EXPECT_EQ(site.track(options()).size(), fading_site::strong);
+    }
+}
+
+TEST_P(tracker_on_each_backend, a_faded_tag_is_followed_when_its_carrier_jumps)
+{
+    // A look covers 7.8 kHz on either side.
+    fading_site site(fading_site::strong + 3, -16, {-40e3}, 90e3);
+    site.config.search.max_offset = 80e3;
+    const std::vector<code_peak> peaks = site.track(options());
+    ASSERT_EQ(peaks.size(), fading_site::strong + 3);
+    for (std::size_t i = fading_site::strong; i < peaks.size(); ++i) {
+        EXPECT_NEAR(peaks[i].lag + peaks[i].fit.delay, 1500 + i * fading_site::period, 1.5);
+        EXPECT_NEAR(peaks[i].fit.frequency, (i == 7 ? 50e3 : -40e3) + 150.0 * i, 300);
     }
 }
 
@@ -454,13 +533,12 @@ TEST_P(tracker_on_each_backend, looks_beyond_the_plan_s_room_are_split_and_a_sea
     const auto on = device::open(options(), "test");
     const tracker_plan plan = plan_tracker(site.config, *on, 1);
     const code_book book(*on, site.config.search, plan.search);
-    sample_ring ring(*on, 4, plan.ring_capacity);
+    clean_ring ring(*on, plan, sample_format::ci16);
     ring.append(site.stored().bytes.data(), rate);
-    clean_ring cleaned(*on, plan, sample_format::ci16, ring);
-    cleaned.follow(true);
+    ring.finish();
     ghost_filter ghosts(book.config(), plan.search.longest, ghost_filter::correlated::d);
-    tracker_tasks tasks(*on, plan, book, cleaned);
-    const auto run = [&](const tracker_task& task) { return tasks.run(task, ring, 6, ghosts); };
+    tracker_tasks tasks(*on, plan, book, ring);
+    const auto run = [&](const tracker_task& task) { return tasks.run(task, 6, ghosts); };
 
     std::vector<look> looks(plan.looks.geometry.bank.windows, {8000 - plan.margin, 0});
     EXPECT_EQ(run({looks, {}, {}}).size(), 1U);

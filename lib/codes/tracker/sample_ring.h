@@ -1,41 +1,45 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include <gnuradio/gpudsp/engine/device.h>
-
-#include "codes/demodulator.h"
+#include "core/non_finite.h"
+#include "dsp/stream_view.h"
 
 namespace gr::gpudsp {
 
-/// The newest samples of a stream, in host memory from which the back end copies at full speed.
+/// The newest samples of a stream, where the back end's kernels read them. All work goes to the
+/// compute stream.
 class sample_ring
 {
 public:
-    sample_ring(device& on, std::size_t item_size, std::size_t capacity);
+    /// A ring `on_host` lies in pinned memory, which a GPU reads across the link.
+    sample_ring(device& on, sample_format format, std::size_t capacity, bool on_host);
 
     std::int64_t capacity() const { return d_capacity; }
     interval held() const { return {std::max<std::int64_t>(d_end - d_capacity, 0), d_end}; }
 
-    /// Overwrites the oldest samples. `count` is at most the capacity.
+    /// Queues a copy from any memory over the oldest samples. `count` is at most the capacity.
     void append(const void* samples, std::int64_t count);
     void clear() { d_end = 0; }
 
-    /// Queues a copy into the back end's memory, with zero bytes for what is not held.
-    void stage(const interval& wanted, void* to, stream_id in) const;
+    /// From now on, shows every new sample to the counter returned.
+    non_finite_counter& watch();
 
-    /// The same into host memory, at once.
-    void read(const interval& wanted, void* to) const;
+    /// Queues a copy into the back end's memory, with zero bytes for what is not held.
+    void copy(const interval& wanted, void* to) const;
+
+    /// Samples that are held: in place, or a copy that lasts until the next call if they wrap.
+    stream_view view(const interval& wanted);
 
 private:
     /// Calls visit(byte in the ring, bytes from the beginning of `part`, size) once or twice.
     template <class Visitor>
     void for_each_piece(const interval& part, Visitor&& visit) const;
 
-    void copy_out(device& by, const interval& wanted, void* to, stream_id in) const;
-
     device& d_device;
+    sample_format d_format;
     std::int64_t d_item_size, d_capacity;
-    buffer<char> d_bytes;
+    buffer<char> d_bytes, d_unwrapped;
+    std::unique_ptr<non_finite_counter> d_non_finite;
     std::int64_t d_end = 0;
 };
 

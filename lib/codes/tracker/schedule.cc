@@ -70,9 +70,8 @@ std::int64_t schedule::sure_reach(const tag_clock& clock) const
 {
     if (!clock.confirmed() || !clock.expects_packet())
         return 0;
-    const double periods =
-        (clock.prediction() - clock.last_heard()) / (clock.period() * d_config.sample_rate);
-    const double reach = clock.is_measured() ? (2 + periods) * clock.jitter() : d_config.margin;
+    const double reach =
+        clock.is_measured() ? (2 + clock.periods_ahead()) * clock.jitter() : d_config.margin;
     return std::clamp<std::int64_t>(std::llround(reach), 1, d_config.margin);
 }
 
@@ -101,8 +100,12 @@ void schedule::requeue(std::uint32_t code)
         const std::int64_t tiles = tiles_for(which.clock);
         const std::int64_t reach = tiles * d_config.margin;
         if (reach <= std::max(d_config.widest, d_config.margin)) {
-            which.next_look = {std::llround(which.clock.prediction()) - reach, code, which.carrier,
-                               tiles, sure_reach(which.clock)};
+            which.next_look = {std::llround(which.clock.prediction()) - reach,
+                               code,
+                               which.carrier,
+                               tiles,
+                               sure_reach(which.clock),
+                               std::llround(which.clock.periods_ahead())};
             d_tracking.insert(*which.next_look);
         }
     }
@@ -128,10 +131,23 @@ std::int64_t schedule::end_of(const look& due) const
     return due.begin + 2 * due.tiles * d_config.margin;
 }
 
+/// A file's task waits for the samples of all that may be next, so that neither the order of tasks
+/// nor the batches of looks depend on how the stream is cut.
+bool schedule::awaits_samples(const ring_state& ring) const
+{
+    if (ring.may_skip || ring.last || ring.full)
+        return false;
+    if (ring.lags.end < d_window + d_config.window + (d_checks.empty() ? 0 : d_config.longest))
+        return true;
+    const std::int64_t complete = ring.lags.end - 2 * std::max(d_config.widest, d_config.margin);
+    return std::any_of(d_tracking.lower_bound({std::min(complete, horizon()), 0}),
+                       d_tracking.lower_bound({horizon(), 0}),
+                       [&](const look& due) { return end_of(due) >= ring.lags.end; });
+}
+
 bool schedule::look_ready(const look& due, const ring_state& ring) const
 {
-    if (!ring.may_skip &&
-        (d_next_code > 0 || due.begin >= d_window + d_config.window + d_config.lead))
+    if (!ring.may_skip && (d_next_code > 0 || due.begin >= horizon()))
         return false;
     return (ring.last ? (due.begin + end_of(due)) / 2 : end_of(due)) < ring.lags.end;
 }
@@ -147,9 +163,9 @@ bool schedule::search_due(const ring_state& ring) const
         return d_window < ring.lags.end;
     // A window waits for the looks within the lead. If one misses, its tag may have sent here.
     const std::int64_t end = d_window + d_config.window;
-    if (d_next_code > 0 || d_tracking.empty() || d_tracking.begin()->begin >= end + d_config.lead)
+    if (d_next_code > 0 || d_tracking.empty() || d_tracking.begin()->begin >= horizon())
         return end <= ring.lags.end;
-    return ring.may_skip && end + d_config.lead + 2 * d_config.margin <= ring.lags.end;
+    return ring.may_skip && horizon() + 2 * d_config.margin <= ring.lags.end;
 }
 
 /// Lags by which the search is further behind than it is meant to be.

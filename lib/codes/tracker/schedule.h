@@ -30,6 +30,7 @@ struct ring_state {
     interval lags;         ///< Those at which a packet would lie in the ring.
     bool last = false;     ///< No more will come.
     bool may_skip = false; ///< Otherwise the source waits, and tasks go in the stream's order.
+    bool full = false;     ///< No more will come until a task is done.
 };
 
 /// One code, at the lags from `begin` on.
@@ -41,6 +42,7 @@ struct look {
 
     /// Lags on either side of the prediction within which the packet is sure to be; 0 for a guess.
     std::int64_t sure_reach = 0;
+    std::int64_t periods = 0; ///< Since the tag was last heard; 0 for a guess.
 
     bool operator<(const look& other) const
     {
@@ -77,7 +79,7 @@ public:
 
     bool has_task(const ring_state& ring) const
     {
-        return look_due(ring) || search_due(ring) || next_check(ring);
+        return !awaits_samples(ring) && (look_due(ring) || search_due(ring) || next_check(ring));
     }
 
     /// Needs catch_up() and has_task(). Answer with finish() before any other call.
@@ -138,6 +140,8 @@ private:
     std::int64_t tiles_for(const tag_clock& clock) const;
     std::int64_t sure_reach(const tag_clock& clock) const;
     std::int64_t end_of(const look& due) const;
+    std::int64_t horizon() const { return d_window + d_config.window + d_config.lead; }
+    bool awaits_samples(const ring_state& ring) const;
     bool look_ready(const look& due, const ring_state& ring) const;
     bool look_due(const ring_state& ring) const;
     bool search_due(const ring_state& ring) const;

@@ -40,6 +40,9 @@ public:
     /// Whether a packet is due there. Otherwise the look tests a guess.
     bool expects_packet() const;
 
+    /// Periods from the last packet to the prediction, or 0 if that is a guess.
+    double periods_ahead() const { return expects_packet() ? steps_ahead() : 0; }
+
     /// The next prediction is the one after `position`.
     void look_after(double position) { d_looked = position; }
 

@@ -29,19 +29,18 @@ tracker_config settings_of(tracker_config config)
     return config;
 }
 
-class tracker final : public tracker_engine
+class tracker final : public tracker_engine, public watches_input
 {
 public:
     tracker(const tracker_config& config, const engine_options& options, wall_clock now)
         : d_settings(settings_of(config)), d_now(std::move(now)),
           d_device(device::open(options, tracker_name)),
           d_plan(plan_tracker(config, *d_device, options.threads)),
-          d_ring(*d_device, item_size(config.search.signal.format), d_plan.ring_capacity),
+          d_ring(*d_device, d_plan, config.search.signal.format),
           d_registry(config.search, d_plan.search, tracker_name),
           d_book(*d_device, config.search, d_plan.search),
-          d_samples(*d_device, d_plan, config.search.signal.format, d_ring),
           d_ghosts(d_book.config(), d_plan.search.longest, ghost_filter::correlated::d),
-          d_tasks(*d_device, d_plan, d_book, d_samples),
+          d_tasks(*d_device, d_plan, d_book, d_ring),
           d_schedule(
               {rate(), -d_plan.search.slack, d_plan.search_lags(), d_plan.margin,
                config.timeout * rate(),
@@ -53,6 +52,8 @@ public:
                  static_cast<std::size_t>(rate() / 4) + 1},
           d_source(config.source), d_next_status(status_interval())
     {
+        if (d_device->is_gpu() && !d_plan.ring_on_host)
+            d_info.input_space = memory_space::device;
         enrol(d_book.all());
     }
 
@@ -63,15 +64,13 @@ public:
     {
         if (d_drained_at)
             throw std::logic_error("gpudsp: submit() after drain() needs a reset() between them");
-        if (input.space == memory_space::device)
-            throw std::invalid_argument(text(tracker_name, ": the samples must be in host memory"));
+        if (input.space == memory_space::device && !d_device->is_gpu())
+            throw std::invalid_argument("gpudsp: the samples are on a GPU, but the backend is cpu");
+        d_device->activate();
         catch_up();
         const std::int64_t count = std::min(static_cast<std::int64_t>(input.count), room());
-        for (std::int64_t done = 0; done < count; done += d_ring.capacity() / 2) {
-            d_ring.append(input.after(done, d_info).data[0],
-                          std::min(count - done, d_ring.capacity() / 2));
-            d_samples.follow(false);
-        }
+        if (count > 0)
+            d_ring.append(input.data[0], count);
         judge_source(count);
         catch_up();
         return count;
@@ -80,7 +79,8 @@ public:
     void drain() override
     {
         d_drained_at = d_drained_at.value_or(d_now());
-        d_samples.follow(true);
+        d_device->activate();
+        d_ring.finish();
         catch_up();
     }
 
@@ -95,7 +95,7 @@ public:
         const double began = d_now();
         d_tasks.pass(settled());
         const tracker_task task = d_schedule.next(state());
-        std::vector<code_peak> peaks = d_tasks.run(task, d_ring, d_registry.threshold(), d_ghosts);
+        std::vector<code_peak> peaks = d_tasks.run(task, d_registry.threshold(), d_ghosts);
         if (task.looks.empty()) {
             improve(peaks);
             withdraw_side_lobes(peaks);
@@ -133,9 +133,8 @@ public:
     void reset() override
     {
         d_old_length = d_ring.held().end;
-        d_ring.clear();
+        d_ring.reset();
         d_schedule.restart();
-        d_samples.reset();
         d_tasks.reset();
         d_ghosts.reset();
         for (auto& [code, lag] : d_track_began)
@@ -145,6 +144,12 @@ public:
         d_drained_at.reset();
         d_ended = d_status_unseen = false;
         d_next_status = status_interval();
+    }
+
+    non_finite_counter& watch_input(sample_format) override
+    {
+        d_device->activate();
+        return d_ring.watch();
     }
 
     void resume(double position) override
@@ -218,9 +223,10 @@ private:
         const interval held = d_ring.held();
         const int slack = d_plan.search.slack;
         const std::int64_t tail = d_drained_at ? d_book.shortest() - slack - 1 : d_plan.tail;
-        return {{held.begin > 0 ? held.begin + d_plan.lead : -slack, d_samples.known() - tail},
+        return {{held.begin > 0 ? held.begin + d_plan.lead : -slack, d_ring.known() - tail},
                 d_drained_at.has_value(),
-                is_radio()};
+                is_radio(),
+                room() == 0};
     }
 
     /// Samples that may be appended now.
@@ -405,10 +411,9 @@ private:
     wall_clock d_now;
     std::unique_ptr<device> d_device;
     const tracker_plan d_plan;
-    sample_ring d_ring;
+    clean_ring d_ring;
     code_registry d_registry;
     code_book d_book;
-    clean_ring d_samples;
     ghost_filter d_ghosts;
     tracker_tasks d_tasks;
     schedule d_schedule;

@@ -25,12 +25,12 @@ constexpr std::int64_t most_tiles = 16;
 constexpr std::size_t gpu_batch = 12 << 20, cpu_batch_for_a_thread = 1 << 19;
 constexpr std::size_t most_looks = 1024;
 
-/// The CPU measures the DC offset, so it leaves out most of a fast stream, unless it must see every
-/// packet to tell the offset from a transmitter that idles at 0 Hz.
+/// Looks read little of a fast stream, and so does the measuring of its DC offset, unless that must
+/// see every packet to tell the offset from a transmitter that idles at 0 Hz.
 constexpr double most_dc_blocks_a_second = 250;
-constexpr double most_surveys_a_second = 100; ///< For carriers, on the CPU too.
+constexpr double most_surveys_a_second = 100; ///< For carriers.
 
-std::size_t ring_capacity(const tracker_config& config, const tracker_plan& plan)
+std::size_t ring_capacity(const tracker_config& config, const tracker_plan& plan, const device& on)
 {
     const fsk_signal& signal = config.search.signal;
     const std::int64_t task = plan.lead + plan.search_lags() + 2 * plan.margin + plan.tail;
@@ -39,8 +39,8 @@ std::size_t ring_capacity(const tracker_config& config, const tracker_plan& plan
         std::max({config.ring_seconds * signal.sample_rate, 3.0 * task, opening}) +
         3 * plan.search.longest + plan.lead + plan.tail + plan.dc.ahead * plan.dc.block() +
         2 * (lookahead_of(plan.excision) + opening_of(plan.excision));
-    const double most =
-        static_cast<double>(cpu_device(1).free_memory()) / 2 / item_size(signal.format);
+    const std::size_t memory = std::max(cpu_device(1).free_memory(), on.free_memory());
+    const double most = static_cast<double>(memory) / 2 / item_size(signal.format);
     argument_check(tracker_name)
         .that(samples <= most, "ring_seconds", config.ring_seconds,
               text("at most ", std::floor(most / signal.sample_rate * 100) / 100,
@@ -105,7 +105,6 @@ tracker_plan plan_tracker(const tracker_config& config, device& on, int threads)
     look.hop += static_cast<int>(search.longest + 2 * plan.guard);
     const std::size_t batch = on.is_gpu() ? gpu_batch : cpu_batch_for_a_thread * threads;
     look.bank.windows = std::clamp<std::size_t>(batch / look.hop, 1, most_looks);
-    fit_to_memory(search, config.search, on, tracker_name, look.bank.size * sizeof(float));
 
     // The demodulator reads whole frames.
     plan.lead = plan.guard + demod_framing::size;
@@ -121,7 +120,11 @@ tracker_plan plan_tracker(const tracker_config& config, device& on, int threads)
         plan.dc.shift =
             std::max(plan.dc.shift,
                      dc_shift_for(std::llround(signal.sample_rate / most_dc_blocks_a_second)));
-    plan.ring_capacity = ring_capacity(config, plan);
+    plan.ring_capacity = ring_capacity(config, plan, on);
+    const std::size_t ring_bytes = plan.ring_capacity * item_size(signal.format);
+    plan.ring_on_host = on.is_gpu() && ring_bytes > on.free_memory() / 2;
+    fit_to_memory(search, config.search, on, tracker_name, look.bank.size * sizeof(float),
+                  plan.ring_on_host ? 0 : ring_bytes);
     return plan;
 }
 

@@ -26,6 +26,7 @@ struct tracker_plan {
     dc_plan dc;
     carrier_plan excision;
     std::size_t ring_capacity;
+    bool ring_on_host; ///< It is too large for the GPU.
 
     std::int64_t search_lags() const
     {

@@ -53,12 +53,13 @@ void tracker_tasks::learn(const code_list& codes)
     d_faint.forget(codes);
 }
 
-std::vector<code_peak> tracker_tasks::run(const tracker_task& task, const sample_ring& ring,
-                                          float threshold, ghost_filter& ghosts)
+std::vector<code_peak> tracker_tasks::run(const tracker_task& task, float threshold,
+                                          ghost_filter& ghosts)
 {
+    const interval held = d_samples.held();
     std::vector<code_peak> found;
     if (!task.codes.empty())
-        found = search(task, ring, threshold);
+        found = search(task, threshold);
     for (std::size_t carrier = 0; carrier < d_plan.looks.carriers.size(); ++carrier) {
         std::vector<look> tiles;
         for (const look& one : task.looks)
@@ -75,7 +76,7 @@ std::vector<code_peak> tracker_tasks::run(const tracker_task& task, const sample
     }
 
     const auto overhangs = [&](const code_peak& peak) {
-        return !d_book.lies_within(peak, ring.held().end);
+        return !d_book.lies_within(peak, held.end);
     };
     std::vector<look> unanswered = task.looks;
     drop_answered(unanswered, found);
@@ -87,18 +88,18 @@ std::vector<code_peak> tracker_tasks::run(const tracker_task& task, const sample
         if (!ghosts.is_ghost(peak, threshold))
             d_book.offer(peak, suppressor);
     found.clear();
-    suppressor.settle(ring.held().end, d_plan.search.longest, found);
+    suppressor.settle(held.end, d_plan.search.longest, found);
     if (!task.looks.empty())
         keep_best_of_each_code(found);
-    const bool has_new = d_hidden.uncover(task, ring.held(), threshold, found);
+    const bool has_new = d_hidden.uncover(task, held, threshold, found);
     for (const code_peak& peak : found)
         d_faint.hear(peak);
 
     drop_answered(unanswered, found);
-    d_late = has_new ? d_faint.repeat(ring.held(), threshold) : std::vector<code_peak>();
+    d_late = has_new ? d_faint.repeat(held, threshold) : std::vector<code_peak>();
     for (const code_peak& peak : d_late)
         d_faint.hear(peak);
-    for (const code_peak& peak : d_faint.make(unanswered, ring.held(), threshold)) {
+    for (const code_peak& peak : d_faint.make(unanswered, held, threshold)) {
         d_faint.hear(peak);
         found.push_back(peak);
     }
@@ -106,15 +107,14 @@ std::vector<code_peak> tracker_tasks::run(const tracker_task& task, const sample
     return found;
 }
 
-std::vector<code_peak> tracker_tasks::search(const tracker_task& task, const sample_ring& ring,
-                                             float threshold)
+std::vector<code_peak> tracker_tasks::search(const tracker_task& task, float threshold)
 {
     const nvtx_range profiled("tracker search");
     const std::size_t windows = d_plan.search.geometry.bank.windows;
     d_search.choose(task.codes);
     make_hold(d_device, d_result, d_search.result_bytes(windows));
-    const interval staged = d_search.inputs_for(task.lags.begin, windows).within(ring.held());
-    const held_input input = d_samples.stage({staged.begin}, staged.size(), staged.begin);
+    const held_input input =
+        d_samples.stage(d_search.inputs_for(task.lags.begin, windows).within(d_samples.held()));
     d_search.clear(d_result.data());
     for (std::size_t carrier = 0; carrier < d_plan.search.carriers.size(); ++carrier)
         d_search.run(input, task.lags.begin, windows, carrier, threshold, d_result.data());

@@ -18,8 +18,7 @@ public:
     /// One peak for each packet found, in order of lag, without the ghosts that `ghosts` knows once
     /// it has this task's peaks too. This waits for the back end. Throws std::logic_error for a
     /// search that is larger than the plan's.
-    std::vector<code_peak> run(const tracker_task& task, const sample_ring& ring, float threshold,
-                               ghost_filter& ghosts);
+    std::vector<code_peak> run(const tracker_task& task, float threshold, ghost_filter& ghosts);
 
     /// As in hidden_packets.
     std::vector<code_peak> take_measured() { return d_hidden.take_measured(); }
@@ -39,8 +38,7 @@ public:
     }
 
 private:
-    std::vector<code_peak> search(const tracker_task& task, const sample_ring& ring,
-                                  float threshold);
+    std::vector<code_peak> search(const tracker_task& task, float threshold);
     std::vector<code_peak> look_at(const std::vector<look>& looks, std::size_t carrier,
                                    float threshold);
 

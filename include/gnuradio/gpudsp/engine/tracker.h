@@ -63,8 +63,9 @@ struct tracked_tag {
 /// Learns each tag's period, looks for it where its next packet is due, and searches for those
 /// that are new, irregular or missed.
 ///
-/// submit() only copies samples into a ring. Each wait() does one task: a search of about 100 ms
-/// for a group of codes, or a batch of looks. Peaks from a radio may come out of order.
+/// submit() only copies samples into a ring, and waits for that. Each wait() does one task: a
+/// search of about 100 ms for a group of codes, or a batch of looks. A radio's peaks may come out
+/// of order.
 class tracker_engine : public peak_engine
 {
 public:
