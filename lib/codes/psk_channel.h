@@ -4,8 +4,9 @@
 #include <gnuradio/gpudsp/engine/code_search.h>
 #include <gnuradio/gpudsp/engine/templates.h>
 
-#include "dsp/line_remover.h"
+#include "dsp/line_logic.h"
 #include "dsp/resampler.h"
+#include "dsp/stream_window.h"
 
 #include <utility>
 
@@ -16,9 +17,6 @@ namespace gr::gpudsp {
 class psk_channel
 {
 public:
-    /// Coarse values in a frame of the line remover.
-    static constexpr std::size_t line_frame = 4096;
-
     /// `signal.offset` is this channel's carrier.
     psk_channel(device& on, const fsk_signal& signal, int per_bit, bool removes_lines);
 
@@ -37,7 +35,7 @@ public:
     /// Null if there are no templates.
     template_engine* correlator() const { return d_correlator.get(); }
 
-    /// Filters and searches what is new in `input`, which is cf32 in host memory.
+    /// Filters and searches what is new in `input`, which lies in the back end's memory.
     void advance(const stream_view& input, bool last);
 
     /// Takes in the correlator's finished results.
@@ -61,22 +59,24 @@ public:
     void reset();
 
 private:
-    void filter(const stream_view& input, const interval& outputs, cfloat* out);
     void absorb(const template_batch& batch);
     void feed_correlator();
-    std::int64_t end() const { return d_begin + static_cast<std::int64_t>(d_clean.size()); }
+    const stream_window& clean() const { return d_remover ? d_clean : d_plain; }
+    std::int64_t end() const { return clean().held().end; }
+    interval packet_at(std::int64_t lag, std::size_t bits) const
+    {
+        return {lag, lag + static_cast<std::int64_t>(bits) * d_per_bit};
+    }
 
     device& d_device;
     fsk_signal d_signal;
     int d_per_bit;
     resampler d_filter;
-    buffer<cfloat> d_filter_in, d_filter_out; ///< On a GPU.
-    std::optional<line_remover> d_remover;
+    std::unique_ptr<line_kernels> d_remover;
     std::unique_ptr<template_engine> d_correlator;
     std::int64_t d_longest = 0; ///< Template, in coarse values.
 
-    std::vector<cfloat> d_plain, d_clean; ///< Both from d_begin on. The second lags behind.
-    std::int64_t d_begin = 0;
+    stream_window d_plain, d_clean;       ///< The second lags behind, and is empty if lines stay.
     std::int64_t d_origin = 0, d_fed = 0; ///< The correlator has read from the one to the other.
     std::int64_t d_settled = 0;
     std::vector<template_peak> d_peaks;

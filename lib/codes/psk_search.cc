@@ -7,8 +7,10 @@
 #include "codes/packet_fitter.h"
 #include "codes/psk_channel.h"
 #include "core/algorithms.h"
-#include "core/nvtx_range.h"
+#include "core/pipelined_engine.h"
 #include "dsp/dc_estimator.h"
+#include "dsp/decode_pass.h"
+#include "dsp/line_remover.h"
 #include "dsp/peak_suppressor.h"
 
 #include <deque>
@@ -29,6 +31,11 @@ constexpr double most_trials = 4096;
 /// The part of a threshold that a coarse score must reach, between lags and frequencies.
 constexpr double coarse_share = 0.65;
 
+std::size_t batch_on(const device& on) { return on.is_gpu() ? 1 << 21 : 1 << 18; }
+
+/// So many samples always give some of them a known DC offset.
+std::size_t span_of(const dc_plan& plan) { return (dc_plan::opening + 1) * plan.block(); }
+
 double max_offset_of(const code_search_config& config)
 {
     return config.max_offset.value_or(std::min(20e3, config.signal.bit_rate / 12));
@@ -41,20 +48,21 @@ double frequencies_of(const code_search_config& config, std::size_t bits)
     return (1 + 4 * turns) * static_cast<double>(1 + config.other_offsets.size());
 }
 
-/// The CPU removes DC and lines and fits, and the back end filters and correlates. Samples wait in
-/// host memory until the search has passed them, since each peak is measured from them.
-class psk_search final : public peak_engine
+/// The back end removes DC and lines, filters and correlates, and the CPU measures the peaks.
+/// Samples wait in the back end's memory until the search has passed them, since a fit downloads
+/// its packet.
+class psk_search final : public pipelined_engine<peak_engine>
 {
 public:
     psk_search(const code_search_config& config, const engine_options& options,
                const std::string& owner)
-        : d_device(device::open({options.backend, options.threads}, owner)),
-          d_options{d_device->name(), options.threads}, d_info{d_device->name(), 1,
-                                                               item_size(config.signal.format),
-                                                               1 << 18},
-          d_config(config), d_plan(plan_search(config, *d_device, owner)),
+        : pipelined_engine({options.backend, options.threads}, owner), d_options{backend().name(),
+                                                                                 options.threads},
+          d_config(config), d_plan(plan_search(config, backend(), owner)),
           d_registry(config, d_plan, owner), d_per_bit(coarse_lags_per_bit(d_plan.longest_bits)),
-          d_fitter(d_host, at_baseband(config), d_plan), d_dc(config.signal),
+          d_fitter(d_host, at_baseband(config), d_plan),
+          d_dc(backend(), plan_dc(config.signal),
+               batch_on(backend()) + span_of(plan_dc(config.signal))),
           d_ghosts(d_config, d_plan.longest, ghost_filter::correlated::samples)
     {
         std::vector<double> offsets = config.other_offsets;
@@ -62,47 +70,47 @@ public:
         for (const double offset : offsets) {
             fsk_signal signal = decoded(config.signal);
             signal.offset = offset;
-            d_channels.emplace_back(*d_device, signal, d_per_bit, !config.threshold);
+            d_channels.emplace_back(backend(), signal, d_per_bit, !config.threshold);
         }
         make_correlators();
         d_batch.settled = settled();
+        open_pipeline(
+            {item_size(config.signal.format), 1, span_of(d_dc.plan()), batch_on(backend()), 1});
     }
-
-    const engine_info& info() const override { return d_info; }
-    std::uint64_t released() override { return d_submitted; }
 
     std::size_t submit(const samples& input) override
     {
-        if (d_drained)
-            throw std::logic_error("gpudsp: submit() after drain() needs a reset() between them");
-        if (input.space == memory_space::device && !d_device->is_gpu())
-            throw std::invalid_argument("gpudsp: the samples are on a GPU, but the backend is cpu");
-        if (has_news() || input.count == 0)
-            return 0;
-        const std::size_t count = std::min(input.count, d_info.batch);
-        hold(input, count);
-        advance();
-        return count;
+        samples part = input;
+        part.count = has_news() ? 0 : std::min(input.count, info().batch);
+        const std::size_t taken = pipelined_engine::submit(part);
+        if (taken > 0)
+            advance();
+        return taken;
     }
 
     void drain() override
     {
         if (std::exchange(d_drained, true))
             return;
-        keep(nullptr, 0);
+        pipelined_engine::drain();
         advance();
     }
 
     bool busy() override
     {
-        return has_news() || std::any_of(d_channels.begin(), d_channels.end(), is_busy);
+        return has_news() || pipelined_engine::busy() ||
+               std::any_of(d_channels.begin(), d_channels.end(), is_busy);
     }
 
     void wait() override
     {
+        if (has_news())
+            return;
         const auto busy_one = std::find_if(d_channels.begin(), d_channels.end(), is_busy);
-        if (!has_news() && busy_one != d_channels.end())
+        if (busy_one != d_channels.end())
             busy_one->correlator()->wait();
+        else
+            pipelined_engine::wait();
     }
 
     const peak_batch* collect() override
@@ -111,6 +119,7 @@ public:
             channel.poll();
         if (!has_news())
             return nullptr;
+        backend().activate();
         measure_peaks();
         d_batch.peaks.clear();
         const double threshold =
@@ -121,20 +130,6 @@ public:
         d_suppressor.settle(d_batch.settled, d_plan.longest, d_batch.peaks);
         forget_samples();
         return &d_batch;
-    }
-
-    void reset() override
-    {
-        for (psk_channel& channel : d_channels)
-            channel.reset();
-        d_ghosts.reset();
-        d_suppressor.reset();
-        d_samples.clear();
-        d_dc.reset();
-        d_held = {};
-        d_submitted = 0;
-        d_drained = false;
-        d_batch.settled = settled();
     }
 
     void set_criterion(const code_search_config& config) override
@@ -157,7 +152,7 @@ private:
     std::int64_t searched() const
     {
         if (d_drained)
-            return d_held.end + 3 * std::int64_t{d_plan.longest};
+            return d_samples.held().end + 3 * std::int64_t{d_plan.longest};
         std::int64_t least = d_channels[0].settled();
         for (const psk_channel& channel : d_channels)
             least = std::min(least, channel.settled());
@@ -177,39 +172,44 @@ private:
 
     std::size_t line_frame() const
     {
-        const double samples =
-            psk_channel::line_frame * d_config.signal.samples_per_bit() / d_per_bit;
+        const double samples = line_kernels::frame * d_config.signal.samples_per_bit() / d_per_bit;
         return next_power_of_two(static_cast<std::size_t>(samples) + 1) / 2;
     }
 
-    void hold(const samples& input, std::size_t count)
+    /// Keeps the samples whose DC offset is known.
+    step_outcome step(const step_input& input) override
     {
-        d_submitted += count;
-        if (input.space != memory_space::device)
-            return keep(input.data[0], count);
-        std::vector<char> downloaded(count * d_info.item_size);
-        d_device->activate();
-        d_device->copy(downloaded.data(), input.data[0], downloaded.size(), stream_id::download);
-        d_device->synchronize();
-        keep(downloaded.data(), count);
+        const stream_view stored{input.data[0], d_config.signal.format, interval_of(input)};
+        const interval fresh{d_samples.held().end,
+                             input.last ? stored.held.end : d_dc.knowable(stored.held.end)};
+        if (fresh.size() <= 0)
+            return {};
+        d_dc.advance(stored, fresh.end);
+        auto* out = reinterpret_cast<kernel_complex*>(d_samples.extend_to(fresh.end));
+        run_pass(backend(), decode_pass{stored, d_dc.view(), fresh.begin, out}, 1,
+                 static_cast<int>(fresh.size()));
+        return {
+            static_cast<std::size_t>(std::min(fresh.end, d_dc.next_input()) - stored.held.begin)};
     }
 
-    void keep(const void* stored, std::size_t count)
+    void restart() override
     {
-        d_dc.push(stored, count, d_drained, d_samples);
-        d_held.end = d_held.begin + static_cast<std::int64_t>(d_samples.size());
+        for (psk_channel& channel : d_channels)
+            channel.reset();
+        d_ghosts.reset();
+        d_suppressor.reset();
+        d_dc.reset();
+        d_samples.reset();
+        d_drained = false;
+        d_batch.settled = settled();
     }
 
     void forget_samples()
     {
         for (psk_channel& channel : d_channels)
             channel.forget_settled();
-        const std::int64_t spent =
-            d_batch.settled - static_cast<std::int64_t>(line_frame()) - d_held.begin;
-        if (d_drained || 2 * spent < d_held.size())
-            return;
-        d_samples.erase(d_samples.begin(), d_samples.begin() + spent);
-        d_held.begin += spent;
+        if (!d_drained)
+            d_samples.forget_before(d_batch.settled - static_cast<std::int64_t>(line_frame()));
     }
 
     void advance()
@@ -220,7 +220,7 @@ private:
         if (d_registry.has_changes())
             take_codes();
         for (psk_channel& channel : d_channels)
-            channel.advance({d_samples.data(), sample_format::cf32, d_held}, d_drained);
+            channel.advance(d_samples.view(), d_drained);
     }
 
     void take_criterion()
@@ -332,7 +332,8 @@ private:
         const std::int64_t margin =
             has_lines ? static_cast<std::int64_t>(line_frame() / 2) : 2 * d_plan.slack + 2;
         const interval around{peak.lag - margin, peak.lag + length + margin};
-        std::vector<cfloat> x = baseband_of(channel.signal(), d_samples.data(), d_held, around);
+        std::vector<cfloat> x =
+            baseband_of(channel.signal(), d_samples.download(around).data(), around, around);
         if (has_lines) {
             if (!d_remover)
                 d_remover.emplace(line_frame());
@@ -346,9 +347,7 @@ private:
         peak.rd = std::min(peak.fit.amplitude / std::sqrt(power), 1.0);
     }
 
-    std::unique_ptr<device> d_device;
     engine_options d_options;
-    engine_info d_info;
     code_search_config d_config;
     search_plan d_plan;
     code_registry d_registry;
@@ -356,15 +355,13 @@ private:
     int d_per_bit;
     cpu_device d_host{1};
     packet_fitter d_fitter;
-    dc_remover d_dc;
+    dc_estimator d_dc;
     ghost_filter d_ghosts;
     std::optional<line_remover> d_remover;
     std::deque<psk_channel> d_channels;
     std::vector<std::uint32_t> d_places; ///< Each template's code.
 
-    std::uint64_t d_submitted = 0;
-    std::vector<cfloat> d_samples; ///< Without DC.
-    interval d_held;
+    stream_window d_samples{backend()}; ///< Without DC.
     bool d_drained = false;
     peak_suppressor<code_peak> d_suppressor;
     peak_batch d_batch;

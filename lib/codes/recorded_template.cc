@@ -105,8 +105,7 @@ named_code cut_template(const std::string& name, const fsk_signal& signal, const
     // A margin of silence lets the packet begin or end with the recording.
     const auto margin = static_cast<std::int64_t>(2 * samples_per_bit);
     const interval held{0, static_cast<std::int64_t>(count)};
-    std::vector<cfloat> x;
-    dc_remover(signal).push(samples, count, true, x);
+    std::vector<cfloat> x = without_dc(signal, samples, count);
     x = baseband_of(signal, x.data(), held, {-margin, held.end + margin});
     const interval loud = loudest_interval(in_band(x, signal, 0), shortest);
     const auto bits = static_cast<std::size_t>(std::lround(loud.size() / samples_per_bit));

@@ -2,9 +2,13 @@
 #include "dsp/dc_logic.h"
 
 #include "core/cuda_device.cuh"
+#include "dsp/decode_pass.h"
+#include "dsp/passes.cuh"
 #include "dsp/warp.cuh"
 
 namespace gr::gpudsp {
+
+template void launch_pass(cuda_device&, const decode_pass&, int, int);
 
 namespace {
 

@@ -105,36 +105,15 @@ void dc_estimator::estimate(std::int64_t end)
     d_estimated = wanted.end;
 }
 
-dc_remover::dc_remover(const fsk_signal& signal)
-    : d_format(signal.format), d_estimator(d_host, plan_dc(signal), most_at_once)
+std::vector<cfloat> without_dc(const fsk_signal& signal, const void* samples, std::size_t count)
 {
-}
-
-void dc_remover::push(const void* samples, std::size_t count, bool last, std::vector<cfloat>& out)
-{
-    const std::size_t known = d_waiting.size();
-    d_waiting.resize(known + count);
-    decode(d_format, samples, count, d_waiting.data() + known);
-    const interval held{d_done, d_done + static_cast<std::int64_t>(d_waiting.size())};
-    const std::int64_t known_end = d_estimator.knowable(held.end);
-    // A block must stay as it came until it has been measured.
-    const std::int64_t ready = last ? held.end : known_end - known_end % d_estimator.plan().block();
-    while (d_done < ready) {
-        const interval part{d_done, std::min(d_done + most_at_once, ready)};
-        d_estimator.advance({d_waiting.data(), sample_format::cf32, held}, part.end);
-        d_estimator.view().subtract(part, &d_waiting[part.begin - held.begin]);
-        d_done = part.end;
-    }
-    const auto finished = d_waiting.begin() + (ready - held.begin);
-    out.insert(out.end(), d_waiting.begin(), finished);
-    d_waiting.erase(d_waiting.begin(), finished);
-}
-
-void dc_remover::reset()
-{
-    d_estimator.reset();
-    d_waiting.clear();
-    d_done = 0;
+    const stream_view input{samples, signal.format, {0, static_cast<std::int64_t>(count)}};
+    cpu_device host(1);
+    dc_estimator estimator(host, plan_dc(signal), input.held.end);
+    estimator.advance(input, input.held.end);
+    std::vector<cfloat> x(count);
+    input.read(input.held, x.data(), estimator.view());
+    return x;
 }
 
 } // namespace gr::gpudsp

@@ -57,25 +57,7 @@ private:
     std::int64_t d_measured = 0, d_estimated = 0; ///< Blocks
 };
 
-/// Turns a stream in host memory into cf32 samples without their DC offset, on the CPU.
-class dc_remover
-{
-public:
-    explicit dc_remover(const fsk_signal& signal);
-
-    /// Appends to `out` what is finished, which with `last` is all.
-    void push(const void* samples, std::size_t count, bool last, std::vector<cfloat>& out);
-
-    void reset();
-
-private:
-    static constexpr std::int64_t most_at_once = 1 << 18;
-
-    sample_format d_format;
-    cpu_device d_host{1};
-    dc_estimator d_estimator;
-    std::vector<cfloat> d_waiting;
-    std::int64_t d_done = 0; ///< The position of the first that waits.
-};
+/// A whole stream in host memory, as cf32 without its DC offset.
+std::vector<cfloat> without_dc(const fsk_signal& signal, const void* samples, std::size_t count);
 
 } // namespace gr::gpudsp

@@ -1,45 +1,24 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "dsp/line_remover.h"
 
+#include "dsp/line_logic.h"
+
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 namespace gr::gpudsp {
 
 namespace {
 
-constexpr std::size_t neighbourhood = 128;
-
-/// Noise passes this many times its mean in one bin of 160,000.
-constexpr double least_line = 12;
-
-/// The mean of noise's powers, from their geometric mean, which a few lines hardly move. The bits
-/// of a double are close enough to its logarithm.
-double noise_level(const std::array<double, neighbourhood>& powers)
-{
-    constexpr double mean_over_geometric = 1.78;
-    std::uint64_t mean_bits = 0;
-    for (const double power : powers) {
-        std::uint64_t bits;
-        std::memcpy(&bits, &power, sizeof bits);
-        mean_bits += bits / neighbourhood;
-    }
-    double geometric;
-    std::memcpy(&geometric, &mean_bits, sizeof geometric);
-    return mean_over_geometric * geometric;
-}
-
 void limit_lines(cfloat* bins)
 {
-    std::array<double, neighbourhood> powers;
-    std::transform(bins, bins + neighbourhood, powers.begin(), [](cfloat z) {
+    std::array<double, line_neighbourhood> powers;
+    std::transform(bins, bins + line_neighbourhood, powers.begin(), [](cfloat z) {
         return double{z.real()} * z.real() + double{z.imag()} * z.imag();
     });
-    const double level = noise_level(powers);
-    for (std::size_t i = 0; i < neighbourhood; ++i)
-        if (powers[i] > least_line * level)
-            bins[i] *= static_cast<float>(std::sqrt(level / powers[i]));
+    const double level = noise_level(powers.data());
+    for (std::size_t i = 0; i < line_neighbourhood; ++i)
+        bins[i] *= line_gain(powers[i], level);
 }
 
 /// In floats, since a loop over complex values does not vectorise.
@@ -54,7 +33,33 @@ void apply_window(const cfloat* in, const std::vector<float>& window, cfloat* ou
     }
 }
 
+class cpu_lines final : public line_kernels
+{
+public:
+    void run(const stream_view& input, const interval& wanted, cfloat* out) override
+    {
+        if (wanted.begin == 0)
+            d_remover.reset();
+        const interval fresh{wanted.begin == 0 ? 0 : wanted.begin + half,
+                             round_up<std::int64_t>(wanted.end, half) + half};
+        d_plain.resize(fresh.size());
+        input.read(fresh, d_plain.data());
+        d_clean.clear();
+        d_remover.push(d_plain.data(), d_plain.size(), d_clean);
+        std::copy_n(d_clean.begin(), wanted.size(), out);
+    }
+
+private:
+    line_remover d_remover{frame};
+    std::vector<cfloat> d_plain, d_clean;
+};
+
 } // namespace
+
+std::unique_ptr<line_kernels> line_kernels::make(cpu_device&)
+{
+    return std::make_unique<cpu_lines>();
+}
 
 line_remover::line_remover(std::size_t frame)
     : d_frame(frame), d_forward(fft_kind::forward, frame),
@@ -109,7 +114,7 @@ void line_remover::finish_frame(std::vector<cfloat>& out)
     const auto half = static_cast<std::ptrdiff_t>(d_frame / 2);
     apply_window(d_input.data(), d_window, points);
     cfloat* bins = d_forward.run();
-    for (std::size_t first = 0; first < d_frame; first += neighbourhood)
+    for (std::size_t first = 0; first < d_frame; first += line_neighbourhood)
         limit_lines(bins + first);
     d_inverse.run(bins, points);
     apply_window(points, d_window, points);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/qa_support.h"
+#include "dsp/line_logic.h"
 #include "dsp/line_remover.h"
 #include "dsp/resampler.h"
 
@@ -53,6 +54,24 @@ TEST(line_removal, noise_stays_in_place_and_a_carrier_goes)
             error += std::norm(cdouble(cleaned[i]) - quiet[i]) / static_cast<double>(x.size());
         EXPECT_LT(error / 0.02, amplitude > 0 ? 0.1 : 0.005) << amplitude;
     }
+}
+
+TEST_P(resampling, lines_are_removed_in_pieces_as_from_a_whole_stream_on_the_host)
+{
+    const std::vector<cdouble> quiet = noise(9001, 1, 0.1), carrier = tone(9001, 0.1234);
+    std::vector<cfloat> x(quiet.size());
+    std::transform(quiet.begin(), quiet.end(), carrier.begin(), x.begin(),
+                   [](cdouble a, cdouble b) { return cfloat(a + b); });
+    const auto on = device::open(options(), "test");
+    const buffer<cfloat> in = on->upload(x), out = on->allocate<cfloat>(x.size());
+    const auto remover = make_for_backend<line_kernels>(*on);
+    for (const interval wanted : {interval{0, 2048}, {2048, 6144}, {6144, 9001}})
+        remover->run({in.data(), sample_format::cf32, {0, 9001}}, wanted,
+                     out.data() + wanted.begin);
+    std::vector<cfloat> cleaned(x.size());
+    on->copy(cleaned.data(), out.data(), out.bytes(), stream_id::compute);
+    on->synchronize();
+    EXPECT_LT(relative_error(cleaned, line_remover(line_kernels::frame)(x)), 1e-4);
 }
 
 } // namespace

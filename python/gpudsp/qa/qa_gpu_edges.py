@@ -16,7 +16,7 @@ from gnuradio import blocks, gpudsp, gr
 from gnuradio.gpudsp import _engines
 from gpu_faults import LOST, MEMORY_FULL, emulated, emulating
 
-from support import Rows, noise, relative_error, run, run_three_blocks, tag, until, wait
+from support import Messages, Rows, noise, relative_error, run, run_three_blocks, tag, until, wait
 
 TAPS = np.hanning(9)[1:-1] / 4
 X = noise(60_000).astype(np.complex64)
@@ -138,6 +138,28 @@ def test_both_outputs_of_the_demodulator_stay_on_the_gpu(gpu):
     found = run_three_blocks(Feed(fsk_packets()[0]), FSK["codes"], gpu, **signal)
     assert [round(one["sample"], -1) for one in found] == STARTS
     assert before is None or (bytes_across_the_link() - before)[1] < X.nbytes / 10
+
+
+@on_each_block(lambda case: case.name == "tag_tracker" or case.variant == "psk")
+def test_a_search_for_tags_behind_a_filter_reads_it_on_the_gpu(case, gpu):
+    x = case.inputs()[0][:20_000]
+
+    def detections(*between):
+        head = gpudsp.fir_filter([1.0], method="direct", backend=gpu)
+        block, sink = case.make(gpu, max_offset=100), Messages()
+        graph = graph_of((Feed(x), head, *between, block))
+        graph.msg_connect(block, case.port, sink, "in")
+        before = bytes_across_the_link()
+        run(graph)
+        return sink.received, None if before is None else bytes_across_the_link() - before
+
+    found, crossed = detections()
+    through_a_copy, crossed_with_a_copy = detections(copy())
+    assert [case.identify(one) for one in found] == case.planted[:2]
+    assert found == through_a_copy
+    if crossed is not None:
+        assert crossed_with_a_copy - crossed == pytest.approx([x.nbytes] * 2, rel=0.05)
+        assert crossed[0] < 1.25 * x.nbytes
 
 
 @on_each_block(lambda case: not case.variant or case.variant in ("cross", "coherent", "psk"))
