@@ -81,15 +81,6 @@ std::vector<kernel_complex> with_unit_power(const std::vector<cfloat>& waveform)
     return scaled;
 }
 
-/// What a sum of so many unit exponential variables exceeds with this chance.
-float gamma_quantile(int shape, double chance)
-{
-    double x = shape + 3 * std::sqrt(shape) - std::log(chance);
-    for (int step = 0; step < 4; ++step) // The tail's logarithm is nearly straight.
-        x += std::log(gamma_tail(shape, x) / chance) / (1 - (shape - 1) / x);
-    return static_cast<float>(x);
-}
-
 } // namespace
 
 refinement parse_refinement(const std::string& name, const std::string& owner)
@@ -170,8 +161,8 @@ faint_look packet_fitter::look_for(const transmitter_prior& prior, std::size_t b
     faint_look look{prior, static_cast<int>(std::min(reach, spare / 2 * step))};
     const double cells = (2.0 * look.reach / step + 1) * faint_look::frequencies;
     for (int split = 0; split < faint_look::splits; ++split)
-        look.thresholds[split] =
-            gamma_quantile(faint_look::segments(split), chance / (cells * faint_look::splits));
+        look.thresholds[split] = static_cast<float>(
+            gamma_quantile(faint_look::segments(split), chance / (cells * faint_look::splits)));
     return look;
 }
 

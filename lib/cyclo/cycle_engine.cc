@@ -72,18 +72,6 @@ double independent_tests(const cycle_layout& layout)
     return static_cast<double>(tests) / 2;
 }
 
-/// What a sum of `count` exponential variables of mean 1 exceeds with `probability`.
-double gamma_threshold(double count, double probability)
-{
-    double low = least_mean * count;
-    double high = 2 * count + 200;
-    for (int i = 0; i < 40; ++i) {
-        const double middle = (low + high) / 2;
-        (gamma_tail(count, middle) > probability ? low : high) = middle;
-    }
-    return high;
-}
-
 /// The significant local maxima. A peak has the taper's nearly Gaussian shape, so a parabola
 /// through logarithms places it.
 std::vector<cycle> pick_cycles(const shift_verdict* verdicts, const cycle_grid& grid)
@@ -150,7 +138,8 @@ private:
             return {windows * hop};
 
         const auto count = static_cast<double>(d_added);
-        d_kernels->judge(count, gamma_threshold(count, d_cell_probability),
+        d_kernels->judge(count,
+                         std::max(least_mean * count, gamma_quantile(count, d_cell_probability)),
                          static_cast<shift_verdict*>(input.result));
         d_reports[input.slot] = {
             input.first + windows * hop - d_added * hop, (d_added + 1) * hop, {}};

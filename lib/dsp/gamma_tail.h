@@ -19,4 +19,18 @@ inline double gamma_tail(double shape, double x)
     return sum;
 }
 
+/// What a gamma variable exceeds with this chance, or `shape` if that is more.
+inline double gamma_quantile(double shape, double chance)
+{
+    int sign = 0;
+    const double scale = lgamma_r(shape, &sign);
+    double x = shape + 3 * std::sqrt(shape) - std::log(chance);
+    // Newton's method on the tail's logarithm, which is nearly straight.
+    for (double step = x; std::abs(step) > 1e-7 * x && x > shape; x += step) {
+        const double tail = gamma_tail(shape, x);
+        step = std::log(tail / chance) * tail / std::exp((shape - 1) * std::log(x) - x - scale);
+    }
+    return std::fmax(x, shape);
+}
+
 } // namespace gr::gpudsp

@@ -31,8 +31,11 @@ TEST(gamma_tail, equals_scipy_for_whole_and_half_shapes)
                                             {1, 30, 9.35762296884e-14},
                                             {2.5, 2.5, 0.415880186996},
                                             {20, 75, 1.23979215416e-14},
-                                            {4096, 4500, 4.64057494872e-10}})
+                                            {4096, 4500, 4.64057494872e-10}}) {
         EXPECT_NEAR(gamma_tail(shape, x) / tail, 1, 1e-9) << shape;
+        EXPECT_NEAR(gamma_quantile(shape, tail) / x, 1, 1e-7) << shape;
+    }
+    EXPECT_EQ(gamma_quantile(8, 0.9), 8);
     EXPECT_TRUE(std::isnan(gamma_tail(3, NAN)));
 }
 
