@@ -165,21 +165,30 @@ struct line_spectrum {
     /// Sets the band's floor, and returns whether it holds a harmful line.
     GPUDSP_INLINE bool measure(const carrier_plan& plan, int band, int spared_bin) const
     {
-        constexpr float mean_over_geometric = 0.83F;
-        float sum = 0, highest = -2000;
+        float highest = -2000;
         for (int bin = band * carrier_plan::band; bin < (band + 1) * carrier_plan::band; ++bin) {
-            sum += levels[bin];
             const bool spared = spared_bin >= 0 && ((bin - spared_bin + 2) & last_bin) <= 4;
             highest = !spared && levels[bin] > highest ? levels[bin] : highest;
         }
-        floors[band] = sum / carrier_plan::band + mean_over_geometric;
-        return highest > floors[band] + plan.least[band];
+        floors[band] = floor_of(band);
+        // The edge of a receiver's filter stands above its band's floor, but not above the next.
+        return highest > floors[band] + plan.least[band] &&
+               highest > fmaxf(floor_of(band - 1), floor_of(band + 1)) + above_noise;
+    }
+
+    GPUDSP_INLINE float floor_of(int band) const
+    {
+        constexpr float mean_over_geometric = 0.83F;
+        const float* first = levels + (band * carrier_plan::band & last_bin);
+        float sum = 0;
+        for (int bin = 0; bin < carrier_plan::band; ++bin)
+            sum += first[bin];
+        return sum / carrier_plan::band + mean_over_geometric;
     }
 
     /// What gives a bin its share of the carriers in a cell: 0 unless it is in or beside a line.
     GPUDSP_INLINE float gain(const carrier_plan& plan, band_set bands, int bin) const
     {
-        constexpr float above_noise = 3.6F; // Noise passes it in one bin of 160,000.
         constexpr int last_band = carrier_plan::bands - 1;
         const int band = bin / carrier_plan::band;
         if ((bands >> band & 1) == 0)
@@ -214,6 +223,7 @@ struct line_spectrum {
         return false;
     }
 
+    static constexpr float above_noise = 3.6F; ///< Noise passes it in one bin of 160,000.
     static constexpr int last_bin = carrier_plan::size - 1;
 };
 
