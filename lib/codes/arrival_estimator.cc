@@ -209,8 +209,10 @@ arrival arrival_estimator::operator()(const code_peak& peak) const
         const double loss = is_demodulated ? measured.snr - decibels(fit.snr) : 0;
         const bool is_wide = d_signal.deviation > d_signal.bit_rate / 2;
         if (fit.paths == 0 || (fit.paths > 1 && loss > (is_wide ? 0 : largest_snr_loss))) {
-            fit.delay = measured.fraction;
-            fit.sigma = static_cast<float>(measured.time_sigma * d_signal.sample_rate);
+            // If those paths are real after all, they have moved the plain time by this much.
+            const double doubt = std::exchange(fit.delay, measured.fraction) - measured.fraction;
+            fit.sigma = static_cast<float>(
+                std::hypot(measured.time_sigma * d_signal.sample_rate, doubt / 2));
             fit.rate_sigma *= 2; // What spoils the fit's time has heavy tails.
         }
         const arrival plain =

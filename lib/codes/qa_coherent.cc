@@ -159,6 +159,78 @@ TEST_P(coherent_on_each_backend, a_channel_filter_is_not_taken_for_paths)
     }
 }
 
+TEST_P(coherent_on_each_backend, an_echo_in_phase_is_resolved_or_doubted)
+{
+    const code_search_config config = coherent(1024);
+    const qa::receiver receive(config, options());
+    for (const auto& [amplitude, delay, gain] :
+         {std::tuple(0.04, 2, 1.0), {0.04, 4, 1.0}, {0.1, 3, 0.5}, {0.01, 4, 1.0}}) {
+        SCOPED_TRACE(testing::Message() << amplitude << ", " << delay << " samples, " << gain);
+        expect_timed(receive(echoed(config, amplitude, delay, gain)), 500.3, 200e-9);
+    }
+}
+
+TEST_P(coherent_on_each_backend, a_gentle_filter_that_the_noise_has_passed_leaves_no_doubt)
+{
+    const code_search_config config = coherent(1024);
+    const auto x = echoed(config, 0.04, 0, 0);
+    const auto gentle = qa::filtered(x, {0.15, 0.7, 0.15}, 1, x.size());
+    expect_timed(qa::receiver(config, options())(gentle), 500.3, 2e-9);
+}
+
+TEST_P(coherent_on_each_backend, an_analogue_filter_delays_strong_and_weak_packets_alike)
+{
+    // Butterworth's of order 4, by the bilinear transform, with its edges at 1.5 MHz.
+    const double edge = std::tan(pi * 1.5 / 8);
+    const auto butterworth = [&](std::vector<qa::cdouble> x) {
+        for (int i = 0; i < 4; ++i) {
+            const qa::cdouble pole = std::polar(edge, pi * (2 * i + 5) / 8);
+            qa::cdouble in, out;
+            for (qa::cdouble& value : x) {
+                out = (edge * (value + in) + (1.0 + pole) * out) / (1.0 - pole);
+                in = std::exchange(value, out);
+            }
+        }
+        return x;
+    };
+    const double delay = -std::arg(butterworth(qa::tone(100, 0.0625, 1))[96]) / (2 * pi * 0.0625);
+    const code_search_config config = coherent(1024);
+    const qa::receiver receive(config, options());
+    for (const double amplitude : {0.03, 0.4}) {
+        const auto found = receive(butterworth(echoed(config, amplitude, 0, 0)));
+        ASSERT_EQ(found.size(), 1U);
+        EXPECT_NEAR(found[0].sample(), 500.3 + delay, 0.05) << amplitude;
+    }
+}
+
+TEST_P(coherent_on_each_backend, strong_packets_keep_the_edges_of_a_channel_filter)
+{
+    qa::tag_train train(coherent(1024), 8, 29);
+    train.send([](std::size_t) { return qa::tag{}; });
+    std::vector<qa::cdouble> channel(14);
+    channel[0] = 1, channel[5] = {0, 0.8}, channel[13] = -0.9;
+    const auto x = low_passed(qa::filtered(train.x, channel, 0, train.x.size()), 0.075);
+    const auto found = qa::receiver(train.config, options())(x);
+    ASSERT_EQ(found.size(), 8U);
+    EXPECT_GT(train.scores(found).mean_snr, 26);
+    EXPECT_LT(misses(train, found).nanoseconds.back(), 15);
+}
+
+TEST_P(coherent_on_each_backend, two_equal_paths_are_no_flaw_of_the_replica)
+{
+    const code_search_config config = coherent(1024, {8e6, 1e6, 1e6});
+    expect_timed(qa::receiver(config, options())(echoed(config, 0.04, 7, 1)), 500.3, 20e-9);
+}
+
+TEST_P(coherent_on_each_backend, the_plain_time_of_a_misshapen_packet_is_doubted_beside_an_echo)
+{
+    code_search_config config =
+        coherent(1024, {8e6, 1e6, 1e6, 0, sample_format::cf32, keying::fsk, 0.5});
+    const auto x = echoed(config, 0.04, 13, {0, 1.2});
+    config.signal.bt = 0;
+    expect_timed(qa::receiver(config, options())(x), 500.3, 1e-6);
+}
+
 TEST_P(coherent_on_each_backend, a_filter_whose_edges_lie_on_spectral_lines_is_not_taken_for_paths)
 {
     qa::tag_train train(coherent(64, {1e6, 1e5, 5e4}), 10, 30);

@@ -9,9 +9,12 @@ namespace gr::gpudsp {
 struct acquisition_room {
     static constexpr int slices = 16, most_drift = 28, deviations = 129;
 
+    /// So many members of a group share the centres of one drift.
+    static constexpr int sharers = 4, most_scores = sharers * (4 * most_drift + 1);
+
     terms<float, 2> sums[lag_tile];
     float power[slices][coarse_lags];
-    float scores[deviations], centres[deviations];
+    float scores[most_scores], centres[most_scores];
     kernel_complex steps[most_chunks], response[coarse_lags];
     float drift, centre; ///< Coarse lags.
     int strongest;
@@ -125,18 +128,17 @@ private:
         }
         const double frequency = double{turns} / run;
         Group::each(d_cut.length, [=](int i) {
-            const double phase = frequency * (first + i);
-            model[first + i] = product(model[first + i],
-                                       turned(static_cast<float>(phase - static_cast<int>(phase))));
+            model[first + i] = product(model[first + i], turned_far(frequency * (first + i)));
         });
         Group::once([&] { d_state.frequency += frequency / d_step; });
     }
 
     GPUDSP_COLLECTIVE float power_along(int slices, float centre, float drift) const
     {
+        const float step = drift / slices, first = zero_lag + centre + (step - drift) / 2;
         float sum = 0;
         for (int slice = 0; slice < slices; ++slice) {
-            const float lag = zero_lag + centre + drift * ((slice + 0.5F) / slices - 0.5F);
+            const float lag = first + slice * step;
             const int whole = static_cast<int>(lag);
             const float* power = d_room.power[slice] + whole;
             sum += power[0] + (lag - whole) * (power[1] - power[0]);
@@ -159,27 +161,32 @@ private:
         });
         const int most = limited(static_cast<int>(2 * largest_rate_error * d_cut.length), 0,
                                  2 * acquisition_room::most_drift);
-        Group::each(2 * most + 1, [&](int i) {
-            const float drift = (i - most) / 2.0F;
-            const int reach = 4 + static_cast<int>(fabsf(drift));
+        constexpr int sharers = acquisition_room::sharers;
+        const auto drift_of = [=](int place) {
+            return static_cast<float>(place / sharers - most) / 2;
+        };
+        const int count = (2 * most + 1) * sharers;
+        Group::each(count, [&](int i) {
+            const int reach = 4 + static_cast<int>(fabsf(drift_of(i)));
             d_room.scores[i] = -1;
             d_room.centres[i] = 0;
-            for (int half = -reach; half <= reach; ++half)
-                if (const float score = power_along(slices, half / 2.0F, drift);
+            for (int half = i % sharers - reach; half <= reach; half += sharers)
+                if (const float score = power_along(slices, half / 2.0F, drift_of(i));
                     score > d_room.scores[i]) {
                     d_room.scores[i] = score;
                     d_room.centres[i] = half / 2.0F;
                 }
         });
         Group::once([&] {
-            int best = most;
-            for (int i = 0; i <= 2 * most; ++i)
-                best = d_room.scores[i] > d_room.scores[best] ? i : best;
+            const float* scores = d_room.scores;
+            const int steady =
+                place_of_largest(scores, most * sharers, (most + 1) * sharers, most * sharers);
+            const int top = place_of_largest(scores, 0, count, steady);
             const float noise =
                 (power_along(slices, 2 - zero_lag, 0) + power_along(slices, zero_lag - 3, 0)) /
                 (2 * sqrtf(d_chunks));
-            best = d_room.scores[best] > d_room.scores[most] + 2 * noise ? best : most;
-            d_room.drift = (best - most) / 2.0F;
+            const int best = scores[top] > scores[steady] + 2 * noise ? top : steady;
+            d_room.drift = drift_of(best);
             d_room.centre = d_room.centres[best];
         });
     }
@@ -210,15 +217,14 @@ private:
         });
         Group::once([&] {
             // Few chunks fit a wrong deviation by chance, and need no first guess of it.
-            int best = middle;
-            for (int i = 1; i + 1 < acquisition_room::deviations && d_chunks >= 64; ++i)
-                best = d_room.scores[i] > d_room.scores[best] ? i : best;
+            const int best =
+                d_chunks < 64 ? middle : place_of_largest(d_room.scores, 1, 2 * middle, middle);
             d_phases.deviation = (best - middle) * spacing;
             d_phases.slope = d_room.centres[best] * d_chunks;
         });
     }
 
-    /// First at one lag, and then at all that hold a good part of the packet.
+    /// First at one lag, and if that leaves doubt, at all that hold a good part of the packet.
     GPUDSP_COLLECTIVE void find_phases(float deviation_sigma)
     {
         phase_fit<Group> phases(d_phases, d_cut, d_arrays.code.bits, deviation_sigma);
@@ -246,6 +252,8 @@ private:
                     best = power_at(lag) > power_at(best) ? lag : best;
                 d_room.strongest = best;
             });
+            if (phases.is_clear() && abs(d_room.strongest - near) <= 1)
+                break;
         }
     }
 
@@ -282,9 +290,7 @@ private:
             }
             d_room.scores[i] = squared(sum);
         });
-        int best = steps;
-        for (int i = 0; i <= 2 * steps; ++i)
-            best = d_room.scores[i] > d_room.scores[best] ? i : best;
+        const int best = place_of_largest(d_room.scores, 0, 2 * steps + 1, steps);
         return d_room.strongest - zero_lag + static_cast<float>(best - steps) / steps;
     }
 

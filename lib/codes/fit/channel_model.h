@@ -2,20 +2,28 @@
 #pragma once
 
 #include "codes/fit/fit_job.h"
-#include "codes/fit/normal_equations.h"
 
 namespace gr::gpudsp {
 
 /// What a receiver's filter passes, in cycles a lobe. Each edge is a step that a Gaussian has
 /// smoothed, as that of a windowed sinc nearly is.
 struct pass_band {
-    static constexpr int unknowns = 3;
+    static constexpr int most_unknowns = 4;
+
+    /// A band that cut off a tone would serve as a free equaliser, and stand in for echoes.
+    static constexpr float narrowest = 0.4F;
 
     float low, high, softness;
 
-    /// The gain, and its derivatives by the two edges and by the logarithm of the softness.
+    /// An analogue filter delays its edges more than its middle: its phase has a cubic term.
+    float dispersion;
+    bool disperses;
+
+    GPUDSP_INLINE int unknowns() const { return disperses ? 4 : 3; }
+
+    /// The gain, and its derivatives by the edges, the softness's logarithm and the dispersion.
     struct response {
-        float gain, by[unknowns];
+        kernel_complex gain, by[most_unknowns];
     };
     GPUDSP_INLINE response at(float cycles) const
     {
@@ -23,40 +31,65 @@ struct pass_band {
         const float rise = (1 + erff(a)) / 2, fall = (1 + erff(b)) / 2;
         const auto bell = [](float x) { return 0.56419F * expf(-fminf(x * x, 30)); };
         const float by_a = bell(a) * fall, by_b = bell(b) * rise;
-        return {rise * fall, {-by_a / softness, by_b / softness, -a * by_a - b * by_b}};
+        response at{{rise * fall, 0},
+                    {{-by_a / softness, 0}, {by_b / softness, 0}, {-a * by_a - b * by_b, 0}}};
+        if (!disperses)
+            return at;
+        // The term adds no delay between the tones, so a packet that is too weak to show it has the
+        // same time. It grows more slowly beyond the edges.
+        const float outward = cycles / (high - low);
+        const float cubic = cycles * (0.25F - cycles * cycles) / (1 + 2 * outward * outward);
+        const kernel_complex turn = turned(dispersion * cubic);
+        at.gain = scaled(turn, at.gain.x);
+        for (int i = 0; i < 3; ++i)
+            at.by[i] = scaled(turn, at.by[i].x);
+        at.by[3] = scaled({-at.gain.y, at.gain.x}, static_cast<float>(2 * pi) * cubic);
+        return at;
     }
 
     GPUDSP_INLINE void move(const float* step, float part, float sharpest)
     {
-        low += limited(part * step[0], -0.2F, 0.2F);
-        high += limited(part * step[1], -0.2F, 0.2F);
+        low = fminf(low + limited(part * step[0], -0.2F, 0.2F), -narrowest);
+        high = fmaxf(high + limited(part * step[1], -0.2F, 0.2F), narrowest);
         softness = limited(softness * expf(limited(part * step[2], -0.7F, 0.7F)), sharpest, 0.8F);
+        if (disperses)
+            dispersion = limited(dispersion + part * step[3], 0.0F, 1.0F);
     }
 };
 
 /// A channel: paths in order of delay, which may share an even filter for a transmitter's shaping,
-/// and a receiver's band. Neither has a phase, and either would pass for a cluster of paths.
+/// and a receiver's band. Either would pass for a cluster of paths.
 struct channel_model {
     static constexpr int most_paths = 5, blurs = 3;
-    static constexpr int most_unknowns = 3 * most_paths + blurs + pass_band::unknowns;
+    static constexpr int most_unknowns = 3 * most_paths + blurs + pass_band::most_unknowns;
 
     float lobe; ///< Fine points.
     int paths;
     bool shaped;
     float delay[most_paths]; ///< Fine points.
     kernel_complex gain[most_paths];
-    float shape[blurs];         ///< The share of each of three Gaussian filters.
-    float variance[most_paths]; ///< Of each delay, for noise of 1.
-    double cost;                ///< The energy that is left, but for a constant.
+    float shape[blurs]; ///< The share of each of three Gaussian filters.
+    float variance;     ///< Of the first() delay, for noise of 1.
+    double cost;        ///< The energy that is left, but for a constant.
     bool banded;
     pass_band band;
 
-    /// The unknowns are the gains' two parts, the delays, the filter and the band, in that order.
+    /// The unknowns are the gains' two parts, the delays, the shaping and the band, in that order.
     GPUDSP_INLINE int band_unknown() const { return 3 * paths + (shaped ? blurs : 0); }
-    GPUDSP_INLINE int unknowns() const
+    GPUDSP_INLINE int unknowns() const { return band_unknown() + (banded ? band.unknowns() : 0); }
+
+    /// Adds a part of a step to all but the gains.
+    GPUDSP_INLINE void move(const float* step, float part, float sharpest_edge)
     {
-        return band_unknown() + (banded ? pass_band::unknowns : 0);
+        for (int p = 0; p < paths; ++p)
+            delay[p] += part * step[2 * paths + p];
+        for (int i = 0; i < blurs && shaped; ++i)
+            shape[i] += part * step[3 * paths + i];
+        if (banded)
+            band.move(step + band_unknown(), part, sharpest_edge);
     }
+
+    GPUDSP_INLINE float span() const { return delay[paths - 1] - delay[0]; }
 
     /// A gentle edge looks much like a close echo.
     GPUDSP_INLINE bool has_soft_band() const { return banded && band.softness > 0.2F; }
@@ -103,7 +136,8 @@ struct channel_model {
     GPUDSP_INLINE void merge_closest()
     {
         const int close = closest();
-        delay[close] = (delay[close] + delay[close + 1]) / 2;
+        const float early = squared(gain[close]), late = squared(gain[close + 1]);
+        delay[close] += (delay[close + 1] - delay[close]) * late / (early + late + 1e-30F);
         remove(close + 1);
     }
 
@@ -166,7 +200,7 @@ struct channel_model {
 
     /// Whether the first path has a twin as far after `centre` as it is before. Shaping that the
     /// replica lacks gives such pairs if the deviation is wide, and a channel hardly ever does.
-    GPUDSP_INLINE bool is_mirrored(float centre, float lobe) const
+    GPUDSP_INLINE bool is_mirrored(float centre) const
     {
         const int p = first();
         for (int twin = p + 1; twin < paths; ++twin)
@@ -186,6 +220,14 @@ struct channel_model {
         }
         delay[p] = at;
         gain[p] = {0, 0};
+    }
+
+    GPUDSP_INLINE void split(int path, float aside)
+    {
+        const float at = delay[path];
+        remove(path);
+        add(at - aside);
+        add(at + aside);
     }
 
     GPUDSP_INLINE void remove(int path)

@@ -8,7 +8,7 @@ namespace gr::gpudsp {
 struct faint_room {
     static constexpr int lags = 256, groups = 4;
 
-    terms<float, 1> sums[lag_tile];
+    terms<float, 1> sums[faint_look::chunks];
     kernel_complex turns[2 * faint_look::chunks];
     float weights[faint_look::chunks];
     struct cell {
@@ -40,7 +40,7 @@ public:
         const chunking cut = d_arrays.model_coarsely(d_arrays.replica_of(state), chunks);
         kernel_complex* samples = d_arrays.fine - pad + lags / 2 - cut.first;
         d_arrays.read(samples, cut.first - lags / 2, cut.length + lags + 2 * lag_tile, step,
-                      look.reach + d_arrays.plan.guard, false, d_room.sums);
+                      look.reach + d_arrays.plan.guard, false, d_arrays.find_level().scale);
         Group::each(2 * chunks, [&](int i) {
             d_room.turns[i] = turned(-0.5F * i / chunks);
             if (i == 0)

@@ -34,10 +34,10 @@ __device__ __attribute__((noinline)) void correlate_tiles(const kernel_complex* 
 #pragma unroll
             for (int j = 0; j + 1 < own; ++j)
                 window[j] = a[n + lag + j * stride];
-            for (; n < end; n += own * stride)
+            const auto add_terms = [&](bool are_all_within) {
 #pragma unroll
                 for (int i = 0; i < own; ++i) {
-                    const bool within = n + i * stride < end;
+                    const bool within = are_all_within || n + i * stride < end;
                     const kernel_complex none{0, 0};
                     const kernel_complex weight = within ? b[n + i * stride] : none;
                     window[(i + own - 1) % own] =
@@ -49,6 +49,11 @@ __device__ __attribute__((noinline)) void correlate_tiles(const kernel_complex* 
                         sums[j].y = sums[j].y + value.y * weight.x - value.x * weight.y;
                     }
                 }
+            };
+            for (; n + (own - 1) * stride < end; n += own * stride)
+                add_terms(true);
+            if (n < end)
+                add_terms(false);
         }
         if (base + static_cast<int>(threadIdx.x) / 32 * (32 / team) >= count)
             break;

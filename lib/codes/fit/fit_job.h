@@ -153,6 +153,12 @@ GPUDSP_INLINE kernel_complex turned(float turns)
     return {1 - 2 * sine * sine, 2 * sine * cosine};
 }
 
+/// The same for up to 2^31 turns.
+GPUDSP_INLINE kernel_complex turned_far(double turns)
+{
+    return turned(static_cast<float>(turns - static_cast<int>(turns)));
+}
+
 GPUDSP_INLINE float turns_of(kernel_complex a)
 {
     return atan2f(a.y, a.x) * static_cast<float>(0.5 / pi);
@@ -167,6 +173,18 @@ template <class T>
 GPUDSP_INLINE T limited(T value, T low, T high)
 {
     return value < low ? low : value > high ? high : value;
+}
+
+/// The place of the largest value from `first` to before `end`, or `preferred` if none is larger.
+GPUDSP_INLINE int place_of_largest(const float* values, int first, int end, int preferred)
+{
+    float largest = values[preferred];
+    for (int i = first; i < end; ++i)
+        if (values[i] > largest) {
+            largest = values[i];
+            preferred = i;
+        }
+    return preferred;
 }
 
 } // namespace gr::gpudsp

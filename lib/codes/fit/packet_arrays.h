@@ -42,53 +42,47 @@ public:
         keep(state.frequency, 0.5);
     }
 
-    /// Sets `count` points of `to` from `first` on to the samples at baseband, `step` apart, which
-    /// are read up to `reach` beyond the packet. Returns their mean size, which they are divided
-    /// by.
-    GPUDSP_COLLECTIVE_CALL float read(kernel_complex* to, int first, int count, int step, int reach,
-                                      bool sharp, terms<float, 1>* room) const
+    /// A few of the packet's samples show their scale, and the share of them that are at an integer
+    /// format's limit.
+    struct level {
+        float scale, clipped;
+    };
+    GPUDSP_COLLECTIVE_CALL level find_level() const
+    {
+        constexpr int count = 64;
+        const stream_view samples = d_job.samples;
+        terms<float, 2> sum{};
+        with_stored_type(samples.format, [&](auto type) {
+            sum = Group::sum(count, [&](int i) {
+                const auto n = static_cast<std::int64_t>(length * (i + 0.5) / count);
+                const kernel_complex x = samples.template at<decltype(type)>(d_lag + n);
+                const float size = fmaxf(fabsf(x.x), fabsf(x.y));
+                return terms<float, 2>{{size / count, size > 0.98F ? 1.0F / count : 0}};
+            });
+        });
+        return {frame_scale(sum.of[0]), plan.can_clip ? sum.of[1] : 0};
+    }
+
+    /// Sets `count` points of `to` from `first` on to the samples at baseband, `step` apart and
+    /// divided by `scale`. They are read up to `reach` beyond the packet.
+    GPUDSP_COLLECTIVE_CALL void read(kernel_complex* to, int first, int count, int step, int reach,
+                                     bool sharp, float scale) const
     {
         const interval wanted{d_lag - reach, d_lag + static_cast<std::int64_t>(length) + reach + 1};
         const stream_view samples = d_job.samples;
         const dc_view dc = d_job.dc;
         const std::int64_t lag = d_lag;
+        const float gain = 1 / scale;
         with_stored_type(samples.format, [&](auto type) {
             decimate(to, first, count, step, sharp, d_carrier, [=](int n) {
-                return wanted.holds(lag + n) ? samples.template at<decltype(type)>(lag + n, dc)
-                                             : kernel_complex{0, 0};
+                if (!wanted.holds(lag + n))
+                    return kernel_complex{0, 0};
+                constexpr float most = 1e4F; // No impulse may overflow a sum.
+                const kernel_complex x = samples.template at<decltype(type)>(lag + n, dc);
+                return kernel_complex{limited(x.x * gain, -most, most),
+                                      limited(x.y * gain, -most, most)};
             });
         });
-        const chunking parts{first, count, lag_tile};
-        const float share = 1.0F / count;
-        Group::sums(
-            parts,
-            [=](int n) { return terms<float, 1>{{(fabsf(to[n].x) + fabsf(to[n].y)) * share}}; },
-            room);
-        float size = 0;
-        for (int k = 0; k < parts.count; ++k)
-            size += room[k].of[0];
-        const float gain = 1 / frame_scale(size);
-        Group::each(count, [=](int i) { to[first + i] = scaled(to[first + i], gain); });
-        return frame_scale(size);
-    }
-
-    /// The share of the packet's samples that are at an integer format's limit, from a few of them.
-    GPUDSP_COLLECTIVE_CALL float clipped_share() const
-    {
-        constexpr int count = 64;
-        const stream_view samples = d_job.samples;
-        if (!plan.can_clip)
-            return 0;
-        float share = 0;
-        with_stored_type(samples.format, [&](auto type) {
-            share = Group::sum(count, [&](int i) {
-                        const auto n = static_cast<std::int64_t>(length * (i + 0.5) / count);
-                        const kernel_complex x = samples.template at<decltype(type)>(d_lag + n);
-                        return terms<float, 1>{
-                            {fmaxf(fabsf(x.x), fabsf(x.y)) > 0.98F ? 1.0F / count : 0}};
-                    }).of[0];
-        });
-        return share;
     }
 
     /// Mixes `source` down by `frequency`, and filters it by a B-spline: a cubic one if `sharp`, or
@@ -111,8 +105,8 @@ public:
             kernel_complex sum = reach == 0 ? source(centre) : kernel_complex{0, 0};
             for (int t = -reach; t <= reach && reach > 0; ++t)
                 sum = plus(sum, product(source(centre + t), taps[t]));
-            if (const double turns = -frequency * centre; frequency != 0)
-                sum = product(sum, turned(static_cast<float>(turns - static_cast<int>(turns))));
+            if (frequency != 0)
+                sum = product(sum, turned_far(-frequency * centre));
             to[first + i] = sum;
         });
     }

@@ -27,7 +27,6 @@ struct fit_room {
     phase_room phases;
     residual_summary left;
     normal_equations<5> equations;
-    terms<float, 1> sizes[lag_tile];
     terms<float, sums> chunks[most_chunks];
     union {
         faint_room faint;
@@ -79,9 +78,6 @@ public:
     }
 
 private:
-    /// Beyond this many turns in a bit, shaping is no longer like a filter.
-    static constexpr double widest_linear_index = 0.45;
-
     GPUDSP_COLLECTIVE packet_fit(const packet_arrays<Group>& arrays, fit_room& room,
                                  const transmitter_prior& prior)
         : d_arrays(arrays), d_plan(arrays.plan), d_room(room), d_prior(prior),
@@ -99,21 +95,19 @@ private:
     {
         constexpr int most_rounds = 4;
         const int step = d_plan.fine_step;
-        const float scale =
-            d_arrays.read(d_arrays.fine, -d_plan.pad, d_arrays.points(step) + 2 * d_plan.pad, step,
-                          d_plan.guard, true, d_room.sizes);
+        const auto level = d_arrays.find_level();
+        d_arrays.read(d_arrays.fine, -d_plan.pad, d_arrays.points(step) + 2 * d_plan.pad, step,
+                      d_plan.guard, true, level.scale);
         acquisition<Group>(d_arrays, d_room.acquired, d_room.phases, d_room.state, d_chunks)
             .run(known, d_prior.deviation_sigma);
         const residual_summary& left = d_room.left;
         const channel_model& channel = d_room.paths.best;
-        const float clipped = d_arrays.clipped_share();
         bool wide = false;
         for (int round = 1;; ++round) {
             correlate(wide);
-            path_fit<Group> paths(d_room.paths, d_plan, d_arrays.work,
-                                  static_cast<float>(d_room.state.frequency * step), d_chunks,
-                                  clipped, wide);
-            paths.start();
+            path_fit<Group> paths(d_room.paths, d_plan, d_arrays.work, d_chunks, level.clipped,
+                                  wide);
+            paths.start(carrier());
             subtract(paths);
             if (!known && !stands_out(peak, 4))
                 return;
@@ -131,11 +125,11 @@ private:
                 --round;
                 continue;
             }
-            const double strongest = channel.delay[channel.strongest()];
-            const double variance = paths.variance(left.slope_noise) * left.coupling;
+            const float strongest = channel.delay[channel.strongest()];
+            const double variance = delay_variance(paths);
             // A packet that was sampled without a filter is a shifted replica only near the grid.
             const bool off_grid =
-                variance < 0.015 * 0.015 && fabs(strongest - rint(strongest)) > 0.06;
+                variance < 0.015 * 0.015 && fabsf(strongest - rintf(strongest)) > 0.06F;
             const bool unsettled =
                 left.misfit > 12 * left.noise &&
                 left.misfit >
@@ -145,9 +139,9 @@ private:
             if (round == most_rounds || !(unsettled || rough || (off_grid && round == 1))) {
                 // A PSK search scores a packet, and tells it from a ghost, by the replica alone.
                 const double gain = d_plan.modulation == keying::psk
-                                        ? paths.matched_power()
-                                        : left.energy / d_room.paths.energy;
-                return Group::once([&] { report(peak, known, variance, gain, scale); });
+                                        ? paths.spectrum.matched_power(strongest)
+                                        : left.energy / d_room.paths.correlation.energy();
+                return Group::once([&] { report(peak, known, variance, gain, level.scale); });
             }
             Group::once([&] { take_step(strongest); });
             if (d_room.phases.wanders)
@@ -183,34 +177,68 @@ private:
             d_arrays.replica_of(d_room.state, phases.wanders ? phases.wander : nullptr, d_chunks),
             d_chunks);
         const int lags = d_plan.fine_lags;
+        correlation_room& given = d_room.paths.correlation;
+        const kernel_complex *model = d_arrays.model,
+                             *earliest = d_arrays.fine - (wide ? lags : lags / 2);
+        correlate(earliest, model, d_cut.length, lags, given.cross);
+        if (wide)
+            correlate(earliest + lags, model, d_cut.length, lags, given.cross + lags);
+        correlate(model, model, d_cut.length, lags, given.own);
+    }
+
+    /// Over the packet's first `length` points.
+    GPUDSP_COLLECTIVE_CALL void correlate(const kernel_complex* a, const kernel_complex* b,
+                                          int length, int lags, kernel_complex* to) const
+    {
         // Many short sums keep a float's precision, and give a GPU's threads work.
-        const chunking parts{d_cut.first, d_cut.length, limited(d_cut.length / 512, 4, 128)};
-        const kernel_complex* earliest = d_arrays.fine - (wide ? lags : lags / 2);
-        for (int pass = wide ? 2 : 1; pass >= 0; --pass) {
-            const bool own = pass == 0;
-            kernel_complex* to = own ? d_room.paths.own : d_room.paths.cross + (pass - 1) * lags;
-            Group::correlate(own ? d_arrays.model : earliest + (pass - 1) * lags, d_arrays.model,
-                             parts, lags, d_arrays.work);
-            Group::each(lags, [&](int lag) {
-                double x = 0, y = 0;
-                for (int k = 0; k < parts.count; ++k) {
-                    x += d_arrays.work[k * lags + lag].x;
-                    y += d_arrays.work[k * lags + lag].y;
-                }
-                to[lag] = {static_cast<float>(x), static_cast<float>(y)};
+        const chunking parts{d_cut.first, length, 2 * limited(length / 1024, 2, 64)};
+        Group::correlate(a, b, parts, lags, d_arrays.work);
+        const float* sums = &d_arrays.work->x;
+        Group::tabulate(
+            2 * lags, parts.count,
+            [=](int row) { return [=](int k) { return sums[2 * k * lags + row]; }; },
+            [=](int row, double sum) {
+                (row % 2 == 0 ? to[row / 2].x : to[row / 2].y) = static_cast<float>(sum);
             });
+    }
+
+    /// The variance of the first path's delay. This overwrites the fitted packet.
+    GPUDSP_COLLECTIVE double delay_variance(path_fit<Group>& paths) const
+    {
+        const residual_summary& left = d_room.left;
+        spectral_droop droop{};
+        if (paths.may_hide_an_echo()) {
+            kernel_complex* rest = d_arrays.other + d_cut.first;
+            const kernel_complex* samples = d_arrays.fine + d_cut.first;
+            const int length = d_cut.length;
+            Group::each(length + lag_tile, [=](int n) {
+                rest[n] = n < length ? minus(samples[n], rest[n]) : kernel_complex{0, 0};
+            });
+            correlate(d_arrays.other, d_arrays.other, length, lag_tile,
+                      d_room.paths.correlation.noise);
+            droop = paths.spectrum.droop_of(d_room.paths.best, carrier(), d_plan.fine_step > 1);
+            // What the model leaves of a strong packet counts as noise.
+            droop.sigma = sqrtf(d_plan.lobe / length) +
+                          static_cast<float>(2e-4 * left.energy / (left.noise * length));
         }
+        return left.coupling * paths.variance(left.slope_noise, droop);
+    }
+
+    /// Cycles a fine point.
+    GPUDSP_COLLECTIVE float carrier() const
+    {
+        return static_cast<float>(d_room.state.frequency * d_plan.fine_step);
     }
 
     /// Projects what the fitted packet leaves on it, its slope and its bend, chunk by chunk.
-    GPUDSP_COLLECTIVE_CALL void subtract(path_fit<Group>& paths)
+    GPUDSP_COLLECTIVE_CALL void subtract(const path_fit<Group>& paths)
     {
-        const auto [last, count] = paths.write_taps(d_arrays.work);
+        const auto [last, count] = paths.spectrum.write_taps(d_room.paths.best, d_arrays.work);
         const int first = d_cut.first - 2;
         Group::correlate(d_arrays.model + first - last, d_arrays.work, {0, count, 1},
                          round_up(d_cut.length + 4, lag_tile), d_arrays.other + first);
         const kernel_complex *samples = d_arrays.fine, *fitted = d_arrays.other;
-        const auto carrier = static_cast<float>(2 * pi * d_room.state.frequency * d_plan.fine_step);
+        const float radians = static_cast<float>(2 * pi) * carrier();
         Group::sums(
             d_cut,
             [=](int n) {
@@ -218,7 +246,7 @@ private:
                 const kernel_complex rest = minus(samples[n], m[0]);
                 kernel_complex slope =
                     minus(scaled(minus(m[1], m[-1]), 0.75F), scaled(minus(m[2], m[-2]), 0.125F));
-                slope = plus(slope, scaled({m[0].y, -m[0].x}, carrier));
+                slope = plus(slope, scaled({m[0].y, -m[0].x}, radians));
                 const kernel_complex bend = minus(plus(m[1], m[-1]), scaled(m[0], 2));
                 const kernel_complex u = conjugate_product(rest, m[0]);
                 const kernel_complex v = conjugate_product(rest, slope);
@@ -351,23 +379,43 @@ private:
         return 4 * leeway * left.energy > left.noise * peak.significance * peak.significance;
     }
 
+    /// Where d has its peak, in samples from the lag.
+    GPUDSP_COLLECTIVE static double plain_delay(const code_peak& peak)
+    {
+        return (peak.rd_after - peak.rd_before) / (2 * curvature_of(peak));
+    }
+    GPUDSP_COLLECTIVE static double curvature_of(const code_peak& peak)
+    {
+        return 2 * peak.rd - peak.rd_before - peak.rd_after;
+    }
+
+    /// Whether shaping is like a filter.
+    GPUDSP_COLLECTIVE bool is_linear() const { return d_plan.index <= 0.45; }
+
+    /// Whether the first path is one of an even pair that stands for a flaw of the replica. A
+    /// filter's pair flanks the strongest path.
+    GPUDSP_COLLECTIVE bool is_mirrored(const code_peak& peak) const
+    {
+        const channel_model& channel = d_room.paths.best;
+        const auto centre =
+            static_cast<float>((plain_delay(peak) - d_room.state.shift) / d_plan.fine_step);
+        return channel.is_mirrored(centre) &&
+               (fabsf(channel.delay[channel.strongest()] - centre) < 0.1F * d_plan.lobe);
+    }
+
     /// Whether the demodulator's time is the better one: if the replica has the wrong shape, or if
     /// another channel or a phase that cannot be followed makes the fit less certain.
     GPUDSP_COLLECTIVE bool plain_is_better(const code_peak& peak) const
     {
         const residual_summary& left = d_room.left;
-        if (d_plan.lobe < fit_plan::narrowest_lobe)
-            return true;
-        const double curvature = 2 * peak.rd - peak.rd_before - peak.rd_after;
-        const double plain = peak.slope_variance / (curvature * curvature);
-        const double step = d_plan.fine_step;
-        const double vertex = (peak.rd_after - peak.rd_before) / (2 * curvature);
         const channel_model& channel = d_room.paths.best;
-        const bool is_misshapen = channel.is_blurred() && d_plan.index > widest_linear_index;
-        if ((is_misshapen && channel.paths > 1) ||
-            channel.is_mirrored(static_cast<float>((vertex - d_room.state.shift) / step),
-                                d_plan.lobe))
+        if (d_plan.lobe < fit_plan::narrowest_lobe || is_mirrored(peak) ||
+            (!is_linear() && channel.paths > (channel.is_blurred() ? 1
+                                              : channel.banded     ? 2
+                                                                   : 5)))
             return true;
+        const double plain = peak.slope_variance / (curvature_of(peak) * curvature_of(peak));
+        const double step = d_plan.fine_step;
         // Echoes move the plain estimate unseen, so beside them it must win by more.
         return left.shift_variance * step * step >
                (channel.paths == 1 ? 1.3 : 10) * plain + 0.01 * 0.01;
@@ -383,7 +431,8 @@ private:
         const packet_state &state = d_room.state, &last = left.step;
         const int step = d_plan.fine_step;
         // Decimation weakens the packet as it does the replica.
-        const double power = squared_gain * (step == 1 ? d_room.paths.energy / d_arrays.length : 1);
+        const double power =
+            squared_gain * (step == 1 ? d_room.paths.correlation.energy() / d_arrays.length : 1);
         coherent_fit fit;
         fit.delay = state.shift + last.shift + double{channel.delay[channel.first()]} * step;
         fit.frequency = (state.frequency + last.frequency) * d_plan.sample_rate;
@@ -396,6 +445,10 @@ private:
         fit.deviation_error = static_cast<float>(state.deviation + last.deviation);
         fit.deviation_sigma = static_cast<float>(left.deviation_sigma);
         fit.paths = !known && plain_is_better(peak) ? 0 : static_cast<std::uint8_t>(channel.paths);
+        // The delay then serves only to show how far echoes may have moved the plain one.
+        if (fit.paths == 0 &&
+            (channel.paths == 1 || d_plan.lobe < fit_plan::narrowest_lobe || is_mirrored(peak)))
+            fit.delay = plain_delay(peak);
         const auto is_finite = [](double value) { return fabs(value) < 1e38; };
         fit.valid = is_finite(fit.delay) && is_finite(fit.sigma) && is_finite(fit.snr) &&
                     is_finite(fit.frequency) && fit.snr > 0 && fit.rate_sigma > 0 &&

@@ -84,6 +84,9 @@ public:
         });
     }
 
+    /// Whether run() found a steady phase, in gains far above their noise.
+    GPUDSP_COLLECTIVE bool is_clear() const { return !d_room.wanders && d_power > 8 * d_noise; }
+
     /// Finds the wander anew, from gains that have no line in their phases.
     GPUDSP_COLLECTIVE void follow_again()
     {

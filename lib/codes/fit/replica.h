@@ -66,8 +66,7 @@ public:
         } else if (d_code.recorded == nullptr) {
             level = mean_level(place, width * static_cast<float>(d_speed));
         }
-        const kernel_complex carrier =
-            turned(static_cast<float>(turns - static_cast<double>(static_cast<int>(turns))));
+        const kernel_complex carrier = turned_far(turns);
         return d_code.recorded != nullptr ? product(carrier, recorded_at(place))
                                           : scaled(carrier, level);
     }
