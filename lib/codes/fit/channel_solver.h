@@ -52,8 +52,9 @@ public:
     }
 
     /// Takes a model to its nearest minimum by Gauss and Newton's method, with the gains solved
-    /// anew after each step (variable projection).
-    GPUDSP_COLLECTIVE_CALL void descend(channel_model& model)
+    /// anew after each step (variable projection). The further it is above the cost `to_beat`, the
+    /// sooner it stops. Costs are below 0.
+    GPUDSP_COLLECTIVE_CALL void descend(channel_model& model, double to_beat = 0)
     {
         constexpr int most_steps = 12, most_halvings = 3;
         channel_model& next = d_room.stepped;
@@ -72,7 +73,8 @@ public:
                     d_room.step[i] = equations.solution[i] * d_lobe / (4 * longest);
             });
             const double promised = model.cost - next.cost;
-            if (!(promised > (model.paths == 1 && !model.banded ? 1e-4 : 0.02) * noise))
+            const double least = (model.unknowns() == 3 ? 1e-3 : 0.02) * noise;
+            if (!(promised > fmax(least, steps > 0 ? (model.cost - to_beat) / 20 : 0)))
                 return;
             for (int halvings = 0;; ++halvings) {
                 Group::once([&] {
@@ -209,8 +211,9 @@ private:
             }
             for (int i = 0; i < channel_model::blurs && all && model.shaped; ++i)
                 column(3 * paths + i) = scaled(product(bare, band.gain), given.blur[i][bin]);
-            for (int i = 0; all && model.band_unknown() + i < model.unknowns(); ++i)
-                column(model.band_unknown() + i) = scaled(product(bare, band.by[i]), shape);
+            for (int i = 0; i < pass_band::most_unknowns; ++i)
+                if (all && model.banded && i < model.band.unknowns())
+                    column(model.band_unknown() + i) = scaled(product(bare, band.by[i]), shape);
             const kernel_complex response = d_room.response[bin] = product(bare, filter);
             d_room.left[bin] = minus(given.cross_spectrum[bin], scaled(response, given.power[bin]));
         });

@@ -114,7 +114,8 @@ public:
         return sum.of[0] / count;
     }
 
-    /// `decimated` says that the samples have passed a cubic B-spline, as the replica has.
+    /// With a `sigma` of 0. `decimated` says that the samples have passed a cubic B-spline, as the
+    /// replica has.
     GPUDSP_COLLECTIVE_CALL spectral_droop droop_of(const channel_model& model, float carrier,
                                                    bool decimated) const
     {

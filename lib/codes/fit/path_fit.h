@@ -147,6 +147,7 @@ private:
     /// In units of noise, so these are logarithms of likelihoods.
     static constexpr double path_price = 12, shaping_price = 8, hint = 5;
     static constexpr double band_price = 10, soft_band_price = 14, dispersion_price = 6;
+    static constexpr double forbidden = 1e30;
 
     /// The replica has aliases that a receiver's samples lack, or has them at another phase. They
     /// grow with this power of the coarseness, and do not cancel where paths do.
@@ -194,10 +195,10 @@ private:
         // A path that presses against its neighbour stands for a lopsided pulse.
         for (int p = 1; p < model.paths && d_always_shaped; ++p)
             if (model.delay[p] - model.delay[p - 1] < 1.05F * d_lobe)
-                return 1e30;
+                return forbidden;
         if (model.span() > spectrum.widest_span() + 1 || model.has_huge_far_path() ||
             model.mimics_ringing())
-            return 1e30;
+            return forbidden;
         double sum = path_price * (model.paths - 1) + (model.shaped ? shaping_price : 0);
         if (model.banded)
             sum += (model.has_soft_band() ? soft_band_price : band_price) +
@@ -226,7 +227,9 @@ private:
     GPUDSP_COLLECTIVE_CALL void judge_tried()
     {
         channel_model& tried = d_room.tried;
-        d_solver.descend(tried);
+        // A price that forbids the model may fall away as it is fitted.
+        const double paid = price(tried) < forbidden ? price(tried) : 0;
+        d_solver.descend(tried, (worth(d_room.chosen) - paid) * d_solver.noise);
         Group::once([&] {
             d_room.rivals.add(tried, worth(tried));
             if (worth(tried) < worth(d_room.chosen) - 1e-3)
