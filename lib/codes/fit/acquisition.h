@@ -163,7 +163,8 @@ private:
                                  2 * acquisition_room::most_drift);
         constexpr int sharers = acquisition_room::sharers;
         const auto drift_of = [=](int place) {
-            return static_cast<float>(place / sharers - most) / 2;
+            const int halves = place / sharers - most;
+            return static_cast<float>(halves) / 2;
         };
         const int count = (2 * most + 1) * sharers;
         Group::each(count, [&](int i) {
