@@ -47,8 +47,8 @@ std::map<std::size_t, std::array<int, 2>> count_sides(const std::vector<clock_ob
 
 beacon_clocks::beacon_clocks(const locator_config& config)
     : d_speed(wave_speed(config)), d_span(config.clock_span),
-      d_wander(config.clock_wander * d_speed), d_most_factor(config.max_variance_factor),
-      d_stations(config.stations), d_points(station_points(config))
+      d_stated_wander(std::pow(config.clock_wander * d_speed, 2)), d_most_factor(config.max_variance_factor),
+      d_wanders(config.stations.size(), d_stated_wander), d_stations(config.stations), d_points(station_points(config))
 {
     for (const beacon& known : config.beacons) {
         d_indices.emplace(known.code, d_sources.size());
@@ -63,9 +63,22 @@ beacon_clocks::beacon_clocks(const locator_config& config)
 void beacon_clocks::add(transmission beacon)
 {
     source& from = d_sources[d_indices.at(beacon.code)];
-    if (const auto jump = from.history.add(beacon))
+    if (const auto jump = from.history.add(beacon, d_wanders))
         note_jump(from, *jump);
+    for (const reception& heard : beacon.receptions)
+        d_wanders[heard.station] = d_stated_wander + mean_at(heard.station, &beacon_history::wander);
     d_heard.push_back(std::move(beacon));
+}
+
+double beacon_clocks::mean_at(std::size_t station, double (beacon_history::*measure)(std::size_t) const) const
+{
+    double sum = 0, heard = 0;
+    for (const source& beacon : d_sources)
+        if (beacon.history.is_heard_at(station)) {
+            sum += (beacon.history.*measure)(station);
+            ++heard;
+        }
+    return sum / std::max(heard, 1.0);
 }
 
 void beacon_clocks::note_jump(source& beacon, const beacon_history::jump& jump)
@@ -151,7 +164,7 @@ pseudoranges beacon_clocks::measure(const transmission& tag)
         }
     } else {
         auto seen = observe(nearest(d_heard, tag.time, d_span), tag.time, from, true);
-        ranges = fit_clocks(seen, wanted, d_wander);
+        ranges = fit_clocks(seen, wanted, d_wanders);
     }
     for (const reception& heard : tag.receptions)
         if (std::count(ranges.stations.begin(), ranges.stations.end(), heard.station) > 0)
@@ -194,7 +207,7 @@ std::vector<path_delay> beacon_clocks::measure_paths(double time, origins& from)
             stations.push_back(station);
             beacon.paths[station].unsteady = true;
         }
-        const pseudoranges ranges = fit_clocks(seen, stations, d_wander);
+        const pseudoranges ranges = fit_clocks(seen, stations, d_wanders);
         for (const auto& [station, sides] : count_sides(seen)) {
             beacon.paths[station].unsteady = false;
             if (std::min(sides[0], sides[1]) > 1)
@@ -277,6 +290,7 @@ void beacon_clocks::judge_paths()
         }
     if (*std::max_element(checked.begin(), checked.end()) > 1) {
         d_doubts.covariance = std::move(faults.clock_covariance);
+        d_doubts.path_variance = faults.path_variance;
         d_doubts.disputed = std::move(faults.disputed);
     }
 }
@@ -285,15 +299,8 @@ void beacon_clocks::update_doubts()
 {
     const std::size_t count = d_points.size();
     d_doubts.scatter.assign(count, 0);
-    for (std::size_t station = 0; station < count; ++station) {
-        double sum = 0, heard = 0;
-        for (const source& beacon : d_sources)
-            if (beacon.history.is_heard_at(station)) {
-                sum += beacon.history.scatter(station);
-                ++heard;
-            }
-        d_doubts.scatter[station] = sum / std::max(heard, 1.0);
-    }
+    for (std::size_t station = 0; station < count; ++station)
+        d_doubts.scatter[station] = mean_at(station, &beacon_history::scatter);
     if (d_sources.size() != 1) {
         d_doubts.left_out.clear();
         for (std::size_t index = 0; index < d_sources.size(); ++index)
@@ -337,7 +344,7 @@ void beacon_clocks::serialize(archive& kept)
 {
     for (source& beacon : d_sources)
         kept(beacon.history, beacon.paths, beacon.moved, beacon.move_chance, beacon.jumps);
-    kept(d_surveyed, d_doubts);
+    kept(d_wanders, d_surveyed, d_doubts);
 }
 
 } // namespace gr::gpudsp

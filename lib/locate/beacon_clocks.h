@@ -54,6 +54,8 @@ private:
 
     std::vector<clock_observation> observe(const packets& heard, double time, origins& from,
                                            bool corrected) const;
+    /// Over the beacons that the station hears.
+    double mean_at(std::size_t station, double (beacon_history::*measure)(std::size_t) const) const;
     void note_jump(source& beacon, const beacon_history::jump& jump);
     void survey_if_due(double time);
     std::vector<path_delay> measure_paths(double time);
@@ -62,7 +64,8 @@ private:
     void judge_paths();
     void update_doubts();
 
-    double d_speed, d_span, d_wander, d_most_factor;
+    double d_speed, d_span, d_stated_wander, d_most_factor;
+    std::vector<double> d_wanders; ///< The variance that a second adds to each drift, in m^2/s^3
     std::vector<base_station> d_stations;
     std::vector<vector3> d_points;
     std::vector<local_frame> d_places;

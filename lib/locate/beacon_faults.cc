@@ -195,6 +195,7 @@ void weigh(const std::vector<explanation>& ranked, beacon_faults& faults)
         covariance += chance * apart.lazyProduct(apart.transpose());
         for (Eigen::Index i = 0; i < count; ++i)
             covariance(i, i) += chance * one.spread * one.spread / std::max(one.sound_paths[i], 1);
+        faults.path_variance += chance * one.spread * one.spread;
         for (const std::size_t beacon : one.moved)
             faults.move_chances[beacon] += chance;
     }

@@ -46,6 +46,7 @@ struct beacon_faults {
     std::vector<double> moves, move_chances;
     std::vector<double> clock_covariance; ///< See clock_doubts.
     std::vector<std::size_t> disputed;
+    double path_variance = 0;
 };
 
 /// The most probable faults. `suspects` says which beacons are already thought to have moved.

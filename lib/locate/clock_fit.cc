@@ -87,7 +87,7 @@ struct station_equations {
                 line.row(i) << -1, one.time;
             for (Eigen::Index j = 0; j < count; ++j)
                 covariance(i, j) =
-                    wander * wander * wander_covariance(one.time, seen[rows[j]].time);
+                    wander * wander_covariance(one.time, seen[rows[j]].time);
             covariance(i, i) += one.variance;
         }
         // The wander before time 0 is independent of that after it.
@@ -118,7 +118,7 @@ struct clock_fit {
 };
 
 /// Generalised least squares, by the normal equations.
-clock_fit fit_once(const observations& seen, std::size_t reference, double wander)
+clock_fit fit_once(const observations& seen, std::size_t reference, const std::vector<double>& wanders)
 {
     std::map<std::size_t, station_equations> stations;
     numbering packets;
@@ -142,7 +142,7 @@ clock_fit fit_once(const observations& seen, std::size_t reference, double wande
             own.unknowns.insert(own.unknowns.end(), {column, column + 1});
             normal(column + 1, column + 1) = 1 / (drift_sigma * drift_sigma);
         }
-        own.fill(seen, wander);
+        own.fill(seen, wanders[station]);
         normal(own.unknowns, own.unknowns) += own.normal();
         projected(own.unknowns) += own.projection.lazyProduct(own.observed).eval();
     }
@@ -232,13 +232,13 @@ pseudoranges read_off(const clock_fit& clocks, std::size_t reference,
 
 } // namespace
 
-pseudoranges fit_clocks(observations& seen, const std::vector<std::size_t>& wanted, double wander)
+pseudoranges fit_clocks(observations& seen, const std::vector<std::size_t>& wanted, const std::vector<double>& wanders)
 {
     std::map<std::size_t, int> strikes;
     while (true) {
         const std::size_t reference = best_reference(seen, wanted);
         keep_connected(seen, reference);
-        const clock_fit clocks = fit_once(seen, reference, wander);
+        const clock_fit clocks = fit_once(seen, reference, wanders);
         if (!drop_outlier(seen, clocks.residuals, strikes))
             return read_off(clocks, reference, wanted);
     }

@@ -19,8 +19,8 @@ struct clock_observation {
 };
 
 /// For those of the `wanted` stations, in their order, whose clocks are found. What does not fit is
-/// removed from `seen`. `wander` is the RMS change of a drift in a second.
+/// removed from `seen`. `wanders` are the variances that a second adds to each station's drift.
 pseudoranges fit_clocks(std::vector<clock_observation>& seen,
-                        const std::vector<std::size_t>& wanted, double wander);
+                        const std::vector<std::size_t>& wanted, const std::vector<double>& wanders);
 
 } // namespace gr::gpudsp

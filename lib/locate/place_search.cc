@@ -49,6 +49,9 @@ struct trial {
     double score = -std::numeric_limits<double>::infinity();
 };
 
+/// An ellipse of 95% need not reach to what is far less probable than 5%.
+double say_of(double chance) { return std::clamp(chance / 0.03 - 1, 0.0, 1.0); }
+
 /// Drops arrivals until no two differ by far more than the way between their stations.
 indices possible_arrivals(const arrivals& heard)
 {
@@ -88,8 +91,10 @@ public:
                                        [&](const auto& one) { return is_acceptable(one); });
         if (best != d_found.end()) {
             place_verdict verdict = judge(*best);
-            if (const explanation& cautious = grounded(*best); &cautious != &*best)
+            if (const explanation& cautious = grounded(*best); &cautious != &*best) {
                 verdict.fit = judge(cautious).fit;
+                verdict.is_grounded = true;
+            }
             return verdict;
         }
         place_verdict none;
@@ -280,21 +285,29 @@ private:
         return one.fits() && (!is_chosen || (can_track_check(one) && doubt(one) < most_doubt));
     }
 
-    /// Of its place by the track, if one of its times is wrong.
-    double wrong_density(const explanation& one) const
+    /// An explanation's place by the track, if one of its times is wrong.
+    struct wrong_times {
+        double density;
+        Eigen::Matrix2d squares; ///< Of the place's error, times the density
+    };
+
+    wrong_times if_wrong(const explanation& one) const
     {
         const Eigen::Matrix2Xd gain = multilateration(d_heard, one.used).gain(one.fit.place);
-        double wrong = leap_chance * density_anywhere(one.fit);
-        for (std::size_t k = 0; k < one.used.size(); ++k)
-            wrong += wrong_odds(one.used[k]) *
-                     d_priors.track.density_if_wrong(one.fit, gain.col(k), sigma(one.used[k]));
-        return wrong;
+        wrong_times sum{leap_chance * density_anywhere(one.fit), Eigen::Matrix2d::Zero()};
+        for (std::size_t k = 0; k < one.used.size(); ++k) {
+            const auto [density, square] =
+                d_priors.track.density_if_wrong(one.fit, gain.col(k), sigma(one.used[k]));
+            sum.density += wrong_odds(one.used[k]) * density;
+            sum.squares += wrong_odds(one.used[k]) * square * gain.col(k) * gain.col(k).transpose();
+        }
+        return sum;
     }
 
     /// The chance, by the track alone, that one of its times is wrong.
     double doubt(const explanation& one) const
     {
-        const double wrong = wrong_density(one);
+        const double wrong = if_wrong(one).density;
         return wrong / (wrong + d_priors.track.density(one.fit));
     }
 
@@ -322,10 +335,6 @@ private:
         for (std::size_t i = 0; i < d_heard.points.size(); ++i)
             if (!std::binary_search(best.used.begin(), best.used.end(), i))
                 verdict.dropped.push_back(i);
-        if (d_expected && best.spare() < 1) {
-            verdict.moved_density = d_priors.track.density(best.fit);
-            verdict.wrong_density = wrong_density(best);
-        }
         const double other_heights = say_of_other_heights(best);
         double all = 0, near = 0, far = 0, elsewhere = 0, aloft = 0, heights = 0, squares = 0;
         Eigen::Matrix2d covariance = Eigen::Matrix2d::Zero();
@@ -354,6 +363,15 @@ private:
         const double total = near + far + elsewhere;
         if (near > 0)
             verdict.fit->covariance = covariance / near;
+        if (d_expected && best.spare() < 1) {
+            const wrong_times wrong = if_wrong(best);
+            verdict.moved_density = d_priors.track.density(best.fit);
+            verdict.wrong_density = wrong.density;
+            // A vague track lets small echoes through.
+            const double either = wrong.density + verdict.moved_density;
+            if (verdict.status == fix_status::ok)
+                verdict.fit->covariance += say_of(wrong.density / either) * wrong.squares / either;
+        }
         if (far > rival_chance * total ||
             (elsewhere > 5 * rival_chance * total && verdict.status == fix_status::ok))
             verdict.status = fix_status::ambiguous;
@@ -365,7 +383,6 @@ private:
         return verdict;
     }
 
-    /// An ellipse of 95% need not reach to a height that is far less probable than 5%.
     double say_of_other_heights(const explanation& best) const
     {
         double others = 0, all = 0;
@@ -374,7 +391,7 @@ private:
             others += one.is_aloft() == best.is_aloft() ? 0 : chance;
             all += chance;
         }
-        return std::clamp(others / all / 0.03 - 1, 0.0, 1.0);
+        return say_of(others / all);
     }
 
     bool is_close(const explanation& one, const explanation& other) const

@@ -33,10 +33,10 @@ constexpr std::size_t plenty_of_stations = 7; ///< That fit, so that the rest ar
 struct share {
     double mean, cases;
 
-    void add(bool is_so)
+    void add(double chance)
     {
         cases = std::min(cases + 1, 300.0);
-        mean += ((is_so ? 1 : 0) - mean) / cases;
+        mean += (chance - mean) / cases;
     }
 
     /// Of cases that were not so after all.
@@ -108,6 +108,7 @@ public:
         tag_memory& tag = remember(fix.code, time);
         d_errors.set_doubts(doubts);
         d_beacon_scatter = doubts.scatter;
+        d_path_variance = doubts.path_variance;
         if (ranges.stations.size() == fewest_stations)
             if (const auto readings = tag.jitter(time, ranges); !readings.empty())
                 d_jitter.add(readings);
@@ -128,7 +129,7 @@ public:
                   residuals_of(
                       ranges, heard, verdict,
                       (verdict.height > 0 ? priors.heights.back() : priors.heights[0]).prior, time),
-                  ranges.stations, priors, is_echo);
+                  ranges.stations, priors, is_echo, fix.code);
             // A fix that shows its errors to be larger is the first that should allow for them.
             if (arrivals wider = correct(ranges, tag.noise_factor());
                 wider.covariance.trace() > 2 * heard.covariance.trace()) {
@@ -139,12 +140,12 @@ public:
         } else {
             tag.weigh_noise({}); // With no evidence, its factor fades.
         }
-        if (d_config.beacons.empty())
+        if (d_config.beacons.size() < 2)
             watch_clocks(tag, ranges, heard, priors.track, verdict, fix.code);
         if (verdict.status == fix_status::off_track)
             try_rival(tag, heard, priors, verdict);
         if (ranges.stations.size() == fewest_stations && priors.track.fixes() > 1)
-            d_refused.add(verdict.status == fix_status::off_track);
+            d_refused.add(verdict.wrong_density > 0 ? verdict.wrong_density / (verdict.wrong_density + verdict.moved_density) : 0);
 
         describe_verdict(ranges, heard, verdict, is_in_doubt(tag, ranges, verdict, doubts, time),
                          fix);
@@ -190,7 +191,7 @@ public:
 
     void serialize(archive& kept) override
     {
-        kept(d_errors, d_steps, d_jitter, d_beacon_scatter, d_tags, d_swept, d_learnt, d_refused,
+        kept(d_errors, d_steps, d_jitter, d_beacon_scatter, d_path_variance, d_tags, d_swept, d_learnt, d_refused,
              d_aloft);
     }
 
@@ -275,7 +276,7 @@ private:
         const bool is_steadily_off = verdict.used.size() == fewest_stations + 1 &&
                                      verdict.height == 0 &&
                                      tag.doubts_noise(verdict.residuals[verdict.used[0]]);
-        return tag.doubts_height(verdict, time) || is_steadily_off || d_errors.is_unsettled(time) ||
+        return tag.doubts_height(verdict) || is_steadily_off || d_errors.is_unsettled(time) ||
                (verdict.used.size() == fewest_stations &&
                 std::any_of(verdict.used.begin(), verdict.used.end(), is_disputed));
     }
@@ -325,6 +326,8 @@ private:
         double extra = excess(station, d_errors.excess(station, stated));
         if (ranges.stations.size() == fewest_stations)
             extra = std::max(extra, heavy_tails * d_jitter.excess(station));
+        // No track shows steady errors, so the tags' paths count as no better than the beacons'.
+        extra += d_path_variance * std::max(1 - d_errors.freedom(station) / beacons_worth, 0.0);
         return std::min((stated + extra) * factor, stated * d_config.max_variance_factor);
     }
 
@@ -367,7 +370,7 @@ private:
         const std::vector<double> clocks = ranges.clock_variances();
         fix_residuals made{{},
                            time,
-                           0,
+                           {},
                            static_cast<float>(height.mean - place.height()),
                            static_cast<float>(height.sigma)};
         made.is_height_sure = verdict.height > 0 || verdict.aloft_chance < 0.1;
@@ -392,13 +395,13 @@ private:
         const double patch = std::exp2(std::round(std::log2(heard.radius / 12)));
         const local_frame level = place.moved(0, 0, d_config.tag_height);
         for (const double metres : level.point())
-            made.patch =
-                made.patch * 1000003 + static_cast<std::uint64_t>(std::llround(metres / patch));
+            made.groups[0] =
+                made.groups[0] * 1000003 + static_cast<std::uint64_t>(std::llround(metres / patch));
         return made;
     }
 
     void learn(tag_memory& tag, fix_residuals residuals, const std::vector<std::size_t>& stations,
-               const place_priors& priors, bool is_echo)
+               const place_priors& priors, bool is_echo, const std::string& code)
     {
         const auto count = static_cast<Index>(residuals.arrivals.size());
         VectorXd biases(count), variances(count), wrong(count);
@@ -424,6 +427,7 @@ private:
         }
         tag.weigh_noise(is_echo ? tag_memory::by_noise{} : likelihoods);
         ++d_learnt;
+        residuals.groups[1] = std::hash<std::string>()(code);
         d_errors.add(std::move(residuals), std::log(larger));
     }
 
@@ -464,6 +468,7 @@ private:
     clock_steps d_steps;
     scatter_meter d_jitter{256}; ///< Of tags that three stations hear
     std::vector<double> d_beacon_scatter;
+    double d_path_variance = 0;
     std::map<std::string, tag_memory> d_tags;
     double d_swept = 0;
     std::uint64_t d_learnt = 0; ///< Fixes

@@ -48,6 +48,8 @@ struct clock_doubts {
     std::vector<double> covariance;
     /// For each station, the variance by which beacons scatter there beyond what it states.
     std::vector<double> scatter;
+    /// Of the small steady errors that all the beacons' paths have, in m^2.
+    double path_variance = 0;
     /// Stations at which the beacons disagree, and no two of them agree.
     std::vector<std::size_t> disputed;
     /// Beacons that are left out, as they seem to have moved.
@@ -59,7 +61,7 @@ struct clock_doubts {
 
     void serialize(archive& kept)
     {
-        kept(covariance, scatter, disputed, left_out, sole_beacon, jump_time);
+        kept(covariance, scatter, path_variance, disputed, left_out, sole_beacon, jump_time);
     }
 };
 

@@ -5,6 +5,8 @@
 #include "locate/archive.h"
 #include "locate/covariance.h"
 
+#include <array>
+
 namespace gr::gpudsp {
 
 /// A fix's arrivals against a place near the tag's. All is in metres.
@@ -17,7 +19,8 @@ struct fix_residuals {
     };
     std::vector<arrival> arrivals;
     double time = 0;
-    std::uint64_t patch = 0; ///< Equal for fixes that are near enough to share their echoes.
+    /// Fixes may share their echoes if they are in one patch of ground, or of one tag.
+    std::array<std::uint64_t, 2> groups{};
     float rise = 0, height_sigma = 0; ///< The prior of the height, as seen from the place.
     bool is_height_sure = true; ///< If not, a wrong height could pass for the stations' biases.
 
@@ -26,7 +29,7 @@ struct fix_residuals {
 
     void serialize(archive& kept)
     {
-        kept(arrivals, time, patch, rise, height_sigma, is_height_sure);
+        kept(arrivals, time, groups, rise, height_sigma, is_height_sure);
     }
 };
 

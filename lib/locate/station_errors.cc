@@ -88,20 +88,22 @@ struct station_errors::sums {
         log_likelihood += weight * causes.log_likelihood;
     }
 
-    void add_residual(std::uint64_t patch, Index station, double sigmas, double chance)
+    void add_residual(const fix_residuals& fix, Index station, double sigmas, double chance)
     {
-        std::array<double, 3>& sum = patches[{patch, station}];
         const double square = sigmas * sigmas;
-        sum = {sum[0] + chance, sum[1] + chance * sigmas, sum[2] + chance * square};
+        for (std::size_t kind = 0; kind < groups.size(); ++kind) {
+            std::array<double, 3>& sum = groups[kind][{fix.groups[kind], station}];
+            sum = {sum[0] + chance, sum[1] + chance * sigmas, sum[2] + chance * square};
+        }
         powers = {powers[0] + chance, powers[1] + chance * square,
                   powers[2] + chance * square * square};
     }
 
-    /// Of the errors at one station in one patch.
-    double correlation() const
+    /// Of the errors at one station in one group.
+    double correlation(std::size_t kind) const
     {
         double products = 0, pairs = 0;
-        for (const auto& [key, sum] : patches) {
+        for (const auto& [key, sum] : groups[kind]) {
             products += sum[1] * sum[1] - sum[2];
             pairs += std::max(sum[0] - 1, 0.0) * sum[2];
         }
@@ -120,8 +122,8 @@ struct station_errors::sums {
     MatrixXd information; ///< Of the levels, and then the power
     VectorXd gradient, heard, wrong, freedom;
     std::vector<std::vector<double>> errors; ///< The sizes of each station's wrong times
-    /// Sums of the standardised residuals' powers 0, 1 and 2, and over all patches 0, 2 and 4.
-    std::map<std::pair<std::uint64_t, Index>, std::array<double, 3>> patches;
+    /// Sums of the standardised residuals' powers 0, 1 and 2, and over all groups 0, 2 and 4.
+    std::array<std::map<std::pair<std::uint64_t, Index>, std::array<double, 3>>, 2> groups;
     std::array<double, 3> powers{};
     double several = 0, fixes = 0, log_likelihood = 0;
 };
@@ -232,10 +234,11 @@ void station_errors::take_stock()
     std::map<std::uint64_t, std::size_t> spares;
     std::set<std::uint32_t> stations;
     double log_stated = 0, arrivals = 0;
-    d_patches.clear();
+    d_groups = {};
     for (const fix_residuals& fix : d_fixes) {
-        ++d_patches[fix.patch];
-        spares[fix.patch] = std::max(spares[fix.patch], fix.arrivals.size() - fewest_stations);
+        for (std::size_t kind = 0; kind < d_groups.size(); ++kind)
+ ++d_groups[kind][fix.groups[kind]];
+        spares[fix.groups[0]] = std::max(spares[fix.groups[0]], fix.arrivals.size() - fewest_stations);
         for (const fix_residuals::arrival& one : fix.arrivals) {
             log_stated += std::log(one.stated_variance);
             stations.insert(one.station);
@@ -268,7 +271,7 @@ void station_errors::refit(bool afresh)
         }
         gathered.all.projected += gathered.all.normal.lazyProduct(biases);
         d_model.bias = best_biases(gathered.all, 0);
-        d_model.correlation = gathered.correlation();
+        d_model.correlations = {gathered.correlation(0), gathered.correlation(1)};
         fit_levels(gathered);
         fit_chances(gathered, d_model);
         promote(gathered);
@@ -345,9 +348,10 @@ station_errors::sums station_errors::gather()
         const auto heard = static_cast<Index>(stations.size());
         const residual_test tested = test(fix, d_model);
         const residual_test::causes causes = tested.weigh(d_model.wrong(stations), d_model.several);
-        // Fixes at one place share their echoes, and so count for less.
-        const double others = d_patches[fix.patch] - 1,
-                     worth = 1 / (1 + d_model.correlation * others);
+        // Fixes that share their echoes count for less.
+        const double others = d_groups[0][fix.groups[0]] - 1;
+        const double worth = 1 / (1 + std::max(d_model.correlations[0] * others,
+                                               d_model.correlations[1] * (d_groups[1][fix.groups[1]] - 1)));
         const double for_biases =
             fix.is_height_sure ? std::min(worth, 1 / (1 + least_correlation * others)) : 0;
         gathered.count(stations, causes, worth);
@@ -384,7 +388,7 @@ station_errors::sums station_errors::gather()
                     gathered.information(count, count) += square * by_power[i] * by_power[j];
                 }
                 if (without < 0 && weight(i, i) > 0)
-                    gathered.add_residual(fix.patch, s, weighted[i] / std::sqrt(weight(i, i)),
+                    gathered.add_residual(fix, s, weighted[i] / std::sqrt(weight(i, i)),
                                           chance);
             }
             gathered.all.add(stations, weight, weighted, chance * for_biases);
@@ -518,7 +522,7 @@ void station_errors::fit_chances(const sums& gathered, model& given) const
 void station_errors::publish_biases()
 {
     // Errors that last at each place may be biases, even if too few places show it.
-    const double lasting = std::max(d_model.correlation - 0.2, 0.0) * d_model.typical *
+    const double lasting = std::max(d_model.correlations[0] - 0.2, 0.0) * d_model.typical *
                            std::expm1(d_model.levels.mean());
     const double spread = std::max(d_model.bias.spread, std::sqrt(lasting));
     if (d_model.is_diverse) {
@@ -537,7 +541,7 @@ void station_errors::publish_biases()
 void station_errors::serialize(archive& kept)
 {
     kept(d_doubts, d_doubt, d_fixes, d_unfitted, d_cusum, d_cusum_fixes, d_drift);
-    kept(d_model.typical, d_model.power, d_model.several, d_model.correlation, d_model.bias.spread,
+    kept(d_model.typical, d_model.power, d_model.several, d_model.correlations, d_model.bias.spread,
          d_model.is_diverse);
     for (VectorXd* vector : {&d_model.levels, &d_model.wrong, &d_model.freedom, &d_model.margins,
                              &d_model.bias.projected, &d_model.bias.biases, &d_biases})

@@ -59,7 +59,7 @@ private:
         /// What the levels' own uncertainty adds, and 0 if chance explains them.
         Eigen::VectorXd margins;
         bias_fit bias;
-        double correlation = 0;  ///< Of the errors of fixes in one patch
+        std::array<double, 2> correlations{}; ///< Of the errors in each kind of group
         bool is_diverse = false; ///< Whether there were enough places to tell the biases apart.
     };
     struct bias_sums;
@@ -92,7 +92,7 @@ private:
     double d_cusum = 0;                        ///< Of their log-likelihood ratios,
     std::size_t d_cusum_fixes = 0;             ///< and the fixes since it was 0.
     double d_drift = 0;                        ///< Metres by which the biases have lately changed
-    std::map<std::uint64_t, double> d_patches; ///< The fixes in each, during a refit.
+    std::array<std::map<std::uint64_t, double>, 2> d_groups; ///< The fixes in each, during a refit.
     Eigen::VectorXd d_biases;
     Eigen::MatrixXd d_covariance;
 };

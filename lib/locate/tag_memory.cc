@@ -10,7 +10,6 @@ namespace {
 
 constexpr double highest_sigma = 500; ///< Metres, of the height of a tag that is aloft.
 constexpr double climb_rate = 4;      ///< m/s, RMS
-constexpr double fastest_climb = 10;  ///< m/s
 constexpr double height_seconds = 60; ///< For which a tag stays aloft, or does not.
 constexpr double noise_change = 2e-4; ///< The chance of each other factor at the next fix,
 constexpr double noise_return = 0.02; ///< and of the stations' own errors.
@@ -45,25 +44,15 @@ std::vector<place_priors::height> tag_memory::heights(const height_prior& site,
             {anywhere, fresh}};
 }
 
-bool tag_memory::doubts_height(const place_verdict& verdict, double time)
+bool tag_memory::doubts_height(const place_verdict& verdict)
 {
     if (verdict.status == fix_status::inconsistent)
         return false;
-    const bool is_aloft = verdict.height > 0;
-    const double height = verdict.likeliest.place.height(),
-                 margin = 4 * std::sqrt(verdict.likeliest.height_variance);
+    const bool is_aloft = verdict.height > 0 && !verdict.is_grounded;
     const bool has_spare = verdict.used.size() > fewest_stations + (is_aloft ? 1 : 0);
-    if (has_spare && noise_factor() == 1)
-        d_has_leapt = false;
-    else if (is_aloft && !has_spare &&
-             height - margin > d_ceiling + fastest_climb * std::abs(time - d_ceiling_time))
-        d_has_leapt = true;
-    if (verdict.used.size() + verdict.dropped.size() > fewest_stations)
-        d_ceiling_time = time;
-    if (!d_has_leapt && verdict.used.size() > fewest_stations && noise_factor() == 1)
-        d_ceiling =
-            std::max(height + margin, verdict.aloft_height + 4 * std::sqrt(verdict.aloft_variance));
-    return d_has_leapt && is_aloft && !has_spare;
+    if (has_spare)
+        d_is_height_checked = is_aloft && noise_factor() == 1;
+    return is_aloft && !has_spare && !d_is_height_checked;
 }
 
 double tag_memory::noise_factor() const
@@ -154,7 +143,7 @@ std::vector<scatter_meter::reading> tag_memory::jitter(double time, const pseudo
 
 void tag_memory::serialize(archive& kept)
 {
-    kept(d_heard, d_track, d_misses, d_rival, d_ceiling, d_ceiling_time, d_has_leapt,
+    kept(d_heard, d_track, d_misses, d_rival, d_is_height_checked,
          d_aloft_chance, d_height, d_height_variance, d_height_found, d_noise, d_same_signs,
          d_suspect, d_recent);
 }

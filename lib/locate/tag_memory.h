@@ -40,9 +40,9 @@ public:
     /// The site's prior of the height, and the others that it may be instead.
     std::vector<place_priors::height> heights(const height_prior& site, const occasion& now) const;
 
-    /// Notes a fix's height, and says whether it may be a late time instead: no spare station
-    /// checks it, and the tag got there faster than any animal climbs.
-    bool doubts_height(const place_verdict& verdict, double time);
+    /// Notes a fix, and says whether its height may be a steady echo instead: no spare station has
+    /// checked it since the tag left the site's height.
+    bool doubts_height(const place_verdict& verdict);
 
     double noise_factor() const;
 
@@ -79,10 +79,7 @@ private:
     tag_track d_track;
     int d_misses = 0; ///< Fixes in a row that the track has refused.
     rival_track d_rival;
-    /// The highest that the tag can have been, when its times last fitted well, and when enough
-    /// stations last heard it to show a climb.
-    double d_ceiling = std::numeric_limits<double>::infinity(), d_ceiling_time = 0;
-    bool d_has_leapt = false;
+    bool d_is_height_checked = false;
     double d_aloft_chance = 0, d_height = 0, d_height_variance = 0;
     std::optional<occasion> d_height_found;
     by_noise d_noise{0.965, 0.005, 0.005, 0.005, 0.005, 0.005, 0.005, 0.005};

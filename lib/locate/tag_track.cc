@@ -110,19 +110,21 @@ double tag_track::density(const place_fit& fix) const
     return sum;
 }
 
-double tag_track::density_if_wrong(const place_fit& fix, const Vector2d& gain, double sigma) const
+std::pair<double, double> tag_track::density_if_wrong(const place_fit& fix, const Vector2d& gain, double sigma) const
 {
     const Vector2d offset = offset_of(fix);
-    double sum = 0;
+    double sum = 0, squares = 0;
     for (const model& one : d_models) {
         const Matrix2d covariance = one.covariance.topLeftCorner<2, 2>() + fix.covariance;
         const Vector2d miss = offset - one.mean.head<2>(), weighted = covariance.inverse() * gain;
         const double variance = 1 / weighted.dot(gain), error = weighted.dot(miss) * variance;
         const double size = std::copysign(std::sqrt(error * error + variance), error);
-        sum += one.weight * normal_density(miss - error * gain, covariance) *
+        const double density = one.weight * normal_density(miss - error * gain, covariance) *
                std::sqrt(2 * pi * variance) * wrong_time_density(size, sigma);
+        sum += density;
+        squares += density * size * size;
     }
-    return sum;
+    return {sum, squares};
 }
 
 double tag_track::chance_within(double metres) const
