@@ -91,10 +91,8 @@ public:
                                        [&](const auto& one) { return is_acceptable(one); });
         if (best != d_found.end()) {
             place_verdict verdict = judge(*best);
-            if (const explanation& cautious = grounded(*best); &cautious != &*best) {
+            if (const explanation& cautious = grounded(*best); &cautious != &*best)
                 verdict.fit = judge(cautious).fit;
-                verdict.is_grounded = true;
-            }
             return verdict;
         }
         place_verdict none;
@@ -367,10 +365,11 @@ private:
             const wrong_times wrong = if_wrong(best);
             verdict.moved_density = d_priors.track.density(best.fit);
             verdict.wrong_density = wrong.density;
-            // A vague track lets small echoes through.
-            const double either = wrong.density + verdict.moved_density;
+            verdict.fits_one_wrong = wrong.density > 2 * leap_chance * density_anywhere(best.fit);
+            // Half the mean square gives an ellipse that holds most of such errors.
             if (verdict.status == fix_status::ok)
-                verdict.fit->covariance += say_of(wrong.density / either) * wrong.squares / either;
+                verdict.unseen = say_of(2 * wrong.density / (wrong.density + verdict.moved_density)) *
+                                 wrong.squares / wrong.density / 2;
         }
         if (far > rival_chance * total ||
             (elsewhere > 5 * rival_chance * total && verdict.status == fix_status::ok))

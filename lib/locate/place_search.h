@@ -26,12 +26,14 @@ struct place_verdict {
     std::vector<std::size_t> used, dropped;
     std::size_t height = 0;  ///< Which of the priors the likeliest has.
     bool left_track = false; ///< Whether the track cannot have led here.
-    bool is_grounded = false; ///< Whether `fit` keeps to the site's height, and the likeliest does not.
     /// Over all explanations: how probable another height is, and its mean and variance.
     double aloft_chance = 0, aloft_height = 0, aloft_variance = 0;
     /// Where only the track can check the place: its density if the tag went there, and if a time
     /// is wrong.
     double moved_density = 0, wrong_density = 0;
+    bool fits_one_wrong = false; ///< Whether one wrong time would put it on the track.
+    /// What to add to the covariance for a wrong time that is too small for the track to show.
+    Eigen::Matrix2d unseen = Eigen::Matrix2d::Zero();
 
     Eigen::VectorXd residuals{}; ///< Of all the arrivals, at the likeliest place.
     Eigen::Matrix2Xd gain{};     ///< Of the used ones, on `fit`.

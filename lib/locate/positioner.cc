@@ -25,6 +25,8 @@ constexpr double beacons_worth = 5;     ///< Degrees of freedom, as a guide to t
 constexpr double suspect_chance = 0.5;  ///< That a station is wrong for a tag twice in a row.
 constexpr double heavy_tails = 1.2;     ///< What unmeasured echoes' tails need for 95%.
 constexpr double rarely_aloft = 0.005, commonly_aloft = 0.05; ///< Shares of the fixes
+constexpr double unseen_aloft = 0.1, usually_aloft = 0.2;
+constexpr std::size_t flock = 3; ///< Tags aloft, which echoes would not all mimic.
 constexpr double notable_odds = 0.05; ///< That a refused fix was right after all.
 constexpr double sure_odds = 4;
 constexpr std::size_t plenty_of_stations = 7; ///< That fit, so that the rest are surely wrong.
@@ -40,7 +42,7 @@ struct share {
     }
 
     /// Of cases that were not so after all.
-    void retract(int count) { mean = std::max(mean - count / cases, 0.0); }
+    void retract(double count) { mean = std::max(mean - count / cases, 0.0); }
 };
 
 /// It rules out the mirror image of a tag that is above the stations.
@@ -115,8 +117,11 @@ public:
 
         arrivals heard = correct(ranges, tag.noise_factor());
         const auto now = [&] {
+            // Among steady errors, tags could be aloft without showing it.
+            const double steadiness = d_errors.steadiness();
+            const double least = rarely_aloft + unseen_aloft * steadiness;
             return tag_memory::occasion{time, heard.sigmas.cwiseAbs2().mean(),
-                                        std::clamp(d_aloft.mean, rarely_aloft, 0.9)};
+                                        std::clamp(d_aloft.mean, least, 0.9), steadiness};
         };
         place_priors priors = expect(tag, ranges, now());
         place_verdict verdict = search_places(heard, priors);
@@ -147,16 +152,14 @@ public:
         if (ranges.stations.size() == fewest_stations && priors.track.fixes() > 1)
             d_refused.add(verdict.wrong_density > 0 ? verdict.wrong_density / (verdict.wrong_density + verdict.moved_density) : 0);
 
-        describe_verdict(ranges, heard, verdict, is_in_doubt(tag, ranges, verdict, doubts, time),
+        describe_verdict(ranges, heard, verdict, is_in_doubt(tag, fix.code, ranges, verdict, doubts, time),
                          fix);
         if (tag.follow(verdict, priors.track, now(), ranges.stations))
             describe_track(tag.track(), lasting_covariance(ranges, verdict), fix);
         else
             bridge(tag, time, fix);
-        if (fix.status == fix_status::ok && verdict.used.size() > fewest_stations)
-            d_aloft.add(verdict.height > 0 &&
-                        std::abs(verdict.likeliest.place.height() - d_config.tag_height) >
-                            4 * std::sqrt(verdict.likeliest.height_variance));
+        if (verdict.status == fix_status::ok && verdict.used.size() > fewest_stations)
+            d_aloft.add(verdict.aloft_chance);
         std::vector<std::size_t> dropped;
         for (const std::size_t i : verdict.dropped)
             dropped.push_back(ranges.stations[i]);
@@ -192,7 +195,7 @@ public:
     void serialize(archive& kept) override
     {
         kept(d_errors, d_steps, d_jitter, d_beacon_scatter, d_path_variance, d_tags, d_swept, d_learnt, d_refused,
-             d_aloft);
+             d_aloft, d_fliers);
     }
 
 private:
@@ -237,7 +240,7 @@ private:
             const double odds = tag.rival().odds * second.moved_density / verdict.wrong_density;
             if (odds > 1 &&
                 (second.status == fix_status::ok || second.status == fix_status::unchecked)) {
-                d_refused.retract(tag.rival().fixes);
+                d_refused.retract(tag.rival().fixes / (1 + tag.rival().odds));
                 priors = std::move(other);
                 verdict = std::move(second);
                 verdict.status = odds > sure_odds ? verdict.status : fix_status::unchecked;
@@ -264,19 +267,41 @@ private:
                 d_steps.clear(ranges.stations[i]);
     }
 
+    bool is_off_height(const place_fit& fit) const
+    {
+        return fit.height_variance > 0 && std::abs(fit.place.height() - d_config.tag_height) > 4 * std::sqrt(fit.height_variance);
+    }
+
+    /// Notes a tag that seems aloft, and says whether that is usual at this site.
+    bool is_among_fliers(const std::string& code, double time)
+    {
+        d_fliers[code] = time;
+        const auto earlier = [](const auto& a, const auto& b) { return a.second < b.second; };
+        const auto oldest = [&] { return std::min_element(d_fliers.begin(), d_fliers.end(), earlier); };
+        if (d_fliers.size() > flock)
+            d_fliers.erase(oldest());
+        return d_fliers.size() == flock && std::abs(time - oldest()->second) < forgotten &&
+               d_aloft.mean > usually_aloft && d_errors.steadiness() == 0;
+    }
+
     /// Whether a steady error may have moved the fix, which a track cannot show.
-    bool is_in_doubt(tag_memory& tag, const pseudoranges& ranges, const place_verdict& verdict,
-                     const clock_doubts& doubts, double time) const
+    bool is_in_doubt(tag_memory& tag, const std::string& code, const pseudoranges& ranges, const place_verdict& verdict,
+                     const clock_doubts& doubts, double time)
     {
         const auto is_disputed = [&](std::size_t i) {
             const std::size_t station = ranges.stations[i];
             return d_steps.step(station) != 0 ||
                    std::count(doubts.disputed.begin(), doubts.disputed.end(), station) > 0;
         };
-        const bool is_steadily_off = verdict.used.size() == fewest_stations + 1 &&
-                                     verdict.height == 0 &&
+        const std::size_t unknowns = fewest_stations + (verdict.height > 0 ? 1 : 0);
+        const bool is_steadily_off = verdict.used.size() > unknowns && verdict.used.size() <= unknowns + 2 &&
                                      tag.doubts_noise(verdict.residuals[verdict.used[0]]);
-        return tag.doubts_height(verdict) || is_steadily_off || d_errors.is_unsettled(time) ||
+        const bool is_aloft = verdict.height > 0 && is_off_height(*verdict.fit);
+        // Echoes that pass for some tags' heights fit no height of others.
+        if (is_steadily_off || (is_aloft && tag.noise_factor() > 1))
+            d_fliers.clear();
+        const bool may_be_echo = tag.doubts_height(verdict, is_aloft) && !is_among_fliers(code, time);
+        return tag.doubts_leap(verdict, time) || may_be_echo || is_steadily_off || d_errors.is_unsettled(time) ||
                (verdict.used.size() == fewest_stations &&
                 std::any_of(verdict.used.begin(), verdict.used.end(), is_disputed));
     }
@@ -373,7 +398,8 @@ private:
                            {},
                            static_cast<float>(height.mean - place.height()),
                            static_cast<float>(height.sigma)};
-        made.is_height_sure = verdict.height > 0 || verdict.aloft_chance < 0.1;
+        made.is_aloft = verdict.height > 0;
+        made.is_height_sure = made.is_aloft || verdict.aloft_chance < 0.1;
         // The learning can single out one wrong time, and would take many for noise. So where
         // plenty of stations have shown them up, it gets one of them, and each has its turn.
         std::vector<std::size_t> hidden;
@@ -441,7 +467,9 @@ private:
             heard.sigmas.squaredNorm() / VectorXd::Map(ranges.variances.data(), count).sum(), 1.0);
         if (verdict.status == fix_status::inconsistent)
             return;
-        describe_place(*verdict.fit, fix);
+        place_fit shown = *verdict.fit;
+ shown.covariance += verdict.unseen;
+ describe_place(shown, fix);
         for (const std::size_t i : verdict.dropped)
             fix.outlier +=
                 (fix.outlier.empty() ? "" : ", ") + d_config.stations[ranges.stations[i]].name;
@@ -474,6 +502,7 @@ private:
     std::uint64_t d_learnt = 0; ///< Fixes
     share d_refused{0, 20};     ///< By their tracks, of the fixes from three stations.
     share d_aloft{0.02, 10};
+    std::map<std::string, double> d_fliers; ///< The latest tags that seemed aloft, and when.
 };
 
 } // namespace

@@ -23,13 +23,14 @@ struct fix_residuals {
     std::array<std::uint64_t, 2> groups{};
     float rise = 0, height_sigma = 0; ///< The prior of the height, as seen from the place.
     bool is_height_sure = true; ///< If not, a wrong height could pass for the stations' biases.
+    bool is_aloft = false;      ///< Whether the prior is another than the site's.
 
     /// Takes another place, this far east, north and up.
     void move(const Eigen::Vector3d& by);
 
     void serialize(archive& kept)
     {
-        kept(arrivals, time, groups, rise, height_sigma, is_height_sure);
+        kept(arrivals, time, groups, rise, height_sigma, is_height_sure, is_aloft);
     }
 };
 

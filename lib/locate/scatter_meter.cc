@@ -10,7 +10,7 @@ namespace gr::gpudsp {
 
 namespace {
 
-constexpr double blunder_energy = 100; ///< Times the lower quartile.
+constexpr double blunder_energy = 220; ///< Times what an eighth of the samples are below.
 constexpr double pooled_weight = 30; ///< Readings that all stations' mean is worth to one of them.
 
 /// The factor by which chance seldom makes a variance seem larger.
@@ -28,7 +28,7 @@ void scatter_meter::add(const std::vector<reading>& readings)
     }
     for (const reading& one : readings) {
         products += (one.first - first) * (one.second - second);
-        squares += std::pow(one.first - first, 2) + std::pow(one.second - second, 2);
+        squares += std::pow(one.first - first + one.second - second, 2) / 2;
         stated += one.stated_variance;
     }
     sample made{static_cast<float>(squares / stated), {}};
@@ -55,8 +55,8 @@ void scatter_meter::update()
     std::vector<float> energies;
     for (const sample& one : d_samples)
         energies.push_back(one.energy);
-    const float quartile = nth_smallest(energies, energies.size() / 4);
-    const double most_energy = blunder_energy * std::max(quartile, 0.5F);
+    const float low = nth_smallest(energies, energies.size() / 8);
+    const double most_energy = blunder_energy * std::max(low, 0.25F);
 
     estimate all;
     double freedom = 0;

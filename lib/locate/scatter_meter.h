@@ -36,7 +36,7 @@ private:
         float excess, stated;
     };
     struct sample {
-        float energy = 0; ///< Relative to the stated variances.
+        float energy = 0; ///< Of the two combinations' sum, relative to the stated variances.
         std::vector<part> parts;
 
         void serialize(archive& kept) { kept(energy, parts); }

@@ -91,7 +91,9 @@ struct station_errors::sums {
     void add_residual(const fix_residuals& fix, Index station, double sigmas, double chance)
     {
         const double square = sigmas * sigmas;
-        for (std::size_t kind = 0; kind < groups.size(); ++kind) {
+        // A tag's height lasts too, but is no echo.
+        const std::size_t kinds = fix.is_height_sure && !fix.is_aloft ? 2 : 1;
+        for (std::size_t kind = 0; kind < kinds; ++kind) {
             std::array<double, 3>& sum = groups[kind][{fix.groups[kind], station}];
             sum = {sum[0] + chance, sum[1] + chance * sigmas, sum[2] + chance * square};
         }
@@ -180,6 +182,11 @@ double station_errors::excess(std::size_t station, double stated) const
     const double factor = std::exp(d_model.levels[station]) * d_model.margins[station];
     return std::max(factor - 1, 0.0) * d_model.typical *
            std::pow(stated / d_model.typical, d_model.power);
+}
+
+double station_errors::steadiness() const
+{
+    return d_model.margins.any() ? std::clamp(4 * d_model.correlations[1] - 1, 0.0, 1.0) : 0;
 }
 
 double station_errors::bias_variance(std::size_t station) const

@@ -26,6 +26,9 @@ public:
     /// The degrees of freedom behind that.
     double freedom(std::size_t station) const { return d_model.freedom[station]; }
 
+    /// From 0, if a tag's errors are new at each fix or no larger than stated, to 1 if they last.
+    double steadiness() const;
+
     double wrong_chance(std::size_t station) const { return d_model.wrong[station]; }
     double several_wrong_chance() const { return d_model.several; }
 

@@ -10,6 +10,8 @@ namespace {
 
 constexpr double highest_sigma = 500; ///< Metres, of the height of a tag that is aloft.
 constexpr double climb_rate = 4;      ///< m/s, RMS
+constexpr double fastest_dash = 20; ///< m/s, from one packet to the next and no further
+constexpr double leap_seconds = 600; ///< For which a leap is held against a tag.
 constexpr double height_seconds = 60; ///< For which a tag stays aloft, or does not.
 constexpr double noise_change = 2e-4; ///< The chance of each other factor at the next fix,
 constexpr double noise_return = 0.02; ///< and of the stations' own errors.
@@ -35,7 +37,8 @@ std::vector<place_priors::height> tag_memory::heights(const height_prior& site,
     const double landing =
         0.5 * climb / sigma *
         std::exp(-std::pow((d_height - site.mean) / std::hypot(sigma, site.sigma), 2) / 2);
-    const double renewed = -std::expm1(-std::max(gap, 0.1) / height_seconds);
+    // Steady errors would give the same false evidence of a height at each fix.
+    const double renewed = 1 - std::exp(-std::max(gap, 0.1) / height_seconds) * (1 - now.steadiness);
     const double carried = aloft * (1 - renewed) * (1 - landing), fresh = renewed * now.aloft_share;
     if (carried < 2 * fresh || sigma > anywhere.sigma)
         return {{site, 1 - carried - fresh}, {anywhere, carried + fresh}};
@@ -44,15 +47,38 @@ std::vector<place_priors::height> tag_memory::heights(const height_prior& site,
             {anywhere, fresh}};
 }
 
-bool tag_memory::doubts_height(const place_verdict& verdict)
+bool tag_memory::doubts_height(const place_verdict& verdict, bool is_aloft)
 {
     if (verdict.status == fix_status::inconsistent)
         return false;
-    const bool is_aloft = verdict.height > 0 && !verdict.is_grounded;
     const bool has_spare = verdict.used.size() > fewest_stations + (is_aloft ? 1 : 0);
     if (has_spare)
         d_is_height_checked = is_aloft && noise_factor() == 1;
     return is_aloft && !has_spare && !d_is_height_checked;
+}
+
+bool tag_memory::doubts_leap(const place_verdict& verdict, double time)
+{
+    if (verdict.status == fix_status::inconsistent || verdict.status == fix_status::ambiguous)
+        return false;
+    if (verdict.used.size() > fewest_stations || (d_leap && std::abs(time - d_leap->time) > leap_seconds))
+        d_leap.reset();
+    if (d_misses == 0)
+        d_refused_leap.reset();
+    if (!d_refused_leap && verdict.status != fix_status::off_track)
+        return d_leap.has_value();
+    const Eigen::Vector2d miss = d_track.predicted(time).estimate().offset_to(verdict.fit->place);
+    if (d_misses == 0 && verdict.fits_one_wrong && miss.norm() > fastest_dash * std::abs(time - d_track.time()))
+        d_refused_leap = {miss[0], miss[1], time};
+    const bool is_taken_in = verdict.status != fix_status::off_track || d_misses + 1 == most_misses;
+    if (d_refused_leap && is_taken_in && verdict.used.size() == fewest_stations) {
+        const Eigen::Vector2d first(d_refused_leap->east, d_refused_leap->north);
+        const leap before = d_leap.value_or(leap{});
+        const Eigen::Vector2d sum = first + Eigen::Vector2d(before.east, before.north);
+        if ((miss - first).norm() < first.norm() / 2)
+            d_leap = sum.norm() > first.norm() / 3 ? std::optional(leap{sum[0], sum[1], time}) : std::nullopt;
+    }
+    return d_leap.has_value();
 }
 
 double tag_memory::noise_factor() const
@@ -143,7 +169,7 @@ std::vector<scatter_meter::reading> tag_memory::jitter(double time, const pseudo
 
 void tag_memory::serialize(archive& kept)
 {
-    kept(d_heard, d_track, d_misses, d_rival, d_is_height_checked,
+    kept(d_heard, d_track, d_misses, d_rival, d_refused_leap, d_leap, d_is_height_checked,
          d_aloft_chance, d_height, d_height_variance, d_height_found, d_noise, d_same_signs,
          d_suspect, d_recent);
 }

@@ -15,10 +15,10 @@ public:
     static constexpr std::array<double, 8> noise_factors{1, 3, 10, 40, 200, 1e3, 1e4, 1e5};
     using by_noise = std::array<double, noise_factors.size()>;
 
-    /// A fix's time, the mean variance of its arrivals, and the share of the site's tags that are
-    /// aloft.
     struct occasion {
-        double time, variance, aloft_share;
+        double time, variance; ///< The second is the mean of a fix's arrivals.
+        double aloft_share;    ///< Of the site's tags
+        double steadiness;     ///< Of the site's errors, from 0 to 1
     };
 
     double last_heard() const { return d_heard; }
@@ -42,14 +42,18 @@ public:
 
     /// Notes a fix, and says whether its height may be a steady echo instead: no spare station has
     /// checked it since the tag left the site's height.
-    bool doubts_height(const place_verdict& verdict);
+    bool doubts_height(const place_verdict& verdict, bool is_aloft);
+
+    /// Notes a fix before follow(), and says whether a lasting wrong time has moved it: the tag
+    /// seemed to leap faster than any flies, stayed there, and has not leapt back.
+    bool doubts_leap(const place_verdict& verdict, double time);
 
     double noise_factor() const;
 
     /// By the log-likelihood of a fix's residuals under each of noise_factors.
     void weigh_noise(const by_noise& log_likelihoods);
 
-    /// Notes a residual of a fix with one spare station, and says whether the tag's noise is a
+    /// Notes a residual of a fix with one or two spare stations, and says whether the tag's noise is a
     /// steady error instead: noise would not keep to one sign.
     bool doubts_noise(double residual);
 
@@ -79,6 +83,10 @@ private:
     tag_track d_track;
     int d_misses = 0; ///< Fixes in a row that the track has refused.
     rival_track d_rival;
+    struct leap {
+        double east = 0, north = 0, time = 0;
+    };
+    std::optional<leap> d_refused_leap, d_leap; ///< Of the first miss, and the sum of those that lasted
     bool d_is_height_checked = false;
     double d_aloft_chance = 0, d_height = 0, d_height_variance = 0;
     std::optional<occasion> d_height_found;
