@@ -47,8 +47,9 @@ std::map<std::size_t, std::array<int, 2>> count_sides(const std::vector<clock_ob
 
 beacon_clocks::beacon_clocks(const locator_config& config)
     : d_speed(wave_speed(config)), d_span(config.clock_span),
-      d_stated_wander(std::pow(config.clock_wander * d_speed, 2)), d_most_factor(config.max_variance_factor),
-      d_wanders(config.stations.size(), d_stated_wander), d_stations(config.stations), d_points(station_points(config))
+      d_stated_wander(std::pow(config.clock_wander * d_speed, 2)),
+      d_most_factor(config.max_variance_factor), d_wanders(config.stations.size(), d_stated_wander),
+      d_stations(config.stations), d_points(station_points(config))
 {
     for (const beacon& known : config.beacons) {
         d_indices.emplace(known.code, d_sources.size());
@@ -66,11 +67,13 @@ void beacon_clocks::add(transmission beacon)
     if (const auto jump = from.history.add(beacon, d_wanders))
         note_jump(from, *jump);
     for (const reception& heard : beacon.receptions)
-        d_wanders[heard.station] = d_stated_wander + mean_at(heard.station, &beacon_history::wander);
+        d_wanders[heard.station] =
+            d_stated_wander + mean_at(heard.station, &beacon_history::wander);
     d_heard.push_back(std::move(beacon));
 }
 
-double beacon_clocks::mean_at(std::size_t station, double (beacon_history::*measure)(std::size_t) const) const
+double beacon_clocks::mean_at(std::size_t station,
+                              double (beacon_history::*measure)(std::size_t) const) const
 {
     double sum = 0, heard = 0;
     for (const source& beacon : d_sources)

@@ -80,10 +80,11 @@ beacon_history::beacon_history(const locator_config& config, const geodetic& pla
 {
 }
 
-std::optional<beacon_history::jump> beacon_history::add(const transmission& packet, const std::vector<double>& wanders)
+std::optional<beacon_history::jump> beacon_history::add(const transmission& packet,
+                                                        const std::vector<double>& wanders)
 {
-    if (!d_recent.empty() && !(packet.time > d_recent.back().time &&
-                               packet.time <= d_recent.back().time + d_span)) {
+    if (!d_recent.empty() &&
+        !(packet.time > d_recent.back().time && packet.time <= d_recent.back().time + d_span)) {
         d_recent.clear();
         d_sparse.clear();
     }
@@ -119,7 +120,8 @@ void beacon_history::measure_wander(const transmission& packet)
     const double unit = three.wandered(0);
     std::vector<scatter_meter::reading> readings;
     for (const path_delay& bend : three.bends(0, std::vector(d_stations.size(), d_stated_wander)))
-        readings.push_back({bend.station, bend.metres / std::sqrt(unit), bend.metres / std::sqrt(unit),
+        readings.push_back({bend.station, bend.metres / std::sqrt(unit),
+                            bend.metres / std::sqrt(unit),
                             (bend.variance + scatter(bend.station)) / unit});
     d_wander.add(readings);
 }
@@ -153,7 +155,8 @@ beacon_history::series beacon_history::latest(std::size_t count) const
     return series_of(packets);
 }
 
-beacon_history::series beacon_history::series_of(const std::vector<const transmission*>& packets) const
+beacon_history::series
+beacon_history::series_of(const std::vector<const transmission*>& packets) const
 {
     const std::size_t count = packets.size();
     series found;
@@ -178,7 +181,8 @@ beacon_history::series beacon_history::series_of(const std::vector<const transmi
     return found;
 }
 
-std::optional<beacon_history::jump> beacon_history::find_jump(const std::vector<double>& wanders) const
+std::optional<beacon_history::jump>
+beacon_history::find_jump(const std::vector<double>& wanders) const
 {
     const series six = latest(packets_of_a_jump);
     if (six.stations.size() < 3)

@@ -47,7 +47,8 @@ private:
     std::deque<transmission> d_sparse; ///< A few packets that cover about two spans.
     /// Each station's latest bends against the others': their squares over the stated variances.
     std::vector<std::deque<float>> d_bends;
-    scatter_meter d_scatter, d_wander{256};
+    scatter_meter d_scatter;
+    scatter_meter d_wander{128, 60}; ///< Wander has no heavy tails, so small steps stand out.
 };
 
 } // namespace gr::gpudsp

@@ -86,8 +86,7 @@ struct station_equations {
             if (line.cols() > 0)
                 line.row(i) << -1, one.time;
             for (Eigen::Index j = 0; j < count; ++j)
-                covariance(i, j) =
-                    wander * wander_covariance(one.time, seen[rows[j]].time);
+                covariance(i, j) = wander * wander_covariance(one.time, seen[rows[j]].time);
             covariance(i, i) += one.variance;
         }
         // The wander before time 0 is independent of that after it.
@@ -118,7 +117,8 @@ struct clock_fit {
 };
 
 /// Generalised least squares, by the normal equations.
-clock_fit fit_once(const observations& seen, std::size_t reference, const std::vector<double>& wanders)
+clock_fit fit_once(const observations& seen, std::size_t reference,
+                   const std::vector<double>& wanders)
 {
     std::map<std::size_t, station_equations> stations;
     numbering packets;
@@ -232,7 +232,8 @@ pseudoranges read_off(const clock_fit& clocks, std::size_t reference,
 
 } // namespace
 
-pseudoranges fit_clocks(observations& seen, const std::vector<std::size_t>& wanted, const std::vector<double>& wanders)
+pseudoranges fit_clocks(observations& seen, const std::vector<std::size_t>& wanted,
+                        const std::vector<double>& wanders)
 {
     std::map<std::size_t, int> strikes;
     while (true) {

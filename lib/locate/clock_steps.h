@@ -6,8 +6,9 @@
 
 namespace gr::gpudsp {
 
-/// Finds a step of a clock that neither a beacon nor a spare station shows: the tags then leave
-/// their tracks together, each as if that station's time were wrong by the same amount.
+/// Finds a step of a clock that neither a beacon nor a spare station shows, or a sole beacon's move
+/// that looks like one: the tags then leave their tracks together, each as if that station's time
+/// were wrong by the same amount.
 class clock_steps
 {
 public:

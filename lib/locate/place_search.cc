@@ -368,8 +368,9 @@ private:
             verdict.fits_one_wrong = wrong.density > 2 * leap_chance * density_anywhere(best.fit);
             // Half the mean square gives an ellipse that holds most of such errors.
             if (verdict.status == fix_status::ok)
-                verdict.unseen = say_of(2 * wrong.density / (wrong.density + verdict.moved_density)) *
-                                 wrong.squares / wrong.density / 2;
+                verdict.unseen =
+                    say_of(2 * wrong.density / (wrong.density + verdict.moved_density)) *
+                    wrong.squares / wrong.density / 2;
         }
         if (far > rival_chance * total ||
             (elsewhere > 5 * rival_chance * total && verdict.status == fix_status::ok))

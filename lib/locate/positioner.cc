@@ -26,7 +26,7 @@ constexpr double suspect_chance = 0.5;  ///< That a station is wrong for a tag t
 constexpr double heavy_tails = 1.2;     ///< What unmeasured echoes' tails need for 95%.
 constexpr double rarely_aloft = 0.005, commonly_aloft = 0.05; ///< Shares of the fixes
 constexpr double unseen_aloft = 0.1, usually_aloft = 0.2;
-constexpr std::size_t flock = 3; ///< Tags aloft, which echoes would not all mimic.
+constexpr std::size_t flock = 3;      ///< Tags aloft, which echoes would not all mimic.
 constexpr double notable_odds = 0.05; ///< That a refused fix was right after all.
 constexpr double sure_odds = 4;
 constexpr std::size_t plenty_of_stations = 7; ///< That fit, so that the rest are surely wrong.
@@ -150,16 +150,21 @@ public:
         if (verdict.status == fix_status::off_track)
             try_rival(tag, heard, priors, verdict);
         if (ranges.stations.size() == fewest_stations && priors.track.fixes() > 1)
-            d_refused.add(verdict.wrong_density > 0 ? verdict.wrong_density / (verdict.wrong_density + verdict.moved_density) : 0);
+            d_spoilt.add(verdict.wrong_density > 0
+                             ? verdict.wrong_density /
+                                   (verdict.wrong_density + verdict.moved_density)
+                             : 0);
 
-        describe_verdict(ranges, heard, verdict, is_in_doubt(tag, fix.code, ranges, verdict, doubts, time),
-                         fix);
+        describe_verdict(ranges, heard, verdict,
+                         is_in_doubt(tag, fix.code, ranges, verdict, doubts, time), fix);
         if (tag.follow(verdict, priors.track, now(), ranges.stations))
             describe_track(tag.track(), lasting_covariance(ranges, verdict), fix);
         else
             bridge(tag, time, fix);
-        if (verdict.status == fix_status::ok && verdict.used.size() > fewest_stations)
+        if (verdict.status == fix_status::ok && verdict.used.size() > fewest_stations) {
             d_aloft.add(verdict.aloft_chance);
+            d_surely_aloft.add(verdict.height > 0 && is_off_height(verdict.likeliest));
+        }
         std::vector<std::size_t> dropped;
         for (const std::size_t i : verdict.dropped)
             dropped.push_back(ranges.stations[i]);
@@ -194,8 +199,8 @@ public:
 
     void serialize(archive& kept) override
     {
-        kept(d_errors, d_steps, d_jitter, d_beacon_scatter, d_path_variance, d_tags, d_swept, d_learnt, d_refused,
-             d_aloft, d_fliers);
+        kept(d_errors, d_steps, d_jitter, d_beacon_scatter, d_path_variance, d_tags, d_swept,
+             d_learnt, d_spoilt, d_aloft, d_surely_aloft, d_fliers);
     }
 
 private:
@@ -240,7 +245,7 @@ private:
             const double odds = tag.rival().odds * second.moved_density / verdict.wrong_density;
             if (odds > 1 &&
                 (second.status == fix_status::ok || second.status == fix_status::unchecked)) {
-                d_refused.retract(tag.rival().fixes / (1 + tag.rival().odds));
+                d_spoilt.retract(tag.rival().fixes / (1 + tag.rival().odds));
                 priors = std::move(other);
                 verdict = std::move(second);
                 verdict.status = odds > sure_odds ? verdict.status : fix_status::unchecked;
@@ -269,7 +274,8 @@ private:
 
     bool is_off_height(const place_fit& fit) const
     {
-        return fit.height_variance > 0 && std::abs(fit.place.height() - d_config.tag_height) > 4 * std::sqrt(fit.height_variance);
+        return fit.height_variance > 0 && std::abs(fit.place.height() - d_config.tag_height) >
+                                              4 * std::sqrt(fit.height_variance);
     }
 
     /// Notes a tag that seems aloft, and says whether that is usual at this site.
@@ -277,7 +283,9 @@ private:
     {
         d_fliers[code] = time;
         const auto earlier = [](const auto& a, const auto& b) { return a.second < b.second; };
-        const auto oldest = [&] { return std::min_element(d_fliers.begin(), d_fliers.end(), earlier); };
+        const auto oldest = [&] {
+            return std::min_element(d_fliers.begin(), d_fliers.end(), earlier);
+        };
         if (d_fliers.size() > flock)
             d_fliers.erase(oldest());
         return d_fliers.size() == flock && std::abs(time - oldest()->second) < forgotten &&
@@ -285,8 +293,8 @@ private:
     }
 
     /// Whether a steady error may have moved the fix, which a track cannot show.
-    bool is_in_doubt(tag_memory& tag, const std::string& code, const pseudoranges& ranges, const place_verdict& verdict,
-                     const clock_doubts& doubts, double time)
+    bool is_in_doubt(tag_memory& tag, const std::string& code, const pseudoranges& ranges,
+                     const place_verdict& verdict, const clock_doubts& doubts, double time)
     {
         const auto is_disputed = [&](std::size_t i) {
             const std::size_t station = ranges.stations[i];
@@ -294,14 +302,17 @@ private:
                    std::count(doubts.disputed.begin(), doubts.disputed.end(), station) > 0;
         };
         const std::size_t unknowns = fewest_stations + (verdict.height > 0 ? 1 : 0);
-        const bool is_steadily_off = verdict.used.size() > unknowns && verdict.used.size() <= unknowns + 2 &&
+        const bool is_steadily_off = verdict.used.size() > unknowns &&
+                                     verdict.used.size() <= unknowns + 2 &&
                                      tag.doubts_noise(verdict.residuals[verdict.used[0]]);
         const bool is_aloft = verdict.height > 0 && is_off_height(*verdict.fit);
         // Echoes that pass for some tags' heights fit no height of others.
         if (is_steadily_off || (is_aloft && tag.noise_factor() > 1))
             d_fliers.clear();
-        const bool may_be_echo = tag.doubts_height(verdict, is_aloft) && !is_among_fliers(code, time);
-        return tag.doubts_leap(verdict, time) || may_be_echo || is_steadily_off || d_errors.is_unsettled(time) ||
+        const bool may_be_echo =
+            tag.doubts_height(verdict, is_aloft) && !is_among_fliers(code, time);
+        const bool has_leapt = tag.doubts_leap(verdict, time);
+        return has_leapt || may_be_echo || is_steadily_off || d_errors.is_unsettled(time) ||
                (verdict.used.size() == fewest_stations &&
                 std::any_of(verdict.used.begin(), verdict.used.end(), is_disputed));
     }
@@ -322,15 +333,15 @@ private:
                             {},
                             expected_track(tag.track(), now.time),
                             d_config.max_error,
-                            now.aloft_share < commonly_aloft};
+                            d_surely_aloft.mean < commonly_aloft};
         const auto count = static_cast<double>(ranges.stations.size());
         // The chance of several is shared among the pairs.
         const double paired =
             std::sqrt(d_errors.several_wrong_chance() * 2 / (count * (count - 1)));
-        const double refused = count == fewest_stations ? std::min(d_refused.mean, 0.5) / count : 0;
+        const double spoilt = count == fewest_stations ? std::min(d_spoilt.mean, 0.5) / count : 0;
         for (const std::size_t station : ranges.stations)
             priors.wrong_chances.push_back(
-                std::max({d_errors.wrong_chance(station), paired / 2, refused,
+                std::max({d_errors.wrong_chance(station), paired / 2, spoilt,
                           tag.suspects(station) ? suspect_chance : 0}));
         return priors;
     }
@@ -398,8 +409,10 @@ private:
                            {},
                            static_cast<float>(height.mean - place.height()),
                            static_cast<float>(height.sigma)};
+        // What steady errors add to the chance of a height must not stop their being learnt.
         made.is_aloft = verdict.height > 0;
-        made.is_height_sure = made.is_aloft || verdict.aloft_chance < 0.1;
+        made.is_height_sure =
+            made.is_aloft || verdict.aloft_chance < 0.1 + 4 * unseen_aloft * d_errors.steadiness();
         // The learning can single out one wrong time, and would take many for noise. So where
         // plenty of stations have shown them up, it gets one of them, and each has its turn.
         std::vector<std::size_t> hidden;
@@ -468,8 +481,8 @@ private:
         if (verdict.status == fix_status::inconsistent)
             return;
         place_fit shown = *verdict.fit;
- shown.covariance += verdict.unseen;
- describe_place(shown, fix);
+        shown.covariance += verdict.unseen;
+        describe_place(shown, fix);
         for (const std::size_t i : verdict.dropped)
             fix.outlier +=
                 (fix.outlier.empty() ? "" : ", ") + d_config.stations[ranges.stations[i]].name;
@@ -500,8 +513,8 @@ private:
     std::map<std::string, tag_memory> d_tags;
     double d_swept = 0;
     std::uint64_t d_learnt = 0; ///< Fixes
-    share d_refused{0, 20};     ///< By their tracks, of the fixes from three stations.
-    share d_aloft{0.02, 10};
+    share d_spoilt{0, 20};      ///< With a wrong time by their tracks, of the fixes from three.
+    share d_aloft{0.02, 10}, d_surely_aloft{0.02, 10};
     std::map<std::string, double> d_fliers; ///< The latest tags that seemed aloft, and when.
 };
 

@@ -10,7 +10,6 @@ namespace gr::gpudsp {
 
 namespace {
 
-constexpr double blunder_energy = 220; ///< Times what an eighth of the samples are below.
 constexpr double pooled_weight = 30; ///< Readings that all stations' mean is worth to one of them.
 
 /// The factor by which chance seldom makes a variance seem larger.
@@ -56,7 +55,7 @@ void scatter_meter::update()
     for (const sample& one : d_samples)
         energies.push_back(one.energy);
     const float low = nth_smallest(energies, energies.size() / 8);
-    const double most_energy = blunder_energy * std::max(low, 0.25F);
+    const double most_energy = d_blunder_ratio * std::max(low, 0.25F);
 
     estimate all;
     double freedom = 0;

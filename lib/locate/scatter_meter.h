@@ -17,7 +17,11 @@ public:
         double first, second, stated_variance;
     };
 
-    explicit scatter_meter(std::size_t memory = 64) : d_memory(memory) {}
+    /// A blunder's energy is over `blunder_ratio` times what an eighth of the samples are below.
+    explicit scatter_meter(std::size_t memory = 64, double blunder_ratio = 220)
+        : d_memory(memory), d_blunder_ratio(blunder_ratio)
+    {
+    }
 
     /// Of two stations or more.
     void add(const std::vector<reading>& readings);
@@ -48,6 +52,7 @@ private:
     void update();
 
     std::size_t d_memory;
+    double d_blunder_ratio;
     std::deque<sample> d_samples;
     std::vector<estimate> d_estimates;
 };

@@ -128,6 +128,7 @@ struct station_errors::sums {
     std::array<std::map<std::pair<std::uint64_t, Index>, std::array<double, 3>>, 2> groups;
     std::array<double, 3> powers{};
     double several = 0, fixes = 0, log_likelihood = 0;
+    double bias_weight = 1e-9, bias_worth = 1e-9;
 };
 
 station_errors::station_errors(const locator_config& config)
@@ -244,8 +245,9 @@ void station_errors::take_stock()
     d_groups = {};
     for (const fix_residuals& fix : d_fixes) {
         for (std::size_t kind = 0; kind < d_groups.size(); ++kind)
- ++d_groups[kind][fix.groups[kind]];
-        spares[fix.groups[0]] = std::max(spares[fix.groups[0]], fix.arrivals.size() - fewest_stations);
+            ++d_groups[kind][fix.groups[kind]];
+        spares[fix.groups[0]] =
+            std::max(spares[fix.groups[0]], fix.arrivals.size() - fewest_stations);
         for (const fix_residuals::arrival& one : fix.arrivals) {
             log_stated += std::log(one.stated_variance);
             stations.insert(one.station);
@@ -279,6 +281,7 @@ void station_errors::refit(bool afresh)
         gathered.all.projected += gathered.all.normal.lazyProduct(biases);
         d_model.bias = best_biases(gathered.all, 0);
         d_model.correlations = {gathered.correlation(0), gathered.correlation(1)};
+        d_model.bias_trust = gathered.bias_worth / gathered.bias_weight;
         fit_levels(gathered);
         fit_chances(gathered, d_model);
         promote(gathered);
@@ -357,10 +360,15 @@ station_errors::sums station_errors::gather()
         const residual_test::causes causes = tested.weigh(d_model.wrong(stations), d_model.several);
         // Fixes that share their echoes count for less.
         const double others = d_groups[0][fix.groups[0]] - 1;
-        const double worth = 1 / (1 + std::max(d_model.correlations[0] * others,
-                                               d_model.correlations[1] * (d_groups[1][fix.groups[1]] - 1)));
+        const double in_patch = 1 / (1 + d_model.correlations[0] * others);
+        const double worth = std::min(
+            in_patch, 1 / (1 + d_model.correlations[1] * (d_groups[1][fix.groups[1]] - 1)));
+        // A bias that is not yet learnt looks like the tags' own errors, so those must not slow
+        // its fit. They count when it is published.
         const double for_biases =
-            fix.is_height_sure ? std::min(worth, 1 / (1 + least_correlation * others)) : 0;
+            fix.is_height_sure ? std::min(in_patch, 1 / (1 + least_correlation * others)) : 0;
+        gathered.bias_weight += for_biases;
+        gathered.bias_worth += std::min(for_biases, worth);
         gathered.count(stations, causes, worth);
         // How each variance grows with its level, and with the power.
         VectorXd by_level(heard), by_power(heard);
@@ -395,8 +403,7 @@ station_errors::sums station_errors::gather()
                     gathered.information(count, count) += square * by_power[i] * by_power[j];
                 }
                 if (without < 0 && weight(i, i) > 0)
-                    gathered.add_residual(fix, s, weighted[i] / std::sqrt(weight(i, i)),
-                                          chance);
+                    gathered.add_residual(fix, s, weighted[i] / std::sqrt(weight(i, i)), chance);
             }
             gathered.all.add(stations, weight, weighted, chance * for_biases);
             if (k >= first_of_latest())
@@ -533,8 +540,9 @@ void station_errors::publish_biases()
                            std::expm1(d_model.levels.mean());
     const double spread = std::max(d_model.bias.spread, std::sqrt(lasting));
     if (d_model.is_diverse) {
-        d_covariance = inverse(inverse(prior_of_biases(spread)) + d_model.bias.normal);
-        d_biases = d_covariance.lazyProduct(d_model.bias.projected);
+        d_covariance =
+            inverse(inverse(prior_of_biases(spread)) + d_model.bias_trust * d_model.bias.normal);
+        d_biases = d_covariance.lazyProduct(d_model.bias.projected) * d_model.bias_trust;
     }
     // At a few places, a station's bias cannot be told from those places' echoes.
     if (!d_model.is_diverse || !d_biases.allFinite()) {
@@ -549,7 +557,7 @@ void station_errors::serialize(archive& kept)
 {
     kept(d_doubts, d_doubt, d_fixes, d_unfitted, d_cusum, d_cusum_fixes, d_drift);
     kept(d_model.typical, d_model.power, d_model.several, d_model.correlations, d_model.bias.spread,
-         d_model.is_diverse);
+         d_model.bias_trust, d_model.is_diverse);
     for (VectorXd* vector : {&d_model.levels, &d_model.wrong, &d_model.freedom, &d_model.margins,
                              &d_model.bias.projected, &d_model.bias.biases, &d_biases})
         serialize_matrix(kept, *vector);

@@ -62,6 +62,7 @@ private:
         /// What the levels' own uncertainty adds, and 0 if chance explains them.
         Eigen::VectorXd margins;
         bias_fit bias;
+        double bias_trust = 1; ///< The share of its weight that the tags' own steady errors leave.
         std::array<double, 2> correlations{}; ///< Of the errors in each kind of group
         bool is_diverse = false; ///< Whether there were enough places to tell the biases apart.
     };
@@ -91,10 +92,10 @@ private:
     double d_doubt = 0; ///< Their mean variance, when it last made the fixes stale. It fades.
     std::deque<fix_residuals> d_fixes;
     model d_model;
-    std::size_t d_unfitted = 0;                ///< Fixes since the last refit
-    double d_cusum = 0;                        ///< Of their log-likelihood ratios,
-    std::size_t d_cusum_fixes = 0;             ///< and the fixes since it was 0.
-    double d_drift = 0;                        ///< Metres by which the biases have lately changed
+    std::size_t d_unfitted = 0;    ///< Fixes since the last refit
+    double d_cusum = 0;            ///< Of their log-likelihood ratios,
+    std::size_t d_cusum_fixes = 0; ///< and the fixes since it was 0.
+    double d_drift = 0;            ///< Metres by which the biases have lately changed
     std::array<std::map<std::uint64_t, double>, 2> d_groups; ///< The fixes in each, during a refit.
     Eigen::VectorXd d_biases;
     Eigen::MatrixXd d_covariance;

@@ -10,11 +10,12 @@ namespace {
 
 constexpr double highest_sigma = 500; ///< Metres, of the height of a tag that is aloft.
 constexpr double climb_rate = 4;      ///< m/s, RMS
-constexpr double fastest_dash = 20; ///< m/s, from one packet to the next and no further
-constexpr double leap_seconds = 600; ///< For which a leap is held against a tag.
+constexpr double fastest_dash = 20;   ///< m/s, from one packet to the next and no further
+constexpr double leap_seconds = 600;  ///< For which a leap is held against a tag.
 constexpr double height_seconds = 60; ///< For which a tag stays aloft, or does not.
 constexpr double noise_change = 2e-4; ///< The chance of each other factor at the next fix,
 constexpr double noise_return = 0.02; ///< and of the stations' own errors.
+constexpr long settled_fixes = 6;     ///< Of a track that noise has not broken up.
 constexpr int most_misses = 4, most_same_signs = 5;
 constexpr double longest_jitter_gap = 10; ///< Seconds, beyond which wandering looks like noise.
 
@@ -38,7 +39,8 @@ std::vector<place_priors::height> tag_memory::heights(const height_prior& site,
         0.5 * climb / sigma *
         std::exp(-std::pow((d_height - site.mean) / std::hypot(sigma, site.sigma), 2) / 2);
     // Steady errors would give the same false evidence of a height at each fix.
-    const double renewed = 1 - std::exp(-std::max(gap, 0.1) / height_seconds) * (1 - now.steadiness);
+    const double renewed =
+        1 - std::exp(-std::max(gap, 0.1) / height_seconds) * (1 - now.steadiness);
     const double carried = aloft * (1 - renewed) * (1 - landing), fresh = renewed * now.aloft_share;
     if (carried < 2 * fresh || sigma > anywhere.sigma)
         return {{site, 1 - carried - fresh}, {anywhere, carried + fresh}};
@@ -61,14 +63,19 @@ bool tag_memory::doubts_leap(const place_verdict& verdict, double time)
 {
     if (verdict.status == fix_status::inconsistent || verdict.status == fix_status::ambiguous)
         return false;
-    if (verdict.used.size() > fewest_stations || (d_leap && std::abs(time - d_leap->time) > leap_seconds))
+    if (verdict.used.size() > fewest_stations ||
+        (d_leap && std::abs(time - d_leap->time) > leap_seconds))
         d_leap.reset();
     if (d_misses == 0)
         d_refused_leap.reset();
+    // Noise passes for a leap until it has been learnt.
+    if (d_leap && std::hypot(d_leap->east, d_leap->north) < 2 * semi_major(verdict.fit->covariance))
+        d_leap.reset();
     if (!d_refused_leap && verdict.status != fix_status::off_track)
         return d_leap.has_value();
     const Eigen::Vector2d miss = d_track.predicted(time).estimate().offset_to(verdict.fit->place);
-    if (d_misses == 0 && verdict.fits_one_wrong && miss.norm() > fastest_dash * std::abs(time - d_track.time()))
+    if (d_misses == 0 && d_track.fixes() >= settled_fixes && verdict.fits_one_wrong &&
+        miss.norm() > fastest_dash * std::abs(time - d_track.time()))
         d_refused_leap = {miss[0], miss[1], time};
     const bool is_taken_in = verdict.status != fix_status::off_track || d_misses + 1 == most_misses;
     if (d_refused_leap && is_taken_in && verdict.used.size() == fewest_stations) {
@@ -76,7 +83,8 @@ bool tag_memory::doubts_leap(const place_verdict& verdict, double time)
         const leap before = d_leap.value_or(leap{});
         const Eigen::Vector2d sum = first + Eigen::Vector2d(before.east, before.north);
         if ((miss - first).norm() < first.norm() / 2)
-            d_leap = sum.norm() > first.norm() / 3 ? std::optional(leap{sum[0], sum[1], time}) : std::nullopt;
+            d_leap = sum.norm() > first.norm() / 3 ? std::optional(leap{sum[0], sum[1], time})
+                                                   : std::nullopt;
     }
     return d_leap.has_value();
 }

@@ -45,7 +45,7 @@ public:
     bool doubts_height(const place_verdict& verdict, bool is_aloft);
 
     /// Notes a fix before follow(), and says whether a lasting wrong time has moved it: the tag
-    /// seemed to leap faster than any flies, stayed there, and has not leapt back.
+    /// seemed to leap faster than it could fly, stayed there, and has not leapt back.
     bool doubts_leap(const place_verdict& verdict, double time);
 
     double noise_factor() const;
@@ -53,8 +53,8 @@ public:
     /// By the log-likelihood of a fix's residuals under each of noise_factors.
     void weigh_noise(const by_noise& log_likelihoods);
 
-    /// Notes a residual of a fix with one or two spare stations, and says whether the tag's noise is a
-    /// steady error instead: noise would not keep to one sign.
+    /// Notes a residual of a fix with one or two spare stations, and says whether the tag's noise
+    /// is a steady error instead: noise would not keep to one sign.
     bool doubts_noise(double residual);
 
     /// Whether the station's time was dropped from the last fix.
@@ -86,7 +86,8 @@ private:
     struct leap {
         double east = 0, north = 0, time = 0;
     };
-    std::optional<leap> d_refused_leap, d_leap; ///< Of the first miss, and the sum of those that lasted
+    std::optional<leap> d_refused_leap,
+        d_leap; ///< Of the first miss, and the sum of those that lasted
     bool d_is_height_checked = false;
     double d_aloft_chance = 0, d_height = 0, d_height_variance = 0;
     std::optional<occasion> d_height_found;

@@ -110,7 +110,8 @@ double tag_track::density(const place_fit& fix) const
     return sum;
 }
 
-std::pair<double, double> tag_track::density_if_wrong(const place_fit& fix, const Vector2d& gain, double sigma) const
+std::pair<double, double> tag_track::density_if_wrong(const place_fit& fix, const Vector2d& gain,
+                                                      double sigma) const
 {
     const Vector2d offset = offset_of(fix);
     double sum = 0, squares = 0;
@@ -120,7 +121,7 @@ std::pair<double, double> tag_track::density_if_wrong(const place_fit& fix, cons
         const double variance = 1 / weighted.dot(gain), error = weighted.dot(miss) * variance;
         const double size = std::copysign(std::sqrt(error * error + variance), error);
         const double density = one.weight * normal_density(miss - error * gain, covariance) *
-               std::sqrt(2 * pi * variance) * wrong_time_density(size, sigma);
+                               std::sqrt(2 * pi * variance) * wrong_time_density(size, sigma);
         sum += density;
         squares += density * size * size;
     }

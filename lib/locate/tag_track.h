@@ -27,7 +27,8 @@ public:
 
     /// The same if one arrival is wrong, whose every metre moves the fix by `gain`. Second
     /// comes that density times the mean square of the arrival's error.
-    std::pair<double, double> density_if_wrong(const place_fit& fix, const Eigen::Vector2d& gain, double sigma) const;
+    std::pair<double, double> density_if_wrong(const place_fit& fix, const Eigen::Vector2d& gain,
+                                               double sigma) const;
 
     /// How probable the models are whose 95% ellipses are within this semi-major axis.
     double chance_within(double metres) const;

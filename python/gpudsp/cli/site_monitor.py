@@ -132,13 +132,16 @@ class SiteMonitor:
             )
 
     def _check_steps(self) -> None:
+        suspect = (
+            "whether the beacon is at its place" if self._site["beacons"] else "its GPS receiver"
+        )
         for station in self._site["stations"]:
             step = self._locator.tally(station).clock_step
             if step and station not in self._stepped:
                 notify(
                     f"all tags have jumped, as if the clock of station {station} had stepped "
                     f"{abs(step) * 1e9:.0f} ns {'ahead' if step > 0 else 'back'}, so its positions "
-                    "from three stations are unchecked: check its GPS receiver"
+                    f"from three stations are unchecked: check {suspect}"
                 )
             self._stepped = self._stepped | {station} if step else self._stepped - {station}
 

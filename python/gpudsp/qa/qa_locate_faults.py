@@ -266,8 +266,11 @@ def test_a_tag_that_is_carried_away_gets_a_new_track():
     scene = Simulation(30, THREE)
     for time in range(30):
         scene.send("owl", time, scene.place(0, 0 if time < 15 else 700), scene.sigma)
-    found = [fix["status"] for fix in locate(scene)]
-    assert found[14:16] == ["ok", "off_track"] and set(found[21:]) == {"ok"}
+    fixes = locate(scene)
+    found = [fix["status"] for fix in fixes]
+    # Among three stations, a lasting echo would look the same.
+    assert found[14:16] == ["ok", "off_track"] and set(found[21:]) == {"unchecked"}
+    assert np.abs(track_errors(scene, fixes[21:])).max() < 5
 
 
 def between(fixes, start, end=np.inf):
@@ -283,14 +286,79 @@ def test_a_lasting_echo_among_four_passes_for_neither_noise_nor_a_height(station
     assert {(fix["outlier"], fix["height"]) for fix in good} == {(station, 10)}
 
 
-def test_a_height_that_no_spare_station_checks_must_be_within_a_climb():
+@pytest.mark.parametrize("kites, status", [(1, "unchecked"), (4, "ok")])
+def test_a_height_among_four_is_trusted_only_where_many_tags_are_aloft(kites, status):
     scene = flock(40, tags=4, stations=FOUR, beacons={})
-    for time in range(40):
-        scene.send("kite", time, scene.place(1500, 900, 900), scene.sigma)
-        scene.send("leaper", time, scene.place(1500, 900, 10 if time < 10 else 900), scene.sigma)
-    aloft = [fix for fix in between(locate(scene), 20) if fix["height"] > 500]
-    assert {fix["status"] for fix in aloft if fix["code"] == "kite"} == {"ok"}
-    assert {fix["status"] for fix in aloft if fix["code"] == "leaper"} == {"unchecked"}
+    for index in range(kites):
+        scene.add_tag(f"kite{index}", (1500 - 200 * index, 900), (3, 3), height=500)
+    aloft = [fix for fix in between(locate(scene), 20) if not is_tag(fix)]
+    assert statuses(aloft)[status] > 0.9 * len(aloft)
+    assert scene.share_inside_ellipses(aloft) > 0.85
+
+
+@pytest.mark.parametrize("station", FOUR)
+def test_an_echo_from_the_start_among_four_gives_no_ok_height(station):
+    scene = flock(30, tags=6, stations=FOUR, beacons={})
+    scene.delay(1e-7, of(station, "tag0"))
+    fixes = [fix for fix in between(locate(scene), 5) if fix["code"] == "tag0"]
+    assert not [fix for fix in fixes if fix["status"] == "ok" and fix["height"] > 100]
+
+
+@pytest.mark.parametrize("beacons", [{}, BEACONS], ids=["gps", "beacons"])
+def test_a_lone_tag_among_three_is_not_ok_while_an_echo_lasts(beacons):
+    scene = flock(60, tags=1, reach=500, stations=THREE, beacons=beacons)
+    scene.delay(1e-6, of("mill", "tag0", 15, 35))
+    fixes = locate(scene)
+    assert "ok" not in statuses(between(fixes, 15.2, 34.8))
+    trusted(scene, between(fixes, 43), 0.98, 0.8)
+
+
+@pytest.mark.parametrize("wander", [1e-8, 1e-7])
+def test_clocks_that_wander_more_than_the_site_says_keep_their_ellipses_true(wander):
+    scene = flock(100, tags=3, reach=300, stations=THREE, wander=wander)
+    trusted(scene, locate(scene, clock_wander=1e-9), 0.93)
+
+
+def test_slow_tags_among_three_allow_for_echoes_that_their_tracks_cannot_show():
+    scene = Simulation(300, THREE, sigma=2e-9, beacons={})
+    for index in range(12):
+        middle = scene.random.uniform(-500, 500, 2)
+        for time in np.arange(scene.random.uniform(0, 8), 300, 8):
+            place = middle + 300 * np.array([np.sin(time / 30), np.cos(time / 30)])
+            scene.send(f"tag{index}", time, scene.place(*place), scene.sigma)
+    for found in scene.detections:
+        found["t"] += (scene.random.uniform() < 0.1) * 50e-9 * 40 ** scene.random.uniform()
+    fixes = locate(scene)
+    good = [fix for fix in fixes if fix["status"] == "ok"]
+    assert len(good) > 0.4 * len(fixes) and scene.share_inside_ellipses(good) > 0.92
+
+
+@pytest.mark.parametrize(
+    "stations, beacons_too", [(THREE, True), (FOUR, False), (STATIONS, False)], ids=["3", "4", "5"]
+)
+def test_ellipses_hold_the_truth_among_steady_echoes(stations, beacons_too):
+    inside = []
+    for seed in range(5):
+        scene = flock(
+            30,
+            15,
+            600 if beacons_too else 1500,
+            stations=stations,
+            beacons=THREE_BEACONS,
+            seed=seed,
+        )
+        for code in filter(lambda code: beacons_too or code.startswith("tag"), scene.truth):
+            for station in stations:
+                scene.delay(scene.random.exponential(20e-9), of(station, code))
+        good = [fix for fix in locate(scene) if fix["status"] == "ok"]
+        inside += list(scene.errors_in_ellipses(good) <= 1)
+    assert len(inside) > 0.75 * 5 * 30 * 15 and np.mean(inside) > (0.8 if beacons_too else 0.9)
+
+
+def test_a_sole_beacons_move_that_looks_like_a_clocks_step_shows_in_the_tracks():
+    scene = flock(40, tags=6, reach=500, stations=THREE, beacons={"b1": BEACONS["b1"]})
+    scene.delay(5e-7, of("mill", "b1", 15))
+    assert "ok" not in statuses(between(locate(scene), 16))
 
 
 @pytest.mark.parametrize("tags", [2, 10])
