@@ -301,9 +301,8 @@ private:
             return d_steps.step(station) != 0 ||
                    std::count(doubts.disputed.begin(), doubts.disputed.end(), station) > 0;
         };
-        const std::size_t unknowns = fewest_stations + (verdict.height > 0 ? 1 : 0);
-        const bool is_steadily_off = verdict.used.size() > unknowns &&
-                                     verdict.used.size() <= unknowns + 2 &&
+        const bool is_steadily_off = verdict.used.size() == fewest_stations + 1 &&
+                                     verdict.height == 0 &&
                                      tag.doubts_noise(verdict.residuals[verdict.used[0]]);
         const bool is_aloft = verdict.height > 0 && is_off_height(*verdict.fit);
         // Echoes that pass for some tags' heights fit no height of others.

@@ -53,7 +53,7 @@ public:
     /// By the log-likelihood of a fix's residuals under each of noise_factors.
     void weigh_noise(const by_noise& log_likelihoods);
 
-    /// Notes a residual of a fix with one or two spare stations, and says whether the tag's noise
+    /// Notes a residual of a fix with one spare station, and says whether the tag's noise
     /// is a steady error instead: noise would not keep to one sign.
     bool doubts_noise(double residual);
 
