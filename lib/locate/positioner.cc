@@ -119,9 +119,11 @@ public:
         const auto now = [&] {
             // Among steady errors, tags could be aloft without showing it.
             const double steadiness = d_errors.steadiness();
+            // A site that gives height_sigma already covers the heights that are in doubt.
+            const share& aloft = d_config.height_sigma > 0 ? d_surely_aloft : d_aloft;
             const double least = rarely_aloft + unseen_aloft * steadiness;
             return tag_memory::occasion{time, heard.sigmas.cwiseAbs2().mean(),
-                                        std::clamp(d_aloft.mean, least, 0.9), steadiness};
+                                        std::clamp(aloft.mean, least, 0.9), steadiness};
         };
         place_priors priors = expect(tag, ranges, now());
         place_verdict verdict = search_places(heard, priors);
