@@ -35,6 +35,13 @@ parameters:
   label: False Alarms per Report
   dtype: real
   default: 1e-3
+- id: zoom
+  label: Symbol Rate First
+  dtype: enum
+  options: ['False', 'True']
+  option_labels: ['No', 'Yes']
+  option_attributes:
+    cpp: ['false', 'true']
 - id: backend
   label: Back End
   dtype: string
@@ -76,7 +83,7 @@ templates:
     gpudsp.cycle_detector(
         sample_rate=${sample_rate}, window_size=${window_size}, averages=${averages},
         conjugate=${conjugate}, false_alarm_rate=${false_alarm_rate}, format="${format}",
-        backend=${backend}, threads=${threads}, settling_time=${settling_time})
+        backend=${backend}, threads=${threads}, settling_time=${settling_time}, zoom=${zoom})
   callbacks:
   - set_sample_rate(${sample_rate})
 
@@ -90,6 +97,7 @@ cpp_templates:
         config.averages = ${averages};
         config.conjugate = ${conjugate.cpp};
         config.false_alarm_rate = ${false_alarm_rate};
+        config.zoom = ${zoom.cpp};
         config.format = gpudsp::sample_format::${format};
         this->${id} = gpudsp::cycle_detector::make(config, ${sample_rate}, {"${backend()}", ${threads}, double(${settling_time})});
     }
@@ -106,6 +114,9 @@ documentation: |-
   the time of its report. A report covers Averages windows, which overlap by half.
 
   A longer window finds weaker signals, as long as their symbol clock holds over it.
+
+  Symbol Rate First also examines the strongest band of each report at every resolution. That takes
+  up to a few seconds of CPU time for each, so choose long reports. It excludes Conjugate.
 
   Back End is auto, cpu, cuda or cuda:N. No report spans a gap or a retune.
 

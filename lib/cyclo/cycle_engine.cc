@@ -6,6 +6,8 @@
 #include "core/arguments.h"
 #include "core/pipelined_engine.h"
 #include "cyclo/cycle_kernels.h"
+#include "cyclo/excerpt.h"
+#include "cyclo/symbol_rate.h"
 #include "dsp/gamma_tail.h"
 #include "dsp/interpolation.h"
 
@@ -102,12 +104,17 @@ public:
     cycle_engine_impl(const cycle_config& config, const engine_options& options)
         : pipelined_engine({options.backend, options.threads}, owner), d_averages(config.averages),
           d_layout(make_cycle_layout(config)), d_size(d_layout.grid.size),
-          d_cell_probability(config.false_alarm_rate / independent_tests(d_layout)),
-          d_kernels(make_for_backend<cycle_kernels>(backend(), d_layout))
+          d_false_alarms(config.false_alarm_rate / (config.zoom ? 2 : 1)),
+          d_cell_probability(d_false_alarms / independent_tests(d_layout)),
+          d_kernels(make_for_backend<cycle_kernels>(backend(), d_layout)),
+          d_zoom_threads(options.threads)
     {
+        if (config.zoom)
+            d_excerpt.emplace(backend(), config.format);
         const std::size_t batch = std::max<std::size_t>(d_kernels->most_windows(), 16) * d_size / 2;
         const std::size_t span = (d_kernels->window_multiple() + 1) * d_size / 2;
-        open_pipeline({item_size(config.format), 1, span, batch, report_bytes()});
+        open_pipeline({item_size(config.format), 1, span, batch,
+                       report_bytes(d_excerpt ? excerpt::longest : 0)});
     }
 
     const cycle_report* collect() override
@@ -116,12 +123,26 @@ public:
         if (result.data == nullptr)
             return nullptr;
         cycle_report& report = d_reports[result.slot];
-        report.cycles = pick_cycles(static_cast<const shift_verdict*>(result.data), d_layout.grid);
+        const auto* verdicts = static_cast<const shift_verdict*>(result.data);
+        report.cycles = pick_cycles(verdicts, d_layout.grid);
+        if (d_excerpt) {
+            const auto* first = reinterpret_cast<const cfloat*>(verdicts + d_layout.grid.shifts());
+            const cfloat* end =
+                first + std::min<std::uint64_t>(report.sample_count, excerpt::longest);
+            thread_pool pool(d_zoom_threads);
+            report.cycles = symbol_rate_first(
+                zoom_in({first, end}, !is_complex(d_layout.format), d_false_alarms, pool),
+                report.cycles, 1.0 / d_size);
+        }
         return &report;
     }
 
 private:
-    std::size_t report_bytes() const { return d_layout.grid.shifts() * sizeof(shift_verdict); }
+    /// The verdicts, and then the samples of the excerpt.
+    std::size_t report_bytes(std::size_t samples) const
+    {
+        return d_layout.grid.shifts() * sizeof(shift_verdict) + samples * sizeof(cfloat);
+    }
 
     step_outcome step(const step_input& input) override
     {
@@ -134,30 +155,41 @@ private:
             d_kernels->add(input.data[0], static_cast<int>(windows));
         d_added += windows;
         const bool ends = input.last && windows == whole && d_added > 0;
-        if (d_added < d_averages && !ends)
+        const bool reports = d_added == d_averages || ends;
+        if (d_excerpt)
+            d_excerpt->add(input.data[0], (windows + (reports ? 1 : 0)) * hop);
+        if (!reports)
             return {windows * hop};
 
         const auto count = static_cast<double>(d_added);
+        auto* verdicts = static_cast<shift_verdict*>(input.result);
         d_kernels->judge(count,
                          std::max(least_mean * count, gamma_quantile(count, d_cell_probability)),
-                         static_cast<shift_verdict*>(input.result));
+                         verdicts);
+        auto* samples = reinterpret_cast<kernel_complex*>(verdicts + d_layout.grid.shifts());
+        const std::size_t kept = d_excerpt ? d_excerpt->finish(samples) : 0;
         d_reports[input.slot] = {
             input.first + windows * hop - d_added * hop, (d_added + 1) * hop, {}};
         restart();
-        return {windows * hop, report_bytes()};
+        return {windows * hop, report_bytes(kept)};
     }
 
     void restart() override
     {
         d_kernels->clear();
+        if (d_excerpt)
+            d_excerpt->clear();
         d_added = 0;
     }
 
     std::size_t d_averages;
     cycle_layout d_layout;
     std::size_t d_size;
+    double d_false_alarms; ///< Of the windows, and as many of the zoom.
     double d_cell_probability;
     std::unique_ptr<cycle_kernels> d_kernels;
+    int d_zoom_threads;
+    std::optional<excerpt> d_excerpt;
     std::size_t d_added = 0;
     std::array<cycle_report, pipeline::slots> d_reports;
 };
@@ -198,6 +230,7 @@ void cycle_config::validate() const
                "window_size", window_size, "a power of two from 1024 to 1048576");
     check.within("averages", averages, 1, most_averages);
     check.within("false_alarm_rate", false_alarm_rate, 1e-12, 10);
+    check.that(!(zoom && conjugate), "zoom", "set", "off for conjugate cycle frequencies");
 }
 
 std::unique_ptr<cycle_engine> make_cycle_engine(const cycle_config& config,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "core/qa_support.h"
 #include "cyclo/cycle_kernels.h"
+#include "cyclo/excerpt.h"
 
 namespace gr::gpudsp::qa {
 namespace {
@@ -120,12 +121,40 @@ TEST_P(cycles, reports_do_not_depend_on_cuts_or_threads)
             for (const cycle& each : report.cycles)
                 fields.insert(fields.end(), {each.alpha, each.strength, each.margin});
         };
-        run(*make_cycle_engine({2048, 100}, options(threads)), stored.view(), note, cut);
+        run(*make_cycle_engine({2048, 100, false, 1e-3, sample_format::cf32, true},
+                               options(threads)),
+            stored.view(), note, cut);
         return fields;
     };
     const std::vector<double> whole = found(1, 0);
     EXPECT_NEAR(whole.at(0), 0.0937, 0.1 / 2048);
     EXPECT_EQ(found(3, 7), whole);
+}
+
+TEST_P(cycles, the_excerpt_is_the_stretch_with_most_energy)
+{
+    constexpr std::size_t longest = excerpt::longest;
+    const auto on = device::open(options(2), "test");
+    excerpt keeper(*on, sample_format::ri8);
+    const auto kept = on->allocate<kernel_complex>(longest);
+    std::vector<std::int8_t> x(2 * longest + 999);
+    for (const auto& [count, loud, first] :
+         {std::array<std::size_t, 3>{x.size(), longest + 5, longest},
+          {longest + 999, longest + 5, 999},
+          {999, 7, 0}}) {
+        x[loud] = 64;
+        const buffer<std::int8_t> input = on->upload(x);
+        x[loud] = 0;
+        keeper.clear();
+        keeper.add(input.data(), 333);
+        keeper.add(input.data() + 333, count - 333);
+        std::vector<cfloat> got(keeper.finish(kept.data()));
+        on->copy(got.data(), kept.data(), got.size() * sizeof(cfloat), stream_id::compute);
+        on->synchronize();
+        ASSERT_EQ(got.size(), std::min(count, longest));
+        EXPECT_EQ(got[loud - first], cfloat(0.5));
+        EXPECT_EQ(energy_of(got.data(), got.size()), 0.25);
+    }
 }
 
 } // namespace

@@ -252,6 +252,9 @@ void describe(arguments& given, cycle_config& config)
                 "Find conjugate cycle frequencies, such as twice the carrier of BPSK.");
     given.field("false_alarm_rate", config.false_alarm_rate,
                 "The most false cycle frequencies in a report, on average.");
+    given.field(
+        "zoom", config.zoom,
+        "Also examine the strongest band at every resolution, and list the symbol rate first.");
     describe(given, config.format);
 }
 

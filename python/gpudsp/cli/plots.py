@@ -4,6 +4,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise, product
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,9 @@ import numpy as np
 from ..results.destinations import writing
 from ..results.files import printable
 from ..samples import Array
+
+#: Points from a label's place to its near corner. All but the first get a line to the place.
+_LABEL_DISTANCES = ((4, 3), (6, 16), (8, 29), (10, 42), (12, 55))
 
 
 @contextmanager
@@ -31,7 +35,57 @@ def figure(path: Path, height: float = 4.5) -> Iterator[Any]:
         text.set_text(printable(text.get_text()).replace("$", r"\$"))
     with writing(path) as file, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
+        _turn_crowded_ticks(drawing)
+        _spread_labels(drawing)
         drawing.savefig(file, format=path.suffix[1:] or "png")
+
+
+def label(axes: Any, text: str, place: tuple[float, float], **style: Any) -> None:
+    """Writes `text` beside `place`, clear of the labels before it. So give the most important
+    first: one that finds no room is left out."""
+    line = {"arrowstyle": "-", "lw": 0.5, "color": style.get("color"), "shrinkA": 0, "shrinkB": 2}
+    note = axes.annotate(text, place, (0, 0), textcoords="offset points", arrowprops=line, **style)
+    note.set_in_layout(False)
+
+
+def _turn_crowded_ticks(drawing: Any) -> None:
+    drawing.draw_without_rendering()
+    for axes in drawing.axes:
+        ticks = [tick for tick in axes.get_xticklabels() if tick.get_text()]
+        boxes = [tick.get_window_extent().padded(2) for tick in ticks]
+        if any(left.overlaps(right) for left, right in pairwise(boxes)):
+            axes.tick_params(axis="x", labelrotation=90)
+
+
+def _spread_labels(drawing: Any) -> None:
+    from matplotlib.text import Annotation
+
+    notes = [note for note in drawing.findobj(Annotation) if not note.get_in_layout()]
+    if notes:
+        drawing.draw_without_rendering()
+    taken: list[Any] = []
+    for note in notes:
+        note.set_visible(_find_room(note, taken))
+
+
+def _find_room(note: Any, taken: list[Any]) -> bool:
+    """Moves `note` to the nearest free place in its axes, and adds that to `taken`."""
+    from matplotlib.text import Text
+    from matplotlib.transforms import Bbox
+
+    size, frame = Text.get_window_extent(note).size, note.axes.bbox
+    place, pixels = note.axes.transData.transform(note.xy), note.figure.dpi / 72
+    for distance, up, right in product(_LABEL_DISTANCES, (1, -1), (1, -1)):
+        sides = np.array([right, up])
+        corner = place + sides * distance * pixels
+        box = Bbox(np.sort([corner, corner + sides * size], axis=0))
+        if frame.count_contains(box.corners()) == 4 and not box.count_overlaps(taken):
+            note.xyann = tuple(sides * distance)
+            note.set(ha="left" if right > 0 else "right", va="bottom" if up > 0 else "top")
+            note.arrow_patch.set_visible(distance != _LABEL_DISTANCES[0])
+            taken.append(box.padded(1))
+            return True
+    return False
 
 
 def hertz_ticks(axis: Any) -> None:

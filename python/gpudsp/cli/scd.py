@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Lists the significant cycle frequencies of INPUT, strongest first.
+"""Lists the significant cycle frequencies of INPUT, the symbol rate first.
 
 alpha is in hertz. strength is the spectral correlation there, with 1 for the spectrum's highest
-level, and margin is in dB over the threshold. A symbol rate is such a frequency; with --conjugate,
-so is twice the carrier of BPSK or AM. Real input is made analytic first.
+level, and margin is in dB over the threshold. The resolution follows the signal, unless --channels,
+--frames, --averages or --conjugate is given: the list is then in order of strength. With
+--conjugate, twice the carrier of BPSK or AM is such a frequency. Real input is made analytic first.
 """
 
 import argparse
@@ -32,6 +33,9 @@ from .stream import Stream
 HILBERT_TAPS = 255
 PLOTTED_FREQUENCIES, PLOTTED_ALPHAS = 128, 1024
 SHORTEST_WINDOW = 1024
+CHANNELS, FRAMES = (
+    spectral_correlation.__fields__[name].default for name in ("channels", "frames")
+)
 #: The back end averages so many windows at a time, as Python could not take a row for each.
 WINDOWS_IN_ROW = 1024
 
@@ -43,8 +47,8 @@ FIELDS = {
 
 PROFILE_FLAGS = BlockFlags(
     spectral_correlation,
-    channels=flag(options.count, "C"),
-    frames=flag(options.count, "P"),
+    channels=flag(options.count, "C", default=None, note=f"Default: {CHANNELS}."),
+    frames=flag(options.count, "P", default=None, note=f"Default: {FRAMES}."),
     conjugate=flag(),
     method=flag(note="For --plot and -o."),
 )
@@ -84,8 +88,8 @@ class _Sizes(NamedTuple):
 
     @classmethod
     def of(cls, arguments: argparse.Namespace) -> "_Sizes":
-        channels, fam = arguments.channels, arguments.method == "fam"
-        hop = channels * arguments.frames // 4
+        channels, fam = arguments.channels or CHANNELS, arguments.method == "fam"
+        hop = channels * (arguments.frames or FRAMES) // 4
         return cls(
             hop,
             3 * channels // 4 if fam else channels - 1,
@@ -95,10 +99,18 @@ class _Sizes(NamedTuple):
         )
 
 
+def _needs_profiles(arguments: argparse.Namespace) -> bool:
+    """A log holds the cycle frequencies alone."""
+    path = arguments.output
+    return bool(arguments.plot or (path and path.suffix.lower() != ".jsonl"))
+
+
 def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
-    """The findings are cycle frequencies, and for each output `port` of the analyser a mean `row`
-    for each tuning and then a count of the windows `used` and `spoilt` by a NaN."""
+    """The findings are cycle frequencies, a count of the `finite` samples, and for each output
+    `port` of the analyser a mean `row` for each tuning and then a count of the windows `used` and
+    `spoilt` by a NaN."""
     sizes, real = _Sizes.of(arguments), not is_complex(stream.format)
+    # It checks the flags, even if it is not to run.
     analyser = spectral_correlation(
         **PROFILE_FLAGS.settings(arguments),
         averages=WINDOWS_IN_ROW,
@@ -107,13 +119,20 @@ def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
         alpha_bins=sizes.columns,
         **stream.block_options | ({"format": "cf32"} if real else {}),
     )
+    chosen = arguments.channels, arguments.frames, arguments.averages, arguments.conjugate
     detector = cycle_detector(
         window_size=sizes.window,
         conjugate=arguments.conjugate,
+        zoom=not any(chosen),
         **{"averages": _engines.MOST_CYCLE_AVERAGES} | DETECTOR_FLAGS.settings(arguments),
         **stream.block_options,
     )
     lengths = [analyser.profile_size(), *([sizes.rows * sizes.columns] if arguments.plot else [])]
+
+    def detect(receive: Receive) -> int:
+        samples = messages_of(stream, detector, "cycles")(receive)
+        receive({"finite": samples - detector.samples_not_finite()})
+        return samples
 
     def analyse(receive: Receive) -> int:
         def finished(port: int, row: Array, tags: Tags) -> None:
@@ -132,13 +151,13 @@ def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
         stream.watched.append(analyser)
         for port, length in enumerate(lengths):
             stream.on_rows((analyser, port), length, partial(add, port))
-        samples = messages_of(stream, detector, "cycles")(receive)
+        samples = detect(receive)
         for mean, count in zip(means, counts, strict=True):
             mean.flush()
             receive(count)
         return samples
 
-    return analyse
+    return analyse if _needs_profiles(arguments) else detect
 
 
 def _grid(arguments: argparse.Namespace, stream: Stream) -> Grid | None:
@@ -154,22 +173,29 @@ def _grid(arguments: argparse.Namespace, stream: Stream) -> Grid | None:
 
 
 class _Profiles:
-    """The mean profile of each tuning. For a plot, each has its mean surface as an extra."""
+    """The mean profile of each tuning, if it is written or drawn. For a plot, each has its mean
+    surface as an extra."""
 
     def __init__(self, arguments: argparse.Namespace, stream: Stream) -> None:
         self._stream, self._sizes = stream, _Sizes.of(arguments)
-        needed = max(self._sizes.hop + self._sizes.overhang, SHORTEST_WINDOW)
-        flags = f"--channels {arguments.channels} --frames {arguments.frames}"
-        self._too_few = f"fewer than the {needed} samples that {flags} need"
-        if stream.count is not None and stream.count < needed:
+        self._needed = max(self._sizes.hop + self._sizes.overhang, SHORTEST_WINDOW)
+        flags = f"--channels {arguments.channels or CHANNELS} --frames {arguments.frames or FRAMES}"
+        self._too_few = f"fewer than the {self._needed} samples that {flags} need"
+        if stream.count is not None and stream.count < self._needed:
             raise ValueError(f"{stream.name}: {self._too_few}")
         self._profiles: list[tuple[Array, Tags]] = []
         self._surfaces: list[Array] = []
-        self._means = [Mean(lambda *profile: self._profiles.append(profile))]
+        self._finite = 0
+        self._means: list[Mean] = []
+        if _needs_profiles(arguments):
+            self._means.append(Mean(lambda *profile: self._profiles.append(profile)))
         if arguments.plot:
             self._means.append(Mean(lambda surface, _: self._surfaces.append(surface)))
 
     def add(self, found: Finding) -> None:
+        if "finite" in found:
+            self._finite += found["finite"]
+            return
         mean = self._means[found["port"]]
         if "row" in found:
             mean.add(found["row"][None], [found])
@@ -178,9 +204,14 @@ class _Profiles:
             mean.used += found["used"]
             mean.not_finite += found["spoilt"]
 
-    def curves(self) -> list[Curve]:
+    def curves(self, samples: int) -> list[Curve]:
+        """Raises ValueError if the `samples` that were read could give no result."""
         for mean in self._means:
             mean.close(self._stream.name, self._too_few)
+        if self._finite < self._needed:
+            spoilt = "every result holds a NaN or an infinity"
+            cause = self._too_few if samples < self._needed else spoilt
+            raise ValueError(f"{self._stream.name}: {cause}")
         curves, shape = [], (self._sizes.rows, self._sizes.columns)
         for index, (profile, tags) in enumerate(self._profiles):
             extras = {"surface": self._surfaces[index].reshape(shape)} if self._surfaces else {}
@@ -210,7 +241,7 @@ def _plot(path: Path, title: str, profile: Curve, cycles: list[float], conjugate
         for alpha in cycles[:5]:
             at = (alpha, np.interp(alpha, alphas, levels))
             below.plot(*at, "v", color="C3", markersize=4)
-            below.annotate(f"{at[0]:.6g}", at, (4, 3), textcoords="offset points", fontsize=8)
+            plots.label(below, f"{alpha:.6g}", at, fontsize=8)
         below.set(xlabel="cycle frequency", ylabel="largest |S| (dB)")
         below.set_xlim(-rate if conjugate else 0, rate)
         plots.hertz_ticks(above.yaxis)
@@ -227,7 +258,7 @@ def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) ->
     with open_output(arguments, stream, fields, curve=("alpha", "magnitude")) as output:
 
         def add(found: Finding) -> None:
-            if "port" in found:
+            if "alpha" not in found:
                 means.add(found)
                 return
             cycle = {field: found.get(field) for field in fields}
@@ -238,8 +269,7 @@ def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) ->
                 latest.append(cycle)
                 output.add(cycle)
 
-        analyse(add)
-        profiles = means.curves()
+        profiles = means.curves(analyse(add))
         for profile in profiles:
             output.add_curve(profile)
     if arguments.plot:
@@ -248,5 +278,5 @@ def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) ->
         _plot(arguments.plot, stream.name, last, cycles, arguments.conjugate)
 
 
-JOB = Job(_analysis, _report, _fields, _grid)
+JOB = Job(_analysis, _report, _fields, _grid, revision=1)
 run = JOB.run

@@ -205,7 +205,7 @@ def _draw(path: Path, cells: list[Record], system: System, stream: Stream) -> No
         places = [place(cell) for cell in cells]
         right.plot([start for start, _ in places], [offset for _, offset in places], "o")
         for cell in strongest:
-            right.annotate(cell["id"], place(cell), (5, 5), textcoords="offset points")
+            plots.label(right, str(cell["id"]), place(cell))
         right.set(xlabel="Start (ms)", ylabel="Frequency offset", xlim=(0, system.period * 1e3))
         right.margins(y=0.2)
         plots.hertz_ticks(right.yaxis)

@@ -90,4 +90,4 @@ class SiteMap:
             return
         axes.plot(*np.transpose(list(points.values())), marker, color="k", ms=10, label=kind)
         for name, point in points.items():
-            axes.annotate(name, point, xytext=(0, 8), textcoords="offset points", ha="center")
+            plots.label(axes, name, point)

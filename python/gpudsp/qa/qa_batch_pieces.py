@@ -125,6 +125,12 @@ def test_cycles_and_mean_profiles(broken, tmp_path, backend, flags, inside):
     assert len(pieces) > 2 and bool(cuts_inside(pieces)) == inside
 
 
+def test_the_zoom_of_cycles_is_split_at_breaks_only(broken, tmp_path, backend):
+    words = ["scd", broken, "--start", 680_000, "--count", 40_000]
+    pieces = compare(tmp_path, backend, words, 5000, 1e-4)
+    assert len(pieces) > 1 and not cuts_inside(pieces)
+
+
 @pytest.mark.parametrize(
     "flags", ["", "--threshold 0.3 --settle 0.01 --start 777", "--refine coherent --count 690k"]
 )

@@ -153,9 +153,11 @@ def test_command_leaves_out_a_window_with_a_nan_and_says_so(recording):
     x = np.fromfile(recording[0], np.complex64)
     x[5000] = np.nan
     x.tofile(recording[0])
-    done = command("scd", *recording)
+    done = command("scd", *recording, "-o", recording[0].with_suffix(".npz"))
     assert done.returncode == 0 and "1 of 9 stretches are left out for a NaN" in done.stderr
     assert float(done.stdout.splitlines()[1].split()[0]) == pytest.approx(93700, abs=150)
+    np.full_like(x, np.nan).tofile(recording[0])
+    assert "every result holds a NaN" in command("scd", *recording).stderr
 
 
 def test_command_refuses_too_few_samples_and_wrong_sizes(recording):

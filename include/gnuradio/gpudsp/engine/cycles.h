@@ -16,6 +16,9 @@ struct cycle_config {
     bool conjugate = false;
     double false_alarm_rate = 1e-3; ///< False cycle frequencies in a report, on average.
     sample_format format = sample_format::cf32;
+    /// Also examine each report's strongest 2^20 samples at every bandwidth and resolution, on the
+    /// CPU, and list the symbol rate first. collect() does that work.
+    bool zoom = false;
 
     static constexpr std::int64_t most_averages = std::int64_t{1} << 38;
 
@@ -31,7 +34,7 @@ struct cycle {
 
 struct cycle_report {
     std::uint64_t first_sample = 0, sample_count = 0;
-    std::vector<cycle> cycles; ///< Strongest first.
+    std::vector<cycle> cycles; ///< Strongest first, unless `zoom` is set.
 };
 
 using cycle_engine = engine<cycle_report>;
