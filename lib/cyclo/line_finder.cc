@@ -79,6 +79,9 @@ public:
         std::transform(bins, bins + d_own.size(), d_own.begin(), power_of);
         d_mean_power += weight * std::pow(mean * d_length, 2);
         const continuum around(d_own.data(), d_own.size());
+        // Far below the series' own power there is only rounding.
+        const double floor =
+            1e-8 * (std::pow(mean * d_length, 2) + around.mean(0, d_length)) + 1e-30;
         const auto share = static_cast<float>(weight);
         for (std::size_t k = 1; k < d_statistic.size() / 2; ++k) {
             const std::array powers{d_own[k], power_of(bins[k] - bins[k + 1]) / 2};
@@ -90,7 +93,7 @@ public:
             const std::size_t side = std::min(k / 2 + 1, d_side);
             const auto level = static_cast<float>(
                 std::max({around.mean(k - guard - side + 1, k - guard + 1),
-                          around.mean(k + guard + 1, k + guard + 1 + side), 1e-30}));
+                          around.mean(k + guard + 1, k + guard + 1 + side), floor}));
             // This gives the ratio to a level from so few bins an exponential tail again.
             const auto freedom = static_cast<float>(2 * side);
             for (std::size_t half = 0; half < 2; ++half) {

@@ -29,11 +29,6 @@ struct candidate {
             most = std::max<double>(most, std::invoke(value, line));
         return most;
     }
-
-    bool shows_in(band_series series) const
-    {
-        return highest([&](const band_line& line) { return line.series == series; }) > 0;
-    }
 };
 
 std::vector<candidate> grouped(std::vector<band_line> lines)
@@ -61,8 +56,6 @@ std::vector<candidate> grouped(std::vector<band_line> lines)
             group->lines.push_back(line);
         else if (line.ratio > same->ratio && same != group->lines.begin())
             *same = line;
-        else
-            same->ratio = std::max(same->ratio, line.ratio);
     }
     return groups;
 }
@@ -176,12 +169,16 @@ std::vector<cycle> symbol_rate_first(const std::vector<band_line>& lines,
                                      std::vector<cycle> of_windows, double tolerance)
 {
     // Narrow bands of noise beat as tones do, but no more than their spectrum foretells.
-    if (std::none_of(lines.begin(), lines.end(),
-                     [](const band_line& line) { return line.ratio > line.beat; }))
+    if (lines.empty() || (of_windows.empty() && std::all_of(lines.begin(), lines.end(),
+                                                            std::mem_fn(&band_line::foreseen))))
         return of_windows;
     std::vector<candidate> all = grouped(lines);
     rank(all);
-    const candidate* rate = slowest(all, is_block_rate, 4.5);
+    // OFDM is nearly Gaussian.
+    const bool one_carrier =
+        all[0].sharpest().share > 0.6 &&
+        all[0].highest([](const band_line& line) { return line.kurtosis < 1.45; }) > 0;
+    const candidate* rate = one_carrier ? nullptr : slowest(all, is_block_rate, 4.5);
     if (rate == nullptr)
         rate = slowest(all, is_chirp_rate, 32);
     if (rate == nullptr)
@@ -201,12 +198,10 @@ std::vector<cycle> symbol_rate_first(const std::vector<band_line>& lines,
         of_windows.erase(same);
     }
     cycles.insert(cycles.end(), of_windows.begin(), of_windows.end());
-    // The other series are not quadratic, so their lines may be aliases of harmonics.
     const std::size_t most = cycles.size() + most_others;
     for (const candidate& each : all)
         if (&each != rate && cycles.size() < most &&
-            (each.shows_in(band_series::power) || each.shows_in(band_series::steps) ||
-             each.shows_in(band_series::echo)) &&
+            each.highest([](const band_line& line) { return is_quadratic(line.series); }) > 0 &&
             std::none_of(of_windows.begin(), of_windows.end(), at(each)))
             cycles.push_back(cycle_of(each));
     return cycles;

@@ -127,7 +127,9 @@ std::size_t strongest_band(const values& power, std::size_t count)
 std::vector<double> shares_of(const values& power, bool real)
 {
     const std::size_t used = power.size() / (real ? 2 : 1);
-    const continuum all(power.data(), used);
+    values twice(power.begin(), power.begin() + used); // A band may lie across 0 Hz.
+    twice.insert(twice.end(), power.begin(), power.begin() + used);
+    const continuum all(twice.data(), twice.size());
     const double noise = nth_smallest(
         tabulated(64, [&](std::size_t i) { return all.mean(i * used / 64, (i + 1) * used / 64); }),
         16);
@@ -135,7 +137,7 @@ std::vector<double> shares_of(const values& power, bool real)
     double most = 1e-30;
     for (std::size_t count = 4; count < 2 * used; count *= 2) {
         const std::size_t width = std::min(count, used);
-        for (std::size_t first = 0; first + width <= used; first += count / 4)
+        for (std::size_t first = 0; first < used; first += count / 4)
             most = std::max(most, (all.mean(first, first + width) - noise) * width);
         shares.push_back(most);
     }
@@ -258,6 +260,15 @@ continuum beats_of(const samples& y)
     return {power.data(), power.size()};
 }
 
+/// Taken over short runs, so that bursts do not raise it.
+double kurtosis_of(const values& power)
+{
+    constexpr std::size_t run = 64;
+    const values sums = summed(power, run);
+    return run * std::inner_product(power.begin(), power.end(), power.begin(), 0.0) /
+           std::inner_product(sums.begin(), sums.end(), sums.begin(), 1e-30);
+}
+
 /// The lines of the band with the spectrum `bins`, in cycles a sample of its own.
 class band_search
 {
@@ -271,7 +282,7 @@ public:
         add_steps(part);
         add_sweeps(part);
         if (!lines.empty())
-            note_beats(beats_of(part), part.size());
+            describe_lines(part);
         d_power = powers_of(whole);
         add_echoes(whole, autocorrelation(bins));
     }
@@ -341,15 +352,31 @@ private:
         }
     }
 
-    void note_beats(const continuum& beats, std::size_t size)
+    void describe_lines(const samples& y)
     {
+        const continuum of_power = beats_of(y), of_steps = beats_of(across(y, 2, std::minus<>()));
+        const std::size_t size = y.size();
+        const double kurtosis = kurtosis_of(d_power);
         for (band_line& line : lines) {
-            const auto bin = static_cast<std::size_t>(std::lround(line.frequency * size));
+            const continuum& beats = line.series == band_series::steps ? of_steps : of_power;
             const auto step = static_cast<std::size_t>(std::lround(line.step * size));
-            const std::size_t side = std::min(bin / 2, 64 * step);
-            line.beat = beats.mean(bin - step / 2, bin + step / 2 + 1) /
-                        std::max({beats.mean(bin - side - step, bin - step),
-                                  beats.mean(bin + step + 1, bin + step + 1 + side), 1e-30});
+            const auto contrast = [&](double frequency, std::size_t steps) {
+                const std::size_t bin =
+                    std::max<std::size_t>(std::lround(frequency * size), 4 * step);
+                const std::size_t side = std::min(bin / 2, steps * step);
+                return beats.mean(bin - step / 2, bin + step / 2 + 1) /
+                       std::max({beats.mean(bin - side - step, bin - step),
+                                 beats.mean(bin + step + 1, bin + step + 1 + side), 1e-30});
+            };
+            line.beat = contrast(line.frequency, 64);
+            double most = std::max(line.beat, contrast(line.frequency, 4));
+            for (int order = 2; order <= 4 && !is_quadratic(line.series); ++order)
+                for (const double beat : {line.frequency / order, (1 - line.frequency) / order})
+                    most = std::max({most, contrast(beat, 4), contrast(beat, 64)});
+            // The edges of a band of noise also raise low bumps, which many segments make
+            // significant.
+            line.foreseen = line.ratio < most || line.contrast < 3;
+            line.kurtosis = kurtosis;
         }
     }
 

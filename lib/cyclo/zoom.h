@@ -19,6 +19,13 @@ enum class band_series {
     echo ///< A lag product at a peak of the autocorrelation, such as OFDM's prefix makes.
 };
 
+/// The other series also have the harmonics of a cycle, and their aliases.
+inline bool is_quadratic(band_series series)
+{
+    return series == band_series::power || series == band_series::steps ||
+           series == band_series::echo;
+}
+
 /// A line of one series of one band. Frequencies are in cycles an input sample.
 struct band_line : series_line {
     band_series series;
@@ -26,6 +33,8 @@ struct band_line : series_line {
     double width = 0; ///< Of the band.
     double share = 0; ///< The most that a band of twice the frequency holds of the signal's power.
     double beat = 1;  ///< The contrast that noise with the band's spectrum would have here.
+    bool foreseen = false; ///< Such noise could have made the line.
+    double kurtosis = 2;   ///< Of the band over short times: 2 if it is Gaussian, 1 for FSK.
 };
 
 /// The lines of the strongest band of `x` of each width, in octaves from the sample rate down.

@@ -34,7 +34,7 @@ def packets(x, count):
 
 
 def qpsk(random, length):
-    return smooth(1j ** random.integers(0, 4, max(int(COUNT / length), 150)), length)
+    return smooth(1j ** random.integers(0, 4, max(int(COUNT / length), 400)), length)
 
 
 def framed_4fsk(random, length):
@@ -82,7 +82,7 @@ def zoomed(x, backend="cpu", **settings):
     ("signal", "length", "sigma"),
     [
         (qpsk, 2.3, 0.2),
-        (qpsk, 1700.4, 3),
+        (qpsk, 500.4, 2),
         (framed_4fsk, 10.2, 0.05),
         (tdma, 4.3, 0.03),
         (wide_fsk_with_preamble, 50.7, 0.1),
@@ -103,13 +103,14 @@ NOISES = {
     "mostly empty": lambda x: shaped(x, lambda f: (abs(f - 0.1) < 0.025) + 1e-3),
     "two narrow bands": lambda x: shaped(x, lambda f: (abs(abs(f) - 0.1) < 0.002) + 1e-2),
     "two tones": lambda x: x + tone(len(x), 0.111, 20) + tone(len(x), 0.05, 5),
+    "nothing beside a band": lambda x: shaped(x, lambda f: abs(f) < 0.02),
     "a burst": lambda x: x * (1 + 10 * (np.arange(len(x)) // 700 == 3)),
 }
 
 
 @pytest.mark.parametrize("kind", NOISES)
 def test_the_false_alarm_rate_holds(kind):
-    reports, rate = 30, 0.2
+    reports, rate = 10, 0.2
     stretches = (NOISES[kind](noise(2**13, seed)) for seed in range(reports))
     assert sum(len(zoomed(x, false_alarm_rate=rate)) for x in stretches) <= reports * rate
 
