@@ -239,9 +239,10 @@ def _plot(path: Path, title: str, profile: Curve, cycles: list[float], conjugate
         above.set(title=title, ylabel="frequency")
         below.plot(*plots.thinned(alphas, levels), linewidth=0.8)
         for alpha in cycles[:5]:
-            at = (alpha, np.interp(alpha, alphas, levels))
-            below.plot(*at, "v", color="C3", markersize=4)
-            plots.label(below, f"{alpha:.6g}", at, fontsize=8)
+            level = np.interp(alpha, alphas, levels)
+            below.plot(alpha, level, "v", markersize=6, label=f"{alpha:.6g} Hz")
+        if cycles:
+            below.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=8, frameon=False)
         below.set(xlabel="cycle frequency", ylabel="largest |S| (dB)")
         below.set_xlim(-rate if conjugate else 0, rate)
         plots.hertz_ticks(above.yaxis)
