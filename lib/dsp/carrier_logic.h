@@ -165,30 +165,41 @@ struct line_spectrum {
     /// Sets the band's floor, and returns whether it holds a harmful line.
     GPUDSP_INLINE bool measure(const carrier_plan& plan, int band, int spared_bin) const
     {
-        float highest = -2000;
-        for (int bin = band * carrier_plan::band; bin < (band + 1) * carrier_plan::band; ++bin) {
-            const bool spared = spared_bin >= 0 && ((bin - spared_bin + 2) & last_bin) <= 4;
-            highest = !spared && levels[bin] > highest ? levels[bin] : highest;
+        constexpr float mean_over_geometric = 0.83F;
+        const int first = band * carrier_plan::band, end = first + carrier_plan::band;
+        float sum = 0, highest = -2000;
+        for (int bin = first; bin < end; ++bin) {
+            sum += levels[bin];
+            highest = levels[bin] > highest ? levels[bin] : highest;
         }
-        floors[band] = floor_of(band);
-        // The edge of a receiver's filter stands above its band's floor, but not above the next.
-        return highest > floors[band] + plan.least[band] &&
-               highest > fmaxf(floor_of(band - 1), floor_of(band + 1)) + above_noise;
+        floors[band] = sum / carrier_plan::band + mean_over_geometric;
+        const float least = floors[band] + plan.least[band];
+        for (int bin = first; highest > least && bin < end; ++bin) {
+            const bool spared = spared_bin >= 0 && ((bin - spared_bin + 2) & last_bin) <= 4;
+            if (!spared && levels[bin] > least && stands_alone(bin))
+                return true;
+        }
+        return false;
     }
 
-    GPUDSP_INLINE float floor_of(int band) const
+    /// Whether a bin is far above those on both of its sides. Where a strong packet's spectrum
+    /// falls into a null or at a filter's edge, the top of the slope is above its band's floor too.
+    GPUDSP_INLINE bool stands_alone(int bin) const
     {
-        constexpr float mean_over_geometric = 0.83F;
-        const float* first = levels + (band * carrier_plan::band & last_bin);
-        float sum = 0;
-        for (int bin = 0; bin < carrier_plan::band; ++bin)
-            sum += first[bin];
-        return sum / carrier_plan::band + mean_over_geometric;
+        constexpr int nearest = 4, count = 16;
+        constexpr float least = 4.5F; // 13 times the mean
+        float below = 0, above = 0;
+        for (int offset = nearest; offset < nearest + count; ++offset) {
+            below += levels[(bin - offset) & last_bin];
+            above += levels[(bin + offset) & last_bin];
+        }
+        return levels[bin] > fmaxf(below, above) / count + least;
     }
 
     /// What gives a bin its share of the carriers in a cell: 0 unless it is in or beside a line.
     GPUDSP_INLINE float gain(const carrier_plan& plan, band_set bands, int bin) const
     {
+        constexpr float above_noise = 3.6F; // Noise passes it in one bin of 160,000.
         constexpr int last_band = carrier_plan::bands - 1;
         const int band = bin / carrier_plan::band;
         if ((bands >> band & 1) == 0)
@@ -217,13 +228,13 @@ struct line_spectrum {
             const int other = (bin + offset) & last_bin, band = other / carrier_plan::band;
             if (levels[other] > floors[band] + plan.least[band] &&
                 (abs(offset) <= 2 ||
-                 levels[other] > floor + 6 * log2f(fabsf(static_cast<float>(offset)))))
+                 levels[other] > floor + 6 * log2f(fabsf(static_cast<float>(offset)))) &&
+                stands_alone(other))
                 return true;
         }
         return false;
     }
 
-    static constexpr float above_noise = 3.6F; ///< Noise passes it in one bin of 160,000.
     static constexpr int last_bin = carrier_plan::size - 1;
 };
 
