@@ -3,9 +3,9 @@
 
 #include "codes/fsk_waveform.h"
 #include "codes/peak_score.h"
+#include "core/algorithms.h"
 #include "core/nvtx_range.h"
 
-#include <algorithm>
 #include <tuple>
 
 namespace gr::gpudsp {
@@ -24,6 +24,9 @@ constexpr double doubtful_share = 1.0 / 3;
 /// has, and its rest is this share of its height and this many standard deviations. Pulse shapes
 /// and fading leave less of a ghost.
 constexpr double least_amplitude = 1.0 / 3, least_rest = 0.1, least_significance = 4;
+
+/// Standard deviations that the agreement of unrelated codes does not reach.
+constexpr double beyond_chance = 4.5;
 
 /// Equal bits less unequal ones, where `b` begins `shift` bits after `a`.
 std::int64_t agreement(const std::vector<std::uint8_t>& a, const std::vector<std::uint8_t>& b,
@@ -189,18 +192,29 @@ bool ghost_filter::is_ghost(const code_peak& peak, double threshold)
     return true;
 }
 
+/// The bits by which `peak` follows the path of `source` that would be most like it, if that
+/// likeness is beyond chance and `least` standard deviations.
+std::optional<std::int64_t> ghost_filter::likest_shift(const code_peak& source,
+                                                       const code_peak& peak, double least)
+{
+    const std::vector<std::uint8_t>& own = bits_of(peak.code);
+    const std::int64_t shift = std::llround(bits_between(source, peak));
+    auto most = static_cast<std::int64_t>(std::max(beyond_chance, least) *
+                                          std::sqrt(static_cast<double>(own.size())));
+    std::optional<std::int64_t> likest;
+    for (std::int64_t echo = -echo_bits; echo <= echo_bits; ++echo)
+        if (const std::int64_t agreed =
+                std::abs(agreement(bits_of(source.code), own, shift - echo));
+            agreed > most) {
+            most = agreed;
+            likest = shift - echo;
+        }
+    return likest;
+}
+
 bool ghost_filter::may_be_left_of(const code_peak& packet, const code_peak& peak)
 {
-    constexpr std::int64_t echo_bits = 10;
-    constexpr double beyond_chance = 4.5;
-    const std::vector<std::uint8_t>& own = bits_of(peak.code);
-    const std::int64_t shift = std::llround(bits_between(packet, peak));
-    std::int64_t most = 0;
-    for (std::int64_t echo = -echo_bits; echo <= echo_bits; ++echo)
-        most = std::max(most, std::abs(agreement(bits_of(packet.code), own, shift + echo)));
-    const double significance =
-        static_cast<double>(most) / std::sqrt(static_cast<double>(own.size()));
-    return significance > std::max(beyond_chance, doubtful_share * peak.significance);
+    return likest_shift(packet, peak, doubtful_share * peak.significance).has_value();
 }
 
 bool ghost_filter::is_explained(const code_peak& peak, double threshold)
@@ -236,6 +250,21 @@ bool ghost_filter::is_explained(const code_peak& peak, double threshold)
                 return true;
             is_suspect = true;
         }
+    }
+    // A packet's own peak marks only one of its paths, and each of the others gives ghosts too.
+    for (const code_peak* source : sources) {
+        if (source->significance < 2 * beyond_chance)
+            continue;
+        const auto shift = likest_shift(*source, peak, 0);
+        if (!shift || *shift == std::llround(bits_between(*source, peak)))
+            continue;
+        code_peak echo = *source;
+        echo.lag = peak.lag -
+                   std::llround(static_cast<double>(*shift) * d_config.signal.samples_per_bit());
+        echo.fit.delay = peak.fit.delay;
+        const auto agreed = static_cast<double>(agreement(bits_of(echo.code), own, *shift));
+        if (share_explained(peak, echo, agreed) >= least && !stands_out(peak, echo))
+            return true;
     }
     // Two packets that collide give ghosts which neither explains alone.
     return is_suspect && !d_coherent &&

@@ -17,6 +17,9 @@ class ghost_filter
 public:
     enum class correlated { d, samples };
 
+    /// How far from its peak a packet's other paths may lie.
+    static constexpr std::int64_t echo_bits = 10;
+
     /// `config` holds the codes that peaks index. No packet is longer than `longest` samples.
     ghost_filter(const code_search_config& config, std::int64_t longest, correlated input)
         : d_config(config), d_longest(longest), d_coherent(input == correlated::samples)
@@ -50,6 +53,8 @@ public:
 
 private:
     bool is_explained(const code_peak& peak, double threshold);
+    std::optional<std::int64_t> likest_shift(const code_peak& source, const code_peak& peak,
+                                             double least);
     double gain(const code_peak& peak) const;
     double strength(const code_peak& peak) const;
     bool beats(const code_peak& peak, const code_peak& other) const;
