@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "codes/channel_fit.h"
 
+#include "codes/packet_passes.h"
 #include "dsp/interpolation.h"
 
+#include <algorithm>
+#include <array>
 #include <numeric>
 
 namespace gr::gpudsp {
@@ -33,17 +36,32 @@ std::vector<cdouble> solve_toeplitz(const std::vector<cdouble>& column,
 
 cdouble unit(cdouble value) { return value == 0.0 ? value : value / std::sqrt(std::norm(value)); }
 
+double largest_in(const std::vector<cdouble>& values)
+{
+    double largest = 0;
+    for (const cdouble value : values)
+        largest = std::max(largest, std::norm(value));
+    return std::sqrt(largest);
+}
+
+std::vector<cfloat> normalised(const std::vector<cdouble>& values)
+{
+    const double largest = largest_in(values);
+    std::vector<cfloat> scaled(values.size());
+    if (largest > 0 && largest < HUGE_VAL)
+        std::transform(values.begin(), values.end(), scaled.begin(),
+                       [&](cdouble value) { return cfloat(value / largest); });
+    return scaled;
+}
+
 /// Of a chunk with the channel's output, when that comes `later` by so many lags.
-cdouble through(const chunk_correlations& received, const std::vector<cdouble>& taps, int chunk,
+cdouble through(const chunk_correlations& received, const std::vector<cfloat>& taps, int chunk,
                 int later)
 {
-    double real = 0, imaginary = 0;
-    for (int i = 0; i < static_cast<int>(taps.size()); ++i) {
-        const cdouble sum = received.at(chunk, i + 1 - received.reach + later);
-        real += sum.real() * taps[i].real() + sum.imag() * taps[i].imag();
-        imaginary += sum.imag() * taps[i].real() - sum.real() * taps[i].imag();
-    }
-    return {real, imaginary};
+    const kernel_complex sum = inner_product(
+        reinterpret_cast<const kernel_complex*>(&received.at(chunk, 1 - received.reach + later)),
+        reinterpret_cast<const kernel_complex*>(taps.data()), static_cast<int>(taps.size()));
+    return {sum.x, sum.y};
 }
 
 double drift_of(const chunk_correlations& received, const channel_fit& fit)
@@ -63,20 +81,24 @@ double drift_of(const chunk_correlations& received, const channel_fit& fit)
     return curvature > 0 ? fit_line(places, slopes).slope / curvature : 0;
 }
 
-/// Each value's neighbours on both sides, weighted by `keep` to the power of their distance less 1.
-template <class T>
-std::vector<T> neighbours(const std::vector<T>& values, double keep)
-{
-    std::vector<T> sums(values.size());
-    T before{}, after{};
-    for (std::size_t i = 0, j = values.size() - 1; i < values.size(); ++i, --j) {
-        sums[i] += before;
-        sums[j] += after;
-        before = keep * before + values[i];
-        after = keep * after + values[j];
+/// Correlations and energies under exponential windows of several widths, one to a vector's lane.
+struct window_sums {
+    static constexpr int widths = 8;
+    using lanes = std::array<float, widths>;
+
+    lanes real{}, imaginary{}, energy{};
+
+    window_sums with(cfloat correlation, cfloat own_energy, const lanes& keep) const
+    {
+        window_sums next;
+        for (int k = 0; k < widths; ++k) {
+            next.real[k] = keep[k] * real[k] + correlation.real();
+            next.imaginary[k] = keep[k] * imaginary[k] + correlation.imag();
+            next.energy[k] = keep[k] * energy[k] + own_energy.real();
+        }
+        return next;
     }
-    return sums;
-}
+};
 
 } // namespace
 
@@ -87,7 +109,7 @@ path_line strongest_path(const chunk_correlations& received, double most_drift)
     for (int chunk = 0; chunk < received.chunks(); ++chunk)
         for (int i = 0; i < lags; ++i)
             powers[chunk * parts / received.chunks() * lags + i] +=
-                std::norm(received.at(chunk, i - received.reach));
+                std::norm(cdouble(received.at(chunk, i - received.reach)));
     const auto power_along = [&](int index, double drift) {
         double sum = 0;
         for (int part = 0; part < parts; ++part) {
@@ -117,18 +139,21 @@ channel_fit fit_channel(const chunk_correlations& received, const std::vector<cd
     std::vector<cdouble> column = own;
     column[0] *= 1 + ridge;
     const int middle = received.reach - 1;
-    channel_fit fit{std::vector<cdouble>(own.size()), std::vector<cdouble>(received.chunks()), {}};
+    channel_fit fit{{}, std::vector<cdouble>(received.chunks()), {}};
     for (int chunk = 0; chunk < received.chunks(); ++chunk)
         fit.gains[chunk] = received.at(chunk, 0);
     std::vector<cdouble> sums;
     for (int round = 0; round < rounds; ++round) {
         sums.assign(own.size(), 0);
         for (int chunk = 0; chunk < received.chunks(); ++chunk) {
-            const cdouble turn = std::conj(unit(fit.gains[chunk]));
-            for (int i = 0; i < static_cast<int>(sums.size()); ++i)
-                sums[i] += received.at(chunk, i - middle) * turn;
+            // Written out, since the product of two std::complex does not vectorise.
+            const cdouble turn = unit(fit.gains[chunk]);
+            const cfloat* row = &received.at(chunk, -middle);
+            for (std::size_t i = 0; i < sums.size(); ++i)
+                sums[i] += cdouble(row[i].real() * turn.real() + row[i].imag() * turn.imag(),
+                                   row[i].imag() * turn.real() - row[i].real() * turn.imag());
         }
-        fit.taps = solve_toeplitz(column, sums);
+        fit.taps = normalised(solve_toeplitz(column, sums));
         for (int chunk = 0; chunk < received.chunks(); ++chunk)
             fit.gains[chunk] = through(received, fit.taps, chunk, 0);
     }
@@ -161,30 +186,46 @@ straight_line fit_line(const std::vector<double>& x, const std::vector<double>& 
 smoothed_gains smooth_gains(const std::vector<cfloat>& correlations,
                             const std::vector<cfloat>& energies, std::size_t least_width)
 {
-    const std::vector<cdouble> sums(correlations.begin(), correlations.end());
-    std::vector<double> weights;
-    for (const cfloat energy : energies)
-        weights.push_back(energy.real());
-    const double tiny = 1e-9 * *std::max_element(weights.begin(), weights.end());
-    smoothed_gains best{std::vector<cfloat>(sums.size()), sums.size()};
-    double least = HUGE_VAL;
-    for (std::size_t width = std::min(least_width, sums.size()); width <= sums.size(); width *= 2) {
-        const double keep = std::exp(-1.0 / static_cast<double>(width));
-        const std::vector<cdouble> near = neighbours(sums, keep);
-        const std::vector<double> near_weights = neighbours(weights, keep);
-        double misfit = 0;
-        for (std::size_t i = 0; i < sums.size(); ++i) {
-            const cdouble predicted = near[i] / (near_weights[i] + tiny);
-            misfit += std::norm(predicted) * weights[i] -
-                      2 * (predicted.real() * sums[i].real() + predicted.imag() * sums[i].imag());
+    // Another packet's beat with the model lasts for a few bits. Nearer pieces would predict it,
+    // and the gain would take that packet along.
+    constexpr std::size_t gap = 4;
+    constexpr float tiny = 1e-6F; // A whole piece's energy is about its samples.
+    const std::vector<cdouble> unscaled(correlations.begin(), correlations.end());
+    const auto scale = static_cast<float>(largest_in(unscaled));
+    const std::vector<cfloat> sums = normalised(unscaled);
+    const std::size_t count = sums.size();
+    std::array<std::size_t, window_sums::widths> widths{};
+    window_sums::lanes keep{};
+    for (int k = 0; k < window_sums::widths; ++k) {
+        widths[k] = k == 0 ? least_width : 3 * widths[k - 1];
+        keep[k] = std::exp(-1 / static_cast<float>(widths[k]));
+    }
+
+    // Piece i is the last in before[i + gap + 1], and the first in after[i].
+    std::vector<window_sums> before(count + gap + 1), after(count + gap + 1);
+    for (std::size_t i = 0, j = count - 1; i < count; ++i, --j) {
+        before[i + gap + 1] = before[i + gap].with(sums[i], energies[i], keep);
+        after[j] = after[j + 1].with(sums[j], energies[j], keep);
+    }
+    std::vector<float> misfits(window_sums::widths);
+    for (std::size_t i = 0; i < count; ++i) {
+        const window_sums &left = before[i], &right = after[i + gap + 1];
+        const float energy = energies[i].real(), weight = 1 / (energy + tiny);
+        for (int k = 0; k < window_sums::widths; ++k) {
+            const float share = energy / (left.energy[k] + right.energy[k] + tiny);
+            const float x = share * (left.real[k] + right.real[k]) - sums[i].real();
+            const float y = share * (left.imaginary[k] + right.imaginary[k]) - sums[i].imag();
+            misfits[k] += weight * (x * x + y * y);
         }
-        if (!(misfit < least))
-            continue;
-        least = misfit;
-        best.width = width;
-        for (std::size_t i = 0; i < sums.size(); ++i)
-            best.gains[i] =
-                cfloat((sums[i] + keep * near[i]) / (weights[i] + keep * near_weights[i] + tiny));
+    }
+
+    const auto k = std::min_element(misfits.begin(), misfits.end()) - misfits.begin();
+    smoothed_gains best{{}, widths[k]};
+    for (std::size_t i = 0; i < count; ++i) {
+        const window_sums &left = before[i + gap], &right = after[i];
+        best.gains.push_back(cfloat(keep[k] * left.real[k] + right.real[k],
+                                    keep[k] * left.imaginary[k] + right.imaginary[k]) /
+                             (keep[k] * left.energy[k] + right.energy[k] + tiny) * scale);
     }
     return best;
 }

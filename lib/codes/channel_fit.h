@@ -15,7 +15,7 @@ struct chunk_correlations {
 
     int lags() const { return 2 * reach + 1; }
     int chunks() const { return static_cast<int>(sums.size()) / lags(); }
-    cdouble at(int chunk, int lag) const { return sums[chunk * lags() + reach + lag]; }
+    const cfloat& at(int chunk, int lag) const { return sums[chunk * lags() + reach + lag]; }
 
     /// Where the chunk's middle lies, from -0.5 to 0.5.
     double place(int chunk) const { return (chunk + 0.5) / chunks() - 0.5; }
@@ -31,7 +31,7 @@ path_line strongest_path(const chunk_correlations& received, double most_drift);
 
 /// A channel that holds for the whole packet, but for a phase in each chunk.
 struct channel_fit {
-    std::vector<cdouble> taps;  ///< At all lags but the outermost two. Their gain is arbitrary.
+    std::vector<cfloat> taps;   ///< At all lags but the outermost two. The largest is 1, or all 0.
     std::vector<cdouble> gains; ///< [chunk]: its correlation with the channel's output.
     path_line rest;             ///< Of the path at lag 0. The drift is 0 unless it is certain.
 };
@@ -52,7 +52,7 @@ struct smoothed_gains {
 };
 
 /// The gain of a model in each piece, from the pieces' correlations with it and its energies.
-/// They are smoothed as much as predicts each piece best from the others.
+/// They are smoothed as much as predicts each piece best from those some bits away.
 smoothed_gains smooth_gains(const std::vector<cfloat>& correlations,
                             const std::vector<cfloat>& energies, std::size_t least_width);
 

@@ -19,14 +19,11 @@ constexpr double chunk_bits = 16, piece_bits = 2;
 constexpr int most_taps_aside = 32;
 constexpr double most_stretch = 1e-3, most_excess = 0.25;
 constexpr int most_rounds = 4;
-constexpr std::size_t restless_pieces = 8, calm_pieces = 64;
+constexpr std::size_t restless_pieces = 9, calm_pieces = 64;
 
-template <class T>
-void store(device& on, buffer<T>& to, const void* values, std::size_t count)
+cfloat* as_cfloat(const buffer<kernel_complex>& values)
 {
-    make_hold(on, to, count);
-    on.copy(to.data(), values, count * sizeof(T), stream_id::compute);
-    on.synchronize();
+    return reinterpret_cast<cfloat*>(values.data());
 }
 
 bool is_plain_fsk(const fsk_signal& signal, const named_code& code)
@@ -67,15 +64,16 @@ packet_canceller::packet_canceller(device& on, const fsk_signal& signal, std::si
     const std::size_t values = values_for(longest_bits), samples = values * d_layout.step;
     const std::size_t taps = 2 * d_layout.reach + 3;
     const std::size_t padded = values + 2 * d_layout.pad;
-    make_hold(on, d_sent, padded * d_layout.step);
-    make_hold(on, d_sent_values, padded);
-    make_hold(on, d_carrier, samples);
-    make_hold(on, d_received, samples);
-    make_hold(on, d_received_values, values);
-    make_hold(on, d_stored_balance, longest_bits + 1);
-    make_hold(on, d_waveform, samples);
-    make_hold(on, d_sums, values / d_layout.chunk * taps + values / d_layout.bit + 1);
-    make_hold(on, d_taps, taps);
+    d_sent = on.allocate<kernel_complex>(padded * d_layout.step);
+    d_sent_values = on.allocate<kernel_complex>(padded);
+    d_carrier = on.allocate<kernel_complex>(samples);
+    d_received = on.allocate<kernel_complex>(samples);
+    d_received_values = on.allocate<kernel_complex>(values);
+    d_stored_balance = on.allocate<float>(longest_bits + 1);
+    d_waveform = on.allocate<kernel_complex>(samples);
+    d_sums =
+        on.allocate<kernel_complex>(values / d_layout.chunk * taps + values / d_layout.bit + 1);
+    d_taps = on.allocate<kernel_complex>(taps);
 }
 
 int packet_canceller::values_for(std::size_t bits) const
@@ -118,22 +116,39 @@ void packet_canceller::subtract(packet_model& packet, const named_code& code,
     packet.delay = parabola{std::abs(peak.rd_before), std::abs(peak.rd), std::abs(peak.rd_after)}
                        .bounded_vertex();
     packet.stretch = packet.excess = 0;
-    make_hold(d_device, packet.samples, packet.covered.size());
+    const bool is_fitted = start_from_fit(packet);
 
     begin(packet, code);
     make_replica(packet);
     mix_down(packet, from);
-    packet.frequency += frequency_error();
-    mix_down(packet, from);
+    if (!is_fitted) {
+        packet.frequency += frequency_error();
+        mix_down(packet, from);
+    }
     chunk_correlations sums = correlate_received();
-    const path_line path =
-        strongest_path(sums, std::min<double>(most_stretch * values, 2 * d_layout.reach));
+    const path_line path = strongest_path(
+        sums, is_fitted ? 0 : std::min<double>(most_stretch * values, 2 * d_layout.reach));
     if (path.lag != 0 || path.drift != 0) {
         move(packet, path);
         make_replica(packet);
         sums = correlate_received();
     }
     fit_and_subtract(packet, from, std::move(sums));
+}
+
+/// Returns false, and changes nothing, unless the coherent fit had the packet above the noise.
+bool packet_canceller::start_from_fit(packet_model& packet) const
+{
+    const coherent_fit& fit = packet.peak.fit;
+    if (!fit.valid || fit.snr * d_signal.samples_per_bit() < 1)
+        return false;
+    const auto if_certain = [](double value, double sigma, double most) {
+        return std::abs(value) > 3 * sigma ? std::clamp(value, -most, most) : 0;
+    };
+    packet.frequency += fit.frequency / d_signal.sample_rate;
+    packet.stretch = if_certain(-fit.rate_error, fit.rate_sigma, most_stretch);
+    packet.excess = if_certain(fit.deviation_error, fit.deviation_sigma, most_excess);
+    return true;
 }
 
 void packet_canceller::refit(packet_model& packet, const named_code& code, const sample_span& from)
@@ -160,12 +175,12 @@ void packet_canceller::begin(const packet_model& packet, const named_code& code)
     for (const std::uint8_t bit : code.bits)
         d_balance.push_back(d_balance.back() +
                             static_cast<float>(packet.peak.polarity * (2 * bit - 1)));
-    store(d_device, d_stored_balance, d_balance.data(), d_balance.size());
+    copy_into(d_device, d_stored_balance.data(), d_balance);
     d_length = 0;
     if (!is_plain_fsk(d_signal, code)) {
         const std::vector<cfloat> waveform = waveform_of(d_signal, code, packet.peak.polarity);
         d_length = static_cast<int>(waveform.size());
-        store(d_device, d_waveform, waveform.data(), waveform.size());
+        copy_into(d_device, as_cfloat(d_waveform), waveform);
     }
 }
 
@@ -199,7 +214,6 @@ std::vector<cfloat> packet_canceller::correlate(const kernel_complex* a, const k
                                                 int length, int chunk, int first_lag, int lags)
 {
     std::vector<cfloat> sums(static_cast<std::size_t>(length / chunk) * lags);
-    make_hold(d_device, d_sums, sums.size());
     run_pass(d_device, chunk_correlation_pass{a, b, chunk, first_lag, lags, d_sums.data()},
              length / chunk, lags);
     d_device.copy(sums.data(), d_sums.data(), sums.size() * sizeof(cfloat), stream_id::compute);
@@ -226,19 +240,25 @@ std::vector<cdouble> packet_canceller::autocorrelation()
     return own;
 }
 
-/// In cycles a sample, from the spectrum of each bit's correlation.
+/// In cycles a sample, from the spectrum of each bit's correlation. Between a path and its echo
+/// that may vanish, so it is also taken half a bit to either side.
 double packet_canceller::frequency_error()
 {
-    std::vector<cfloat> bits =
-        correlate(d_received_values.data(), d_sent_values.data() + d_layout.pad, d_values,
-                  d_layout.bit, 0, 1);
-    bits.resize(std::min(bits.size(), d_spectrum.size()));
-    const cfloat* bins = d_spectrum.run(bits);
-    const auto is_lower = [](cdouble a, cdouble b) { return std::norm(a) < std::norm(b); };
-    const auto peak =
-        static_cast<double>(std::max_element(bins, bins + d_spectrum.size(), is_lower) - bins);
-    return std::remainder(peak / static_cast<double>(d_spectrum.size()), 1.0) /
-           (d_layout.bit * d_layout.step);
+    const int aside = ceil_div(d_layout.bit, 2);
+    double highest = 0, peak = 0;
+    for (const int lag : {0, -aside, aside}) {
+        std::vector<cfloat> bits =
+            correlate(d_received_values.data(), d_sent_values.data() + d_layout.pad, d_values,
+                      d_layout.bit, lag, 1);
+        bits.resize(std::min(bits.size(), d_spectrum.size()));
+        const cfloat* bins = d_spectrum.run(bits);
+        for (std::size_t bin = 0; bin < d_spectrum.size(); ++bin)
+            if (const double power = std::norm(cdouble(bins[bin])); power > highest) {
+                highest = power;
+                peak = static_cast<double>(bin) / static_cast<double>(d_spectrum.size());
+            }
+    }
+    return std::remainder(peak, 1.0) / (d_layout.bit * d_layout.step);
 }
 
 void packet_canceller::move(packet_model& packet, const path_line& by) const
@@ -297,19 +317,11 @@ void packet_canceller::fit_and_subtract(packet_model& packet, const sample_span&
     add(packet, -1, from);
 }
 
-void packet_canceller::make_model(packet_model& packet, const std::vector<cdouble>& taps)
+void packet_canceller::make_model(packet_model& packet, const std::vector<cfloat>& taps)
 {
-    double largest = 0;
-    for (const cdouble tap : taps)
-        largest = std::max(largest, std::abs(tap));
     kernel_complex* model = packet.samples.data();
     const auto length = static_cast<int>(packet.covered.size());
-    if (!(largest > 0 && largest < HUGE_VAL))
-        return d_device.zero(model, length * sizeof(kernel_complex), stream_id::compute);
-    std::vector<cfloat> scaled_taps;
-    for (const cdouble tap : taps)
-        scaled_taps.emplace_back(tap / largest);
-    store(d_device, d_taps, scaled_taps.data(), scaled_taps.size());
+    copy_into(d_device, as_cfloat(d_taps), taps);
     run_pass(d_device,
              channel_pass{d_sent.data() + (d_layout.pad + d_layout.reach) * d_layout.step,
                           d_taps.data(), static_cast<int>(taps.size()), d_layout.step, model},
@@ -321,7 +333,7 @@ void packet_canceller::make_model(packet_model& packet, const std::vector<cdoubl
                                        energies, packet.is_calmed ? calm_pieces : 1);
     packet.is_restless = width <= restless_pieces;
     gains.push_back(gains.back()); // For the samples after the last whole piece.
-    store(d_device, d_sums, gains.data(), gains.size());
+    copy_into(d_device, as_cfloat(d_sums), gains);
     run_pass(
         d_device,
         gain_pass{d_carrier.data(), d_sums.data(), piece, static_cast<int>(gains.size()), model}, 1,

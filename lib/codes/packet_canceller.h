@@ -83,11 +83,12 @@ private:
                                   int chunk, int first_lag, int lags);
     chunk_correlations correlate_received();
     std::vector<cdouble> autocorrelation();
+    bool start_from_fit(packet_model& packet) const;
     double frequency_error();
     void move(packet_model& packet, const path_line& by) const;
     bool correct(packet_model& packet, const channel_fit& fit) const;
     void fit_and_subtract(packet_model& packet, const sample_span& from, chunk_correlations sums);
-    void make_model(packet_model& packet, const std::vector<cdouble>& taps);
+    void make_model(packet_model& packet, const std::vector<cfloat>& taps);
 
     device& d_device;
     fsk_signal d_signal;

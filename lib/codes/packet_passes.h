@@ -73,6 +73,26 @@ struct mix_down_pass {
     }
 };
 
+/// The sum of a[n] conj(b[n]).
+GPUDSP_INLINE kernel_complex inner_product(const kernel_complex* a, const kernel_complex* b,
+                                           int count)
+{
+    // Products of like and of unlike parts, two samples at a time, fill a CPU's vectors.
+    float like[4] = {}, unlike[4] = {};
+    int n = 0;
+    for (; n + 1 < count; n += 2) {
+        const float u[] = {a[n].x, a[n].y, a[n + 1].x, a[n + 1].y};
+        const float v[] = {b[n].x, b[n].y, b[n + 1].x, b[n + 1].y};
+        for (int i = 0; i < 4; ++i) {
+            like[i] += u[i] * v[i];
+            unlike[i] += u[i] * v[i ^ 1];
+        }
+    }
+    const kernel_complex sum{like[0] + like[1] + like[2] + like[3],
+                             unlike[1] - unlike[0] + unlike[3] - unlike[2]};
+    return n < count ? plus(sum, conjugate_product(a[n], b[n])) : sum;
+}
+
 /// The sums of a[n] conj(b[n - lag]) over each chunk. A row is a chunk, and a column a lag.
 struct chunk_correlation_pass {
     const kernel_complex *a, *b;
@@ -81,23 +101,8 @@ struct chunk_correlation_pass {
 
     GPUDSP_INLINE void operator()(int row, int column) const
     {
-        const kernel_complex* own = a + row * chunk;
-        const kernel_complex* other = b + row * chunk - (first_lag + column);
-        // Products of like and of unlike parts, two samples at a time, fill a CPU's vectors.
-        float like[4] = {}, unlike[4] = {};
-        int n = 0;
-        for (; n + 1 < chunk; n += 2) {
-            const float u[] = {own[n].x, own[n].y, own[n + 1].x, own[n + 1].y};
-            const float v[] = {other[n].x, other[n].y, other[n + 1].x, other[n + 1].y};
-            for (int i = 0; i < 4; ++i) {
-                like[i] += u[i] * v[i];
-                unlike[i] += u[i] * v[i ^ 1];
-            }
-        }
-        const kernel_complex sum{like[0] + like[1] + like[2] + like[3],
-                                 unlike[1] - unlike[0] + unlike[3] - unlike[2]};
         sums[row * lags + column] =
-            n < chunk ? plus(sum, conjugate_product(own[n], other[n])) : sum;
+            inner_product(a + row * chunk, b + row * chunk - (first_lag + column), chunk);
     }
 };
 

@@ -6,6 +6,8 @@
 #include "core/grow.h"
 #include "core/nvtx_range.h"
 
+#include <utility>
+
 namespace gr::gpudsp {
 
 namespace {
@@ -156,15 +158,14 @@ void second_search::subtract(std::vector<code_peak> strong, const sample_span& w
     const std::vector<named_code>& codes = d_book.config().codes;
     for (const code_peak& peak : strong) {
         packet_model& packet = d_subtracted.emplace_back(packet_model{peak});
-        if (!d_spare.empty()) {
-            packet.samples = std::move(d_spare.back());
-            d_spare.pop_back();
-        }
+        if (d_spare.empty())
+            d_spare.push_back(d_canceller.room_for_model());
+        packet.samples = std::move(d_spare.back());
+        d_spare.pop_back();
         d_canceller.subtract(packet, codes[peak.code], work);
     }
     for (std::size_t i = d_subtracted.size() - strong.size(); i < d_subtracted.size(); ++i)
-        if (d_subtracted[i].is_restless)
-            excise_under(d_subtracted[i], work);
+        excise_under(d_subtracted[i], work);
     // A packet that was fitted beside another has taken a part of it along.
     constexpr int sweeps = 2;
     for (int sweep = 0; sweep < sweeps; ++sweep)
@@ -173,21 +174,26 @@ void second_search::subtract(std::vector<code_peak> strong, const sample_span& w
                 d_canceller.refit(packet, codes[packet.peak.code], work);
 }
 
-/// A carrier near a tone makes a model restless, which then chops it into what no notch removes.
+/// A carrier that the packet hid bends its model, which is fitted again without it. A restless
+/// model would chop the carrier into what no notch removes, so it is calmed meanwhile.
 void second_search::excise_under(packet_model& packet, const sample_span& work)
 {
     const named_code& code = d_book.config().codes[packet.peak.code];
-    packet.is_calmed = true;
-    d_canceller.refit(packet, code, work);
+    packet.is_calmed = packet.is_restless;
+    if (packet.is_calmed)
+        d_canceller.refit(packet, code, work);
     const std::int64_t aside = d_carriers.context();
     const interval near = work.held.within(
         {std::max<std::int64_t>(packet.covered.begin - aside, 0), packet.covered.end + aside});
+    bool has_carrier = false;
     d_remover.run({work.data, sample_format::cf32, work.held}, {}, {}, near, d_rest.data(),
-                  &d_has_carrier);
-    d_device.copy(work.at(near.begin), d_rest.data(), near.size() * sizeof(cfloat),
-                  stream_id::compute);
-    packet.is_calmed = false;
-    d_canceller.refit(packet, code, work);
+                  &has_carrier);
+    d_has_carrier |= has_carrier;
+    if (has_carrier)
+        d_device.copy(work.at(near.begin), d_rest.data(), near.size() * sizeof(cfloat),
+                      stream_id::compute);
+    if (std::exchange(packet.is_calmed, false) || has_carrier)
+        d_canceller.refit(packet, code, work);
 }
 
 /// A restless model must be fitted without the weak packets too, or it bends their arrival times.
@@ -229,7 +235,9 @@ std::vector<code_peak> second_search::search_rest(const task& job, const sample_
 /// Each subtracted packet that others or a carrier overlap, without those.
 std::vector<code_peak> second_search::measure_again(const task& job, const sample_span& work)
 {
-    const std::int64_t aside = d_plan.geometry.margin;
+    // Without the others, another of its paths may be the best.
+    const std::int64_t aside =
+        std::max<std::int64_t>(d_plan.geometry.margin, ghost_filter::echo_bits * d_plan.slack);
     std::vector<code_peak> measured;
     for (const packet_model& packet : d_subtracted) {
         const code_peak& own = packet.peak;
@@ -270,8 +278,6 @@ std::vector<code_peak> second_search::search(const task& job, const sample_span&
         for (std::size_t carrier = 0; carrier < d_plan.carriers.size(); ++carrier)
             d_search.run({{rest.at(held.begin)}, held, {}, true}, first, 1, carrier, job.threshold,
                          d_result.data());
-        if (d_fitter)
-            d_fitter->refit(d_result.data(), {rest.at(held.begin), sample_format::cf32, held}, {});
         for (const code_peak& peak : d_search.download(d_result))
             if (lags.holds(peak.lag) && d_book.lies_within(peak, job.stream_end))
                 found.push_back(peak);
@@ -286,10 +292,20 @@ std::vector<code_peak> second_search::search(const task& job, const sample_span&
             d_book.offer(peak, suppressor);
     found.clear();
     suppressor.settle(lags.end, d_plan.longest, found);
+    fit(found, {rest.at(held.begin), sample_format::cf32, held});
     std::sort(found.begin(), found.end(), [](const code_peak& a, const code_peak& b) {
         return std::tie(a.lag, a.code) < std::tie(b.lag, b.code);
     });
     return found;
+}
+
+void second_search::fit(std::vector<code_peak>& peaks, const stream_view& samples)
+{
+    if (!d_fitter || peaks.empty())
+        return;
+    d_search.upload(peaks, d_result);
+    d_fitter->refit(d_result.data(), samples, {});
+    peaks = d_search.download(d_result);
 }
 
 void second_search::merge(const task& job, const std::vector<code_peak>& found,

@@ -66,6 +66,7 @@ private:
     std::vector<code_peak> search(const task& job, const sample_span& work,
                                   const packet_model* restored, const interval& wanted,
                                   const std::function<bool(const code_peak&)>& is_wanted);
+    void fit(std::vector<code_peak>& peaks, const stream_view& samples);
     bool is_overlapped(const code_peak& peak) const;
     void merge(const task& job, const std::vector<code_peak>& found,
                std::vector<code_peak>& peaks) const;

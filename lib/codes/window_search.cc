@@ -161,6 +161,14 @@ std::vector<code_peak> window_search::download(const buffer<char>& result) const
     return peaks;
 }
 
+void window_search::upload(const std::vector<code_peak>& peaks, buffer<char>& result) const
+{
+    make_hold(d_device, result, sizeof(peak_counts) + peaks.size() * sizeof(code_peak));
+    auto* counts = reinterpret_cast<peak_counts*>(result.data());
+    copy_into(d_device, counts, {{0, static_cast<unsigned>(peaks.size())}});
+    copy_into(d_device, reinterpret_cast<code_peak*>(counts + 1), peaks);
+}
+
 /// Puts `wanted` of d and u into their buffers, with zeros outside the stream.
 void window_search::lay_out(const held_input& input, const interval& wanted, std::size_t carrier)
 {

@@ -51,6 +51,9 @@ public:
     /// The peaks of a result in the back end's memory. This waits for the back end.
     std::vector<code_peak> download(const buffer<char>& result) const;
 
+    /// Makes a result of these peaks. This waits too.
+    void upload(const std::vector<code_peak>& peaks, buffer<char>& result) const;
+
     /// Queues the search at one of the plan's carriers, which adds to `result`. Throws
     /// std::logic_error for more windows than the plan or the choice has, or none in the input.
     void run(const held_input& input, std::int64_t first_lag, std::size_t windows,
