@@ -5,7 +5,16 @@
 #include "dsp/carrier_excision.h"
 #include "dsp/dc_estimator.h"
 
+#include <functional>
+
 namespace gr::gpudsp {
+
+/// Which carriers are taken out of samples.
+enum class excision { surveyed, none };
+
+/// Queues a copy of samples without their DC offset into the back end's memory, with 0 where the
+/// stream has none.
+using sample_source = std::function<void(const interval& wanted, cfloat* to, excision how)>;
 
 inline carrier_plan plan_excision(const fsk_signal& signal, const search_plan& plan,
                                   double most_surveys = HUGE_VAL)
@@ -34,17 +43,26 @@ public:
     /// last call. The samples stay until the step's result has been collected.
     stream_view advance(const stream_view& input, const interval& wanted);
 
+    /// Of the samples that the last advance() gave, for as long as those stay.
+    sample_source source();
+
     void reset();
 
 private:
+    struct step_samples {
+        buffer<cfloat> clean;
+        buffer<char> received; ///< As they came.
+    };
+
     device& d_device;
     carrier_plan d_plan;
     dc_estimator d_dc;
     carrier_survey d_survey;
     carrier_remover d_remover;
-    std::array<buffer<cfloat>, pipeline::slots> d_buffers;
+    sample_format d_format;
+    std::array<step_samples, pipeline::slots> d_steps;
     std::size_t d_newest = 0;
-    interval d_held; ///< By the newest buffer.
+    interval d_held; ///< By the newest step.
 };
 
 } // namespace gr::gpudsp

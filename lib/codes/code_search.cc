@@ -9,6 +9,7 @@
 #include "codes/window_search.h"
 #include "core/algorithms.h"
 #include "core/pipelined_engine.h"
+#include "core/side_queue.h"
 
 #include <numeric>
 #include <utility>
@@ -18,28 +19,18 @@ namespace gr::gpudsp {
 namespace {
 
 /// Lags by which the second search stays behind the first. Ghosts and overlapping peaks each take
-/// a packet to settle, and a third may overlap the last lag.
-std::int64_t second_search_delay(const search_plan& plan) { return std::int64_t{3} * plan.longest; }
-
-/// Of cf32 samples in the back end's memory.
-sample_source source_of(device& on, const stream_view& samples)
+/// a packet to settle, and a third may overlap the last lag. The samples that it reads must have
+/// come.
+std::int64_t second_search_delay(const fsk_signal& signal, const search_plan& plan)
 {
-    return [&on, samples](const interval& wanted, cfloat* to) {
-        const interval present = wanted.within(samples.held);
-        if (present.size() < wanted.size())
-            on.zero(to, wanted.size() * sizeof(cfloat), stream_id::compute);
-        if (present.size() > 0)
-            on.copy(to + (present.begin - wanted.begin),
-                    static_cast<const cfloat*>(samples.data) + (present.begin - samples.held.begin),
-                    present.size() * sizeof(cfloat), stream_id::compute);
-    };
+    return std::max(std::int64_t{3} * plan.longest, second_search::reach(signal, plan));
 }
 
 /// Samples before a window's first lag that the second search may still read.
 std::int64_t second_search_history(const fsk_signal& signal, const search_plan& plan)
 {
-    return second_search_delay(plan) + plan.geometry.reach() + second_search_queue::overlap(plan) +
-           second_search::reach(signal, plan);
+    return second_search_delay(signal, plan) + plan.geometry.reach() +
+           second_search_queue::overlap(plan) + second_search::reach(signal, plan);
 }
 
 /// Walks the stream in overlapping windows on a fixed grid, several to a step, and searches each
@@ -51,7 +42,9 @@ public:
                 const std::string& owner)
         : pipelined_engine({options.backend, options.threads}, owner),
           d_plan(plan_search(config, backend(), owner)), d_registry(config, d_plan, owner),
-          d_book(backend(), config, d_plan), d_search(backend(), d_plan, d_book, input),
+          d_book(backend(), config, d_plan),
+          d_aside(backend().is_gpu() ? std::make_unique<side_queue>(backend()) : nullptr),
+          d_search(backend(), d_plan, d_book, input, d_aside.get()),
           d_ghosts(d_book.config(), d_plan.longest, ghost_filter::correlated::d),
           d_changed_in(config.codes.size())
     {
@@ -62,7 +55,7 @@ public:
             shape.item_size = item_size(config.signal.format);
             shape.inputs = 1;
             if (config.refine == refinement::coherent)
-                d_fitter.emplace(backend(), config, d_plan);
+                d_fitter.emplace(d_aside ? d_aside->on() : backend(), config, d_plan);
             d_samples.emplace(*this);
             shape.span += 2 * demod_framing::size + d_samples->stream.overhead();
         }
@@ -108,13 +101,14 @@ private:
         std::int64_t stream_end;  ///< As far as it is known.
         std::uint64_t generation; ///< Of the codes that were searched for.
         std::int64_t windows_done;
-        stream_view samples; ///< Cleaned, as far back as the second search needs them.
+        sample_source samples; ///< As far back as the second search needs them.
     };
 
     /// What a search of samples has beyond one of d and u.
     struct sample_stages {
         sample_stages(code_search& owner)
-            : history(second_search_history(owner.signal(), owner.d_plan) + demod_framing::size),
+            : delay(second_search_delay(owner.signal(), owner.d_plan)),
+              history(second_search_history(owner.signal(), owner.d_plan) + demod_framing::size),
               stream(owner.backend(), owner.signal(), owner.d_plan,
                      history + owner.d_plan.extent(owner.geometry().bank.windows) +
                          demod_framing::size),
@@ -124,11 +118,11 @@ private:
         {
         }
 
+        std::int64_t delay;   ///< Of the second search.
         std::int64_t history; ///< Samples before a step's first lag that it keeps.
         clean_stream stream;
         second_search second;
         second_search_queue queue;
-        stream_view newest{nullptr, sample_format::cf32, {}};
         std::int64_t windows_done = 0;
         std::int64_t settled = peak_suppressor<code_peak>::nothing_settled;
     };
@@ -159,6 +153,7 @@ private:
     {
         code_changes changes = d_registry.take_changes();
         ++d_generation;
+        backend().synchronize(); // The side queue may still read the book.
         for (const auto& [place, code] : changes) {
             at_growing(d_changed_in, place) = d_generation;
             d_ghosts.forget(place);
@@ -195,14 +190,13 @@ private:
         for (const code_peak& peak : std::exchange(d_batch.peaks, {}))
             own.queue.add(peak);
         d_batch.settled = own.settled;
-        const sample_source source = source_of(backend(), made.samples);
         bool has_searched = false;
         const auto advance = [&](std::int64_t end) {
-            has_searched |=
-                own.queue.advance(end, source, made.stream_end, d_registry.threshold(), d_batch);
+            has_searched |= own.queue.advance(end, made.samples, made.stream_end,
+                                              d_registry.threshold(), d_batch);
         };
         for (; own.windows_done < made.windows_done; ++own.windows_done)
-            advance(searched_after(own.windows_done + 1) - second_search_delay(d_plan));
+            advance(searched_after(own.windows_done + 1) - own.delay);
         if (made.searched > searched_after(made.windows_done))
             advance(made.stream_end + second_search_queue::overlap(d_plan));
         own.settled = d_batch.settled;
@@ -213,7 +207,7 @@ private:
     void note_progress(const step_input& input, std::int64_t searched_to)
     {
         d_progress[input.slot] = {searched_to, interval_of(input).end, d_generation, d_windows_done,
-                                  d_samples ? d_samples->newest : stream_view{}};
+                                  d_samples ? d_samples->stream.source() : nullptr};
     }
 
     step_outcome empty_result(const step_input& input, std::int64_t searched_to)
@@ -241,8 +235,9 @@ private:
                               : step_outcome{};
         }
         held_input searched_input{input.data, held};
+        stream_view clean{};
         if (d_samples) {
-            const stream_view& clean = d_samples->newest = d_samples->stream.advance(
+            clean = d_samples->stream.advance(
                 {input.data[0], signal().format, held},
                 {first_lag() - d_samples->history, d_search.inputs_for(first_lag(), windows).end});
             searched_input = {{clean.data}, clean.held, {}, true};
@@ -252,7 +247,9 @@ private:
             d_search.run(searched_input, first_lag(), windows, carrier, d_registry.threshold(),
                          input.result);
         if (d_fitter)
-            d_fitter->refit_before_download(input.result, d_samples->newest);
+            d_fitter->refit_before_download(input.result, clean);
+        if (d_aside)
+            d_aside->precede(stream_id::download);
         d_windows_done += windows;
         note_progress(input, searched());
         const std::int64_t needed =
@@ -270,7 +267,6 @@ private:
         if (d_samples) {
             d_samples->stream.reset();
             d_samples->queue.reset();
-            d_samples->newest.held = {};
             d_samples->windows_done = 0;
             d_samples->settled = peak_suppressor<code_peak>::nothing_settled;
         }
@@ -279,6 +275,7 @@ private:
     const search_plan d_plan;
     code_registry d_registry;
     code_book d_book;
+    std::unique_ptr<side_queue> d_aside; ///< On a GPU, for refining and fitting the peaks.
     window_search d_search;
     ghost_filter d_ghosts;
     peak_suppressor<code_peak> d_suppressor;

@@ -158,6 +158,19 @@ TEST_P(interference, a_carrier_is_excised_from_long_bits_and_from_real_samples)
     }
 }
 
+TEST_P(interference, an_impulse_lets_no_piece_of_a_carrier_through)
+{
+    air scene = weak_train(stored_as_integers, 4);
+    scene.config.refine = refinement::coherent;
+    scene.add_carrier(25, 0.3);
+    for (std::size_t n = 1000; n < scene.x.size(); n += 4001)
+        scene.x[n] += air::amplitude(36);
+    const auto found = scene.detected(options());
+    scene.expect_all(found, 0.15);
+    for (const qa::found_packet& one : found) // The impulses double the noise.
+        EXPECT_NEAR(one.snr, scene.sent[0].level - 3, 3);
+}
+
 /// The chain has no excision, so its peaks are those of the samples as they are.
 void expect_untouched(const air& scene, const engine_options& options)
 {
@@ -222,6 +235,59 @@ TEST_P(interference, a_packet_is_found_and_timed_30_db_under_an_imperfect_one)
         for (const qa::found_packet& one : found)
             EXPECT_TRUE(one.code == 0 || own.wander > 0 || std::abs(one.snr + 8) < 2) << one.snr;
     }
+}
+
+TEST_P(interference, time_sigma_holds_under_a_packet_with_echoes_and_a_carrier)
+{
+    for (const double carrier : {-100, 15, 25}) {
+        SCOPED_TRACE(carrier);
+        air scene(stored_as_integers, 2048, 2, 7);
+        scene.config.refine = refinement::coherent;
+        // Packets of one code so close together show the same spectrum to many surveys.
+        for (int i = 0; i < 5; ++i) {
+            const double start = 0.3 + 1.3 * i;
+            scene.send(0, start, 30, {-4e3, 1, 10e-6, 0.013},
+                       {{1.8, std::polar(0.45, 1.3 * i)}, {2.75, std::polar(0.6, -2.0 * i)}});
+            scene.send(1, start + 0.0413, 0, {2e3}, {{0.625, std::polar(0.7, 2.5 * i)}});
+        }
+        scene.add_carrier(carrier, 0.32);
+        const auto found = scene.detected(options());
+        scene.expect_all(found, 0.05);
+        for (std::size_t i = 0; i < std::min(found.size(), scene.sent.size()); ++i)
+            if (found[i].code == 1) {
+                EXPECT_NEAR(found[i].sample(), scene.sent[i].start, 4 * found[i].time_sigma * 8e6);
+                EXPECT_GT(found[i].snr, -6);
+            }
+    }
+}
+
+TEST_P(interference, no_path_of_a_packet_passes_for_a_code_that_shares_bits_with_it)
+{
+    air scene(stored_as_integers, 2048, 2, 17);
+    std::vector<named_code>& codes = scene.config.codes;
+    std::copy_n(codes[0].bits.begin(), 512, codes[1].bits.end() - 512);
+    // Paths of nearly equal strength, so that the two codes' peaks may mark different ones.
+    for (int i = 0; i < 8; ++i)
+        scene.send(0, 1.0003 + 2 * i, i % 2 == 0 ? 35 : 10, {},
+                   {{2.375, std::polar(1.0, 0.8 * i)}, {4.5, std::polar(1.0, 2.1 * i)}});
+    scene.expect_all(scene.detected(options()), 5);
+}
+
+TEST(second_search, plain_time_sigma_holds_for_packets_too_weak_to_subtract)
+{
+    constexpr int packets = 120;
+    air scene(stored_as_integers, 512, 2, 1.25 * packets + 1);
+    for (int i = 0; i < packets; ++i) {
+        scene.send(0, 0.2 + 1.25013 * i, -6);
+        scene.send(1, 0.21 + 1.25071 * i, -6);
+    }
+    const auto found = scene.detected({"cpu"});
+    ASSERT_EQ(found.size(), scene.sent.size());
+    double squares = 0;
+    for (std::size_t i = 0; i < found.size(); ++i)
+        squares +=
+            std::pow((found[i].sample() - scene.sent[i].start) / 8e6 / found[i].time_sigma, 2);
+    EXPECT_NEAR(std::sqrt(squares / static_cast<double>(found.size())), 1, 0.15);
 }
 
 TEST_P(interference, every_modulation_is_subtracted)

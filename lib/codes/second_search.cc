@@ -6,8 +6,6 @@
 #include "core/grow.h"
 #include "core/nvtx_range.h"
 
-#include <utility>
-
 namespace gr::gpudsp {
 
 namespace {
@@ -25,6 +23,13 @@ constexpr std::size_t most_subtracted = 64;
 /// No false alarm exceeds the threshold by this factor.
 constexpr double beyond_doubt = 1.3;
 
+/// Samples on either side of a packet that its search, its fit and its model may read.
+std::int64_t margin_of(const fsk_signal& signal, const search_plan& plan)
+{
+    return plan.geometry.margin + static_cast<std::int64_t>(filter_length(signal)) +
+           packet_canceller::reach(signal, plan.longest_bits);
+}
+
 template <class Values, class Test>
 bool any_in(const Values& values, Test test)
 {
@@ -36,26 +41,25 @@ bool any_in(const Values& values, Test test)
 second_search::second_search(device& on, const search_plan& plan, const code_book& book,
                              const carrier_plan& carriers, window_search& search,
                              std::optional<packet_fitter>& fitter)
-    : d_device(on), d_plan(plan), d_book(book), d_carriers(carriers), d_search(search),
+    : d_device(on), d_plan(plan), d_book(book), d_context(carriers.context()), d_search(search),
       d_fitter(fitter), d_canceller(on, book.config().signal, plan.longest_bits),
       d_remover(on, carriers)
 {
     // A stream's last task is the longest.
     const std::size_t samples =
         2 * (plan.geometry.hop + reach(book.config().signal, plan)) + std::size_t{6} * plan.longest;
-    make_hold(on, d_work, samples);
-    make_hold(on, d_rest, samples);
+    d_work = on.allocate<cfloat>(samples);
+    d_with_carriers = on.allocate<cfloat>(samples);
     constexpr std::size_t model_bytes = 16 * mebibyte;
     do
         d_spare.push_back(d_canceller.room_for_model());
     while (d_spare.size() < std::min(most_subtracted, model_bytes / d_spare[0].bytes()));
-    make_hold(on, d_result, search.result_bytes(1));
+    d_result = on.allocate<char>(search.result_bytes(1));
 }
 
 std::int64_t second_search::reach(const fsk_signal& signal, const search_plan& plan)
 {
-    return plan.longest + plan.geometry.margin + static_cast<std::int64_t>(filter_length(signal)) +
-           packet_canceller::reach(signal, plan.longest_bits);
+    return plan.longest + margin_of(signal, plan) + plan_excision(signal, plan).context();
 }
 
 bool second_search::is_strong(const code_peak& peak) const
@@ -101,12 +105,12 @@ bool second_search::run(const task& job, std::vector<code_peak>& peaks)
     const sample_span work = load(job);
     std::vector<code_peak> found;
     for (int layer = 0; layer < most_layers && !strong.empty(); ++layer) {
-        subtract(std::move(strong), work);
+        subtract(job, std::move(strong), work);
         found = search_rest(job, work);
         strong =
             d_subtracted.size() < most_subtracted ? strong_among(found) : std::vector<code_peak>();
     }
-    subtract_weak(found, near, work);
+    subtract_weak(job, found, near, work);
     for (const code_peak& peak : measure_again(job, work))
         found.push_back(peak);
     merge(job, found, peaks);
@@ -115,23 +119,22 @@ bool second_search::run(const task& job, std::vector<code_peak>& peaks)
 
 stream_view second_search::samples_without(const task& job, std::vector<code_peak> strong)
 {
-    const sample_span work = load(job), rest{d_rest.data(), work.held};
-    subtract(std::move(strong), work);
+    const sample_span work = load(job);
+    subtract(job, std::move(strong), work);
     const interval held = samples_for(job, job.lags);
-    d_remover.run({work.data, sample_format::cf32, work.held}, {}, {}, held, rest.at(held.begin));
-    return {rest.at(held.begin), sample_format::cf32, held};
+    return {work.at(held.begin), sample_format::cf32, held};
 }
 
 /// Begins a task, with nothing subtracted.
 sample_span second_search::load(const task& job)
 {
     const fsk_signal& signal = d_book.config().signal;
-    const std::int64_t aside = reach(signal, d_plan);
+    const std::int64_t aside = d_plan.longest + margin_of(signal, d_plan);
     const interval read{job.lags.begin - aside, job.lags.end + aside + d_plan.longest};
     make_hold(d_device, d_work, read.size());
-    make_hold(d_device, d_rest, read.size());
+    make_hold(d_device, d_with_carriers, read.size() + 2 * d_context);
     const sample_span work{d_work.data(), read};
-    job.samples(read, work.data);
+    job.samples(read, work.data, excision::surveyed);
 
     for (packet_model& old : d_subtracted)
         d_spare.push_back(std::move(old.samples));
@@ -143,12 +146,24 @@ sample_span second_search::load(const task& job)
 /// Those that a search of these lags and its fits read.
 interval second_search::samples_for(const task& job, const interval& lags) const
 {
-    const std::int64_t aside = reach(d_book.config().signal, d_plan) - d_plan.longest;
+    const std::int64_t aside = margin_of(d_book.config().signal, d_plan);
     return interval{lags.begin - aside, lags.end + d_plan.longest + aside}.within(
         {0, job.stream_end});
 }
 
-void second_search::subtract(std::vector<code_peak> strong, const sample_span& work)
+/// Those of the packets that may overlap a subtracted one.
+interval second_search::lags_under_subtracted() const
+{
+    const std::int64_t first = d_subtracted.front().peak.lag;
+    interval lags{first, first};
+    for (const packet_model& packet : d_subtracted)
+        lags = {std::min(lags.begin, packet.peak.lag - d_plan.longest),
+                std::max(lags.end, packet.peak.lag + d_book.entry(packet.peak.code).length)};
+    return lags;
+}
+
+void second_search::subtract(const task& job, std::vector<code_peak> strong,
+                             const sample_span& work)
 {
     std::sort(strong.begin(), strong.end(), [](const code_peak& a, const code_peak& b) {
         return std::tuple(amplitude_of(b), a.lag, a.code) <
@@ -164,42 +179,59 @@ void second_search::subtract(std::vector<code_peak> strong, const sample_span& w
         d_spare.pop_back();
         d_canceller.subtract(packet, codes[peak.code], work);
     }
-    for (std::size_t i = d_subtracted.size() - strong.size(); i < d_subtracted.size(); ++i)
-        excise_under(d_subtracted[i], work);
+    bool has_changed = false;
+    const auto refit = [&](packet_model& packet, bool calmly = false) {
+        packet.is_calmed = calmly;
+        d_canceller.refit(packet, codes[packet.peak.code], work);
+        has_changed = true;
+    };
+    // A gain that follows a hidden carrier chops it into what no notch removes. So the models are
+    // calmed until the carrier is gone.
+    const auto fresh = d_subtracted.end() - static_cast<std::ptrdiff_t>(strong.size());
+    for (auto packet = fresh; packet != d_subtracted.end(); ++packet)
+        if (packet->is_restless)
+            refit(*packet, true);
+    if (excise_rest(job, work)) {
+        for (auto packet = fresh; packet != d_subtracted.end(); ++packet)
+            refit(*packet, true);
+        excise_rest(job, work);
+    }
+    for (packet_model& packet : d_subtracted)
+        if (packet.is_calmed)
+            refit(packet);
     // A packet that was fitted beside another has taken a part of it along.
     constexpr int sweeps = 2;
     for (int sweep = 0; sweep < sweeps; ++sweep)
         for (packet_model& packet : d_subtracted)
             if (is_overlapped(packet.peak))
-                d_canceller.refit(packet, codes[packet.peak.code], work);
+                refit(packet);
+    if (has_changed)
+        excise_rest(job, work);
 }
 
-/// A carrier that the packet hid bends its model, which is fitted again without it. A restless
-/// model would chop the carrier into what no notch removes, so it is calmed meanwhile.
-void second_search::excise_under(packet_model& packet, const sample_span& work)
+/// Makes `work` anew around the subtracted packets, by excising what they leave of the samples as
+/// they came. Excised the other way round, a notch would leave its part of each packet behind.
+/// Returns whether there was a carrier.
+bool second_search::excise_rest(const task& job, const sample_span& work)
 {
-    const named_code& code = d_book.config().codes[packet.peak.code];
-    packet.is_calmed = packet.is_restless;
-    if (packet.is_calmed)
-        d_canceller.refit(packet, code, work);
-    const std::int64_t aside = d_carriers.context();
-    const interval near = work.held.within(
-        {std::max<std::int64_t>(packet.covered.begin - aside, 0), packet.covered.end + aside});
+    const interval near = samples_for(job, lags_under_subtracted()).within(work.held);
+    const sample_span rest{d_with_carriers.data(),
+                           {work.held.begin - d_context, work.held.end + d_context}};
+    const interval read{near.begin - d_context, near.end + d_context};
+    job.samples(read, rest.at(read.begin), excision::none);
+    for (const packet_model& packet : d_subtracted)
+        d_canceller.add(packet, -1, rest);
     bool has_carrier = false;
-    d_remover.run({work.data, sample_format::cf32, work.held}, {}, {}, near, d_rest.data(),
-                  &has_carrier);
+    d_remover.run({rest.at(read.begin), sample_format::cf32, read}, {}, {}, near,
+                  work.at(near.begin), &has_carrier);
     d_has_carrier |= has_carrier;
-    if (has_carrier)
-        d_device.copy(work.at(near.begin), d_rest.data(), near.size() * sizeof(cfloat),
-                      stream_id::compute);
-    if (std::exchange(packet.is_calmed, false) || has_carrier)
-        d_canceller.refit(packet, code, work);
+    return has_carrier;
 }
 
 /// A restless model must be fitted without the weak packets too, or it bends their arrival times.
 /// Those leave `found`, to be measured again.
-void second_search::subtract_weak(std::vector<code_peak>& found, const interval& lags,
-                                  const sample_span& work)
+void second_search::subtract_weak(const task& job, std::vector<code_peak>& found,
+                                  const interval& lags, const sample_span& work)
 {
     const code_search_config& config = d_book.config();
     const auto stays = [&](const code_peak& peak) {
@@ -212,20 +244,16 @@ void second_search::subtract_weak(std::vector<code_peak>& found, const interval&
     const auto weak = std::stable_partition(found.begin(), found.end(), stays);
     if (weak == found.end() || d_subtracted.size() + (found.end() - weak) > most_subtracted)
         return;
-    subtract({weak, found.end()}, work);
+    subtract(job, {weak, found.end()}, work);
     found.erase(weak, found.end());
 }
 
 /// The packets under those that have been subtracted.
 std::vector<code_peak> second_search::search_rest(const task& job, const sample_span& work)
 {
-    interval lags{job.lags.end + d_plan.longest, job.lags.begin - d_plan.longest};
-    for (const packet_model& packet : d_subtracted)
-        lags = {std::min(lags.begin, packet.peak.lag - d_plan.longest),
-                std::max(lags.end, packet.peak.lag + d_book.entry(packet.peak.code).length)};
     ghost_filter likeness(d_book.config(), d_plan.longest, ghost_filter::correlated::d);
     d_search.choose(job.codes);
-    return search(job, work, nullptr, lags, [&](const code_peak& peak) {
+    return search(job, work, lags_under_subtracted(), [&](const code_peak& peak) {
         return is_overlapped(peak) && !any_in(d_subtracted, [&](const packet_model& packet) {
                    return are_one(packet.peak, peak) || likeness.may_be_left_of(packet.peak, peak);
                });
@@ -245,16 +273,18 @@ std::vector<code_peak> second_search::measure_again(const task& job, const sampl
         if (lags.overlap(job.lags) <= 0 || !(d_has_carrier || is_overlapped(own)))
             continue;
         d_search.choose({own.code});
+        d_canceller.add(packet, 1, work);
         const std::vector<code_peak> again =
-            search(job, work, &packet, lags, [](const code_peak&) { return true; });
+            search(job, work, lags, [](const code_peak&) { return true; });
+        d_canceller.add(packet, -1, work);
         measured.push_back(again.empty() ? own : again.front());
     }
     return measured;
 }
 
-/// One fitted peak for each packet of the chosen codes, in what is left and in the `restored` one.
+/// One fitted peak for each packet of the chosen codes.
 std::vector<code_peak> second_search::search(const task& job, const sample_span& work,
-                                             const packet_model* restored, const interval& wanted,
+                                             const interval& wanted,
                                              const std::function<bool(const code_peak&)>& is_wanted)
 {
     const interval lags =
@@ -263,20 +293,13 @@ std::vector<code_peak> second_search::search(const task& job, const sample_span&
     const interval held = samples_for(job, lags);
     if (lags.size() <= 0 || held.size() <= 0)
         return {};
-    // A strong packet hides a carrier too.
-    const sample_span rest{d_rest.data(), work.held};
-    d_remover.run({work.data, sample_format::cf32, work.held}, {}, {}, held, rest.at(held.begin),
-                  restored == nullptr ? &d_has_carrier : nullptr);
-    if (restored != nullptr)
-        d_canceller.add(*restored, 1, rest);
-
     make_hold(d_device, d_result, d_search.result_bytes(1));
     std::vector<code_peak> found;
     for (std::int64_t first = lags.begin; first < std::min(lags.end, held.end);
          first += d_plan.geometry.hop) {
         d_search.clear(d_result.data());
         for (std::size_t carrier = 0; carrier < d_plan.carriers.size(); ++carrier)
-            d_search.run({{rest.at(held.begin)}, held, {}, true}, first, 1, carrier, job.threshold,
+            d_search.run({{work.at(held.begin)}, held, {}, true}, first, 1, carrier, job.threshold,
                          d_result.data());
         for (const code_peak& peak : d_search.download(d_result))
             if (lags.holds(peak.lag) && d_book.lies_within(peak, job.stream_end))
@@ -292,7 +315,7 @@ std::vector<code_peak> second_search::search(const task& job, const sample_span&
             d_book.offer(peak, suppressor);
     found.clear();
     suppressor.settle(lags.end, d_plan.longest, found);
-    fit(found, {rest.at(held.begin), sample_format::cf32, held});
+    fit(found, {work.at(held.begin), sample_format::cf32, held});
     std::sort(found.begin(), found.end(), [](const code_peak& a, const code_peak& b) {
         return std::tie(a.lag, a.code) < std::tie(b.lag, b.code);
     });

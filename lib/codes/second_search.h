@@ -1,17 +1,12 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "codes/clean_stream.h"
 #include "codes/packet_canceller.h"
 #include "codes/packet_fitter.h"
 #include "codes/window_search.h"
-#include "dsp/carrier_excision.h"
-
-#include <functional>
 
 namespace gr::gpudsp {
-
-/// Queues a copy of cleaned samples into the back end's memory, with 0 where the stream has none.
-using sample_source = std::function<void(const interval& wanted, cfloat* to)>;
 
 inline float amplitude_of(const code_peak& peak) { return std::abs(peak.ru) / peak.rr; }
 
@@ -21,9 +16,9 @@ class second_search
 {
 public:
     struct task {
-        interval lags;         ///< Those whose packets are wanted.
-        code_list codes;       ///< To search for, in ascending order.
-        sample_source samples; ///< Without DC and carriers.
+        interval lags;   ///< Those whose packets are wanted.
+        code_list codes; ///< To search for, in ascending order.
+        sample_source samples;
         std::int64_t stream_end;
         float threshold;
     };
@@ -57,14 +52,14 @@ public:
 private:
     sample_span load(const task& job);
     interval samples_for(const task& job, const interval& lags) const;
-    void subtract(std::vector<code_peak> strong, const sample_span& work);
-    void excise_under(packet_model& packet, const sample_span& work);
-    void subtract_weak(std::vector<code_peak>& found, const interval& lags,
+    interval lags_under_subtracted() const;
+    void subtract(const task& job, std::vector<code_peak> strong, const sample_span& work);
+    bool excise_rest(const task& job, const sample_span& work);
+    void subtract_weak(const task& job, std::vector<code_peak>& found, const interval& lags,
                        const sample_span& work);
     std::vector<code_peak> search_rest(const task& job, const sample_span& work);
     std::vector<code_peak> measure_again(const task& job, const sample_span& work);
-    std::vector<code_peak> search(const task& job, const sample_span& work,
-                                  const packet_model* restored, const interval& wanted,
+    std::vector<code_peak> search(const task& job, const sample_span& work, const interval& wanted,
                                   const std::function<bool(const code_peak&)>& is_wanted);
     void fit(std::vector<code_peak>& peaks, const stream_view& samples);
     bool is_overlapped(const code_peak& peak) const;
@@ -74,13 +69,13 @@ private:
     device& d_device;
     const search_plan& d_plan;
     const code_book& d_book;
-    carrier_plan d_carriers;
+    std::int64_t d_context; ///< Samples beside those that are excised, which that reads.
     window_search& d_search;
     std::optional<packet_fitter>& d_fitter;
 
     packet_canceller d_canceller;
     carrier_remover d_remover;
-    buffer<cfloat> d_work, d_rest;
+    buffer<cfloat> d_work, d_with_carriers;
     buffer<char> d_result;
 
     std::vector<packet_model> d_subtracted;

@@ -5,27 +5,34 @@
 #include "core/arguments.h"
 #include "core/grow.h"
 #include "core/nvtx_range.h"
+#include "core/side_queue.h"
 
 #include <set>
 
 namespace gr::gpudsp {
 
 window_search::window_search(device& on, const search_plan& plan, const code_book& book,
-                             search_input input)
-    : d_device(on), d_plan(plan), d_book(book),
-      d_bank(make_for_backend<correlator_bank>(on, plan.geometry.bank)),
+                             search_input input, side_queue* aside)
+    : d_device(on), d_aside(aside), d_finding(aside != nullptr ? aside->on() : on), d_plan(plan),
+      d_book(book), d_bank(make_for_backend<correlator_bank>(on, plan.geometry.bank)),
       d_template_room(plan.geometry.bank.templates),
-      d_kernels(make_for_backend<search_kernels>(on)), d_taps(on.upload(plan.taps))
+      d_kernels(make_for_backend<search_kernels>(on)),
+      d_finder(make_for_backend<search_kernels>(d_finding)), d_taps(on.upload(plan.taps)),
+      d_workspaces(aside != nullptr ? 2 : 1)
 {
     if (input == search_input::samples)
         for (const double carrier : plan.carriers)
             d_demodulators.emplace_back(on, tuned(book.config().signal, carrier));
     const bank_shape& bank = plan.geometry.bank;
-    for (buffer<float>& stream : d_streams)
-        stream = on.allocate<float>(plan.extent(bank.windows));
     d_coarse = on.allocate<cfloat>(bank.windows * bank.size);
-    d_within_cell = on.allocate<moments<float>>(bank.windows * bank.size);
-    d_before_cell = on.allocate<moments<double>>(bank.windows * plan.geometry.window_cells());
+    for (workspace& each : d_workspaces) {
+        for (buffer<float>& stream : each.streams)
+            stream = on.allocate<float>(plan.extent(bank.windows));
+        each.within_cell = on.allocate<moments<float>>(bank.windows * bank.size);
+        each.before_cell =
+            on.allocate<moments<double>>(bank.windows * plan.geometry.window_cells());
+        each.unused = aside != nullptr ? aside->make_event() : on.make_event();
+    }
     learn(book.all());
 }
 
@@ -51,6 +58,7 @@ void window_search::add_levels(std::uint32_t code, cfloat unit, std::vector<cflo
 
 void window_search::learn(const code_list& codes)
 {
+    d_choice.clear();
     std::set<std::uint32_t> templates;
     for (const std::uint32_t code : codes)
         templates.insert(code / 2);
@@ -69,6 +77,8 @@ void window_search::learn(const code_list& codes)
 
 void window_search::choose(const code_list& codes)
 {
+    if (!codes.empty() && codes == d_choice)
+        return;
     const auto cells = static_cast<int>(d_plan.geometry.bank.cells);
     std::vector<segment> segments;
     code_list templates;
@@ -81,6 +91,7 @@ void window_search::choose(const code_list& codes)
             segments.push_back({static_cast<int>(code), first, std::min(size, cells - first), row});
     }
     store_choice(segments, templates);
+    d_choice = codes;
     d_chosen = {templates.size(), d_templates.data(), 0};
     d_segment_count = segments.size();
     d_most_windows = d_plan.geometry.bank.windows;
@@ -101,8 +112,17 @@ void window_search::choose_one_each(const code_list& codes)
     d_most_windows = std::min(codes.size(), d_plan.geometry.bank.windows);
 }
 
+/// Holds back the compute stream, and not the host.
+void window_search::wait_for_side() const
+{
+    if (d_aside != nullptr)
+        d_aside->precede(stream_id::compute);
+}
+
 void window_search::store_choice(const std::vector<segment>& segments, const code_list& templates)
 {
+    d_choice.clear();
+    wait_for_side();
     make_hold(d_device, d_segments, segments.size());
     make_hold(d_device, d_templates, templates.size());
     copy_into(d_device, d_segments.data(), segments);
@@ -111,7 +131,9 @@ void window_search::store_choice(const std::vector<segment>& segments, const cod
 
 void window_search::reserve(std::size_t windows)
 {
-    make_hold(d_device, d_cell_peaks, windows * d_chosen.count * 2 * d_plan.geometry.bank.cells);
+    for (workspace& each : d_workspaces)
+        make_hold(d_device, each.cell_peaks,
+                  windows * d_chosen.count * 2 * d_plan.geometry.bank.cells);
     make_hold(d_device, d_candidates, windows * d_segment_count * segment::candidates);
 }
 
@@ -152,6 +174,7 @@ std::vector<code_peak> window_search::download(const buffer<char>& result) const
         d_device.copy(to, result.data() + offset, bytes, stream_id::compute);
         d_device.synchronize();
     };
+    wait_for_side();
     peak_counts counts{};
     fetch(&counts, 0, sizeof counts);
     if (sizeof counts + counts.peaks * sizeof(code_peak) > result.size())
@@ -170,18 +193,19 @@ void window_search::upload(const std::vector<code_peak>& peaks, buffer<char>& re
 }
 
 /// Puts `wanted` of d and u into their buffers, with zeros outside the stream.
-void window_search::lay_out(const held_input& input, const interval& wanted, std::size_t carrier)
+void window_search::lay_out(const held_input& input, const interval& wanted, std::size_t carrier,
+                            const workspace& own)
 {
     const nvtx_range profiled("demodulate");
     const interval present = wanted.within({0, input.held.end});
-    for (const buffer<float>& stream : d_streams)
+    for (const buffer<float>& stream : own.streams)
         for (const interval absent :
              {interval{wanted.begin, present.begin}, {present.end, wanted.end}})
             if (absent.size() > 0)
                 d_device.zero(stream.data() + (absent.begin - wanted.begin),
                               absent.size() * sizeof(float), stream_id::compute);
-    const std::array<float*, 2> to{d_streams[0].data() + (present.begin - wanted.begin),
-                                   d_streams[1].data() + (present.begin - wanted.begin)};
+    const std::array<float*, 2> to{own.streams[0].data() + (present.begin - wanted.begin),
+                                   own.streams[1].data() + (present.begin - wanted.begin)};
     if (!d_demodulators.empty()) {
         const demod_task task{input.data[0], input.held, to[0], to[1], present, input.dc};
         return input.decoded ? d_demodulators[carrier].run_decoded(task)
@@ -206,7 +230,9 @@ void window_search::run(const held_input& input, std::int64_t first_lag, std::si
     if (wanted.overlap({0, input.held.end}) <= 0)
         throw std::logic_error("gpudsp: a search's windows lie outside the stream");
     reserve(windows);
-    lay_out(input, wanted, carrier);
+    const workspace& own = d_workspaces[d_runs++ % d_workspaces.size()];
+    own.unused->make_wait(stream_id::compute);
+    lay_out(input, wanted, carrier, own);
 
     search_view view{};
     view.geometry = d_plan.geometry;
@@ -219,23 +245,26 @@ void window_search::run(const held_input& input, std::int64_t first_lag, std::si
     view.taps = d_taps.data();
     view.tap_count = static_cast<int>(d_taps.size());
     view.first_tap = d_plan.first_tap;
-    view.d = d_streams[0].data();
-    view.u = d_streams[1].data();
+    view.d = own.streams[0].data();
+    view.u = own.streams[1].data();
     view.origin = wanted.begin;
     view.windows = static_cast<int>(windows);
     view.coarse = d_coarse.data();
-    view.within_cell = d_within_cell.data();
-    view.before_cell = d_before_cell.data();
-    view.cell_peaks = d_cell_peaks.data();
+    view.within_cell = own.within_cell.data();
+    view.before_cell = own.before_cell.data();
+    view.cell_peaks = own.cell_peaks.data();
     view.candidates = d_candidates.data();
     view.counts = static_cast<peak_counts*>(result);
     view.peaks = reinterpret_cast<code_peak*>(view.counts + 1);
     view.carrier = d_plan.carriers[carrier];
 
-    d_device.zero(&view.counts->candidates, sizeof view.counts->candidates, stream_id::compute);
     d_kernels->decimate(view);
     d_bank->correlate(view.coarse, windows, d_chosen, view.cell_peaks);
-    d_kernels->find_peaks(view);
+    if (d_aside != nullptr)
+        d_aside->follow();
+    d_finding.zero(&view.counts->candidates, sizeof view.counts->candidates, stream_id::compute);
+    d_finder->find_peaks(view);
+    own.unused->record(stream_id::compute);
 }
 
 } // namespace gr::gpudsp

@@ -6,6 +6,8 @@
 
 namespace gr::gpudsp {
 
+class side_queue;
+
 enum class search_input { samples, demodulated };
 
 /// Samples, or d and u, in the back end's memory. What lies outside `held` counts as 0.
@@ -22,8 +24,10 @@ struct held_input {
 class window_search
 {
 public:
-    /// It knows the codes that the book holds now.
-    window_search(device& on, const search_plan& plan, const code_book& book, search_input input);
+    /// It knows the codes that the book holds now. Given `aside`, the peaks are picked and refined
+    /// there, and the caller orders what reads a result or changes the book after that.
+    window_search(device& on, const search_plan& plan, const code_book& book, search_input input,
+                  side_queue* aside = nullptr);
 
     /// Gets to know codes that are new in the book.
     void learn(const code_list& codes);
@@ -60,18 +64,32 @@ public:
              std::size_t carrier, float threshold, void* result);
 
 private:
+    /// What picking and refining read. Beside a side queue, two runs take turns.
+    struct workspace {
+        std::array<buffer<float>, 2> streams; ///< d and u
+        buffer<moments<float>> within_cell;
+        buffer<moments<double>> before_cell;
+        buffer<std::uint32_t> cell_peaks;
+        std::unique_ptr<event> unused;
+    };
+
+    void wait_for_side() const;
     void add_levels(std::uint32_t code, cfloat unit, std::vector<cfloat>& points) const;
     void store_choice(const std::vector<segment>& segments, const code_list& templates);
-    void lay_out(const held_input& input, const interval& wanted, std::size_t carrier);
+    void lay_out(const held_input& input, const interval& wanted, std::size_t carrier,
+                 const workspace& own);
 
     device& d_device;
+    side_queue* d_aside;
+    device& d_finding; ///< The side queue's, or else the same.
     const search_plan& d_plan;
     const code_book& d_book;
     std::unique_ptr<correlator_bank> d_bank; ///< Two codes to a template.
     std::size_t d_template_room;
-    std::unique_ptr<search_kernels> d_kernels;
+    std::unique_ptr<search_kernels> d_kernels, d_finder;
     std::vector<demodulator> d_demodulators; ///< One for each carrier.
 
+    code_list d_choice; ///< What choose() has stored, if that still holds.
     template_choice d_chosen;
     std::size_t d_segment_count = 0;
     std::size_t d_most_windows = 0; ///< That the choice serves.
@@ -79,11 +97,9 @@ private:
     buffer<segment> d_segments;
 
     buffer<float> d_taps;
-    std::array<buffer<float>, 2> d_streams; ///< d and u
     buffer<cfloat> d_coarse;
-    buffer<moments<float>> d_within_cell;
-    buffer<moments<double>> d_before_cell;
-    buffer<std::uint32_t> d_cell_peaks;
+    std::vector<workspace> d_workspaces;
+    std::size_t d_runs = 0;
     buffer<candidate> d_candidates;
 };
 

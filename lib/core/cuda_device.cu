@@ -16,11 +16,11 @@ namespace {
 class cuda_event final : public event
 {
 public:
-    explicit cuda_event(const cuda_device& gpu) : d_gpu(gpu) {}
+    cuda_event(const cuda_device& first, const cuda_device& then) : d_first(first), d_then(then) {}
 
     void record(stream_id after) override
     {
-        check(cudaEventRecord(d_event.get(), d_gpu.stream(after)), "recording an event");
+        check(cudaEventRecord(d_event.get(), d_first.stream(after)), "recording an event");
         d_reached = false;
     }
 
@@ -39,11 +39,12 @@ public:
     void make_wait(stream_id waiting) override
     {
         if (!d_reached)
-            check(cudaStreamWaitEvent(d_gpu.stream(waiting), d_event.get(), 0), "ordering streams");
+            check(cudaStreamWaitEvent(d_then.stream(waiting), d_event.get(), 0),
+                  "ordering streams");
     }
 
 private:
-    const cuda_device& d_gpu;
+    const cuda_device &d_first, &d_then;
     std::shared_ptr<CUevent_st> d_event = make_cuda_event();
     bool d_reached = true;
 };
@@ -126,7 +127,10 @@ void cuda_device::zero(void* data, std::size_t bytes, stream_id in)
     check(cudaMemsetAsync(data, 0, bytes, stream(in)), "clearing memory");
 }
 
-std::unique_ptr<event> cuda_device::make_event() { return std::make_unique<cuda_event>(*this); }
+std::unique_ptr<event> cuda_device::make_event()
+{
+    return std::make_unique<cuda_event>(*this, *this);
+}
 
 std::uintptr_t cuda_device::stream_handle(stream_id which) const
 {
@@ -180,6 +184,19 @@ device_list find_all()
 }
 
 std::unique_ptr<device> open(int index) { return std::make_unique<cuda_device>(index); }
+
+std::unique_ptr<device> open_beside(device& main)
+{
+    main.activate();
+    int index = 0;
+    check(cudaGetDevice(&index), "asking for the current GPU");
+    return open(index);
+}
+
+std::unique_ptr<event> make_event_between(device& first, device& then)
+{
+    return std::make_unique<cuda_event>(as_cuda(first), as_cuda(then));
+}
 
 int select(int index)
 {

@@ -15,6 +15,12 @@ device_list find_all();
 
 std::unique_ptr<device> open(int index);
 
+/// The same GPU as `main`, with streams of its own.
+std::unique_ptr<device> open_beside(device& main);
+
+/// An event that is recorded in the streams of `first`, and that those of `then` wait for.
+std::unique_ptr<event> make_event_between(device& first, device& then);
+
 bool page_lock(int index, const void* data, std::size_t bytes);
 void page_unlock(int index, const void* data);
 

@@ -9,6 +9,10 @@ device_list find_all() { return {{}, "this build of gr-gpudsp has no CUDA suppor
 
 std::unique_ptr<device> open(int) { throw std::runtime_error(find_all().problem); }
 
+std::unique_ptr<device> open_beside(device&) { return open(0); }
+
+std::unique_ptr<event> make_event_between(device& first, device&) { return first.make_event(); }
+
 int select(int) { throw std::runtime_error(find_all().problem); }
 
 bool page_lock(int, const void*, std::size_t) { return false; }

@@ -283,6 +283,7 @@ struct envelope_pass {
     GPUDSP_INLINE bool beats(std::int64_t first) const
     {
         double with = 0, with_squares = 0, without = 0, without_squares = 0, lines = 0;
+        double without_cubes = 0;
         with_stored_type(task.input.format, [&](auto type) {
             for (std::int64_t cell = first; cell < first + task.plan.chunk; ++cell) {
                 const kernel_complex line = task.carrier_at(cell);
@@ -293,6 +294,7 @@ struct envelope_pass {
                 with_squares += whole * whole;
                 without += rest;
                 without_squares += rest * rest;
+                without_cubes += rest * rest * rest;
                 lines += line.power();
             }
         });
@@ -300,7 +302,10 @@ struct envelope_pass {
         const double before = with_squares * count - with * with;
         const double after = without_squares * count - without * without;
         const double beat = 2 * lines * without;
-        const double doubt = 3 * sqrt(4 * beat * after / count);
+        // The beat adds to the variance by chance too, and most of all where the rest has a spike.
+        const double mean = without / count;
+        const double spread = without_cubes - 2 * mean * without_squares + mean * mean * without;
+        const double doubt = 3 * sqrt(8 * count * lines * fmax(spread, 0.0));
         return before - after > beat / 4 - doubt;
     }
 };

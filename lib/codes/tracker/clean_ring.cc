@@ -4,7 +4,7 @@
 #include "codes/tracker/piece_offsets.h"
 #include "core/grow.h"
 #include "core/nvtx_range.h"
-#include "dsp/passes.h"
+#include "dsp/decode_pass.h"
 
 namespace gr::gpudsp {
 
@@ -128,7 +128,7 @@ held_input clean_ring::gather(const std::vector<std::int64_t>& origins, std::int
     return staged;
 }
 
-void clean_ring::clean(const interval& wanted, cfloat* to)
+void clean_ring::clean(const interval& wanted, cfloat* to, excision how)
 {
     follow();
     const interval present = wanted.within({held().begin, known()});
@@ -136,9 +136,14 @@ void clean_ring::clean(const interval& wanted, cfloat* to)
         d_device.zero(to, wanted.size() * sizeof(cfloat), stream_id::compute);
     if (present.size() <= 0)
         return;
+    to += present.begin - wanted.begin;
+    if (how == excision::none)
+        return run_pass(d_device,
+                        decode_pass{d_ring.view(present), d_dc.view(), present.begin,
+                                    reinterpret_cast<kernel_complex*>(to)},
+                        1, static_cast<int>(present.size()));
     const interval read{present.begin - d_plan.context(), present.end + d_plan.context()};
-    d_remover.run(d_ring.view(read.within(held())), d_dc.view(), d_survey.view(), present,
-                  to + (present.begin - wanted.begin));
+    d_remover.run(d_ring.view(read.within(held())), d_dc.view(), d_survey.view(), present, to);
 }
 
 void clean_ring::reset()

@@ -44,7 +44,7 @@ public:
     /// It leaves what stage() has copied as it is.
     sample_source source()
     {
-        return [this](const interval& wanted, cfloat* to) { clean(wanted, to); };
+        return [this](const interval& wanted, cfloat* to, excision how) { clean(wanted, to, how); };
     }
 
     void reset();
@@ -54,7 +54,7 @@ private:
     void follow();
     void measure_up_to(std::int64_t end);
     held_input gather(const std::vector<std::int64_t>& origins, std::int64_t size);
-    void clean(const interval& wanted, cfloat* to);
+    void clean(const interval& wanted, cfloat* to, excision how = excision::surveyed);
 
     device& d_device;
     sample_format d_format;

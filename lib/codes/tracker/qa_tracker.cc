@@ -184,7 +184,7 @@ TEST_P(tracker_on_each_backend, a_ring_too_large_for_a_gpu_gives_the_same_from_h
         ring.finish();
         std::vector<cfloat> values(wanted.size());
         const buffer<cfloat> out = on->allocate<cfloat>(values.size());
-        ring.source()(wanted, out.data());
+        ring.source()(wanted, out.data(), excision::surveyed);
         on->copy(values.data(), out.data(), out.bytes(), stream_id::compute);
         on->synchronize();
         return values;
