@@ -101,6 +101,7 @@ private:
         std::int64_t stream_end;  ///< As far as it is known.
         std::uint64_t generation; ///< Of the codes that were searched for.
         std::int64_t windows_done;
+        bool is_last;
         sample_source samples; ///< As far back as the second search needs them.
     };
 
@@ -197,7 +198,7 @@ private:
         };
         for (; own.windows_done < made.windows_done; ++own.windows_done)
             advance(searched_after(own.windows_done + 1) - own.delay);
-        if (made.searched > searched_after(made.windows_done))
+        if (made.is_last)
             advance(made.stream_end + second_search_queue::overlap(d_plan));
         own.settled = d_batch.settled;
         if (has_searched)
@@ -206,8 +207,9 @@ private:
 
     void note_progress(const step_input& input, std::int64_t searched_to)
     {
-        d_progress[input.slot] = {searched_to, interval_of(input).end, d_generation, d_windows_done,
-                                  d_samples ? d_samples->stream.source() : nullptr};
+        d_progress[input.slot] = {searched_to,  interval_of(input).end,
+                                  d_generation, d_windows_done,
+                                  d_flushed,    d_samples ? d_samples->stream.source() : nullptr};
     }
 
     step_outcome empty_result(const step_input& input, std::int64_t searched_to)
