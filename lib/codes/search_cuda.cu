@@ -78,12 +78,38 @@ __global__ void __launch_bounds__(1024) add_up_cells(search_view view)
     }
 }
 
+/// Whether the cell's rating is surely below 1. The whole cells under the code bound the variance
+/// from below, and their moments lie side by side, unlike those at the peak's own lag.
+__device__ bool is_hopeless(const search_view& view, const segment& own, int cell)
+{
+    const search_geometry& geometry = view.geometry;
+    const code_entry& entry = view.codes[own.code];
+    const int whole = entry.coarse_length / static_cast<int>(cell_peak::lags) - 1;
+    if (whole <= 0)
+        return false;
+    const moments<double>* first =
+        view.before_cell + blockIdx.y * geometry.window_cells() + cell + 1;
+    const auto sum = static_cast<float>(first[whole].sum - first->sum);
+    const auto squares = static_cast<float>(first[whole].squares - first->squares);
+    constexpr float for_rounding = 0.99F;
+    const float scatter =
+        for_rounding * squares - sum * sum / static_cast<float>(whole * cell_peak::lags);
+    const cell_peak peak{
+        view.cell_peaks[(blockIdx.y * 2 * geometry.bank.templates + own.row) * geometry.bank.cells +
+                        cell]};
+    const float gate = entry.coarse_gate * geometry.threshold;
+    return peak.height() * peak.height() * static_cast<float>(entry.coarse_length) <
+           gate * gate * scatter;
+}
+
 /// The lanes of a warp share the cells, and all get the result.
 __device__ rated_lag best_lag(const search_view& view, const segment& own, int taken)
 {
     rated_lag best{};
 #pragma unroll 4
     for (int cell = threadIdx.x % 32; cell < own.cells; cell += 32) {
+        if (is_hopeless(view, own, own.first_cell + cell))
+            continue;
         const rated_lag rated = rate_cell(view, blockIdx.y, own, own.first_cell + cell);
         if (is_next_best(view, rated, best, taken))
             best = rated;
@@ -97,7 +123,7 @@ __device__ rated_lag best_lag(const search_view& view, const segment& own, int t
     return best;
 }
 
-/// A warp owns a segment of one window. The scattered reads of the moments bound it.
+/// A warp owns a segment of one window. Reading the cells bounds it.
 __global__ void __launch_bounds__(threads) pick_candidates(search_view view)
 {
     const int index = (blockIdx.x * threads + threadIdx.x) / 32;
@@ -170,15 +196,15 @@ public:
     void decimate(const search_view& view) override
     {
         const auto windows = static_cast<unsigned>(view.windows);
-        const auto cells = static_cast<unsigned>(view.geometry.window_cells());
         d_gpu.launch(filter_bits,
                      {{blocks_for(view.geometry.bank.size, threads), windows}, threads}, view);
-        d_gpu.launch(add_up_cells, {windows, std::min(cells, 1024U)}, view);
     }
 
     void find_peaks(const search_view& view) override
     {
         const auto windows = static_cast<unsigned>(view.windows);
+        const auto cells = static_cast<unsigned>(view.geometry.window_cells());
+        d_gpu.launch(add_up_cells, {windows, std::min(cells, 1024U)}, view);
         d_gpu.launch(pick_candidates,
                      {{blocks_for(view.segment_count, threads / 32), windows}, threads}, view);
         d_gpu.launch(refine_candidates, {d_refine_blocks, refine_threads}, view);
