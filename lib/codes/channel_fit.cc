@@ -64,6 +64,28 @@ cdouble through(const chunk_correlations& received, const std::vector<cfloat>& t
     return {sum.x, sum.y};
 }
 
+/// Of all chunks at the taps' lags, each turned back by the phase of its gain.
+std::vector<cdouble> sums_in_phase(const chunk_correlations& received,
+                                   const std::vector<cdouble>& gains)
+{
+    // Real factors fill a CPU's vectors.
+    std::vector<cfloat> by_real(received.lags() - 2), by_imaginary(by_real.size());
+    for (int chunk = 0; chunk < received.chunks(); ++chunk) {
+        const cfloat turn(unit(gains[chunk]));
+        const auto* row = reinterpret_cast<const float*>(&received.at(chunk, 1 - received.reach));
+        auto* first = reinterpret_cast<float*>(by_real.data());
+        auto* second = reinterpret_cast<float*>(by_imaginary.data());
+        for (std::size_t i = 0; i < 2 * by_real.size(); ++i) {
+            first[i] += row[i] * turn.real();
+            second[i] += row[i] * turn.imag();
+        }
+    }
+    std::vector<cdouble> sums(by_real.size());
+    for (std::size_t i = 0; i < sums.size(); ++i)
+        sums[i] = cdouble(by_real[i]) - cdouble(0, 1) * cdouble(by_imaginary[i]);
+    return sums;
+}
+
 double drift_of(const chunk_correlations& received, const channel_fit& fit)
 {
     std::vector<double> places, slopes;
@@ -144,15 +166,7 @@ channel_fit fit_channel(const chunk_correlations& received, const std::vector<cd
         fit.gains[chunk] = received.at(chunk, 0);
     std::vector<cdouble> sums;
     for (int round = 0; round < rounds; ++round) {
-        sums.assign(own.size(), 0);
-        for (int chunk = 0; chunk < received.chunks(); ++chunk) {
-            // Written out, since the product of two std::complex does not vectorise.
-            const cdouble turn = unit(fit.gains[chunk]);
-            const cfloat* row = &received.at(chunk, -middle);
-            for (std::size_t i = 0; i < sums.size(); ++i)
-                sums[i] += cdouble(row[i].real() * turn.real() + row[i].imag() * turn.imag(),
-                                   row[i].imag() * turn.real() - row[i].real() * turn.imag());
-        }
+        sums = sums_in_phase(received, fit.gains);
         fit.taps = normalised(solve_toeplitz(column, sums));
         for (int chunk = 0; chunk < received.chunks(); ++chunk)
             fit.gains[chunk] = through(received, fit.taps, chunk, 0);

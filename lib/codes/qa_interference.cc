@@ -3,6 +3,7 @@
 #include <gnuradio/gpudsp/engine/tracker.h>
 
 #include "codes/qa_tags.h"
+#include "dsp/carrier_excision.h"
 
 namespace gr::gpudsp {
 namespace {
@@ -158,17 +159,23 @@ TEST_P(interference, a_carrier_is_excised_from_long_bits_and_from_real_samples)
     }
 }
 
-TEST_P(interference, an_impulse_lets_no_piece_of_a_carrier_through)
+TEST(carrier_remover, lets_no_piece_of_a_carrier_through_beside_an_impulse)
 {
-    air scene = weak_train(stored_as_integers, 4);
-    scene.config.refine = refinement::coherent;
-    scene.add_carrier(25, 0.3);
+    air scene(stored_as_integers, 2048, 1, 5);
     for (std::size_t n = 1000; n < scene.x.size(); n += 4001)
         scene.x[n] += air::amplitude(36);
-    const auto found = scene.detected(options());
-    scene.expect_all(found, 0.15);
-    for (const qa::found_packet& one : found) // The impulses double the noise.
-        EXPECT_NEAR(one.snr, scene.sent[0].level - 3, 3);
+    const std::vector<qa::cdouble> wanted = scene.x;
+    scene.add_carrier(25, 0.3);
+    const std::vector<cfloat> x(scene.x.begin(), scene.x.end());
+    const interval all{0, static_cast<std::int64_t>(x.size())};
+    cpu_device host(1);
+    const carrier_plan plan = plan_excision(scene.config.signal, {0.0}, all.end, all.end);
+    std::vector<cfloat> left(x.size());
+    carrier_remover(host, plan).run({x.data(), sample_format::cf32, all}, {}, {}, all, left.data());
+    double worst = 0;
+    for (std::int64_t n = plan.context(); n < all.end - plan.context(); ++n)
+        worst = std::max(worst, std::abs(qa::cdouble(left[n]) - wanted[n]));
+    EXPECT_LT(worst, air::amplitude(0));
 }
 
 /// The chain has no excision, so its peaks are those of the samples as they are.
@@ -263,14 +270,13 @@ TEST_P(interference, time_sigma_holds_under_a_packet_with_echoes_and_a_carrier)
 
 TEST_P(interference, no_path_of_a_packet_passes_for_a_code_that_shares_bits_with_it)
 {
-    air scene(stored_as_integers, 2048, 2, 17);
+    air scene(stored_as_integers, 1024, 2, 25);
     std::vector<named_code>& codes = scene.config.codes;
     std::copy_n(codes[0].bits.begin(), 512, codes[1].bits.end() - 512);
-    // Paths of nearly equal strength, so that the two codes' peaks may mark different ones.
-    for (int i = 0; i < 8; ++i)
-        scene.send(0, 1.0003 + 2 * i, i % 2 == 0 ? 35 : 10, {},
-                   {{2.375, std::polar(1.0, 0.8 * i)}, {4.5, std::polar(1.0, 2.1 * i)}});
-    scene.expect_all(scene.detected(options()), 5);
+    // Two paths of equal strength, so that the two codes' peaks may mark different ones.
+    for (int i = 0; i < 12; ++i)
+        scene.send(0, 1.0003 + 2 * i, i % 2 == 0 ? 35 : 0, {}, {{2.5, std::polar(1.0, 0.53 * i)}});
+    scene.expect_all(scene.detected(options()), 3);
 }
 
 TEST(second_search, plain_time_sigma_holds_for_packets_too_weak_to_subtract)
