@@ -33,6 +33,19 @@ std::int64_t second_search_history(const fsk_signal& signal, const search_plan& 
            second_search_queue::overlap(plan) + second_search::reach(signal, plan);
 }
 
+/// A step's slot is free only once its packets are fitted, which takes as long as a large GPU needs
+/// for the other slots. Longer steps keep it busy.
+search_plan plan_steps(const code_search_config& config, device& on, search_input input,
+                       const std::string& owner)
+{
+    constexpr std::size_t large_gpu = std::size_t{16} << 30;
+    search_plan plan = plan_search(config, on, owner);
+    if (on.is_gpu() && on.free_memory() > large_gpu && input == search_input::samples &&
+        config.refine == refinement::coherent)
+        plan.geometry.bank.windows += plan.geometry.bank.windows / 2;
+    return plan;
+}
+
 /// Walks the stream in overlapping windows on a fixed grid, several to a step, and searches each
 /// for all codes. The strong packets among a step's peaks are subtracted when it is collected.
 class code_search final : public pipelined_engine<peak_engine>
@@ -41,7 +54,7 @@ public:
     code_search(const code_search_config& config, const engine_options& options, search_input input,
                 const std::string& owner)
         : pipelined_engine({options.backend, options.threads}, owner),
-          d_plan(plan_search(config, backend(), owner)), d_registry(config, d_plan, owner),
+          d_plan(plan_steps(config, backend(), input, owner)), d_registry(config, d_plan, owner),
           d_book(backend(), config, d_plan),
           d_aside(backend().is_gpu() ? std::make_unique<side_queue>(backend()) : nullptr),
           d_search(backend(), d_plan, d_book, input, d_aside.get()),

@@ -206,9 +206,10 @@ void fit_to_memory(search_plan& plan, const code_search_config& config, const de
                segments_in_window(bits, plan.geometry) * plan.carriers.size() *
                    segment::candidates * (pipeline::slots + 1) * sizeof(code_peak);
     };
-    // Each of the pipeline's slots has a step's cleaned samples, and four packets before them.
+    // Each of the pipeline's slots has a step's samples and four packets before them, cleaned and
+    // as they came.
     const std::size_t cleaned =
-        pipeline::slots * sizeof(cfloat) * (plan.extent(1) + 4 * std::size_t(plan.longest));
+        2 * pipeline::slots * sizeof(cfloat) * (plan.extent(1) + 4 * std::size_t(plan.longest));
     const std::size_t overhead =
         (on.is_gpu() ? 384 : 256) * mebibyte + 96 * plan.extent(1) + cleaned;
     const std::size_t available = on.free_memory() - reserved;
