@@ -293,8 +293,7 @@ void ghost_filter::pass(std::int64_t lag)
 
 void ghost_filter::forget(std::uint32_t code)
 {
-    for (auto next = d_peaks.begin(); next != d_peaks.end();)
-        next = next->second.code == code ? d_peaks.erase(next) : std::next(next);
+    erase_if(d_peaks, [&](const auto& entry) { return entry.second.code == code; });
     d_bits.erase(code);
     d_with_ghosts.erase(code);
 }

@@ -138,8 +138,7 @@ std::vector<code_peak> hidden_packets::strong_near(const interval& lags) const
 void hidden_packets::forget(const code_list& codes)
 {
     const std::set<std::uint32_t> changed(codes.begin(), codes.end());
-    for (auto next = d_strong.begin(); next != d_strong.end();)
-        next = changed.count(next->second.code) != 0 ? d_strong.erase(next) : std::next(next);
+    erase_if(d_strong, [&](const auto& entry) { return changed.count(entry.second.code) != 0; });
 }
 
 void hidden_packets::reset()
