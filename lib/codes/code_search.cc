@@ -261,6 +261,8 @@ private:
         for (std::size_t carrier = 0; carrier < d_plan.carriers.size(); ++carrier)
             d_search.run(searched_input, first_lag(), windows, carrier, d_registry.threshold(),
                          input.result);
+        if (d_aside) // A search for no codes has not ordered the fit after the clearing.
+            d_aside->follow();
         if (d_fitter)
             d_fitter->refit_before_download(input.result, clean);
         if (d_aside)
