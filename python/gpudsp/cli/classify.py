@@ -17,7 +17,7 @@ from ..functions.modulations import Signal, strongest_first
 from ..results import Record
 from ..samples import Array
 from ..sinks import Tags
-from . import options
+from . import options, plots
 from .extract import add_extract, extracting, tap_of
 from .jobs import AT_BREAKS, Analysis, Grid, Job, Receive, messages_of
 from .options import BlockFlags, flag
@@ -100,9 +100,9 @@ class _Picture:
                 top = self._waterfall.seconds_to(signal["time_seconds"], signal["time_fraction"])
                 size = signal["bandwidth"], signal["count"] / self._stream.sample_rate
                 axes.add_patch(Rectangle((left, top), *size, fill=False, color="red"))
-                label = signal["label"].replace("$", r"\$")
-                style = {"color": "white", "va": "center", "clip_on": True}
-                axes.text(left + size[0], top + size[1] / 2, f" {label}", **style)
+                plots.label(
+                    axes, signal["label"], (left + size[0], top + size[1] / 2), color="white"
+                )
 
         if self._empty:
             raise ValueError(f"{self._stream.name}: there are too few samples to draw")
