@@ -6,6 +6,8 @@ import json
 import numpy as np
 import pytest
 from gnuradio import gpudsp
+from gnuradio.gpudsp.training import model_text
+from gnuradio.gpudsp.training.perceptron import Perceptron
 from gnuradio.gpudsp.training.radio_signals import transmit
 
 from support import command, noise, records, refusal, run_messages, source, tag, tone
@@ -105,9 +107,10 @@ def test_a_train_of_pulses_is_one_ook_signal(short, long, gap):
     assert (found["label"], found["count"]) == ("ook", pytest.approx(len(keying) - gap, rel=0.02))
 
 
-def test_a_sweep_and_a_burst_of_noise_are_unknown():
+def test_a_sweep_is_a_chirp_and_a_burst_of_noise_is_unknown():
     sweep = np.exp(2j * np.pi * np.cumsum(0.1 + 0.2 * (np.arange(40000) / 2500 % 1)))
-    assert labels(gpudsp.classify(sweep + noise(40000), RATE)) == ["unknown"]
+    [found] = gpudsp.classify(sweep + noise(40000), RATE)
+    assert (found["label"], found["symbol_rate"]) == ("chirp", pytest.approx(RATE / 2500, rel=0.01))
     x = noise(40000, sigma=0.02)
     x[10000:20000] += np.convolve(noise(10000, 2), np.hanning(30), "same") * tone(10000, 0.2)
     assert labels(gpudsp.classify(x, RATE)) == ["unknown"]
@@ -175,8 +178,28 @@ def test_training_learns_a_new_label_from_sigmf(tmp_path):
 
 
 def test_gnu_radios_modulators_are_recognised(backend):
-    [score] = records("evaluate", "--trials", 3, "--snr", 10, "--backend", backend)
-    assert min(score["correct"], score["correct_seven"], score["rate_correct"]) >= 0.95
+    low, high = records("evaluate", "--trials", 3, "--snr", 10, "--snr", 20, "--backend", backend)
+    assert min(low["correct"], low["correct_seven"], low["rate_correct"]) >= 0.95
+    assert min(high["correct_further"], high["rejected"]) >= 0.8
+    assert min(low["sure_correct"], high["sure_correct"]) >= 0.9
+
+
+def test_an_unknown_signal_has_its_band_and_its_symbol_rate():
+    [found] = gpudsp.classify(psk(64000, 16, 6, 0.2) + noise(64000, sigma=0.1), RATE)
+    assert found["label"] == "unknown"
+    assert (found["frequency_offset"], found["symbol_rate"]) == pytest.approx(
+        (2e5, 62.5e3), rel=0.01
+    )
+
+
+def test_a_model_of_version_1_takes_the_first_features(tmp_path):
+    """This one calls every burst a packet, by the fifth feature."""
+    ranker, labeller = Perceptron.blank(58, 2), Perceptron.blank(140, 2)
+    labeller.scales = np.ones(140)
+    labeller.parameters[0][4], labeller.parameters[1][:] = (20, 0), (0, 10)
+    text = model_text(["packet", "steady"], ranker, labeller).replace("version 2", "version 1")
+    (model := tmp_path / "old.model").write_text(text)
+    assert labels(gpudsp.classify(scene(), RATE, model=model)) == ["packet", "steady", "steady"]
 
 
 @pytest.mark.parametrize("label", ["am", "ook"])

@@ -52,7 +52,9 @@ def train(
     labels = list(_engines.training.labels)
 
     say(f"learning symbol rates from {scenes // 5} scenes")
-    ranker = fit(*_simulated(first, scenes // 5, None, threads), (48, 24, 2), 10, random)
+    ranker = fit(
+        *_simulated(first, scenes // 5, None, threads), (96, 32, 2), 25, random, caution=0.5
+    )
     draft = model_text(
         labels, ranker, Perceptron.blank(_engines.training.feature_count, len(labels))
     )

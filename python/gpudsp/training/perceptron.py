@@ -13,9 +13,9 @@ from ..samples import Array
 MOST_DEVIATIONS = 6
 BATCH = 256
 LEARNING_RATE = 4e-3
-DECAY = 0.2
-#: The noise on each standardised input, and the share of inputs that are left out.
-JITTER, DROPOUT = 0.2, 0.1
+#: At a `caution` of 1: the weights' decay, the noise on each standardised input, and the share of
+#: inputs that are left out.
+DECAY, JITTER, DROPOUT = 0.2, 0.2, 0.1
 
 
 @dataclass
@@ -69,14 +69,19 @@ class Perceptron:
 
 
 def fit(
-    features: Array, answers: Array, sizes: Sequence[int], epochs: int, random: np.random.Generator
+    features: Array,
+    answers: Array,
+    sizes: Sequence[int],
+    epochs: int,
+    random: np.random.Generator,
+    caution: float = 1,
 ) -> Perceptron:
     """AdamW with a falling rate. `sizes` are those of the hidden layers and of the output."""
     net = Perceptron(features.mean(axis=0), 1 / (features.std(axis=0) + 1e-3), [])
     for inputs, outputs in pairwise([features.shape[1], *sizes]):
         weights = random.standard_normal((inputs, outputs), np.float32) / inputs**0.5
         net.parameters += [weights, np.zeros(outputs, np.float32)]
-    rows, blurred = net.standardised(features), _blur(features.shape[1], random)
+    rows, blurred = net.standardised(features), _blur(features.shape[1], random, caution)
     moments = [(np.zeros_like(each), np.zeros_like(each)) for each in net.parameters]
     steps = max(epochs * len(rows) // BATCH, 300)
     for step in range(steps):
@@ -88,17 +93,17 @@ def fit(
         ):
             mean += 0.1 * (gradient - mean)
             square += 0.01 * (gradient**2 + 1e-16 - square)
-            values -= rate * (mean / np.sqrt(square) + DECAY * values)
+            values -= rate * (mean / np.sqrt(square) + caution * DECAY * values)
             if step % 64 == 0:  # Products of vanishing numbers are slow.
                 for decaying in values, mean:
                     decaying[np.abs(decaying) < 1e-12] = 0
     return net
 
 
-def _blur(width: int, random: np.random.Generator) -> Callable[[Array], Array]:
+def _blur(width: int, random: np.random.Generator, caution: float = 1) -> Callable[[Array], Array]:
     """Disturbs standardised rows, so that no answer hangs on one fine detail of the simulator."""
-    jitter = JITTER * random.standard_normal((64 * BATCH, width), np.float32)
-    kept = (random.random(jitter.shape) > DROPOUT) / np.float32(1 - DROPOUT)
+    jitter = caution * JITTER * random.standard_normal((64 * BATCH, width), np.float32)
+    kept = (random.random(jitter.shape) > caution * DROPOUT) / np.float32(1 - caution * DROPOUT)
 
     def blurred(rows: Array) -> Array:
         one, other = random.integers(len(jitter), size=(2, len(rows)))
