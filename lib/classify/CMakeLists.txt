@@ -4,7 +4,7 @@ configure_file(built_in_model.cc.in built_in_model.cc @ONLY)
 
 gpudsp_engine_sources(
     artefacts.cc bands.cc bursts.cc classifier.cc density.cc finder.cc isolate.cc model.cc namer.cc
-    pieces.cc recogniser.cc series.cc slice.cc slice_cuda.cu training.cc
+    pieces.cc recogniser.cc segment.cc segment_cuda.cu series.cc slice.cc training.cc
     ${CMAKE_CURRENT_BINARY_DIR}/built_in_model.cc qa_classifier.cc)
 
 add_subdirectory(features)

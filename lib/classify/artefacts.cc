@@ -19,38 +19,38 @@ bool is_product(const candidate& weak, const candidate& strong, int order, slice
         weak.place.overlap(strong.place) > 0)
         return false;
     const interval shared = weak.time.within(strong.time);
-    const auto spectrum = slices.middle_of(
+    const slice spectrum = slices.middle_of(
         {static_cast<std::size_t>(shared.begin), static_cast<std::size_t>(shared.end)}, width,
         2048);
-    const std::size_t size = transform_size(4 * spectrum->bin_of(width) + 64);
-    const double step = 1.0 / spectrum->bins.size();
-    const double middle = spectrum->bin_of(strong.place.centre()) * step;
+    const std::size_t size = transform_size(4 * spectrum.bin_of(width) + 64);
+    const double step = 1.0 / spectrum.size;
+    const double middle = spectrum.bin_of(strong.place.centre()) * step;
     const auto with_skirts = [&](const band& place) {
         return place.widened(place.width() / 6 + 2 * step);
     };
-    series made = spectrum->extract({with_skirts(strong.place)}, middle, size);
+    series made = spectrum.extract({with_skirts(strong.place)}, middle, size);
     series seen =
-        spectrum->extract({with_skirts(weak.place).moved(centre + apart - weak.place.centre())},
-                          order * middle, size);
+        spectrum.extract({with_skirts(weak.place).moved(centre + apart - weak.place.centre())},
+                         order * middle, size);
     for (cfloat& value : made)
         value = std::polar(size_of(value), order * std::arg(value));
     scale_to_unit_power(made);
     scale_to_unit_power(seen);
     std::transform(seen.begin(), seen.end(), made.begin(), seen.begin(),
                    [](cfloat a, cfloat b) { return times_conjugate(a, b); });
-    const double looks = width * spectrum->time.size();
+    const double looks = width * spectrum.time.size();
     return power_of(mean_value(seen)) > std::clamp(20 / looks, 0.1, 0.5);
 }
 
 /// Whether I and Q often stand at their limits together during `time`, as no carrier's do unless
 /// they are clipped.
-bool is_clipped(const series& x, span time)
+bool is_clipped(segment& samples, span time)
 {
     values lesser;
     float limit = 0;
-    for (std::size_t i = time.begin; i < time.end; i += time.size() / 2048 * 2 + 1) {
-        lesser.push_back(std::min(std::abs(x[i].real()), std::abs(x[i].imag())));
-        limit = std::max({limit, std::abs(x[i].real()), std::abs(x[i].imag())});
+    for (const cfloat x : samples.sampled(time, time.size() / 2048 * 2 + 1)) {
+        lesser.push_back(std::min(std::abs(x.real()), std::abs(x.imag())));
+        limit = std::max({limit, std::abs(x.real()), std::abs(x.imag())});
     }
     return mean_of(lesser, [&](float value) { return value > 0.93F * limit; }) > 0.02;
 }
@@ -131,7 +131,7 @@ void drop_artefacts(std::vector<candidate>& all, slicer& slices, band range, dou
     for (const candidate& strong : all) {
         // Clean QPSK that is tuned to 0 Hz has corners too.
         const bool clipped = std::abs(strong.place.centre()) > 0.1 * strong.place.width() &&
-                             is_clipped(slices.samples(), strong.time);
+                             is_clipped(slices.source(), strong.time);
         for (std::size_t i = 0; i < all.size(); ++i)
             made[i] = made[i] || is_made_by(all[i], strong, clipped, slices, range);
     }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "classify/bands.h"
 
+#include "classify/slice_passes.h"
 #include "core/algorithms.h"
 
 #include <numeric>
@@ -24,23 +25,9 @@ struct hump {
     bool taken = false;
 };
 
-values excess_in(const density& spectrum, const std::vector<const hump*>& humps)
-{
-    values excess(spectrum.level.size());
-    for (const hump* each : humps) {
-        // The ripple of the floor beside a hump would widen its band. Beside a line, it may be
-        // keying.
-        const float least =
-            std::min(1 + 0.08F * (each->top - 1), each->top > 30 ? least_top : 1.6F);
-        for (std::size_t i = each->first; i < each->end; ++i)
-            if (spectrum.ratio[i] >= least)
-                excess[i] = spectrum.level[i] - spectrum.floor[i];
-    }
-    return excess;
-}
-
 /// A carrier is left out of the count, or it would hide the side bands that carry the message.
-occupied_band occupied(const density& spectrum, values excess)
+/// `excess` begins at the cell `origin`.
+occupied_band occupied(const density& spectrum, values excess, std::size_t origin = 0)
 {
     const double total = std::accumulate(excess.begin(), excess.end(), 0.0);
     const std::size_t peak = argmax(excess);
@@ -56,10 +43,30 @@ occupied_band occupied(const density& spectrum, values excess)
         sum += excess[++low];
     for (double sum = excess[high]; high > peak && sum <= spare;)
         sum += excess[--high];
-    return {{spectrum.edge(low), spectrum.edge(high + 1)},
+    return {{spectrum.edge(origin + low), spectrum.edge(origin + high + 1)},
             {},
             total * spectrum.step(),
-            spectrum.edge(peak) + spectrum.step() / 2};
+            spectrum.edge(origin + peak) + spectrum.step() / 2};
+}
+
+occupied_band occupied_by(const density& spectrum, const std::vector<const hump*>& humps)
+{
+    std::size_t first = spectrum.level.size(), end = 0;
+    for (const hump* each : humps) {
+        first = std::min(first, each->first - std::min<std::size_t>(each->first, 2));
+        end = std::max(end, std::min(each->end + 2, spectrum.level.size()));
+    }
+    values excess(end - first);
+    for (const hump* each : humps) {
+        // The ripple of the floor beside a hump would widen its band. Beside a line, it may be
+        // keying.
+        const float least =
+            std::min(1 + 0.08F * (each->top - 1), each->top > 30 ? least_top : 1.6F);
+        for (std::size_t i = each->first; i < each->end; ++i)
+            if (spectrum.ratio[i] >= least)
+                excess[i - first] = spectrum.level[i] - spectrum.floor[i];
+    }
+    return occupied(spectrum, std::move(excess), first);
 }
 
 /// Far above the noise, the valleys between a preamble's lines are deep, yet still signal.
@@ -93,7 +100,7 @@ std::vector<hump> humps_of(const density& spectrum)
     const auto faint = [](const hump& each) { return each.top < least_top; };
     erase_if(humps, faint);
     for (hump& each : humps) {
-        const occupied_band place = occupied(spectrum, excess_in(spectrum, {&each}));
+        const occupied_band place = occupied_by(spectrum, {&each});
         each.power = place.power;
         each.extent = place.extent;
         each.core = place.extent.widened(place.extent.width() / 4)
@@ -125,25 +132,23 @@ struct proof {
 bool coupled(slicer& slices, span time, const std::vector<band>& one,
              const std::vector<band>& other, proof wanted)
 {
-    constexpr std::size_t runs = 24;
+    constexpr std::size_t runs = sum_coupling::runs;
     const band all = hull(one).joined(hull(other));
-    const auto spectrum = slices.middle_of(time, all.width(), coupling_bins);
+    const slice spectrum = slices.middle_of(time, all.width(), coupling_bins);
     const std::size_t size =
-        transform_size(std::max<std::size_t>(2 * spectrum->bin_of(all.width()) + 4, 8 * runs));
-    series a = spectrum->extract(one, all.centre(), size);
-    series b = spectrum->extract(other, all.centre(), size);
-    scale_to_unit_power(a);
-    scale_to_unit_power(b);
-    const std::size_t length = a.size() / runs;
-    values together(runs), envelopes(runs), phases(runs), skirts(runs);
-    for (std::size_t run = 0; run < runs; ++run)
-        for (std::size_t i = run * length; i < (run + 1) * length; ++i) {
-            const cfloat beat = times_conjugate(a[i], b[i]);
-            envelopes[run] += (power_of(a[i]) - 1) * (power_of(b[i]) - 1);
-            together[run] += power_of(a[i]) * power_of(b[i]) - 1;
-            phases[run] += times(beat, beat).real();
-            skirts[run] += (power_of(a[i]) - 1) * beat.real();
-        }
+        transform_size(std::max<std::size_t>(2 * spectrum.bin_of(all.width()) + 4, 8 * runs));
+    const sum_coupling task{spectrum.cut(one, all.centre(), size),
+                            spectrum.cut(other, all.centre(), size, one.size()),
+                            slices.source().results<terms<float, 4>>()};
+    slices.source().run(task);
+    const std::size_t length = task.one.length / runs;
+    values envelopes, together, phases, skirts;
+    for (std::size_t run = 0; run < runs; ++run) {
+        envelopes.push_back(task.sums[run].of[0]);
+        together.push_back(task.sums[run].of[1]);
+        phases.push_back(task.sums[run].of[2]);
+        skirts.push_back(task.sums[run].of[3]);
+    }
     const auto significant = [&](const values& sums) {
         const double mean = mean_of(sums);
         const double variance = mean_of(sums, [&](float x) { return (x - mean) * (x - mean); });
@@ -174,7 +179,7 @@ public:
 
     occupied_band result() const
     {
-        occupied_band place = occupied(d_spectrum, excess_in(d_spectrum, without_harmonics()));
+        occupied_band place = occupied_by(d_spectrum, without_harmonics());
         place.parts = d_parts;
         return place;
     }
@@ -408,14 +413,14 @@ std::optional<density> over_pedestal(const density& spectrum, const occupied_ban
     const band own = top->extent.widened(top->extent.width() / 6 + spectrum.step());
     const std::vector<band> rest = {{place.extent.low, own.low}, {own.high, place.extent.high}};
     // A slice of any wide signal is like noise, so a part that is steadier is a signal of its own.
-    const auto cut = slices.middle_of(time, whole.width(), 4 * coupling_bins);
+    const slice cut = slices.middle_of(time, whole.width(), 4 * coupling_bins);
     const auto kurtosis = [&](const std::vector<band>& parts) {
-        series x = cut->extract(parts, whole.centre(),
-                                transform_size(2 * cut->bin_of(whole.width()) + 16));
+        series x =
+            cut.extract(parts, whole.centre(), transform_size(2 * cut.bin_of(whole.width()) + 16));
         scale_to_unit_power(x);
         return fourth_moment(x);
     };
-    if (kurtosis({own}) > 1.95 - 4 / std::sqrt(own.width() * cut->time.size() + 30) ||
+    if (kurtosis({own}) > 1.95 - 4 / std::sqrt(own.width() * cut.time.size() + 30) ||
         kurtosis(rest) < 1.9 || coupled(slices, time, {own}, rest, {4.2, 0.03}))
         return {};
     return raised;

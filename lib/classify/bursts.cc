@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "classify/bursts.h"
 
+#include <gnuradio/gpudsp/engine/window.h>
+
 #include "core/algorithms.h"
+#include "core/nvtx_range.h"
 
 #include <numeric>
 
@@ -9,55 +12,11 @@ namespace gr::gpudsp::classify {
 
 namespace {
 
-constexpr std::size_t frames_in_run = 8;
-
 /// A patch ends this far below its highest cell, so that splatter does not tie bursts together.
 constexpr float patch_depth = 0.01F;
 
 /// The log-likelihood that a patch must have, against noise.
 constexpr double patch_evidence = 32;
-
-/// The mean over `frames` and `bins` to each side. Beyond the edges there is background.
-values blurred(const values& ratio, std::size_t width, std::size_t frames, std::size_t bins)
-{
-    const std::size_t height = ratio.size() / width;
-    const float weight = 1.0F / ((2 * frames + 1) * (2 * bins + 1));
-    std::vector<double> sums(width);
-    values out(ratio.size(), 1.0F), row(width + 2 * bins);
-    for (std::size_t t = 0; t < height + frames; ++t) {
-        if (t < height)
-            for (std::size_t f = 0; f < width; ++f)
-                sums[f] += ratio[t * width + f] - 1;
-        if (t > 2 * frames)
-            for (std::size_t f = 0; f < width; ++f)
-                sums[f] -= ratio[(t - 2 * frames - 1) * width + f] - 1;
-        if (t < frames)
-            continue;
-        std::copy(sums.begin(), sums.end(), row.begin() + bins);
-        float* target = &out[(t - frames) * width];
-        for (std::size_t offset = 0; offset <= 2 * bins; ++offset)
-            for (std::size_t f = 0; f < width; ++f)
-                target[f] += weight * row[f + offset];
-    }
-    return out;
-}
-
-/// The density of each cell that stands out at one of three scales, and 0 for the rest.
-/// The coarse scales see clipped cells and need the finer to agree, or they would smear.
-values marked(const values& ratio, const values& background)
-{
-    const std::size_t width = background.size();
-    const values clipped = mapped(ratio, [](float value) { return std::min(value, 8.0F); });
-    values fine = blurred(ratio, width, 1, 1);
-    const values middle = blurred(clipped, width, 8, 2), coarse = blurred(clipped, width, 32, 4);
-    for (std::size_t first = 0; first < fine.size(); first += width)
-        for (std::size_t i = first; i < first + width; ++i) {
-            const bool on = fine[i] > 7 || (middle[i] > 2.3F && fine[i] > 1.5F) ||
-                            (coarse[i] > 1.5F && middle[i] > 1.35F && fine[i] > 1);
-            fine[i] = on ? fine[i] * background[i - first] : 0.0F;
-        }
-    return fine;
-}
 
 struct flood {
     std::vector<std::size_t> cells;
@@ -65,7 +24,7 @@ struct flood {
 };
 
 /// Takes the cells connected to `seed`, and leaves minus the seed's level in their place.
-flood flood_from(values& marks, std::size_t seed, std::size_t width)
+flood flood_from(float* marks, std::size_t count, std::size_t seed, std::size_t width)
 {
     const float top = marks[seed];
     flood taken{{seed}};
@@ -85,7 +44,7 @@ flood flood_from(values& marks, std::size_t seed, std::size_t width)
             visit(cell + 1);
         if (cell >= width)
             visit(cell - width);
-        if (cell + width < marks.size())
+        if (cell + width < count)
             visit(cell + width);
     }
     return taken;
@@ -122,6 +81,57 @@ float level_of_runs(const values& means)
 
 } // namespace
 
+spectrograph::spectrograph(segment& samples, std::size_t fft_size, band range)
+    : d_source(samples), d_range(range)
+{
+    const std::vector<double> taps = window_spec("hann").taps(fft_size, "modulation_classifier");
+    const double norm = std::sqrt(std::inner_product(taps.begin(), taps.end(), taps.begin(), 0.0));
+    d_window = samples.backend().upload(
+        mapped(taps, [&](double tap) { return static_cast<float>(tap / norm); }));
+    make_room();
+}
+
+void spectrograph::make_room()
+{
+    device& on = d_source.backend();
+    if (const std::size_t size = 2 * d_source.size(); size > d_host_cells.size()) {
+        d_cells = on.allocate<float>(size);
+        d_host_cells = on.is_gpu() ? on.allocate_host<float>(size) : d_cells;
+    }
+}
+
+spectrogram spectrograph::take()
+{
+    const nvtx_range profiled("spectrogram");
+    make_room();
+    const std::size_t size = d_window.size(), hop = size / 2, frames = d_source.size() / hop - 1;
+    const auto bins = static_cast<std::size_t>(d_range.width() * size);
+    const std::size_t runs = ceil_div<std::size_t>(frames, frames_in_run);
+    auto *means = d_source.results<float>(), *tops = means + runs * bins;
+    const take_frames task{d_source.samples(),
+                           d_window.data(),
+                           static_cast<int>(size),
+                           static_cast<int>(bins),
+                           static_cast<int>(frames),
+                           d_cells.data(),
+                           means,
+                           tops};
+    d_source.run(task, runs, task.bytes());
+    if (device& on = d_source.backend(); on.is_gpu()) {
+        on.copy(d_host_cells.data(), d_cells.data(), frames * bins * sizeof(float),
+                stream_id::compute);
+        on.synchronize();
+    }
+    return {d_range,
+            hop,
+            bins,
+            frames,
+            d_host_cells.data(),
+            d_cells.data(),
+            {means, tops},
+            *std::max_element(tops, tops + runs)};
+}
+
 values spectrogram::power_in(band place, span time) const
 {
     const auto bin_of = [&](double frequency) {
@@ -130,7 +140,7 @@ values spectrogram::power_in(band place, span time) const
     };
     const std::ptrdiff_t low = bin_of(place.low), high = bin_of(place.high);
     values power;
-    for (std::size_t t = time.begin / hop; t < std::min(time.end / hop, frames()); ++t) {
+    for (std::size_t t = time.begin / hop; t < std::min(time.end / hop, frames); ++t) {
         const float* row = &cells[t * bins];
         power.push_back(std::accumulate(row + low, row + high + 1, 0.0F) * range.width() / bins);
     }
@@ -157,17 +167,11 @@ span spectrogram::busiest(band place, span time, std::size_t length) const
 
 float resting_level(const values& frames)
 {
-    const std::size_t length = std::min(frames_in_run, frames.size());
+    const std::size_t length = std::min<std::size_t>(frames_in_run, frames.size());
     values means(std::max<std::size_t>(frames.size() / frames_in_run, 1));
     for (std::size_t t = 0; t < means.size() * length; ++t)
         means[t / length] += frames[t] / length;
     return level_of_runs(means);
-}
-
-power_trace::power_trace(const series& x) : blocks(x.size() / block)
-{
-    for (std::size_t i = 0; i < blocks.size() * block; ++i)
-        blocks[i / block] += power_of(x[i]) / block;
 }
 
 std::optional<float> power_trace::in_gaps(double usual) const
@@ -201,14 +205,13 @@ std::vector<span> power_trace::runs_in(span time, double noise) const
 
 values background_of(const spectrogram& picture)
 {
-    const std::size_t runs = std::max<std::size_t>(picture.frames() / frames_in_run, 1);
-    const std::size_t length = std::min(frames_in_run, picture.frames());
-    std::vector<values> means(picture.bins, values(runs));
-    for (std::size_t t = 0; t < runs * length; ++t)
-        for (std::size_t f = 0; f < picture.bins; ++f)
-            means[f][t / length] += picture.cells[t * picture.bins + f] / length;
-    values background = mapped(means, level_of_runs);
-    const float least = *std::max_element(picture.cells.begin(), picture.cells.end()) * 1e-7F;
+    values background, means(std::max<std::size_t>(picture.frames / frames_in_run, 1));
+    for (std::size_t f = 0; f < picture.bins; ++f) {
+        for (std::size_t run = 0; run < means.size(); ++run)
+            means[run] = picture.means[run * picture.bins + f];
+        background.push_back(level_of_runs(means));
+    }
+    const float least = picture.highest * 1e-7F;
     const values own = background;
     for (std::size_t f = 0; f < own.size(); ++f) {
         // A bin that reads low by chance would seem to hold a burst.
@@ -224,7 +227,7 @@ values background_beside(const spectrogram& picture, values background)
     const double usual = mean_of(background);
     values quietest;
     double least = 0.3 * usual;
-    for (std::size_t t = 0; t + frames_in_run <= picture.frames(); t += frames_in_run / 2) {
+    for (std::size_t t = 0; t + frames_in_run <= picture.frames; t += frames_in_run / 2) {
         values run(picture.bins);
         for (std::size_t row = t; row < t + frames_in_run; ++row)
             for (std::size_t f = 0; f < picture.bins; ++f)
@@ -243,15 +246,18 @@ values background_beside(const spectrogram& picture, values background)
     return background;
 }
 
-std::vector<patch> find_patches(const spectrogram& picture, const values& background)
+std::vector<patch> find_patches(segment& samples, const spectrogram& picture,
+                                const values& background)
 {
-    values ratio = picture.cells;
-    for (std::size_t first = 0; first < ratio.size(); first += picture.bins)
-        for (std::size_t f = 0; f < picture.bins; ++f)
-            ratio[first + f] /= background[f];
-    values marks = marked(ratio, background);
+    const nvtx_range profiled("patches");
+    const std::size_t count = picture.frames * picture.bins;
+    auto *usual = samples.arguments<float>(picture.bins), *marks = samples.results<float>();
+    std::copy(background.begin(), background.end(), usual);
+    const mark_cells task{picture.backend_cells, usual, static_cast<int>(picture.bins),
+                          static_cast<int>(picture.frames), marks};
+    samples.run(task, ceil_div<std::size_t>(picture.frames, mark_cells::tile), task.bytes());
     std::vector<std::pair<float, std::size_t>> seeds;
-    for (std::size_t i = 0; i < marks.size(); ++i)
+    for (std::size_t i = 0; i < count; ++i)
         if (marks[i] > 0)
             seeds.emplace_back(-marks[i], i);
     std::sort(seeds.begin(), seeds.end());
@@ -260,8 +266,10 @@ std::vector<patch> find_patches(const spectrogram& picture, const values& backgr
     for (const auto& [negated, seed] : seeds) {
         if (marks[seed] <= 0)
             continue;
-        const flood taken = flood_from(marks, seed, picture.bins);
-        const double mean = mean_of(taken.cells, [&](std::size_t cell) { return ratio[cell]; });
+        const flood taken = flood_from(marks, count, seed, picture.bins);
+        const double mean = mean_of(taken.cells, [&](std::size_t cell) {
+            return picture.cells[cell] / background[cell % picture.bins];
+        });
         const double looks = 0.4 * taken.cells.size();
         if (mean > 1 && looks * (mean - 1 - std::log(mean)) > patch_evidence) {
             patches.push_back(describe(picture, background, taken));

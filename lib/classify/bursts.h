@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
+#include "classify/segment_passes.h"
 #include "classify/slice.h"
 
 #include <optional>
@@ -10,10 +11,12 @@ namespace gr::gpudsp::classify {
 /// Power density of frames that overlap by half, row after row.
 struct spectrogram {
     band range;
-    std::size_t hop = 0, bins = 0;
-    values cells;
+    std::size_t hop = 0, bins = 0, frames = 0;
+    const float* cells = nullptr;
+    const float* backend_cells = nullptr; ///< The same in the back end's memory.
+    values means;                         ///< A row for each run of frames.
+    float highest = 0;
 
-    std::size_t frames() const { return cells.size() / bins; }
     double frequency(double bin) const { return range.low + bin * range.width() / bins; }
 
     /// The power in `place` of each frame that begins within `time`.
@@ -23,15 +26,29 @@ struct spectrogram {
     span busiest(band place, span time, std::size_t length) const;
 };
 
+/// Takes the spectrograms of a segment. Each holds until the next.
+class spectrograph
+{
+public:
+    spectrograph(segment& samples, std::size_t fft_size, band range);
+
+    spectrogram take();
+
+private:
+    void make_room();
+
+    segment& d_source;
+    band d_range;
+    buffer<float> d_window, d_cells, d_host_cells;
+};
+
 /// What the power of a run of frames is while no burst adds to it.
 float resting_level(const values& frames);
 
 /// The whole band's power in short blocks. It shows gaps that are too brief for the spectrogram.
 struct power_trace {
-    static constexpr std::size_t block = 32;
+    static constexpr std::size_t block = trace_block;
     values blocks;
-
-    explicit power_trace(const series& x);
 
     /// The power in the gaps, if the band falls well below `usual` several times.
     std::optional<float> in_gaps(double usual) const;
@@ -58,6 +75,7 @@ struct patch {
 };
 
 /// Those with the most energy first.
-std::vector<patch> find_patches(const spectrogram& picture, const values& background);
+std::vector<patch> find_patches(segment& samples, const spectrogram& picture,
+                                const values& background);
 
 } // namespace gr::gpudsp::classify

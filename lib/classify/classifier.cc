@@ -4,11 +4,12 @@
 #include "classify/recogniser.h"
 #include "core/algorithms.h"
 #include "core/arguments.h"
-#include "core/nvtx_range.h"
-#include "core/stored_sample.h"
+#include "core/non_finite.h"
+#include "core/poll.h"
 
-#include <cstring>
+#include <deque>
 #include <map>
+#include <utility>
 
 namespace gr::gpudsp {
 
@@ -22,6 +23,25 @@ constexpr const char* owner = "modulation_classifier";
 /// than a voice channel, and otherwise within a frame.
 constexpr double speech_pause = 2, frame_pause = 0.01;
 constexpr double widest_voice = 12e3; ///< Hz
+
+/// A GPU is kept busy by several segments at once, since the host decides between its kernels.
+std::size_t segments_at_once(const device& on, const classifier_config& config, int threads)
+{
+    constexpr std::int64_t most_samples = 1 << 24;
+    const int wanted = getenv("SPW") ? atoi(getenv("SPW"))
+                       : on.is_gpu() ? std::clamp(usable_cores() / 2, 2, 6)
+                                     : std::min(threads, 16);
+    return std::min<std::int64_t>(wanted, most_samples / config.segment);
+}
+
+/// Measuring takes most of the CPU's time. So it measures all signals only in one segment of so
+/// many, which is once a second and once for each report, or more often.
+std::size_t segments_to_a_measurement(const device& on, const classifier_config& config)
+{
+    const double seconds = config.report_interval > 0 ? std::min(config.report_interval, 1.0) : 1;
+    const double segments = seconds * config.sample_rate / (0.75 * config.segment);
+    return on.is_gpu() ? 1 : static_cast<std::size_t>(std::clamp(segments, 1.0, 16.0));
+}
 
 /// A signal that the next segment may show again. Its span counts from the stream's start.
 class track
@@ -134,92 +154,154 @@ private:
 
 /// Segments lie at fixed places and overlap by a quarter. What begins in the overlap is left to
 /// the later one, so a burst shorter than the overlap is always seen whole.
-class classifier final : public classifier_engine
+///
+/// Each segment is examined in a thread of its own, and collect() joins their findings in order.
+class classifier final : public classifier_engine, public watches_input
 {
 public:
     classifier(const classifier_config& config, const engine_options& options)
         : d_config(config), d_model(model::load(config.model)),
-          d_finder(config.fft_size, config.segment, !is_complex(config.format), options),
-          d_namer(d_finder.backend(), d_model), d_segment(config.segment),
-          d_overlap(d_segment / 4), d_info{d_finder.backend().name(), 1, item_size(config.format),
-                                           d_segment},
-          d_held(d_segment * d_info.item_size)
+          d_device(device::open(options, owner)), d_segment(config.segment),
+          d_overlap(d_segment / 4),
+          d_period(segments_to_a_measurement(*d_device, config)), d_info{d_device->name(), 1,
+                                                                         item_size(config.format),
+                                                                         d_segment}
     {
+        if (d_device->is_gpu())
+            d_info.input_space = memory_space::device;
+        const std::size_t count = segments_at_once(*d_device, config, options.threads);
+        const engine_options each{d_info.backend,
+                                  std::max(options.threads / static_cast<int>(count), 1)};
+        while (d_recognisers.size() < count)
+            d_recognisers.emplace_back(config, d_model, each);
+        while (d_slots.size() <= count)
+            d_slots.push_back(
+                {d_device->allocate<char>(d_segment * d_info.item_size), d_device->make_event()});
     }
 
     const engine_info& info() const override { return d_info; }
-    std::uint64_t released() override { return d_first + d_count; }
-    bool busy() override { return !d_results.empty(); }
-    void wait() override {}
+
+    non_finite_counter& watch_input(sample_format format) override
+    {
+        d_device->activate();
+        d_non_finite = make_for_backend<non_finite_counter>(*d_device, format);
+        return *d_non_finite;
+    }
 
     std::size_t submit(const samples& input) override
     {
         if (d_drained)
             throw std::logic_error(text(owner, ": submit() after drain() needs a reset() first"));
-        if (input.count == 0 || busy())
-            return 0;
+        d_device->activate();
         // Only further input shows that a full segment is not the last.
-        if (d_count == d_segment)
-            examine(false);
+        if (input.count == 0 || (d_count == d_segment && !begin_segment()))
+            return 0;
         const std::size_t count = std::min(input.count, d_segment - d_count);
-        hold(input, count);
+        char* room = filling().stored.data() + d_count * d_info.item_size;
+        d_device->copy(room, input.data[0], count * d_info.item_size, stream_id::compute);
+        if (d_non_finite)
+            d_non_finite->look_at(room, count);
+        d_count += count;
+        d_submitted += count;
+        released();
         return count;
+    }
+
+    std::uint64_t released() override
+    {
+        d_device->activate();
+        while (d_released < d_submitted && d_copied->completed()) {
+            d_released = std::exchange(d_copying, d_submitted);
+            if (d_released < d_submitted)
+                d_copied->record(stream_id::compute);
+        }
+        return d_released;
     }
 
     void drain() override
     {
-        if (!d_drained)
-            examine(true);
-        d_drained = true;
+        if (!std::exchange(d_drained, true))
+            d_last_waits = !begin_segment();
     }
 
-    void reset() override
+    bool busy() override { return !d_examined.empty() || released() < d_submitted; }
+
+    void wait() override
     {
-        d_first = d_count = 0;
-        d_drained = false;
-        d_tracks.clear();
-        d_results.clear();
+        if (const std::uint64_t before = d_released; before < d_submitted)
+            poll_until([&] { return released() > before; });
+        else if (!d_examined.empty())
+            d_examined.front().wait();
     }
 
     const signal_batch* collect() override
     {
-        if (d_results.empty())
+        if (d_examined.empty() ||
+            d_examined.front().wait_for(std::chrono::seconds(0)) != std::future_status::ready)
             return nullptr;
-        d_collected = std::move(d_results.front());
-        d_results.pop_front();
+        const segment_findings found = d_examined.front().get();
+        d_examined.pop_front();
+        if (d_last_waits)
+            d_last_waits = !begin_segment();
+        const bool last = d_drained && d_examined.empty();
+        const std::size_t advance = last ? d_count : d_segment - d_overlap;
+        // The next segment needs some noise ahead of a burst.
+        follow(found.signals, last ? d_count : advance + d_overlap / 16);
+        d_first += advance;
+        d_collected = report(last);
+        d_collected.dc_power = found.offset_power;
         return &d_collected;
     }
 
-private:
-    void hold(const samples& input, std::size_t count)
+    void reset() override
     {
-        char* room = d_held.data() + d_count * d_info.item_size;
-        if (input.space == memory_space::host) {
-            std::memcpy(room, input.data[0], count * d_info.item_size);
-        } else {
-            device& backend = d_finder.backend();
-            backend.activate();
-            backend.copy(room, input.data[0], count * d_info.item_size, stream_id::download);
-            backend.synchronize();
-        }
-        d_count += count;
+        for (const auto& each : std::exchange(d_examined, {}))
+            each.wait();
+        d_measured = {};
+        d_first = d_begun = d_count = d_submitted = d_copying = d_released = 0;
+        d_drained = d_last_waits = false;
+        d_tracks.clear();
+        d_device->activate();
+        d_device->synchronize();
     }
 
-    void examine(bool last)
+private:
+    struct slot {
+        buffer<char> stored;
+        std::unique_ptr<event> filled;
+    };
+
+    slot& filling() { return d_slots[d_begun % d_slots.size()]; }
+
+    /// Has the samples so far examined, unless all recognisers are taken.
+    bool begin_segment()
     {
-        const nvtx_range profiled("modulation_classifier");
-        series decoded(d_count);
-        decode(d_config.format, d_held.data(), d_count, decoded.data());
-        const std::size_t advance = last ? d_count : d_segment - d_overlap;
-        // The next segment needs some noise ahead of a burst.
-        const std::size_t left_to_next = last ? d_count : advance + d_overlap / 16;
-        follow(recognise(std::move(decoded), d_finder, d_namer), left_to_next);
-        d_first += advance;
-        d_count -= advance;
-        std::memmove(d_held.data(), d_held.data() + advance * d_info.item_size,
-                     d_count * d_info.item_size);
-        report(last);
-        d_results.back().dc_power = d_finder.offset_power();
+        if (d_examined.size() == d_recognisers.size())
+            return false;
+        d_device->activate();
+        slot& full = filling();
+        full.filled->record(stream_id::compute);
+        const bool measures_all = d_drained || d_begun % d_period == 0;
+        const auto examine = [&full, &by = d_recognisers[d_begun % d_recognisers.size()],
+                              count =
+                                  d_count](const std::shared_future<segment_findings>& earlier) {
+            by.activate();
+            poll_until([&] { return full.filled->completed(); });
+            return by.run(full.stored.data(), count, earlier);
+        };
+        if (measures_all)
+            d_measured = {};
+        d_examined.emplace_back(std::async(std::launch::async, examine, d_measured));
+        if (measures_all)
+            d_measured = d_examined.back();
+        ++d_begun;
+        if (!d_drained) {
+            d_device->copy(filling().stored.data(),
+                           full.stored.data() + (d_segment - d_overlap) * d_info.item_size,
+                           d_overlap * d_info.item_size, stream_id::compute);
+            d_count = d_overlap;
+        }
+        return true;
     }
 
     void follow(std::vector<detection> detections, std::size_t left_to_next)
@@ -244,7 +326,7 @@ private:
         }
     }
 
-    void report(bool last)
+    signal_batch report(bool last)
     {
         signal_batch batch{{}, d_first};
         std::vector<track> open;
@@ -263,23 +345,29 @@ private:
         d_tracks = std::move(open);
         std::stable_sort(batch.signals.begin(), batch.signals.end(),
                          ascending(&classified_signal::start));
-        d_results.push_back(std::move(batch));
+        return batch;
     }
 
     classifier_config d_config;
     model d_model;
-    finder d_finder;
-    namer d_namer;
-    std::size_t d_segment, d_overlap;
+    std::unique_ptr<device> d_device;
+    std::size_t d_segment, d_overlap, d_period;
     engine_info d_info;
+    std::deque<recogniser> d_recognisers;
+    std::vector<slot> d_slots;                                ///< One more than the recognisers.
+    std::unique_ptr<event> d_copied = d_device->make_event(); ///< Up to d_copying.
+    std::unique_ptr<non_finite_counter> d_non_finite;
 
-    std::vector<char> d_held; ///< d_count samples, from d_first on.
-    std::uint64_t d_first = 0;
-    std::size_t d_count = 0;
-    bool d_drained = false;
+    std::uint64_t d_submitted = 0, d_copying = 0, d_released = 0;
+    std::uint64_t d_begun = 0; ///< Segments handed to recognisers.
+    std::size_t d_count = 0;   ///< Samples in the slot that is filling.
+    bool d_drained = false, d_last_waits = false;
+    std::uint64_t d_first = 0; ///< Where the next segment to be collected begins.
     std::vector<track> d_tracks;
-    std::deque<signal_batch> d_results;
     signal_batch d_collected;
+    // These come last, so that their threads end before what they use.
+    std::shared_future<segment_findings> d_measured;
+    std::deque<std::shared_future<segment_findings>> d_examined;
 };
 
 } // namespace

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "classify/bands.h"
 
+#include <deque>
 #include <numeric>
 #include <queue>
 
@@ -16,17 +17,13 @@ constexpr float dynamic_range = 1e-8F;
 
 density cells_of(const slice& spectrum, band range)
 {
-    const std::size_t size = spectrum.bins.size();
+    const std::size_t size = spectrum.size;
     const std::size_t joined = std::clamp<std::size_t>(next_power_of_two(size) / 2048, 4, 64);
     const std::ptrdiff_t first = spectrum.bin_of(range.low);
     density cells;
-    cells.level.resize((spectrum.bin_of(range.high) - first) / joined);
+    cells.level = spectrum.powers(first, (spectrum.bin_of(range.high) - first) / joined, joined);
     cells.range = {range.low, range.low + 1.0 * cells.level.size() * joined / size};
     cells.looks = 0.95 * joined * spectrum.time.size() / size;
-    std::ptrdiff_t k = first;
-    for (float& level : cells.level)
-        for (std::size_t i = 0; i < joined; ++i)
-            level += power_of(spectrum.bins[wrapped(k++, size)]) / joined;
     const float least = *std::max_element(cells.level.begin(), cells.level.end()) * dynamic_range;
     for (float& level : cells.level)
         level += least + 1e-20F;

@@ -19,29 +19,9 @@ constexpr std::size_t most_steady = 128, most_bursts = 1024;
 /// the samples have another scale.
 constexpr double loudest_offset = 0.032;
 
-/// Scales to a power of 1, so that no level overflows later, and returns the power that it had.
-double normalise(series& x)
+/// The receiver's offset, from the means of a segment's parts. Their median ignores bursts.
+cfloat offset_of(series means)
 {
-    for (cfloat& value : x)
-        if (!is_finite(value))
-            value = 0;
-    const double power = mean_of(x, [](std::complex<double> value) {
-        return value.real() * value.real() + value.imag() * value.imag();
-    });
-    const double gain = power > 0 ? 1 / std::sqrt(power) : 0;
-    for (cfloat& value : x)
-        value = cfloat(std::complex<double>(value) * gain);
-    return power;
-}
-
-/// Takes off the receiver's offset and returns it. The median of partial means ignores bursts.
-cfloat remove_offset(series& x)
-{
-    constexpr std::size_t parts = 15;
-    series means;
-    for (std::size_t i = 0; i < parts; ++i)
-        means.push_back(
-            mean_value({x.begin() + x.size() * i / parts, x.begin() + x.size() * (i + 1) / parts}));
     const cfloat median(quantile(mapped(means, [](cfloat z) { return z.real(); }), 0.5),
                         quantile(mapped(means, [](cfloat z) { return z.imag(); }), 0.5));
     const values distances = mapped(means, [&](cfloat z) { return size_of(z - median); });
@@ -49,16 +29,13 @@ cfloat remove_offset(series& x)
     if (size_of(median) < scatter)
         return {};
     series usual;
-    for (std::size_t i = 0; i < parts; ++i)
+    for (std::size_t i = 0; i < means.size(); ++i)
         if (distances[i] <= 3 * scatter)
             usual.push_back(means[i]);
     // A carrier that is off for a while shows what the receiver adds by itself.
     erase_if(means, [&](cfloat z) { return size_of(z) > 0.1F * size_of(median); });
     const bool switched = means.size() >= 2 && scatter < 0.1F * size_of(median);
-    const cfloat offset = mean_value(switched ? means : usual);
-    for (cfloat& value : x)
-        value -= offset;
-    return offset;
+    return mean_value(switched ? means : usual);
 }
 
 double correlation(const values& a, const values& b)
@@ -77,11 +54,10 @@ double correlation(const values& a, const values& b)
 class survey
 {
 public:
-    survey(const series& samples, power_trace trace, cfloat offset, spectrogram picture,
-           wide_transform& transform)
-        : d_count(samples.size()), d_offset(offset), d_trace(std::move(trace)),
+    survey(slicer& slices, power_trace trace, cfloat offset, spectrogram picture)
+        : d_count(slices.source().size()), d_offset(offset), d_trace(std::move(trace)),
           d_picture(std::move(picture)), d_range(d_picture.range),
-          d_background(background_of(d_picture)), d_slices(samples, transform)
+          d_background(background_of(d_picture)), d_slices(slices)
     {
         // What fills the band nearly all the time has raised the background. Its gaps bound that.
         const float median = quantile(d_background, 0.5);
@@ -92,7 +68,7 @@ public:
         if (d_gap_power)
             for (float& level : d_background)
                 level = std::min(level, 1.3F * *d_gap_power);
-        d_patches = find_patches(d_picture, d_background);
+        d_patches = find_patches(slices.source(), d_picture, d_background);
     }
 
     /// `loud` says that the offset is more of full scale than a receiver adds.
@@ -111,9 +87,10 @@ public:
 private:
     void find_steady()
     {
+        const nvtx_range profiled("steady signals");
         const span time = quiet_time();
         density spectrum =
-            density_over_own_floor(*d_slices.of(time), d_range, widest_share * d_range.width());
+            density_over_own_floor(d_slices.of(time), d_range, widest_share * d_range.width());
         const auto add = [&](const occupied_band& place, presence kind, double noise) {
             candidate signal =
                 isolate(d_slices, kind, time, place.extent, d_range, noise, carrier_of(place));
@@ -169,7 +146,7 @@ private:
     /// Packets that fill the band for a frame or two blur together in the spectrogram.
     void find_flashes()
     {
-        std::vector<bool> taken(d_picture.frames() + 2);
+        std::vector<bool> taken(d_picture.frames + 2);
         std::size_t count = 0;
         for (const span& run : d_trace.runs_in({0, d_count}, mean_of(d_background))) {
             const std::size_t hop = d_picture.hop;
@@ -178,7 +155,7 @@ private:
                 !fills_band({around.begin, std::min(around.end + hop, d_count)}, d_range))
                 continue;
             const span time = widened(run, 2 * power_trace::block);
-            const density spectrum = density_over(*d_slices.of(time), d_range, d_background);
+            const density spectrum = density_over(d_slices.of(time), d_range, d_background);
             if (quantile(spectrum.level, 0.5) < 0.06 * mean_of(spectrum.level))
                 continue;
             const band place = all_within(spectrum, d_range).extent;
@@ -204,6 +181,7 @@ private:
 
     void find_bursts()
     {
+        const nvtx_range profiled("bursts");
         const std::size_t most = d_found.size() + most_bursts;
         for (std::size_t tried = 0; tried < most_bursts && !d_patches.empty(); ++tried) {
             const bool wide = fills_band(d_patches.front().time, d_patches.front().place);
@@ -213,7 +191,7 @@ private:
             const span time = widened(seed.time, d_picture.hop);
             const bool lengthy = time.size() > d_count / 4;
             const density spectrum =
-                density_over(*d_slices.of(time), d_range,
+                density_over(d_slices.of(time), d_range,
                              lengthy ? background_beside(d_picture, d_background) : d_background);
             const auto places = wide ? std::vector{all_within(spectrum, d_range)}
                                      : find_bands(spectrum, d_slices, time, seed.peak);
@@ -245,7 +223,7 @@ private:
         const std::size_t bins = d_picture.bins, first = time.begin / d_picture.hop;
         const std::size_t frames = time.size() / d_picture.hop - 1;
         values excess(bins);
-        for (std::size_t t = first; t < std::min(first + frames, d_picture.frames()); ++t)
+        for (std::size_t t = first; t < std::min(first + frames, d_picture.frames); ++t)
             for (std::size_t f = 0; f < bins; ++f)
                 excess[f] += (d_picture.cells[t * bins + f] - base[f]) / frames;
         const double median = quantile(excess, 0.5);
@@ -381,11 +359,9 @@ private:
     /// The share of a patch's power that is one steady tone.
     double purity(const patch& pulse)
     {
-        const auto spectrum = d_slices.of(pulse.time);
-        values power;
-        for (auto k = spectrum->bin_of(pulse.place.low); k <= spectrum->bin_of(pulse.place.high);
-             ++k)
-            power.push_back(power_of(spectrum->bins[wrapped(k, spectrum->bins.size())]));
+        const slice spectrum = d_slices.of(pulse.time);
+        const std::ptrdiff_t first = spectrum.bin_of(pulse.place.low);
+        const values power = spectrum.powers(first, spectrum.bin_of(pulse.place.high) + 1 - first);
         const std::ptrdiff_t peak = argmax(power);
         const values line(power.begin() + std::max<std::ptrdiff_t>(peak - 2, 0),
                           power.begin() + std::min<std::ptrdiff_t>(peak + 3, power.size()));
@@ -428,67 +404,61 @@ private:
     band d_range;
     values d_background;
     std::vector<patch> d_patches;
-    slicer d_slices;
+    slicer& d_slices;
     std::optional<float> d_gap_power;
     std::optional<occupied_band> d_at_zero;
     std::vector<candidate> d_found;
 };
-
-spectrum_config frames_of(std::size_t fft_size)
-{
-    spectrum_config config;
-    config.fft_size = static_cast<std::int64_t>(fft_size);
-    config.overlap = 0.5;
-    config.scaling = spectrum_scaling::density;
-    config.decibels = false;
-    return config;
-}
 
 } // namespace
 
 finder::finder(std::size_t fft_size, std::size_t longest, bool real_input,
                const engine_options& options)
     : d_fft_size(fft_size), d_range{real_input ? 0.0 : -0.5, 0.5},
-      d_device(device::open(options, "modulation_classifier")),
-      d_transform(make_for_backend<wide_transform>(*d_device, transform_size(longest))),
-      d_frames(spectrum_engine::make(frames_of(fft_size), {d_device->name(), options.threads}))
+      d_device(device::open(options, "modulation_classifier")), d_segment(*d_device, longest),
+      d_slices(d_segment), d_spectrograph(d_segment, fft_size, d_range)
 {
-}
-
-spectrogram finder::picture_of(const series& x)
-{
-    const nvtx_range profiled("spectrogram");
-    const auto bins = static_cast<std::size_t>(d_range.width() * d_fft_size);
-    spectrogram picture{d_range, d_fft_size / 2, bins, {}};
-    picture.cells.reserve(x.size() / picture.hop * bins);
-    const auto keep = [&](const row_batch& batch) {
-        for (std::size_t row = 1; row <= batch.rows; ++row) {
-            const float* end = batch.planes[0] + row * d_fft_size;
-            picture.cells.insert(picture.cells.end(), end - bins, end);
-        }
-    };
-    d_frames->reset();
-    feed(*d_frames, {{x.data()}, x.size()}, keep);
-    finish(*d_frames, keep);
-    return picture;
 }
 
 void finder::run(series samples, const sink& found)
 {
+    for (cfloat& value : samples)
+        if (!is_finite(value))
+            value = 0;
+    d_device->activate();
+    d_segment.resize(samples.size());
+    d_device->copy(d_segment.scratch(), samples.data(), samples.size() * sizeof(cfloat),
+                   stream_id::compute);
+    d_device->synchronize();
+    run(d_segment.scratch(), sample_format::cf32, samples.size(), found);
+}
+
+bool finder::run(const void* stored, sample_format format, std::size_t count, const sink& found)
+{
+    constexpr int parts = 15;
     d_offset_power = 0;
+    if (count < 2 * d_fft_size)
+        return true;
+    d_device->activate();
+    d_segment.resize(count);
+    d_slices.reset();
+    const segment_sums sums = d_segment.sums_of(stored, format, parts);
+    if (!std::isfinite(sums.power) || sums.power == 0)
+        return sums.power == 0;
     // A real signal has half of its power at negative frequencies.
-    const double power = normalise(samples) / d_range.width();
-    if (samples.size() < 2 * d_fft_size || power == 0)
-        return;
-    const cfloat offset = remove_offset(samples);
-    power_trace trace(samples);
+    const double power = sums.power / d_range.width();
+    // With a power of 1, no level overflows later.
+    const double gain = 1 / std::sqrt(sums.power);
+    const cfloat offset =
+        offset_of(mapped(sums.means, [&](cdouble mean) { return cfloat(mean * gain); }));
+    power_trace trace{d_segment.load(stored, format, gain, offset)};
     const double rest = mean_of(trace.blocks);
     const double offset_power = power_of(offset) * power * d_range.width();
     if (power_of(offset) > 10 * rest / d_fft_size)
         d_offset_power = offset_power;
     if (rest < 1e-11)
-        return;
-    survey search(samples, std::move(trace), offset, picture_of(samples), *d_transform);
+        return true;
+    survey search(d_slices, std::move(trace), offset, d_spectrograph.take());
     std::vector<candidate> all = search.run(offset_power > loudest_offset && offset_power <= 2);
     if (lists_offset(all))
         d_offset_power = 0;
@@ -497,6 +467,7 @@ void finder::run(series samples, const sink& found)
         each.noise *= power;
         found(std::move(each));
     }
+    return true;
 }
 
 } // namespace gr::gpudsp::classify

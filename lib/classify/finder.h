@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include <gnuradio/gpudsp/engine/spectrum.h>
-
 #include "classify/bands.h"
 #include "classify/bursts.h"
 
@@ -75,7 +73,11 @@ public:
     device& backend() const { return *d_device; }
     band range() const { return d_range; }
 
-    /// Hands over one candidate for each transmission. Samples that are not finite count as 0.
+    /// Hands over one candidate for each transmission in `stored`, which lies in the back end's
+    /// memory. If a sample is not finite, it hands over none and returns false.
+    bool run(const void* stored, sample_format format, std::size_t count, const sink& found);
+
+    /// The same from the host. Samples that are not finite count as 0.
     void run(series samples, const sink& found);
 
     /// The power of the constant that the last run took for the receiver's offset, if that stood
@@ -83,14 +85,13 @@ public:
     double offset_power() const { return d_offset_power; }
 
 private:
-    spectrogram picture_of(const series& samples);
-
     std::size_t d_fft_size;
     band d_range;
     double d_offset_power = 0;
     std::unique_ptr<device> d_device;
-    std::unique_ptr<wide_transform> d_transform;
-    std::unique_ptr<spectrum_engine> d_frames;
+    segment d_segment;
+    slicer d_slices;
+    spectrograph d_spectrograph;
 };
 
 } // namespace gr::gpudsp::classify

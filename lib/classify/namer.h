@@ -30,9 +30,6 @@ public:
     {
     }
 
-    /// So many candidates keep it busy.
-    std::size_t batch() const { return d_meter->batch(); }
-
     std::vector<detection> name(const std::vector<candidate>& found);
 
 private:

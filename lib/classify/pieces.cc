@@ -116,7 +116,7 @@ bool is_intermittent(const cluster& group)
 
 occupied_band power_within(band part, span time, double noise, band range, slicer& slices)
 {
-    return all_within(density_over(*slices.of(time), range, {static_cast<float>(noise)}), part);
+    return all_within(density_over(slices.of(time), range, {static_cast<float>(noise)}), part);
 }
 
 span busiest_part(span time, band place, band busy, const spectrogram& picture)
@@ -206,18 +206,18 @@ bool is_side_band(const candidate& side, double centre, slicer& slices)
 {
     const double near = std::abs(side.place.centre() - centre) - side.place.width() / 2;
     const double far = near + side.place.width(), least = std::max(near, far / 20);
-    const auto spectrum = slices.middle_of(side.time, far - least, 2048);
-    const std::size_t size = transform_size(2 * spectrum->bin_of(far - least) + 16);
+    const slice spectrum = slices.middle_of(side.time, far - least, 2048);
+    const std::size_t size = transform_size(2 * spectrum.bin_of(far - least) + 16);
     const band above{centre + least, centre + far}, below{centre - far, centre - least};
-    series product = spectrum->extract({above}, above.centre(), size);
-    const series lower = spectrum->extract({below}, below.centre(), size);
+    series product = spectrum.extract({above}, above.centre(), size);
+    const series lower = spectrum.extract({below}, below.centre(), size);
     const double upper_power = mean_of(product, power_of), lower_power = mean_of(lower, power_of);
     if (!are_near(upper_power, lower_power, 4))
         return false;
     std::transform(product.begin(), product.end(), lower.begin(), product.begin(),
                    [](cfloat a, cfloat b) { return times(a, b); });
     const values lines = mapped(transformed(product, 2 * size), power_of);
-    const double looks = (far - least) * spectrum->time.size();
+    const double looks = (far - least) * spectrum.time.size();
     return lines[argmax(lines)] > std::clamp(25 / looks, 0.15, 0.7) * upper_power * lower_power *
                                       product.size() * product.size();
 }
@@ -274,7 +274,7 @@ void join_side_bands(std::vector<candidate>& all, cfloat offset, const spectrogr
     if (all.empty() || picture.range.low == 0 || lists_offset(all))
         return;
     const candidate zero{presence::steady,
-                         {0, (picture.frames() + 1) * picture.hop},
+                         {0, (picture.frames + 1) * picture.hop},
                          {},
                          power_of(offset),
                          {},

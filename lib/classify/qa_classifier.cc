@@ -51,10 +51,16 @@ std::vector<classified_signal> signals_in(const std::vector<cdouble>& x,
 TEST_P(classifier, a_wide_transform_of_each_size_is_the_dft)
 {
     const auto on = device::open(options(), "test");
-    const auto transform = make_for_backend<classify::wide_transform>(*on, std::size_t{81920});
-    for (const std::size_t size : {28672, 32768, 40960, 49152, 57344, 65536, 81920}) {
+    classify::segment samples(*on, 81920);
+    const auto bins = on->allocate<kernel_complex>(81920);
+    for (const std::size_t size : {16, 28672, 32768, 40960, 49152, 81920}) {
         const std::vector<cdouble> x = noise(size, size);
-        EXPECT_LT(relative_error(transform->run({x.begin(), x.end()}), dft(x)), 2e-6) << size;
+        classify::series got(x.begin(), x.end());
+        on->copy(samples.scratch(), got.data(), size * sizeof(cfloat), stream_id::compute);
+        samples.transform_scratch(bins.data(), size);
+        on->copy(got.data(), bins.data(), size * sizeof(cfloat), stream_id::compute);
+        on->synchronize();
+        EXPECT_LT(relative_error(got, dft(x)), 2e-6) << size;
     }
 }
 
@@ -125,6 +131,58 @@ TEST_P(classifier, reports_a_lasting_signal_in_pieces_that_leave_no_sample_out)
         end += signal.count;
     }
     EXPECT_EQ(end, x.size());
+}
+
+TEST_P(classifier, submit_leaves_the_work_to_others_and_takes_input_from_the_back_end)
+{
+    std::vector<cdouble> x = noise(70000, 6, 0.1);
+    add_keyed(x, 2, -0.25, 20000, 60000, 0.15);
+    const classifier_config config = short_segments();
+    const auto wanted = signals_in(x, config, options());
+    ASSERT_EQ(wanted.size(), 1U);
+
+    const auto job = make_classifier(config, options());
+    const auto on = device::open(options(), "test");
+    const auto resident = on->upload(std::vector<cfloat>(x.begin(), x.end()));
+    EXPECT_EQ(job->info().input_space == memory_space::device, on->is_gpu());
+    samples rest{{resident.data()}, x.size(), job->info().input_space};
+    // Nothing is collected, so an engine that examined a segment in submit() would take no more.
+    while (const std::size_t taken = job->submit(rest))
+        rest = rest.after(taken, job->info());
+    EXPECT_GE(x.size() - rest.count, 32768U + 24576);
+    EXPECT_TRUE(job->busy());
+
+    std::vector<classified_signal> got;
+    const auto keep = [&](const signal_batch& batch) {
+        got.insert(got.end(), batch.signals.begin(), batch.signals.end());
+    };
+    feed(*job, rest, keep);
+    finish(*job, keep);
+    EXPECT_EQ(job->released(), x.size());
+    ASSERT_EQ(got.size(), 1U);
+    EXPECT_EQ(got[0].start, wanted[0].start);
+    EXPECT_EQ(got[0].count, wanted[0].count);
+    EXPECT_EQ(got[0].confidence, wanted[0].confidence);
+    EXPECT_EQ(got[0].symbol_rate, wanted[0].symbol_rate);
+}
+
+TEST(classifier_on_the_cpu, measures_a_steady_signal_for_each_report_whatever_the_threads)
+{
+    // The two have one band and power, so only a measurement tells them apart.
+    std::vector<cdouble> x = noise(300000, 7, 0.1);
+    add_keyed(x, 2, 0.1, 0, 160000, 0.2);
+    add_keyed(x, 4, 0.1, 160000, x.size(), 0.2);
+    classifier_config config = short_segments();
+    config.sample_rate = 1e6;
+    config.report_interval = 0.09;
+    const auto found = signals_in(x, config, {"cpu"});
+    ASSERT_GE(found.size(), 3U);
+    EXPECT_EQ(found[0].label, "bpsk");
+    EXPECT_EQ(found[2].label, "qpsk");
+    const auto threaded = signals_in(x, config, {"cpu", 3}, 1);
+    ASSERT_EQ(threaded.size(), found.size());
+    for (std::size_t i = 0; i < found.size(); ++i)
+        EXPECT_EQ(threaded[i].confidence, found[i].confidence);
 }
 
 TEST_P(classifier, finds_nothing_in_noise_of_any_colour_with_an_offset_or_with_holes)

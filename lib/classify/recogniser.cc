@@ -2,6 +2,10 @@
 #include "classify/recogniser.h"
 
 #include "core/algorithms.h"
+#include "core/nvtx_range.h"
+#include "core/stored_sample.h"
+
+#include <utility>
 
 namespace gr::gpudsp::classify {
 
@@ -26,34 +30,40 @@ void settle_filling(std::vector<detection>& all)
     });
 }
 
-std::vector<detection> recognise_unbroken(series samples, finder& search, namer& names)
+void drop_noise(std::vector<detection>& all, band range)
 {
-    std::vector<detection> all;
-    std::vector<candidate> waiting;
-    const auto label_waiting = [&] {
-        for (detection& seen : names.name(waiting))
-            all.push_back(std::move(seen));
-        waiting.clear();
-    };
-    search.run(std::move(samples), [&](candidate found) {
-        waiting.push_back(std::move(found));
-        if (waiting.size() == names.batch())
-            label_waiting();
-    });
-    label_waiting();
-
     settle_filling(all);
     // A burst of noise is somebody's signal, unless the whole floor moved.
     erase_if(all, [&](const detection& seen) {
-        const bool moved =
-            seen.kind == presence::burst && seen.place.width() > 0.6 * search.range().width();
+        const bool moved = seen.kind == presence::burst && seen.place.width() > 0.6 * range.width();
         return seen.label == "noise" && (seen.kind == presence::steady ||
                                          seen.kind == presence::filling || seen.snr < 1 || moved);
     });
     for (detection& seen : all)
         if (seen.label == "noise")
             seen.label = "unknown";
-    return all;
+}
+
+/// What `earlier` makes of `found`, if that goes on unchanged through all `count` samples.
+std::optional<detection> recalled(const candidate& found, std::size_t count,
+                                  const std::shared_future<segment_findings>& earlier)
+{
+    const auto lasts = [&](const auto& signal) {
+        return signal.kind == presence::steady && signal.time.size() == count;
+    };
+    if (!earlier.valid() || !lasts(found))
+        return {};
+    for (detection seen : earlier.get().signals) {
+        if (!lasts(seen) || seen.label == "unknown" || seen.confidence < 0.8 ||
+            seen.place.overlap(found.place) < 0.9 * seen.place.joined(found.place).width() ||
+            std::abs(found.power / seen.power - 1) > 0.1)
+            continue;
+        seen.place = found.place;
+        seen.power = found.power;
+        seen.snr = found.signal.snr;
+        return seen;
+    }
+    return {};
 }
 
 /// The intervals between holes of samples that are not finite. A filled hole would look like a
@@ -76,17 +86,52 @@ std::vector<span> finite_intervals(series& x)
 
 } // namespace
 
-std::vector<detection> recognise(series samples, finder& search, namer& names)
+recogniser::recogniser(const classifier_config& config, const model& trained,
+                       const engine_options& options)
+    : d_format(config.format),
+      d_finder(config.fft_size, config.segment, !is_complex(config.format), options),
+      d_namer(d_finder.backend(), trained)
 {
-    std::vector<detection> all;
-    for (const span& interval : finite_intervals(samples)) {
-        series part(samples.data() + interval.begin, samples.data() + interval.end);
-        for (detection& seen : recognise_unbroken(std::move(part), search, names)) {
-            seen.time = {interval.begin + seen.time.begin, interval.begin + seen.time.end};
+}
+
+segment_findings recogniser::run(const void* stored, std::size_t count,
+                                 const std::shared_future<segment_findings>& earlier)
+{
+    const nvtx_range profiled("modulation_classifier");
+    std::vector<detection> all, own;
+    std::vector<candidate> unnamed;
+    const auto take = [&](candidate found) {
+        own.push_back(recalled(found, count, earlier).value_or(detection()));
+        if (own.back().label.empty())
+            unnamed.push_back(std::move(found));
+    };
+    const auto name_taken = [&](std::size_t origin) {
+        const std::vector<detection> named = d_namer.name(std::exchange(unnamed, {}));
+        auto next = named.begin();
+        for (detection& seen : own)
+            if (seen.label.empty())
+                seen = *next++;
+        drop_noise(own, d_finder.range());
+        for (detection& seen : std::exchange(own, {})) {
+            seen.time = {origin + seen.time.begin, origin + seen.time.end};
             all.push_back(std::move(seen));
         }
+    };
+    if (d_finder.run(stored, d_format, count, take)) {
+        name_taken(0);
+        return {std::move(all), d_finder.offset_power()};
     }
-    return all;
+
+    std::vector<char> copied(count * item_size(d_format));
+    d_finder.backend().copy(copied.data(), stored, copied.size(), stream_id::compute);
+    d_finder.backend().synchronize();
+    series x(count);
+    decode(d_format, copied.data(), count, x.data());
+    for (const span& interval : finite_intervals(x)) {
+        d_finder.run(series(x.data() + interval.begin, x.data() + interval.end), take);
+        name_taken(interval.begin);
+    }
+    return {std::move(all), d_finder.offset_power()};
 }
 
 } // namespace gr::gpudsp::classify

@@ -8,11 +8,17 @@ namespace gr::gpudsp::classify {
 
 const cpu_fft& forward_plan(std::size_t size)
 {
+    // Short frames come too fast for threads to share a lock.
+    thread_local std::pair<std::size_t, const cpu_fft*> last;
+    if (last.first == size)
+        return *last.second;
     static std::mutex mutex;
     // Never destroyed: at exit the planner's lock may be gone first.
     static auto& plans = *new std::map<std::size_t, cpu_fft>;
     const std::lock_guard lock(mutex);
-    return plans.try_emplace(size, fft_kind::forward, size, 1, fft_planning::at_once).first->second;
+    const auto made = plans.try_emplace(size, fft_kind::forward, size, 1, fft_planning::at_once);
+    last = {size, &made.first->second};
+    return *last.second;
 }
 
 series transformed(series x, std::size_t size)

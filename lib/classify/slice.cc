@@ -1,66 +1,89 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "classify/slice.h"
 
+#include "classify/slice_passes.h"
+
 namespace gr::gpudsp::classify {
 
 namespace {
 
-constexpr std::size_t slices_kept = 6;
-
 /// The share of a slice at each end that is faded, to keep a strong signal's leakage near it.
 constexpr double faded_share = 0.015;
 
-class cpu_wide_transform final : public wide_transform
-{
-    series run(series x) override
-    {
-        const std::size_t size = x.size();
-        return transformed(std::move(x), size);
-    }
-};
-
 } // namespace
 
-std::unique_ptr<wide_transform> wide_transform::make(cpu_device&, std::size_t)
+values slice::powers(std::ptrdiff_t first, std::size_t count, std::size_t joined) const
 {
-    return std::make_unique<cpu_wide_transform>();
+    auto* levels = source->results<float>();
+    run_pass(source->backend(),
+             join_bins{{bins, static_cast<int>(size)},
+                       static_cast<int>(wrapped(first, size)),
+                       static_cast<int>(joined),
+                       levels},
+             1, static_cast<int>(count));
+    source->backend().synchronize();
+    return {levels, levels + count};
 }
 
-series slice::extract(const std::vector<band>& parts, double centre, std::size_t size) const
+band_cut slice::cut(const std::vector<band>& parts, double centre, std::size_t points,
+                    std::size_t kept) const
 {
-    series moved(size);
-    const std::ptrdiff_t middle = bin_of(centre);
-    const auto gain = static_cast<float>(std::sqrt(1.0 * time.size()) / bins.size());
-    for (const band& part : parts)
-        for (std::ptrdiff_t k = bin_of(part.low), end = bin_of(part.high); k < end; ++k)
-            moved[wrapped(k - middle, size)] = bins[wrapped(k, bins.size())] * gain;
-    series x = inverse_transformed(std::move(moved));
-    x.resize(size * time.size() / bins.size());
-    return x;
+    const auto bin = [&](double frequency) { return static_cast<int>(bin_of(frequency)); };
+    auto* runs = source->arguments<basic_interval<int>>(kept + parts.size()) + kept;
+    std::transform(parts.begin(), parts.end(), runs, [&](const band& part) {
+        return basic_interval<int>{bin(part.low), bin(part.high)};
+    });
+    return {{bins, static_cast<int>(size)},
+            {runs, static_cast<int>(parts.size())},
+            bin(centre),
+            static_cast<int>(points),
+            static_cast<int>(points * time.size() / size),
+            static_cast<float>(std::sqrt(1.0 * time.size()) / size)};
 }
 
-std::shared_ptr<const slice> slicer::of(span time)
+series slice::extract(const std::vector<band>& parts, double centre, std::size_t points) const
 {
-    for (const auto& kept : d_kept)
-        if (kept->time.begin == time.begin && kept->time.end == time.end)
+    const extract_band task{cut(parts, centre, points), source->results<kernel_complex>()};
+    source->run(task);
+    return {source->results<cfloat>(), source->results<cfloat>() + task.cut.length};
+}
+
+void slicer::reset()
+{
+    // The whole segment and all its middles take twice its size.
+    if (const std::size_t size = 3 * transform_size(d_source.size()); size > d_bins.size())
+        d_bins = d_source.backend().allocate<kernel_complex>(size);
+    d_kept.clear();
+    d_used = 0;
+}
+
+slice slicer::of(span time)
+{
+    for (const slice& kept : d_kept)
+        if (kept.time.begin == time.begin && kept.time.end == time.end)
             return kept;
-    const std::size_t count = time.size();
-    series x(transform_size(count));
-    const auto gain = static_cast<float>(1 / std::sqrt(count));
-    for (std::size_t i = 0; i < count; ++i)
-        x[i] = d_samples[time.begin + i] * gain;
-    const auto faded = static_cast<std::size_t>(faded_share * count);
-    for (std::size_t i = 0; i < faded; ++i) {
-        const auto weight = static_cast<float>(0.5 - 0.5 * std::cos(pi * (i + 0.5) / faded));
-        x[i] *= weight;
-        x[count - 1 - i] *= weight;
-    }
-    if (d_kept.size() == slices_kept)
-        d_kept.pop_front();
-    return d_kept.emplace_back(std::make_shared<slice>(slice{time, d_transform.run(std::move(x))}));
+    const std::size_t size = transform_size(time.size());
+    if (d_used + size > d_bins.size())
+        reset();
+    device& on = d_source.backend();
+    const auto count = static_cast<int>(time.size()), faded = static_cast<int>(faded_share * count);
+    const complex_view x{d_source.scratch(), count};
+    if (time.size() < size)
+        on.zero(x.data + count, (size - count) * sizeof(kernel_complex), stream_id::compute);
+    if (count > 0)
+        run_pass(on,
+                 copy_scaled{d_source.samples() + time.begin, x.data,
+                             static_cast<float>(1 / std::sqrt(count))},
+                 1, count);
+    if (faded > 0)
+        run_pass(on, fade_ends{x, faded}, 1, faded);
+    const slice made{&d_source, time, d_bins.data() + d_used, size};
+    d_source.transform_scratch(made.bins, size);
+    d_used += round_up<std::size_t>(size, 8);
+    return d_kept.emplace_back(made);
 }
 
-std::shared_ptr<const slice> slicer::middle_of(span time, double width, std::size_t most)
+slice slicer::middle_of(span time, double width, std::size_t most)
 {
     std::size_t count = time.size();
     while (count * width > most)

@@ -1,16 +1,9 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "classify/series.h"
-#include "core/make_for_backend.h"
-#include "dsp/interval.h"
-
-#include <deque>
+#include "classify/segment.h"
 
 namespace gr::gpudsp::classify {
-
-/// Samples of a segment.
-using span = basic_interval<std::size_t>;
 
 /// Frequencies in cycles a sample.
 struct band {
@@ -40,48 +33,59 @@ inline span hull(const span& a, const span& b)
     return {std::min(a.begin, b.begin), std::max(a.end, b.end)};
 }
 
-/// The forward transform of full-rate samples, which the back end does.
-class wide_transform
-{
-public:
-    virtual ~wide_transform() = default;
-    virtual series run(series x) = 0;
-
-    static std::unique_ptr<wide_transform> make(cpu_device& cpu, std::size_t longest);
-    static std::unique_ptr<wide_transform> make(cuda_device& gpu, std::size_t longest);
+/// Parts of a slice, moved down by `middle` bins into a transform of `size` points, of whose
+/// samples `length` lie in the slice's time.
+struct band_cut {
+    complex_view bins;
+    view<basic_interval<int>> parts;
+    int middle, size, length;
+    float gain;
 };
 
-/// The spectrum of an interval of samples. White noise of power 1 gives bins of power 1.
+/// The spectrum of an interval of samples, in the back end's memory. White noise of power 1 gives
+/// bins of power 1.
 struct slice {
+    segment* source;
     span time;
-    series bins;
+    kernel_complex* bins;
+    std::size_t size;
 
-    std::ptrdiff_t bin_of(double frequency) const { return std::lround(frequency * bins.size()); }
+    std::ptrdiff_t bin_of(double frequency) const { return std::lround(frequency * size); }
 
-    /// What lies in `parts`, moved down by `centre`, at a rate of `size / bins.size()`.
-    series extract(const std::vector<band>& parts, double centre, std::size_t size) const;
+    /// The mean powers of `count` cells of `joined` bins, from bin `first` on.
+    values powers(std::ptrdiff_t first, std::size_t count, std::size_t joined = 1) const;
+
+    /// What lies in `parts`, moved down by `centre`, at a rate of `points / size`.
+    series extract(const std::vector<band>& parts, double centre, std::size_t points) const;
+
+    /// The same for a task to do. It replaces the cut before, but for that one's first `kept`
+    /// parts.
+    band_cut cut(const std::vector<band>& parts, double centre, std::size_t points,
+                 std::size_t kept = 0) const;
 };
 
-/// Makes slices of one segment, and keeps the last few, since signals often share them.
+/// Makes slices of one segment, and keeps those that it has room for, since signals often share
+/// them. A slice is valid until the next is asked for.
 class slicer
 {
 public:
-    slicer(const series& samples, wide_transform& transform)
-        : d_samples(samples), d_transform(transform)
-    {
-    }
+    explicit slicer(segment& samples) : d_source(samples) { reset(); }
 
-    const series& samples() const { return d_samples; }
+    segment& source() const { return d_source; }
 
-    std::shared_ptr<const slice> of(span time);
+    /// Call it when the segment has changed.
+    void reset();
+
+    slice of(span time);
 
     /// The middle of `time`, cut so that a band of `width` has `most` bins at most.
-    std::shared_ptr<const slice> middle_of(span time, double width, std::size_t most);
+    slice middle_of(span time, double width, std::size_t most);
 
 private:
-    const series& d_samples;
-    wide_transform& d_transform;
-    std::deque<std::shared_ptr<const slice>> d_kept;
+    segment& d_source;
+    buffer<kernel_complex> d_bins;
+    std::size_t d_used = 0;
+    std::vector<slice> d_kept;
 };
 
 } // namespace gr::gpudsp::classify

@@ -6,6 +6,8 @@
 #include "classify/simulator/simulator.h"
 #include "core/arguments.h"
 
+#include <deque>
+
 namespace gr::gpudsp::training {
 
 namespace {

@@ -12,9 +12,6 @@ class meter
 public:
     virtual ~meter() = default;
 
-    /// So many candidates keep it busy.
-    virtual std::size_t batch() const = 0;
-
     /// Waits for the work.
     virtual std::vector<measurement> measure(const std::vector<candidate>& found) = 0;
 

@@ -59,7 +59,7 @@ struct signal_batch {
 
 using classifier_engine = engine<signal_batch>;
 
-/// The submit() that fills a segment, and drain(), examine it before they return.
+/// Segments are examined in the background: on the CPU one for each thread, and on a GPU several.
 std::unique_ptr<classifier_engine> make_classifier(const classifier_config& config,
                                                    const engine_options& options = {});
 
