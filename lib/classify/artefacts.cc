@@ -32,8 +32,12 @@ bool is_product(const candidate& weak, const candidate& strong, int order, slice
     series seen =
         spectrum.extract({with_skirts(weak.place).moved(centre + apart - weak.place.centre())},
                          order * middle, size);
-    for (cfloat& value : made)
-        value = std::polar(size_of(value), order * std::arg(value));
+    for (cfloat& value : made) {
+        const cfloat turn = (order < 0 ? std::conj(value) : value) / (size_of(value) + 1e-30F);
+        value = size_of(value);
+        for (int i = 0; i < std::abs(order); ++i)
+            value = times(value, turn);
+    }
     scale_to_unit_power(made);
     scale_to_unit_power(seen);
     std::transform(seen.begin(), seen.end(), made.begin(), seen.begin(),

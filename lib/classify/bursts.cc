@@ -3,6 +3,7 @@
 
 #include <gnuradio/gpudsp/engine/window.h>
 
+#include "classify/segment_passes.h"
 #include "core/algorithms.h"
 #include "core/nvtx_range.h"
 
@@ -70,15 +71,6 @@ patch describe(const spectrogram& picture, const values& background, const flood
     return found;
 }
 
-/// In noise the lowest sixth of the means ends at 0.65 of the level, and 97% lie below 1.8.
-float level_of_runs(const values& means)
-{
-    const float limit = quantile(means, 1.0 / 6) * 2.8F;
-    const double share = mean_of(means, [&](float mean) { return mean <= limit; });
-    return static_cast<float>(
-        1.05 * mean_of(means, [&](float mean) { return mean <= limit ? mean : 0; }) / share);
-}
-
 } // namespace
 
 spectrograph::spectrograph(segment& samples, std::size_t fft_size, band range)
@@ -107,7 +99,8 @@ spectrogram spectrograph::take()
     const std::size_t size = d_window.size(), hop = size / 2, frames = d_source.size() / hop - 1;
     const auto bins = static_cast<std::size_t>(d_range.width() * size);
     const std::size_t runs = ceil_div<std::size_t>(frames, frames_in_run);
-    auto *means = d_source.results<float>(), *tops = means + runs * bins;
+    auto* means = reinterpret_cast<float*>(d_source.scratch());
+    auto *levels = d_source.results<float>(), *tops = levels + bins;
     const take_frames task{d_source.samples(),
                            d_window.data(),
                            static_cast<int>(size),
@@ -117,6 +110,8 @@ spectrogram spectrograph::take()
                            means,
                            tops};
     d_source.run(task, runs, task.bytes());
+    const find_levels resting{means, task.bins, std::max(task.frames / frames_in_run, 1), levels};
+    d_source.run(resting, bins, resting.bytes());
     if (device& on = d_source.backend(); on.is_gpu()) {
         on.copy(d_host_cells.data(), d_cells.data(), frames * bins * sizeof(float),
                 stream_id::compute);
@@ -128,7 +123,8 @@ spectrogram spectrograph::take()
             frames,
             d_host_cells.data(),
             d_cells.data(),
-            {means, tops},
+            &d_source,
+            {levels, tops},
             *std::max_element(tops, tops + runs)};
 }
 
@@ -139,12 +135,21 @@ values spectrogram::power_in(band place, span time) const
             std::lround((frequency - range.low) / range.width() * bins), 0, bins - 1);
     };
     const std::ptrdiff_t low = bin_of(place.low), high = bin_of(place.high);
-    values power;
-    for (std::size_t t = time.begin / hop; t < std::min(time.end / hop, frames); ++t) {
-        const float* row = &cells[t * bins];
-        power.push_back(std::accumulate(row + low, row + high + 1, 0.0F) * range.width() / bins);
+    const std::size_t first = time.begin / hop, end = std::min(time.end / hop, frames);
+    const int count = first < end ? static_cast<int>(end - first) : 0;
+    // A few frames take the host less time than a launch does.
+    const bool few = count < 512;
+    const sum_cells pass{(few ? cells : backend_cells) + std::min(first, end) * bins + low,
+                         static_cast<int>(bins), static_cast<int>(high + 1 - low),
+                         static_cast<float>(range.width() / bins), source->results<float>()};
+    if (few) {
+        for (int t = 0; t < count; ++t)
+            pass(0, t);
+    } else {
+        run_pass(source->backend(), pass, 1, count);
+        source->backend().synchronize();
     }
-    return power;
+    return {pass.sums, pass.sums + count};
 }
 
 span spectrogram::busiest(band place, span time, std::size_t length) const
@@ -171,7 +176,7 @@ float resting_level(const values& frames)
     values means(std::max<std::size_t>(frames.size() / frames_in_run, 1));
     for (std::size_t t = 0; t < means.size() * length; ++t)
         means[t / length] += frames[t] / length;
-    return level_of_runs(means);
+    return level_of_runs<one_thread>({means.data(), static_cast<int>(means.size())});
 }
 
 std::optional<float> power_trace::in_gaps(double usual) const
@@ -205,14 +210,9 @@ std::vector<span> power_trace::runs_in(span time, double noise) const
 
 values background_of(const spectrogram& picture)
 {
-    values background, means(std::max<std::size_t>(picture.frames / frames_in_run, 1));
-    for (std::size_t f = 0; f < picture.bins; ++f) {
-        for (std::size_t run = 0; run < means.size(); ++run)
-            means[run] = picture.means[run * picture.bins + f];
-        background.push_back(level_of_runs(means));
-    }
     const float least = picture.highest * 1e-7F;
-    const values own = background;
+    const values& own = picture.levels;
+    values background(own.size());
     for (std::size_t f = 0; f < own.size(); ++f) {
         // A bin that reads low by chance would seem to hold a burst.
         const values near(own.begin() + (f - std::min<std::size_t>(f, 4)),
@@ -246,20 +246,25 @@ values background_beside(const spectrogram& picture, values background)
     return background;
 }
 
-std::vector<patch> find_patches(segment& samples, const spectrogram& picture,
-                                const values& background)
+std::vector<patch> find_patches(const spectrogram& picture, const values& background)
 {
     const nvtx_range profiled("patches");
+    segment& samples = *picture.source;
     const std::size_t count = picture.frames * picture.bins;
-    auto *usual = samples.arguments<float>(picture.bins), *marks = samples.results<float>();
+    auto *usual = samples.arguments<float>(), *marks = samples.results<float>();
     std::copy(background.begin(), background.end(), usual);
     const mark_cells task{picture.backend_cells, usual, static_cast<int>(picture.bins),
                           static_cast<int>(picture.frames), marks};
     samples.run(task, ceil_div<std::size_t>(picture.frames, mark_cells::tile), task.bytes());
     std::vector<std::pair<float, std::size_t>> seeds;
-    for (std::size_t i = 0; i < count; ++i)
-        if (marks[i] > 0)
-            seeds.emplace_back(-marks[i], i);
+    for (std::size_t first = 0; first < count; first += picture.bins) {
+        const float* row = marks + first;
+        if (one_thread::highest({marks + first, task.bins}, 0, [](int) { return true; }) < 0)
+            continue;
+        for (std::size_t f = 0; f < picture.bins; ++f)
+            if (row[f] > 0)
+                seeds.emplace_back(-row[f], first + f);
+    }
     std::sort(seeds.begin(), seeds.end());
 
     std::vector<patch> patches;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "classify/segment_passes.h"
 #include "classify/slice.h"
 
 #include <optional>
@@ -14,7 +13,8 @@ struct spectrogram {
     std::size_t hop = 0, bins = 0, frames = 0;
     const float* cells = nullptr;
     const float* backend_cells = nullptr; ///< The same in the back end's memory.
-    values means;                         ///< A row for each run of frames.
+    segment* source = nullptr;
+    values levels; ///< Of each bin, while no burst adds to it.
     float highest = 0;
 
     double frequency(double bin) const { return range.low + bin * range.width() / bins; }
@@ -75,7 +75,6 @@ struct patch {
 };
 
 /// Those with the most energy first.
-std::vector<patch> find_patches(segment& samples, const spectrogram& picture,
-                                const values& background);
+std::vector<patch> find_patches(const spectrogram& picture, const values& background);
 
 } // namespace gr::gpudsp::classify

@@ -29,7 +29,7 @@ std::size_t segments_at_once(const device& on, const classifier_config& config, 
 {
     constexpr std::int64_t most_samples = 1 << 24;
     const int wanted = getenv("SPW") ? atoi(getenv("SPW"))
-                       : on.is_gpu() ? std::clamp(usable_cores() / 2, 2, 6)
+                       : on.is_gpu() ? std::clamp(usable_cores() * 3 / 4, 2, 8)
                                      : std::min(threads, 16);
     return std::min<std::int64_t>(wanted, most_samples / config.segment);
 }

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "classify/bands.h"
 
+#include "core/nvtx_range.h"
+
+#include <cstring>
 #include <deque>
 #include <numeric>
-#include <queue>
 
 namespace gr::gpudsp::classify {
 
@@ -30,6 +32,43 @@ density cells_of(const slice& spectrum, band range)
     return cells;
 }
 
+/// The place with the least of many losses that change. It is several times as fast as a heap.
+class tournament
+{
+public:
+    explicit tournament(int places)
+        : d_leaves(next_power_of_two(places)), d_keys(2 * d_leaves, none)
+    {
+    }
+
+    bool empty() const { return d_keys[1] == none; }
+    int winner() const { return static_cast<int>(d_keys[1] & 0xFFFFFFFF); }
+    void withdraw(int place) { replay(place, none); }
+
+    void enter(int place, float loss)
+    {
+        // The bits of positive floats are in their order.
+        std::uint32_t bits = 0;
+        if (loss > 0)
+            std::memcpy(&bits, &loss, sizeof bits);
+        replay(place, std::uint64_t{bits} << 32 | place);
+    }
+
+private:
+    static constexpr std::uint64_t none = UINT64_MAX;
+
+    void replay(int place, std::uint64_t key)
+    {
+        for (std::size_t node = d_leaves + place; node > 0; node /= 2) {
+            d_keys[node] = key;
+            key = std::min(key, d_keys[node ^ 1]);
+        }
+    }
+
+    std::size_t d_leaves;
+    std::vector<std::uint64_t> d_keys;
+};
+
 /// Joins neighbouring runs of cells, the most alike first, until every step left is significant.
 /// So a line keeps its one cell while a faint wide hump is averaged over all of its own.
 values staircase(const values& level, double looks)
@@ -37,42 +76,40 @@ values staircase(const values& level, double looks)
     struct run {
         double sum, cost;
         int size, before;
-    };
-    struct join {
-        float loss;
-        int left, size;
-        bool operator<(const join& other) const { return loss > other.loss; }
+        double joined_cost = 0; ///< With the next run.
     };
     const auto cost = [](double sum, int size) { return size * std::log(sum / size); };
     const int count = static_cast<int>(level.size());
     std::vector<run> runs(count);
     for (int i = 0; i < count; ++i)
         runs[i] = {level[i], cost(level[i], 1), 1, i - 1};
-    std::priority_queue<join> joins;
+    tournament joins(count);
     const auto offer = [&](int left) {
-        if (left < 0 || left + runs[left].size >= count)
+        if (left < 0)
             return;
-        const run &a = runs[left], &b = runs[left + a.size];
-        const double loss = looks * (cost(a.sum + b.sum, a.size + b.size) - a.cost - b.cost);
+        run& a = runs[left];
+        if (left + a.size >= count)
+            return joins.withdraw(left);
+        const run& b = runs[left + a.size];
+        a.joined_cost = cost(a.sum + b.sum, a.size + b.size);
+        const double loss = looks * (a.joined_cost - a.cost - b.cost);
         if (loss < step_evidence)
-            joins.push({static_cast<float>(loss), left, a.size + b.size});
+            joins.enter(left, static_cast<float>(loss));
+        else
+            joins.withdraw(left);
     };
     for (int i = 0; i < count; ++i)
         offer(i);
     while (!joins.empty()) {
-        const join next = joins.top();
-        joins.pop();
-        run& a = runs[next.left];
-        const int right = next.left + a.size;
-        if (a.size == 0 || right >= count || a.size + runs[right].size != next.size)
-            continue;
-        a = {a.sum + runs[right].sum, cost(a.sum + runs[right].sum, next.size), next.size,
-             a.before};
-        runs[right].size = 0;
-        if (next.left + a.size < count)
-            runs[next.left + a.size].before = next.left;
+        const int left = joins.winner();
+        run& a = runs[left];
+        const run& b = runs[left + a.size];
+        joins.withdraw(left + a.size);
+        a = {a.sum + b.sum, a.joined_cost, a.size + b.size, a.before};
+        if (left + a.size < count)
+            runs[left + a.size].before = left;
         offer(a.before);
-        offer(next.left);
+        offer(left);
     }
     values steps(count);
     for (int i = 0; i < count; i += runs[i].size)
@@ -137,6 +174,7 @@ double density::floor_in(const band& part) const
 density density_over_own_floor(const slice& spectrum, band range, double widest)
 {
     density cells = cells_of(spectrum, range);
+    const nvtx_range profiled("floor");
     const values steps = staircase(cells.level, cells.looks);
     const auto width = static_cast<std::size_t>(widest / cells.step());
     cells.floor = opening(without_notches(steps, steps.size() / 50 + 1),

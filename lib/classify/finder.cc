@@ -68,7 +68,7 @@ public:
         if (d_gap_power)
             for (float& level : d_background)
                 level = std::min(level, 1.3F * *d_gap_power);
-        d_patches = find_patches(slices.source(), d_picture, d_background);
+        d_patches = find_patches(d_picture, d_background);
     }
 
     /// `loud` says that the offset is more of full scale than a receiver adds.
@@ -78,6 +78,7 @@ public:
         find_carrier_at_zero(loud);
         find_flashes();
         find_bursts();
+        const nvtx_range profiled("pieces and artefacts");
         join_side_bands(d_found, d_offset, d_picture, d_slices);
         drop_artefacts(d_found, d_slices, d_range, quantile(d_background, 0.5), power_of(d_offset));
         join_pieces(d_found, d_picture, d_slices);

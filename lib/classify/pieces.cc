@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "classify/pieces.h"
 
+#include "classify/features/one_thread.h"
 #include "classify/isolate.h"
 
 namespace gr::gpudsp::classify {
@@ -265,8 +266,11 @@ void join_side_bands(std::vector<candidate>& all, cfloat offset, const spectrogr
                      slicer& slices)
 {
     for (std::size_t i = 0; i < all.size(); ++i) {
+        series& x = all[i].signal.samples;
+        const complex_view samples{reinterpret_cast<kernel_complex*>(x.data()),
+                                   static_cast<int>(x.size())};
         if (all[i].kind != presence::steady || all[i].signal.snr < 10 ||
-            power_of(mean_value(lag_product(all[i].signal.samples, 8))) < 0.5)
+            norm_of(workspace<one_thread>::autocorrelation(samples, 8)) < 0.5)
             continue;
         if (auto whole = with_side_bands(candidate(all[i]), offset, all, i + 1, picture, slices))
             all[i] = std::move(*whole);

@@ -51,9 +51,9 @@ std::vector<classified_signal> signals_in(const std::vector<cdouble>& x,
 TEST_P(classifier, a_wide_transform_of_each_size_is_the_dft)
 {
     const auto on = device::open(options(), "test");
-    classify::segment samples(*on, 81920);
-    const auto bins = on->allocate<kernel_complex>(81920);
-    for (const std::size_t size : {16, 28672, 32768, 40960, 49152, 81920}) {
+    classify::segment samples(*on, 163840);
+    const auto bins = on->allocate<kernel_complex>(163840);
+    for (const std::size_t size : {16, 28672, 32768, 40960, 49152, 131072, 163840}) {
         const std::vector<cdouble> x = noise(size, size);
         classify::series got(x.begin(), x.end());
         on->copy(samples.scratch(), got.data(), size * sizeof(cfloat), stream_id::compute);
@@ -141,22 +141,21 @@ TEST_P(classifier, submit_leaves_the_work_to_others_and_takes_input_from_the_bac
     const auto wanted = signals_in(x, config, options());
     ASSERT_EQ(wanted.size(), 1U);
 
-    const auto job = make_classifier(config, options());
+    const auto job = make_classifier(config, options(2));
     const auto on = device::open(options(), "test");
     const auto resident = on->upload(std::vector<cfloat>(x.begin(), x.end()));
     EXPECT_EQ(job->info().input_space == memory_space::device, on->is_gpu());
     samples rest{{resident.data()}, x.size(), job->info().input_space};
-    // Nothing is collected, so an engine that examined a segment in submit() would take no more.
+    // Two segments are under way, and a third fills, before any result is asked for.
     while (const std::size_t taken = job->submit(rest))
         rest = rest.after(taken, job->info());
-    EXPECT_GE(x.size() - rest.count, 32768U + 24576);
+    EXPECT_EQ(rest.count, 0U);
     EXPECT_TRUE(job->busy());
 
     std::vector<classified_signal> got;
     const auto keep = [&](const signal_batch& batch) {
         got.insert(got.end(), batch.signals.begin(), batch.signals.end());
     };
-    feed(*job, rest, keep);
     finish(*job, keep);
     EXPECT_EQ(job->released(), x.size());
     ASSERT_EQ(got.size(), 1U);

@@ -5,9 +5,58 @@
 
 namespace gr::gpudsp::classify {
 
+namespace {
+
+/// FFTW's estimated plans stride badly through arrays beyond the cache. So `in` is taken as a
+/// matrix, whose columns are transformed into the rows of `out`, and then the columns of that.
+/// `room` holds two tiles of columns.
+void transform_in_two_passes(const cfloat* in, cfloat* out, std::size_t size, cfloat* room)
+{
+    constexpr std::size_t height = 1024, tile = 16;
+    const std::size_t width = size / height, pitch = std::max(width, height) + 8;
+    cfloat *gathered = room, *bins = room + tile * pitch;
+    const auto gather = [&](const cfloat* first, std::size_t rows, std::size_t stride) {
+        for (std::size_t row = 0; row < rows; ++row) {
+            __builtin_prefetch(first + std::min(row + 8, rows - 1) * stride);
+            __builtin_prefetch(first + std::min(row + 8, rows - 1) * stride + tile / 2);
+            for (std::size_t j = 0; j < tile; ++j)
+                gathered[j * pitch + row] = first[row * stride + j];
+        }
+    };
+    // A twiddle is the product of one for the tile and one for the column within it.
+    std::vector<cdouble> steps(height, 1.0), of_tile(height, 1.0);
+    series within(tile * height), rounded(height);
+    for (std::size_t k = 0; k < height; ++k) {
+        const cdouble root = std::polar(1.0, -2 * pi * k / size);
+        for (std::size_t j = 0; j < tile; ++j, steps[k] *= root)
+            within[j * height + k] = cfloat(steps[k]);
+    }
+    for (std::size_t first = 0; first < width; first += tile) {
+        gather(in + first, height, width);
+        for (std::size_t k = 0; k < height; of_tile[k] *= steps[k], ++k)
+            rounded[k] = cfloat(of_tile[k]);
+        for (std::size_t j = 0; j < tile; ++j) {
+            forward_plan(height).run(gathered + j * pitch, bins);
+            for (std::size_t k = 0; k < height; ++k)
+                out[(first + j) * height + k] =
+                    times(bins[k], times(rounded[k], within[j * height + k]));
+        }
+    }
+    for (std::size_t first = 0; first < height; first += tile) {
+        gather(out + first, width, height);
+        for (std::size_t j = 0; j < tile; ++j)
+            forward_plan(width).run(gathered + j * pitch, bins + j * pitch);
+        for (std::size_t row = 0; row < width; ++row)
+            for (std::size_t j = 0; j < tile; ++j)
+                out[row * height + first + j] = bins[j * pitch + row];
+    }
+}
+
+} // namespace
+
 segment::segment(device& on, std::size_t longest)
     : d_device(on), d_workspace(on.allocate<char>(workspace_size)),
-      d_arguments(on.allocate_host<char>(65536))
+      d_arguments(on.allocate_host<char>(8192 * sizeof(float)))
 {
     resize(longest);
 }
@@ -75,7 +124,10 @@ void segment::transform_scratch(kernel_complex* bins, std::size_t size)
     if (d_device.is_gpu())
         return launch_transform(as_cuda(d_device), scratch(), bins, points);
 #endif
-    one_thread::transform({scratch(), points}, {bins, points});
+    if (size < 131072)
+        return one_thread::transform({scratch(), points}, {bins, points});
+    transform_in_two_passes(reinterpret_cast<cfloat*>(scratch()), reinterpret_cast<cfloat*>(bins),
+                            size, results<cfloat>());
 }
 
 } // namespace gr::gpudsp::classify

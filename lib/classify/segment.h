@@ -3,18 +3,18 @@
 
 #include <gnuradio/gpudsp/engine/sample_format.h>
 
-#include "classify/features/one_thread.h"
+#include "classify/features/workspace.h"
+#include "classify/series.h"
+#include "core/make_for_backend.h"
 #include "dsp/interval.h"
-#include "dsp/passes.h"
 
 namespace gr::gpudsp::classify {
 
 /// Samples of a segment.
 using span = basic_interval<std::size_t>;
 
-/// Defined in segment_cuda.cu, which instantiates it for each task.
-template <class Task>
-void launch_tasks(cuda_device& gpu, const Task& task, int count, view<char> memory, int bytes);
+constexpr int trace_block = 32, frames_in_run = 8;
+
 void launch_transform(cuda_device& gpu, kernel_complex* in, kernel_complex* out, int size);
 
 /// What a segment's stored samples add up to.
@@ -48,11 +48,10 @@ public:
         return reinterpret_cast<T*>(d_results.data());
     }
 
-    /// Host memory that the back end reads from, with room for `size` values.
+    /// Host memory that the back end reads from. It holds a float for each bin of the spectrogram.
     template <class T>
-    T* arguments(std::size_t size) const
+    T* arguments() const
     {
-        one_thread::require(size * sizeof(T) <= d_arguments.size());
         return reinterpret_cast<T*>(d_arguments.data());
     }
 
@@ -72,22 +71,9 @@ public:
     void transform_scratch(kernel_complex* bins, std::size_t size);
 
     /// Runs the tasks below `count`, each with `bytes` of workspace, and waits for them.
+    /// Defined in tasks.h.
     template <class Task>
-    void run(const Task& task, std::size_t count = 1, std::size_t bytes = workspace_size)
-    {
-        const view<char> memory{d_workspace.data(), workspace_size};
-#ifdef GPUDSP_WITH_CUDA
-        if (d_device.is_gpu()) {
-            launch_tasks(as_cuda(d_device), task, static_cast<int>(count), memory,
-                         static_cast<int>(round_up<std::size_t>(bytes, 128)));
-            return d_device.synchronize();
-        }
-#endif
-        for (std::size_t i = 0; i < count; ++i) {
-            workspace<one_thread> work(memory.part(0, static_cast<int>(bytes)));
-            task(work, static_cast<int>(i));
-        }
-    }
+    void run(const Task& task, std::size_t count = 1, std::size_t bytes = workspace_size);
 
 private:
     static constexpr int workspace_size = 4 << 20;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "classify/features/whole_block.cuh"
-#include "classify/segment.h"
 #include "classify/segment_passes.h"
 #include "classify/slice_passes.h"
 #include "dsp/passes.cuh"
@@ -10,6 +9,7 @@ namespace gr::gpudsp {
 template void launch_pass(cuda_device&, const classify::sum_samples&, int, int);
 template void launch_pass(cuda_device&, const classify::load_samples&, int, int);
 template void launch_pass(cuda_device&, const classify::copy_samples_apart&, int, int);
+template void launch_pass(cuda_device&, const classify::sum_cells&, int, int);
 template void launch_pass(cuda_device&, const classify::copy_scaled&, int, int);
 template void launch_pass(cuda_device&, const classify::fade_ends&, int, int);
 template void launch_pass(cuda_device&, const classify::join_bins&, int, int);
@@ -50,6 +50,7 @@ void launch_tasks(cuda_device& gpu, const Task& task, int count, view<char> memo
 }
 
 template void launch_tasks(cuda_device&, const take_frames&, int, view<char>, int);
+template void launch_tasks(cuda_device&, const find_levels&, int, view<char>, int);
 template void launch_tasks(cuda_device&, const mark_cells&, int, view<char>, int);
 template void launch_tasks(cuda_device&, const extract_band&, int, view<char>, int);
 template void launch_tasks(cuda_device&, const sum_coupling&, int, view<char>, int);

@@ -2,12 +2,12 @@
 // What is done to every sample of a segment, on either back end.
 #pragma once
 
-#include "classify/features/workspace.h"
+#include "classify/tasks.h"
 #include "core/stored_sample.h"
 
-namespace gr::gpudsp::classify {
+#include <cstring>
 
-constexpr int trace_block = 32, frames_in_run = 8;
+namespace gr::gpudsp::classify {
 
 /// A row is one of the equal parts, and a column a run of it. Doubles hold any float's square.
 struct sum_samples {
@@ -70,7 +70,7 @@ struct copy_samples_apart {
 };
 
 /// A task is a run of frames, which overlap by half. It writes their density from the lowest
-/// frequency up, and each bin's mean and the highest cell.
+/// frequency up, each bin's mean, and the highest cell.
 struct take_frames {
     const kernel_complex* samples;
     const float* window;
@@ -103,6 +103,66 @@ struct take_frames {
         }
         work.each(bins, [=, row = means + run * bins](int f) { row[f] = sums[f] / length; });
         work.each(1, [top = highest[work.argmax(highest)], to = tops + run](int) { *to = top; });
+    }
+};
+
+/// The level of a bin while no burst adds to it, from its `means` over runs of frames. In noise the
+/// lowest sixth of them ends at 0.65 of the level, and 97% lie below 1.8.
+template <class Group>
+GPUDSP_COLLECTIVE float level_of_runs(real_view means)
+{
+    // The bits of positive floats are in their order, so the sixth is found bit by bit.
+    const auto rank = static_cast<int>(1.0 / 6 * (means.size - 1));
+    std::int32_t bits = 0;
+    float sixth = 0;
+    for (int bit = 30; bit >= 0; --bit) {
+        const std::int32_t tried = bits | 1 << bit;
+        float limit = 0;
+        memcpy(&limit, &tried, sizeof limit);
+        const auto below = Group::sum(
+            means.size, [=](int i) { return terms<float, 1>{{means[i] < limit ? 1.0F : 0.0F}}; });
+        if (below.of[0] <= rank) {
+            bits = tried;
+            sixth = limit;
+        }
+    }
+    const auto usual = Group::sum(means.size, [=](int i) {
+        const float counts = means[i] <= sixth * 2.8F ? 1.0F : 0.0F;
+        return terms<float, 2>{{counts * means[i], counts}};
+    });
+    return 1.05F * usual.of[0] / usual.of[1];
+}
+
+/// A task is a bin.
+struct find_levels {
+    const float* means;
+    int bins, runs;
+    float* levels;
+
+    std::size_t bytes() const { return 4 * runs + 128; }
+
+    template <class Work>
+    GPUDSP_COLLECTIVE void operator()(Work& work, int bin) const
+    {
+        const float level = level_of_runs<Work>(
+            work.generated(runs, [&](int run) { return means[run * bins + bin]; }));
+        work.each(1, [&](int) { levels[bin] = level; });
+    }
+};
+
+/// A column is a frame.
+struct sum_cells {
+    const float* first;
+    int bins, count;
+    float weight;
+    float* sums;
+
+    GPUDSP_INLINE void operator()(int, int frame) const
+    {
+        float sum = 0;
+        for (int f = 0; f < count; ++f)
+            sum += first[frame * bins + f];
+        sums[frame] = sum * weight;
     }
 };
 

@@ -29,7 +29,7 @@ band_cut slice::cut(const std::vector<band>& parts, double centre, std::size_t p
                     std::size_t kept) const
 {
     const auto bin = [&](double frequency) { return static_cast<int>(bin_of(frequency)); };
-    auto* runs = source->arguments<basic_interval<int>>(kept + parts.size()) + kept;
+    auto* runs = source->arguments<basic_interval<int>>() + kept;
     std::transform(parts.begin(), parts.end(), runs, [&](const band& part) {
         return basic_interval<int>{bin(part.low), bin(part.high)};
     });

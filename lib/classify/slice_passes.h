@@ -3,6 +3,7 @@
 #pragma once
 
 #include "classify/finder.h"
+#include "classify/tasks.h"
 
 namespace gr::gpudsp::classify {
 

@@ -8,7 +8,7 @@ namespace gr::gpudsp::classify {
 
 namespace {
 
-constexpr std::size_t most_signals = 256, most_bytes = 256 * mebibyte;
+constexpr std::size_t most_signals = 256, most_bytes = 512 * mebibyte;
 
 struct signal_job {
     signal_view signal;

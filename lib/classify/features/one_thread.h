@@ -40,7 +40,9 @@ struct one_thread {
         if (count >= 2 * lanes) {
             float parts[width][lanes] = {};
             for (; first + lanes <= count; first += lanes)
+#ifndef __CUDACC__
 #pragma GCC unroll 1
+#endif
                 for (int lane = 0; lane < lanes; ++lane) {
                     const auto one = term(first + lane);
                     for (int k = 0; k < width; ++k)

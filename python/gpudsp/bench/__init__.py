@@ -14,6 +14,7 @@ from . import (
     filters,
     fsk,
     latency,
+    monitor,
     soak,
     spectrum,
     spectrum_stream,
@@ -61,6 +62,7 @@ SUITES = {
     "files": Suite(whole_jobs.files),
     "arrays": Suite(whole_jobs.arrays),
     "chains": Suite(chains.measure),
+    "monitor": Suite(monitor.measure),
     "tracking": Suite(tracking.looks),
     "soak": Suite(soak.soak),
 }

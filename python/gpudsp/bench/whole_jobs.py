@@ -49,7 +49,7 @@ for words in json.loads(sys.argv[2]):
 """
 
 
-def _commands(
+def command_seconds(
     words: list[str], is_right: Callable[[list[Record], int], bool], lengths: list[int]
 ) -> list[float]:
     """The seconds of a run over each number of periods."""
@@ -83,7 +83,7 @@ def files(setup: Setup) -> Iterator[Figure]:
         ]
         for job, flags, is_right, most in jobs:
             few = most // 8
-            run = partial(_commands, [job, *common, *flags], is_right)
+            run = partial(command_seconds, [job, *common, *flags], is_right)
             seconds = run([few, *[few, most] * 3])[1:]
             each = (min(seconds[1::2]) - min(seconds[::2])) / (most - few)
             yield from with_share(f"{job} of a ci16 file", recording.PERIOD / each / 1e6, 4)
