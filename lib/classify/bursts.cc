@@ -115,7 +115,7 @@ spectrogram spectrograph::take()
     if (device& on = d_source.backend(); on.is_gpu()) {
         on.copy(d_host_cells.data(), d_cells.data(), frames * bins * sizeof(float),
                 stream_id::compute);
-        on.synchronize();
+        d_source.wait();
     }
     return {d_range,
             hop,
@@ -147,7 +147,7 @@ values spectrogram::power_in(band place, span time) const
             pass(0, t);
     } else {
         run_pass(source->backend(), pass, 1, count);
-        source->backend().synchronize();
+        source->wait();
     }
     return {pass.sums, pass.sums + count};
 }

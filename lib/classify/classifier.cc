@@ -28,9 +28,7 @@ constexpr double widest_voice = 12e3; ///< Hz
 std::size_t segments_at_once(const device& on, const classifier_config& config, int threads)
 {
     constexpr std::int64_t most_samples = 1 << 24;
-    const int wanted = getenv("SPW") ? atoi(getenv("SPW"))
-                       : on.is_gpu() ? std::clamp(usable_cores() * 3 / 4, 2, 8)
-                                     : std::min(threads, 16);
+    const int wanted = on.is_gpu() ? std::min(2 * usable_cores(), 8) : std::min(threads, 16);
     return std::min<std::int64_t>(wanted, most_samples / config.segment);
 }
 

@@ -2,6 +2,7 @@
 #include "classify/segment.h"
 
 #include "classify/segment_passes.h"
+#include "core/poll.h"
 
 namespace gr::gpudsp::classify {
 
@@ -72,6 +73,12 @@ void segment::resize(std::size_t count)
     }
 }
 
+void segment::wait()
+{
+    d_done->record(stream_id::compute);
+    poll_until([&] { return d_done->completed(); });
+}
+
 segment_sums segment::sums_of(const void* stored, sample_format format, int parts)
 {
     const auto runs = static_cast<int>(d_count / parts / 128 + 1);
@@ -79,7 +86,7 @@ segment_sums segment::sums_of(const void* stored, sample_format format, int part
     run_pass(d_device,
              sum_samples{stored, format, static_cast<std::int64_t>(d_count), parts, runs, sums},
              parts, runs);
-    d_device.synchronize();
+    wait();
     segment_sums all;
     for (int part = 0; part < parts; ++part) {
         cdouble sum;
@@ -101,7 +108,7 @@ values segment::load(const void* stored, sample_format format, double gain, cflo
         load_samples{
             stored, format, count, gain, {offset.real(), offset.imag()}, d_samples.data(), powers},
         1, ceil_div(count, trace_block));
-    d_device.synchronize();
+    wait();
     return {powers, powers + count / trace_block};
 }
 
@@ -113,7 +120,7 @@ series segment::sampled(span time, std::size_t step)
                  copy_samples_apart{samples() + time.begin, results<kernel_complex>(),
                                     static_cast<int>(step)},
                  1, static_cast<int>(count));
-    d_device.synchronize();
+    wait();
     return {results<cfloat>(), results<cfloat>() + count};
 }
 

@@ -70,6 +70,9 @@ public:
     /// Queues an unnormalised forward FFT of the scratch. `size` comes from transform_size().
     void transform_scratch(kernel_complex* bins, std::size_t size);
 
+    /// Waits for the queued work, and leaves the core to other segments' threads meanwhile.
+    void wait();
+
     /// Runs the tasks below `count`, each with `bytes` of workspace, and waits for them.
     /// Defined in tasks.h.
     template <class Task>
@@ -82,6 +85,7 @@ private:
     std::size_t d_count = 0;
     buffer<kernel_complex> d_samples, d_scratch, d_results;
     buffer<char> d_workspace, d_arguments;
+    std::unique_ptr<event> d_done = d_device.make_event();
 };
 
 } // namespace gr::gpudsp::classify

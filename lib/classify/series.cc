@@ -67,14 +67,6 @@ void add(series& x, const series& other, double gain)
         x[i] += other[i] * static_cast<float>(gain);
 }
 
-series lag_product(const series& x, std::size_t lag)
-{
-    series product(x.size());
-    for (std::size_t i = 0; i + lag < x.size(); ++i)
-        product[i] = times_conjugate(x[i + lag], x[i]);
-    return product;
-}
-
 series smoothed(const series& x, std::size_t length)
 {
     series out(x.size());

@@ -80,9 +80,6 @@ void add(series& x, const series& other, double gain = 1);
 /// Multiplies by exp(2 pi j frequency n).
 inline void shift(series& x, double frequency) { rotate(x.data(), x.size(), frequency); }
 
-/// x[n + lag] conj(x[n]), and zeros where that runs out.
-series lag_product(const series& x, std::size_t lag);
-
 /// A centred moving mean.
 series smoothed(const series& x, std::size_t length);
 

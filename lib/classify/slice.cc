@@ -21,7 +21,7 @@ values slice::powers(std::ptrdiff_t first, std::size_t count, std::size_t joined
                        static_cast<int>(joined),
                        levels},
              1, static_cast<int>(count));
-    source->backend().synchronize();
+    source->wait();
     return {levels, levels + count};
 }
 

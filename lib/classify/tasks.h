@@ -19,7 +19,7 @@ void segment::run(const Task& task, std::size_t count, std::size_t bytes)
     if (d_device.is_gpu()) {
         launch_tasks(as_cuda(d_device), task, static_cast<int>(count), memory,
                      static_cast<int>(round_up<std::size_t>(bytes, 128)));
-        return d_device.synchronize();
+        return wait();
     }
 #endif
     for (std::size_t i = 0; i < count; ++i) {

@@ -68,7 +68,7 @@ def test_without_gpu_memory_a_block_is_refused_and_a_running_one_goes_on_or_says
 
 
 @emulated
-@on_each_block(lambda case: case.name not in ("modulation_classifier", "tag_tracker"))
+@on_each_block(lambda case: case.name != "tag_tracker")
 def test_a_block_that_has_started_needs_no_more_gpu_memory(case, gpu):
     rig = Rig(case, gpu)
     rig.start_paused()
