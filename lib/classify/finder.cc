@@ -98,6 +98,8 @@ private:
             if (signal.time.size() > 0.9 * time.size())
                 signal.time = {signal.time.begin == time.begin ? 0 : signal.time.begin,
                                signal.time.end == time.end ? d_count : signal.time.end};
+            if (kind == presence::steady)
+                signal.time = without_silent_ends(signal);
             if (kind == presence::filling || is_new(signal))
                 d_found.push_back(std::move(signal));
         };
@@ -308,6 +310,23 @@ private:
         return covered <= 0.6 * next.time.size();
     }
 
+    /// Only the middle of a long signal is isolated, so the spectrogram must show its ends.
+    span without_silent_ends(const candidate& signal) const
+    {
+        const double bin = d_range.width() / d_picture.bins;
+        const double noise = signal.noise * (signal.place.width() + 3 * bin);
+        if (signal.power < noise || signal.has_offset)
+            return signal.time;
+        const values power = d_picture.power_in(signal.place.widened(bin), signal.time);
+        const span on = best_interval(power.size(), [&](std::size_t t) {
+            return std::min<double>(power[t] - noise, signal.power) - 0.15 * signal.power;
+        });
+        const std::size_t hop = d_picture.hop, least = power.size() / 100 + 4;
+        return {signal.time.begin + (on.begin > least ? (on.begin + 1) * hop : 0),
+                on.end + least < power.size() && on.size() > 1 ? signal.time.begin + on.end * hop
+                                                               : signal.time.end};
+    }
+
     /// Whether the band holds its power all the time, wherever in the band that is.
     bool is_steady(const occupied_band& place, span time) const
     {
@@ -334,10 +353,12 @@ private:
     /// A steady signal's own changes make patches too.
     void forget_flicker_of(const occupied_band& place)
     {
+        const band own =
+            place.extent.widened(place.extent.width() / 6 + d_range.width() / d_picture.bins);
         const band near = place.extent.widened(place.extent.width() / 2 + 0.01);
         erase_if(d_patches, [&](const patch& each) {
             const double share = each.energy / each.time.size() / place.power;
-            return share < (near.holds(each.peak) ? 1.5 : 2e-3);
+            return share < (own.holds(each.peak) ? 1.5 : near.holds(each.peak) ? 0.2 : 2e-3);
         });
     }
 
@@ -353,7 +374,13 @@ private:
             if (early > slack || late > slack)
                 return its_own && each.time.overlap(burst.time) > 0.6 * each.time.size();
             const bool in_step = early > -slack && late > -slack;
-            return its_own || each.skirt || each.energy < (in_step ? 0.1 : 0.01) * burst.energy;
+            // A click has little energy. A packet beside a long signal has too, but it has power.
+            const bool slight =
+                each.time.size() <= 8 * d_picture.hop ||
+                each.energy * burst.time.size() < 0.02 * burst.energy * each.time.size();
+            return its_own || each.skirt ||
+                   (in_step ? each.energy < 0.1 * burst.energy
+                            : slight && each.energy < 0.01 * burst.energy);
         });
     }
 

@@ -31,6 +31,12 @@ public:
             detectors[i] = line_spectrum::of(work, products[i], true, padding);
             detected[i] = detectors[i].template strongest<3>(work, d_slowest, d_fastest);
         }
+        // A short code makes lines all over, and those nearest to the bandwidth are not the
+        // clearest.
+        d_near_width =
+            detectors[0]
+                .strongest<1>(work, 0.72 * signal.width, std::min(1.05 * signal.width, 0.49))[0]
+                .frequency;
         message = line_spectrum::of(work, limited_frequency(work), true, 1);
         const complex_view square = work.mapped(x, [](kernel_complex z) { return square_of(z); });
         const complex_view raised[] = {x, square, work.mapped(square, [](kernel_complex z) {
@@ -48,7 +54,7 @@ public:
     template <class Work>
     GPUDSP_COLLECTIVE rate_guesses guesses(Work& work, int used) const
     {
-        const real_view room = work.template make<float>(3 * detector_count + 10);
+        const real_view room = work.template make<float>(3 * detector_count + 11);
         const view<int> count = work.generated(1, [&](int) { return list_rates(room, used); });
         const rate_guesses found{room.part(0, count[0]),
                                  work.template make<float>(count[0] * guess_feature_count)};
@@ -188,6 +194,8 @@ private:
                 offer(fabsf(each[0].frequency - each[other].frequency));
         for (const float multiple : {2.0F, 0.5F, 1.0F / 3, 0.25F})
             offer(strongest * multiple);
+        if (used > first_detectors)
+            offer(d_near_width);
         if (count == 0)
             out[count++] = static_cast<float>(d_fastest / 2);
         return count;
@@ -266,6 +274,7 @@ private:
     }
 
     double d_slowest, d_fastest;
+    float d_near_width = 0;
 };
 
 } // namespace gr::gpudsp::classify

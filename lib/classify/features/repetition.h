@@ -166,10 +166,11 @@ GPUDSP_SHARED_STEP cyclic_prefix find_prefix(Work& work, complex_view x, double 
     // Pilots on every few subcarriers repeat after a simple fraction of the prefix's lag. In an
     // idle cell they are the clearer.
     const cyclic_prefix pilots = best;
-    for (int turn = 0; turn < tries && tried[turn] >= 0 && pilots.sharpness < 0.8F; ++turn) {
+    for (int turn = 0; turn < tries && tried[turn] >= 0; ++turn) {
         const float sixths = 6 * pilots.lag / found[turn].lag;
         if (sixths < 5.1F && fabsf(sixths / rintf(sixths) - 1) < 0.012F && match[tried[turn]] > 8 &&
-            found[turn].strength > 4 && found[turn].sharpness > 0.35F &&
+            found[turn].strength > 4 &&
+            found[turn].sharpness > (pilots.sharpness < 0.8F ? 0.35F : 0.7F) &&
             (best.lag == pilots.lag || found[turn].lag > best.lag)) {
             best = found[turn];
             best.strength = std::max(best.strength, pilots.strength);

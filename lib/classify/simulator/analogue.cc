@@ -27,10 +27,11 @@ void add_syllable(cfloat* x, std::size_t count, double hertz, double pitch, doub
                           random.uniform(2300, 3100)};
     };
     const auto from = vowel(), to = vowel();
-    const double breath = random.chance(0.2) ? 1 : random.log_uniform(0.02, 0.3);
+    const double breath = random.chance(0.2) ? 1 : random.log_uniform(0.002, 0.3);
+    const double scatter = random.chance(0.5) ? 1 : random.uniform(0, 0.3); // Of the phases
     series harmonics(static_cast<std::size_t>(top / pitch * 1.2));
     for (cfloat& harmonic : harmonics)
-        harmonic = turned_by(random.uniform());
+        harmonic = turned_by(scatter * random.uniform());
     for (std::size_t first = 0; first < count; first += run) {
         const double progress = (first + 0.5) / count, now = pitch * (1 + glide * (progress - 0.5));
         const double envelope = loudness * std::min(1.0, 2 * std::sin(pi * progress));
@@ -56,16 +57,17 @@ series speech(std::size_t count, double top, random_source& random)
 {
     const double highest = random.uniform(2400, 4000), hertz = top / highest,
                  pitch = random.log_uniform(85, 250);
-    const double melody = random.uniform(0.02, 0.2);
+    const double pauses = random.uniform(0.05, 0.45), melody = random.uniform(0.02, 0.2);
     series x(count);
     for (std::size_t first = 0; first < count;) {
         const auto length = std::min(
             static_cast<std::size_t>(random.log_uniform(0.07, 0.35) / hertz), count - first);
         add_syllable(&x[first], length, hertz, pitch * (1 + melody * random.uniform(-1, 1)),
                      highest, random);
-        first += length + static_cast<std::size_t>((random.chance(0.15) ? random.uniform(0.1, 0.6)
-                                                                        : random.uniform(0, 0.06)) /
-                                                   hertz);
+        first +=
+            length + static_cast<std::size_t>((random.chance(pauses) ? random.uniform(0.1, 0.6)
+                                                                     : random.uniform(0, 0.06)) /
+                                              hertz);
     }
     scale_to_unit_power(x);
     if (random.chance(0.5)) { // A compressor
@@ -78,7 +80,7 @@ series speech(std::size_t count, double top, random_source& random)
 /// Tones, noise or speech, up to the frequency `top`, with a power of 1.
 series audio(std::size_t count, double top, random_source& random)
 {
-    if (top * count > 200 && random.chance(0.35))
+    if (top * count > 200 && random.chance(0.45))
         return real_part(speech(count, top, random));
     series x(count);
     if (random.chance(0.4)) {
@@ -206,7 +208,9 @@ waveform fm(const order& wanted)
                 width};
     }
     const auto [width, count] = room_for(wanted, 0.05, 0.4);
-    const double index = random.log_uniform(0.3, 6), top = width / (2 + 3 * index);
+    const double index = random.chance(0.2) ? random.log_uniform(0.12, 0.5)
+                                            : random.log_uniform(0.3, 6),
+                 top = width / (2 + 3 * index);
     series message = audio(count, top, random);
     if (random.chance(0.25)) // A squelch tone
         add(message, tone(count, top * random.uniform(0.02, 0.08), random),
@@ -216,7 +220,8 @@ waveform fm(const order& wanted)
 
 waveform ssb(const order& wanted)
 {
-    const auto [width, count] = room_for(wanted, 0.08, 0.4, 700);
+    const auto [width, count] =
+        room_for(wanted, 0.08, 0.4, wanted.random.chance(0.3) ? 10000 : 700);
     series x = speech(count, width, wanted.random);
     shift(x, -width / 2);
     if (wanted.random.chance(0.5))

@@ -118,7 +118,7 @@ waveform spread_spectrum(const order& wanted)
     const double period = period_of(random);
     const std::size_t count = symbols_in(std::max(wanted.length, 400.0), period);
     series code = {1, -1, 1, 1, -1, 1, 1, 1, -1, -1, -1}; // Barker's, as 802.11b has it
-    if (random.chance(0.8)) {
+    if (random.chance(0.7)) {
         const bool complex = random.chance(0.2);
         code.resize(
             static_cast<std::size_t>(random.log_uniform(13, std::min(count / 4.5, 2048.0))));

@@ -29,9 +29,9 @@ const std::vector<signal_class>& classes()
 {
     static const std::vector<signal_class> all = {
         {"cw", carrier, 4, 0},
-        {"am", am, 3, 0},
-        {"fm", fm, 7, 1},
-        {"ssb", ssb, 3, 0},
+        {"am", am, 4, 0},
+        {"fm", fm, 8, 1},
+        {"ssb", ssb, 4, 0},
         {"ook", ook, 8, 8, 0.75, 50},
         {"2fsk", [](const order& wanted) { return fsk(wanted, 2); }, 10, 9, 0.6, 50},
         {"4fsk", [](const order& wanted) { return fsk(wanted, 4); }, 7, 6, 0.25, 110},
@@ -45,7 +45,7 @@ const std::vector<signal_class>& classes()
         {"qam64", [](const order& wanted) { return square_qam(wanted, 8); }, 3, 0, 0.05},
         {"ofdm", ofdm, 6, 0, 0.35},
         {"chirp", chirps, 3, 0},
-        {"dsss", spread_spectrum, 3, 2},
+        {"dsss", spread_spectrum, 3, 3},
         {"unknown", outlier, 16, 2, 0.08},
         {"noise", clutter, 7, 1}};
     return all;
