@@ -94,7 +94,8 @@ segment_sums segment::sums_of(const void* stored, sample_format format, int part
             sum += cdouble(sums->of[0], sums->of[1]);
             all.power += sums->of[2] / d_count;
         }
-        all.means.push_back(sum / (1.0 * (d_count * (part + 1) / parts - d_count * part / parts)));
+        const std::size_t size = d_count * (part + 1) / parts - d_count * part / parts;
+        all.means.push_back(sum / static_cast<double>(size));
     }
     return all;
 }
