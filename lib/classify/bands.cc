@@ -218,14 +218,20 @@ private:
     }
 
     /// Less proof is asked of a hump that joins the signal above the floor. More is asked of a
-    /// strong one, since the envelopes of two signals on one symbol clock correlate a little.
+    /// strong one, and most of one as wide, since the envelopes of two signals on one symbol clock
+    /// correlate a little.
     proof proof_for(const hump& other) const
     {
         const auto joins = [&](const hump* own) {
             return own->end == other.first || own->first == other.end;
         };
+        const double widths = other.extent.width() / d_counted.front()->extent.width();
+        const bool channel =
+            widths > 0.75 && widths < 1.33 && other.extent.width() > 16 * d_spectrum.step();
         return {std::any_of(d_counted.begin(), d_counted.end(), joins) ? 3.3 : 4.7,
-                other.power > 0.05 * d_power ? 0.045 : 0.015};
+                channel                        ? 0.12
+                : other.power > 0.05 * d_power ? 0.045
+                                               : 0.015};
     }
 
     /// Two transmitters leave more room between them than OFDM's empty middle or a fade does.

@@ -201,19 +201,19 @@ void join_pulses(std::vector<candidate>& all, const spectrogram& picture, slicer
     all.insert(all.end(), packets.begin(), packets.end());
 }
 
-/// Whether `side` is mirrored about `centre` at the same strength. The product of two side bands
-/// holds the square of their carrier.
-bool is_side_band(const candidate& side, double centre, slicer& slices)
+/// Whether `side` has its `power` or more, and is mirrored about `centre` at the same strength. The
+/// product of two side bands holds the square of their carrier.
+bool is_side_band(band side, span time, double power, double centre, slicer& slices)
 {
-    const double near = std::abs(side.place.centre() - centre) - side.place.width() / 2;
-    const double far = near + side.place.width(), least = std::max(near, far / 20);
-    const slice spectrum = slices.middle_of(side.time, far - least, 2048);
+    const double near = std::abs(side.centre() - centre) - side.width() / 2;
+    const double far = near + side.width(), least = std::max(near, far / 20);
+    const slice spectrum = slices.middle_of(time, far - least, 2048);
     const std::size_t size = transform_size(2 * spectrum.bin_of(far - least) + 16);
     const band above{centre + least, centre + far}, below{centre - far, centre - least};
     series product = spectrum.extract({above}, above.centre(), size);
     const series lower = spectrum.extract({below}, below.centre(), size);
     const double upper_power = mean_of(product, power_of), lower_power = mean_of(lower, power_of);
-    if (!are_near(upper_power, lower_power, 4))
+    if (upper_power < power || !are_near(upper_power, lower_power, 4))
         return false;
     std::transform(product.begin(), product.end(), lower.begin(), product.begin(),
                    [](cfloat a, cfloat b) { return times(a, b); });
@@ -231,7 +231,8 @@ std::optional<candidate> with_side_bands(const candidate& carrier, cfloat offset
     const double centre = carrier.place.centre();
     const auto weaker = [&](const candidate& each) {
         return &each >= all.data() + first && each.kind != presence::filling &&
-               each.power < 0.7 * carrier.power &&
+               each.power < (each.place.widened(each.place.width() / 4).holds(centre) ? 1.5 : 0.7) *
+                                carrier.power &&
                carrier.time.overlap(each.time) > 0.5 * each.time.size();
     };
     double reach = 0;
@@ -240,9 +241,15 @@ std::optional<candidate> with_side_bands(const candidate& carrier, cfloat offset
         const double far = std::max(each.place.high - centre, centre - each.place.low);
         if (weaker(each) && far > std::max(reach, carrier.place.width()) &&
             far < std::min(12 * each.place.width(), 0.5 * picture.range.width()) && tries-- > 0 &&
-            is_side_band(each, centre, slices))
+            is_side_band(each.place, each.time, 0, centre, slices))
             reach = far;
     }
+    // The words that modulate a carrier may have been too slight to become candidates.
+    if (reach == 0 && carrier.looks() < 300 && carrier.signal.snr > 100)
+        for (double far = 64.0 / carrier.time.size(); far < 0.1; far *= 2)
+            if (is_side_band({centre + far / 2, centre + far}, carrier.time, 1e-3 * carrier.power,
+                             centre, slices))
+                reach = far;
     if (reach == 0)
         return {};
     const band around = band{centre, centre}.widened(1.2 * reach).within(picture.range);
@@ -254,7 +261,7 @@ std::optional<candidate> with_side_bands(const candidate& carrier, cfloat offset
         power_within(upper, carrier.time, carrier.noise, picture.range, slices).extent.high -
         centre);
     candidate whole =
-        isolate(slices, presence::steady, busiest_part(carrier.time, place, upper, picture), place,
+        isolate(slices, carrier.kind, busiest_part(carrier.time, place, upper, picture), place,
                 picture.range, carrier.noise, carrier.has_offset ? offset : cfloat());
     whole.time = carrier.time;
     return whole;
@@ -269,7 +276,10 @@ void join_side_bands(std::vector<candidate>& all, cfloat offset, const spectrogr
         series& x = all[i].signal.samples;
         const complex_view samples{reinterpret_cast<kernel_complex*>(x.data()),
                                    static_cast<int>(x.size())};
-        if (all[i].kind != presence::steady || all[i].signal.snr < 10 ||
+        const bool lasts = all[i].kind == presence::steady ||
+                           (all[i].kind == presence::burst && all[i].shape == envelope::level &&
+                            all[i].time.size() > 256 * picture.hop);
+        if (!lasts || all[i].signal.snr < 10 ||
             norm_of(workspace<one_thread>::autocorrelation(samples, 8)) < 0.5)
             continue;
         if (auto whole = with_side_bands(candidate(all[i]), offset, all, i + 1, picture, slices))
