@@ -73,6 +73,7 @@ bool is_made_by(const candidate& weak, const candidate& strong, bool clipped, sl
     if (weak.kind == presence::filling)
         return strong.kind != presence::filling && strong.signal.snr > 1.5 &&
                strong.has_own_envelope() && strong.power > 0.3 * weak.power &&
+               (strong.kind != presence::steady || strong.looks() > 100) &&
                (strong.kind == presence::steady || weak.shape != envelope::noisy);
     if (strong.kind == presence::filling || strong.power <= weak.power ||
         strong.time.overlap(weak.time) < 0.5 * weak.time.size())

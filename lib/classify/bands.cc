@@ -217,6 +217,25 @@ private:
         }
     }
 
+    /// Whether a hump could be the next channel of the same system.
+    bool is_like_own(const hump& other) const
+    {
+        const double widths = other.extent.width() / d_counted.front()->extent.width();
+        return widths > 0.75 && widths < 1.33 && other.extent.width() > 16 * d_spectrum.step();
+    }
+
+    /// Whether a hump stands far from all parts, as one does between two signals that were joined
+    /// only for beginning together.
+    bool stands_apart(const hump& other) const
+    {
+        return other.extent.width() > 16 * d_spectrum.step() && other.top > 3 &&
+               std::all_of(d_counted.begin(), d_counted.end(), [&](const hump* own) {
+                   const std::size_t from = std::min(own->end, other.end),
+                                     to = std::max(own->first, other.first);
+                   return to > from + (other.end - other.first) / 2;
+               });
+    }
+
     /// Less proof is asked of a hump that joins the signal above the floor. More is asked of a
     /// strong one, and most of one as wide, since the envelopes of two signals on one symbol clock
     /// correlate a little.
@@ -225,11 +244,8 @@ private:
         const auto joins = [&](const hump* own) {
             return own->end == other.first || own->first == other.end;
         };
-        const double widths = other.extent.width() / d_counted.front()->extent.width();
-        const bool channel =
-            widths > 0.75 && widths < 1.33 && other.extent.width() > 16 * d_spectrum.step();
         return {std::any_of(d_counted.begin(), d_counted.end(), joins) ? 3.3 : 4.7,
-                channel                        ? 0.12
+                is_like_own(other)             ? 0.12
                 : other.power > 0.05 * d_power ? 0.045
                                                : 0.015};
     }
@@ -296,7 +312,7 @@ private:
             const double place = other.core.centre();
             if (other.taken || other.power < 2e-3 * d_power)
                 continue;
-            if (own.holds(place))
+            if (own.holds(place) && !stands_apart(other))
                 take(other, true);
             else if (place < own.low && (below == nullptr || place > below->core.centre()))
                 below = &other;
@@ -306,7 +322,8 @@ private:
         if (take_if_coupled(below) || take_if_coupled(above))
             return true;
         if (below == nullptr || above == nullptr ||
-            !coupled(d_slices, d_time, d_cores, {below->core, above->core}, {4.2, 0.02}))
+            !coupled(d_slices, d_time, d_cores, {below->core, above->core},
+                     {4.2, is_like_own(*below) || is_like_own(*above) ? 0.12 : 0.02}))
             return false;
         // Side bands lie evenly about their carrier.
         const bool even = std::abs(below->core.joined(above->core).centre() - own.centre()) <

@@ -46,6 +46,7 @@ detection label_of(const candidate& found, const measurement& measured, const mo
         seen.label = "unknown";
         seen.confidence = std::isfinite(odds[best]) ? 1 - odds[best] : 0;
     }
+    seen.flat = measured.flat;
     if (seen.label == "ofdm")
         seen.symbol_rate =
             measured.block_rate * (measured.in_strip ? found.signal.strip_rate : found.signal.rate);

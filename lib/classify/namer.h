@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "classify/features/meter.h"
+#include "classify/meter.h"
 
 namespace gr::gpudsp::classify {
 
@@ -14,6 +14,7 @@ struct detection {
     std::string label;
     double confidence = 0;
     double symbol_rate = 0; ///< 0 if it has none.
+    bool flat = false;      ///< Its spectrum keeps its level up to its edges.
 };
 
 inline bool is_one_of(const std::string& label, std::initializer_list<const char*> names)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "classify/pieces.h"
 
-#include "classify/features/one_thread.h"
 #include "classify/isolate.h"
+#include "classify/one_thread.h"
 
 namespace gr::gpudsp::classify {
 

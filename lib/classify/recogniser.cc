@@ -33,10 +33,13 @@ void settle_filling(std::vector<detection>& all)
 void drop_noise(std::vector<detection>& all, band range)
 {
     settle_filling(all);
-    // A burst of noise is somebody's signal, unless the whole floor moved.
+    // A burst of noise is somebody's signal, unless the whole floor moved. So is a strong, flat
+    // channel of it, unless that could be the receiver's own passband.
     erase_if(all, [&](const detection& seen) {
         const bool moved = seen.kind == presence::burst && seen.place.width() > 0.6 * range.width();
-        return seen.label == "noise" && (seen.kind == presence::steady ||
+        const bool channel = seen.flat && seen.snr > 5 && range.low < 0 && !seen.place.holds(0) &&
+                             seen.place.width() < 0.4;
+        return seen.label == "noise" && ((seen.kind == presence::steady && !channel) ||
                                          seen.kind == presence::filling || seen.snr < 1 || moved);
     });
     for (detection& seen : all)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include "classify/features/whole_block.cuh"
 #include "classify/segment_passes.h"
 #include "classify/slice_passes.h"
+#include "classify/whole_block.cuh"
 #include "dsp/passes.cuh"
 
 namespace gr::gpudsp {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #pragma once
 
-#include "classify/features/one_thread.h"
+#include "classify/one_thread.h"
 #include "classify/segment.h"
 #include "dsp/passes.h"
 

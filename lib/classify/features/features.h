@@ -85,6 +85,10 @@ GPUDSP_COLLECTIVE void measure(Work& work, const signal_view& signal, const mode
     out.chirp_rate = chirp_rate;
     out.rate_odds = rate_odds[best];
     out.line_share = seen.power_lines[0][0].power;
+    const auto density = [&](double from) {
+        return seen.powers[0].share(from * signal.width, (from + 0.1) * signal.width);
+    };
+    out.flat = std::min(density(-0.45), density(0.35)) > 0.7F * density(-0.05);
     out.in_strip = in_strip.evidence() > own.evidence();
     out.gaussian = is_gaussian(seen, block_strength) && prefix.evidence() < 12;
 }

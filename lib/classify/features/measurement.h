@@ -39,6 +39,7 @@ struct measurement {
     float rate_odds;    ///< The probability that `symbol_rate` is one.
     float line_share;   ///< Of its power, in its strongest line.
     bool in_strip;
+    bool flat;     ///< Its spectrum keeps its level up to its edges.
     bool gaussian; ///< Neither a line nor its moments tell it from noise.
 };
 

@@ -153,7 +153,7 @@ GPUDSP_SHARED_STEP cyclic_prefix find_prefix(Work& work, complex_view x, double 
     for (int turn = 0; turn < tries; ++turn) {
         tried[turn] = work.highest(match, 0, [&](int i) {
             for (int other = 0; other < turn; ++other)
-                if (abs(i - tried[other]) < 3 / width + i / 32)
+                if (abs(i - tried[other]) < 3 / width + i / 32.0)
                     return false;
             return true;
         });

@@ -1,2 +1,3 @@
 gpudsp_engine_sources(
-    analogue.cc channel.cc keyed.cc linear.cc shaping.cc simulator.cc wideband.cc)
+    analogue.cc channel.cc keyed.cc linear.cc shaping.cc simulator.cc training.cc wideband.cc
+    qa_simulated.cc)

@@ -16,6 +16,8 @@ from .stream import Stream
 
 #: Segments that the classifier may have read and not yet reported on.
 _SEGMENTS_IN_HAND = 16
+#: Seconds for which it waits for speech to go on.
+_LONGEST_PAUSE = 2
 _MOST_RING_BYTES = 1 << 32
 
 
@@ -49,7 +51,10 @@ def _ring(arguments: argparse.Namespace, stream: Stream) -> Ring:
     """It reaches from the tap, a whole buffer ahead of the classifier, back to a late record."""
     interval = 1.0 if arguments.report_interval is None else arguments.report_interval
     item = item_type(stream.format).itemsize
-    late = round(2 * interval * stream.sample_rate) + _SEGMENTS_IN_HAND * arguments.segment
+    late = (
+        round((2 * interval + _LONGEST_PAUSE) * stream.sample_rate)
+        + _SEGMENTS_IN_HAND * arguments.segment
+    )
     if not interval or late * item > _MOST_RING_BYTES:
         raise ValueError(
             "--extract keeps a signal of a radio or a pipe in memory until it is reported, so it "

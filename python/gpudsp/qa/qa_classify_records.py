@@ -7,7 +7,7 @@ from gnuradio import gpudsp
 
 from support import noise, tone
 
-COUNT = 65536
+COUNT, LONG = 65536, 2**19
 
 
 def found(x, rate=1.0, **settings):
@@ -196,3 +196,35 @@ def test_a_carrier_at_zero_is_told_from_an_offset():
         assert record == pytest.approx((0, COUNT, 0, 0), abs=2e-3)
     [(start, count, *_)] = found(placed(np.full(45000, 0.03), 10000) + floor)
     assert (start, count) == pytest.approx((10000, 45000), abs=1000)
+
+
+def test_a_long_carrier_that_is_switched_hides_no_packet_elsewhere():
+    x = placed(tone(400000, 0.4), 0, LONG) + noise(LONG, sigma=0.1)
+    x += placed(qpsk(3000, 20, -0.2), 100000, LONG)
+    assert sorted(centres(x)) == pytest.approx([-0.2, 0.4], abs=2e-3)
+
+
+def test_a_steady_signal_hides_no_packet_in_the_next_channel():
+    x = (
+        qpsk(LONG, 64, 0.3)
+        + placed(qpsk(32000, 64, 0.276, 2), 100000, LONG)
+        + noise(LONG, sigma=0.1)
+    )
+    assert sorted(centres(x)) == pytest.approx([0.276, 0.3], abs=2e-3)
+
+
+def test_channels_on_one_clock_stay_apart():
+    x = sum(gain * qpsk(LONG, 16, 0.1 * i, i) for i, gain in ((1, 0.5), (2, 1), (3, 0.25)))
+    assert sorted(centres(x + noise(LONG, sigma=0.05))) == pytest.approx([0.1, 0.2, 0.3], abs=2e-3)
+
+
+def test_a_signal_that_lasts_most_of_a_segment_keeps_its_ends():
+    [(start, count, *_)] = found(placed(qpsk(460000, 8, 0.2), 30000, LONG) + noise(LONG, sigma=0.1))
+    assert (start, start + count) == pytest.approx((30000, 490000), abs=300)
+
+
+def test_a_flat_channel_of_noise_is_a_signal_unless_it_is_the_receivers_passband():
+    floor = noise(COUNT, 2, sigma=0.1)
+    [(_, _, centre, width)] = found(band_passed(noise(COUNT), 0.1, 0.2) + floor)
+    assert (centre, width) == pytest.approx((0.15, 0.096), abs=3e-3)
+    assert found(band_passed(noise(COUNT), -0.05, 0.05) + floor) == []

@@ -13,7 +13,9 @@ CPP_LAYERS = """
     dpdk
     blocks
     blocks/adapter
+    classify/simulator
     classify cellular baseband locate packets recording
+    classify/features
     codes/tracker
     codes
     codes/fit

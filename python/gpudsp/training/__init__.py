@@ -15,6 +15,8 @@ from .perceptron import Perceptron, calibrate, fit
 SCENES = 60000
 #: The recordings' examples are repeated until each of their labels has this share of all.
 OWN_SHARE = 0.03
+#: With fewer examples, calibration would fit chance.
+LEAST_HELD_OUT = 200
 _SCENES_A_CALL = 500
 
 
@@ -73,5 +75,6 @@ def train(
         features = np.concatenate([features, repeated])
         answers = np.concatenate([answers, np.full(len(repeated), labels.index(label))])
     labeller = fit(features, answers, (160, 80, len(labels)), 50, random)
-    calibrate(labeller, held_out[0], held_out[1], random)
+    if len(held_out[0]) >= LEAST_HELD_OUT:
+        calibrate(labeller, held_out[0], held_out[1], random)
     return model_text(labels, ranker, labeller)

@@ -2,7 +2,7 @@
 #include <gnuradio/gpudsp/engine/classifier.h>
 #include <gnuradio/gpudsp/engine/training.h>
 
-#include "classify/features/meter.h"
+#include "classify/meter.h"
 #include "classify/simulator/simulator.h"
 #include "core/arguments.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "classify/features/features.h"
-#include "classify/features/meter.h"
-#include "classify/features/one_thread.h"
+#include "classify/meter.h"
+#include "classify/one_thread.h"
 
 namespace gr::gpudsp::classify {
 

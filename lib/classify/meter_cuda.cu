@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "classify/features/features.h"
-#include "classify/features/meter.h"
-#include "classify/features/whole_block.cuh"
+#include "classify/meter.h"
+#include "classify/whole_block.cuh"
 #include "core/poll.h"
 
 namespace gr::gpudsp::classify {

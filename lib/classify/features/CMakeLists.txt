@@ -1,1 +1,0 @@
-gpudsp_engine_sources(meter_cpu.cc meter_cuda.cu)
