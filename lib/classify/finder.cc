@@ -296,12 +296,13 @@ private:
     /// Whether the candidates so far fail to account for `next`.
     bool is_new(const candidate& next) const
     {
+        const double margin =
+            next.kind == presence::steady && next.place.width() > 0.1 ? 0 : next.place.width() / 6;
         double covered = 0;
         for (const candidate& old : d_found) {
-            const bool shared =
-                old.place.overlap(next.place) >
-                    0.5 * std::min(old.place.width(), next.place.width()) ||
-                next.place.widened(next.place.width() / 6).holds(old.place.centre());
+            const bool shared = old.place.overlap(next.place) >
+                                    0.5 * std::min(old.place.width(), next.place.width()) ||
+                                next.place.widened(margin).holds(old.place.centre());
             // A few pulses of a keyed signal have more power than the whole has on average.
             const double usual = 4 * next.time.size() < old.time.size() ? old.height() : old.power;
             if (old.kind != presence::filling && shared && next.power < 2.5 * usual)

@@ -228,3 +228,8 @@ def test_a_flat_channel_of_noise_is_a_signal_unless_it_is_the_receivers_passband
     [(_, _, centre, width)] = found(band_passed(noise(COUNT), 0.1, 0.2) + floor)
     assert (centre, width) == pytest.approx((0.15, 0.096), abs=3e-3)
     assert found(band_passed(noise(COUNT), -0.05, 0.05) + floor) == []
+
+
+def test_a_carrier_hides_no_wide_signal_beside_it():
+    x = qpsk(COUNT, 3, 0.1) + tone(COUNT, -0.12) + noise(COUNT, sigma=0.1)
+    assert sorted(centres(x)) == pytest.approx([-0.12, 0.1], abs=0.01)
