@@ -244,8 +244,9 @@ std::optional<candidate> with_side_bands(const candidate& carrier, cfloat offset
             is_side_band(each.place, each.time, 0, centre, slices))
             reach = far;
     }
-    // The words that modulate a carrier may have been too slight to become candidates.
-    if (reach == 0 && carrier.looks() < 300 && carrier.signal.snr > 100)
+    // The words that modulate a switched carrier may have been too slight to become candidates.
+    if (reach == 0 && carrier.kind == presence::burst && carrier.looks() < 300 &&
+        carrier.signal.snr > 100)
         for (double far = 64.0 / carrier.time.size(); far < 0.1; far *= 2)
             if (is_side_band({centre + far / 2, centre + far}, carrier.time, 1e-3 * carrier.power,
                              centre, slices))

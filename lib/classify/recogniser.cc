@@ -18,7 +18,8 @@ void settle_filling(std::vector<detection>& all)
     if (all.empty() || all.front().kind != presence::filling)
         return;
     const detection wide = all.front();
-    const bool own_symbols = wide.symbol_rate > 0.15 * wide.place.width();
+    const bool own_symbols =
+        wide.symbol_rate > (wide.label == "unknown" ? 0.4 : 0.15) * wide.place.width();
     if (!own_symbols && wide.label != "ofdm" && !(wide.label == "fm" && wide.confidence > 0.9)) {
         all.erase(all.begin());
         return;

@@ -67,35 +67,4 @@ void add(series& x, const series& other, double gain)
         x[i] += other[i] * static_cast<float>(gain);
 }
 
-series smoothed(const series& x, std::size_t length)
-{
-    series out(x.size());
-    std::complex<double> sum;
-    const std::size_t half = length / 2;
-    const double weight = 1.0 / length;
-    for (std::size_t i = 0; i < x.size() + half; ++i) {
-        if (i < x.size())
-            sum += x[i];
-        if (i >= length)
-            sum -= x[i - length];
-        if (i >= half)
-            out[i - half] = cfloat(sum * weight);
-    }
-    return out;
-}
-
-values angles(const series& x)
-{
-    return mapped(x, [](cfloat value) {
-        const float across = std::abs(value.real());
-        const float slope =
-            (std::abs(value.imag()) - across) / (std::abs(value.imag()) + across + 1e-30F);
-        const float square = slope * slope;
-        const float from_axis =
-            0.785398F + slope * (0.995354F + square * (-0.288679F + square * 0.079331F));
-        return std::copysign(1.570796F - std::copysign(1.570796F - from_axis, value.real()),
-                             value.imag());
-    });
-}
-
 } // namespace gr::gpudsp::classify

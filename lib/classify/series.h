@@ -49,11 +49,6 @@ inline double fourth_moment(const series& x)
     return mean_of(x, [](cfloat z) { return power_of(z) * power_of(z); });
 }
 
-inline series squared(const series& x)
-{
-    return mapped(x, [](cfloat z) { return times(z, z); });
-}
-
 /// Where bin `k`, of either sign, lies in a transform of `size` points.
 inline std::size_t wrapped(std::ptrdiff_t k, std::size_t size)
 {
@@ -79,11 +74,5 @@ void add(series& x, const series& other, double gain = 1);
 
 /// Multiplies by exp(2 pi j frequency n).
 inline void shift(series& x, double frequency) { rotate(x.data(), x.size(), frequency); }
-
-/// A centred moving mean.
-series smoothed(const series& x, std::size_t length);
-
-/// The angle of each value, to 0.002 radians.
-values angles(const series& x);
 
 } // namespace gr::gpudsp::classify

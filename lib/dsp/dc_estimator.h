@@ -42,7 +42,6 @@ public:
 
     /// In the back end's memory.
     dc_view view() const { return {d_offsets.data(), d_plan.shift, mask()}; }
-    std::size_t view_bytes() const { return d_offsets.bytes(); }
 
     void reset() { d_measured = d_estimated = 0; }
 

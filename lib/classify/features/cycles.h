@@ -271,6 +271,12 @@ private:
         add_shape(detectors[0]);
         features.add(log_strength(message.strength_at(rate)));
         features.add(log_strength(message.strength_at(rate / 2)));
+        // Edges that all keep to a rate put no more power into a multiple of it, or into its half.
+        for (const int rises : {7, 8})
+            for (const double multiple : {0.5, 2.0, 3.0}) {
+                const float other = detectors[rises].power_at(std::min(rate * multiple, 0.5));
+                features.add(other / (other + detectors[rises].power_at(rate) + 1e-9F));
+            }
     }
 
     double d_slowest, d_fastest;

@@ -57,6 +57,12 @@ public:
         return std::max(strength_of(bin), std::max(strength_of(bin - 1), strength_of(bin + 1)));
     }
 
+    /// The share of the power in a line at `frequency`.
+    GPUDSP_SHARED_STEP float power_at(double frequency) const
+    {
+        return line_at(nearest(frequency * d_power.size)).power;
+    }
+
     /// The strongest lines from `low` to `high`, which lie from 0 to 1 cycles a sample. Spare ones
     /// are empty.
     template <std::size_t Count, class Work>

@@ -10,7 +10,7 @@ namespace gr::gpudsp::classify {
 struct feature_counts {
     int of_signal, of_guess;
 };
-constexpr feature_counts features_by_version[] = {{140, 58}, {320, 79}};
+constexpr feature_counts features_by_version[] = {{140, 58}, {320, 85}};
 constexpr int model_version = 2;
 constexpr int feature_count = features_by_version[model_version - 1].of_signal;
 constexpr int guess_feature_count = features_by_version[model_version - 1].of_guess;

@@ -180,7 +180,7 @@ std::vector<int> data(std::size_t count, int order, bool packet, random_source& 
         frame(symbols, order, random);
     if (order <= 4 && random.chance(0.12))
         idle(symbols, order, random);
-    const bool twice = manchester && random.chance(0.3); // Each bit is followed by its inverse.
+    const bool twice = manchester && random.chance(0.4); // Each bit is followed by its inverse.
     const bool slow_preamble = twice || (manchester && random.chance(0.5));
     for (std::size_t i = 0; i < count; ++i) {
         if (twice && i % 4 == 2)

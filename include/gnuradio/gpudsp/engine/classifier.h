@@ -30,7 +30,7 @@ struct classified_signal {
     std::optional<double> symbol_rate; ///< Hz
     std::uint64_t start = 0, count = 0;
     double power = 0; ///< dBFS
-    double snr = 0;   ///< dB, within the bandwidth.
+    double snr = 0;   ///< dB, within 1.34 bandwidths.
 };
 
 /// Calls `visit(name, value)` for each field of a report. `centre` is the stream's, in hertz.
