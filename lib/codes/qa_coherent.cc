@@ -178,28 +178,59 @@ TEST_P(coherent_on_each_backend, a_gentle_filter_that_the_noise_has_passed_leave
     expect_timed(qa::receiver(config, options())(gentle), 500.3, 2e-9);
 }
 
+/// Through Butterworth's filter of order 4, by the bilinear transform. `cutoff` is in Hz.
+std::vector<qa::cdouble> butterworth(std::vector<qa::cdouble> x, double cutoff)
+{
+    const double edge = std::tan(pi * cutoff / 8e6);
+    for (int i = 0; i < 4; ++i) {
+        const qa::cdouble pole = std::polar(edge, pi * (2 * i + 5) / 8);
+        qa::cdouble in, out;
+        for (qa::cdouble& value : x) {
+            out = (edge * (value + in) + (1.0 + pole) * out) / (1.0 - pole);
+            in = std::exchange(value, out);
+        }
+    }
+    return x;
+}
+
+/// In samples, at half of the bit rate.
+double butterworth_delay(double cutoff)
+{
+    return -std::arg(butterworth(qa::tone(100, 0.0625, 1), cutoff)[96]) / (2 * pi * 0.0625);
+}
+
+TEST_P(coherent_on_each_backend, an_analogue_filter_is_not_taken_for_an_earlier_path_of_gfsk)
+{
+    qa::tag_train train(coherent(1024, {8e6, 1e6, 380e3, 0, sample_format::cf32, keying::fsk, 0.5}),
+                        12, 10);
+    train.send([](std::size_t) { return qa::tag{}; });
+    const auto found = qa::receiver(train.config, options())(butterworth(train.x, 1e6));
+    ASSERT_EQ(found.size(), 12U);
+    for (const qa::found_packet& one : found)
+        EXPECT_NEAR(train.error_of(one), butterworth_delay(1e6), 0.15);
+}
+
+TEST_P(coherent_on_each_backend, shaping_that_is_not_given_costs_doubt_but_no_accuracy)
+{
+    code_search_config config =
+        coherent(1024, {8e6, 1e6, 250e3, 0, sample_format::cf32, keying::fsk, 0.5});
+    const auto x = low_passed(echoed(config, 0.045, 0, 0), 0.75 / 8);
+    expect_timed(qa::receiver(config, options())(x), 500.3, 5e-9);
+    config.signal.bt = 0;
+    const auto found = qa::receiver(config, options())(x);
+    ASSERT_EQ(found.size(), 1U);
+    EXPECT_NEAR(found[0].sample(), 500.3, 0.06);
+    EXPECT_LT(found[0].time_sigma, 250e-9);
+}
+
 TEST_P(coherent_on_each_backend, an_analogue_filter_delays_strong_and_weak_packets_alike)
 {
-    // Butterworth's of order 4, by the bilinear transform, with its edges at 1.5 MHz.
-    const double edge = std::tan(pi * 1.5 / 8);
-    const auto butterworth = [&](std::vector<qa::cdouble> x) {
-        for (int i = 0; i < 4; ++i) {
-            const qa::cdouble pole = std::polar(edge, pi * (2 * i + 5) / 8);
-            qa::cdouble in, out;
-            for (qa::cdouble& value : x) {
-                out = (edge * (value + in) + (1.0 + pole) * out) / (1.0 - pole);
-                in = std::exchange(value, out);
-            }
-        }
-        return x;
-    };
-    const double delay = -std::arg(butterworth(qa::tone(100, 0.0625, 1))[96]) / (2 * pi * 0.0625);
     const code_search_config config = coherent(1024);
     const qa::receiver receive(config, options());
     for (const double amplitude : {0.03, 0.4}) {
-        const auto found = receive(butterworth(echoed(config, amplitude, 0, 0)));
+        const auto found = receive(butterworth(echoed(config, amplitude, 0, 0), 1.5e6));
         ASSERT_EQ(found.size(), 1U);
-        EXPECT_NEAR(found[0].sample(), 500.3 + delay, 0.05) << amplitude;
+        EXPECT_NEAR(found[0].sample(), 500.3 + butterworth_delay(1.5e6), 0.05) << amplitude;
     }
 }
 

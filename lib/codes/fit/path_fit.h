@@ -300,8 +300,15 @@ private:
     GPUDSP_COLLECTIVE_CALL void try_with_edges(channel_model& bare)
     {
         d_solver.find_edges(bare, hint / 2 * d_solver.noise);
-        if (bare.banded)
-            try_change([&](channel_model& model) { model = bare; });
+        if (!bare.banded)
+            return;
+        try_change([&](channel_model& model) { model = bare; });
+        // Without its dispersion, an analogue filter may lose to the paths that mimic it.
+        channel_model& tried = d_room.tried;
+        Group::once([&] { tried.band.disperses = true; });
+        d_solver.foresee(tried);
+        if (worth(tried) < worth(d_room.chosen) + hint)
+            judge_tried();
     }
 
     /// So may the dispersion of an analogue filter.
