@@ -153,7 +153,7 @@ std::vector<code_peak> faint_looks::look_in_the_clear(const std::vector<attempt*
     const std::vector<code_peak> expected = peaks;
     d_fitter->look(peaks, faint, d_samples.view_of(input), input.dc);
 
-    look_aside(looks, expected, input, threshold, peaks);
+    look_aside(looks, expected, d_samples.view_of(input), input.dc, threshold, peaks);
     erase_if(peaks, [](const code_peak& peak) { return !peak.fit.valid; });
     for (code_peak& peak : peaks)
         peak.lag = origins.at(peak.lag / hop) + peak.lag % hop;
@@ -162,34 +162,37 @@ std::vector<code_peak> faint_looks::look_in_the_clear(const std::vector<attempt*
 
 /// Replaces those of `peaks` that are not valid with what other carriers show.
 void faint_looks::look_aside(const std::vector<attempt*>& looks,
-                             const std::vector<code_peak>& expected, const held_input& input,
-                             float threshold, std::vector<code_peak>& peaks)
+                             const std::vector<code_peak>& expected, const stream_view& samples,
+                             const dc_view& dc, float threshold, std::vector<code_peak>& peaks)
 {
-    std::vector<code_peak> aside;
+    std::vector<std::size_t> owners;
     std::vector<faint_look> faint;
     for (std::size_t i = 0; i < looks.size(); ++i)
         if (!peaks[i].fit.valid && looks[i]->may_have_jumped)
             for (const faint_look& other : on_other_carriers(*looks[i], threshold)) {
-                aside.push_back(expected[i]);
+                owners.push_back(i);
                 faint.push_back(other);
             }
     // A look beside the right one may pass too, with a wrong carrier. So the best of them says
     // where to look once more.
-    for (int round = 0; round < 2 && !aside.empty(); ++round) {
-        d_fitter->look(aside, faint, d_samples.view_of(input), input.dc);
+    for (int round = 0; round < 2 && !owners.empty(); ++round) {
+        std::vector<code_peak> aside;
+        for (const std::size_t i : owners)
+            aside.push_back(expected[i]);
+        d_fitter->look(aside, faint, samples, dc);
         std::map<std::size_t, faint_look> centred;
         for (std::size_t j = 0; j < aside.size(); ++j) {
-            const std::size_t i = aside[j].lag / d_plan.looks.geometry.hop;
+            const std::size_t i = owners[j];
             const coherent_fit& fit = aside[j].fit;
             if (fit.valid && (centred.count(i) == 0 || fit.snr > peaks.at(i).fit.snr)) {
                 peaks.at(i) = aside[j];
                 (centred[i] = faint[j]).prior.frequency = static_cast<float>(fit.frequency);
             }
         }
-        aside.clear();
+        owners.clear();
         faint.clear();
         for (const auto& [i, again] : centred) {
-            aside.push_back(expected[i]);
+            owners.push_back(i);
             faint.push_back(again);
         }
     }
@@ -206,7 +209,9 @@ void faint_looks::look_under(attempt& one, const interval& held, float threshold
     one.subtracted = strong.size();
     std::vector<code_peak> peaks{one.expected};
     const faint_look faint = look_for(one, spend(one, part_for_a_look), threshold);
-    d_fitter->look(peaks, {faint}, d_hidden.samples_without(strong, one.lags(), held), {});
+    const stream_view rest = d_hidden.samples_without(strong, one.lags(), held);
+    d_fitter->look(peaks, {faint}, rest, {});
+    look_aside({&one}, {one.expected}, rest, {}, threshold, peaks);
     ghost_filter likeness(d_book.config(), d_plan.search.longest, ghost_filter::correlated::d);
     const auto may_be_source = [&](const code_peak& packet) {
         return likeness.may_be_left_of(packet, peaks[0]);

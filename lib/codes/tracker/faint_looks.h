@@ -52,7 +52,8 @@ private:
     std::vector<faint_look> on_other_carriers(attempt& one, float threshold) const;
     std::vector<code_peak> look_in_the_clear(const std::vector<attempt*>& looks, float threshold);
     void look_aside(const std::vector<attempt*>& looks, const std::vector<code_peak>& expected,
-                    const held_input& input, float threshold, std::vector<code_peak>& peaks);
+                    const stream_view& samples, const dc_view& dc, float threshold,
+                    std::vector<code_peak>& peaks);
     void look_under(attempt& one, const interval& held, float threshold,
                     std::vector<code_peak>& found);
     void finish(std::vector<code_peak>& peaks, const interval& held) const;

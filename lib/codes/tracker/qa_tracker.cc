@@ -308,7 +308,8 @@ TEST_P(tracker_on_each_backend, a_faded_tag_is_followed_when_its_carrier_jumps)
 TEST_P(tracker_on_each_backend, a_faded_tag_is_heard_under_a_strong_packet_found_before_or_after)
 {
     constexpr std::size_t faded = 2, silent = 1, packets = fading_site::strong + faded + silent;
-    const auto track = [&](double snr, double neighbour_s_period, tracker_source source) {
+    const auto track = [&](double snr, double jump, double neighbour_s_period,
+                           tracker_source source) {
         fading_site site(packets, -200, {});
         std::vector<named_code>& codes = site.config.search.codes;
         codes.push_back(qa::random_codes({1024, 1024})[1]);
@@ -318,7 +319,7 @@ TEST_P(tracker_on_each_backend, a_faded_tag_is_heard_under_a_strong_packet_found
             const fsk_signal& signal = site.config.search.signal;
             if (i < fading_site::strong + faded)
                 qa::add_tag(site.x, signal, codes[0].bits, start, 0.1 * std::pow(10, snr / 20),
-                            {150.0 * i});
+                            {150.0 * i + jump});
             qa::add_tag(site.x, signal, codes[1].bits, start + 800, 0.1 * std::pow(10, 15 / 20.0),
                         {700});
         }
@@ -334,14 +335,16 @@ TEST_P(tracker_on_each_backend, a_faded_tag_is_heard_under_a_strong_packet_found
         std::sort(peaks.begin(), peaks.end(), ascending(&code_peak::lag));
         return peaks;
     };
-    // A neighbour that is not on its period is found by the search, after the looks.
-    for (const auto& [neighbour_s_period, source] :
-         {std::pair(fading_site::period / 8e6, tracker_source::file),
-          {1.0, tracker_source::file},
-          {1.0, tracker_source::radio}}) {
-        SCOPED_TRACE(testing::Message()
-                     << neighbour_s_period << ", source " << static_cast<int>(source));
-        const std::vector<code_peak> peaks = track(-16, neighbour_s_period, source);
+    // A neighbour that is not on its period is found by the search, after the looks. A
+    // carrier that jumps by 16 kHz is beyond the first look.
+    for (const auto& [jump, neighbour_s_period, source] :
+         {std::tuple(0.0, fading_site::period / 8e6, tracker_source::file),
+          {0.0, 1.0, tracker_source::file},
+          {16e3, 1.0, tracker_source::file},
+          {0.0, 1.0, tracker_source::radio}}) {
+        SCOPED_TRACE(testing::Message() << jump << " Hz, " << neighbour_s_period << ", source "
+                                        << static_cast<int>(source));
+        const std::vector<code_peak> peaks = track(-16, jump, neighbour_s_period, source);
         ASSERT_EQ(peaks.size(), fading_site::strong + faded);
         for (std::size_t i = fading_site::strong; i < peaks.size(); ++i) {
             EXPECT_NEAR(peaks[i].lag + peaks[i].fit.delay, 1500 + i * fading_site::period, 1.5);
@@ -442,6 +445,20 @@ TEST_P(tracker_on_each_backend, a_dc_offset_changes_no_search_look_or_fit)
             EXPECT_NEAR(heard.peaks[i].rd / clean[i].rd, 1, 0.01);
             EXPECT_NEAR(heard.peaks[i].fit.snr / clean[i].fit.snr, 1, 0.02);
         }
+    }
+}
+
+TEST_P(tracker_on_each_backend, a_carrier_hides_no_packet_at_the_start_of_a_stream)
+{
+    simulated_site site(1, 3);
+    site.send(0, 0.02, 0.4);
+    const auto carrier = qa::tone(site.x.size(), 0.07, 0.6);
+    std::transform(site.x.begin(), site.x.end(), carrier.begin(), site.x.begin(), std::plus());
+    const auto job = make_tag_tracker(site.config, options());
+    for (const unsigned cut_seed : {0U, 1U}) {
+        listener heard{*job};
+        qa::run(*job, site.stored().view(), heard, cut_seed);
+        heard.expect(site.sent);
     }
 }
 

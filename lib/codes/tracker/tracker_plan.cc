@@ -112,7 +112,6 @@ tracker_plan plan_tracker(const tracker_config& config, device& on, int threads)
                 std::int64_t{cell_peak::lags} * look.decimation;
     // A second search begins up to a packet early.
     plan.excision = plan_excision(signal, search, most_surveys_a_second);
-    plan.excision.opening = 1; // A radio's search would begin with a backlog.
     plan.lead += search.longest + second_search::reach(signal, search) + plan.excision.context();
     plan.tail += second_search::reach(signal, search);
     plan.dc = plan_dc(signal, search.carriers);
