@@ -17,7 +17,7 @@ constexpr double forever = std::numeric_limits<double>::infinity();
 constexpr double latest_time = 1e12; ///< Seconds, at which a double still resolves milliseconds.
 constexpr std::size_t most_waiting = std::size_t{1} << 21;
 /// Raise it when anything that a serialize() method passes changes its layout or its meaning.
-constexpr std::uint32_t learnt_layout = 3;
+constexpr std::uint32_t learnt_layout = 4;
 
 void check_place(const std::string& name, const geodetic& place)
 {

@@ -157,8 +157,8 @@ public:
                                    (verdict.wrong_density + verdict.moved_density)
                              : 0);
 
-        describe_verdict(ranges, heard, verdict,
-                         is_in_doubt(tag, fix.code, ranges, verdict, doubts, time), fix);
+        describe_verdict(ranges, heard, verdict, is_in_doubt(tag, fix.code, ranges, verdict, time),
+                         fix);
         if (tag.follow(verdict, priors.track, now(), ranges.stations))
             describe_track(tag.track(), lasting_covariance(ranges, verdict), fix);
         else
@@ -182,6 +182,7 @@ public:
                 std::sqrt(excess(station, d_errors.scatter(station))) / speed;
             tallies[station].timing_bias = (biases[station] - usual) / speed;
             tallies[station].clock_step = d_steps.step(station) / speed;
+            tallies[station].disputed = d_errors.is_disputed(station);
         }
     }
 
@@ -296,12 +297,11 @@ private:
 
     /// Whether a steady error may have moved the fix, which a track cannot show.
     bool is_in_doubt(tag_memory& tag, const std::string& code, const pseudoranges& ranges,
-                     const place_verdict& verdict, const clock_doubts& doubts, double time)
+                     const place_verdict& verdict, double time)
     {
         const auto is_disputed = [&](std::size_t i) {
             const std::size_t station = ranges.stations[i];
-            return d_steps.step(station) != 0 ||
-                   std::count(doubts.disputed.begin(), doubts.disputed.end(), station) > 0;
+            return d_steps.step(station) != 0 || d_errors.is_disputed(station);
         };
         const bool is_steadily_off = verdict.used.size() == fewest_stations + 1 &&
                                      verdict.height == 0 &&

@@ -29,6 +29,7 @@ constexpr double doubt_fading = 0.9999;   ///< At each fix
 constexpr int most_steps = 10;
 constexpr double level_spread = 0.6;    ///< Among the stations
 constexpr double widest_scatter = 1000; ///< Metres
+constexpr double sole_echo = 10;        ///< Metres RMS, on each path of a beacon that none checks
 constexpr double significant = 3;       ///< Log-likelihood ratio
 
 std::vector<Index> stations_of(const fix_residuals& fix)
@@ -154,7 +155,8 @@ station_errors::model station_errors::fresh_model() const
 void station_errors::set_doubts(const clock_doubts& doubts)
 {
     const bool jumped = doubts.jump_time != d_doubts.jump_time;
-    const bool changed = jumped || doubts.covariance != d_doubts.covariance;
+    const bool changed = jumped || doubts.covariance != d_doubts.covariance ||
+                         doubts.sole_beacon != d_doubts.sole_beacon;
     // Earlier fixes say nothing of the clocks' errors once the beacons begin to disagree, or are
     // judged otherwise.
     double doubt = 0;
@@ -197,6 +199,11 @@ double station_errors::bias_variance(std::size_t station) const
     VectorXd contrast = -heard / heard.sum();
     contrast[station] += 1;
     return contrast.dot(d_covariance.lazyProduct(contrast));
+}
+
+bool station_errors::is_disputed(std::size_t station) const
+{
+    return std::count(d_doubts.disputed.begin(), d_doubts.disputed.end(), station) > 0;
 }
 
 bool station_errors::is_unsettled(double time) const
@@ -539,14 +546,19 @@ void station_errors::publish_biases()
     const double lasting = std::max(d_model.correlations[0] - 0.2, 0.0) * d_model.typical *
                            std::expm1(d_model.levels.mean());
     const double spread = std::max(d_model.bias.spread, std::sqrt(lasting));
+    // A sole beacon's echoes pass for the clocks' offsets, and mostly move the places without
+    // leaving residuals. So small residuals do not rule them out.
+    const auto count = static_cast<Index>(d_points.size());
+    const MatrixXd echoes =
+        MatrixXd::Identity(count, count) * (d_doubts.sole_beacon ? sole_echo * sole_echo : 0);
     if (d_model.is_diverse) {
-        d_covariance =
-            inverse(inverse(prior_of_biases(spread)) + d_model.bias_trust * d_model.bias.normal);
+        d_covariance = inverse(inverse(prior_of_biases(spread) + echoes) +
+                               d_model.bias_trust * d_model.bias.normal);
         d_biases = d_covariance.lazyProduct(d_model.bias.projected) * d_model.bias_trust;
     }
     // At a few places, a station's bias cannot be told from those places' echoes.
     if (!d_model.is_diverse || !d_biases.allFinite()) {
-        d_covariance = prior_of_biases(1.5 * spread);
+        d_covariance = prior_of_biases(1.5 * spread) + echoes;
         d_biases = VectorXd::Zero(d_model.levels.size());
     }
     if (d_drift > 0)

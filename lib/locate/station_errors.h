@@ -39,6 +39,9 @@ public:
     /// Of its bias against the mean of all.
     double bias_variance(std::size_t station) const;
 
+    /// See clock_doubts.
+    bool is_disputed(std::size_t station) const;
+
     /// Whether the latest fixes have begun to contradict what was learnt.
     bool is_unsettled(double time) const;
 

@@ -61,7 +61,8 @@ void bind_locator(py::module_& module)
         .def_readonly("clock_offset", &station_tally::clock_offset)
         .def_readonly("timing_error", &station_tally::timing_error)
         .def_readonly("timing_bias", &station_tally::timing_bias)
-        .def_readonly("clock_step", &station_tally::clock_step);
+        .def_readonly("clock_step", &station_tally::clock_step)
+        .def_readonly("disputed", &station_tally::disputed);
     py::class_<beacon_report>(module, "BeaconReport")
         .def_readonly("moved", &beacon_report::moved)
         .def_readonly("in_doubt", &beacon_report::in_doubt)

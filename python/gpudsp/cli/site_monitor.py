@@ -117,6 +117,14 @@ class SiteMonitor:
                     f"file, so {'positions are in doubt' if alone else 'it is left out'}"
                 )
             self._moved = self._moved | {code} if report.moved else self._moved - {code}
+        for station in self._site["stations"]:
+            if self._locator.tally(station).disputed:
+                self._say_once(
+                    f"dispute {station}",
+                    f"the beacons disagree at station {station}, so its positions from three "
+                    "stations are unchecked: look for an echo on a beacon's path or a clock that "
+                    "is a period off, or add a beacon",
+                )
 
     def _check_clocks(self) -> None:
         drifts = [

@@ -155,9 +155,18 @@ def test_steady_delays_are_named(tmp_path):
     scene = Simulation(30).add_tags(30)
     scene.delay(3e-7, of("mill", "b1"))
     scene.delay(2e-7, lambda found: found["station"] == "wood" and found["code"] not in BEACONS)
-    of_tags, of_beacon = warnings_of(scene, tmp_path)
+    dispute, of_tags, of_beacon = warnings_of(scene, tmp_path)
+    assert "disagree at station mill" in dispute
     assert re.search("tags are steadily (19|20). ns late at station wood", of_tags)
     assert re.search("beacon b1 is steadily (29|30). ns late at station mill", of_beacon)
+
+
+def test_an_echo_that_leaves_all_fixes_unchecked_is_named(tmp_path):
+    scene = Simulation(stations=dict(list(STATIONS.items())[:3])).add_tag("owl", (900, -700))
+    scene.delay(3e-7, of("mill", "b1"))
+    done = command(*scene.write(tmp_path))
+    assert done.stdout.endswith("12 transmissions: 12 unchecked\n")
+    assert re.search("disagree at station mill.* unchecked", done.stderr)
 
 
 def test_a_site_with_gps_clocks_needs_no_beacon(tmp_path):

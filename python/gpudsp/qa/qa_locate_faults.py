@@ -355,6 +355,19 @@ def test_ellipses_hold_the_truth_among_steady_echoes(stations, beacons_too):
     assert len(inside) > 0.75 * 5 * 30 * 15 and np.mean(inside) > (0.8 if beacons_too else 0.9)
 
 
+@pytest.mark.parametrize("stations", [THREE, FOUR], ids=len)
+def test_ellipses_allow_for_the_steady_echoes_of_a_sole_beacon(stations):
+    inside = []
+    for seed in range(8):
+        scene = flock(20, 6, 600, stations=stations, beacons={"b1": BEACONS["b1"]}, seed=seed)
+        for station in stations:
+            scene.delay(scene.random.exponential(30e-9), of(station, "b1"))
+        good = [fix for fix in locate(scene) if fix["status"] == "ok"]
+        inside += list(scene.errors_in_ellipses(good) <= 1)
+    # A site's fixes share their error, so one site in eight may miss as a whole.
+    assert len(inside) > 0.5 * 8 * 20 * 6 and np.mean(inside) > 0.85
+
+
 def test_a_sole_beacons_move_that_looks_like_a_clocks_step_shows_in_the_tracks():
     scene = flock(40, tags=6, reach=500, stations=THREE, beacons={"b1": BEACONS["b1"]})
     scene.delay(5e-7, of("mill", "b1", 15))

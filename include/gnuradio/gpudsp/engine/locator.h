@@ -136,6 +136,7 @@ struct station_tally {
     double timing_bias = 0.0;  ///< Seconds by which they are late against the median station's.
     /// Seconds by which the tracks show a GPS clock to have stepped ahead, while that lasts.
     double clock_step = 0.0;
+    bool disputed = false; ///< The beacons disagree about its clock, and no two of them agree.
 };
 
 /// What has been learnt of one beacon.
