@@ -46,6 +46,11 @@ detection label_of(const candidate& found, const measurement& measured, const mo
         seen.label = "unknown";
         seen.confidence = std::isfinite(odds[best]) ? 1 - odds[best] : 0;
     }
+    // One pulse, however it splatters, is too brief to show a constellation or tones.
+    if (found.kind == presence::burst && found.looks() < 48 &&
+        is_one_of(seen.label, {"2fsk", "4fsk", "8fsk", "gmsk", "bpsk", "qpsk", "pi4dqpsk", "8psk",
+                               "qam16", "qam64"}))
+        seen.label = "unknown";
     seen.flat = measured.flat;
     if (seen.label == "ofdm")
         seen.symbol_rate =
