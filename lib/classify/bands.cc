@@ -217,11 +217,12 @@ private:
         }
     }
 
-    /// Whether a hump could be the next channel of the same system.
+    /// Whether a hump could be the next channel of the same system, and is no faint side lobe.
     bool is_like_own(const hump& other) const
     {
         const double widths = other.extent.width() / d_counted.front()->extent.width();
-        return widths > 0.75 && widths < 1.33 && other.extent.width() > 16 * d_spectrum.step();
+        return other.top > 4 && widths > 0.75 && widths < 1.33 &&
+               other.extent.width() > 16 * d_spectrum.step();
     }
 
     /// Whether a hump stands far from all parts, as one does between two signals that were joined

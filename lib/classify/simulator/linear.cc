@@ -7,7 +7,7 @@ namespace {
 
 double period_of(random_source& random)
 {
-    return random.chance(0.2) ? random.uniform(1.5, 4) : random.log_uniform(4, 10);
+    return random.chance(0.2) ? random.uniform(1.5, 4) : random.log_uniform(4, 12);
 }
 
 /// Symbols with any of the pulses that transmitters use. `dipping` is the chance of one so short
@@ -16,8 +16,8 @@ waveform pulsed(const series& symbols, double period, random_source& random, dou
 {
     if (period > 3 && random.chance(dipping))
         return {half_cosine(symbols, period, random.uniform(1, 1.7)), 1.9 / period, 1 / period};
-    if (period > 4 && random.chance(0.17))
-        return {rounded(symbols, period, random.log_uniform(0.4, 4)), 2 / period, 1 / period};
+    if (period > 4 && random.chance(0.3))
+        return {rounded(symbols, period, random.log_uniform(0.4, 16)), 2 / period, 1 / period};
     const double roll_off =
         random.chance(0.85) ? random.uniform(0.15, 0.55) : random.uniform(0.5, 1);
     const auto pulse = random.chance(0.15) ? raised_cosine : root_raised_cosine;

@@ -38,7 +38,7 @@ const std::vector<signal_class>& classes()
         {"8fsk", [](const order& wanted) { return fsk(wanted, 8); }, 4, 3, 0.5, 60},
         {"gmsk", gmsk, 4, 3, 0.4},
         {"bpsk", [](const order& wanted) { return psk(wanted, 2); }, 5, 3},
-        {"qpsk", [](const order& wanted) { return psk(wanted, 4); }, 5, 1},
+        {"qpsk", [](const order& wanted) { return psk(wanted, 4); }, 8, 1},
         {"pi4dqpsk", pi4_dqpsk, 5, 3},
         {"8psk", [](const order& wanted) { return psk(wanted, 8); }, 5, 0, 0.12},
         {"qam16", [](const order& wanted) { return square_qam(wanted, 4); }, 5, 1, 0.12},

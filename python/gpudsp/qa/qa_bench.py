@@ -61,7 +61,7 @@ def test_the_whole_jobs_give_the_right_output(backend, monkeypatch, tmp_path):
     monkeypatch.setattr(sys, "argv", [shutil.which("gpudsp")])
     path, search = recording.write(tmp_path, 2, codes=4)
     common = [str(path), "--rate", "8M", "--json", "--backend", backend]
-    whole_jobs._commands(["scd", *common], recording.has_the_symbol_rate, [1])
-    whole_jobs._commands(["detect", *common, *search], recording.has_each_packet_once, [1, 2])
+    whole_jobs.command_seconds(["scd", *common], recording.has_the_symbol_rate, [1])
+    whole_jobs.command_seconds(["detect", *common, *search], recording.has_each_packet_once, [1, 2])
     with pytest.raises(RuntimeError, match="the timed output is wrong"):
-        whole_jobs._commands(["spectrum", *common], recording.has_each_packet_once, [1])
+        whole_jobs.command_seconds(["spectrum", *common], recording.has_each_packet_once, [1])
