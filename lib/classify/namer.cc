@@ -17,7 +17,7 @@ std::string checked_label(const detection& seen, const measurement& measured, fl
     const bool mere_line = seen.place.width() * seen.time.size() < 160;
     const bool faint = seen.snr < 1;
     // So faint a signal is nearly Gaussian too, and only the model can tell.
-    if ((measured.gaussian && !faint) || (faint && noise_odds > (measured.gaussian ? 0.15F : 0.3F)))
+    if ((measured.gaussian && !faint) || (faint && noise_odds > (measured.gaussian ? 0.25F : 0.3F)))
         return "noise";
     if (seen.label == "cw" || (mere_line && seen.label == "am"))
         return "cw";
@@ -26,7 +26,7 @@ std::string checked_label(const detection& seen, const measurement& measured, fl
     // Beats between spurs can pass for a cyclic prefix.
     const bool unproven = seen.label == "ofdm" ? seen.confidence < 0.95 : measured.rate_odds < 0.6;
     if ((mere_line && seen.snr < 4) || (seen.snr < 0.18 && unproven) ||
-        (faint && seen.confidence < least_confidence && noise_odds > 0.05F))
+        (faint && seen.confidence < least_confidence && noise_odds > 0.1F))
         return "noise";
     return seen.kind == presence::filling && unproven && seen.label != "fm" ? "noise" : seen.label;
 }

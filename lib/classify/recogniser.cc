@@ -31,6 +31,47 @@ void settle_filling(std::vector<detection>& all)
     });
 }
 
+bool share_a_rate(const detection& a, const detection& b)
+{
+    return a.symbol_rate > 0 && std::abs(a.symbol_rate - b.symbol_rate) < 0.01 * a.symbol_rate;
+}
+
+/// A side lobe that is too faint to show its tie to the main one has that one's symbol rate, or
+/// none.
+void drop_side_lobes(std::vector<detection>& all)
+{
+    const std::vector<detection> signals = all;
+    erase_if(all, [&](const detection& weak) {
+        return weak.snr < 1 &&
+               std::any_of(signals.begin(), signals.end(), [&](const detection& strong) {
+                   return strong.symbol_rate > 0 && weak.power < 0.08 * strong.power &&
+                          weak.time.overlap(strong.time) >
+                              0.8 * hull(weak.time, strong.time).size() &&
+                          -weak.place.overlap(strong.place) < 3 * strong.symbol_rate &&
+                          weak.place.width() > 0.3 * strong.symbol_rate &&
+                          (share_a_rate(strong, weak) || weak.label == "unknown");
+               });
+    });
+}
+
+/// The two sides of OFDM's empty middle lie closer than two channels do.
+void join_halves(std::vector<detection>& all)
+{
+    for (auto one = all.begin(); one != all.end(); ++one)
+        for (auto other = one + 1; other != all.end();) {
+            if (one->label != "ofdm" || other->label != "ofdm" || !share_a_rate(*one, *other) ||
+                one->time.overlap(other->time) < 0.8 * hull(one->time, other->time).size() ||
+                -one->place.overlap(other->place) >
+                    0.08 * std::max(one->place.width(), other->place.width())) {
+                ++other;
+                continue;
+            }
+            one->place = one->place.joined(other->place);
+            one->power += other->power;
+            other = all.erase(other);
+        }
+}
+
 void drop_noise(std::vector<detection>& all, band range)
 {
     settle_filling(all);
@@ -116,6 +157,8 @@ segment_findings recogniser::run(const void* stored, std::size_t count,
             if (seen.label.empty())
                 seen = *next++;
         drop_noise(own, d_finder.range());
+        drop_side_lobes(own);
+        join_halves(own);
         for (detection& seen : std::exchange(own, {})) {
             seen.time = {origin + seen.time.begin, origin + seen.time.end};
             all.push_back(std::move(seen));

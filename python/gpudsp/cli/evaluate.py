@@ -6,7 +6,7 @@ for cw, am, fm, ssb, chirp and ofdm. Of the twelve basic labels, `correct` is th
 whose strongest signal is named rightly, `correct_seven` that among PSK, QAM, FSK and GMSK,
 `rate_correct` the share of symbol rates within 1%, and `alone` the share in which just one signal
 is reported. `correct_further` is for pi4dqpsk, qam64, 8fsk, chirp, ssb and dsss. `rejected` is the
-share of signals of classes that training leaves out which are `unknown`, or under 0.5 in
+share of reported signals of classes that training leaves out which are `unknown`, or under 0.5 in
 confidence. `sure_correct` is the share of right labels among all with a confidence of 0.9 or more.
 """
 
@@ -91,7 +91,7 @@ def _summary(trials: list[Trial], snr: float) -> dict[str, Any]:
         [
             trial.heard == "unknown" or trial.confidence < 0.5
             for trial in every
-            if trial.sent in HELD_OUT
+            if trial.sent in HELD_OUT and trial.signals
         ],
         [
             trial.heard == ("unknown" if trial.sent in HELD_OUT else trial.sent)

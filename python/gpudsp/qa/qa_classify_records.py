@@ -233,3 +233,9 @@ def test_a_flat_channel_of_noise_is_a_signal_unless_it_is_the_receivers_passband
 def test_a_carrier_hides_no_wide_signal_beside_it():
     x = qpsk(COUNT, 3, 0.1) + tone(COUNT, -0.12) + noise(COUNT, sigma=0.1)
     assert sorted(centres(x)) == pytest.approx([-0.12, 0.1], abs=0.01)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_faint_side_lobes_of_rectangular_pulses_are_no_signals(seed):
+    x = np.repeat(1j ** draws(seed, 4, 3000), 10) * tone(30000, 0.1)
+    assert len(found(x + noise(len(x), seed, sigma=0.7))) == 1
