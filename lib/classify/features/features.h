@@ -88,7 +88,9 @@ GPUDSP_COLLECTIVE void measure(Work& work, const signal_view& signal, const mode
     const auto density = [&](double from) {
         return seen.powers[0].share(from * signal.width, (from + 0.1) * signal.width);
     };
-    out.flat = std::min(density(-0.45), density(0.35)) > 0.7F * density(-0.05);
+    // One side may be a transmitter's roll-off, where the band's edge has cut off the other.
+    const float low = density(-0.45) / density(-0.05), high = density(0.35) / density(-0.05);
+    out.flat = std::min(low, high) > (std::max(low, high) > 0.85F ? 0.3F : 0.7F);
     out.in_strip = in_strip.evidence() > own.evidence();
     out.gaussian = is_gaussian(seen, block_strength) && prefix.evidence() < 12;
 }
