@@ -203,9 +203,9 @@ TEST_P(code_search_on_each_backend, codes_beyond_the_memory_are_refused_with_how
     const std::string opening = "test: the number of codes is 65536, but must be at most ";
     ASSERT_EQ(message.find(opening), 0U) << message;
     const double fitting = std::stod(message.substr(opening.size()));
-    // Each has 2^22 floats of replica, and the window's own buffers take about three gigabytes.
+    // Each has 2^22 floats of replica, and the window's own buffers take about 3.5 gigabytes.
     EXPECT_LT(fitting * 16.8e6, on->free_memory());
-    EXPECT_GT(fitting * 16.8e6, 0.98 * on->free_memory() - 3.2e9);
+    EXPECT_GT(fitting * 16.8e6, 0.98 * on->free_memory() - 3.6e9);
 }
 
 } // namespace
