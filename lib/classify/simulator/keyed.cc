@@ -117,7 +117,7 @@ void pull(series& x, double period, random_source& random)
 {
     const double settling = period * random.log_uniform(0.1, 1.5);
     const double reach =
-        std::min(random.log_uniform(0.2, 14) / period, 0.15) * (random.chance(0.5) ? 1 : -1);
+        std::min(random.log_uniform(0.5, 22) / period, 0.15) * (random.chance(0.5) ? 1 : -1);
     const bool restarts = random.chance(0.5);
     double offset = reach, cycles = 0;
     for (cfloat& value : x) {
@@ -191,7 +191,7 @@ waveform ook(const order& wanted)
     }
     if (wanted.packet && random.chance(0.55))
         stretch_highs(made.samples, period * random.uniform(-0.38, 0.3));
-    if (wanted.packet && off == 0 && random.chance(0.45))
+    if (wanted.packet && off == 0 && random.chance(0.55))
         pull(made.samples, period, random);
     if (wanted.packet && random.chance(0.25)) { // The hand that holds it moves.
         const series wander =

@@ -73,6 +73,10 @@ examples examples_of(std::uint64_t number, bench& own)
                                                                : 0.03 * made.place.width();
     if (!found || found->place.width() < narrowest)
         return {};
+    // One tone of FSK is a keyed carrier.
+    if (own.has_model() && label == "2fsk" &&
+        found->place.width() < 0.5 * made.place.width() - made.symbol_rate)
+        return {};
     if (own.has_model())
         return {feature_count, own.features_of(*found), {made.label}};
     if (made.symbol_rate == 0 && label == "ook")
