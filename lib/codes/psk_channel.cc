@@ -18,6 +18,14 @@ psk_channel::psk_channel(device& on, const fsk_signal& signal, int per_bit, bool
         d_remover = make_for_backend<line_kernels>(on);
 }
 
+void psk_channel::reserve(std::size_t samples)
+{
+    const auto values = static_cast<std::size_t>(samples * d_per_bit / d_signal.samples_per_bit());
+    d_plain.reserve(values);
+    if (d_remover)
+        d_clean.reserve(values);
+}
+
 void psk_channel::search_for(const template_config& config, const engine_options& options,
                              std::int64_t longest)
 {

@@ -28,6 +28,9 @@ public:
         return (static_cast<double>(lag) / d_per_bit - 1) * d_signal.samples_per_bit();
     }
 
+    /// Makes room for the coarse values of so many samples.
+    void reserve(std::size_t samples);
+
     /// Searches for other templates, or none, from settled() on.
     void search_for(const template_config& config, const engine_options& options,
                     std::int64_t longest);

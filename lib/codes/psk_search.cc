@@ -73,6 +73,7 @@ public:
             d_channels.emplace_back(backend(), signal, d_per_bit, !config.threshold);
         }
         make_correlators();
+        reserve();
         d_batch.settled = settled();
         open_pipeline(
             {item_size(config.signal.format), 1, span_of(d_dc.plan()), batch_on(backend()), 1});
@@ -146,6 +147,19 @@ private:
     static bool is_busy(const psk_channel& channel)
     {
         return channel.correlator() != nullptr && channel.correlator()->busy();
+    }
+
+    /// Room for a batch, and twice for what waits: a correlator's window, the ghosts' neighbours
+    /// and the lines' frames. Only the longest codes and slowest bits need more later.
+    void reserve()
+    {
+        constexpr std::size_t most = 1 << 24;
+        const std::size_t waiting = 20 * std::size_t(d_plan.longest) + 40 * line_frame();
+        const std::size_t samples =
+            std::min(2 * waiting + batch_on(backend()) + span_of(d_dc.plan()), most);
+        d_samples.reserve(samples);
+        for (psk_channel& channel : d_channels)
+            channel.reserve(samples);
     }
 
     /// Every peak below this sample has been found.

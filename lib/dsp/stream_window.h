@@ -20,6 +20,8 @@ public:
     }
     stream_view view() const { return {d_values.data(), sample_format::cf32, d_held}; }
 
+    void reserve(std::size_t values) { grow(d_device, d_values, values); }
+
     /// Returns where the values up to `end` are to be written.
     cfloat* extend_to(std::int64_t end)
     {
