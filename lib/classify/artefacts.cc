@@ -110,7 +110,8 @@ void drop_ripple(std::vector<candidate>& all)
 {
     const auto fainter = [](double hump, double line, double filling) {
         return [=](const candidate& each) {
-            const double steady = each.looks() < 600 ? line : hump;
+            const double steady =
+                each.looks() < (each.place.width() < 0.01 ? 600 : 160) ? line : hump;
             return each.kind != presence::burst && !each.has_offset &&
                    each.signal.snr < (each.kind == presence::filling ? filling : steady);
         };

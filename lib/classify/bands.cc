@@ -180,11 +180,24 @@ public:
     occupied_band result() const
     {
         occupied_band place = occupied_by(d_spectrum, without_harmonics());
+        place.extent = evened(place.extent);
         place.parts = d_parts;
         return place;
     }
 
 private:
+    /// Side lobes lie evenly about the main one, though noise may hide those of one side.
+    band evened(band extent) const
+    {
+        const band own = d_counted.front()->extent;
+        const auto is_lobe = [&](const hump* other) { return other->power < 0.09 * d_power; };
+        if (own.width() < std::max(16 * d_spectrum.step(), 0.2 * extent.width()) ||
+            !std::all_of(d_counted.begin() + 1, d_counted.end(), is_lobe))
+            return extent;
+        const double reach = std::min(own.low - extent.low, extent.high - own.high);
+        return own.widened(std::max(reach, 0.0));
+    }
+
     /// Side lobes may have led from the tones of clipped FSK to their harmonics.
     std::vector<const hump*> without_harmonics() const
     {

@@ -104,6 +104,12 @@ public:
         const auto lighter = [](const auto& a, const auto& b) {
             return a.second.weight < b.second.weight;
         };
+        // AM and FM are a bare carrier while nobody speaks.
+        if (const auto bare = d_votes.find("cw"); bare != d_votes.end())
+            for (auto& [label, each] : d_votes)
+                if (is_one_of(label, {"am", "fm"}) && each.best.confidence > 0.8 &&
+                    each.weight > 0.15 * bare->second.weight)
+                    each.weight += std::exchange(bare->second.weight, 0);
         const vote winner = std::max_element(d_votes.begin(), d_votes.end(), lighter)->second;
         const detection& best = winner.best;
         classified_signal signal;
@@ -312,8 +318,11 @@ private:
                 continue;
             const bool cut_off = d_first > 0 && seen.time.begin < d_overlap / 32;
             seen.time = {d_first + seen.time.begin, d_first + seen.time.end};
-            const auto holds = [&](const track& old) { return old.covers(seen); };
             const auto same = [&](const track& old) { return old.continues_as(seen, d_first); };
+            const auto holds = [&](const track& old) {
+                const bool was_cut = old.time().end == d_first + d_overlap;
+                return old.covers(seen) && !(was_cut && same(old));
+            };
             if (cut_off && std::any_of(d_tracks.begin(), d_tracks.begin() + known, holds))
                 continue;
             const auto old = std::find_if(d_tracks.begin(), d_tracks.end(), same);

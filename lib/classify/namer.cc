@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "classify/namer.h"
 
+#include "classify/pulse_timing.h"
 #include "core/nvtx_range.h"
 
 namespace gr::gpudsp::classify {
@@ -9,6 +10,9 @@ namespace {
 
 /// Below this the model is torn between many labels, so the signal is like none.
 constexpr float least_confidence = 0.35F;
+
+/// Below this the likeliest symbol rate is nearly always wrong.
+constexpr float least_rate_odds = 0.06F;
 
 /// A real noise floor, with its ripple and its spurs, is never quite like the simulator's. So a
 /// steady candidate must also show some evidence of its own.
@@ -25,8 +29,7 @@ std::string checked_label(const detection& seen, const measurement& measured, fl
         return "noise";
     // Beats between spurs can pass for a cyclic prefix.
     const bool unproven = seen.label == "ofdm" ? seen.confidence < 0.95 : measured.rate_odds < 0.6;
-    if ((mere_line && seen.snr < 4) || (seen.snr < 0.18 && unproven) ||
-        (faint && seen.confidence < least_confidence && noise_odds > 0.1F))
+    if ((mere_line && seen.snr < 4) || (seen.snr < 0.18 && unproven))
         return "noise";
     return seen.kind == presence::filling && unproven && seen.label != "fm" ? "noise" : seen.label;
 }
@@ -57,8 +60,10 @@ detection label_of(const candidate& found, const measurement& measured, const mo
             measured.block_rate * (measured.in_strip ? found.signal.strip_rate : found.signal.rate);
     else if (seen.label == "chirp")
         seen.symbol_rate = measured.chirp_rate * found.signal.rate;
-    else if (seen.label == "unknown" ? measured.rate_odds > 0.8F
-                                     : !is_one_of(seen.label, {"cw", "am", "fm", "ssb", "noise"}))
+    else if (seen.label == "ook")
+        seen.symbol_rate = pulse_rate(found.signal, measured.symbol_rate) * found.signal.rate;
+    else if (!is_one_of(seen.label, {"cw", "am", "fm", "ssb", "noise"}) &&
+             measured.rate_odds > (seen.label == "unknown" ? 0.8F : least_rate_odds))
         seen.symbol_rate = measured.symbol_rate * found.signal.rate;
     return seen;
 }

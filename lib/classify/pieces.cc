@@ -3,6 +3,7 @@
 
 #include "classify/isolate.h"
 #include "classify/one_thread.h"
+#include "classify/side_bands.h"
 
 namespace gr::gpudsp::classify {
 
@@ -25,8 +26,6 @@ void join_pairs(std::vector<Item>& all, const Join& join)
             }
     }
 }
-
-bool are_near(double a, double b, double ratio) { return a < ratio * b && b < ratio * a; }
 
 /// Whether `upper` goes on beyond the band's edge as `lower`.
 bool wraps(const candidate& upper, const candidate& lower, band range)
@@ -201,28 +200,6 @@ void join_pulses(std::vector<candidate>& all, const spectrogram& picture, slicer
     all.insert(all.end(), packets.begin(), packets.end());
 }
 
-/// Whether `side` has its `power` or more, and is mirrored about `centre` at the same strength. The
-/// product of two side bands holds the square of their carrier.
-bool is_side_band(band side, span time, double power, double centre, slicer& slices)
-{
-    const double near = std::abs(side.centre() - centre) - side.width() / 2;
-    const double far = near + side.width(), least = std::max(near, far / 20);
-    const slice spectrum = slices.middle_of(time, far - least, 2048);
-    const std::size_t size = transform_size(2 * spectrum.bin_of(far - least) + 16);
-    const band above{centre + least, centre + far}, below{centre - far, centre - least};
-    series product = spectrum.extract({above}, above.centre(), size);
-    const series lower = spectrum.extract({below}, below.centre(), size);
-    const double upper_power = mean_of(product, power_of), lower_power = mean_of(lower, power_of);
-    if (upper_power < power || !are_near(upper_power, lower_power, 4))
-        return false;
-    std::transform(product.begin(), product.end(), lower.begin(), product.begin(),
-                   [](cfloat a, cfloat b) { return times(a, b); });
-    const values lines = mapped(transformed(product, 2 * size), power_of);
-    const double looks = (far - least) * spectrum.time.size();
-    return lines[argmax(lines)] > std::clamp(25 / looks, 0.15, 0.7) * upper_power * lower_power *
-                                      product.size() * product.size();
-}
-
 /// The carrier with its side bands, if it has any in `all` from `first` on. They leave `all`.
 std::optional<candidate> with_side_bands(const candidate& carrier, cfloat offset,
                                          std::vector<candidate>& all, std::size_t first,
@@ -241,22 +218,15 @@ std::optional<candidate> with_side_bands(const candidate& carrier, cfloat offset
         const double far = std::max(each.place.high - centre, centre - each.place.low);
         if (weaker(each) && far > std::max(reach, carrier.place.width()) &&
             far < std::min(12 * each.place.width(), 0.5 * picture.range.width()) && tries-- > 0 &&
-            is_side_band(each.place, each.time, 0, centre, slices))
+            is_side_band(each.place, each.time, centre, slices))
             reach = far;
     }
-    // The words that modulate a switched carrier may have been too slight to become candidates.
-    if (reach == 0 && carrier.kind == presence::burst && carrier.looks() < 300 &&
-        carrier.signal.snr > 100)
-        for (double far = 64.0 / carrier.time.size(); far < 0.1; far *= 2)
-            if (is_side_band({centre + far / 2, centre + far}, carrier.time, 1e-3 * carrier.power,
-                             centre, slices))
-                reach = far;
-    if (reach == 0)
+    // Unequal I and Q would give the receiver's offset side bands of mere noise.
+    if (reach == 0 && !carrier.has_offset)
+        reach = faint_side_bands(carrier, picture.range, slices);
+    if (reach <= carrier.place.width())
         return {};
     const band around = band{centre, centre}.widened(1.2 * reach).within(picture.range);
-    erase_if(all, [&](const candidate& each) {
-        return weaker(each) && around.holds(each.place.centre());
-    });
     const band upper{centre + reach / 10, around.high};
     const band place = band{centre, centre}.widened(
         power_within(upper, carrier.time, carrier.noise, picture.range, slices).extent.high -
@@ -264,6 +234,12 @@ std::optional<candidate> with_side_bands(const candidate& carrier, cfloat offset
     candidate whole =
         isolate(slices, carrier.kind, busiest_part(carrier.time, place, upper, picture), place,
                 picture.range, carrier.noise, carrier.has_offset ? offset : cfloat());
+    // The harmonics of a strong signal's keying lie evenly about each of them.
+    if (whole.power > 20 * carrier.power)
+        return {};
+    erase_if(all, [&](const candidate& each) {
+        return weaker(each) && around.holds(each.place.centre());
+    });
     whole.time = carrier.time;
     return whole;
 }

@@ -36,45 +36,74 @@ bool share_a_rate(const detection& a, const detection& b)
     return a.symbol_rate > 0 && std::abs(a.symbol_rate - b.symbol_rate) < 0.01 * a.symbol_rate;
 }
 
-/// A side lobe that is too faint to show its tie to the main one has that one's symbol rate, or
-/// none.
-void drop_side_lobes(std::vector<detection>& all)
+/// A side lobe that is too faint to show its tie to the main one has that one's symbol rate, a
+/// multiple of it, or none. Sharp pulses also leave lines far away, which end when they do.
+bool is_side_lobe(const detection& weak, const detection& strong)
+{
+    if (strong.symbol_rate == 0 ||
+        weak.time.overlap(strong.time) < 0.8 * hull(weak.time, strong.time).size())
+        return false;
+    if (strong.label == "ook" && strong.kind == presence::burst && weak.label == "cw")
+        return weak.power < 1e-3 * strong.power;
+    if (weak.snr >= 1.2 || weak.place.width() < 0.3 * strong.symbol_rate)
+        return false;
+    const double multiple = weak.symbol_rate / strong.symbol_rate;
+    if (multiple > 1.5 && std::abs(std::remainder(multiple, 1.0)) < 2e-3)
+        return weak.power < 0.25 * strong.power;
+    return weak.power < 0.08 * strong.power &&
+           -weak.place.overlap(strong.place) < 3 * strong.symbol_rate &&
+           (share_a_rate(strong, weak) || weak.symbol_rate == 0 || weak.label == "unknown");
+}
+
+/// The outer lines of FM by a tone may be gathered apart from the inner ones.
+bool is_inner_part(const detection& inner, const detection& outer)
+{
+    return outer.label == inner.label && outer.place.low < inner.place.low &&
+           outer.place.high > inner.place.high && are_near(outer.power, inner.power, 2) &&
+           outer.time.overlap(inner.time) > 0.8 * hull(outer.time, inner.time).size();
+}
+
+void drop_parts(std::vector<detection>& all)
 {
     const std::vector<detection> signals = all;
-    erase_if(all, [&](const detection& weak) {
-        return weak.snr < 1 &&
-               std::any_of(signals.begin(), signals.end(), [&](const detection& strong) {
-                   return strong.symbol_rate > 0 && weak.power < 0.08 * strong.power &&
-                          weak.time.overlap(strong.time) >
-                              0.8 * hull(weak.time, strong.time).size() &&
-                          -weak.place.overlap(strong.place) < 3 * strong.symbol_rate &&
-                          weak.place.width() > 0.3 * strong.symbol_rate &&
-                          (share_a_rate(strong, weak) || weak.label == "unknown");
-               });
+    erase_if(all, [&](const detection& part) {
+        return std::any_of(signals.begin(), signals.end(), [&](const detection& whole) {
+            return is_side_lobe(part, whole) || is_inner_part(part, whole);
+        });
     });
 }
 
-/// The two sides of OFDM's empty middle lie closer than two channels do.
-void join_halves(std::vector<detection>& all)
+/// The parts that OFDM's empty middle and its pilots leave lie closer than two channels do. A
+/// narrow part shows no prefix, but it is as dense as the rest.
+void join_ofdm_parts(std::vector<detection>& all)
 {
-    for (auto one = all.begin(); one != all.end(); ++one)
-        for (auto other = one + 1; other != all.end();) {
-            if (one->label != "ofdm" || other->label != "ofdm" || !share_a_rate(*one, *other) ||
-                one->time.overlap(other->time) < 0.8 * hull(one->time, other->time).size() ||
-                -one->place.overlap(other->place) >
-                    0.08 * std::max(one->place.width(), other->place.width())) {
-                ++other;
-                continue;
-            }
-            one->place = one->place.joined(other->place);
-            one->power += other->power;
-            other = all.erase(other);
+    const auto is_part = [](const detection& whole, const detection& part) {
+        const bool akin = part.label == "ofdm"
+                              ? share_a_rate(whole, part)
+                              : is_one_of(part.label, {"unknown", "noise"}) &&
+                                    part.place.width() < 0.5 * whole.place.width() &&
+                                    std::abs(std::log(part.snr / whole.snr)) < 0.7;
+        return &part != &whole && akin &&
+               whole.time.overlap(part.time) > 0.8 * hull(whole.time, part.time).size() &&
+               -whole.place.overlap(part.place) <
+                   0.08 * std::max(whole.place.width(), part.place.width());
+    };
+    for (detection& whole : all)
+        while (whole.label == "ofdm") {
+            const auto part = std::find_if(all.begin(), all.end(), [&](const detection& each) {
+                return is_part(whole, each);
+            });
+            if (part == all.end())
+                break;
+            whole.place = whole.place.joined(part->place);
+            whole.power += part->power;
+            part->label.clear();
         }
+    erase_if(all, [](const detection& seen) { return seen.label.empty(); });
 }
 
 void drop_noise(std::vector<detection>& all, band range)
 {
-    settle_filling(all);
     // A burst of noise is somebody's signal, unless the whole floor moved. So is a strong, flat
     // channel of it, unless that could be the receiver's own passband.
     erase_if(all, [&](const detection& seen) {
@@ -156,9 +185,10 @@ segment_findings recogniser::run(const void* stored, std::size_t count,
         for (detection& seen : own)
             if (seen.label.empty())
                 seen = *next++;
+        settle_filling(own);
+        join_ofdm_parts(own);
         drop_noise(own, d_finder.range());
-        drop_side_lobes(own);
-        join_halves(own);
+        drop_parts(own);
         for (detection& seen : std::exchange(own, {})) {
             seen.time = {origin + seen.time.begin, origin + seen.time.end};
             all.push_back(std::move(seen));

@@ -16,6 +16,8 @@ using values = std::vector<float>;
 
 inline float size_of(cfloat a) { return std::sqrt(power_of(a)); }
 
+inline bool are_near(double a, double b, double ratio) { return a < ratio * b && b < ratio * a; }
+
 template <class In, class Function>
 auto mapped(const std::vector<In>& in, Function&& function)
 {

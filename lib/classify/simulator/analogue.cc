@@ -102,6 +102,20 @@ series audio(std::size_t count, double top, random_source& random)
     return real_part(x);
 }
 
+/// Tones that carry data, as packet radio's and a selective call's do, with a power of 1.
+series signalling(std::size_t count, double top, random_source& random)
+{
+    const int tones = random.chance(0.7) ? 2 : 3 + random.below(8);
+    const double lowest = random.uniform(0.4, 0.8), period = random.log_uniform(1.5, 12) / top;
+    series pitch(static_cast<std::size_t>(count / period) + 2);
+    for (cfloat& value : pitch)
+        value = static_cast<float>(lowest + (1 - lowest) * random.below(tones) / (tones - 1));
+    series held(count);
+    for (std::size_t i = 0; i < count; ++i)
+        held[i] = pitch[static_cast<std::size_t>(i / period)];
+    return real_part(frequency_modulated(held, top));
+}
+
 /// A broadcast's multiplex: music, the pilot at 19 kHz, the difference on 38 and RDS on 57.
 series multiplex(std::size_t count, double kilohertz, random_source& random)
 {
@@ -166,6 +180,13 @@ room room_for(const order& wanted, double narrowest, double widest, double short
                        symbols_in(std::max(wanted.length, shortest), 1 / width) / width)};
 }
 
+/// A message that leaves most of the power in its carrier, so that it needs more to show.
+waveform quiet_talk(const order& wanted)
+{
+    const auto [width, count] = room_for(wanted, 0.05, 0.4, 2500);
+    return {real_part(speech(count, width / 2, wanted.random)), width, 0, 9};
+}
+
 } // namespace
 
 /// Clean, or unsteady as a spur is, or on a hump of noise that is not its own.
@@ -185,9 +206,15 @@ waveform carrier(const order& wanted)
 
 waveform am(const order& wanted)
 {
-    const auto [width, count] = room_for(wanted, 0.05, 0.4);
+    if (wanted.random.chance(0.2)) {
+        const waveform spoken = quiet_talk(wanted);
+        const auto depth = static_cast<float>(wanted.random.log_uniform(0.06, 0.25));
+        return {mapped(spoken.samples, [&](cfloat value) { return 1.0F + depth * value; }),
+                spoken.width, 0, spoken.margin};
+    }
     const auto depth =
         static_cast<float>(wanted.random.uniform(0.12, wanted.random.chance(0.2) ? 1.1 : 0.65));
+    const auto [width, count] = room_for(wanted, 0.05, 0.4);
     const auto carried = [&](cfloat value) { return 1.0F + depth * value; };
     return {mapped(audio(count, width / 2, wanted.random), carried), width};
 }
@@ -207,11 +234,17 @@ waveform fm(const order& wanted)
                                     width * random.uniform(0.2, 0.5)),
                 width};
     }
+    if (random.chance(0.25)) {
+        waveform spoken = quiet_talk(wanted);
+        spoken.samples =
+            frequency_modulated(spoken.samples, spoken.width * random.log_uniform(0.012, 0.12));
+        return spoken;
+    }
     const auto [width, count] = room_for(wanted, 0.05, 0.4);
     const double index = random.chance(0.2) ? random.log_uniform(0.12, 0.5)
                                             : random.log_uniform(0.3, 6),
                  top = width / (2 + 3 * index);
-    series message = audio(count, top, random);
+    series message = (random.chance(0.2) ? signalling : audio)(count, top, random);
     if (random.chance(0.25)) // A squelch tone
         add(message, tone(count, top * random.uniform(0.02, 0.08), random),
             random.uniform(0.2, 0.5));

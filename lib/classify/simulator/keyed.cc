@@ -153,7 +153,7 @@ waveform fsk(const order& wanted, int tones)
     if (tones > 4)
         how.bt = std::max(how.bt, 0.35);
     waveform made = keyed_frequency(wanted, how);
-    made.margin = (tones == 2 || tones == 4 ? 0 : tones == 8 ? 6 : 13) + (how.index < 0.22 ? 4 : 0);
+    made.margin = (tones == 2 || tones == 4 ? 0 : tones == 8 ? 7 : 9) + (how.index < 0.3 ? 4 : 0);
     return made;
 }
 

@@ -141,7 +141,7 @@ waveform other_constellation(const order& wanted)
 {
     random_source& random = wanted.random;
     series points;
-    switch (random.below(12)) {
+    switch (random.below(14)) {
     case 0:
     case 1:
         return psk(wanted, random.one_of({16, 16, 32}));
@@ -176,6 +176,9 @@ waveform other_constellation(const order& wanted)
     case 9:
         add_ring(points, random.one_of({3, 5, 7, 10}), 1);
         return sent(points, wanted, 10);
+    case 10:
+    case 11: // Oblong grids
+        return sent(grid(random.one_of({3, 3, 5, 6}), random.one_of({2, 4, 7})), wanted, 6);
     default:
         points = random.noise(static_cast<std::size_t>(random.log_uniform(5, 40)));
         remove_mean(points);

@@ -18,10 +18,10 @@ struct signal_class {
 waveform outlier(const order& wanted)
 {
     random_source& random = wanted.random;
-    if (random.chance(0.62))
+    if (random.chance(0.6))
         return other_constellation(wanted);
-    if (random.chance(0.55))
-        return fsk(wanted, random.one_of({3, 5, 12, 16, 16, 32, 64}));
+    if (random.chance(0.62))
+        return fsk(wanted, random.one_of({3, 5, 5, 7, 11, 12, 16, 16, 32, 64}));
     return random.chance(0.35) ? hops(wanted) : other_analogue(wanted);
 }
 
@@ -29,9 +29,9 @@ const std::vector<signal_class>& classes()
 {
     static const std::vector<signal_class> all = {
         {"cw", carrier, 4, 0},
-        {"am", am, 4, 0},
-        {"fm", fm, 8, 1},
-        {"ssb", ssb, 4, 0},
+        {"am", am, 5, 0},
+        {"fm", fm, 11, 1},
+        {"ssb", ssb, 6, 0},
         {"ook", ook, 8, 8, 0.75, 50},
         {"2fsk", [](const order& wanted) { return fsk(wanted, 2); }, 10, 9, 0.6, 50},
         {"4fsk", [](const order& wanted) { return fsk(wanted, 4); }, 7, 6, 0.25, 110},
@@ -46,7 +46,7 @@ const std::vector<signal_class>& classes()
         {"ofdm", ofdm, 6, 0, 0.35},
         {"chirp", chirps, 3, 0},
         {"dsss", spread_spectrum, 3, 3},
-        {"unknown", outlier, 16, 2, 0.08},
+        {"unknown", outlier, 19, 2, 0.08},
         {"noise", clutter, 7, 1}};
     return all;
 }

@@ -73,6 +73,9 @@ examples examples_of(std::uint64_t number, bench& own)
                                                                : 0.03 * made.place.width();
     if (!found || found->place.width() < narrowest)
         return {};
+    // One side band of speech is SSB.
+    if ((label == "am" || label == "fm") && !found->place.holds(made.place.centre()))
+        return {};
     // One tone of FSK is a keyed carrier.
     if (own.has_model() && label == "2fsk" &&
         found->place.width() < 0.5 * made.place.width() - made.symbol_rate)

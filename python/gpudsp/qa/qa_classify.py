@@ -8,7 +8,7 @@ import pytest
 from gnuradio import gpudsp
 from gnuradio.gpudsp.training import model_text
 from gnuradio.gpudsp.training.perceptron import Perceptron
-from gnuradio.gpudsp.training.radio_signals import transmit
+from gnuradio.gpudsp.training.radio_signals import receive, transmit
 
 from support import command, noise, records, refusal, run_messages, source, tag, tone
 
@@ -105,6 +105,95 @@ def test_a_train_of_pulses_is_one_ook_signal(short, long, gap):
     x = np.pad(keying * tone(len(keying), -0.2), 20000)
     [found] = gpudsp.classify(x + noise(len(x), sigma=0.1), RATE)
     assert (found["label"], found["count"]) == ("ook", pytest.approx(len(keying) - gap, rel=0.02))
+
+
+@pytest.mark.parametrize("seed", [0, 3])
+@pytest.mark.parametrize(
+    ("code", "stretch"),
+    [
+        *((code, by) for code in [((1, 2), (2, 1)), ((1, 2), (1, 4))] for by in (-20, 0, 20)),
+        (((1, 3), (3, 1)), 10),
+    ],
+)
+def test_the_rate_of_coded_pulses_is_their_unit_though_they_run_long_or_short(code, stretch, seed):
+    pulses = [code[bit] for bit in packet(seed)[32:112]]
+    keying = np.concatenate(
+        [np.r_[np.ones(100 * on + stretch), np.zeros(100 * off - stretch)] for on, off in pulses]
+    )
+    x = np.pad(keying * tone(len(keying), 0.1213), 10000)
+    [found] = gpudsp.classify(x + noise(len(x), seed, 0.05), RATE)
+    assert (found["label"], found["symbol_rate"]) == ("ook", pytest.approx(RATE / 100, rel=0.01))
+
+
+def test_the_rate_of_morse_is_that_of_its_dots():
+    random = np.random.default_rng(1)
+    marks, spaces = random.choice([1, 3], (2, 60))
+    keying = np.repeat(np.tile([1, 0], 60), 200 * np.c_[marks, spaces].ravel())
+    x = np.pad(keying * tone(len(keying), 0.12), 10000)
+    [found] = gpudsp.classify(x + noise(len(x), sigma=0.05), RATE)
+    assert (found["label"], found["symbol_rate"]) == ("ook", pytest.approx(RATE / 200, rel=0.01))
+
+
+def talk(count, seed):
+    """Syllables of noise from 300 to 3000 Hz at 48 kS/s, with pauses, and a power of 1."""
+    frequency = np.fft.rfftfreq(count, 1 / 48e3)
+    shape = (frequency > 300) * (frequency < 3000) / np.hypot(frequency, 700)
+    sound = np.fft.irfft(np.fft.rfft(noise(count, seed).real) * shape)
+    sound *= np.maximum(np.sin(np.arange(count) * 2 * np.pi * 3 / 48e3), 0) ** 2
+    return sound / sound.std()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_quiet_speech_is_told_from_a_bare_carrier(seed, backend):
+    count = 120000
+    message = talk(count, seed)
+    sent = {
+        "am": 1 + 0.12 * message,
+        "fm": np.exp(2j * np.pi * np.cumsum(message) * 250 / 48e3),
+        "cw": 1,
+    }
+    for label, x in sent.items():
+        x = x * tone(count, 0.2) + noise(count, seed + 9, 0.4)
+        assert labels(gpudsp.classify(x, 48e3, backend)) == [label]
+
+
+def test_a_carrier_that_is_spoken_on_for_part_of_its_time_is_am():
+    count = 1 << 20
+    x = (1 + 0.3 * talk(count, 1) * (np.arange(count) < 0.3 * count)) * tone(count, 0.2)
+    found = gpudsp.classify(x + noise(count, sigma=0.1), 48e3, segment=1 << 17)
+    assert labels(found) == ["am"]
+
+
+def test_a_signal_keeps_the_last_samples_of_the_input():
+    count = (1 << 17) + 3000
+    x = 0.1 * psk(count, 16, 4, 0.2) + noise(count, sigma=0.02)
+    [found] = gpudsp.classify(x, RATE, segment=1 << 17)
+    assert (found["start"], found["count"]) == (0, count)
+
+
+def test_unequal_i_and_q_give_an_offset_no_side_bands():
+    x = noise(200000, sigma=0.02)
+    assert gpudsp.classify(1.2 * x.real + 1j * x.imag + 0.05, RATE) == []
+
+
+def test_clicks_give_a_carrier_no_side_bands():
+    x = tone(100000, 0.1) + noise(100000, sigma=0.3)
+    x[1000::2311] += 4
+    assert labels(gpudsp.classify(x, RATE))[0] == "cw"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_side_lobes_leave_a_signal_its_centre(seed):
+    phases = np.random.default_rng(seed).integers(4, size=3276)
+    x = np.repeat(1j**phases, 10) * tone(32760, 0.1) + noise(32760, seed, 0.7)
+    [found] = gpudsp.classify(x, RATE)
+    assert (found["label"], found["center_frequency"]) == ("qpsk", pytest.approx(1e5, abs=5e3))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_pilots_do_not_split_ofdm(seed):
+    random = np.random.default_rng(seed)
+    assert labels(gpudsp.classify(receive(transmit("ofdm", random), 15, random), RATE)) == ["ofdm"]
 
 
 def test_a_sweep_is_a_chirp_and_a_burst_of_noise_is_unknown():

@@ -12,7 +12,7 @@ from .annotated import annotated_examples, annotations_of
 from .perceptron import Perceptron, calibrate, fit
 
 #: As many as the built-in model was trained on.
-SCENES = 60000
+SCENES = 75000
 #: The recordings' examples are repeated until each of their labels has this share of all.
 OWN_SHARE = 0.03
 #: With fewer examples, calibration would fit chance.
@@ -53,9 +53,9 @@ def train(
     random, first = np.random.default_rng(seed), seed << 32
     labels = list(_engines.training.labels)
 
-    say(f"learning symbol rates from {scenes // 5} scenes")
+    say(f"learning symbol rates from {scenes // 3} scenes")
     ranker = fit(
-        *_simulated(first, scenes // 5, None, threads), (96, 32, 2), 25, random, caution=0.5
+        *_simulated(first, scenes // 3, None, threads), (96, 32, 2), 25, random, caution=0.5
     )
     draft = model_text(
         labels, ranker, Perceptron.blank(_engines.training.feature_count, len(labels))
@@ -66,7 +66,7 @@ def train(
         for label, row in annotated_examples(recording, annotations, draft):
             own.setdefault(label, []).append(row)
     say(f"learning labels from {scenes} scenes and {sum(map(len, own.values()))} annotated signals")
-    features, answers = _simulated(first + scenes // 5, scenes, draft, threads)
+    features, answers = _simulated(first + scenes // 3, scenes, draft, threads)
     held_out = [each[: len(answers) // 20] for each in (features, answers)]
     features, answers = features[len(held_out[0]) :], answers[len(held_out[0]) :]
     labels += sorted(own.keys() - labels)
