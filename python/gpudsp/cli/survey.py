@@ -7,13 +7,18 @@ start.
 """
 
 import argparse
+import math
 import warnings
 from typing import Any
 
 from ..radios import Radio, names_radio
+from ..recordings import Recording
+from ..samples import is_complex
+from ..survey.coverage import EVERYWHERE, observed_bands
+from ..survey.emitter import Span
 from ..survey.grouping import MOST_EMITTERS, OTHERS, Survey
 from ..survey.known import read_known
-from ..survey.looks import Tuning
+from ..survey.looks import whole_band
 from ..survey.sweep import BUFFER_BYTES, Plan, Sweeper
 from . import classify, options
 from .extract import extracting, tap_of
@@ -37,6 +42,8 @@ FIELDS = {
     "count": Field(),
     "time_seconds": Field("s"),
     "time_fraction": Field("s"),
+    "observed_low": Field("Hz"),
+    "observed_high": Field("Hz"),
 }
 #: An RTL-SDR at 1 MS/s has 0.13 s of the old frequency in its buffer after a retune.
 SWEEP_SETTLING = 0.15
@@ -127,13 +134,22 @@ def _sweep(arguments: argparse.Namespace, stream: Stream) -> tuple[Plan, Any]:
     return plan, classifier
 
 
-def _warn_of_holes(plan: Plan, tunings: list[Tuning]) -> None:
-    reached, seen = plan.low, 0.0
-    for tuning in sorted(tunings, key=lambda each: each.low):
-        high = min(tuning.high, plan.high)
-        seen += max(high - max(tuning.low, reached), 0)
-        reached = max(reached, high)
-    if (missing := plan.high - plan.low - seen) > 1:
+def _expected_bands(stream: Stream) -> list[Span]:
+    tunings = {(stream.center_frequency or 0.0, stream.sample_rate)}
+    if isinstance(stream.input, Recording):
+        segments, end = stream.input.segments, stream.start + (stream.count or math.inf)
+        first = max(each.start for each in segments if each.start <= stream.start)
+        tunings = {
+            (each.frequency or 0.0, each.sample_rate or stream.sample_rate)
+            for each in segments
+            if first <= each.start < end
+        }
+    real = not is_complex(stream.format)
+    return observed_bands([whole_band(*tuning, real=real) for tuning in tunings])
+
+
+def _warn_of_holes(plan: Plan, bands: list[Span]) -> None:
+    if (missing := plan.high - plan.low - sum(high - low for low, high in bands)) > 1:
         share = missing / (plan.high - plan.low)
         warnings.warn(
             f"the sweep has not seen {missing:.0f} Hz ({share:.0%}) of its band", stacklevel=1
@@ -142,17 +158,19 @@ def _warn_of_holes(plan: Plan, tunings: list[Tuning]) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     known = read_known(arguments.known) if arguments.known else None
-    if known == []:
-        warnings.warn(f"{arguments.known} lists no emitters, so all are new", stacklevel=1)
     stream = _open(arguments)
     plan, classifier = (
         _sweep(arguments, stream)
         if arguments.sweep
         else (None, classify.classifier_of(arguments, stream))
     )
-    survey, tap = Survey(arguments.most, arguments.tolerance, known), tap_of(stream, plan)
+    within = (plan.low, plan.high) if plan else EVERYWHERE
+    expected = [within] if plan else _expected_bands(stream)
+    if mismatch := known and known.mismatch(expected):
+        warnings.warn(f"{arguments.known} {mismatch}", stacklevel=1)
+    survey, tap = Survey(arguments.most, arguments.tolerance, known, within), tap_of(stream, plan)
     tap.receivers.append(survey.add)
-    if picture := Occupancy(stream, plan) if arguments.plot else None:
+    if picture := Occupancy(stream, (expected[0][0], expected[-1][1])) if arguments.plot else None:
         tap.receivers.append(picture.add)
         tap.timeline.retire = picture.observe
     if plan:
@@ -173,8 +191,13 @@ def run(arguments: argparse.Namespace) -> None:
             emitter["start"] += stream.start  # The block counts from --start.
             output.add(emitter)
         classify.warn_if_too_short(arguments, samples)
+        bands = observed_bands(tunings, within)
         if plan:
-            _warn_of_holes(plan, tunings)
+            _warn_of_holes(plan, bands)
+        if known and not mismatch:
+            apart = sum(each["new"] is None and each["label"] != OTHERS for each in emitters)
+            if apart:
+                warnings.warn(f"{arguments.known} {known.gap(bands, apart)}", stacklevel=1)
         if not (plan and len(plan.centres) > 1):
             classify.warn_of_dc(classifier.dc_power())
         if survey.summed_up:

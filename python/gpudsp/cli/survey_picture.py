@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 
 from ..functions.modulations import Signal
-from ..recordings import Recording
 from ..results import Record
-from ..samples import Array, is_complex
+from ..samples import Array
+from ..survey.emitter import Span
 from ..survey.grouping import OTHERS
-from ..survey.looks import Look, whole_band
-from ..survey.sweep import Plan
+from ..survey.looks import Look
 from . import plots
 from .stream import Stream
 
@@ -24,20 +23,6 @@ ROWS, COLUMNS = 360, 400
 _LEAST = 0.01
 #: Names that fit side by side.
 _NAMES = 55
-
-
-def _band(stream: Stream) -> tuple[float, float]:
-    tunings = {(stream.center_frequency or 0.0, stream.sample_rate)}
-    if isinstance(stream.input, Recording):
-        segments, end = stream.input.segments, stream.start + (stream.count or math.inf)
-        first = max(each.start for each in segments if each.start <= stream.start)
-        tunings = {
-            (each.frequency or 0.0, each.sample_rate or stream.sample_rate)
-            for each in segments
-            if first <= each.start < end
-        }
-    bands = [whole_band(*tuning, real=not is_complex(stream.format)) for tuning in tunings]
-    return min(band.low for band in bands), max(band.high for band in bands)
 
 
 def _percent(busy: Array, observed: Array) -> Array:
@@ -50,9 +35,9 @@ def _percent(busy: Array, observed: Array) -> Array:
 class Occupancy:
     """Cells hold the seconds that were busy and observed. They double when the picture is full."""
 
-    def __init__(self, stream: Stream, plan: Plan | None) -> None:
+    def __init__(self, stream: Stream, band: Span) -> None:
         self._title = stream.name
-        self._low, self._high = (plan.low, plan.high) if plan else _band(stream)
+        self._low, self._high = band
         self._is_tuned = stream.center_frequency is not None
         self._cells = np.zeros((2, ROWS, COLUMNS))
         self._cell_seconds = 64 / stream.sample_rate

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from gnuradio.gpudsp.recordings.times import SECOND
 from gnuradio.gpudsp.survey import looks
+from gnuradio.gpudsp.survey.coverage import Known
 from gnuradio.gpudsp.survey.emitter import Traits
 from gnuradio.gpudsp.survey.grouping import OTHERS, Survey
 from gnuradio.gpudsp.survey.known import read_known
@@ -183,12 +184,46 @@ def test_noise_bursts_neither_fill_memory_nor_push_out_an_emitter_nor_vanish(mon
 
 def test_what_an_earlier_survey_lacks_is_new():
     known = [Traits("2fsk", 0.9, 100e6 + offset, 10e3, 4800.0) for offset in (0, 1e5, 2e5)]
-    monitor = Monitor(1, known=known)
+    monitor = Monitor(1, known=Known(known, []))
     monitor.hear(0, 1, 1e3, label="gmsk")
     monitor.hear(0, 1, 12.5e3)
     monitor.hear(0, 1, 1e5, label="qpsk", rate=9600.0)
     monitor.hear(0, 1, 2e5, width=80e3)
     assert monitor.lines("new") == [(False,), (True,), (True,), (True,)]
+
+
+@pytest.mark.parametrize(
+    ("band", "is_survey", "new", "words"),
+    [
+        ((99.5e6, 100.5e6), True, [True, False, True, True, True], None),
+        ((99.2e6, 100.2e6), True, [True, False, True, None, None], None),
+        ((-1e9, 1e9), True, [None] * 5, "was made with no centre frequency"),
+        ((200e6, 201e6), True, [None] * 5, "covers 200000000 to 201000000 Hz, but"),
+        (None, False, [True, False, True, True, True], None),
+        (None, True, [None, False, True, True, True], None),
+    ],
+)
+def test_new_is_unknown_where_the_earlier_survey_did_not_look(band, is_survey, new, words):
+    """The second emitter listed may be what an edge at 100.2 MHz left of a wider one."""
+    listed = [(100e6, 10e3), (100.19e6, 20e3)] + [(101e6, 1e3)] * (band is None)
+    listed = [(200.5e6, 10e3)] if band == (200e6, 201e6) else listed
+    emitters = [Traits("2fsk", 0.9, *each, 4800.0) for each in listed]
+    known = Known(emitters, [band] if band else [], is_survey)
+    monitor = Monitor(1, known=known)
+    for offset, width in (-3e5, 1e4), (0, 1e4), (1e5, 1e4), (2.3e5, 1e5), (4e5, 1e4):
+        monitor.hear(0, 1, offset, width)
+    assert monitor.lines("new") == [(each,) for each in new]
+    mismatch = known.mismatch([(99.5e6, 100.5e6)])
+    assert words in mismatch if words else mismatch is None
+
+
+def test_each_line_has_the_unbroken_band_that_was_observed_around_it():
+    monitor = Monitor(within=(99.7e6, 300e6))
+    for second, centre in enumerate([100e6, 101e6, 200e6]):
+        monitor.look(second, 1, centre)
+        monitor.hear(0, 1, 0)
+    bands = [(99.7e6, 101.5e6), (99.7e6, 101.5e6), (199.5e6, 200.5e6)]
+    assert monitor.lines("observed_low", "observed_high") == bands
 
 
 @pytest.mark.parametrize("span", [0.1, 0.7, 0.71, 3, 3.5, 100])
@@ -218,7 +253,9 @@ ROW = '"=""2fsk""",0.95,433920000.5,12500,\n'
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_survey_is_read_as_a_spreadsheet_saves_it(tmp_path, text, encoding):
     (tmp_path / "known").write_bytes(text.encode(encoding))
-    assert read_known(tmp_path / "known") == [Traits("2fsk", 0.95, 433920000.5, 12500, None)]
+    assert read_known(tmp_path / "known").emitters == [
+        Traits("2fsk", 0.95, 433920000.5, 12500, None)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -232,6 +269,8 @@ def test_a_survey_is_read_as_a_spreadsheet_saves_it(tmp_path, text, encoding):
         (HEADER + ROW + "cw,0,9,433920000,5,12500,", "line 3: it has 7 cells"),
         (HEADER + "cw,1,433.92 MHz,100,", "line 2: center_frequency is '433.92MHz'"),
         (HEADER + "cw,1,433920000", "line 2: it needs a center_frequency, and a bandwidth"),
+        ("center_frequency,bandwidth,observed_low\n5,1,0", "line 2: it needs an observed_low that"),
+        ("center_frequency,bandwidth,observed_low\n5,1,4.34E+08", "observed_low is .* has lost"),
         ("frequency,level\n1,2\n", "it is no survey"),
         ('{"center_frequency": 1, "bandwidth": 1, "format_version": 2}', "format_version is 2"),
         ('{"center_frequency": 1, "bandwidth": 1}\n{"cen', "line 2"),

@@ -104,13 +104,15 @@ def test_a_pipe_gives_the_same_and_a_second_run_replaces_nothing(recording):
         assert np.array_equal(x, y)
     piped("survey", "-o", "survey.csv")
     assert len(extracted("piped")) == 2 * len(first) == 10
-    assert [len(read_known(path)) for path in Path().glob("survey*.csv")] == [3, 3]
+    assert [len(read_known(path).emitters) for path in Path().glob("survey*.csv")] == [3, 3]
 
 
 def test_every_kind_of_output_serves_as_known(recording):
     for name in "old.csv", "old.jsonl", "old.npz", "old.sigmf-meta":
         [steady, carrier] = records("survey", recording, "--count", 25_000, "-o", name)
-        assert [(each.label, each.centre, each.symbol_rate) for each in read_known(name)] == [
+        known = read_known(name)
+        assert known.is_survey and known.bands == [(CENTRE - RATE / 2, CENTRE + RATE / 2)]
+        assert [(each.label, each.centre, each.symbol_rate) for each in known.emitters] == [
             ("qpsk", steady["center_frequency"], steady["symbol_rate"]),
             ("cw", carrier["center_frequency"], None),
         ]
@@ -122,6 +124,14 @@ def test_every_kind_of_output_serves_as_known(recording):
         ("cw", "0.440", "no"),
     ]
     assert "is an input" in refusal(*job, "-o", "old.csv")
+
+    moved = command(*job, "--freq", CENTRE + 50e3, "--json")
+    assert column(parsed(moved.stdout), "new") == [True, True, None]
+    assert "`new` is unknown for 1 emitter not wholly in both" in moved.stderr
+    Path("raw").write_bytes(recording.with_suffix(".sigmf-data").read_bytes())
+    untuned = command("survey", "raw", *RAW[:4], *job[2:], "--json")
+    assert column(parsed(untuned.stdout), "new") == [None] * 3
+    assert "this input has no centre frequency" in untuned.stderr
 
 
 def test_a_signal_on_the_seam_of_a_recordings_tunings_is_one_and_gaps_do_not_count(tmp_path):
@@ -150,7 +160,7 @@ def test_ctrl_c_gives_the_survey_of_a_recording_so_far(recording):
     recording.with_suffix(".sigmf-data").unlink()
     assert process.returncode == 130 and {"qpsk", "2fsk", "cw"} <= set(column(found, "label"))
     assert Path("survey.jsonl").read_text() == "older"
-    assert len(read_known("survey.partial.jsonl")) == len(found)
+    assert len(read_known("survey.partial.jsonl").emitters) == len(found)
 
 
 @with_a_radio
@@ -161,7 +171,7 @@ def test_a_radio_that_loses_samples_and_then_fails_still_gives_its_survey(record
     assert done.returncode == 1 and "has stopped sending" in done.stderr
     found = parsed(done.stdout)
     assert column(found, "duty_cycle") == pytest.approx([1, 0.2, 1], abs=0.005)
-    assert column(found, "bursts") == [1, 2, 1] and len(read_known("survey.npz")) == 3
+    assert column(found, "bursts") == [1, 2, 1] and len(read_known("survey.npz").emitters) == 3
     began = [meta["captures"][0]["core:datetime"][17:22] for meta, _ in extracted("signals")]
     assert began == ["00.00", "00.00", "00.11", "00.44", "00.44", "00.47"]
 

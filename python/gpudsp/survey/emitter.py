@@ -173,7 +173,7 @@ class Emitter(Traits):
         for earlier, later in (self, other), (other, self):
             if earlier.goes_on_as(later):
                 spans.append((earlier.last.seconds, later.first.seconds))
-        spans = _union(spans)
+        spans = union(spans)
         voted = self.voted + other.voted
         newer = self if self.last.position > other.last.position else other
         both = Emitter(
@@ -231,7 +231,7 @@ class Emitter(Traits):
         }
 
 
-def _union(spans: list[Span]) -> list[Span]:
+def union(spans: list[Span]) -> list[Span]:
     merged: list[Span] = []
     for begin, end in sorted((min(span), max(span)) for span in spans):
         if merged and begin <= merged[-1][1]:

@@ -2,7 +2,7 @@
 """Groups the classifier's records into emitters, for the command and for Companion's table."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import reduce
 from typing import Any
@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from ..results import Record
-from .emitter import Emitter, Traits
+from .coverage import EVERYWHERE, Known, is_within, observed_bands, overlap
+from .emitter import Emitter, Span, Traits
 from .looks import Look, Tuning
 
 #: The label of the line that sums up the emitters for which there was no room.
@@ -58,17 +59,17 @@ def _are_pieces_of_one(a: Emitter, b: Emitter) -> bool:
     """Whether they are what different tunings show of one signal."""
     if a.airtime.keys() == b.airtime.keys() and len(a.airtime) == 1:
         return False
-    overlap = min(a.high, b.high) - max(a.low, b.low)
+    shared = min(a.high, b.high) - max(a.low, b.low)
     if a.is_piece and b.is_piece:
         lower, upper = (a, b) if a.centre < b.centre else (b, a)
-        if lower.cut[1] and upper.cut[0] and overlap > -0.1 * (a.bandwidth + b.bandwidth):
+        if lower.cut[1] and upper.cut[0] and shared > -0.1 * (a.bandwidth + b.bandwidth):
             return True
     for piece, other in (a, b), (b, a):
         slack = 0.2 * other.bandwidth
         # The side that is not cut is the signal's own edge.
         below = piece.cut[0] or abs(piece.low - other.low) < slack
         above = piece.cut[1] or abs(piece.high - other.high) < slack
-        if piece.is_piece and below and above and overlap > 0.6 * piece.bandwidth:
+        if piece.is_piece and below and above and shared > 0.6 * piece.bandwidth:
             return True
     return False
 
@@ -141,16 +142,17 @@ def _consolidated(emitters: list[Emitter]) -> list[Emitter]:
 class Survey:
     """Keeps up to `most` emitters. Beyond that, the least active are summed up in one line.
 
-    `tolerance` is as `default_tolerance` gives it. `known` are an earlier survey's emitters.
+    `tolerance` is as `default_tolerance` gives it. Only the band `within` is surveyed.
     """
 
     def __init__(
         self,
         most: int = MOST_EMITTERS,
         tolerance: float | None = None,
-        known: Sequence[Traits] | None = None,
+        known: Known | None = None,
+        within: Span = EVERYWHERE,
     ) -> None:
-        self._most, self._tolerance, self._known = most, tolerance, known
+        self._most, self._tolerance, self._known, self._within = most, tolerance, known, within
         self._roster = _Roster(most + 1)
         self._others: Emitter | None = None
         #: How many lines went into OTHERS. An emitter that came back may count again.
@@ -165,17 +167,18 @@ class Survey:
 
     def records(self, tunings: list[Tuning], live: bool = False) -> list[dict[str, Any]]:
         """A line for each emitter, by frequency. While `live`, some records are still to come."""
-        lines = []
+        lines, known, bands = [], self._known, observed_bands(tunings, self._within)
+        covered = known.covered(bands) if known and known.is_comparable(bands) else []
         for emitter in sorted(_consolidated(self._roster.emitters), key=lambda each: each.centre):
             line = emitter.record(emitter.duty_cycle(tunings, _unreported(emitter) * live))
-            if self._known is not None:
-                line["new"] = not self._is_known(emitter, self._known)
+            line |= _band_around(emitter.centre, bands)
+            if known:
+                line["new"] = self._is_new(emitter, known.emitters, covered) if covered else None
             lines.append(line)
         if others := self._others:
             on = sum(others.airtime.values()) / sum(each.seconds for each in tunings)
-            lines.append(
-                others.record(min(on, 1.0)) | ({} if self._known is None else {"new": None})
-            )
+            line = others.record(min(on, 1.0)) | _band_around(others.centre, [])
+            lines.append(line | ({"new": None} if known else {}))
         return lines
 
     def _tolerance_of(self, emitter: Emitter) -> float:
@@ -183,15 +186,22 @@ class Survey:
             return default_tolerance(emitter.centre, emitter.last.look.sample_rate)
         return self._tolerance
 
-    def _is_known(self, emitter: Emitter, known: Sequence[Traits]) -> bool:
+    def _is_new(self, emitter: Emitter, known: list[Traits], covered: list[Span]) -> bool | None:
+        """None where the earlier survey did not look."""
         tolerance = self._tolerance_of(emitter)
         reach = tolerance + emitter.bandwidth
-        return any(
-            _band_distance(old, emitter, apart, tolerance, False) < math.inf
-            and not _of_two_kinds(old, emitter)
-            for old in known
-            if (apart := abs(old.centre - emitter.centre)) <= reach + old.bandwidth
-        )
+        near = [old for old in known if abs(old.centre - emitter.centre) <= reach + old.bandwidth]
+        for old in near:
+            apart = abs(old.centre - emitter.centre)
+            distance = _band_distance(old, emitter, apart, tolerance, False)
+            if distance < math.inf and not _of_two_kinds(old, emitter):
+                return False
+        band = emitter.low, emitter.high
+        # An edge of either survey's band changes the centre and the width of what it cuts.
+        is_cut = emitter.is_piece or not is_within(covered, *band)
+        if is_cut and any(overlap(band, (old.low, old.high)) for old in near):
+            return None
+        return is_within(covered, emitter.centre, emitter.centre) or None
 
     def _make_room(self) -> None:
         """The newest stay, so that they have time to prove themselves."""
@@ -202,6 +212,12 @@ class Survey:
         self._roster = _Roster.of(ranked[count:] + by_age[older:], self._most + 1)
         self._others = reduce(_summed, ranked[:count], self._others)
         self.summed_up += count
+
+
+def _band_around(centre: float, bands: list[Span]) -> dict[str, float | None]:
+    """Each line has its own, so that it lasts when a file's rows are sorted, cut or joined."""
+    low, high = min(bands, key=lambda b: max(b[0] - centre, centre - b[1]), default=(None, None))
+    return {"observed_low": low, "observed_high": high}
 
 
 def _unreported(emitter: Emitter) -> float:

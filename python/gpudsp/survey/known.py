@@ -16,11 +16,13 @@ import numpy as np
 from ..recordings.sigmf_export import FORMAT_VERSION
 from ..text.decoding import LARGEST_FILE, decode, errors_about, json_fault
 from ..text.rows import NO_ROW, cells_of, separators_in
-from .emitter import Traits
+from .coverage import Known
+from .emitter import Span, Traits, union
 from .grouping import OTHERS
 
 _NEEDED = ("center_frequency", "bandwidth")
-_NUMBERS = (*_NEEDED, "confidence", "symbol_rate", "format_version")
+_OBSERVED = ("observed_low", "observed_high")
+_NUMBERS = (*_NEEDED, *_OBSERVED, "confidence", "symbol_rate", "format_version")
 _NO_VALUE = ("", "nan", "null", "none", "unknown", "n/a", "na", "#n/a", "-")
 #: The labels of lines that are no emitters.
 _SUMS = (OTHERS, "total", "sum")
@@ -30,15 +32,18 @@ _NO_SURVEY = "it is no survey: it has no center_frequency and bandwidth"
 Rows = Iterator[tuple[str, Mapping[str, Any]]]
 
 
-def read_known(path: str | Path) -> list[Traits]:
+def read_known(path: str | Path) -> Known:
     with errors_about(path), open(path, "rb") as file:
         if len(data := file.read(LARGEST_FILE + 1)) > LARGEST_FILE:
             raise ValueError("it is too large to be a survey")
-        emitters = []
+        emitters, bands, is_survey = [], [], False
         for place, row in _rows(data):
             with errors_about(place):
-                emitters.append(_traits(row))
-    return [emitter for emitter in emitters if emitter.label not in _SUMS]
+                if (emitter := _traits(row)).label not in _SUMS:
+                    emitters.append(emitter)
+                    bands += _observed(row)
+                    is_survey |= "duty_cycle" in row
+    return Known(emitters, union(bands), is_survey)
 
 
 def _rows(data: bytes) -> Rows:
@@ -61,6 +66,15 @@ def _traits(row: Mapping[str, Any]) -> Traits:
     return Traits(label, confidence, centre, max(bandwidth, 1e-9), numbers["symbol_rate"])
 
 
+def _observed(row: Mapping[str, Any]) -> list[Span]:
+    low, high = (_number(name, row.get(name)) for name in _OBSERVED)
+    if low is None and high is None:
+        return []
+    if low is None or high is None or low >= high:
+        raise ValueError("it needs an observed_low that is below its observed_high, or neither")
+    return [(low, high)]
+
+
 def _number(name: str, value: Any) -> float | None:
     if str(value).strip().lower() in _NO_VALUE:
         return None
@@ -77,7 +91,7 @@ def _of_archive(data: bytes) -> Rows:
         with np.load(io.BytesIO(data)) as archive:
             if not all(name in archive for name in _NEEDED):
                 raise ValueError("it is no survey's .npz; save a workbook as .csv")
-            names = [name for name in ("label", *_NUMBERS) if name in archive]
+            names = [name for name in ("label", "duty_cycle", *_NUMBERS) if name in archive]
             columns = np.broadcast_arrays(*(np.atleast_1d(archive[name]) for name in names))
     except (zipfile.BadZipFile, EOFError) as fault:
         raise ValueError(f"the archive is damaged: {fault}") from None
@@ -177,10 +191,10 @@ def _plain(name: str, cell: str, mark: str | None) -> str:
 
 def _check_digits(row: Mapping[str, str]) -> None:
     """A narrow column is saved as 4.34E+08, which no longer names a channel."""
-    centre = row.get("center_frequency", "")
-    if re.fullmatch(r"-?\d\.\d+E\+\d\d", centre):
-        step = 10.0 ** int(Decimal(centre).as_tuple().exponent)
-        if step > max((_number("bandwidth", row.get("bandwidth")) or 0) / 4, 100):
-            raise ValueError(
-                f"center_frequency is {centre}, which has lost digits; save it with all of them"
-            )
+    for name in "center_frequency", *_OBSERVED:
+        if re.fullmatch(r"-?\d\.\d+E\+\d\d", cell := row.get(name, "")):
+            step = 10.0 ** int(Decimal(cell).as_tuple().exponent)
+            if step > max((_number("bandwidth", row.get("bandwidth")) or 0) / 4, 100):
+                raise ValueError(
+                    f"{name} is {cell}, which has lost digits; save it with all of them"
+                )
