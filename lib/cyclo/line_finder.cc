@@ -169,4 +169,51 @@ std::vector<series_line> find_lines(const std::vector<float>& series,
     return lines;
 }
 
+std::optional<series_line> find_comb(const std::vector<float>& series, double false_alarms)
+{
+    constexpr std::size_t padding = 2, fewest_periods = 6, fewest_harmonics = 4;
+    const std::size_t size = transform_size(padding * series.size()), top = size / 4;
+    const double sum = std::accumulate(series.begin(), series.end(), 0.0);
+    std::vector<cfloat> centred(series.begin(), series.end());
+    for (cfloat& value : centred)
+        value -= static_cast<float>(sum / series.size());
+    host_fft fft(fft_kind::forward, size);
+    const cfloat* bins = fft.run(centred);
+    std::vector<float> power(size / 2), contrast(top + 1);
+    std::transform(bins, bins + power.size(), power.begin(), power_of);
+    const continuum around(power.data(), power.size());
+    // The search takes `top` steps for each number of harmonics.
+    const std::size_t most_harmonics =
+        std::min({series.size() / 4 / fewest_periods, (1 << 25) / top, std::size_t{768}});
+    for (std::size_t k = fewest_periods; k <= top; ++k) {
+        const std::size_t side = std::max(k / 4, fewest_periods);
+        contrast[k] = static_cast<float>(power[k] / (around.mean(k - side, k + side + 1) +
+                                                     1e-8 * sum * sum / series.size() + 1e-30));
+    }
+
+    std::optional<series_line> best;
+    double best_score = 0;
+    const double tests = top * std::log(most_harmonics + 2);
+    for (std::size_t harmonics = fewest_harmonics; harmonics <= most_harmonics; ++harmonics) {
+        const double threshold =
+            threshold_for(std::vector(harmonics, 1.0 / harmonics), false_alarms / tests);
+        // A multiple of the rate has only some of the lines, and a fraction of it has no more.
+        const double gain = std::pow(harmonics, 0.7);
+        for (std::size_t last = top; last * (harmonics + 1) > top * harmonics; --last) {
+            double mean = 0, mean_power = 0;
+            for (std::size_t order = 1; order <= harmonics; ++order) {
+                const std::size_t k = (last * order + harmonics / 2) / harmonics;
+                mean += contrast[k] / harmonics;
+                mean_power += power[k] / harmonics;
+            }
+            if (mean > threshold && gain * (mean - 1) > best_score) {
+                best_score = gain * (mean - 1);
+                best = {1.0 * last / harmonics / size, 1.0 / series.size(), mean / threshold, mean,
+                        std::sqrt(mean_power / (sum * sum + 1e-30))};
+            }
+        }
+    }
+    return best;
+}
+
 } // namespace gr::gpudsp

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 namespace gr::gpudsp {
@@ -37,5 +38,10 @@ private:
 std::vector<series_line> find_lines(const std::vector<float>& series,
                                     const std::vector<float>& power, double highest,
                                     double false_alarms);
+
+/// The rate of pulses in `series` that are a few samples long.
+/// All harmonics count, so it needs far fewer periods than a line does. `ratio`, `contrast` and
+/// `depth` are those of their mean power.
+std::optional<series_line> find_comb(const std::vector<float>& series, double false_alarms);
 
 } // namespace gr::gpudsp

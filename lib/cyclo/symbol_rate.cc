@@ -126,19 +126,21 @@ bool is_block_rate(const band_line& line)
            line.depth > 0.25 && line.share < 0.25;
 }
 
-/// A chirp lasts no longer than it takes to cross the band, and is far wider than its rate.
+/// A chirp lasts no longer than it takes to cross the band, and is far wider than its rate. Its
+/// breaks are slight, unlike the pauses of a keyed oscillator that drifts.
 bool is_chirp_rate(const band_line& line)
 {
-    return line.series == band_series::sweep && line.frequency * line.lag > 0.7 && line.share < 0.1;
+    return line.series == band_series::sweep && line.frequency * line.lag > 0.7 &&
+           line.share < 0.1 && line.depth < 0.1;
 }
 
-/// The slowest of the rates that `suits` admits, but for those far below the most significant.
-/// Pilots and preambles give multiples of the rate, and may give them more clearly.
-const candidate* slowest(const std::vector<candidate>& all, bool (*suits)(const band_line&),
-                         double reach)
+/// The slowest of the block rates, but for those far below the most significant. Pilots and
+/// preambles give multiples of the rate, and may give them more clearly.
+const candidate* block_rate(const std::vector<candidate>& all)
 {
     const auto ratio_of = [&](const candidate& each) {
-        return each.highest([&](const band_line& line) { return suits(line) ? line.ratio : 0; });
+        return each.highest(
+            [&](const band_line& line) { return is_block_rate(line) ? line.ratio : 0; });
     };
     const candidate* found =
         &*std::max_element(all.begin(), all.end(), [&](const candidate& a, const candidate& b) {
@@ -149,11 +151,24 @@ const candidate* slowest(const std::vector<candidate>& all, bool (*suits)(const 
     if (ratio == 0 ||
         (all[0].sharpest().share > 0.6 && all[0].highest(&band_line::ratio) > 2.5 * ratio))
         return nullptr;
-    const double lowest = found->sharpest().frequency / reach;
+    const double lowest = found->sharpest().frequency / 4.5;
     for (const candidate& each : all)
         if (const double rate = each.sharpest().frequency;
             ratio_of(each) > 0 && rate > lowest && rate < found->sharpest().frequency)
             found = &each;
+    return found;
+}
+
+/// The clearest line of a chirp. It is more exact than the others there, so it becomes the first.
+const candidate* chirp_rate(std::vector<candidate>& all)
+{
+    candidate* found = nullptr;
+    for (candidate& each : all)
+        for (band_line& line : each.lines)
+            if (is_chirp_rate(line) && (found == nullptr || line.ratio > found->sharpest().ratio)) {
+                std::swap(line, each.lines.front());
+                found = &each;
+            }
     return found;
 }
 
@@ -178,9 +193,9 @@ std::vector<cycle> symbol_rate_first(const std::vector<band_line>& lines,
     const bool one_carrier =
         all[0].sharpest().share > 0.6 &&
         all[0].highest([](const band_line& line) { return line.kurtosis < 1.45; }) > 0;
-    const candidate* rate = one_carrier ? nullptr : slowest(all, is_block_rate, 4.5);
-    if (rate == nullptr)
-        rate = slowest(all, is_chirp_rate, 32);
+    const candidate* rate = chirp_rate(all);
+    if (rate == nullptr && !one_carrier)
+        rate = block_rate(all);
     if (rate == nullptr)
         rate = all.data();
 

@@ -17,7 +17,7 @@ using values = std::vector<float>;
 constexpr std::size_t fewest_samples = 256, most_samples = 1 << 17;
 /// A band is sampled at twice its width, and its filter leaves little for lines beyond this.
 constexpr double highest_line = 0.42;
-constexpr std::size_t most_echoes = 16, most_sweeps = 6;
+constexpr std::size_t most_echoes = 16, longest_bend = 128;
 constexpr std::size_t series_in_band = 8;
 
 samples transformed(fft_kind kind, const samples& x, std::size_t size)
@@ -280,9 +280,9 @@ public:
         const samples part = strongest_stretch(whole);
         d_power = powers_of(part);
         add_steps(part);
-        add_sweeps(part);
         if (!lines.empty())
             describe_lines(part);
+        add_sweep(part, whole);
         d_power = powers_of(whole);
         add_echoes(whole, autocorrelation(bins));
     }
@@ -296,16 +296,12 @@ private:
             lines.push_back({line, kind});
     }
 
-    /// One of `most` series of a kind, which changes little in `count` samples.
-    void add_slow(band_series kind, const values& series, std::size_t count, std::size_t most,
-                  double lag)
+    /// The line is from sums of `count` samples.
+    void add_slow(band_series kind, series_line line, std::size_t count, double lag)
     {
-        for (series_line line : find_lines(summed(series, count), summed(d_power, count),
-                                           highest_line, d_false_alarms / most)) {
-            line.frequency /= count;
-            line.step /= count;
-            lines.push_back({line, kind, lag});
-        }
+        line.frequency /= count;
+        line.step /= count;
+        lines.push_back({line, kind, lag});
     }
 
     void add_steps(const samples& y)
@@ -325,21 +321,24 @@ private:
     }
 
     /// The phase of a chirp has a constant second difference. That of other signals is 0 on
-    /// average.
-    void add_sweeps(const samples& y)
+    /// average. Its breaks are brief, so their power is spread over many harmonics.
+    void add_sweep(const samples& part, const samples& whole)
     {
         const double fourth =
             std::inner_product(d_power.begin(), d_power.end(), d_power.begin(), 0.0);
-        double slope = 0;
-        for (std::size_t lag = 4; lag <= 4 << (most_sweeps - 1) && lag < y.size() / 64; lag *= 2) {
-            const samples bends = across(across(y, lag, turn), lag, turn);
-            const cfloat sum = sum_of(bends);
-            if (size_of(sum) < 0.12 * fourth)
+        for (std::size_t lag = 4; lag <= longest_bend && lag < part.size() / 64; lag *= 2) {
+            const auto bends = [lag](const samples& y) {
+                return across(across(y, lag, turn), lag, turn);
+            };
+            const cfloat sum = sum_of(bends(part));
+            if (size_of(sum) < 0.12 * fourth || std::abs(std::arg(sum)) <= 0.4)
                 continue;
-            if (slope == 0 && std::abs(std::arg(sum)) > 0.4)
-                slope = std::abs(std::arg(sum)) / (2 * pi * lag * lag);
-            if (slope != 0)
-                add_slow(band_series::sweep, along(bends, sum), lag / 2, most_sweeps, 0.5 / slope);
+            const std::size_t count = lag / 2;
+            if (const auto comb =
+                    find_comb(summed(along(bends(whole), sum), count), d_false_alarms))
+                add_slow(band_series::sweep, *comb, count,
+                         pi * lag * lag / std::abs(std::arg(sum)));
+            return;
         }
     }
 
@@ -347,8 +346,10 @@ private:
     {
         for (const std::size_t lag : echoes_in(correlation)) {
             const std::size_t count = next_power_of_two(lag) / 32;
-            add_slow(band_series::echo, along(across(y, lag, turn), correlation[lag]), count,
-                     most_echoes, lag);
+            const values series = summed(along(across(y, lag, turn), correlation[lag]), count);
+            for (const series_line& line : find_lines(series, summed(d_power, count), highest_line,
+                                                      d_false_alarms / most_echoes))
+                add_slow(band_series::echo, line, count, lag);
         }
     }
 

@@ -73,6 +73,14 @@ def chirps(random, length):
     return modulated(((np.arange(len(starts)) / length + starts) % 1 - 0.5) * 128 / length)
 
 
+def short_lora_packet(random, length):
+    """The preamble ends with chirps that fall, and a quarter of one."""
+    phase = np.arange(length) / length
+    up = [(phase + start) % 1 - 0.5 for start in np.r_[np.zeros(10), random.random(20)]]
+    falling = -np.tile(up[0], 3)[: length * 9 // 4]
+    return modulated(np.concatenate([*up[:10], falling, *up[10:]]) / 2)
+
+
 def zoomed(x, backend="cpu", **settings):
     found = gpudsp.find_cycles(x, 1, 2048, backend=backend, zoom=True, **settings)
     return [each["alpha"] for each in found]
@@ -89,6 +97,8 @@ def zoomed(x, backend="cpu", **settings):
         (manchester_with_short_pulses, 70.1, 0.1),
         (ofdm, 320, 0.2),
         (chirps, 400.5, 0.1),
+        (short_lora_packet, 256, 0.1),
+        (short_lora_packet, 8192, 0.03),
     ],
 )
 def test_the_symbol_rate_comes_first(signal, length, sigma):
