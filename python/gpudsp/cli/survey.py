@@ -168,6 +168,11 @@ def run(arguments: argparse.Namespace) -> None:
     expected = [within] if plan else _expected_bands(stream)
     if mismatch := known and known.mismatch(expected):
         warnings.warn(f"{arguments.known} {mismatch}", stacklevel=1)
+    elif known and known.has_others:
+        warnings.warn(
+            f"{arguments.known} sums up some emitters as {OTHERS}, so those count as new",
+            stacklevel=1,
+        )
     survey, tap = Survey(arguments.most, arguments.tolerance, known, within), tap_of(stream, plan)
     tap.receivers.append(survey.add)
     if picture := Occupancy(stream, (expected[0][0], expected[-1][1])) if arguments.plot else None:

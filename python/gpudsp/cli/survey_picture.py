@@ -23,6 +23,8 @@ ROWS, COLUMNS = 360, 400
 _LEAST = 0.01
 #: Names that fit side by side.
 _NAMES = 55
+#: A sweep's tuning that has more columns shows its centre as not observed.
+_FEWEST_BESIDE_A_CENTRE = 16
 
 
 def _percent(busy: Array, observed: Array) -> Array:
@@ -50,9 +52,15 @@ class Occupancy:
         self._fill(0, look.seconds_to(signal["start"]), look.seconds_to(end), *band)
 
     def observe(self, look: Look) -> None:
-        self._fill(1, look.began, look.ended, look.tuning.low, look.tuning.high)
+        low, high, hidden = look.tuning.low, look.tuning.high, look.tuning.widest_hidden
+        self._fill(1, look.began, look.ended, low, high)
+        if hidden and self._column(high) - self._column(low) > _FEWEST_BESIDE_A_CENTRE:
+            centre = (low + high) / 2
+            self._fill(1, look.began, look.ended, centre - hidden / 2, centre + hidden / 2, -1)
 
-    def _fill(self, plane: int, begin: float, end: float, low: float, high: float) -> None:
+    def _fill(
+        self, plane: int, begin: float, end: float, low: float, high: float, sign: int = 1
+    ) -> None:
         self._end = max(self._end, end)
         while end > ROWS * self._cell_seconds:
             halved = self._cells[:, ::2] + self._cells[:, 1::2]
@@ -62,7 +70,7 @@ class Occupancy:
         seconds = np.diff(np.clip(np.arange(first, last + 1) * self._cell_seconds, begin, end))
         left, right = (self._column(hertz) for hertz in (low, high))
         if right >= 0:
-            self._cells[plane, first:last, max(left, 0) : right + 1] += seconds[:, None]
+            self._cells[plane, first:last, max(left, 0) : right + 1] += sign * seconds[:, None]
 
     def _column(self, hertz: float) -> int:
         return math.floor((hertz - self._low) / (self._high - self._low) * COLUMNS)

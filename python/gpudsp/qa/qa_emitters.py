@@ -253,9 +253,9 @@ ROW = '"=""2fsk""",0.95,433920000.5,12500,\n'
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_survey_is_read_as_a_spreadsheet_saves_it(tmp_path, text, encoding):
     (tmp_path / "known").write_bytes(text.encode(encoding))
-    assert read_known(tmp_path / "known").emitters == [
-        Traits("2fsk", 0.95, 433920000.5, 12500, None)
-    ]
+    known = read_known(tmp_path / "known")
+    assert known.has_others == (OTHERS in text)
+    assert known.emitters == [Traits("2fsk", 0.95, 433920000.5, 12500, None)]
 
 
 @pytest.mark.parametrize(

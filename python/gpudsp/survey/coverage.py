@@ -43,6 +43,8 @@ class Known:
     #: What it says that it observed, if it does.
     bands: list[Span]
     is_survey: bool = False
+    #: It had no room for some of its emitters.
+    has_others: bool = False
 
     def is_comparable(self, now: Sequence[Span]) -> bool:
         """Frequencies from the centre say nothing about those on the air."""

@@ -36,14 +36,15 @@ def read_known(path: str | Path) -> Known:
     with errors_about(path), open(path, "rb") as file:
         if len(data := file.read(LARGEST_FILE + 1)) > LARGEST_FILE:
             raise ValueError("it is too large to be a survey")
-        emitters, bands, is_survey = [], [], False
+        emitters, bands, is_survey, has_others = [], [], False, False
         for place, row in _rows(data):
             with errors_about(place):
                 if (emitter := _traits(row)).label not in _SUMS:
                     emitters.append(emitter)
                     bands += _observed(row)
                     is_survey |= "duty_cycle" in row
-    return Known(emitters, union(bands), is_survey)
+                has_others |= emitter.label == OTHERS
+    return Known(emitters, union(bands), is_survey, has_others)
 
 
 def _rows(data: bytes) -> Rows:

@@ -27,9 +27,13 @@ class Tuning:
     seconds: float = 0.0
     until: float = -math.inf
 
+    @property
+    def widest_hidden(self) -> float:
+        return 10 * self.blind
+
     def hides(self, low: float, high: float) -> bool:
         off_centre = abs(low + high - self.low - self.high) / 2
-        return off_centre < self.blind and high - low < 10 * self.blind
+        return off_centre < self.blind and high - low < self.widest_hidden
 
 
 @dataclass(eq=False)
