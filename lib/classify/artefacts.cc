@@ -46,19 +46,6 @@ bool is_product(const candidate& weak, const candidate& strong, int order, slice
     return power_of(mean_value(seen)) > std::clamp(20 / looks, 0.1, 0.5);
 }
 
-/// Whether I and Q often stand at their limits together during `time`, as no carrier's do unless
-/// they are clipped.
-bool is_clipped(segment& samples, span time)
-{
-    values lesser;
-    float limit = 0;
-    for (const cfloat x : samples.sampled(time, time.size() / 2048 * 2 + 1)) {
-        lesser.push_back(std::min(std::abs(x.real()), std::abs(x.imag())));
-        limit = std::max({limit, std::abs(x.real()), std::abs(x.imag())});
-    }
-    return mean_of(lesser, [&](float value) { return value > 0.93F * limit; }) > 0.02;
-}
-
 /// A strong signal moves the receiver's gain, and with it the floor.
 bool is_moved_floor(const candidate& weak, const candidate& strong, band range)
 {
@@ -66,8 +53,7 @@ bool is_moved_floor(const candidate& weak, const candidate& strong, band range)
            weak.signal.snr < 4 && strong.power > 3.5 * weak.power;
 }
 
-bool is_made_by(const candidate& weak, const candidate& strong, bool clipped, slicer& slices,
-                band range)
+bool is_made_by(const candidate& weak, const candidate& strong, slicer& slices, band range)
 {
     // What lends a hump of noise its modulation has been found on its own.
     if (weak.kind == presence::filling)
@@ -84,9 +70,7 @@ bool is_made_by(const candidate& weak, const candidate& strong, bool clipped, sl
                is_product(weak, strong, order, slices, range);
     };
     constexpr std::array orders = {-1, -3, 5, 3, -5, -7, 2, -2, 4};
-    const bool overloaded = clipped && strong.power > 4 * weak.power &&
-                            strong.time.overlap(weak.time) > 0.9 * weak.time.size();
-    return overloaded || is_moved_floor(weak, strong, range) ||
+    return is_moved_floor(weak, strong, range) ||
            std::any_of(orders.begin(), orders.end(), gives_it);
 }
 
@@ -134,13 +118,9 @@ void drop_artefacts(std::vector<candidate>& all, slicer& slices, band range, dou
                             each.looks() < 100 && each.power < offset / 2;
         return wander || is_glitch(each, range, noise);
     });
-    for (const candidate& strong : all) {
-        // Clean QPSK that is tuned to 0 Hz has corners too.
-        const bool clipped = std::abs(strong.place.centre()) > 0.1 * strong.place.width() &&
-                             is_clipped(slices.source(), strong.time);
+    for (const candidate& strong : all)
         for (std::size_t i = 0; i < all.size(); ++i)
-            made[i] = made[i] || is_made_by(all[i], strong, clipped, slices, range);
-    }
+            made[i] = made[i] || is_made_by(all[i], strong, slices, range);
     std::vector<candidate> kept;
     for (std::size_t i = 0; i < all.size(); ++i)
         if (!made[i])

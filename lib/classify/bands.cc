@@ -13,7 +13,6 @@ namespace {
 constexpr float least_top = 1.25F;      ///< Over the floor, for a hump to count.
 constexpr float least_ratio = 1.06F;    ///< Over the floor, for a cell to belong to one.
 constexpr double power_left_out = 0.02; ///< On each side of a band.
-constexpr std::size_t most_humps = 256;
 constexpr std::size_t coupling_bins = 6144;
 
 /// Cells from one valley to the next.
@@ -108,7 +107,7 @@ std::vector<hump> humps_of(const density& spectrum)
                         .widened(spectrum.step() / 2);
     }
     std::stable_sort(humps.begin(), humps.end(), descending(&hump::power));
-    while (!humps.empty() && (humps.size() > most_humps || humps.back().power <= 0))
+    while (!humps.empty() && humps.back().power <= 0)
         humps.pop_back();
     return humps;
 }
@@ -149,11 +148,14 @@ bool coupled(slicer& slices, span time, const std::vector<band>& one,
         phases.push_back(task.sums[run].of[2]);
         skirts.push_back(task.sums[run].of[3]);
     }
+    // Runs of narrow bands that lie far apart are too short to be independent.
+    const double looks = std::max(hull(one).width(), hull(other).width()) * spectrum.time.size();
     const auto significant = [&](const values& sums) {
         const double mean = mean_of(sums);
         const double variance = mean_of(sums, [&](float x) { return (x - mean) * (x - mean); });
         return (mean > 0 ? mean / 2 : -mean) > wanted.correlation * length &&
-               mean * mean * runs > wanted.sigmas * wanted.sigmas * variance;
+               mean * mean * std::min<double>(runs, looks) >
+                   wanted.sigmas * wanted.sigmas * variance;
     };
     // Silence around a burst adds scatter to the covariance, but not to the plain product.
     const bool take_turns = mean_of(together) < -0.5 * length && significant(together);
@@ -235,7 +237,7 @@ private:
     {
         const double widths = other.extent.width() / d_counted.front()->extent.width();
         return other.top > 4 && widths > 0.75 && widths < 1.33 &&
-               other.extent.width() > 16 * d_spectrum.step();
+               other.extent.width() > 4 * d_spectrum.step();
     }
 
     /// Whether a hump stands far from all parts, as one does between two signals that were joined
@@ -258,6 +260,13 @@ private:
         const auto joins = [&](const hump* own) {
             return own->end == other.first || own->first == other.end;
         };
+        // In a crowded band, one wrong tie would take in all the channels between.
+        const band both = hull(d_cores).joined(other.core);
+        const auto between = [&](const hump& each) {
+            return !each.taken && each.power > 0.1 * other.power && both.holds(each.core.centre());
+        };
+        if (std::count_if(d_humps.begin(), d_humps.end(), between) > 8)
+            return {8, 0.3};
         return {std::any_of(d_counted.begin(), d_counted.end(), joins) ? 3.3 : 4.7,
                 is_like_own(other)             ? 0.12
                 : other.power > 0.05 * d_power ? 0.045

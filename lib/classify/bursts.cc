@@ -56,14 +56,22 @@ patch describe(const spectrogram& picture, const values& background, const flood
     const std::size_t width = picture.bins;
     const auto [first, last] = std::minmax_element(taken.cells.begin(), taken.cells.end());
     std::size_t low = width, high = 0;
-    values energy(width);
+    values energy(width), frames(*last / width + 1 - *first / width);
     for (const std::size_t cell : taken.cells) {
         low = std::min(low, cell % width);
         high = std::max(high, cell % width);
-        energy[cell % width] += picture.cells[cell] - background[cell % width];
+        const float excess = picture.cells[cell] - background[cell % width];
+        energy[cell % width] += excess;
+        frames[cell / width - *first / width] += excess;
     }
+    const float top = frames[argmax(frames)];
+    const float faint = std::min(0.02F * top, top);
+    const auto counts = [&](float sum) { return sum >= faint; };
+    const std::size_t begin = std::find_if(frames.begin(), frames.end(), counts) - frames.begin();
+    const std::size_t end = frames.rend() - std::find_if(frames.rbegin(), frames.rend(), counts);
     patch found;
     found.time = {*first / width * picture.hop, (*last / width + 2) * picture.hop};
+    found.body = {(*first / width + begin) * picture.hop, (*first / width + end + 1) * picture.hop};
     found.place = {picture.frequency(low - 0.5), picture.frequency(high + 0.5)};
     found.peak = picture.frequency(argmax(energy));
     found.energy = mean_of(energy) * picture.range.width() * picture.hop;
@@ -179,6 +187,18 @@ float resting_level(const values& frames)
     return level_of_runs<one_thread>({means.data(), static_cast<int>(means.size())});
 }
 
+double correlation(const values& a, const values& b)
+{
+    const double mean_a = mean_of(a), mean_b = mean_of(b);
+    double ab = 0, aa = 1e-30, bb = 1e-30;
+    for (std::size_t i = 0; i < a.size(); ++i) {
+        ab += (a[i] - mean_a) * (b[i] - mean_b);
+        aa += (a[i] - mean_a) * (a[i] - mean_a);
+        bb += (b[i] - mean_b) * (b[i] - mean_b);
+    }
+    return ab / std::sqrt(aa * bb);
+}
+
 std::optional<float> power_trace::in_gaps(double usual) const
 {
     // Lost samples are no gap.
@@ -206,6 +226,27 @@ std::vector<span> power_trace::runs_in(span time, double noise) const
             runs.back().end = (i + 1) * block;
     }
     return runs;
+}
+
+std::optional<std::size_t> power_trace::step_in(span run) const
+{
+    constexpr std::size_t shortest = 8;
+    if (run.size() < 2 * shortest * block)
+        return {};
+    const values levels =
+        mapped(values(blocks.begin() + run.begin / block, blocks.begin() + run.end / block),
+               [](float power) { return std::log(power); });
+    const double first = quantile({levels.begin(), levels.begin() + shortest}, 0.5);
+    const double last = quantile({levels.end() - shortest, levels.end()}, 0.5);
+    const auto is_near = [](double level) {
+        return [=](float own) { return std::abs(own - level) < std::log(2); };
+    };
+    const auto step = std::find_if(levels.begin() + shortest / 2, levels.end(), is_near(last));
+    const auto fitting = std::count_if(levels.begin(), step, is_near(first)) +
+                         std::count_if(step, levels.end(), is_near(last));
+    if (std::abs(first - last) < std::log(5) || fitting + 3 < 0.98 * levels.size())
+        return {};
+    return run.begin + (step - levels.begin()) * block;
 }
 
 values background_of(const spectrogram& picture)

@@ -45,6 +45,9 @@ private:
 /// What the power of a run of frames is while no burst adds to it.
 float resting_level(const values& frames);
 
+/// Of two runs of frames that are equally long.
+double correlation(const values& a, const values& b);
+
 /// The whole band's power in short blocks. It shows gaps that are too brief for the spectrogram.
 struct power_trace {
     static constexpr std::size_t block = trace_block;
@@ -55,6 +58,9 @@ struct power_trace {
 
     /// The parts of `time` between the gaps in which the power is near `noise`.
     std::vector<span> runs_in(span time, double noise) const;
+
+    /// Where the power goes from one steady level to a very different one, if `run` is just that.
+    std::optional<std::size_t> step_in(span run) const;
 };
 
 /// What each bin holds while no burst is on it, continuous signals included.
@@ -67,6 +73,7 @@ values background_beside(const spectrogram& picture, values background);
 /// Connected cells that stand above the background.
 struct patch {
     span time;
+    span body; ///< Without the frames at its ends that hold next to nothing.
     band place;
     double peak = 0;    ///< The frequency with the most energy.
     double level = 0;   ///< The highest density.

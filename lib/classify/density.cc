@@ -144,11 +144,21 @@ values opening(const values& x, std::size_t width)
     return sliding_best(lows, width, std::greater<>());
 }
 
-/// Fills dips narrower than `width` cells, which would drag the whole floor down.
+/// Fills dips narrower than `width` cells, which would drag the whole floor down. Dips that recur
+/// are the floor itself, between the channels of a crowded band.
 values without_notches(const values& steps, std::size_t width)
 {
-    const values inverse = mapped(steps, [](float level) { return 1 / level; });
-    return mapped(opening(inverse, width), [](float level) { return 1 / level; });
+    const auto inverse = [](float level) { return 1 / level; };
+    values filled = mapped(opening(mapped(steps, inverse), width), inverse);
+    const std::size_t reach = std::min(8 * width, steps.size());
+    for (std::size_t first = 0; first < steps.size(); first += width) {
+        const auto near =
+            steps.begin() + std::min(first - std::min(first, reach / 2), steps.size() - reach);
+        const float most = nth_smallest(values(near, near + reach), std::min(width, reach - 1));
+        for (std::size_t i = first; i < std::min(first + width, steps.size()); ++i)
+            filled[i] = std::clamp(most, steps[i], std::max(filled[i], steps[i]));
+    }
+    return filled;
 }
 
 values divided(values x, const values& by)

@@ -2,6 +2,7 @@
 #include "classify/finder.h"
 
 #include "classify/artefacts.h"
+#include "classify/clipping.h"
 #include "classify/isolate.h"
 #include "classify/pieces.h"
 #include "core/algorithms.h"
@@ -13,7 +14,6 @@ namespace {
 
 /// The share of the band above which a hump is taken for part of the floor at first.
 constexpr double widest_share = 0.55;
-constexpr std::size_t most_steady = 128, most_bursts = 1024;
 
 /// No working receiver has an offset of more than -15 dBFS. One beyond full scale only shows that
 /// the samples have another scale.
@@ -36,18 +36,6 @@ cfloat offset_of(series means)
     erase_if(means, [&](cfloat z) { return size_of(z) > 0.1F * size_of(median); });
     const bool switched = means.size() >= 2 && scatter < 0.1F * size_of(median);
     return mean_value(switched ? means : usual);
-}
-
-double correlation(const values& a, const values& b)
-{
-    const double mean_a = mean_of(a), mean_b = mean_of(b);
-    double ab = 0, aa = 1e-30, bb = 1e-30;
-    for (std::size_t i = 0; i < a.size(); ++i) {
-        ab += (a[i] - mean_a) * (b[i] - mean_b);
-        aa += (a[i] - mean_a) * (a[i] - mean_a);
-        bb += (b[i] - mean_b) * (b[i] - mean_b);
-    }
-    return ab / std::sqrt(aa * bb);
 }
 
 /// The search of one segment.
@@ -80,6 +68,7 @@ public:
         find_bursts();
         const nvtx_range profiled("pieces and artefacts");
         join_side_bands(d_found, d_offset, d_picture, d_slices);
+        sort_out_clipping(d_found, d_picture, d_slices, quantile(d_background, 0.5));
         drop_artefacts(d_found, d_slices, d_range, quantile(d_background, 0.5), power_of(d_offset));
         join_pieces(d_found, d_picture, d_slices);
         return std::move(d_found);
@@ -100,7 +89,10 @@ private:
                                signal.time.end == time.end ? d_count : signal.time.end};
             if (kind == presence::steady)
                 signal.time = without_silent_ends(signal);
-            if (kind == presence::filling || is_new(signal))
+            // A cell's pilots come and go with the whole band.
+            const bool pilot = d_gap_power && (signal.shape == envelope::keyed ||
+                                               signal.shape == envelope::ragged);
+            if (kind == presence::filling || (!pilot && is_new(signal)))
                 d_found.push_back(std::move(signal));
         };
         const double base = quantile(spectrum.floor, 0.03);
@@ -117,7 +109,7 @@ private:
         for (const occupied_band& place : places) {
             if (is_at_zero(place, spectrum)) {
                 d_at_zero = place;
-            } else if (is_steady(place, time) && d_found.size() < most_steady) {
+            } else if (is_steady(place, time)) {
                 add(place, presence::steady, spectrum.floor_in(place.extent));
                 forget_flicker_of(place);
             }
@@ -150,11 +142,11 @@ private:
     void find_flashes()
     {
         std::vector<bool> taken(d_picture.frames + 2);
-        std::size_t count = 0;
+        std::size_t count = 0, symbols = 0;
         for (const span& run : d_trace.runs_in({0, d_count}, mean_of(d_background))) {
             const std::size_t hop = d_picture.hop;
             const span around = widened({run.begin / hop * hop, run.end / hop * hop}, hop);
-            if (d_gap_power || run.size() > 4 * hop || count == most_bursts ||
+            if (run.size() > 4 * hop ||
                 !fills_band({around.begin, std::min(around.end + hop, d_count)}, d_range))
                 continue;
             const span time = widened(run, 2 * power_trace::block);
@@ -164,6 +156,12 @@ private:
             const band place = all_within(spectrum, d_range).extent;
             candidate flash =
                 isolate(d_slices, presence::burst, time, place, d_range, spectrum.floor_in(place));
+            // Flashes that are nearly all of the time's power may be the symbols of one cell.
+            if (d_gap_power && count == 0 && flash.shape != envelope::keyed) {
+                if (++symbols == 4)
+                    return;
+                continue;
+            }
             // One clipped pulse splatters as widely, but it keeps its level.
             if (place.width() < 0.5 * d_range.width() ||
                 fourth_moment(flash.signal.samples) < 1.2 || !is_new(flash))
@@ -185,8 +183,9 @@ private:
     void find_bursts()
     {
         const nvtx_range profiled("bursts");
-        const std::size_t most = d_found.size() + most_bursts;
-        for (std::size_t tried = 0; tried < most_bursts && !d_patches.empty(); ++tried) {
+        d_bodies = d_patches;
+        erase_if(d_bodies, std::mem_fn(&patch::skirt));
+        while (!d_patches.empty()) {
             const bool wide = fills_band(d_patches.front().time, d_patches.front().place);
             const patch seed = take_train(wide);
             if (follows_stronger(seed))
@@ -197,7 +196,7 @@ private:
                 density_over(d_slices.of(time), d_range,
                              lengthy ? background_beside(d_picture, d_background) : d_background);
             const auto places = wide ? std::vector{all_within(spectrum, d_range)}
-                                     : find_bands(spectrum, d_slices, time, seed.peak);
+                                     : find_bands(spectrum, d_slices, heart_of(seed), seed.peak);
             if (places.empty())
                 continue;
             const occupied_band& place = places.front();
@@ -205,10 +204,27 @@ private:
             for (const span& packet : wide ? packets_in(time) : std::vector{time}) {
                 candidate burst = isolate(d_slices, presence::burst, packet, place.extent, d_range,
                                           spectrum.floor_in(place.extent));
-                if (is_new(burst) && d_found.size() < most)
+                if (is_new(burst))
                     d_found.push_back(std::move(burst));
             }
         }
+    }
+
+    /// The time in which to ask what belongs to a burst. With the silence around it, any other
+    /// burst that begins or ends meanwhile would seem tied to it.
+    span heart_of(const patch& burst) const
+    {
+        const std::size_t hop = d_picture.hop;
+        const values power = d_picture.power_in(burst.place, burst.time);
+        const double least = 0.5 * mean_of(power);
+        const span on =
+            best_interval(power.size(), [&](std::size_t t) { return power[t] - least; });
+        const span heart{burst.time.begin + (on.begin + 1) * hop, burst.time.begin + on.end * hop};
+        const bool crowded = std::any_of(d_bodies.begin(), d_bodies.end(), [&](const patch& each) {
+            return each.level > 0.03 * burst.level && each.time.overlap(burst.time) > 0 &&
+                   each.place.overlap(burst.place) <= 0;
+        });
+        return crowded && on.size() > 4 ? heart : widened(burst.time, hop);
     }
 
     span widened(span time, std::size_t margin) const
@@ -245,7 +261,8 @@ private:
                raised.share > (brief ? 0.06 : 0.3);
     }
 
-    /// Cuts a burst that fills the band at its gaps, unless the parts are too short to be packets.
+    /// Cuts a burst that fills the band at its gaps, and where another station takes over, unless
+    /// the parts are too short to be packets.
     std::vector<span> packets_in(span time) const
     {
         std::vector<span> runs = d_trace.runs_in(time, mean_of(d_background));
@@ -253,7 +270,15 @@ private:
         const double long_ones = mean_of(runs, [](const span& run) { return run.size() > 400; });
         if (runs.size() < 2 || long_ones < 0.5)
             return {time};
-        return mapped(runs, [&](const span& run) { return widened(run, power_trace::block); });
+        std::vector<span> packets;
+        for (const span& run : runs) {
+            const span whole = widened(run, power_trace::block);
+            if (const auto step = d_trace.step_in(run))
+                packets.insert(packets.end(), {{whole.begin, *step}, {*step, whole.end}});
+            else
+                packets.push_back(whole);
+        }
+        return packets;
     }
 
     /// Whether a patch comes and goes with a much stronger signal, as the products of overload do.
@@ -409,16 +434,22 @@ private:
                              : pure > 0.25 ? std::min(0.6 * length, 32 * hop)
                              : wide        ? -2 * hop
                                            : 2 * hop;
+        // Noise beside weak packets is marked too, and may close their gap.
+        const bool blurred = !wide && pure <= 0.25 && length > 8 * hop &&
+                             train.place.width() * length > 50 &&
+                             train.level < 400 * quantile(d_background, 0.5);
         for (std::size_t before = 0; before != d_patches.size();) {
             before = d_patches.size();
             erase_if(d_patches, [&](const patch& each) {
-                const double gap = -each.time.overlap(train.time);
+                const double gap =
+                    blurred ? -each.body.overlap(train.body) : -each.time.overlap(train.time);
                 // Slow FSK leaves one tone just as it takes up another.
                 const bool follows = pure > 0.65 && std::abs(gap + 2 * hop) <= 2 * hop;
                 if (each.level < 0.15 * train.level || each.level > 7 * train.level ||
                     gap > reach || !(train.place.holds(each.peak) || follows))
                     return false;
                 train.time = hull(train.time, each.time);
+                train.body = hull(train.body, each.body);
                 train.energy += each.energy;
                 return true;
             });
@@ -432,7 +463,8 @@ private:
     spectrogram d_picture;
     band d_range;
     values d_background;
-    std::vector<patch> d_patches;
+    std::vector<patch> d_patches; ///< Those that no candidate accounts for yet.
+    std::vector<patch> d_bodies;  ///< All of the bursts' patches that are no skirts.
     slicer& d_slices;
     std::optional<float> d_gap_power;
     std::optional<occupied_band> d_at_zero;

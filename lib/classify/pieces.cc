@@ -110,7 +110,9 @@ bool is_intermittent(const cluster& group)
     const bool symbols = members.size() >= 16 && noisy > 0.6 && alike > 0.6 &&
                          are_near(length * group.place.width(), 500, 8);
     const double on = mean_of(members, [](const candidate* each) { return each->time.size(); });
-    return on * members.size() > 0.15 * group.time.size() &&
+    const bool packets = members.size() >= 16 && noisy < 0.3 && alike > 0.6 &&
+                         group.usual(width) < 0.3 * group.place.width();
+    return !packets && on * members.size() > 0.15 * group.time.size() &&
            (ragged > 0.2 * mean_of(members, energy) || varied || symbols);
 }
 
@@ -122,6 +124,43 @@ occupied_band power_within(band part, span time, double noise, band range, slice
 span busiest_part(span time, band place, band busy, const spectrogram& picture)
 {
     return picture.busiest(busy, time, static_cast<std::size_t>(most_bins / place.width()));
+}
+
+/// Of a weak cell only the busiest parts are found. Its other symbols make the band flicker between
+/// them, far more than noise does.
+std::optional<cluster> weak_cell(const std::vector<candidate>& all, const spectrogram& picture)
+{
+    std::optional<cluster> cell;
+    for (const candidate& each : all) {
+        if (each.kind != presence::burst || each.place.width() < 0.4 * picture.range.width())
+            continue;
+        if (const cluster part(each, HUGE_VAL); cell)
+            cell->take(part);
+        else
+            cell = part;
+    }
+    const auto snr = [](const candidate& each) { return each.signal.snr; };
+    if (!cell || cell->members.size() < 5 || cell->usual(snr, 0.8) > 10)
+        return {};
+    values between = picture.power_in(cell->place, {0, cell->time.end});
+    const auto leave_out = [&](span time) {
+        const std::size_t first = time.begin / picture.hop, end = time.end / picture.hop + 1;
+        std::fill(between.begin() +
+                      std::min(first - std::min<std::size_t>(first, 2), between.size()),
+                  between.begin() + std::min(end, between.size()), 0.0F);
+    };
+    leave_out({0, cell->time.begin});
+    for (const candidate& each : all)
+        if (each.kind == presence::burst && each.place.overlap(cell->place) > 0 &&
+            each.power > 0.1 * cell->noise())
+            leave_out(each.time);
+    erase_if(between, [](float power) { return power == 0; });
+    // In noise the two quantiles lie 3.2 / sqrt(bins) apart.
+    const double scatter = 1 / std::sqrt(cell->place.width() * 2 * picture.hop);
+    if (between.size() < 100 ||
+        std::log(quantile(between, 0.85) / quantile(between, 0.15)) < 6 * scatter)
+        return {};
+    return cell;
 }
 
 void join_intermittent(std::vector<candidate>& all, const spectrogram& picture, slicer& slices)
@@ -142,6 +181,8 @@ void join_intermittent(std::vector<candidate>& all, const spectrogram& picture, 
         return true;
     });
     erase_if(groups, [](const cluster& each) { return !is_intermittent(each); });
+    if (auto cell = groups.empty() ? weak_cell(all, picture) : std::nullopt)
+        groups.push_back(std::move(*cell));
     const auto wholes = mapped(groups, [&](const cluster& group) {
         const band place =
             power_within(group.place, group.time, group.noise(), picture.range, slices).extent;
@@ -216,7 +257,10 @@ std::optional<candidate> with_side_bands(const candidate& carrier, cfloat offset
     int tries = 16;
     for (const candidate& each : all) {
         const double far = std::max(each.place.high - centre, centre - each.place.low);
-        if (weaker(each) && far > std::max(reach, carrier.place.width()) &&
+        // Any two bare lines have a line in their product.
+        const bool bare = each.kind == presence::steady && each.shape == envelope::level &&
+                          each.looks() < 600 && each.signal.snr > 10;
+        if (weaker(each) && !bare && far > std::max(reach, carrier.place.width()) &&
             far < std::min(12 * each.place.width(), 0.5 * picture.range.width()) && tries-- > 0 &&
             is_side_band(each.place, each.time, centre, slices))
             reach = far;

@@ -56,8 +56,7 @@ void transform_in_two_passes(const cfloat* in, cfloat* out, std::size_t size, cf
 } // namespace
 
 segment::segment(device& on, std::size_t longest)
-    : d_device(on), d_workspace(on.allocate<char>(workspace_size)),
-      d_arguments(on.allocate_host<char>(8192 * sizeof(float)))
+    : d_device(on), d_workspace(on.allocate<char>(workspace_size))
 {
     resize(longest);
 }
@@ -68,6 +67,7 @@ void segment::resize(std::size_t count)
     d_count = count;
     if (const std::size_t size = transform_size(count); size > d_samples.size()) {
         d_results = d_device.allocate_host<kernel_complex>(std::max(size, longest_extract));
+        d_arguments = d_device.allocate_host<char>(8192 * sizeof(float) + size / 8);
         d_scratch = d_device.allocate<kernel_complex>(size);
         d_samples = d_device.allocate<kernel_complex>(size);
     }

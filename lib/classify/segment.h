@@ -48,7 +48,8 @@ public:
         return reinterpret_cast<T*>(d_results.data());
     }
 
-    /// Host memory that the back end reads from. It holds a float for each bin of the spectrogram.
+    /// Host memory that the back end reads from. It holds a float for each bin of the spectrogram,
+    /// or two ints for each cell of a density.
     template <class T>
     T* arguments() const
     {

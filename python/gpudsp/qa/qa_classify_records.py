@@ -97,6 +97,17 @@ def test_a_harmonic_among_the_side_lobes_does_not_widen_the_band():
     assert centres(x) == pytest.approx([0.16], abs=0.02)
 
 
+@pytest.mark.parametrize(("gain", "length"), [(1.6, COUNT), (4, COUNT), (2.5, 30000)])
+@pytest.mark.parametrize("lasts", [COUNT, 12000])
+def test_a_signal_beside_one_that_clips_is_kept_and_their_products_are_not(gain, length, lasts):
+    strong = swept(0.17 + np.repeat(draws(1, [-0.008, 0.008], length // 16), 64)[:length])
+    x = placed(strong, (COUNT - length) // 2)
+    x += placed(0.25 * qpsk(lasts, 80, -0.3), (COUNT - lasts) // 2)
+    records = found(clipped(gain * x + noise(COUNT, sigma=0.02)))
+    assert [centre for _, _, centre, _ in records] == pytest.approx([0.17, -0.3], abs=0.005)
+    assert records[1][1] == pytest.approx(lasts, rel=0.1)
+
+
 @pytest.mark.parametrize(("chirp", "gain"), [(0, 0.1), (0.08, 0.3), (0, 3), (0.05, 3)])
 def test_sparse_pulses_are_one_packet(chirp, gain):
     pulse = swept(0.12 + chirp * np.exp(-np.arange(125) / 60))
@@ -113,6 +124,32 @@ def test_each_reply_of_one_sample_pulses_is_one_wide_record():
     records = sorted(found(x))
     np.testing.assert_allclose([each[:2] for each in records], [(s, 240) for s in starts], atol=16)
     assert min(width for *_, width in records) > 0.7
+
+
+def test_a_segment_gives_all_its_replies():
+    bits = draws(1, 2, (1100, 120))
+    x = np.pad(np.stack([bits, 1 - bits], 2).reshape(-1, 240), ((0, 0), (280, 280))).ravel()
+    records = sorted(found(0.3 * x * tone(len(x), 0.05) + noise(len(x), sigma=0.01)))
+    np.testing.assert_allclose([start for start, *_ in records], range(280, len(x), 800), atol=40)
+
+
+def test_a_segment_gives_all_its_bursts_though_they_overlap_in_time():
+    x, places = noise(2 * LONG, sigma=0.01), np.linspace(-0.42, 0.42, 8)
+    for i, start in enumerate(np.add.outer(np.arange(140) * 7400, np.arange(8) * 3 % 8 * 600).flat):
+        x[start + 500 :][:1500] += 0.03 * qpsk(1500, 20, places[i % 8], i)
+    records = found(x)
+    assert len(records) == pytest.approx(1120, abs=10)
+    assert np.median([width for *_, width in records]) == pytest.approx(0.053, abs=0.005)
+
+
+def test_a_band_full_of_channels_gives_them_all():
+    places, count = np.arange(-149.5, 150) * 0.003, LONG // 1024
+    spectrum = np.zeros(LONG, complex)
+    for i, centre in enumerate(places):
+        own = np.fft.fftshift(np.fft.fft(qpsk(2 * count, 2, 0, i)))
+        spectrum[int(centre * LONG) + np.arange(-count, count)] = own * (1 + i % 3)
+    x = np.fft.ifft(spectrum)
+    assert sorted(centres(x / x.std() + noise(LONG, sigma=0.1))) == pytest.approx(places, abs=3e-4)
 
 
 @pytest.mark.parametrize("segment", [1 << 20, 1 << 15])
@@ -155,6 +192,22 @@ def test_packets_with_very_short_gaps_stay_apart():
     records = sorted(found(x + noise(len(x), sigma=0.01)))
     assert [count for _, count, *_ in records] == pytest.approx(list(map(len, packets)), abs=80)
     assert min(width for *_, width in records) > 0.7
+
+
+def test_stations_that_leave_no_gap_stay_apart():
+    parts = [(g, ofdm(np.ones((n, 52)), 64, 16, n)) for g, n in [(0.25, 16), (1, 8)]]
+    x = np.tile(np.pad(np.concatenate([gain * packet for gain, packet in parts]), 80), 8)
+    records = sorted(found(x + noise(len(x), sigma=0.005)))
+    assert [count for _, count, *_ in records] == pytest.approx(8 * [1280, 640], abs=80)
+
+
+def test_a_weak_cell_is_one_record_though_only_its_busiest_parts_stand_out():
+    grid = np.zeros((70, 80))
+    grid[0:42:7, 0::3] = grid[4:42:7, 1::3] = 1.5
+    grid[7:17] = 1.4
+    x = ofdm(np.tile(grid, (12, 1)), 128, 9)
+    [(_, count, _, width)] = found(x + noise(len(x), sigma=0.9), 1.92e6)
+    assert (count, width) == pytest.approx((len(x), 0.6), rel=0.15)
 
 
 def test_wide_fm_that_dwells_on_some_frequencies_is_one_record():
