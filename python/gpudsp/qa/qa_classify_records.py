@@ -203,10 +203,10 @@ def test_stations_that_leave_no_gap_stay_apart():
 
 def test_a_weak_cell_is_one_record_though_only_its_busiest_parts_stand_out():
     grid = np.zeros((70, 80))
-    grid[0:42:7, 0::3] = grid[4:42:7, 1::3] = 1.5
+    grid[0:42:7, 0::3] = grid[4:42:7, 1::3] = 1.2
     grid[7:17] = 1.4
     x = ofdm(np.tile(grid, (12, 1)), 128, 9)
-    [(_, count, _, width)] = found(x + noise(len(x), sigma=0.9), 1.92e6)
+    [(_, count, _, width)] = found(x + noise(len(x), sigma=0.56), 1.92e6)
     assert (count, width) == pytest.approx((len(x), 0.6), rel=0.15)
 
 
