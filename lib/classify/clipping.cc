@@ -378,6 +378,31 @@ private:
     double d_noise;
 };
 
+/// Clipping changes the noise, so the floor before and after it may seem to be a signal.
+bool is_floor_outside(const candidate& weak, span clipped, const spectrogram& picture)
+{
+    constexpr int parts = 16;
+    const band range = picture.range;
+    const span before{weak.time.begin, std::clamp(clipped.begin, weak.time.begin, weak.time.end)};
+    const span after{std::clamp(clipped.end, weak.time.begin, weak.time.end), weak.time.end};
+    const double step = range.width() / parts, bin = range.width() / picture.bins;
+    if (weak.signal.snr > 3 || weak.place.width() > 0.45 * range.width() ||
+        weak.place.width() < 4 * bin)
+        return false;
+    const auto is_floor = [&](span time) {
+        const auto density_in = [&](band place) {
+            return static_cast<float>(mean_of(picture.power_in(place, time)) /
+                                      (place.width() + bin));
+        };
+        values levels;
+        for (int i = 0; i < parts; ++i)
+            levels.push_back(density_in(band{range.low, range.low + step}.moved(i * step)));
+        return 10 * time.size() < weak.time.size() ||
+               density_in(weak.place) < 1.2 * quantile(levels, 0.5);
+    };
+    return is_floor(before) && is_floor(after);
+}
+
 } // namespace
 
 void sort_out_clipping(std::vector<candidate>& all, const spectrogram& picture, slicer& slices,
@@ -408,7 +433,8 @@ void sort_out_clipping(std::vector<candidate>& all, const spectrogram& picture, 
         searched.push_back(time);
         for (std::size_t i = 0; i < all.size(); ++i)
             if (all[i].kind != presence::filling && strong.power > 4 * all[i].power &&
-                time.overlap(all[i].time) > 0.9 * all[i].time.size())
+                (time.overlap(all[i].time) > 0.9 * all[i].time.size() ||
+                 is_floor_outside(all[i], time, picture)))
                 replaced[i] = true;
         std::vector<candidate> beside = search.run(strong, *limit);
         for (std::size_t i = 0; i < all.size(); ++i)

@@ -91,6 +91,11 @@ def test_clipped_fsk_has_no_harmonics(length, deviation):
     assert centres(x) == pytest.approx([0.17], abs=0.01)
 
 
+def test_the_floor_around_a_clipped_carrier_is_no_signal():
+    x = placed(tone(50000, 0.128, 1.6), 40000, 2 * COUNT) + noise(2 * COUNT, 15, sigma=0.02)
+    assert centres(clipped(x)) == pytest.approx([0.128], abs=0.002)
+
+
 def test_a_harmonic_among_the_side_lobes_does_not_widen_the_band():
     x = 4 * swept(np.repeat(draws(1, [0.08, 0.24], 400), 25))
     x = clipped(placed(x, 30000) + noise(COUNT, sigma=0.012))
