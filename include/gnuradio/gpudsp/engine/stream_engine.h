@@ -9,7 +9,7 @@
 
 namespace gr::gpudsp {
 
-constexpr std::size_t max_inputs = 9; ///< Eight antennas and their channel.
+constexpr std::size_t max_inputs = 64;
 
 enum class memory_space { host, device };
 
@@ -100,6 +100,10 @@ struct row_batch {
     std::uint64_t frames = 0;         ///< Frames averaged into each row; 0 if the job has none.
     std::uint64_t extent = 0;         ///< Samples in a row's stretch, if more than `stride`.
     const std::uint64_t* clipped = nullptr; ///< Samples at full scale, if the job counts them.
+
+    // A batch of one integration on the stream's clock may have begun before `first_sample`.
+    double lead = 0;           ///< By so many samples of the clock, lost ones included.
+    std::uint64_t earlier = 0; ///< By so many samples that were received.
 };
 
 class row_engine : public engine<row_batch>
