@@ -34,6 +34,23 @@ private:
         d_spectrum->set_sample_rate(sample_rate);
     }
 
+    void gap_comes() override
+    {
+        d_spectrum->expect_gap();
+        d_in_gap = true;
+    }
+
+    void segment_begins(bool from_start) override
+    {
+        row_adapter::segment_begins(from_start);
+        if (const bool resumes = std::exchange(d_in_gap, false); resumes && from_start)
+            d_spectrum->reset();
+        else if (resumes)
+            d_spectrum->resume(origin() - d_last_origin, unbroken_origin() - d_last_unbroken);
+        d_last_origin = origin();
+        d_last_unbroken = unbroken_origin();
+    }
+
     bool describes_every_row() const override { return true; }
 
     void describe_row(const row_batch& batch, std::size_t row) override
@@ -46,6 +63,8 @@ private:
     }
 
     std::shared_ptr<spectrum_engine> d_spectrum;
+    bool d_in_gap = false;
+    std::uint64_t d_last_origin = 0, d_last_unbroken = 0;
 };
 
 } // namespace

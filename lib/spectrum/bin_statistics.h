@@ -146,103 +146,14 @@ struct kurtosis_limits {
     double lowest = -HUGE_VAL, highest = HUGE_VAL;
 };
 
-/// Makes the results of a run's finished rows.
-struct row_finisher {
-    bin_scale scale;
-    frame_run run;
-    bin_sums kind;
-    bool gives_kurtosis;
+/// Says that a run's rows are short blocks, which are gathered into one output.
+struct gathering {
+    std::int64_t frames = 0; ///< In each block.
+    bool left_out = false;
     kurtosis_limits limits;
-    int bins, fft_bins;
-    int rows; ///< Finished by this run.
-    /// For modes other than linear: a plane for each of the remembered sums, then one of weights.
-    double* memory;
-    float* out;
-
-    /// Sums that the averaging mode applies to.
-    GPUDSP_INLINE int averaged_planes() const { return kind == bin_sums::paired ? 4 : 1; }
-
-    /// Writes bin `bin` of `row` from that row's planes of sums. If there is a memory, a bin's
-    /// rows must come in order.
-    GPUDSP_INLINE void write(const double* sums, int row, int bin) const
-    {
-        sums += scale.fft_bin(bin);
-        const std::size_t at = static_cast<std::size_t>(row) * bins + bin;
-        const std::size_t plane = static_cast<std::size_t>(rows) * bins;
-        bool blanked = false;
-        if (kind == bin_sums::detailed) {
-            const double value = kurtosis(sums[fft_bins], sums[2 * fft_bins], bin);
-            blanked = !scale.is_real(bin) && (value < limits.lowest || value > limits.highest);
-            if (gives_kurtosis)
-                out[plane + at] = static_cast<float>(value);
-        }
-        std::array<double, 4> mean{};
-        if (memory != nullptr) {
-            mean = remembered(sums, row, bin, blanked);
-        } else if (!blanked) {
-            for (int i = 0; i < 4; ++i)
-                if (i < averaged_planes())
-                    mean[i] = sums[i * fft_bins] / static_cast<double>(run.averages);
-        }
-        out[at] = scale.level(mean[0], bin);
-        if (kind != bin_sums::paired)
-            return;
-        out[plane + at] = scale.level(mean[1], bin);
-        out[2 * plane + 2 * at] = scale.cross(mean[2], bin);
-        out[2 * plane + 2 * at + 1] = scale.cross(mean[3], bin);
-        const double product = mean[0] * mean[1];
-        const double coherence =
-            product == 0 ? 0 : (mean[2] * mean[2] + mean[3] * mean[3]) / product;
-        out[4 * plane + at] = static_cast<float>(coherence > 1 ? 1 : coherence);
-    }
-
-private:
-    /// The unbiased estimator: 1 for Gaussian noise, 0 for a steady tone, more for bursts.
-    GPUDSP_INLINE double kurtosis(double sum, double squares, int bin) const
-    {
-        const auto m = static_cast<double>(run.averages);
-        if (m == 1 || sum == 0)
-            return 1; // Nothing speaks against noise.
-        return ((scale.is_real(bin) ? m / 2 : m) + 1) / (m - 1) * (m * squares / (sum * sum) - 1);
-    }
-
-    /// Takes the row into the memory, unless it is blanked or not finite, and reads the memory.
-    GPUDSP_INLINE std::array<double, 4> remembered(const double* sums, int row, int bin,
-                                                   bool blanked) const
-    {
-        double* kept = memory + bin;
-        double& weight = kept[averaged_planes() * bins];
-        double total = 0;
-        for (int i = 0; i < averaged_planes(); ++i)
-            total += sums[i * fft_bins];
-        if (run.holds() ? total != total : total - total != 0)
-            return {NAN, NAN, NAN, NAN};
-        if (run.holds()) {
-            if (!blanked)
-                kept[0] = larger(kept[0], sums[0]);
-            const bool inverse = run.mode == spectrum_averaging::min_hold && kept[0] != 0;
-            return {inverse ? 1 / kept[0] : kept[0]};
-        }
-        if (!blanked) {
-            const auto frames = static_cast<double>(run.averages);
-            const auto growing = static_cast<double>(run.growing(row, run.averages));
-            const double added =
-                run.growth == 0
-                    ? frames
-                    : frames - growing + expm1(run.growth * growing) / -expm1(-run.growth);
-            // Past frames count as the running mean's share of a full average, and no more.
-            const double room = run.growth == 0 ? 0 : -1 / expm1(-run.growth);
-            const double old = weight < room ? weight : room;
-            for (int i = 0; i < averaged_planes(); ++i)
-                kept[i * bins] = (old * kept[i * bins] + sums[i * fft_bins]) / (old + added);
-            weight = run.growth == 0 || old + frames < room ? old + frames : room;
-        }
-        std::array<double, 4> mean{};
-        for (int i = 0; i < 4; ++i)
-            if (i < averaged_planes())
-                mean[i] = kept[i * bins];
-        return mean;
-    }
+    std::int64_t closes = 0;  ///< The output's frames, if it ends with this run.
+    double filled = HUGE_VAL; ///< Frames after which a running mean turns exponential.
+    double renewed = 0;       ///< The share of an exponential mean that a block then replaces.
 };
 
 } // namespace gr::gpudsp

@@ -211,10 +211,10 @@ TEST_P(instrument_on_each_backend, excision_blanks_noise_at_the_stated_rate_and_
         auto x = qa::noise(std::size_t{500} * 40 * averages, averages, 0.01);
         for (cdouble& value : x)
             value += 0.1;
-        const auto rows = spectra(config, options(), x)[0];
+        const auto planes = spectra(config, options(), x);
         for (std::size_t row = 0; row < 40; ++row)
-            EXPECT_EQ(rows[500 * row + 250], 0);
-        EXPECT_NEAR(std::count(rows.begin(), rows.end(), 0.0F) - 40, 0.02 * 499 * 40, 70);
+            EXPECT_TRUE(std::isnan(planes[0][500 * row + 250]));
+        EXPECT_NEAR(std::count(planes[1].begin(), planes[1].end(), 0.0F) - 40, 0.02 * 499 * 40, 70);
     }
 }
 

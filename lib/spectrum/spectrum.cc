@@ -3,11 +3,13 @@
 
 #include "core/arguments.h"
 #include "core/pipelined_engine.h"
+#include "spectrum/block_schedule.h"
 #include "spectrum/kurtosis_limits.h"
 #include "spectrum/spectrum_kernels.h"
 
 #include <algorithm>
 #include <atomic>
+#include <map>
 #include <mutex>
 
 namespace gr::gpudsp {
@@ -81,6 +83,8 @@ public:
         const std::size_t bins = config.bins();
         d_row_sizes = config.inputs == 2 ? std::vector{bins, bins, 2 * bins, bins}
                                          : std::vector(config.kurtosis ? 2 : 1, bins);
+        if (config.has_weights())
+            d_row_sizes.push_back(bins);
 
         const std::size_t item = item_size(config.format);
         const std::size_t workers = backend().is_gpu() ? 1 : options.threads;
@@ -93,11 +97,13 @@ public:
             config.format,          size, config.hop(), std::move(d_window.taps), sums_for(config),
             needs_kurtosis(config), rows};
         d_kernels = make_for_backend<spectrum_kernels>(backend(), d_layout);
-        if (config.averaging != spectrum_averaging::linear)
-            d_memory = backend().allocate<double>((config.inputs == 2 ? 5 : 2) * bins);
+        const std::size_t further = config.has_weights() ? row_finisher::further_planes : 1;
+        if (config.averaging != spectrum_averaging::linear || config.has_weights())
+            d_memory =
+                backend().allocate<double>(((config.inputs == 2 ? 4 : 1) + further) * bins + 1);
         forget();
         open_pipeline({item, d_layout.inputs(), d_layout.window.size(), batch,
-                       rows * (sizeof(std::uint64_t) + row_bytes())});
+                       (config.has_weights() ? 1 : rows) * (sizeof(std::uint64_t) + row_bytes())});
     }
 
     std::vector<std::size_t> row_sizes() const override { return d_row_sizes; }
@@ -120,6 +126,12 @@ public:
     void set_averages(std::int64_t count) override { change(&spectrum_config::averages, count); }
     void set_calibration(double level) override { change(&spectrum_config::calibration, level); }
     void restart_averaging() override { d_restart_asked = true; }
+    void expect_gap() override { d_gap_expected = d_config.integration != 0; }
+
+    void resume(std::uint64_t received, std::uint64_t elapsed) override
+    {
+        d_schedule.move_origin(received, elapsed);
+    }
 
 private:
     template <class Value>
@@ -155,6 +167,15 @@ private:
         return d_config.averages;
     }
 
+    /// The whole frames in `input` that one step can take.
+    std::size_t frames_in(const step_input& input) const
+    {
+        const std::size_t length = d_layout.window.size();
+        return input.count < length
+                   ? 0
+                   : std::min((input.count - length) / d_layout.hop + 1, d_kernels->most_frames());
+    }
+
     /// The frames to take next; none if `frames` is 0 and no row is finished.
     frame_run next_run(const step_input& input)
     {
@@ -166,15 +187,11 @@ private:
             run.growth = -std::log1p(-1 / static_cast<double>(d_averages));
             run.filling = std::max<std::int64_t>(d_averages - d_remembered_frames, 0);
         }
-        const std::size_t length = d_layout.window.size();
-        if (input.count >= length) {
-            const std::size_t rows = asked == d_averages ? d_layout.most_rows : 1;
-            run.frames = static_cast<int>(
-                std::min({(input.count - length) / d_layout.hop + 1, d_kernels->most_frames(),
-                          rows * run.averages - run.earlier}));
-        } else if (input.last && d_config.partial && d_open_frames > 0) {
+        const std::size_t rows = asked == d_averages ? d_layout.most_rows : 1;
+        run.frames =
+            static_cast<int>(std::min(frames_in(input), rows * run.averages - run.earlier));
+        if (run.frames == 0 && input.last && d_config.partial && d_open_frames > 0)
             run.averages = d_open_frames;
-        }
         return run;
     }
 
@@ -182,47 +199,77 @@ private:
     {
         if (d_config.excision == 0 || frames < least_averages_to_excise)
             return {};
-        if (std::exchange(d_limits_frames, frames) != frames)
-            d_limits = limits_for(frames, d_config.excision);
-        return d_limits;
+        if (d_limits.size() > 1024)
+            d_limits.clear();
+        const auto [known, is_new] = d_limits.try_emplace(frames);
+        if (is_new)
+            known->second = limits_for(frames, d_config.excision);
+        return known->second;
     }
 
     step_outcome step(const step_input& input) override
     {
         if (d_restart_asked.exchange(false))
             forget();
+        return d_config.has_weights() ? gather_blocks(input) : finish_rows(input);
+    }
+
+    step_outcome finish_rows(const step_input& input)
+    {
         const frame_run run = next_run(input);
-        const int rows = run.finished_rows();
-        if (run.frames == 0 && rows == 0)
-            return {};
-
-        auto* clipped = static_cast<std::uint64_t*>(input.result);
-        const row_finisher finisher{scale(),
-                                    run,
-                                    d_layout.kind,
-                                    d_config.kurtosis,
-                                    excision_limits(run.averages),
-                                    static_cast<int>(d_row_sizes[0]),
-                                    static_cast<int>(d_layout.fft_bins()),
-                                    rows,
-                                    d_memory.data(),
-                                    reinterpret_cast<float*>(clipped + rows)};
-        d_kernels->average(input, finisher, clipped);
-        d_open_frames = (run.earlier + run.frames) % run.averages;
-        if (rows > 0)
-            d_remembered_frames = d_averages;
-
         row_batch batch;
-        batch.rows = rows;
+        batch.rows = run.finished_rows();
         batch.first_sample = input.first - run.earlier * d_layout.hop;
         batch.stride = run.averages * d_layout.hop;
         batch.frames = run.averages;
         batch.extent = batch.stride - d_layout.hop + d_layout.window.size();
+        d_open_frames = (run.earlier + run.frames) % run.averages;
+        if (batch.rows > 0)
+            d_remembered_frames = d_averages;
+        return average(input, run, {}, batch);
+    }
+
+    step_outcome gather_blocks(const step_input& input)
+    {
+        std::unique_lock lock(d_mutex);
+        const bool ends =
+            input.last && (d_config.integration != 0 ? !d_gap_expected : d_config.partial);
+        auto [run, blocks, closed] =
+            d_schedule.next(input.first, frames_in(input), d_layout.most_rows, ends);
+        if (d_config.averaging == spectrum_averaging::exponential) {
+            blocks.filled = static_cast<double>(d_config.averages);
+            blocks.renewed = 1 - std::pow(1 - 1 / blocks.filled, blocks.frames);
+        } else {
+            run.mode = d_config.averaging;
+        }
+        lock.unlock();
+        blocks.limits = excision_limits(blocks.frames);
+        return average(input, run, blocks, closed);
+    }
+
+    /// `batch` describes the results that `run` gives.
+    step_outcome average(const step_input& input, const frame_run& run, const gathering& blocks,
+                         row_batch batch)
+    {
+        if (run.frames == 0 && batch.rows == 0)
+            return {};
+        auto* clipped = static_cast<std::uint64_t*>(input.result);
+        d_kernels->average(
+            input, {scale(), run, d_config.averaging, d_layout.kind, d_config.kurtosis,
+                    d_config.has_weights(), blocks, static_cast<int>(d_row_sizes[0]),
+                    static_cast<int>(d_layout.fft_bins()), run.finished_rows(), d_memory.data(),
+                    clipped, reinterpret_cast<float*>(clipped + batch.rows)});
         batch.clipped = clipped;
         return {run.frames * d_layout.hop, announce(input, batch)};
     }
 
-    void restart() override { forget(); }
+    void restart() override
+    {
+        if (std::exchange(d_gap_expected, false))
+            return;
+        forget();
+        d_schedule.restart();
+    }
 
     void forget()
     {
@@ -230,6 +277,7 @@ private:
         if (d_memory.data() != nullptr)
             backend().zero(d_memory.data(), d_memory.bytes(), stream_id::compute);
         d_open_frames = d_remembered_frames = 0;
+        d_schedule.drop_output();
     }
 
     mutable std::mutex d_mutex; ///< For the fields of d_config that change().
@@ -244,8 +292,9 @@ private:
 
     std::int64_t d_averages; ///< Of the open row.
     std::int64_t d_open_frames = 0, d_remembered_frames = 0;
-    std::int64_t d_limits_frames = 0;
-    kurtosis_limits d_limits;
+    block_schedule d_schedule{d_config};
+    bool d_gap_expected = false;
+    std::map<std::int64_t, kurtosis_limits> d_limits; ///< By a block's frames.
 };
 
 } // namespace

@@ -36,14 +36,13 @@ public:
 
     std::size_t most_frames() const override { return 1 << 16; }
 
-    void average(const step_input& input, const row_finisher& finisher,
-                 std::uint64_t* clipped) override
+    void average(const step_input& input, const row_finisher& finisher) override
     {
         const frame_run& run = finisher.run;
         const auto write_row = [&](worker& own, int row) {
             for (int bin = 0; bin < finisher.bins; ++bin)
                 finisher.write(own.sums.data(), row, bin);
-            clipped[row] = own.clipped;
+            finisher.write_clipped(row, own.clipped);
             own.has_sums = false;
         };
         const bool row_each =
@@ -101,13 +100,19 @@ private:
         return clipped;
     }
 
-    void add(worker& own, const step_input& input, const frame_run& run, int row, int first,
-             int end) const
+    static worker& open(worker& own)
     {
         if (!std::exchange(own.has_sums, true)) {
             std::fill_n(own.sums.data(), own.sums.size(), 0.0);
             own.clipped = 0;
         }
+        return own;
+    }
+
+    void add(worker& own, const step_input& input, const frame_run& run, int row, int first,
+             int end) const
+    {
+        open(own);
         const std::size_t stride = d_layout.hop * item_size(d_layout.format);
         for (int frame = first; frame < end; ++frame) {
             const auto stored = [&](std::size_t i) {
@@ -143,6 +148,8 @@ private:
         for (worker& each : d_workers)
             if (each.has_sums)
                 d_holders.push_back(&each);
+        if (d_holders.empty())
+            return open(d_workers[0]);
         worker& keeper = *d_holders.back();
         d_holders.pop_back();
         if (d_holders.empty())

@@ -10,7 +10,7 @@ constexpr int threads = 256;
 /// A thread owns one bin of every `lanes`th finished row: it writes the result and clears the
 /// sums. Rows that share a memory have one lane, which takes them in order.
 __global__ void __launch_bounds__(threads)
-    write_rows(row_sums sums, row_finisher finisher, int lanes, std::uint64_t* clipped)
+    write_rows(row_sums sums, row_finisher finisher, int lanes)
 {
     const unsigned index = blockIdx.x * threads + threadIdx.x;
     const int bin = static_cast<int>(index % sums.bins);
@@ -22,7 +22,7 @@ __global__ void __launch_bounds__(threads)
         for (int plane = 0; plane < sums.planes; ++plane)
             own[plane * sums.bins + finisher.scale.fft_bin(bin)] = 0;
         if (bin == 0)
-            clipped[row] = sums.take_clipped(row);
+            finisher.write_clipped(row, sums.take_clipped(row));
     }
 }
 
@@ -50,8 +50,7 @@ public:
 
     std::size_t most_frames() const override { return d_accumulator->most_frames(); }
 
-    void average(const step_input& input, const row_finisher& finisher,
-                 std::uint64_t* clipped) override
+    void average(const step_input& input, const row_finisher& finisher) override
     {
         if (finisher.run.frames > 0)
             d_accumulator->add(input, finisher.run, d_sums);
@@ -61,7 +60,7 @@ public:
         const int lanes = finisher.memory != nullptr ? 1 : finisher.rows;
         d_gpu.launch(write_rows,
                      {blocks_for(static_cast<std::size_t>(lanes) * d_sums.bins, threads), threads},
-                     d_sums, finisher, lanes, clipped);
+                     d_sums, finisher, lanes);
         d_sums.first = (d_sums.first + finisher.rows) % d_sums.ring_rows;
     }
 

@@ -3,7 +3,7 @@
 
 #include "core/make_for_backend.h"
 #include "core/pipeline.h"
-#include "spectrum/bin_statistics.h"
+#include "spectrum/row_finisher.h"
 
 #include <utility>
 
@@ -38,9 +38,8 @@ public:
     virtual std::size_t most_frames() const = 0;
 
     /// Adds the frames of `finisher.run` to their rows, and has `finisher` write the finished ones.
-    /// `clipped` gets each such row's count of clipped samples, among the first hop of each frame.
-    virtual void average(const step_input& input, const row_finisher& finisher,
-                         std::uint64_t* clipped) = 0;
+    /// It gets each such row's count of clipped samples, among the first hop of each frame.
+    virtual void average(const step_input& input, const row_finisher& finisher) = 0;
 
     /// Forgets the open row.
     virtual void clear() = 0;

@@ -23,7 +23,12 @@ from .functions.filters import filtered
 from .functions.fsk import Template, cut_template, find_fsk_packets
 from .functions.latency import LteFrontEnd, low_latency, set_fft_provider
 from .functions.modulations import classify
-from .functions.spectrum import averaged_spectrum, cross_spectrum, spectral_kurtosis
+from .functions.spectrum import (
+    averaged_spectrum,
+    cross_spectrum,
+    excised_spectrum,
+    spectral_kurtosis,
+)
 from .functions.templates import correlate_templates, find_templates
 from .text.codes import read_codes
 from .text.sites import read_site

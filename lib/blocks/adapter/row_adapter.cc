@@ -163,11 +163,12 @@ void row_adapter::tag_rows(std::size_t rows, std::uint64_t first_item)
     for (std::size_t i = 0; i < rows; ++i) {
         const std::uint64_t position = begin + i * d_batch->stride;
         d_tagged_item = first_item + i;
-        tag_row(keys().rx_time, to_pmt(clock().time_of(position)));
+        tag_row(keys().rx_time,
+                to_pmt(clock().time_of(position) + -d_batch->lead / clock().sample_rate()));
         if (const auto frequency = center_frequency())
             tag_row(keys().rx_freq, pmt::from_double(*frequency));
         if (input_is_samples())
-            tag_row(keys().sample, pmt::from_uint64(position));
+            tag_row(keys().sample, pmt::from_uint64(position - d_batch->earlier));
         describe_row(*d_batch, d_row + i);
     }
 }
@@ -215,7 +216,8 @@ void row_adapter::forward_tags(std::size_t rows, std::uint64_t first_item)
 {
     const std::uint64_t stride = d_batch->stride;
     const std::uint64_t extent = rows_are_samples() ? stride : std::max(stride, d_batch->extent);
-    const std::uint64_t begin = origin() + d_batch->first_sample + d_row * stride;
+    const std::uint64_t begin =
+        origin() + d_batch->first_sample + d_row * stride - d_batch->earlier;
     const std::uint64_t end = begin + (rows - 1) * stride + extent;
     for (; !d_waiting_tags.empty() && d_waiting_tags.front().offset < end;
          d_waiting_tags.pop_front()) {

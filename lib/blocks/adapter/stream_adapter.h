@@ -96,6 +96,9 @@ private:
     /// The samples of the tags seen from `position` on will never come.
     virtual void tags_lost(std::uint64_t /*position*/) {}
 
+    /// The engine is about to be drained for a gap, after which the clock and the tuning go on.
+    virtual void gap_comes() {}
+
     /// A new segment begins. If `from_start`, positions begin again and held results are void.
     virtual void segment_begins(bool /*from_start*/) {}
 

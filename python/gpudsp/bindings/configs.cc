@@ -193,7 +193,11 @@ void describe(arguments& given, spectrum_config& config)
                 "2 to 32 for a polyphase filter bank in place of the plain window.");
     given.field("kurtosis", config.kurtosis, "Give the spectral kurtosis on a second output.");
     given.field("excision", config.excision,
-                "Blank bins whose kurtosis is not that of noise, at this false-alarm rate.");
+                "Leave out of each bin the blocks whose kurtosis is not that of noise, at this "
+                "false-alarm rate.");
+    given.field("excision_frames", config.excision_frames, "Frames in such a block, 32 to 2**20.");
+    given.optional_field("integration", config.integration,
+                         "Seconds of the stream's clock in an output, in place of averages.");
     given.field(
         "inputs", config.inputs,
         "With 2, the outputs are both spectra, the complex cross-spectrum and the coherence.");

@@ -58,11 +58,12 @@ void bind_spectrum(py::module_& module)
     using block = spectrum_averager;
     block_class<stream_block>(
         module, "spectrum_averager", block::make,
-        {"fft_size averages", "overlap window scaling decibels sample_rate format backend"},
+        {"fft_size", "averages overlap window scaling decibels sample_rate format backend"},
         R"(Averaged power spectra of a stream.
 
-Gives one float vector for every `averages` frames: fft_size bins from -sample_rate / 2 upward,
-or fft_size // 2 bins from 0 for real input. Power is averaged before the logarithm. Any message
+Gives one float vector for every `averages` frames, or every `integration` seconds: fft_size bins
+from -sample_rate / 2 upward, or fft_size // 2 bins from 0 for real input. Power is averaged before
+the logarithm. With `integration` or `excision`, a last output gives each bin's weight. Any message
 on the port `reset` restarts the averaging.)")
         .def("bins", &block::bins, "Bins in an output vector.")
         .def("frequencies", &bin_centres, "The bins' centres, in hertz from the stream's centre.")

@@ -348,7 +348,7 @@ void bind_stream_engines(py::module_& module)
     // The array functions take their parameters from these, in this order.
     define_factory(
         module, "spectrum_engine", "spectrum_averager", linear_spectra,
-        {"fft_size averages", "overlap window scaling sample_rate backend", "decibels partial"});
+        {"fft_size", "averages overlap window scaling sample_rate backend", "decibels partial"});
     define_factory(module, "filter_engine", "fir_filter", filter,
                    {"taps", "decimation offset sample_rate backend", "most_taps"});
     define_factory(module, "cyclo_engine", "spectral_correlation", alpha_profiles,

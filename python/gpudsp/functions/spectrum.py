@@ -18,6 +18,15 @@ class CrossSpectrum(NamedTuple):
     coherence: AnyArray
 
 
+class ExcisedSpectrum(NamedTuple):
+    """Arrays of [outputs, bins]."""
+
+    #: NaN where nothing is left.
+    power: AnyArray
+    #: The share of the output's frames that each bin kept.
+    weight: AnyArray
+
+
 def _spectra(arrays: list[AnyArray], **settings: Any) -> list[AnyArray]:
     size, averages = settings["fft_size"], settings["averages"]
     needs = Needs(
@@ -41,11 +50,19 @@ def averaged_spectrum(x: AnyArray, **settings: Any) -> AnyArray:
     return _spectra([x], **settings)[0]
 
 
+@array_function(_engines.spectrum_engine, without="kurtosis inputs", excision=1e-3)
+def excised_spectrum(x: AnyArray, **settings: Any) -> ExcisedSpectrum:
+    """As `averaged_spectrum`, without the short blocks in which a bin is not Gaussian noise."""
+    if not settings["excision"]:
+        raise ValueError("excised_spectrum: excision is 0, but must be from 1e-9 to 0.5")
+    return ExcisedSpectrum(*_spectra([x], **settings))
+
+
 @array_function(_engines.spectrum_engine, keywords="taps_per_channel")
 def cross_spectrum(x: AnyArray, y: AnyArray, **settings: Any) -> CrossSpectrum:
     """The spectra of `x` and `y` as `averaged_spectrum` gives them, with their cross-spectrum and
     coherence. The two have the same length and format."""
-    return CrossSpectrum(*_spectra([x, y], complex_planes=[2], inputs=2, **settings))
+    return CrossSpectrum(*_spectra([x, y], complex_planes=[2], inputs=2, **settings)[:4])
 
 
 @array_function(

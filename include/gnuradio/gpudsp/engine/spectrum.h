@@ -27,10 +27,11 @@ enum class spectrum_averaging {
 spectrum_scaling parse_spectrum_scaling(const std::string& name);
 spectrum_averaging parse_spectrum_averaging(const std::string& name);
 
-/// Power spectrum of a stream, one result for every `averages` frames.
+/// Power spectrum of a stream, one result for every `averages` frames or every `integration`.
 ///
 /// With `kurtosis`, a second output holds the spectral kurtosis. With two inputs the outputs are
-/// both spectra, the cross-spectrum conj(X) Y as complex numbers, and the coherence.
+/// both spectra, the cross-spectrum conj(X) Y as complex numbers, and the coherence. With
+/// `excision` or `integration`, a last output holds the share of the frames that each bin kept.
 struct spectrum_config {
     std::int64_t fft_size = 4096; ///< 16 to 2^24
     std::int64_t averages = 1;    ///< 1 to most_averages
@@ -45,14 +46,18 @@ struct spectrum_config {
     spectrum_averaging averaging = spectrum_averaging::linear;
     int taps_per_channel = 1; ///< Above 1, a polyphase filter bank replaces the plain window.
     bool kurtosis = false;
-    double excision = 0.0;    ///< Share of noise bins that kurtosis may blank; 0 blanks nothing.
+    double excision = 0.0;    ///< Share of noise that kurtosis may leave out; 0 for no excision.
     int inputs = 1;           ///< 1 or 2
     double calibration = 0.0; ///< dB added to every level: what full scale is in dBm.
+    double integration = 0.0; ///< Seconds of the stream's clock in a result; 0 to count `averages`.
+    std::int64_t excision_frames = 256; ///< In a block that excision judges, 32 to 2^20.
 
     static constexpr std::int64_t most_averages = std::int64_t{1} << 38;
 
     /// Bins in a result: from -sample_rate / 2 upward for complex input, from 0 for real.
     std::size_t bins() const;
+
+    bool has_weights() const { return excision != 0 || integration != 0; }
 
     /// Samples from one frame to the next.
     std::size_t hop() const;
@@ -94,6 +99,14 @@ public:
 
     /// Applies to the results of samples submitted from now on.
     virtual void set_sample_rate(double sample_rate) = 0;
+
+    /// Lets the `integration` in progress outlast the next drain() and reset(), because the stream
+    /// goes on after a gap.
+    virtual void expect_gap() = 0;
+
+    /// After that reset(): the new stream's first sample lies so many samples after the old one's,
+    /// as they were `received`, and on the clock.
+    virtual void resume(std::uint64_t received, std::uint64_t elapsed) = 0;
 };
 
 } // namespace gr::gpudsp
