@@ -124,6 +124,7 @@ band hull(const std::vector<band>& parts)
 struct proof {
     double sigmas;
     double correlation;
+    bool brisk = false; ///< Slow changes, as when two bursts begin and end, do not count.
 };
 
 /// The fourth cumulants of independent signals add. Those of the tones of FSK, or of a carrier and
@@ -135,18 +136,26 @@ bool coupled(slicer& slices, span time, const std::vector<band>& one,
     const band all = hull(one).joined(hull(other));
     const slice spectrum = slices.middle_of(time, all.width(), coupling_bins);
     const std::size_t size =
-        transform_size(std::max<std::size_t>(2 * spectrum.bin_of(all.width()) + 4, 8 * runs));
-    const sum_coupling task{spectrum.cut(one, all.centre(), size),
-                            spectrum.cut(other, all.centre(), size, one.size()),
-                            slices.source().results<terms<float, 4>>()};
+        transform_size(std::max<std::size_t>(spectrum.bin_of(2.02 * all.width()) + 4, 8 * runs));
+    // A line that is cut to a few bins takes the shape of the slice's time for its envelope.
+    const double narrowest = std::min(16.0 / spectrum.time.size(), all.width() / 100);
+    const auto resolved = [&](const band& part) {
+        return part.widened(std::max(narrowest - part.width(), 0.0) / 2);
+    };
+    const sum_coupling task{spectrum.cut(mapped(one, resolved), all.centre(), size),
+                            spectrum.cut(mapped(other, resolved), all.centre(), size, one.size()),
+                            slices.source().results<terms<float, 5>>()};
     slices.source().run(task);
     const std::size_t length = task.one.length / runs;
-    values envelopes, together, phases, skirts;
+    values envelopes, together, phases, skirts, within_runs;
     for (std::size_t run = 0; run < runs; ++run) {
         envelopes.push_back(task.sums[run].of[0]);
         together.push_back(task.sums[run].of[1]);
         phases.push_back(task.sums[run].of[2]);
         skirts.push_back(task.sums[run].of[3]);
+        const float first = task.sums[run].of[4];
+        const float second = together.back() - envelopes.back() + 2.0F * length - first;
+        within_runs.push_back(together.back() + length - first * second / length);
     }
     // Runs of narrow bands that lie far apart are too short to be independent.
     const double looks = std::max(hull(one).width(), hull(other).width()) * spectrum.time.size();
@@ -157,6 +166,8 @@ bool coupled(slicer& slices, span time, const std::vector<band>& one,
                mean * mean * std::min<double>(runs, looks) >
                    wanted.sigmas * wanted.sigmas * variance;
     };
+    if (wanted.brisk && looks > 400)
+        return significant(within_runs) || significant(phases);
     // Silence around a burst adds scatter to the covariance, but not to the plain product.
     const bool take_turns = mean_of(together) < -0.5 * length && significant(together);
     return take_turns || significant(envelopes) || significant(phases) || significant(skirts);
@@ -270,7 +281,8 @@ private:
         return {std::any_of(d_counted.begin(), d_counted.end(), joins) ? 3.3 : 4.7,
                 is_like_own(other)             ? 0.12
                 : other.power > 0.05 * d_power ? 0.045
-                                               : 0.015};
+                                               : 0.015,
+                is_like_own(other) && other.extent.width() > 16 * d_spectrum.step()};
     }
 
     /// Two transmitters leave more room between them than OFDM's empty middle or a fade does.
@@ -326,6 +338,42 @@ private:
         return true;
     }
 
+    /// Stations on a raster lie evenly about each other, and keep their phase for a while. Side
+    /// bands are not the image of their carrier, and strong lines among them are even to a bin.
+    bool are_next_channels(const hump& below, const hump& above) const
+    {
+        const hump& own = *d_counted.front();
+        if (own.extent.width() > 16 * d_spectrum.step())
+            return is_like_own(below) && is_like_own(above);
+        if (d_counted.size() > 1 || std::min(below.power, above.power) < 0.05 * own.power ||
+            std::min(below.top, above.top) < 10 ||
+            std::max(below.extent.width(), above.extent.width()) > 16 * d_spectrum.step())
+            return false;
+        // AM has no side bands so strong, and FM that has them has the next pair too.
+        const auto has_next = [&](const hump& line) {
+            const double next = 2 * line.core.centre() - own.core.centre();
+            return std::any_of(d_humps.begin(), d_humps.end(), [&](const hump& each) {
+                return each.core.widened(2 * d_spectrum.step()).holds(next);
+            });
+        };
+        if (std::min(below.power, above.power) > 0.5 * own.power && !has_next(below) &&
+            !has_next(above))
+            return true;
+        const slice spectrum = d_slices.of(d_time);
+        const auto centre = [&](const hump& line) {
+            const std::ptrdiff_t first = spectrum.bin_of(line.core.low);
+            const values power =
+                spectrum.powers(first, spectrum.bin_of(line.core.high) - first + 1);
+            double sum = 0, weight = 0;
+            for (std::size_t i = 0; i < power.size(); ++i) {
+                sum += i * std::pow(power[i], 2);
+                weight += std::pow(power[i], 2);
+            }
+            return first + sum / weight;
+        };
+        return std::abs(centre(below) + centre(above) - 2 * centre(own)) > 3;
+    }
+
     /// Takes what lies between the parts so far, and tries the nearest hump on each side.
     bool take_neighbours()
     {
@@ -344,7 +392,7 @@ private:
         }
         if (take_if_coupled(below) || take_if_coupled(above))
             return true;
-        if (below == nullptr || above == nullptr ||
+        if (below == nullptr || above == nullptr || are_next_channels(*below, *above) ||
             !coupled(d_slices, d_time, d_cores, {below->core, above->core},
                      {4.2, is_like_own(*below) || is_like_own(*above) ? 0.12 : 0.02}))
             return false;

@@ -288,8 +288,13 @@ private:
         const values own = d_picture.power_in(weak.place, around);
         int tries = 3;
         return std::any_of(d_found.begin(), d_found.end(), [&](const candidate& strong) {
+            const bool outlasts =
+                strong.shape == envelope::level &&
+                weak.body.size() > strong.time.overlap(weak.body) + 5.0 * d_picture.hop;
             return strong.kind != presence::filling && strong.time.overlap(weak.time) > 0 &&
-                   strong.power > 6 * weak.energy / weak.time.size() &&
+                   !outlasts &&
+                   strong.power > (strong.shape == envelope::level ? 100 : 6) * weak.energy /
+                                      weak.time.size() &&
                    !weak.place.holds(strong.place.centre()) && tries-- > 0 &&
                    correlation(own, d_picture.power_in(strong.place, around)) > 0.75;
         });
@@ -404,9 +409,14 @@ private:
             const bool slight =
                 each.time.size() <= 8 * d_picture.hop ||
                 each.energy * burst.time.size() < 0.02 * burst.energy * each.time.size();
-            return its_own || each.skirt ||
-                   (in_step ? each.energy < 0.1 * burst.energy
-                            : slight && each.energy < 0.01 * burst.energy);
+            // The channels of a slotted system begin together.
+            const bool own_hump = each.energy > 0.01 * burst.energy && !slight &&
+                                  each.place.width() < 4 * place.extent.width() &&
+                                  std::abs(each.peak - burst.peak) > place.extent.width();
+            return its_own ||
+                   (!own_hump &&
+                    (each.skirt || (in_step ? each.energy < 0.1 * burst.energy
+                                            : slight && each.energy < 0.01 * burst.energy)));
         });
     }
 

@@ -253,9 +253,12 @@ std::optional<candidate> with_side_bands(const candidate& carrier, cfloat offset
                                 carrier.power &&
                carrier.time.overlap(each.time) > 0.5 * each.time.size();
     };
-    double reach = 0;
+    double reach = 0, room = std::min(centre - picture.range.low, picture.range.high - centre);
     int tries = 16;
     for (const candidate& each : all) {
+        if (!each.place.holds(centre) && carrier.time.overlap(each.time) > 0 &&
+            each.signal.snr > 3 && (each.power > 0.2 * carrier.power || each.has_own_envelope()))
+            room = std::min(room, -0.6 * each.place.overlap({centre, centre}));
         const double far = std::max(each.place.high - centre, centre - each.place.low);
         // Any two bare lines have a line in their product.
         const bool bare = each.kind == presence::steady && each.shape == envelope::level &&
@@ -267,7 +270,7 @@ std::optional<candidate> with_side_bands(const candidate& carrier, cfloat offset
     }
     // Unequal I and Q would give the receiver's offset side bands of mere noise.
     if (reach == 0 && !carrier.has_offset)
-        reach = faint_side_bands(carrier, picture.range, slices);
+        reach = faint_side_bands(carrier, room, slices);
     if (reach <= carrier.place.width())
         return {};
     const band around = band{centre, centre}.widened(1.2 * reach).within(picture.range);

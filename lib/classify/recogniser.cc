@@ -37,7 +37,8 @@ bool share_a_rate(const detection& a, const detection& b)
 }
 
 /// A side lobe that is too faint to show its tie to the main one has that one's symbol rate, a
-/// multiple of it, or none. Sharp pulses also leave lines far away, which end when they do.
+/// multiple of it, or none. Sharp pulses also leave lines and splatter far away, which end when
+/// they do.
 bool is_side_lobe(const detection& weak, const detection& strong)
 {
     if (strong.symbol_rate == 0 ||
@@ -45,6 +46,9 @@ bool is_side_lobe(const detection& weak, const detection& strong)
         return false;
     if (strong.label == "ook" && strong.kind == presence::burst && weak.label == "cw")
         return weak.power < 1e-3 * strong.power;
+    if (strong.label == "ook" && weak.label == "ook" &&
+        weak.place.width() > 3 * strong.place.width())
+        return weak.power < 0.1 * strong.power;
     if (weak.snr >= 1.2 || weak.place.width() < 0.3 * strong.symbol_rate)
         return false;
     const double multiple = weak.symbol_rate / strong.symbol_rate;
@@ -74,24 +78,31 @@ void drop_parts(std::vector<detection>& all)
 }
 
 /// The parts that OFDM's empty middle and its pilots leave lie closer than two channels do. A
-/// narrow part shows no prefix, but it is as dense as the rest.
+/// narrow part shows no prefix, and a pilot is a line, but each carrier has about the same power.
+bool is_ofdm_part(const detection& part, const detection& whole)
+{
+    if (&part == &whole || part.label.empty() ||
+        whole.time.overlap(part.time) < 0.8 * hull(whole.time, part.time).size())
+        return false;
+    const double width = whole.place.width(), gap = -whole.place.overlap(part.place);
+    // A part without a rate is one of a few carriers.
+    const double spacing = whole.symbol_rate > 0 ? 1.2 * whole.symbol_rate : width / 12;
+    if (part.label == "ofdm" && share_a_rate(whole, part))
+        return gap < std::max(0.08 * std::max(width, part.place.width()), 2.5 * spacing);
+    // The width that it would have at the density of the whole
+    const double spread = part.power / whole.power * width;
+    return (part.place.width() < 0.5 * width || (part.label == "ofdm" && part.symbol_rate == 0)) &&
+           spread > part.place.width() / 3 && spread < 3 * std::max(part.place.width(), spacing) &&
+           gap <
+               (is_one_of(part.label, {"unknown", "noise"}) ? 0.08 : 0.02) * width + 1.25 * spacing;
+}
+
 void join_ofdm_parts(std::vector<detection>& all)
 {
-    const auto is_part = [](const detection& whole, const detection& part) {
-        const bool akin = part.label == "ofdm"
-                              ? share_a_rate(whole, part)
-                              : is_one_of(part.label, {"unknown", "noise"}) &&
-                                    part.place.width() < 0.5 * whole.place.width() &&
-                                    std::abs(std::log(part.snr / whole.snr)) < 0.7;
-        return &part != &whole && akin &&
-               whole.time.overlap(part.time) > 0.8 * hull(whole.time, part.time).size() &&
-               -whole.place.overlap(part.place) <
-                   0.08 * std::max(whole.place.width(), part.place.width());
-    };
     for (detection& whole : all)
         while (whole.label == "ofdm") {
             const auto part = std::find_if(all.begin(), all.end(), [&](const detection& each) {
-                return is_part(whole, each);
+                return is_ofdm_part(each, whole);
             });
             if (part == all.end())
                 break;

@@ -53,6 +53,18 @@ std::size_t edge_of(const series& bins, std::size_t low, std::size_t high)
     return std::find_if(sums.begin(), sums.end(), enough) - sums.begin();
 }
 
+/// An oscillator's phase noise is in quadrature too, but only grows toward the carrier.
+bool is_phase_noise(const series& bins, std::size_t low, std::size_t high)
+{
+    values quadrature;
+    for (std::size_t first = low; first < high; first *= 2) {
+        quadrature.push_back(0);
+        for (std::size_t k = first; k < std::min(2 * first, high); ++k)
+            quadrature.back() -= times(bins[k], bins[bins.size() - k]).real();
+    }
+    return mean_of(quadrature) > 0 && quadrature[0] > 0.4F * quadrature[argmax(quadrature)];
+}
+
 } // namespace
 
 bool is_side_band(band side, span time, double centre, slicer& slices)
@@ -75,12 +87,12 @@ bool is_side_band(band side, span time, double centre, slicer& slices)
                                       product.size() * product.size();
 }
 
-double faint_side_bands(const candidate& carrier, band range, slicer& slices)
+double faint_side_bands(const candidate& carrier, double room, slicer& slices)
 {
     const double centre = carrier.place.centre(), length = carrier.time.size();
     const double nearest = std::max(carrier.place.width(), 64 / length);
-    for (double far = std::min({0.2, centre - range.low, range.high - centre}); far > nearest;
-         far /= 1 << octaves) {
+    double reach = 0;
+    for (double far = std::min(0.2, room); far > nearest; far /= 1 << octaves) {
         // Side bands with all of the carrier's power would not show in the narrowest octave.
         const double narrowest = far / (1 << octaves);
         const double looks = std::min<double>(narrowest * length, bins_examined >> octaves);
@@ -109,7 +121,9 @@ double faint_side_bands(const candidate& carrier, band range, slicer& slices)
             return 0;
         while (2 * high <= top && imbalance(bins, high, 2 * high) > 2.5)
             high *= 2;
-        return 1.0 * edge_of(bins, line, high) / spectrum.size;
+        reach = std::max(reach, 1.0 * edge_of(bins, line, high) / spectrum.size);
+        if (!is_phase_noise(bins, line, high))
+            return reach;
     }
     return 0;
 }

@@ -10,8 +10,8 @@ namespace gr::gpudsp::classify {
 /// holds the square of their carrier.
 bool is_side_band(band side, span time, double centre, slicer& slices);
 
-/// How far from a bare `carrier` its side bands reach, or 0. They may lie under the noise: those of
-/// AM are in phase with the carrier and those of narrow FM in quadrature, while noise is both.
-double faint_side_bands(const candidate& carrier, band range, slicer& slices);
+/// How far within `room` a bare `carrier` has side bands, or 0. They may lie under the noise: those
+/// of AM are in phase with the carrier and those of narrow FM in quadrature, while noise is both.
+double faint_side_bands(const candidate& carrier, double room, slicer& slices);
 
 } // namespace gr::gpudsp::classify

@@ -97,7 +97,7 @@ struct sum_coupling {
     static constexpr int runs = 24;
 
     band_cut one, other;
-    terms<float, 4>* sums;
+    terms<float, 5>* sums;
 
     template <class Work>
     GPUDSP_COLLECTIVE void operator()(Work& work, int) const
@@ -111,11 +111,11 @@ struct sum_coupling {
             [=](int run, int i) {
                 const kernel_complex x = a[run * length + i], y = b[run * length + i];
                 const kernel_complex beat = conjugate_product(x, y);
-                return terms<float, 4>{{(norm_of(x) - 1) * (norm_of(y) - 1),
+                return terms<float, 5>{{(norm_of(x) - 1) * (norm_of(y) - 1),
                                         norm_of(x) * norm_of(y) - 1, square_of(beat).x,
-                                        (norm_of(x) - 1) * beat.x}};
+                                        (norm_of(x) - 1) * beat.x, norm_of(x)}};
             },
-            [to = sums](int run, terms<float, 4> total) { to[run] = total; });
+            [to = sums](int run, terms<float, 5> total) { to[run] = total; });
     }
 };
 

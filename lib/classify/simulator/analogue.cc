@@ -198,6 +198,12 @@ waveform carrier(const order& wanted)
     if (random.chance(0.3))
         x = frequency_modulated(audio(count, random.uniform(0.5, 3) / count, random),
                                 random.log_uniform(0.3, 4) / count);
+    if (random.chance(0.3)) { // Phase noise, which gives it a line width
+        const series walk =
+            frequency_modulated(real_part(random.noise(count)),
+                                std::sqrt(random.log_uniform(0.05, 30) / count / (2 * pi)));
+        std::transform(walk.begin(), walk.end(), x.begin(), x.begin(), times);
+    }
     if (random.chance(0.25))
         add(x, low_passed(random.noise(count), width / 2, 2),
             random.log_uniform(0.1, 0.6) / std::sqrt(width));

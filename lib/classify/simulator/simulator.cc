@@ -28,7 +28,7 @@ waveform outlier(const order& wanted)
 const std::vector<signal_class>& classes()
 {
     static const std::vector<signal_class> all = {
-        {"cw", carrier, 4, 0},
+        {"cw", carrier, 6, 0},
         {"am", am, 5, 0},
         {"fm", fm, 11, 1},
         {"ssb", ssb, 6, 0},
