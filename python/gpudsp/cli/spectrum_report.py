@@ -79,7 +79,9 @@ class SpectrumReport:
         first -= tags.get("rx_freq", 0.0)
         about = describe_row(tags, self._stream)
         levels = decibels(power).astype(np.float32)
-        self.last = Curve(first, step, levels, about | {"frames": tags["frames"]})
+        interval = tags["frames"] * self._hop / step
+        row = about | {"frames": tags["frames"]}
+        self.last = Curve(first, step, levels, row, linear=power, interval=interval)
         self._output.add_curve(self.last)
 
         frames = self._lobe.independent_frames(tags["frames"], self._hop)

@@ -71,8 +71,12 @@ class Curve:
     values: Array
     #: Numbers that describe it, such as its time. The same keys for all of a run's curves.
     about: Record
-    #: Further arrays, which only .npz keeps. The same keys and shapes for all of a run's curves.
+    #: Further arrays, which .npz and .h5 keep. The same keys and shapes for all of a run's curves.
     extras: Mapping[str, Array] = field(default_factory=dict)
+    #: Of a spectrum: linear power, or the calibrated value. NaN marks a missing bin.
+    linear: Array | None = None
+    #: Of a spectrum: the seconds from one row to the next.
+    interval: float = 0.0
 
     def axis(self) -> Array:
         return self.first + self.step * np.arange(len(self.values))
