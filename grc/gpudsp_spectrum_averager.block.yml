@@ -21,10 +21,15 @@ parameters:
   label: FFT Size
   dtype: int
   default: '4096'
+- id: integration
+  label: Integration (s, or 0)
+  dtype: real
+  default: '0.0'
 - id: averages
   label: Averages (frames)
   dtype: int
   default: '16'
+  hide: ${ 'all' if integration and str(averaging) != 'exponential' else 'none' }
 - id: overlap
   label: Overlap (0 to 1)
   dtype: real
@@ -73,6 +78,11 @@ parameters:
   dtype: real
   default: '0.0'
   hide: ${ 'part' if excision == 0 else 'none' }
+- id: excision_frames
+  label: Excision Block (frames)
+  dtype: int
+  default: '256'
+  hide: ${ 'all' if excision == 0 else 'part' }
 - id: calibration
   label: Full Scale (dBm)
   dtype: real
@@ -102,6 +112,9 @@ inputs:
 - domain: message
   id: reset
   optional: true
+- domain: message
+  id: switch
+  optional: true
 
 outputs:
 - domain: stream
@@ -112,13 +125,13 @@ outputs:
   dtype: float
   vlen: ${ fft_size // int(format.divisor) }
   optional: true
-  hide: ${ str(extra) == 'none' }
-- label: cross
+  hide: ${ str(extra) == 'none' and not (excision or integration) }
+- label: third
   domain: stream
-  dtype: complex
+  dtype: ${ 'complex' if str(extra) == 'cross' else 'float' }
   vlen: ${ fft_size // int(format.divisor) }
   optional: true
-  hide: ${ str(extra) != 'cross' }
+  hide: ${ str(extra) == 'none' or str(extra) == 'kurtosis' and not (excision or integration) }
 - label: coherence
   domain: stream
   dtype: float
@@ -126,14 +139,22 @@ outputs:
   optional: true
   hide: ${ str(extra) != 'cross' }
 
+- label: weight
+  domain: stream
+  dtype: float
+  vlen: ${ fft_size // int(format.divisor) }
+  optional: true
+  hide: ${ str(extra) != 'cross' or not integration }
+
 asserts:
 - ${ 16 <= fft_size <= 2**24 }
 - ${ averages >= 1 }
 - ${ 0 <= overlap < 1 }
 - ${ sample_rate > 0 }
 - ${ 1 <= taps_per_channel <= 32 and taps_per_channel * fft_size <= 2**26 }
-- ${ excision == 0 or 1e-9 <= excision <= 0.5 and averages >= 32 and overlap == 0 }
-- ${ str(extra) != 'kurtosis' or averages >= 2 }
+- ${ excision == 0 or 1e-9 <= excision <= 0.5 and (averages >= 32 or integration > 0) and overlap == 0 }
+- ${ integration >= 0 and 32 <= excision_frames <= 2**20 }
+- ${ str(extra) != 'kurtosis' or averages >= 2 or integration > 0 }
 - ${ str(extra) != 'cross' or excision == 0 and str(averaging) in ('linear', 'exponential') }
 - ${ -200 <= calibration <= 200 }
 - ${ backend in ('auto', 'cpu', 'cuda') or backend[:5] == 'cuda:' and backend[5:].isdigit() }
@@ -148,7 +169,8 @@ templates:
         scaling="${scaling}", decibels=${decibels}, sample_rate=${sample_rate}, format="${format}",
         backend=${backend}, threads=${threads}, settling_time=${settling_time},
         averaging="${averaging}", taps_per_channel=${taps_per_channel}, inputs=${extra.inputs},
-        kurtosis=bool(${extra.kurtosis}), excision=${excision}, calibration=${calibration})
+        kurtosis=bool(${extra.kurtosis}), excision=${excision}, calibration=${calibration},
+        integration=${integration} or None, excision_frames=${excision_frames})
   callbacks:
   - set_sample_rate(${sample_rate})
   - set_averages(${averages})
@@ -174,6 +196,8 @@ cpp_templates:
         config.kurtosis = ${extra.kurtosis} != 0;
         config.excision = ${excision};
         config.calibration = ${calibration};
+        config.integration = ${integration};
+        config.excision_frames = ${excision_frames};
         this->${id} = gpudsp::spectrum_averager::make(config, {"${backend()}", ${threads}, double(${settling_time})});
     }
   callbacks:
@@ -184,7 +208,8 @@ cpp_templates:
   link: ['gnuradio::gnuradio-gpudsp']
 
 documentation: |-
-  Averaged power spectra: one vector for every Averages frames, and no frame is skipped.
+  Averaged power spectra: one vector for every Integration, or if that is 0 for every Averages
+  frames. No frame is skipped.
 
   Complex input gives FFT Size bins from -rate/2 upward. Real input gives FFT Size / 2 bins from 0.
   Power is averaged before the logarithm, and 0 dB is full scale.
@@ -192,13 +217,17 @@ documentation: |-
   Exponential averaging and the holds run on until a message arrives on reset. With 4 or more taps
   per channel, a polyphase filter bank keeps a tone out of all but its neighbouring bins.
 
-  The output "second" is the spectral kurtosis, or the second input's spectrum. Connect outputs
-  from the top, and give one that you skip a Null Sink. Excision blanks bins whose kurtosis is not
-  that of noise; it needs 32 averages and no overlap.
+  The further outputs are the spectral kurtosis, or the second input's spectrum, the cross-spectrum
+  and the coherence. With Integration or Excision, the last one is the weight. Connect outputs from
+  the top, and give one that you skip a Null Sink. Excision leaves out of each bin the short blocks
+  whose kurtosis is not that of noise, and the weight is the share that is left. A bin with nothing
+  left is NaN. It needs 32 frames or more, and no overlap.
+
+  A tag or a message "switch" (on, off or diode) marks the outputs for a Spectrum Calibrator.
 
   Back End is auto, cpu, cuda or cuda:N. Integer samples reach the GPU as they are.
 
-  The block follows rx_time, rx_rate and rx_freq. No average spans a gap or a retune, and
-  Settling Time is discarded after each.
+  The block follows rx_time, rx_rate and rx_freq. An integration goes on across a gap; no other
+  average does. Settling Time is discarded after each gap, retune and switch.
 
 file_format: 1

@@ -31,6 +31,7 @@ add_library(gnuradio-gpudsp SHARED
     replay_source_impl.cc
     spectral_correlation_impl.cc
     spectrum_averager_impl.cc
+    spectrum_calibrator_impl.cc
     tag_locator_impl.cc
     tag_tracker_impl.cc
     template_correlator_impl.cc

@@ -19,6 +19,11 @@ public:
         const pmt::pmt_t port = pmt::intern("reset");
         message_port_register_in(port);
         set_msg_handler(port, [this](const pmt::pmt_t&) { restart_averaging(); });
+        message_port_register_in(keys().switch_state);
+        set_msg_handler(keys().switch_state, [this](const pmt::pmt_t& message) {
+            // Companion's buttons and choosers send a name with the value.
+            switch_to(pmt::is_pair(message) ? pmt::cdr(message) : message);
+        });
     }
 
     std::size_t bins() const override { return d_spectrum->row_sizes()[0]; }
@@ -32,6 +37,14 @@ private:
     void sample_rate_changed(double sample_rate) override
     {
         d_spectrum->set_sample_rate(sample_rate);
+    }
+
+    void tag_seen(const gr::tag_t& tag) override
+    {
+        if (tag.key == keys().switch_state)
+            switch_to(tag.value, tag.offset);
+        else
+            row_adapter::tag_seen(tag);
     }
 
     void gap_comes() override
@@ -60,6 +73,8 @@ private:
                 axis_tuple(center_frequency().value_or(0) + axis.first, axis.step));
         tag_row(keys().frames, pmt::from_uint64(batch.frames));
         tag_row(keys().clipped, pmt::from_uint64(batch.clipped[row]));
+        if (switch_state())
+            tag_row(keys().switch_state, switch_state());
     }
 
     std::shared_ptr<spectrum_engine> d_spectrum;

@@ -50,6 +50,7 @@ if __name__ != "gpudsp":
         peak_reducer,
         spectral_correlation,
         spectrum_averager,
+        spectrum_calibrator,
         tag_locator,
         tag_tracker,
         template_correlator,

@@ -98,6 +98,11 @@ def encode(signal: Array, format: str) -> Array:
     return stored
 
 
+def radio_velocity(frequency: Any, rest_frequency: float) -> Any:
+    """In km/s, positive for a source that recedes."""
+    return 299792.458 * (1 - frequency / rest_frequency)
+
+
 def decibels(power: Array, floor: float = 1e-30) -> Array:
     levels: Array = 10 * np.log10(np.maximum(power, floor))
     return levels

@@ -6,7 +6,11 @@
 
 namespace gr::gpudsp {
 
-/// Samples in, one float vector of config.bins() out for every `averages` frames.
+/// Samples in, one float vector of config.bins() out for every `averages` frames, or for every
+/// `integration`.
+///
+/// A tag or a message `switch` says what the receiver looks at. No output spans a change, and each
+/// carries the tag.
 /// Any message on the port `reset` restarts the averaging.
 class spectrum_averager : virtual public stream_block, public spectrum_controls
 {

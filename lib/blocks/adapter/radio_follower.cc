@@ -56,6 +56,7 @@ void radio_follower::drop(std::uint64_t position, std::uint64_t count)
         after.dropped += next.dropped;
         after.sample_rate = next.sample_rate ? next.sample_rate : after.sample_rate;
         after.frequency = next.frequency ? next.frequency : after.frequency;
+        after.state = next.state ? next.state : after.state;
         after.inferred = next.time ? next.inferred : after.inferred;
         if (next.time)
             after.time = *next.time + static_cast<double>(position + count - at) /
@@ -85,7 +86,8 @@ radio_follower::effect radio_follower::next_effect() const
     // After an overflow, gr-soapy restates the tuning of a radio that has no clock.
     const bool restated = next.sample_rate && next.frequency && !retune;
     const bool gap = std::abs(jump) > 0.5 || (restated && !next.time && !d_has_clock);
-    return {gap, retune, changes_rate(next) ? next.sample_rate : std::nullopt, jump};
+    const bool switched = next.state && !(d_state && pmt::equal(next.state, d_state));
+    return {gap, retune, changes_rate(next) ? next.sample_rate : std::nullopt, jump, switched};
 }
 
 void radio_follower::follow_next()
@@ -103,6 +105,8 @@ void radio_follower::follow_next()
     d_has_clock = d_has_clock || (next.time && !next.inferred);
     if (next.frequency)
         d_frequency = next.frequency;
+    if (next.state)
+        d_state = next.state;
 }
 
 } // namespace gr::gpudsp

@@ -19,7 +19,8 @@ public:
     struct effect {
         bool gap, retune;
         std::optional<double> new_rate;
-        double jump; ///< Samples by which the stream leaps ahead; 0 if none, or if unknown.
+        double jump;   ///< Samples by which the stream leaps ahead; 0 if none, or if unknown.
+        bool switched; ///< The receiver looks at something else.
     };
 
     explicit radio_follower(double sample_rate) : d_clock(sample_rate) {}
@@ -44,6 +45,15 @@ public:
     /// Takes in a rate and frequency that the user has set, unless they hold already.
     void request(std::uint64_t position, const radio_state& wanted);
 
+    /// From `position` on the receiver looks at `state`, such as the sky or a load.
+    void switch_to(std::uint64_t position, const pmt::pmt_t& state)
+    {
+        d_changes[position].state = state;
+    }
+
+    /// Null until there has been a switch.
+    const pmt::pmt_t& switch_state() const { return d_state; }
+
     /// `count` samples from `position` on will never come. What was announced in them still holds.
     void drop(std::uint64_t position, std::uint64_t count);
 
@@ -54,6 +64,7 @@ public:
 private:
     struct change : radio_state {
         bool inferred = false; ///< Its time is not from the radio's clock.
+        pmt::pmt_t state;
     };
 
     bool changes_rate(const radio_state& next) const;
@@ -61,6 +72,7 @@ private:
     std::map<std::uint64_t, change> d_changes;
     sample_clock d_clock;
     std::optional<double> d_frequency;
+    pmt::pmt_t d_state;
     bool d_has_clock = false;
     std::optional<std::uint64_t> d_first_stamp;
 

@@ -39,6 +39,7 @@ protected:
     void tag_row(const pmt::pmt_t& key, const pmt::pmt_t& value);
 
     void segment_begins(bool from_start) override;
+    void tag_seen(const gr::tag_t& tag) override;
 
 private:
     /// Adds the job's own tags, with tag_row().
@@ -63,7 +64,7 @@ private:
     stream_engine& job() const final { return *d_engine; }
     int deliver(int room, gr_vector_void_star& outputs) final;
     bool holds_result() const final { return d_batch.has_value(); }
-    void tag_seen(const gr::tag_t& tag) final;
+
     void tags_lost(std::uint64_t position) final;
 
     bool collect_batch();

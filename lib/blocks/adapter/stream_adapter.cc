@@ -383,8 +383,8 @@ bool stream_adapter::take_input(const gr_vector_const_void_star& inputs, std::ui
         const std::uint64_t end = std::min(last, d_inputs.end());
         const std::uint64_t limit = std::min(end, d_radio.next_position().value_or(end));
         if (limit == d_taken) {
-            if (const auto change = next_effect(); change.gap || change.retune) {
-                if (!change.retune && change.jump >= 0)
+            if (const auto change = next_effect(); change.gap || change.retune || change.switched) {
+                if (!change.retune && !change.switched && change.jump >= 0)
                     gap_comes();
                 job().drain();
                 d_phase = phase::ending_segment;

@@ -75,6 +75,13 @@ protected:
     bool dated(std::uint64_t position) const { return d_radio.dated(position); }
     std::optional<double> center_frequency() const { return d_radio.frequency(); }
 
+    /// Ends a segment, as a retune does, if `state` is new. Without a position, it does so now.
+    void switch_to(const pmt::pmt_t& state, std::optional<std::uint64_t> position = {})
+    {
+        d_radio.switch_to(position.value_or(d_taken + 1), state);
+    }
+    const pmt::pmt_t& switch_state() const { return d_radio.switch_state(); }
+
     /// Says that no later result begins before `position`, so that old time stamps can go.
     void delivered_up_to(std::uint64_t position) { d_radio.forget_before(position); }
 

@@ -14,6 +14,7 @@
 #include <gnuradio/gpudsp/peak_reducer.h>
 #include <gnuradio/gpudsp/spectral_correlation.h>
 #include <gnuradio/gpudsp/spectrum_averager.h>
+#include <gnuradio/gpudsp/spectrum_calibrator.h>
 #include <gnuradio/gpudsp/tag_locator.h>
 #include <gnuradio/gpudsp/tag_tracker.h>
 #include <gnuradio/gpudsp/template_correlator.h>
@@ -29,6 +30,17 @@ void describe(arguments& given, block_options& options)
     describe_backend(given, options.backend, options.threads);
     given.field("settling_time", options.settling_time,
                 "Seconds to discard at the start and after each gap or retune.");
+}
+
+void describe(arguments& given, calibrator_config& config)
+{
+    given.field("bins", config.bins, "Floats in a spectrum, 1 to 2**24.");
+    given.optional_field("system_temperature", config.system_temperature,
+                         "Kelvin of the state off.");
+    given.optional_field("diode_temperature", config.diode_temperature,
+                         "Kelvin that the state diode adds to off.");
+    given.field("accumulate", config.accumulate,
+                "Average all spectra since a reset, and not only the latest.");
 }
 
 namespace {
@@ -78,6 +90,20 @@ on the port `reset` restarts the averaging.)")
              "Sets the dB that are added to every level.")
         .def("restart_averaging", &block::restart_averaging,
              "Discards the output in progress, and what the running modes remember.");
+}
+
+void bind_calibrator(py::module_& module)
+{
+    using block = spectrum_calibrator;
+    block_class<>(
+        module, "spectrum_calibrator", block::make, {"bins", "system_temperature"},
+        R"(Linear spectra in, (on - off) / off out, times the system temperature where that is known.
+
+A spectrum's state is that of its `switch` tag: on, off or diode. A second input may carry the
+weights. Any message on the port `reset` forgets the spectra so far.)")
+        .def("system_temperature", &block::system_temperature,
+             "Kelvin, as given or as the diode shows; 0 if it is not known.")
+        .def("error", &block::error, "Why the block has stopped, or an empty string.");
 }
 
 struct reducer_config {
@@ -403,6 +429,7 @@ SINR as floats, [subcarrier][layer], which may be left unconnected.)")
 void bind_job_blocks(py::module_& module)
 {
     bind_spectrum(module);
+    bind_calibrator(module);
     bind_peak_reducer(module);
     bind_filter(module);
     bind_cyclostationary(module);

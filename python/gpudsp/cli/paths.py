@@ -11,7 +11,8 @@ from ..results import LOGS, Destinations
 from ..results.destinations import identity
 
 #: The arguments that name files to write, and files that are read beside the recording.
-WRITTEN, READ = ("output", "plot", "waterfall"), ("codes", "model", "template", "known")
+WRITTEN = ("output", "plot", "waterfall")
+READ = ("codes", "model", "template", "known", "reference", "diode")
 
 
 def files_read(arguments: argparse.Namespace) -> list[str]:

@@ -5,6 +5,9 @@ Prints what is in it, and writes the tags' codes beside it, with the extension .
 
 `simulate site` instead runs five stations' receivers on simulated samples, locates the tags, and
 prints the errors. It writes the site file, the logs, the positions and a map into the folder -o.
+
+`simulate hydrogen` writes 3.5 s of the 21 cm line, at 2.4 MS/s around 1420.405752 MHz. The system
+has 100 K, and its noise diode 20 K.
 """
 
 import argparse
@@ -13,6 +16,7 @@ from pathlib import Path
 
 from ..results.destinations import Destinations, is_ours, writing
 from ..samples import FORMATS, encode, is_complex
+from ..sim import hydrogen
 from ..sim.scene import Scene
 from ..sim.site_scene import Conditions
 from ..text.codes import code_lines
@@ -24,6 +28,7 @@ _FORMATS = [format for format in FORMATS if is_complex(format)]
 _OWN_OPTIONS: dict[str, dict[str, object]] = {
     "scene": {"format": None, "rate": 8e6, "count": 2_000_000},
     "site": {"tags": 100, "duration": 16.0, "snr": -5.0, "refine": "coherent"},
+    "hydrogen": {"state": "on"},
 }
 _OWN_OPTIONS["site"] |= asdict(Conditions())
 
@@ -37,6 +42,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     scene.add_argument("--format", choices=_FORMATS, help="default: by the extension of FILE")
     scene.add_argument("--rate", type=options.positive, metavar="HZ", help="default 8M")
     scene.add_argument("--count", type=options.count, metavar="N", help="default 2M")
+    parser.add_argument_group("hydrogen").add_argument(
+        "--state",
+        choices=hydrogen.STATES,
+        help="on the source (default), off it, or off with the diode",
+    )
     site = parser.add_argument_group("site")
     site.add_argument("--tags", type=options.count, metavar="N", help="default 100")
     site.add_argument("--duration", type=options.positive, metavar="SECONDS", help="default 16")
@@ -65,16 +75,34 @@ def run(arguments: argparse.Namespace) -> None:
                 setattr(arguments, name, default)
             elif kind != arguments.kind:
                 raise ValueError(f"{simulate_site.flag_of(name)} is for `gpudsp simulate {kind}`")
-    (simulate_site.run if arguments.kind == "site" else _write_scene)(arguments)
+    runs = {"scene": _write_scene, "site": simulate_site.run, "hydrogen": _write_hydrogen}
+    runs[arguments.kind](arguments)
+
+
+def _format_of(arguments: argparse.Namespace) -> str:
+    format: str = arguments.format or arguments.output.suffix[1:]
+    if format not in _FORMATS:
+        way = ", or give --format" if arguments.kind == "scene" else ""
+        raise ValueError(f"{arguments.output}: end the name in .{', .'.join(_FORMATS)}{way}")
+    return format
+
+
+def _write_hydrogen(arguments: argparse.Namespace) -> None:
+    Destinations().result(arguments.output)
+    format = _format_of(arguments)
+    with writing(arguments.output) as samples:
+        for piece in hydrogen.pieces(arguments.state, arguments.seed):
+            samples.write(encode(piece, format).tobytes())
+    report = Report(arguments.json, dict.fromkeys(hydrogen.CLOUDS[0], ".1f"))
+    for cloud in hydrogen.CLOUDS if arguments.state == "on" else []:
+        report.add(cloud)
 
 
 def _write_scene(arguments: argparse.Namespace) -> None:
     path = arguments.output
     files = Destinations()
     files.result(path)
-    format = arguments.format or path.suffix[1:]
-    if format not in _FORMATS:
-        raise ValueError(f"{path}: end the name in .{', .'.join(_FORMATS)}, or give --format")
+    format = _format_of(arguments)
     scene = Scene(arguments.rate, arguments.count, arguments.seed)
     codes, codes_path = b"".join(code_lines(scene.codes())), path.with_suffix(".codes")
     files.companion(codes_path, is_ours(codes_path, codes))

@@ -2,21 +2,22 @@
 """Averages the spectrum of INPUT and lists its peaks, strongest first, and its noise floor.
 
 Frequencies are in hertz from the centre, and levels in dB relative to full scale, or in dBm with
---calibration. With --averages there is a list for each spectrum in turn.
+--calibration. With --averages or --integration there is a list for each spectrum in turn.
+With --reference, levels are (on - off) / off, in kelvin if a temperature is given.
 """
 
 import argparse
-from pathlib import Path
+from collections.abc import Callable
 
 import numpy as np
+from gnuradio import blocks
 
 from .._blocks import spectrum_averager
-from .._engines import WindowLobe
-from ..results import Curve
-from ..samples import Array
+from ..radios import names_radio
+from ..samples import Array, is_complex
 from ..sinks import Tags
-from . import options, plots
-from .jobs import AT_BREAKS, Analysis, Grid, Job, Receive
+from . import calibration, options
+from .jobs import AT_BREAKS, Analysis, Finding, Grid, Job, Receive
 from .means import Mean
 from .options import BlockFlags, flag
 from .output import open_output
@@ -31,18 +32,34 @@ LEAST_STRETCHES = 16
 WATERFALL_SAMPLES = 2**15
 #: Each thread has frames and sums of its own, so by default all have at most this many bins.
 THREADS_BINS = 2**25
+#: Fewer frames than this have no kurtosis to go by.
+FEWEST_TO_EXCISE = 32
 
-_HOLDS: dict[str, np.ufunc] = {"max_hold": np.maximum, "min_hold": np.minimum}
+_OF_THE_INPUT_ALONE = [
+    "count",
+    "duration",
+    "averages",
+    "integration",
+    "waterfall",
+    "rest_frequency",
+    "gain",
+    "antenna",
+    "clock_source",
+    "time_source",
+]
+_HOLDS: dict[str, np.ufunc] = {"max_hold": np.fmax, "min_hold": np.fmin}
 
 FLAGS = BlockFlags(
     spectrum_averager,
     fft_size=flag(options.count, "N"),
     averages=flag(options.count, "M", default=None, note="Default: all."),
+    integration=flag(options.positive, "SECONDS", default=None),
     overlap=flag(options.number, "FRACTION", default=None, note="Default: 0; waterfall: 0.5."),
     window=flag(default=None, help=f"Default: hann, or {MEASURING_WINDOW} to measure."),
     averaging=flag(),
     taps_per_channel=flag(options.between(1, 32), "N"),
-    excision=flag(options.positive, "RATE", default=None, note="Needs --averages."),
+    excision=flag(options.positive, "RATE", default=None),
+    excision_frames=flag(options.count, "N"),
     calibration=flag(options.number, "DBM", default=None),
 )
 
@@ -71,13 +88,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PNG",
         help="draw time against frequency, here or in place of the spectrum of --plot",
     )
+    calibration.add_arguments(parser)
+
+
+def _each_row(arguments: argparse.Namespace) -> bool:
+    """If not, the block's rows are only parts of the one spectrum that is reported."""
+    return bool(arguments.averages or arguments.integration)
 
 
 def _check_modes(arguments: argparse.Namespace) -> None:
     if arguments.averaging == "exponential" and not arguments.averages:
         raise ValueError("--averaging exponential needs --averages, which sets its time constant")
-    if arguments.excision and not arguments.averages:
-        raise ValueError("--excision judges each spectrum by its frames, so it needs --averages")
+    if arguments.integration and arguments.averages and arguments.averaging != "exponential":
+        raise ValueError("give --integration or --averages, but not both")
+    calibration.check(arguments)
     if arguments.measure and (arguments.excision or arguments.averaging in _HOLDS):
         raise ValueError("--measure needs a mean of all the power, without a hold or --excision")
 
@@ -91,37 +115,35 @@ def _fill_in_defaults(arguments: argparse.Namespace) -> None:
         arguments.window = MEASURING_WINDOW if arguments.measure else "hann"
     if arguments.overlap is None:
         # Without overlap the window would hide a burst that falls between two frames.
-        arguments.overlap = 0.5 if arguments.waterfall and not arguments.averages else 0.0
+        short_rows = arguments.waterfall and not (_each_row(arguments) or arguments.excision)
+        arguments.overlap = 0.5 if short_rows else 0.0
 
 
 def _frames_in_a_row(arguments: argparse.Namespace, samples: int | None, hop: int) -> int:
-    if arguments.averages:
-        return int(arguments.averages)
+    if _each_row(arguments):
+        return int(arguments.averages or 1)
+    fewest: int = arguments.excision_frames if arguments.excision else 1
     if arguments.waterfall:
-        return max(1, min(WATERFALL_SAMPLES, samples // ROWS if samples else 2**12) // hop)
+        return max(fewest, min(WATERFALL_SAMPLES, samples // ROWS if samples else 2**12) // hop)
     longest = max(STRETCH_SAMPLES // int(arguments.fft_size), STRETCH_FRAMES)
-    return max(1, min(longest, samples // hop // LEAST_STRETCHES)) if samples else longest
-
-
-def _plot(path: Path, title: str, spectrum: Curve, unit: str) -> None:
-    with plots.figure(path) as figure:
-        axes = figure.subplots()
-        axes.plot(*plots.thinned(spectrum.axis(), spectrum.values), linewidth=0.8)
-        axes.set(title=title, xlabel="frequency from the centre", ylabel=unit)
-        plots.hertz_ticks(axes.xaxis)
+    return max(fewest, min(longest, samples // hop // LEAST_STRETCHES) if samples else longest)
 
 
 def _open(arguments: argparse.Namespace) -> Stream:
     _check_modes(arguments)
     _fill_in_defaults(arguments)
     stream = Stream(arguments, most_threads=THREADS_BINS // arguments.fft_size)
+    if arguments.rest_frequency and stream.center_frequency is None:
+        raise ValueError(f"{stream.name}: --rest-frequency needs the tuning; give --freq")
     arguments.hop = max(1, arguments.fft_size - int(arguments.overlap * arguments.fft_size))
     arguments.row_frames = _frames_in_a_row(arguments, stream.count, arguments.hop)
     return stream
 
 
-def _grid(arguments: argparse.Namespace, stream: Stream) -> Grid:
-    """Whole rows, unless a row that is shown remembers those before it."""
+def _grid(arguments: argparse.Namespace, stream: Stream) -> Grid | None:
+    """Whole rows, unless a row that is shown remembers those before it or spans gaps."""
+    if arguments.integration:
+        return None
     if arguments.averaging != "linear" and (arguments.averages or arguments.waterfall):
         return AT_BREAKS
     frame = arguments.fft_size * arguments.taps_per_channel
@@ -132,41 +154,118 @@ def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
     averager = spectrum_averager(
         **FLAGS.settings(arguments) | {"averages": arguments.row_frames},
         decibels=False,
-        partial=arguments.averages is None,
+        partial=True,
         **stream.block_options,
     )
+    bins, weighted = averager.bins(), bool(arguments.integration or arguments.excision)
 
     def analyse(receive: Receive) -> int:
         def add(rows: Array, tags: list[Tags]) -> None:
             for row, about in zip(rows, tags, strict=True):
                 receive({**about, "row": row})
 
-        stream.on_rows(averager, averager.bins(), add)
+        output = averager
+        if weighted:  # A finding's row is the spectrum, and then its weights.
+            output = blocks.streams_to_vector(4 * bins, 2)
+            for port in range(2):
+                stream.graph.connect((averager, port), (output, port))
+        stream.on_rows(output, bins * (2 if weighted else 1), add)
         return stream.run(averager)
 
     return analyse
 
 
+class _Rows:
+    """Passes a stream's rows on to a mean, but for those that are too short to be worth it."""
+
+    def __init__(self, arguments: argparse.Namespace, stream: Stream, mean: Mean) -> None:
+        self._arguments, self._mean = arguments, mean
+        self._bins = arguments.fft_size // (1 if is_complex(stream.format) else 2)
+        self._whole_until: int | None = None
+        self._remainder: tuple[Array, Tags] | None = None
+
+    def add(self, found: Finding) -> None:
+        arguments = self._arguments
+        row, weight = np.split(found.pop("row"), [self._bins])
+        if len(weight):
+            found["weight"] = weight.copy()
+        if self._remainder:
+            self._mean.add(self._remainder[0], [self._remainder[1]])
+            self._remainder = None
+        unjudged = arguments.excision and found["frames"] < FEWEST_TO_EXCISE
+        if unjudged and self._mean.used:
+            return
+        is_short = (
+            arguments.averages
+            and not arguments.integration
+            and found["frames"] < arguments.averages
+        )
+        # What follows the input's last whole average is no result.
+        if is_short and found["sample"] == self._whole_until:
+            self._remainder = row[None].copy(), found
+        else:
+            self._mean.add(row[None], [found])
+        self._whole_until = None if is_short else found["sample"] + found["frames"] * arguments.hop
+
+
+def _average(arguments: argparse.Namespace, stream: Stream, analyse: Analysis, mean: Mean) -> None:
+    analyse(_Rows(arguments, stream, mean).add)
+    taps = arguments.taps_per_channel
+    needed = f"--fft-size {arguments.fft_size}" + (
+        f" --taps-per-channel {taps}" if taps > 1 else ""
+    )
+    mean.close(stream.name, f"too few unbroken samples for {needed}")
+
+
+def _mean_of(arguments: argparse.Namespace, stream: Stream) -> Callable[[str], Array]:
+    """Averages all of another recording as `stream` is averaged."""
+
+    def mean_of(name: str) -> Array:
+        whole = dict.fromkeys(_OF_THE_INPUT_ALONE) | {"start": 0, "averaging": "linear"}
+        own = argparse.Namespace(**vars(arguments) | whole | {"input": name})
+        if names_radio(name):
+            raise ValueError(f"{name}: a reference must be a recording")
+        other = _open(own)
+        if (other.sample_rate, is_complex(other.format)) != (
+            stream.sample_rate,
+            is_complex(stream.format),
+        ):
+            raise ValueError(f"{name}: its rate, or its being real, differs from {stream.name}'s")
+        means: list[Array] = []
+        _average(own, other, _analysis(own, other), Mean(lambda mean, _: means.append(mean)))
+        if len(means) > 1:
+            raise ValueError(f"{name}: a reference must have one tuning")
+        return means[0]
+
+    return mean_of
+
+
 def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) -> None:
-    size, averages, taps = arguments.fft_size, arguments.averages, arguments.taps_per_channel
-    waterfall = Waterfall(size, arguments.hop) if arguments.waterfall else None
+    size = arguments.fft_size
+    picture = Waterfall(size, arguments.hop, arguments.integration) if arguments.waterfall else None
+    reference = (
+        calibration.Reference(arguments, _mean_of(arguments, stream))
+        if arguments.reference
+        else None
+    )
+
+    def watch(power: Array, tags: Tags) -> None:
+        if picture:
+            picture.add(reference.ratio(power) if reference else power, tags)
+
     # A CSV file has one kind of row, and measurements matter more than the bins behind them.
     records_only = arguments.measure and str(arguments.output).lower().endswith(".csv")
     curve = None if records_only else ("frequency", "level")
     with open_output(arguments, stream, fields(arguments), curve) as output:
-        lobe = WindowLobe(arguments.window, size, taps)
-        report = SpectrumReport(arguments, stream, output, lobe, arguments.hop)
-        watch = waterfall.add if waterfall else None
-        mean = Mean(report.add, averages is not None, watch, _HOLDS.get(arguments.averaging))
-        analyse(lambda found: mean.add(found.pop("row")[None], [found]))
-        needed = f"--fft-size {size}" + (f" --averages {averages}" if averages else "")
-        needed += f" --taps-per-channel {taps}" if taps > 1 else ""
-        mean.close(stream.name, f"too few unbroken samples for {needed}")
+        report = SpectrumReport(arguments, stream, output, reference)
+        mean = Mean(report.add, _each_row(arguments), watch, _HOLDS.get(arguments.averaging))
+        _average(arguments, stream, analyse, mean)
         report.close()
     if arguments.plot:
-        _plot(arguments.plot, stream.name, report.last, level_unit(arguments))
-    if waterfall:
-        waterfall.draw(arguments.waterfall, stream.name, unit=level_unit(arguments))
+        report.plot(arguments.plot)
+    if picture:
+        unit = "dB over the reference" if reference else level_unit(arguments)
+        picture.draw(arguments.waterfall, stream.name, unit=unit)
 
 
 JOB = Job(_analysis, _report, fields, _grid, _open)

@@ -30,13 +30,15 @@ class Waterfall:
     Cells lie at true times and frequencies, and double in size whenever the picture is full.
     """
 
-    def __init__(self, fft_size: int, hop: int) -> None:
-        self._size, self._hop = fft_size, hop
+    def __init__(self, fft_size: int, hop: int, interval: float | None = None) -> None:
+        """With an `interval`, each row stands for so many seconds, whatever its frames."""
+        self._size, self._hop, self._interval = fft_size, hop, interval
         self.cells = np.full((ROWS, COLUMNS), np.nan, np.float32)
         #: For each of _MARKS, 1 in the rows where it happened: a gap may be shorter than a cell.
         self.marks = np.full((ROWS, len(_MARKS)), np.nan, np.float32)
         self.cell_seconds = self.cell_hertz = self.lowest = 0.0
         self._columns = 0
+        self._lacks_frames = False
         self._end = self._set_back = 0.0
         self._first: Tags = {}
         self._axis: tuple[float, float] | None = None
@@ -44,7 +46,8 @@ class Waterfall:
     def add(self, power: Array, tags: Tags) -> None:
         first, step = axis = tags["frequency_axis"]
         sample = 1 / (step * self._size)
-        duration = tags["frames"] * self._hop * sample
+        filled = tags["frames"] * self._hop * sample
+        duration = self._interval or filled
         if not self._first:
             self._first, self._axis = tags, axis
             self.cell_seconds, self.lowest = duration, first - step / 2
@@ -54,15 +57,20 @@ class Waterfall:
         )
         begin = seconds + fraction + self._set_back
         retuned, broken = axis != self._axis, abs(begin - self._end) > sample / 2
-        if broken and begin < self._end:  # The clock was set back: go on, and draw over nothing.
+        if broken and begin < self._end - (
+            duration if self._interval else 0
+        ):  # The clock was set back: go on, and draw over nothing.
             self._set_back += self._end - begin
             begin = self._end
         rows = self._rows(begin, begin + duration)
         columns, starts = self._place(first, step, len(power))
         cells = self.cells[rows, columns]
-        np.fmax(cells, np.maximum.reduceat(power, starts), out=cells)
+        np.fmax(cells, np.fmax.reduceat(power, starts), out=cells)
         # A retune costs the frame that it falls in, which is no gap in the input.
         lost = begin - self._end > (self._size * sample + duration) if retuned else broken
+        # The integration before this one may have had a gap inside it.
+        lost = lost or (self._lacks_frames and not retuned)
+        self._lacks_frames = filled < duration - 1.5 * self._hop * sample
         self.marks[rows.start, np.array([lost, retuned])] = 1
         self._end, self._axis = begin + duration, axis
 

@@ -266,6 +266,7 @@ OTHERS = {
     "dpdk_source",
     "peak_reducer",
     "recording_source",
+    "spectrum_calibrator",
     "tag_locator",
     "toa_estimator",
 }

@@ -105,7 +105,7 @@ def test_kurtosis_is_a_second_output_and_a_function(backend):
     graph.connect(source(x), block, levels)
     graph.connect((block, 1), kurtosis)
     run(graph)
-    assert np.flatnonzero(levels.rows[0] < -299).tolist() == [47, 48, 49]
+    assert np.flatnonzero(np.isnan(levels.rows[0])).tolist() == [47, 48, 49]
     power = abs(np.fft.fftshift(np.fft.fft(x.reshape(100, 64) * np.hanning(65)[:-1]), 1)) ** 2
     wanted = 101 / 99 * (100 * np.sum(power**2, 0) / np.sum(power, 0) ** 2 - 1)
     assert relative_error(kurtosis.rows[0], wanted) < 1e-5

@@ -64,7 +64,7 @@ def test_a_field_reaches_the_block_the_function_and_the_flag_alike():
 @pytest.mark.parametrize(
     ("given", "named", "fault", "said"),
     [
-        ([64], {}, TypeError, "missing a required argument: 'averages'"),
+        ([], {}, TypeError, "missing a required argument: 'fft_size'"),
         ([64], {"averagse": 1}, TypeError, "unexpected keyword argument 'averagse'"),
         ([64, 1], {"fft_size": 64}, TypeError, "multiple values for argument 'fft_size'"),
         ([64, 1, *range(9)], {}, TypeError, "too many positional arguments"),
