@@ -16,7 +16,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON) # This also makes dpkg run ldconfig.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
     "gir1.2-gtk-3.0, gnuradio-dev, libjs-leaflet, python3-matplotlib, python3-pyqtgraph, python3-tqdm, python3-zmq")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS python3-distributed)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "python3-distributed, python3-h5py")
 
 # dpkg-shlibdeps finds the libraries. These are what it cannot see.
 set(depends "gnuradio (>= ${Gnuradio_VERSION_MAJOR}.${Gnuradio_VERSION_MINOR})"

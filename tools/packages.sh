@@ -10,7 +10,8 @@ build_packages=(
 deb_packages=(dpkg-dev file)
 test_packages=(
     python3-pytest python3-scipy libsoapysdr-dev uhd-soapysdr python3-pip python3-jsonschema
-    python3-distributed xvfb xauth "${deb_packages[@]}"
+    python3-distributed xvfb xauth python3-astropy python3-h5py python3-hdf5plugin python3-psutil
+    python3-six python3-pkg-resources "${deb_packages[@]}"
 )
 # Ubuntu has Chromium only as a snap. Without it, the live map's page is not tested.
 if grep -qsx ID=debian /etc/os-release; then test_packages+=(chromium); fi

@@ -27,5 +27,11 @@ dependencies:
   - soapysdr
   - tqdm
   - distributed
+  - astropy-base
+  - h5py
+  - hdf5plugin
+  - psutil
+  - setuptools<81
+  - six
   - pip:
       - XStatic-Leaflet

@@ -30,7 +30,7 @@ file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.py */
 list(TRANSFORM entries REPLACE "/.*" "")
 list(FILTER entries EXCLUDE REGEX "^(qa|conftest)")
 if(NOT GPUDSP_BLOCKS)
-    list(FILTER entries EXCLUDE REGEX "^(bench|cli|dpdk|network|qt|radios|recordings|results|signals|sinks|survey|training)(\\.py)?$")
+    list(FILTER entries EXCLUDE REGEX "^(bench|cli|dpdk|network|packages|qt|radios|recordings|results|signals|sinks|survey|training)(\\.py)?$")
 endif()
 # A module that has been removed leaves its link behind.
 file(GLOB links ${built_package}/*.py)
@@ -132,9 +132,11 @@ function(gpudsp_python_tests)
     foreach(test ${ARGN})
         get_filename_component(name ${test} NAME_WE)
         add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -m pytest -q ${test})
-        # pytest returns 5 when it skips a whole file.
+        # pytest returns 5 when it skips a whole file. Debian's astropy brings plugins for it, which
+        # would triple the time that it takes to start.
         set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 5 ENVIRONMENT_MODIFICATION
-            "PYTHONPATH=path_list_prepend:${built_site};PATH=path_list_prepend:${PROJECT_BINARY_DIR}/bin")
+            "PYTHONPATH=path_list_prepend:${built_site};PATH=path_list_prepend:${PROJECT_BINARY_DIR}/bin"
+            ENVIRONMENT PYTEST_DISABLE_PLUGIN_AUTOLOAD=1)
     endforeach()
 endfunction()
 

@@ -32,7 +32,7 @@ PYTHON_LAYERS = """
     recordings
     text radios dpdk
     sinks
-    samples signals signatures
+    packages samples signals signatures
     _engines _blocks"""
 
 
