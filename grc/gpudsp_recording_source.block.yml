@@ -76,7 +76,8 @@ templates:
         count=(${count}) or None, repeat=${repeat}, verify=${verify})
 
 documentation: |-
-  Plays a SigMF, WAV, .sdriq, File Meta, .npy or raw file, or standard input if File is "-".
+  Plays a SigMF, WAV, .sdriq, File Meta, .npy, VDIF, DADA, GUPPI or raw file, or standard input if
+  File is "-".
 
   Output Format is what "gpudsp info FILE" prints. Wider types become float32. For a raw file whose
   name does not tell its format, set If the File Differs to "Read it as this format".

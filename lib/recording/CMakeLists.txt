@@ -1,1 +1,1 @@
-gpudsp_engine_sources(number_converter.cc read_ahead.cc recording_reader.cc qa_read_ahead.cc)
+gpudsp_engine_sources(frame_unpacker.cc number_converter.cc read_ahead.cc recording_reader.cc qa_read_ahead.cc)

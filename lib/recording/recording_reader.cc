@@ -2,6 +2,7 @@
 #include <gnuradio/gpudsp/engine/recording.h>
 
 #include "core/arguments.h"
+#include "recording/frame_unpacker.h"
 #include "recording/number_converter.h"
 
 #include <fcntl.h>
@@ -62,12 +63,33 @@ private:
     int d_descriptor;
 };
 
+/// Negates the numbers at odd positions, where `first` is the position of the first.
+void mirror(std::int8_t* numbers, std::uint64_t first, std::size_t count)
+{
+    // Every number is written, so that the compiler vectorizes the loop.
+    auto odd = static_cast<std::uint8_t>(first);
+    for (std::size_t i = 0; i < count; ++i, ++odd) {
+        const auto negated = static_cast<std::int8_t>(-std::max<std::int8_t>(numbers[i], -127));
+        numbers[i] = odd % 2 ? negated : numbers[i];
+    }
+}
+
 class reader final : public recording_reader
 {
 public:
     explicit reader(recording_layout layout) : d_layout(std::move(layout)), d_converter(d_layout)
     {
         check_segments();
+        const argument_check check("recording_source");
+        const sample_format format = d_layout.format;
+        check.that(!d_layout.mirrored || format == sample_format::ci8 ||
+                       format == sample_format::ri8,
+                   "format", to_string(format), "ci8 or ri8 to be mirrored");
+        if (d_layout.frames) {
+            check.that(d_layout.samples && !d_layout.read && d_converter.is_identity(), "frames",
+                       "given", "in a file, with samples, one channel and no other encoding");
+            d_unpacker.emplace(*d_layout.frames, format);
+        }
         if (d_layout.read)
             return;
         d_file = std::make_unique<input_file>(d_layout.path);
@@ -89,22 +111,42 @@ public:
 
     std::optional<std::size_t> read(std::uint64_t first, std::size_t most, void* out) const override
     {
+        const std::optional<std::size_t> count = read_as_stored(first, most, out);
+        if (const std::size_t parts = is_complex(d_layout.format) ? 2 : 1; d_layout.mirrored)
+            mirror(static_cast<std::int8_t*>(out), first * parts, count.value_or(0) * parts);
+        return count;
+    }
+
+private:
+    static char* scratch()
+    {
+        thread_local std::vector<char> bytes(scratch_bytes);
+        return bytes.data();
+    }
+
+    std::optional<std::size_t> read_as_stored(std::uint64_t first, std::size_t most,
+                                              void* out) const
+    {
         const std::size_t frame = d_converter.frame();
         const auto segment = segment_of(first);
         if (const auto next = std::next(segment); next != d_layout.segments.end())
             most = std::min<std::uint64_t>(most, next->start - first);
         const std::uint64_t first_byte = segment->first_byte + (first - segment->start) * frame;
+        if (d_unpacker) {
+            const auto piece = d_unpacker->find(first_byte / frame, most, scratch_bytes);
+            read_at_least(piece.bytes, piece.first_byte, scratch(), piece.bytes);
+            d_unpacker->unpack(piece, scratch(), static_cast<float*>(out));
+            return piece.numbers * sizeof(float) / frame;
+        }
         if (d_converter.is_identity())
             return read_frames(first_byte, most, static_cast<char*>(out));
 
-        thread_local std::vector<char> scratch(scratch_bytes);
         const std::optional<std::size_t> count =
-            read_frames(first_byte, std::min(most, scratch_bytes / frame), scratch.data());
-        d_converter.convert(scratch.data(), count.value_or(0), out);
+            read_frames(first_byte, std::min(most, scratch_bytes / frame), scratch());
+        d_converter.convert(scratch(), count.value_or(0), out);
         return count;
     }
 
-private:
     void check_segments() const
     {
         const argument_check check("recording_source");
@@ -129,8 +171,14 @@ private:
             const std::optional<std::size_t> bytes = d_layout.read(first_byte, into, size);
             return bytes ? std::optional(*bytes / frame) : std::nullopt;
         }
+        return read_at_least(frame, first_byte, into, size) / frame;
+    }
+
+    std::size_t read_at_least(std::size_t least, std::uint64_t first_byte, char* into,
+                              std::size_t size) const
+    {
         std::size_t done = 0;
-        while (done < frame) {
+        while (done < least) {
             const std::size_t bytes =
                 d_file ? d_file->read(first_byte + done, into + done, size - done)
                        : d_layout.read(first_byte + done, into + done, size - done).value_or(0);
@@ -138,11 +186,12 @@ private:
                 throw std::invalid_argument(d_layout.path + ": the file shrank while it was read");
             done += bytes;
         }
-        return done / frame;
+        return done;
     }
 
     recording_layout d_layout;
     number_converter d_converter;
+    std::optional<frame_unpacker> d_unpacker;
     std::unique_ptr<input_file> d_file;
 };
 

@@ -20,6 +20,7 @@ from . import (
     spectrum_stream,
     templates,
     tracking,
+    vdif,
     whole_jobs,
 )
 from .timing import Figure, Setup
@@ -60,6 +61,7 @@ SUITES = {
     "search-codes": Suite(fsk.by_code_count),
     "search-threads": Suite(fsk.by_threads),
     "files": Suite(whole_jobs.files),
+    "vdif": Suite(vdif.measure),
     "arrays": Suite(whole_jobs.arrays),
     "chains": Suite(chains.measure),
     "monitor": Suite(monitor.measure),

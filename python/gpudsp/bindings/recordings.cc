@@ -71,9 +71,27 @@ using segment_fields =
                std::optional<std::pair<std::int64_t, double>>>;
 using python_reader = std::function<std::optional<std::size_t>(std::uint64_t, py::memoryview)>;
 
+packed_frames frames_of(const py::handle& given)
+{
+    const auto size = [&](const char* name) { return given.attr(name).cast<std::size_t>(); };
+    packed_frames frames{{},
+                         size("samples"),
+                         size("bits"),
+                         given.attr("levels").cast<std::vector<float>>(),
+                         size("channels"),
+                         size("channel")};
+    const auto runs = given.attr("runs").cast<py::array_t<std::int64_t>>();
+    frames.runs.reserve(runs.shape(0));
+    for (py::ssize_t i = 0; i < runs.shape(0); ++i)
+        frames.runs.push_back({static_cast<std::uint64_t>(runs.at(i, 0)),
+                               static_cast<std::uint64_t>(runs.at(i, 1)), runs.at(i, 2)});
+    return frames;
+}
+
 recording_layout layout_of(const py::handle& path, const py::handle& encoding, std::size_t channel,
                            std::optional<std::uint64_t> samples,
-                           const std::vector<segment_fields>& segments, const python_reader& read)
+                           const std::vector<segment_fields>& segments, const python_reader& read,
+                           bool mirrored, const py::object& frames)
 {
     recording_layout layout;
     layout.path = message_from_python(path);
@@ -93,6 +111,9 @@ recording_layout layout_of(const py::handle& path, const py::handle& encoding, s
         layout.segments.push_back(
             {start, first_byte, rate, frequency,
              time ? std::optional(timestamp{time->first, time->second}) : std::nullopt});
+    layout.mirrored = mirrored;
+    if (!frames.is_none())
+        layout.frames = frames_of(frames);
     if (read)
         layout.read = [read](std::uint64_t first_byte, char* into, std::size_t size) {
             return in_python([&] {
@@ -103,13 +124,13 @@ recording_layout layout_of(const py::handle& path, const py::handle& encoding, s
     return layout;
 }
 
-void read_into(const recording_layout& layout, py::array out)
+void read_into(const recording_layout& layout, std::uint64_t first, py::array out)
 {
     const std::size_t item = item_size(layout.format), count = out.nbytes() / item;
     char* to = static_cast<char*>(out.mutable_data());
     const auto reader = recording_reader::open(layout);
     for (std::size_t done = 0; done < count;)
-        done += reader->read(done, count - done, to + done * item).value_or(count);
+        done += reader->read(first + done, count - done, to + done * item).value_or(count);
 }
 
 recording_source::sptr make_source(const recording_layout& layout, std::uint64_t start,
@@ -132,8 +153,8 @@ void bind_recordings(py::module_& module)
 
     py::class_<recording_layout>(module, "RecordingLayout")
         .def(py::init(&layout_of), "path"_a, "encoding"_a, "channel"_a, "samples"_a, "segments"_a,
-             "read"_a)
-        .def("read_into", &read_into, "out"_a, "Fills a contiguous array from a file's start.");
+             "read"_a, "mirrored"_a, "frames"_a)
+        .def("read_into", &read_into, "first"_a, "out"_a, "Fills a contiguous array from a file.");
 
     py::class_<recording_source, gr::sync_block, gr::block, gr::basic_block,
                recording_source::sptr>(module, "recording_source")

@@ -43,7 +43,7 @@ def breaks(path, **options):
     """The gaps, lost samples and retunes that a block finds in a recording."""
     source = gpudsp.recording_source(path, **options)
     block = gpudsp.spectrum_averager(16, 1, format=source.recording.format, backend="cpu")
-    run_chain(source, block, Rows(16))
+    run_chain(source, block, Rows(block.bins()))
     assert source.error() == block.error() == ""
     return block.gaps(), block.samples_lost(), block.retunes()
 

@@ -8,8 +8,21 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..signatures import whole_sizes
-from . import checksums, file_meta, names, npy, raw, sdriq, sigmf, signedness, wav
-from .recording import STANDARD_INPUT, Recording, bytes_at
+from . import (
+    checksums,
+    dada,
+    file_meta,
+    guppi,
+    names,
+    npy,
+    raw,
+    sdriq,
+    sigmf,
+    signedness,
+    vdif,
+    wav,
+)
+from .recording import STANDARD_INPUT, Recording, bytes_at, check_channel
 from .segments import plausible_frequency, plausible_rate, resolved
 
 __all__ = ["Recording", "open_recording"]
@@ -36,7 +49,11 @@ def open_recording(
     if name == "":
         raise ValueError("the recording's name is empty")
     try:
-        recording = _standard_input(format) if name == "-" else _describe(_find(name), format)
+        if name == "-":
+            recording = _standard_input(format)
+        else:
+            path, rate = _find(name), plausible_rate(sample_rate)
+            recording = _of_telescope(path, format, channel or 0, rate) or _describe(path, format)
         _check_channel(recording, channel or 0)
     except ValueError as fault:
         label = "standard input" if name == "-" else Path(name)
@@ -66,6 +83,33 @@ def _find(name: str | Path) -> Path:
     stem = str(path).removesuffix(".sigmf-").removesuffix(".sigmf").removesuffix(".")
     candidates = (Path(stem + ending) for ending in (sigmf.META, *sigmf.ARCHIVES))
     return next((candidate for candidate in candidates if candidate.is_file()), path)
+
+
+def _of_telescope(
+    path: Path, format: str | None, channel: int, rate: float | None
+) -> Recording | None:
+    """None if the file is of another kind."""
+    suffix = path.suffix.lower()
+    if not path.is_file() or suffix in (sigmf.META, sigmf.DATA) or not path.stat().st_size:
+        return None
+    head = bytes_at(path, 0, 4096)
+    if dada.recognises(head) or (suffix == ".dada" and not format):
+        recording = dada.describe(path, channel)
+    elif guppi.recognises(head):
+        recording = guppi.describe(path, channel)
+    elif _is_vdif(path, format):
+        recording = vdif.describe(path, channel, rate)
+    else:
+        return None
+    if format not in (None, recording.format):
+        raise ValueError(f"--format is {format}, but its header makes it {recording.format}")
+    return recording
+
+
+def _is_vdif(path: Path, format: str | None) -> bool:
+    if path.suffix.lower() in vdif.SUFFIXES:
+        return not format or vdif.begins(path)
+    return not (format or names.hints(path).datatype) and vdif.begins(path)
 
 
 def _describe(path: Path, format: str | None) -> Recording:
@@ -127,7 +171,7 @@ def _describe_beside(path: Path, meta: Path, format: str | None, size: int) -> R
 
 def _check_sign(recording: Recording) -> None:
     """A pipe's reader does this as the bytes come."""
-    if recording.samples and not recording.unpack:
+    if recording.samples and not (recording.unpack or recording.selection):
         first, *later = recording.segments
         size = (later[0].start if later else recording.samples) * recording.encoding.frame
         head = bytes_at(recording.path, first.first_byte, min(size, signedness.MOST_BYTES))
@@ -135,9 +179,7 @@ def _check_sign(recording: Recording) -> None:
 
 
 def _check_channel(recording: Recording, channel: int) -> None:
-    if 0 <= channel < recording.channels:
-        return
-    allowed = "0" if recording.channels == 1 else f"from 0 to {recording.channels - 1}"
+    advice = ""
     if recording.channels == 1 and recording.encoding.complex:
-        allowed += f" (--format {recording.encoding.regrouped().format} reads I and Q as two)"
-    raise ValueError(f"--channel is {channel}, but must be {allowed}")
+        advice = f" (--format {recording.encoding.regrouped().format} reads I and Q as two)"
+    check_channel(channel, recording.channels, advice)

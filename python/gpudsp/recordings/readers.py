@@ -12,9 +12,9 @@ import numpy as np
 
 from .. import _blocks
 from ..samples import Array, item_type
-from . import npy, sdriq, signedness, wav
+from . import dada, guppi, npy, sdriq, signedness, wav
 from .encoding import warn_of_cut_sample
-from .recording import STANDARD_INPUT, Recording
+from .recording import STANDARD_INPUT, Recording, Selection
 from .segments import Segment
 from .times import SECOND
 
@@ -89,7 +89,7 @@ class PipeReader:
         return whole
 
     def _refuse_header(self, head: bytes) -> None:
-        if any(container.recognises(head) for container in (wav, npy, sdriq)):
+        if any(container.recognises(head) for container in (wav, npy, sdriq, dada, guppi)):
             raise ValueError(
                 f"{self._recording.name}: a pipe must carry bare samples, but this has a header; "
                 "name the file instead"
@@ -108,20 +108,23 @@ def layout_of(recording: Recording) -> Any:
     """What `_blocks` needs to read the samples. A pipe or an archive is opened now."""
     is_pipe = recording.samples is None
     reader = PipeReader if is_pipe else ArchiveReader if recording.unpack else None
+    selection = recording.selection or Selection(recording.channels, recording.channel)
     return _blocks.RecordingLayout(
         recording.name if is_pipe else recording.path,
         recording.encoding,
-        recording.channel,
+        selection.position,
         recording.samples,
         [_fields(segment) for segment in recording.segments],
         reader(recording) if reader else None,
+        selection.mirrored,
+        selection.frames,
     )
 
 
 def read_samples(recording: Recording, segment: Segment, begin: int, end: int) -> Array:
     """The samples from `begin` up to `end`, which lie in one segment of a file."""
     first_byte = segment.first_byte + (begin - segment.start) * recording.encoding.frame
-    stretch = replace(recording, samples=end - begin, segments=[Segment(0, first_byte)])
+    stretch = replace(recording, samples=end, segments=[Segment(0, 0), Segment(begin, first_byte)])
     samples = np.empty(end - begin, item_type(recording.format))
-    layout_of(stretch).read_into(samples)
+    layout_of(stretch).read_into(begin, samples)
     return samples

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..samples import Array
 from .encoding import Encoding
 from .segments import Segment
 
@@ -18,6 +19,12 @@ def bytes_at(path: Path, first_byte: int, most: int) -> bytes:
         return file.read(most)
 
 
+def check_channel(channel: int, channels: int, advice: str = "") -> None:
+    if not 0 <= channel < channels:
+        allowed = "0" + advice if channels == 1 else f"from 0 to {channels - 1}"
+        raise ValueError(f"--channel is {channel}, but must be {allowed}")
+
+
 class Checksum(NamedTuple):
     """Of `size` bytes from `first_byte` on."""
 
@@ -26,6 +33,30 @@ class Checksum(NamedTuple):
     size: int
     #: The user has asked for it to be verified.
     required: bool = False
+
+
+class PackedFrames(NamedTuple):
+    """As `packed_frames` in engine/recording.h, with a row for each of the `runs`."""
+
+    runs: Array
+    samples: int
+    bits: int
+    levels: Sequence[float]
+    channels: int
+    channel: int
+
+
+class Selection(NamedTuple):
+    """For a file whose channels lie apart, so that the encoding and segments are those of one."""
+
+    #: Of the whole file.
+    channels: int
+    #: Among the encoding's channels.
+    position: int
+    #: It is stored as a lower side band, and is delivered upright.
+    mirrored: bool = False
+    #: If given, the segments' bytes count in the unpacked samples.
+    frames: PackedFrames | None = None
 
 
 @dataclass(frozen=True)
@@ -45,6 +76,7 @@ class Recording:
     #: Every file that the recording is made of, `path` first. Empty for standard input.
     files: tuple[Path, ...] = ()
     checksum: Checksum | None = None
+    selection: Selection | None = None
 
     @property
     def name(self) -> str:
@@ -57,7 +89,7 @@ class Recording:
 
     @property
     def channels(self) -> int:
-        return self.encoding.channels
+        return (self.selection or self.encoding).channels
 
     @property
     def sample_rate(self) -> float | None:

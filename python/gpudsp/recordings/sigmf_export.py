@@ -60,8 +60,8 @@ def metadata_of(recording: Recording, beside: Path) -> Fields:
         about.pop(key, None)
     has_name = of_datatype(encoding.datatype) is not None and "f16" not in encoding.datatype
     about["core:datatype"] = (encoding if has_name else of_format(encoding.format)).datatype
-    if encoding.channels > 1 or "core:num_channels" in about:
-        about["core:num_channels"] = encoding.channels
+    if recording.channels > 1 or "core:num_channels" in about:
+        about["core:num_channels"] = recording.channels
     if recording.sample_rate:
         about["core:sample_rate"] = recording.sample_rate
     for capture in metadata["captures"]:
@@ -121,6 +121,8 @@ def _made(recording: Recording) -> Fields:
 
 def _can_point_to(recording: Recording, beside: Path) -> bool:
     """SigMF names a dataset without a folder, and cannot look into an archive or a pipe."""
+    if recording.selection:
+        return False
     path = recording.path
     archived = recording.sigmf and (recording.unpack or ".sigmf" in path.suffixes[-1:])
     if recording.samples is None or archived or path.name[0] in '\\:*?"<>|':

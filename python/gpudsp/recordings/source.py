@@ -33,8 +33,9 @@ class RecordingSource(_blocks.recording_source):
 
 
 class recording_source(RecordingSource):
-    """Plays a SigMF, WAV, .sdriq, File Meta, .npy or raw file, or standard input if `path` is "-".
+    """Plays a SigMF, WAV, .sdriq, File Meta, .npy, VDIF, DADA, GUPPI or raw file.
 
+    The `path` "-" is standard input.
     Sends rx_time, rx_rate and rx_freq at the start and at each capture, header or GPS stamp.
     `format`, `sample_rate` and `center_frequency` override the file; `recording` tells what holds.
     `output`, if given, is the format that the next block expects, and any other is refused.

@@ -5,6 +5,7 @@ import re
 from datetime import datetime, timedelta
 
 SECOND = 10**18
+MJD_OF_1970 = 40587
 
 _EPOCH = datetime(1970, 1, 1)
 #: datetime has neither a leap second nor a fraction below 1 µs, and in Python 3.10 it wants every

@@ -31,6 +31,22 @@ struct recording_segment {
     std::optional<timestamp> time;                ///< Of its first sample.
 };
 
+/// Frames of numbers that are packed into bytes from the lowest bit up, as in VDIF.
+struct packed_frames {
+    /// Frames that lie evenly in the file, up to the next run.
+    struct run {
+        std::uint64_t first_frame = 0; ///< Counted through the recording.
+        std::uint64_t first_byte = 0;  ///< Of its samples.
+        std::int64_t stride = 0;       ///< Bytes from one frame to the next.
+    };
+    std::vector<run> runs;     ///< In order, from frame 0.
+    std::size_t samples = 0;   ///< Of each channel in a frame.
+    std::size_t bits = 2;      ///< Of a number: 1, 2, 4 or 8.
+    std::vector<float> levels; ///< The value of each of the 2^bits codes.
+    std::size_t channels = 1;  ///< Interleaved sample by sample.
+    std::size_t channel = 0;   ///< The one that is read.
+};
+
 /// Where a recording's samples lie, and how they are stored.
 struct recording_layout {
     std::string path;
@@ -43,6 +59,12 @@ struct recording_layout {
     /// In each channel. By default, as many as the file holds, or as `read` gives.
     std::optional<std::uint64_t> samples;
     std::vector<recording_segment> segments = {{}}; ///< In order, from sample 0.
+    /// The spectrum is stored reversed, as in a lower side band, and is turned back: complex
+    /// samples are conjugated, and every second real one is negated. For ci8 and ri8.
+    bool mirrored = false;
+    /// If given, the rest describes the floats of its channel, as if they alone filled the file.
+    /// It needs `samples`.
+    std::optional<packed_frames> frames;
 
     /// Takes the place of the file, for an archive or a pipe; `path` then only names it. Writes up
     /// to `size` bytes from `first_byte` on, and returns how many, or nothing at the end. One
