@@ -32,6 +32,7 @@ from ..text.sites import read_site
 from . import options
 from .output import Field, styles_of, units_of
 from .report import Report, say
+from .settings import settings_of
 from .site_map import SiteMap
 from .site_monitor import SiteMonitor
 
@@ -161,14 +162,16 @@ def locate_logs(locator: Any, logs: list[StationLog]) -> Iterator[Record]:
 
 def open_writers(
     files: ExitStack,
+    arguments: argparse.Namespace,
     paths: list[Path],
     site: dict[str, Any],
     follows: bool = False,
     state: Checkpoints | None = None,
 ) -> dict[Path, Writer]:
-    whole = Run(
-        "locate", "", math.nan, units_of(FIELDS), identity=state.identity if state else None
-    )
+    # Where the stations stand is private, so only the site's numbers are recorded.
+    numbers = {name: value for name, value in site.items() if isinstance(value, int | float)}
+    settings, run = settings_of(arguments, **numbers), state.identity if state else None
+    whole = Run("locate", "", math.nan, units_of(FIELDS), identity=run, settings=settings)
     adding = replace(whole, repeats_within=site.get("max_clock_error", _engines.MAX_CLOCK_ERROR))
     return {
         path: files.enter_context(
@@ -186,7 +189,8 @@ def _read_once(arguments: argparse.Namespace, site: dict[str, Any], files: ExitS
     logs = [StationLog(station, Path(path)) for station, path in named]
     _check_files(arguments, [log.path for log in logs], follows=False)
     locator = _engines.Locator(**site)
-    return locator, locate_logs(locator, logs), open_writers(files, arguments.output, site).values()
+    writers = open_writers(files, arguments, arguments.output, site)
+    return locator, locate_logs(locator, logs), writers.values()
 
 
 def _serve(arguments: argparse.Namespace, site: dict[str, Any], files: ExitStack) -> Board:
@@ -218,7 +222,7 @@ def _follow(arguments: argparse.Namespace, site: dict[str, Any], files: ExitStac
         state = files.enter_context(open_state(arguments.state, feeds, arguments.output))
     locator = state.restore(site) if state else _engines.Locator(**site)
     board = _serve(arguments, site, files) if arguments.serve else None
-    writers = open_writers(files, arguments.output, site, follows=True, state=state)
+    writers = open_writers(files, arguments, arguments.output, site, follows=True, state=state)
 
     def between_rounds() -> None:
         for writer in writers.values():

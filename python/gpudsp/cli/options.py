@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 from .. import _engines
+from ..results import FILTERBANKS
 from ..results.files import check_writable
 from ..samples import FORMATS
 
@@ -103,8 +104,9 @@ def ending_in(endings: Sequence[str]) -> Callable[[str], Path]:
     """The type of a file to be written, whose extension names its format."""
 
     def file(text: str) -> Path:
-        if Path(text).suffix.lower() not in endings:
+        if (suffix := Path(text).suffix.lower()) not in endings:
             named = ", ".join(filter(None, endings))
+            named += f"; only gpudsp spectrum writes {suffix}" if suffix in FILTERBANKS else ""
             raise argparse.ArgumentTypeError(f"{text} must end in one of {named}")
         return writable(text)
 
@@ -213,12 +215,13 @@ def add_input(parser: argparse.ArgumentParser, optional: bool = False) -> None:
     radio.add_argument("--time-source", metavar="NAME", help="UHD: internal, external or gpsdo")
 
 
-def add_analysis(parser: argparse.ArgumentParser) -> None:
-    """What every command that runs a job on an input takes."""
+def add_analysis(parser: argparse.ArgumentParser, spectra: bool = False) -> None:
+    """What every command that runs a job on an input takes. `spectra` allows filterbank files."""
+    endings = (*_RESULTS, *(FILTERBANKS if spectra else ()))
     add_input(parser)
     add_backend(parser, threads=None)
     add_json(parser)
     add_plot(parser)
     parser.add_argument(
-        "-o", "--output", type=ending_in(_RESULTS), metavar="FILE", help=", ".join(_RESULTS)
+        "-o", "--output", type=ending_in(endings), metavar="FILE", help=", ".join(endings)
     )

@@ -19,6 +19,7 @@ from ..sinks import Tags
 from .options import argument_type
 from .paths import claim_outputs, files_read, is_own_metadata
 from .report import Report
+from .settings import settings_of
 from .stream import Stream
 
 
@@ -163,6 +164,9 @@ def open_output(
         is_summary=getattr(arguments, "is_summary", False),
         salvage=not in_a_batch,
         annotating=annotate and _annotating(arguments, stream, annotate),
+        settings=settings_of(
+            arguments, format=stream.format, rate=stream.sample_rate, freq=stream.center_frequency
+        ),
     )
     with ExitStack() as last, ExitStack() as opened:
         if address:

@@ -31,6 +31,7 @@ from ..sinks import KeepsFailure, MessageSink, rx_time
 from ..text.codes import code_lines
 from ..text.sites import read_site
 from .locate import MOST_MAPPED_LIVE, locate_logs, open_writers, summary
+from .settings import settings_of
 from .site_map import SiteMap
 
 #: Beyond these, the score could not tell a tag's packets apart, or they would fill the air.
@@ -100,7 +101,9 @@ def _receive(scene: SiteScene, logs: list[StationLog], arguments: argparse.Names
     blocks: list[Any] = []
     with ExitStack() as files:
         for station, log in zip(scene.stations, logs, strict=True):
-            about = Run(arguments.command, station.name, SAMPLE_RATE, {})
+            about = Run(
+                arguments.command, station.name, SAMPLE_RATE, {}, settings=settings_of(arguments)
+            )
             antenna = _Antenna(scene, station)
             receiver = fsk_receiver(scene.codes, SAMPLE_RATE, BIT_RATE, DEVIATION, **settings)
             sink = MessageSink(files.enter_context(jsonl_writer(log.path, about)).add)
@@ -148,12 +151,14 @@ class _Score:
         yield "inside_ellipse", 100 * self._inside * share, ".1f", "% of the errors"
 
 
-def _locate(scene: SiteScene, logs: list[StationLog], folder: Path) -> _Score:
+def _locate(
+    scene: SiteScene, logs: list[StationLog], folder: Path, arguments: argparse.Namespace
+) -> _Score:
     site = read_site(folder / "site.json")
     *paths, picture = (folder / name for name in _RESULTS)
     score, site_map = _Score(scene), SiteMap(site, MOST_MAPPED_LIVE)
     with ExitStack() as files:
-        writers = open_writers(files, paths, site)
+        writers = open_writers(files, arguments, paths, site)
         for fix in locate_logs(_engines.Locator(**site), logs):
             score.add(fix)
             site_map.add(fix)
@@ -195,7 +200,7 @@ def run(arguments: argparse.Namespace) -> None:
     for path, content in descriptions.items():
         with writing(path) as file:
             file.write(content)
-    score = _locate(scene, logs, folder)
+    score = _locate(scene, logs, folder, arguments)
     if arguments.json:
         print(json_line({name: value for name, value, _, _ in score.figures()}))
         return

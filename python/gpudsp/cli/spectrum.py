@@ -65,7 +65,7 @@ FLAGS = BlockFlags(
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_analysis(parser)
+    options.add_analysis(parser, spectra=True)
     FLAGS.add_to(parser)
     parser.add_argument("--peaks", type=options.count, default=10, metavar="N")
     parser.add_argument(

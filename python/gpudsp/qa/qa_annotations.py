@@ -47,6 +47,7 @@ def test_all_else_stays_as_it_was_written(meta):
     found = ours(after)
     assert [each["core:sample_start"] for each in found] == STARTS
     assert after["global"].pop("core:extensions")[0]["name"] == "gpudsp"
+    assert after["global"].pop("gpudsp:settings")["gpudsp detect"]["rate"] == 1.0001e6
     assert after == before | {"annotations": before["annotations"] + found}
 
 

@@ -57,6 +57,8 @@ def test_the_database_holds_what_is_printed_once_and_answers_the_manuals_queries
     words = Simulation(12).add_tag("0012", (0, 0)).add_tag("a');--", (900, 0)).write(Path())
     first = command(*words, "--json", "-o", SEASON, umask=0o022)
     printed, rows = parsed(first.stdout), query("SELECT * FROM fixes ORDER BY id")
+    [made] = query("SELECT * FROM gpudsp_settings")
+    assert made["run"] == rows[0]["run"] and json.loads(made["settings"])["command"] == "locate"
     assert len(printed) == 24 and SEASON.stat().st_mode & 0o777 == 0o600
     assert [{key: row[key] for key in printed[0]} for row in rows] == printed
     assert query("PRAGMA user_version") == [{"user_version": 1}]

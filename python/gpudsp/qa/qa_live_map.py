@@ -71,6 +71,7 @@ def test_the_command_serves_its_fixes_and_its_stations_health(network, leaflet):
         locator.terminate()
         assert locator.wait(30) == 0
     written = read(net.out)[: shown["serial"]]
+    del written[0]["settings"]
     latest = {tag["latest"]["code"]: tag["latest"] | {"format_version": 1} for tag in shown["tags"]}
     assert latest == {each["code"]: each for each in written}
     origin = gpudsp.read_site(net.folder / "site.json")["stations"]["hill"]

@@ -34,9 +34,11 @@ def test_every_output_holds_every_transmission(scene, tmp_path):
     good = [fix for fix in fixes if fix["status"] == "ok"]
     assert len(good) == 12 and scene.rms(good) < 3
 
-    assert list(map(json.loads, lines.read_text().splitlines())) == [
-        fix | {"format_version": 1} for fix in fixes
-    ]
+    logged = list(map(json.loads, lines.read_text().splitlines()))
+    settings = logged[0].pop("settings")
+    assert logged == [fix | {"format_version": 1} for fix in fixes]
+    assert settings == json.loads(places.read_text())["settings"]
+    assert settings["tag_height"] == 10 and "stations" not in settings
     features = json.loads(places.read_text())["features"]
     assert [feature["properties"] for feature in features] == fixes
     assert [feature["geometry"]["coordinates"] for feature in features if feature["geometry"]] == [

@@ -5,9 +5,11 @@ import csv
 import json
 import resource
 import subprocess
+from argparse import Namespace
 
 import numpy as np
 import pytest
+from gnuradio.gpudsp.cli.settings import settings_of
 from gnuradio.gpudsp.results.files import replacing
 from gnuradio.gpudsp.results.lines import spreadsheet_text
 
@@ -63,7 +65,49 @@ def test_jsonl_has_the_printed_records_and_replaces_the_old_file(recording, tmp_
     (tmp_path / "x.jsonl").write_text("old\n")
     printed = records("spectrum", recording, *JOB, "-o", tmp_path / "x.jsonl")
     saved = parsed((tmp_path / "x.jsonl").read_text())
+    assert saved[0].pop("settings")["fft_size"] == 100
     assert saved == [record | {"format_version": 1} for record in printed]
+
+
+def test_files_record_the_settings_with_their_defaults(recording, tmp_path):
+    for name in "x.npz", "x.csv":
+        records("spectrum", recording, *JOB, "--start", 7, "-o", tmp_path / name)
+    settings = json.loads(np.load(tmp_path / "x.npz")["settings"].item())
+    wanted = {"command": "spectrum", "input": "x.cf32", "format": "cf32", "rate": 1e6, "start": 7}
+    assert settings.items() >= (wanted | {"window": "hann", "fft_size": 100}).items()
+    header, first, second, *_ = (
+        line.split(",") for line in (tmp_path / "x.csv").read_text().splitlines()
+    )
+    assert len(header) == len(first) and (header[-1], second[-1]) == ("settings", "")
+    words = dict(word.split("=") for word in first[-1].split())
+    assert words == {name: str(value) for name, value in settings.items()}
+
+
+def test_settings_hold_nothing_private(tmp_path):
+    (tmp_path / "owls.codes").write_text("owl c0ffee")
+    arguments = Namespace(
+        command="detect",
+        input="soapy:driver=remote,remote=tcp://ann:secret@hill",
+        codes=str(tmp_path / "owls.codes"),
+        code={"c0ffee": np.ones(24)},
+        keys="/home/ann/keys",
+        publish="tcp://hill:5000",
+        tiles="https://tiles.invalid/{z}/{x}/{y}?key=secret",
+        logs=["hill=tcp://hill:5000"],
+        output=tmp_path / "x.jsonl",
+    )
+    settings = settings_of(arguments)
+    assert settings.pop("version") and settings.pop("codes").startswith("owls.codes with checksum")
+    assert settings == {"command": "detect", "input": "soapy:driver=remote", "code": 1}
+
+
+def test_a_log_of_spectra_that_lacks_the_settings_goes_on_without(recording, tmp_path):
+    header = (
+        "frequency,level,sample,time_seconds,time_fraction,center_frequency,frames,format_version"
+    )
+    (tmp_path / "x.csv").write_text(header + "\r\n")
+    assert piped(recording, "-o", tmp_path / "x.csv").returncode == 0
+    assert [line.count(",") for line in (tmp_path / "x.csv").read_text().splitlines()] == [7] * 301
 
 
 @pytest.mark.parametrize(("name", "lines"), [("x.jsonl", 6), ("x.csv", 601)])
@@ -84,7 +128,7 @@ def test_a_full_disk_leaves_a_log_of_whole_lines(recording, tmp_path):
     # The limit also holds for GNU Radio's buffers, so the log starts just below it.
     limit = 2**26
     with (tmp_path / "x.jsonl").open("wb") as file:
-        file.seek(limit - 301)
+        file.seek(limit - 801)
         file.write(b"\n")
     done = piped(
         recording,
@@ -92,7 +136,7 @@ def test_a_full_disk_leaves_a_log_of_whole_lines(recording, tmp_path):
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
     )
     assert done.returncode == 1
-    added = (tmp_path / "x.jsonl").read_bytes()[limit - 300 :]
+    added = (tmp_path / "x.jsonl").read_bytes()[limit - 800 :]
     assert added.endswith(b"}\n")
     assert json.loads(added)["sample"] == 0
 

@@ -211,6 +211,7 @@ def test_the_command_lists_what_detect_lists(backend, tmp_path):
     assert (len(statuses), statuses[-1]["sample"]) == (3, 5 * RATE)
     assert total(statuses, "detections") == len(wanted) == 11
     logged = [json.loads(line) for line in (tmp_path / "a.jsonl").read_text().splitlines()]
+    assert logged[0].pop("settings")["command"] == "track"
     wanted = [one | {"format_version": 1} for one in wanted]
     assert logged == [pytest.approx(one, rel=1e-3, abs=1e-3) for one in wanted]
     assert '"swift", but must be that of a code' in refusal("track", *words, "--period", "swift=1")

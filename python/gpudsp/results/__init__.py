@@ -4,19 +4,24 @@
 import errno
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 from .annotations import annotation_writer
 from .arrays import npz_writer
 from .database import database_writer
-from .destinations import Destinations
+from .destinations import FILTERBANKS, Destinations
+from .filterbank import filterbank_writer
 from .geojson import geojson_writer
+from .hdf5 import Hdf5File
 from .lines import csv_writer, json_line, jsonl_writer
 from .model import Annotating, Curve, Record, Run, Writer
 from .repeats import without_repeats
+from .sigproc import SigprocFile
 
 __all__ = [
     "DATABASE",
+    "FILTERBANKS",
     "LOGS",
     "Annotating",
     "Curve",
@@ -36,6 +41,8 @@ _WRITERS: dict[str, Callable[[Path, Run], AbstractContextManager[Writer]]] = {
     ".sigmf-meta": annotation_writer,
     ".geojson": geojson_writer,
     DATABASE: database_writer,
+    ".fil": partial(filterbank_writer, SigprocFile),
+    ".h5": partial(filterbank_writer, Hdf5File),
 }
 #: The formats of lines that can be added to.
 LOGS = (".csv", ".jsonl")

@@ -4,7 +4,7 @@
 import json
 import re
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -60,8 +60,18 @@ def _declare_extension(about: Fields) -> None:
     about["core:extensions"] = [*others, EXTENSION]
 
 
-def _annotated(metadata: Fields, found: list[Fields], how: Annotating, offset: int) -> bytes:
+def _note_settings(about: Fields, how: Annotating, settings: Mapping[str, Any]) -> None:
+    """Each kind of run that keeps its own annotations keeps its own settings."""
+    channel = f"channel {how.channel}" if how.channel else ""
+    kind = " ".join(filter(None, [how.generator, how.label_prefix, channel]))
+    earlier = about.get("gpudsp:settings")
+    about["gpudsp:settings"] = (earlier if isinstance(earlier, dict) else {}) | {kind: settings}
+
+
+def _annotated(metadata: Fields, found: list[Fields], run: Run, offset: int) -> bytes:
     """`offset` is the position that `metadata` gives to the recording's first sample."""
+    how = run.annotating
+    assert how
 
     def is_redone(old: Fields) -> bool:
         return (
@@ -74,6 +84,7 @@ def _annotated(metadata: Fields, found: list[Fields], how: Annotating, offset: i
     moved = [each | {START: each[START] + offset} for each in found]
     metadata["annotations"] = _merged(_listed(metadata.get("annotations")), moved, is_redone)
     _declare_extension(metadata["global"])
+    _note_settings(metadata["global"], how, run.settings)
     text = json.dumps(metadata, indent=2, ensure_ascii=False) + "\n"
     return text.encode(errors="backslashreplace")  # For a lone surrogate that is JSON's escape.
 
@@ -98,8 +109,8 @@ def annotation_writer(path: Path, run: Run) -> Iterator[Writer]:
         # Read only now, so that what was edited during the run stays too.
         metadata = with_description_renewed(stated_metadata(path), how.metadata(path))
         with (writing if origin_of(path) is Origin.REPEATABLE else replacing)(path) as file:
-            file.write(_annotated(metadata, found, how, how.own_offset))
+            file.write(_annotated(metadata, found, run, how.own_offset))
         return
     beside = path.with_stem(f"{path.stem}.partial") if records.partial else path
     with writing(path, run.live, lambda: records.partial) as file:
-        file.write(_annotated(how.metadata(beside), found, how, 0))
+        file.write(_annotated(how.metadata(beside), found, run, 0))

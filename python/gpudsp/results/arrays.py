@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Results as a NumPy .npz archive, which opens without pickle."""
 
+import json
 import shutil
 import tempfile
 import zipfile
@@ -76,6 +77,7 @@ class _Archive(Writer):
             "command": run.command,
             "input": run.input,
             "sample_rate": run.sample_rate,
+            "settings": json.dumps(run.settings),
             **self._first_axis,
             **_columns(self._abouts),
             **{prefix + field: column for field, column in records.items()},

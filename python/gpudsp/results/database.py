@@ -39,6 +39,9 @@ _SCHEMA = (
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {SCHEMA_VERSION}",
 )
+#: A database of an earlier release lacks it.
+_SETTINGS = """CREATE TABLE IF NOT EXISTS gpudsp_settings (
+    run TEXT NOT NULL, settings TEXT NOT NULL, UNIQUE (run, settings))"""
 _NEAR = """SELECT id, time, run, latitude IS NOT NULL AS placed, heard FROM fixes
     WHERE code = ? AND time BETWEEN ? AND ? ORDER BY time"""
 
@@ -78,6 +81,9 @@ class _Fixes(Writer):
             units = {name: unit for name, unit in run.fields.items() if unit}
             self._add_columns(dict.fromkeys(units))
             database.executemany("INSERT OR IGNORE INTO units VALUES (?, ?)", units.items())
+            database.execute(_SETTINGS)
+            settings = self._run, json.dumps(run.settings)
+            database.execute("INSERT OR IGNORE INTO gpudsp_settings VALUES (?, ?)", settings)
         # With a write-ahead log, readers and the writer do not wait for each other.
         self._when_free("PRAGMA journal_mode = WAL")
         database.execute("PRAGMA synchronous = FULL")

@@ -2,8 +2,8 @@
 """The one owner of output paths: what a run may replace, and what becomes of an older file.
 
 A command lists its files in `Destinations` before any work, and writes through `writing`,
-`adding_to` or `begin_database`. Those note in an extended attribute whether the file can be made
-again. `new_files` makes files under names that nothing else has.
+`growing`, `adding_to` or `begin_database`. Those note in an extended attribute whether the file can
+be made again. `new_files` makes files under names that nothing else has.
 """
 
 import os
@@ -35,6 +35,8 @@ _SIGNS_OF_RESULTS = (b"format_version", b"time_seconds", b'"gpudsp"')
 _SIGN_OF_SQLITE = b"SQLite format 3\0"
 _PARTS_OF_RECORDINGS = (DATA, ".sigmf", ".hdr")
 _RESULTS = (".jsonl", ".csv", ".npz", ".geojson", META)
+#: Whoever wrote such a file, it may be all that is left of an observation.
+FILTERBANKS = (".fil", ".h5")
 
 
 class Origin(Enum):
@@ -67,6 +69,8 @@ def origin_of(path: Path) -> Origin:
             os.getxattr(path, _ATTRIBUTE)
         ):
             return known
+    if path.suffix.lower() in FILTERBANKS:
+        return Origin.UNKNOWN
     if path.suffix.lower() in _RESULTS:
         with path.open("rb") as file:
             head = file.read(1 << 16)
@@ -226,15 +230,64 @@ def writing(
     def finish(draft: Path, target: Path) -> None:
         _note_origin(draft, live)
         if failed():
-            target = _free_name(target, "partial", (Origin.REPEATABLE,))
-            warnings.warn(f"the results so far are in {target}", stacklevel=2)
-        elif origin_of(target) in (Origin.LIVE, Origin.UNKNOWN):
-            draft.chmod(target.stat().st_mode)
-            keep_aside(target)
-        take_place(draft, target)
+            take_place(draft, _partial_name(target))
+        else:
+            _succeed(draft, target)
 
     with replacing(path, finish) as file:
         yield file
+
+
+def _partial_name(target: Path) -> Path:
+    name = _free_name(target, "partial", (Origin.REPEATABLE,))
+    warnings.warn(f"the results so far are in {name}", stacklevel=2)
+    return name
+
+
+def _succeed(draft: Path, target: Path) -> None:
+    if origin_of(target) in (Origin.LIVE, Origin.UNKNOWN):
+        draft.chmod(target.stat().st_mode)
+        keep_aside(target)
+    take_place(draft, target)
+
+
+@contextmanager
+def growing(
+    path: Path, live: bool, failed: Callable[[], bool], salvage: bool = True
+) -> Iterator[Path]:
+    """A new, empty file that is of use at any length, so it has a name that outlasts a kill.
+
+    That is `path`, unless an older file is there. A live run gives that another name at once. Any
+    other run writes NAME.partial.EXT, which takes its place at the end. A run that is not live and
+    raises, or for which `failed` holds, leaves NAME.partial.EXT if `salvage`, and else nothing.
+    """
+    check_writable(path, in_place=False)
+    draft = target = real_path(path)
+    mode = target.stat().st_mode if target.exists() else None
+    if origin_of(target) is Origin.NOTHING:
+        target.unlink(missing_ok=True)
+    elif live:
+        keep_aside(target)
+    else:
+        draft = _free_name(target, "partial")
+    draft.touch(exist_ok=False)
+    if mode is not None:
+        draft.chmod(mode)
+    if live:
+        _note_origin(draft, live)
+    whole = False
+    try:
+        yield draft
+        whole = not failed()
+    finally:
+        if not draft.stat().st_size or not (live or whole or salvage):
+            draft.unlink()
+        elif not live:
+            _note_origin(draft, live)
+            if not whole:
+                take_place(draft, _partial_name(target))
+            elif draft != target:
+                _succeed(draft, target)
 
 
 @contextmanager

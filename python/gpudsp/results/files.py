@@ -110,3 +110,9 @@ def appending(path: Path) -> Iterator[Callable[[bytes], None]]:
                 if earlier.read() != b"\n":  # A crash of the machine cut the last line.
                     append(b"\n")
         yield append
+
+
+def write_at(descriptor: int, offset: int, content: bytes) -> None:
+    rest = memoryview(content)
+    while rest:
+        rest = rest[os.pwrite(descriptor, rest, offset + len(content) - len(rest)) :]

@@ -34,6 +34,6 @@ def geojson_writer(path: Path, run: Run) -> Iterator[Writer]:
     with writing(path, run.live, lambda: features.partial) as file:
         features: Writer = _Features(file.write)
         file.write(b'{"type": "FeatureCollection", "format_version": %d, ' % FORMAT_VERSION)
-        file.write(b'"features": [')
+        file.write(b'"settings": %s, "features": [' % json.dumps(run.settings).encode())
         yield features
         file.write(b"\n]}\n")

@@ -6,10 +6,11 @@ import io
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 from warnings import warn
 
 from ..recordings.sigmf_export import FORMAT_VERSION
@@ -61,12 +62,15 @@ def _lines(path: Path, run: Run, make: Callable[[Write], Writer]) -> Iterator[Wr
 
 
 class _JsonLines(Writer):
-    def __init__(self, write: Write) -> None:
+    def __init__(self, run: Run, write: Write) -> None:
         self._write = write
+        self._first_only = {"settings": run.settings} if run.settings else {}
 
     def add(self, record: Record) -> None:
+        line = {**record, "format_version": FORMAT_VERSION, **self._first_only}
+        self._first_only = {}
         super().add(record)
-        self._write(json_line({**record, "format_version": FORMAT_VERSION}).encode() + b"\n")
+        self._write(json_line(line).encode() + b"\n")
 
 
 class _Csv(Writer):
@@ -76,8 +80,11 @@ class _Csv(Writer):
         self._path, self._run, self._write = path, run, write
         self._has_header = False
         self._fields = list(run.fields)
+        older = self._older_columns()
+        #: The next row's last cell, or none in a log that was begun without that column.
+        self._settings = [] if older[-1:] == ["format_version"] else [_words(run.settings)]
         if run.curve is None:
-            self._keep_older_columns()
+            self._keep_columns(older)
             self._begin(self._fields)
         else:  # The other columns come with the first curve, perhaps at the end of a night.
             self._is_begun(",".join(run.curve) + ",")
@@ -85,7 +92,7 @@ class _Csv(Writer):
     def add(self, record: Record) -> None:
         super().add(record)
         if self._run.curve is None:
-            self._write(_csv([[record.get(field) for field in self._fields]]))
+            self._write_rows([[record.get(field) for field in self._fields]])
 
     def add_curve(self, curve: Curve) -> None:
         super().add_curve(curve)
@@ -96,15 +103,27 @@ class _Csv(Writer):
         for first in range(0, len(axis), _ROWS_A_WRITE):
             piece = slice(first, first + _ROWS_A_WRITE)
             points = zip(axis[piece].tolist(), curve.values[piece], strict=True)
-            self._write(_csv([position, value, *about] for position, value in points))
+            self._write_rows([position, value, *about] for position, value in points)
 
-    def _keep_older_columns(self) -> None:
-        """A log that was begun before a command gained fields goes on without them."""
+    def _write_rows(self, rows: Iterable[list[Any]]) -> None:
+        text = io.StringIO()
+        table = csv.writer(text)
+        for row in rows:
+            cells = (spreadsheet_text(printable(x)) if isinstance(x, str) else x for x in row)
+            table.writerow([*cells, FORMAT_VERSION, *self._settings])
+            self._settings = [""] * len(self._settings)
+        self._write(text.getvalue().encode())
+
+    def _older_columns(self) -> list[str]:
         if not (self._run.appends and self._path.is_file()):
-            return
+            return []
         with streamed(self._path) as file:
-            *older, last = file.readline(_LONGEST_HEADER).rstrip().split(",")
-        if older and last == "format_version" and set(older) < set(self._fields):
+            return file.readline(_LONGEST_HEADER).rstrip().split(",")
+
+    def _keep_columns(self, columns: list[str]) -> None:
+        """A log that was begun before a command gained fields goes on without them."""
+        older = columns[: columns.index("format_version")] if "format_version" in columns else []
+        if older and set(older) < set(self._fields):
             lacking = ", ".join(field for field in self._fields if field not in older)
             warn(f"{self._path} has no columns for {lacking}; a new file would", stacklevel=1)
             self._fields = older
@@ -122,26 +141,24 @@ class _Csv(Writer):
     def _begin(self, columns: Iterable[str]) -> None:
         if self._has_header:
             return
-        header = ",".join([*columns, "format_version"]) + "\r\n"
+        last = ["settings"] if self._settings else []
+        header = ",".join([*columns, "format_version", *last]) + "\r\n"
         if not self._is_begun(header.rstrip() + "\n"):
             self._write(header.encode())
         self._has_header = True
 
 
-def _csv(rows: Iterable[list[Any]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerows(
-        [
-            *(spreadsheet_text(printable(cell)) if isinstance(cell, str) else cell for cell in row),
-            FORMAT_VERSION,
-        ]
-        for row in rows
-    )
-    return text.getvalue().encode()
+def _words(settings: Mapping[str, Any]) -> str:
+    """NAME=VALUE words without a comma or a quote, since many programs split a row at commas."""
+
+    def text(value: Any) -> str:
+        return "|".join(map(text, value)) if isinstance(value, list) else quote(str(value), ":+")
+
+    return " ".join(f"{name}={text(value)}" for name, value in settings.items())
 
 
 def jsonl_writer(path: Path, run: Run) -> AbstractContextManager[Writer]:
-    return _lines(path, run, _JsonLines)
+    return _lines(path, run, lambda write: _JsonLines(run, write))
 
 
 def csv_writer(path: Path, run: Run) -> AbstractContextManager[Writer]:

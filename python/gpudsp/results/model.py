@@ -56,6 +56,8 @@ class Run:
     salvage: bool = True
     #: None if records are not events in time.
     annotating: Annotating | None = None
+    #: What made the results, as values of JSON. Every format records them.
+    settings: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def appends(self) -> bool:

@@ -18,6 +18,7 @@ from ...results import Record, Run, open_writer
 from .. import options
 from ..output import Field, Output, styles_of, units_of
 from ..report import Report, say
+from ..settings import settings_of
 from .cluster import Workers, connected, local_backends, local_cluster
 from .entries import Entry, check_usage, default_job, describe_job, entries_of, one_output
 from .lists import with_lists_read
@@ -122,7 +123,8 @@ def _output(arguments: argparse.Namespace) -> Iterator[Callable[[Record], None]]
     width = max(map(len, arguments.files))
     fields = {"file": Field("", f"{width}s"), **job_of(arguments.job).fields(arguments)}
     report, path = Report(arguments.json, styles_of(fields)), one_output(arguments)
-    run = Run(arguments.job, "", 0.0, units_of(fields))
+    settings = settings_of(arguments, command=arguments.job)
+    run = Run(arguments.job, "", 0.0, units_of(fields), settings=settings)
     with ExitStack() as opened:
         yield Output(report, opened.enter_context(open_writer(path, run)) if path else None).add
     report.close()

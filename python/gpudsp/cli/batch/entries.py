@@ -2,7 +2,6 @@
 """From a batch's command line to the work on each recording."""
 
 import argparse
-import hashlib
 import json
 import os
 import shutil
@@ -19,6 +18,7 @@ from ...recordings.sigmf import META
 from ...results import Destinations, Record
 from ..paths import READ, WRITTEN, claim_outputs, files_read
 from ..report import REFUSALS, say
+from ..settings import name_and_checksum
 from ..stream import Stream, gaps_warning
 from .pieces import split, stretches_of
 from .state import RECORDS, WARNINGS, State, digest, piece_name
@@ -133,7 +133,7 @@ def _content(name: str) -> str:
     path = Path(name)
     if path.exists() and not path.is_file():
         raise ValueError(f"{name} must be a file, since every worker reads it")
-    return f"{path.name} with checksum {hashlib.sha256(path.read_bytes()).hexdigest()[:16]}"
+    return name_and_checksum(path)
 
 
 def _options(arguments: argparse.Namespace) -> list[str]:
