@@ -39,6 +39,7 @@ _LATENCY = latency.Latency()
 SUITES = {
     "spectrum": Suite(spectrum.resident),
     "spectrum-modes": Suite(spectrum.modes),
+    "observing": Suite(spectrum.observing),
     "spectrum-flowgraph": Suite(spectrum_stream.in_flowgraph),
     "spectrum-cpu": Suite(spectrum_stream.against_stock_blocks),
     "spectrum-response": Suite(spectrum_stream.response),

@@ -96,3 +96,19 @@ def modes(setup: Setup) -> Iterator[Figure]:
         rate, rows = _timed(setup, pattern, size, **options)
         check_close(name, rows[-1], wanted)
         yield name, rate, "GS/s"
+
+
+def observing(setup: Setup) -> Iterator[Figure]:
+    """What short integrations and excision cost, beside the plain mean."""
+    for size in (2**8, 2**12):
+        pattern, name = random_samples(PERIOD, "ci8"), f"spectrum ci8 2^{size.bit_length() - 1}"
+        mean = reference_spectrum(pattern, size)
+        yield name, _timed(setup, pattern, size, format="ci8")[0], "GS/s"
+        settings: dict[str, dict[str, Any]] = {
+            "integrations of 2^22 samples": {"integration": PERIOD},
+            "excision": {"excision": 1e-9},
+        }
+        for mode, options in settings.items():
+            rate, rows = _timed(setup, pattern, size, format="ci8", **options)
+            check_close(f"{name}, {mode}", rows[0], mean)
+            yield f"{name}, {mode}", rate, "GS/s"

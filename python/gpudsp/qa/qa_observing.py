@@ -49,7 +49,6 @@ def saved(tmp_path, *words):
     return found, np.load(tmp_path / "sky.npz")
 
 
-
 def test_integrations_keep_the_clock_and_a_gap_costs_only_its_frames(backend):
     x = noise(5 * RATE)
     lost = [(6400 + 10, 12800), (60800, 3 * RATE + 640)]
