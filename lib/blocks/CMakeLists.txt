@@ -32,6 +32,7 @@ add_library(gnuradio-gpudsp SHARED
     spectral_correlation_impl.cc
     spectrum_averager_impl.cc
     spectrum_calibrator_impl.cc
+    spectrum_collector_impl.cc
     tag_locator_impl.cc
     tag_tracker_impl.cc
     template_correlator_impl.cc

@@ -4,11 +4,10 @@
 #include "blocks/adapter/row_adapter.h"
 #include "blocks/adapter/stream_tags.h"
 #include "blocks/adapter/vector_sink_copy.h"
+#include "blocks/stretch_maximum.h"
 #include "core/arguments.h"
 
-#include <algorithm>
-#include <array>
-#include <numeric>
+#include <cmath>
 
 namespace gr::gpudsp {
 
@@ -17,22 +16,7 @@ namespace {
 constexpr const char* peak_reducer_name = "peak_reducer";
 
 /// A NaN on either side wins.
-float larger(float a, float b) { return (b > a) | std::isnan(b) ? b : a; }
-
-float maximum(const float* begin, const float* end)
-{
-    // Independent running maxima, which the compiler keeps in vector registers.
-    constexpr std::ptrdiff_t lanes = 32;
-    float result = *begin;
-    if (end - begin >= 2 * lanes) {
-        std::array<float, lanes> running;
-        running.fill(result);
-        for (; end - begin >= lanes; begin += lanes)
-            std::transform(running.begin(), running.end(), begin, running.begin(), larger);
-        result = std::accumulate(running.begin(), running.end(), result, larger);
-    }
-    return std::accumulate(begin, end, result, larger);
-}
+constexpr auto larger = [](float a, float b) { return (b > a) | std::isnan(b) ? b : a; };
 
 class peak_reducer_impl final : public peak_reducer
 {
@@ -57,7 +41,7 @@ public:
         auto* out = static_cast<float*>(outputs[0]);
         for (int row = 0; row < rows; ++row, in += d_input_size)
             for (std::size_t i = 0; i < d_output_size; ++i)
-                *out++ = maximum(in + first_of(i), in + first_of(i + 1));
+                *out++ = stretch_maximum(in + first_of(i), in + first_of(i + 1), larger);
         d_display_copy.leave(outputs, rows);
 
         std::vector<gr::tag_t> tags;
@@ -79,11 +63,10 @@ private:
     /// An axis is the tuple (first, step). Anything else is not ours to change.
     pmt::pmt_t reduced_axis(const pmt::pmt_t& axis) const
     {
-        if (!pmt::is_tuple(axis) || pmt::length(axis) != 2 ||
-            !pmt::is_real(pmt::tuple_ref(axis, 0)) || !pmt::is_real(pmt::tuple_ref(axis, 1)))
+        const auto given = axis_in(axis);
+        if (!given)
             return axis;
-        const double first = pmt::to_double(pmt::tuple_ref(axis, 0));
-        const double step = pmt::to_double(pmt::tuple_ref(axis, 1));
+        const auto [first, step] = *given;
         const double ratio = static_cast<double>(d_input_size) / static_cast<double>(d_output_size);
         return axis_tuple(first + step * (ratio - 1) / 2, step * ratio);
     }

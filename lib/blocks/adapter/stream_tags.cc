@@ -5,8 +5,6 @@
 
 namespace gr::gpudsp {
 
-namespace {
-
 std::optional<double> finite_number(const pmt::pmt_t& value)
 {
     if (pmt::is_uint64(value))
@@ -15,6 +13,17 @@ std::optional<double> finite_number(const pmt::pmt_t& value)
         return pmt::to_double(value);
     return std::nullopt;
 }
+
+std::optional<std::pair<double, double>> axis_in(const pmt::pmt_t& value)
+{
+    if (!pmt::is_tuple(value) || pmt::length(value) != 2)
+        return std::nullopt;
+    const auto first = finite_number(pmt::tuple_ref(value, 0));
+    const auto step = finite_number(pmt::tuple_ref(value, 1));
+    return first && step ? std::optional(std::pair(*first, *step)) : std::nullopt;
+}
+
+namespace {
 
 /// UHD writes a tuple; flowgraphs also make pairs.
 std::optional<timestamp> time_in(const pmt::pmt_t& value)

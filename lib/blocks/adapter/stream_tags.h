@@ -41,6 +41,11 @@ inline pmt::pmt_t axis_tuple(double first, double step)
     return pmt::make_tuple(pmt::from_double(first), pmt::from_double(step));
 }
 
+/// The (first, step) in such a tuple, if it is one.
+std::optional<std::pair<double, double>> axis_in(const pmt::pmt_t& value);
+
+std::optional<double> finite_number(const pmt::pmt_t& value);
+
 /// What a radio says about the stream from one sample on.
 struct radio_state {
     std::optional<timestamp> time;

@@ -4,6 +4,7 @@
 #include <gnuradio/gpudsp/message_senders.h>
 #include <gnuradio/gpudsp/radio_source.h>
 #include <gnuradio/gpudsp/replay_source.h>
+#include <gnuradio/gpudsp/spectrum_collector.h>
 #include <gnuradio/gpudsp/stream_block.h>
 
 #include "blocks.h"
@@ -94,6 +95,51 @@ void bind_radio_source(py::module_& module)
              "How many samples had gone out when the flowgraph first had no room, or None.");
 }
 
+/// Reads a vector of floats as an array that keeps its owner alive.
+template <class Owner>
+auto array_view(std::vector<float> Owner::*member)
+{
+    return [member](const py::object& self) {
+        const std::vector<float>& values = self.cast<const Owner&>().*member;
+        return py::array_t<float>(static_cast<py::ssize_t>(values.size()), values.data(), self);
+    };
+}
+
+void bind_spectrum_collector(py::module_& module)
+{
+    py::class_<spectrum_strip>(module, "SpectrumStrip")
+        .def_readonly("first", &spectrum_strip::first)
+        .def_readonly("end", &spectrum_strip::end)
+        .def_property_readonly("maxima", array_view(&spectrum_strip::maxima));
+    py::class_<waterfall_line>(module, "WaterfallLine")
+        .def_readonly("begin", &waterfall_line::begin)
+        .def_readonly("end", &waterfall_line::end)
+        .def_readonly("gap", &waterfall_line::gap)
+        .def_readonly("band", &waterfall_line::band)
+        .def_readonly("detail", &waterfall_line::detail);
+    py::class_<collected_spectra>(module, "CollectedSpectra")
+        .def_readonly("retuned", &collected_spectra::retuned)
+        .def_readonly("holds_reset", &collected_spectra::holds_reset)
+        .def_readonly("rows", &collected_spectra::rows)
+        .def_readonly("axis", &collected_spectra::axis)
+        .def_readonly("time", &collected_spectra::time)
+        .def_property_readonly("latest", array_view(&collected_spectra::latest))
+        .def_property_readonly("highest", array_view(&collected_spectra::highest))
+        .def_property_readonly("lowest", array_view(&collected_spectra::lowest))
+        // Copies, since a line that referred to its owner would keep three whole spectra alive.
+        .def_property_readonly("lines", [](const collected_spectra& self) { return self.lines; });
+
+    const py::call_guard<py::gil_scoped_release> unlocked;
+    py::class_<spectrum_collector, gr::sync_block, gr::block, gr::basic_block,
+               spectrum_collector::sptr>(module, "spectrum_collector",
+                                         "The part of qt.spectrum_sink that runs in the flowgraph.")
+        .def(py::init(&spectrum_collector::make), "bins"_a, "history"_a)
+        .def("take", &spectrum_collector::take, unlocked)
+        .def("reset_holds", &spectrum_collector::reset_holds, unlocked)
+        .def("set_detail", &spectrum_collector::set_detail, "first"_a, "end"_a, unlocked)
+        .def("rows_skipped", &spectrum_collector::rows_skipped);
+}
+
 } // namespace
 
 PYBIND11_MODULE(_blocks, module)
@@ -105,6 +151,7 @@ PYBIND11_MODULE(_blocks, module)
     bind_stream_block(module);
     bind_replay_source(module);
     bind_radio_source(module);
+    bind_spectrum_collector(module);
     bind_recordings(module);
     bind_job_blocks(module);
 

@@ -45,7 +45,7 @@ def places(picture):
 
 
 def check_spectrum(shown):
-    frequency, level = places(shown["waterfall"]), np.array(shown["waterfall"]["maxima"])
+    frequency, level = places(shown["display"]), np.array(shown["display"]["maxima"])
     tone = level[frequency < 0].argmax()
     assert frequency[tone] == pytest.approx(-1.25e6, abs=5e3)
     assert level[tone] == pytest.approx(-62, abs=4)

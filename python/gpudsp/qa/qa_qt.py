@@ -9,7 +9,8 @@ import numpy as np
 import pmt
 import pytest
 from block_rig import Feed
-from gnuradio import gpudsp, gr
+from gnuradio import blocks, gpudsp, gr
+from gnuradio.gpudsp import _blocks
 from gnuradio.gpudsp.samples import encode
 from survey_support import RATE, band
 
@@ -17,6 +18,7 @@ from installation import output
 from support import Rows, run, run_chain, source, tag, tone, until, wait
 
 QtWidgets = pytest.importorskip("PyQt5.QtWidgets")
+QtCore = pytest.importorskip("PyQt5.QtCore")
 pytest.importorskip("pyqtgraph")
 
 from gnuradio.gpudsp import qt  # noqa: E402
@@ -158,6 +160,151 @@ def test_a_table_lists_a_classifiers_emitters_and_marks_the_new_ones(tmp_path):
     assert (model.rowCount(), sink.error()) == (3, "")
 
 
+def spectra_in(sink, rows, tags=(), most_a_call=None):
+    run_chain(source(np.asarray(rows, np.float32), tags, most_a_call), sink)
+    return drawn(sink)
+
+
+def drawn(sink):
+    sink.qwidget().resize(800, 600)
+    sink.qwidget().show()
+    application.processEvents()
+    sink.refresh()
+    return sink
+
+
+def stamps(times, frames=4):
+    """The tags of rows that begin at these times."""
+    tags = [tag(i, "rx_time", (1_800_000_000 + int(t), t % 1)) for i, t in enumerate(times)]
+    counts = np.broadcast_to(frames, len(times)).tolist()
+    return tags + [tag(i, "frames", count) for i, count in enumerate(counts)]
+
+
+def steps(sink, name="Level"):
+    """The middle and the level of each step of a curve."""
+    x, y = sink.trace.curves[name].getData()
+    return (x[::2] + x[1::2]) / 2, y[::2]
+
+
+def read_at(sink, plot, x, y):
+    plot.scene().sigMouseMoved.emit(plot.view.mapViewToScene(QtCore.QPointF(x, y)))
+    return sink.readout.text()
+
+
+def test_a_trace_keeps_one_bin_of_two_million_and_zooms_to_it():
+    size, line, dip = 2**21, 1_234_567, 77
+    row = np.full((1, size), -100, np.float32)
+    row[0, [line, dip]] = -20, -130
+    sink = qt.spectrum_sink(size, history=1)
+    drawn(run_chain(_blocks.replay_source(row, 1), sink))
+    x, y = steps(sink)
+    assert len(x) < 800
+    assert (x[y.argmax()], y.max()) == (pytest.approx(line, abs=size / len(x)), -20)
+    assert list(sink.trace.spread.getData()[1]) == [-130, -100, -100, -20]
+    assert read_at(sink, sink.trace, line + 2000, -50) == "1.2345670 MHz   Level: -20 dBFS"
+    assert bright_pixels(sink.waterfall)[:, 0] == pytest.approx(line, abs=size / 200)
+
+    sink.trace.setXRange(line - 10, line + 10, padding=0)
+    x, y = steps(sink)
+    assert np.array_equal(x, np.arange(line - 10, line + 11))
+    assert np.array_equal(y, row[0, line - 10 : line + 11])
+    for _ in range(2):
+        time.sleep(0.02)  # Lines lie where they arrive, since these have no stamps.
+        drawn(run_chain(_blocks.replay_source(row, 1), sink))
+    assert np.array_equal(sink.waterfall.values[-1], y)
+
+
+@pytest.mark.parametrize("most_a_call", [1, None])
+def test_holds_miss_no_row_and_pass_over_missing_bins(most_a_call):
+    rows = np.random.default_rng(1).normal(size=(60, 100)).astype(np.float32)
+    rows[::7, 5], rows[:, 40], rows[-1, [60, 62]] = np.nan, np.nan, (np.inf, -np.inf)
+    sink = qt.spectrum_sink(100, "K", max_hold=True, min_hold=True)
+    for part in (rows[:30], rows[30:]):
+        spectra_in(sink, part, most_a_call=most_a_call)
+    rows[np.isinf(rows)] = np.nan
+    wanted = {"Level": rows[-1], "Max hold": np.fmax.reduce(rows), "Min hold": np.fmin.reduce(rows)}
+    for name, levels in wanted.items():
+        assert np.array_equal(steps(sink, name)[1], levels, equal_nan=True)
+    assert np.array_equal(np.fmax.reduce(sink.waterfall.values), wanted["Max hold"], equal_nan=True)
+    assert list(sink.trace.missing.getData()[0][::2]) == [40, 60, 62]
+    low, high = sink.trace.view.viewRange()[1]
+    assert -6 < low < np.nanmin(rows) < np.nanmax(rows) < high < 6
+    assert "Level: missing" in read_at(sink, sink.trace, 40, 0)
+    assert sink.rows_skipped() == 0
+
+
+def test_holds_begin_again_at_a_reset():
+    sink = spectra_in(qt.spectrum_sink(2, max_hold=True), [[9, 9]])
+    run_chain(source(np.full((1, 2), 8, np.float32)), sink)  # It has not been drawn.
+    sink.reset_holds()
+    assert list(steps(spectra_in(sink, [[1, 2], [2, 1]]), "Max hold")[1]) == [2, 2]
+
+
+def test_a_message_resets_the_holds():
+    sink = spectra_in(qt.spectrum_sink(2), [[9, 9]])
+    graph, strobe = gr.top_block(), blocks.message_strobe(pmt.PMT_T, 20)
+    graph.connect(blocks.null_source(8), blocks.throttle(8, 1e4), sink)
+    graph.msg_connect(strobe, "strobe", sink, "reset")
+    graph.start()
+    try:
+        until(lambda: sink.refresh() or list(sink.trace.spectra.get("Max hold", [])) == [0, 0])
+    finally:
+        graph.stop()
+        wait(graph)
+
+
+def test_a_retune_moves_a_trace_and_clears_what_it_held():
+    sink = spectra_in(qt.spectrum_sink(2, max_hold=True), [[9, 9]])
+    tags = [axis(0, "frequency_axis", 100, 10), axis(1, "frequency_axis", 500, 10)]
+    spectra_in(sink, [[8, 8], [1, 2], [2, 1]], tags)
+    assert np.array_equal(steps(sink, "Max hold"), [[500, 510], [2, 2]])
+    assert sink.waterfall.spans[0] == (495, 515)
+    assert np.nanmax(sink.waterfall.values) == 2
+
+
+@pytest.mark.parametrize(
+    "times, frames, gaps, levels",
+    [
+        ([0, 1, 2, 6, 7], 4, [-5], [0, 1, 2, np.nan, np.nan, np.nan, 3, 4]),
+        ([0, 1, 2, 4, 6], [4, 4, 8, 8, 8], [], [0, 1, 2, 2, 3, 3, 4, 4]),
+        ([5, 6, 7, 1, 2], 4, [-2], [np.nan, np.nan, np.nan, 0, 1, 2, 3, 4]),
+        ([0, 1, 2, 3, 4], [99, 100, 99, 100, 100], [], [np.nan, np.nan, np.nan, 0, 1, 2, 3, 4]),
+    ],
+    ids=["a gap", "more averages", "a clock set back", "integrations"],
+)
+def test_a_traces_waterfall_is_true_in_time(times, frames, gaps, levels):
+    sink = spectra_in(qt.spectrum_sink(1, history=8), np.arange(5)[:, None], stamps(times, frames))
+    shown = [sink.waterfall.value_at(0, second + 0.5) for second in range(-8, 0)]
+    assert np.array_equal(shown, levels, equal_nan=True)
+    assert list(sink.waterfall.gaps.getData()[1]) == gaps
+    end = times[-1] + times[-1] - times[-2]
+    assert sink.status.text() == f"2027-01-15 08:00:0{end}.000 UTC"
+    assert f"08:00:0{end - 1}.500 UTC   4 dBFS" in read_at(sink, sink.waterfall, 0, -0.4999)
+
+
+def test_an_averagers_line_reads_its_velocity_and_its_level_in_decibels():
+    rest, size = 1420e6, 1000
+    averager = gpudsp.spectrum_averager(size, 2, decibels=False, sample_rate=1e6, backend="cpu")
+    sink = qt.spectrum_sink(size, rest_frequency=rest, to_decibels=True)
+    drawn(run_chain(source(tone(8 * size, -0.142, 0.1), [tag(0, "rx_freq", rest)]), averager, sink))
+    assert read_at(sink, sink.trace, rest - 142e3, -50) == (
+        "1419.8580 MHz   29.98 km/s   Level: -20 dBFS"
+    )
+    bottom = sink.trace.getAxis("bottom")
+    spacing, places = bottom.tickValues(*sink.trace.span, 700)[1]
+    marked = [float(text) for text in bottom.tickStrings(places, 1, spacing)]
+    assert marked == pytest.approx(299792.458 * (1 - np.array(places) / rest), abs=1e-6)
+    assert len(marked) > 1
+    assert list(sink.waterfall.gaps.getData()[1]) == []
+
+
+def test_rows_that_come_too_fast_are_skipped_and_counted():
+    size, count = 2**18, 3000
+    collector = _blocks.spectrum_collector(size, 1.0)
+    run_chain(_blocks.replay_source(np.ones((1, size), np.float32), count), collector)
+    assert collector.take().rows == count - collector.rows_skipped() < count
+
+
 def trace_peak(widget):
     """How far across the plot the highest point of a Vector Sink's blue trace is, from 0 to 1."""
     application.processEvents()
@@ -207,6 +354,10 @@ def test_gnu_radios_vector_sink_shows_each_spectrum_as_it_comes(backend, reduced
         (lambda: qt.waterfall_sink(16, minimum=0, maximum=0), "minimum is 0 and maximum 0"),
         (lambda: qt.surface_sink(4, 4, maximum=np.nan), "maximum nan"),
         (lambda: qt.surface_sink(4, 4, averages=0), "averages is 0"),
+        (lambda: qt.spectrum_sink(0), "spectrum_sink: bins is 0"),
+        (lambda: qt.spectrum_sink(4, rest_frequency=-1), "rest_frequency is -1"),
+        (lambda: qt.spectrum_sink(4, history=np.nan), "history is nan"),
+        (lambda: qt.spectrum_sink(4, minimum=0), "both minimum and maximum"),
         (lambda: qt.detection_table(-1), "rows is -1"),
     ],
 )

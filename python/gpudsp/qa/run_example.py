@@ -26,7 +26,11 @@ def table_text(table):
 
 def shown_by(display):
     """A table's text, or a picture's span and the maximum of each column. None until it fills."""
-    widget = display.qwidget()
+    is_spectrum = isinstance(display, qt.spectrum_sink)
+    widget = display.trace if is_spectrum else display.qwidget()
+    if is_spectrum:
+        levels = widget.curves["Level"].getData()[1][::2].tolist()
+        return {"span": widget.span, "maxima": levels} if levels else None
     if isinstance(display, qt.detection_table):
         return table_text(widget) if widget.rowCount() >= 4 else None
     if isinstance(display, qt.emitter_table):

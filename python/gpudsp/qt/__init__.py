@@ -3,7 +3,8 @@
 
 from .detections import detection_table
 from .emitters import emitter_table
+from .spectrum import spectrum_sink
 from .surface import surface_sink
 from .waterfall import waterfall_sink
 
-__all__ = ["detection_table", "emitter_table", "surface_sink", "waterfall_sink"]
+__all__ = ["detection_table", "emitter_table", "spectrum_sink", "surface_sink", "waterfall_sink"]

@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 import math
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -129,8 +128,7 @@ class emitter_table(gr.hier_block2):
         header.setStretchLastSection(True)
         self._table.verticalHeader().hide()
         self._table.setAlternatingRowColors(True)
-        self._due = 0.0
-        refresh_timer(self._table, self._refresh_if_due)
+        refresh_timer(self._table, self.refresh, _SHARE_OF_THE_TIME)
 
     def qwidget(self) -> QtWidgets.QTableView:
         return self._table
@@ -150,11 +148,6 @@ class emitter_table(gr.hier_block2):
 
     def refresh(self) -> None:
         self._model.show(self.emitters())
-
-    def _refresh_if_due(self) -> None:
-        if (began := time.monotonic()) >= self._due:
-            self.refresh()
-            self._due = began + (time.monotonic() - began) / _SHARE_OF_THE_TIME
 
 
 def _check_rate(sample_rate: float) -> None:

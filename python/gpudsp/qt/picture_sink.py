@@ -14,6 +14,14 @@ def check_size(owner: str, name: str, value: int, most: int) -> None:
         raise ValueError(f"{owner}: {name} is {value}, but must be from 1 to {most}")
 
 
+def check_levels(owner: str, minimum: float, maximum: float) -> None:
+    if not -math.inf < minimum < maximum < math.inf:
+        raise ValueError(
+            f"{owner}: minimum is {minimum} and maximum {maximum}, "
+            "but they must be finite and in that order"
+        )
+
+
 class PictureSink(RowSink):
     """Keeps what arrives in the flowgraph's thread, and draws the latest state in Qt's.
 
@@ -33,11 +41,7 @@ class PictureSink(RowSink):
 
     def set_levels(self, minimum: float, maximum: float) -> None:
         """The decibels at the two ends of the colour scale."""
-        if not -math.inf < minimum < maximum < math.inf:
-            raise ValueError(
-                f"{type(self).__name__}: minimum is {minimum} and maximum {maximum}, "
-                "but they must be finite and in that order"
-            )
+        check_levels(type(self).__name__, minimum, maximum)
         with self._lock:
             self._levels = (minimum, maximum)
             self._stale = True
