@@ -39,10 +39,11 @@ public:
         return d_left > 0;
     }
 
-    void spend(double seconds) { d_left -= seconds; }
+    /// One stall of a busy machine must not blank the display for seconds.
+    void spend(double seconds) { d_left = std::max(d_left - seconds, -share * longest_pause); }
 
 private:
-    static constexpr double share = 0.02, burst = 0.02;
+    static constexpr double share = 0.05, burst = 0.1, longest_pause = 0.5;
     double d_left = burst, d_asked = 0.0;
 };
 

@@ -299,7 +299,7 @@ def test_an_averagers_line_reads_its_velocity_and_its_level_in_decibels():
 
 
 def test_rows_that_come_too_fast_are_skipped_and_counted():
-    size, count = 2**18, 3000
+    size, count = 2**18, 10_000
     collector = _blocks.spectrum_collector(size, 1.0)
     run_chain(_blocks.replay_source(np.ones((1, size), np.float32), count), collector)
     assert collector.take().rows == count - collector.rows_skipped() < count
