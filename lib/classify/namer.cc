@@ -14,11 +14,13 @@ constexpr float least_confidence = 0.35F;
 /// Below this the likeliest symbol rate is nearly always wrong.
 constexpr float least_rate_odds = 0.06F;
 
+bool is_mere_line(const detection& seen) { return seen.place.width() * seen.time.size() < 160; }
+
 /// A real noise floor, with its ripple and its spurs, is never quite like the simulator's. So a
 /// steady candidate must also show some evidence of its own.
 std::string checked_label(const detection& seen, const measurement& measured, float noise_odds)
 {
-    const bool mere_line = seen.place.width() * seen.time.size() < 160;
+    const bool mere_line = is_mere_line(seen);
     const bool faint = seen.snr < 1;
     // So faint a signal is nearly Gaussian too, and only the model can tell.
     if ((measured.gaussian && !faint) || (faint && noise_odds > (measured.gaussian ? 0.25F : 0.3F)))
@@ -40,12 +42,17 @@ detection label_of(const candidate& found, const measurement& measured, const mo
     const std::size_t best = argmax(odds);
     detection seen{found.kind,       found.time,           found.place, found.power,
                    found.signal.snr, trained.labels[best], odds[best]};
-    const auto noise = std::find(trained.labels.begin(), trained.labels.end(), "noise");
-    const float noise_odds =
-        noise == trained.labels.end() ? 0 : odds[noise - trained.labels.begin()];
+    const auto odds_of = [&](const char* label) {
+        const auto at = std::find(trained.labels.begin(), trained.labels.end(), label);
+        return at == trained.labels.end() ? 0 : odds[at - trained.labels.begin()];
+    };
     if (found.kind != presence::burst)
-        seen.label = checked_label(seen, measured, noise_odds);
-    if (!(odds[best] >= least_confidence) && seen.label != "noise") {
+        seen.label = checked_label(seen, measured, odds_of("noise"));
+    // A bare line is a carrier, be it a spur or one whose modulation does not show.
+    if (seen.label == "cw" && is_mere_line(seen) && seen.snr > 10)
+        seen.confidence =
+            std::min(odds_of("cw") + odds_of("am") + odds_of("fm") + odds_of("noise"), 1.0F);
+    if (!(seen.confidence >= least_confidence) && seen.label != "noise") {
         seen.label = "unknown";
         seen.confidence = std::isfinite(odds[best]) ? 1 - odds[best] : 0;
     }

@@ -46,7 +46,7 @@ bool is_side_lobe(const detection& weak, const detection& strong)
         return false;
     if (strong.label == "ook" && strong.kind == presence::burst && weak.label == "cw")
         return weak.power < 1e-3 * strong.power;
-    if (strong.label == "ook" && weak.label == "ook" &&
+    if (strong.label == "ook" && strong.kind == presence::burst &&
         weak.place.width() > 3 * strong.place.width())
         return weak.power < 0.1 * strong.power;
     if (weak.snr >= 1.2 || weak.place.width() < 0.3 * strong.symbol_rate)

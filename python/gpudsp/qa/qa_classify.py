@@ -171,6 +171,37 @@ def test_a_signal_keeps_the_last_samples_of_the_input():
     assert (found["start"], found["count"]) == (0, count)
 
 
+@pytest.mark.parametrize(
+    "centres", [[-0.388, -0.2852, -0.0916, 0.0524, 0.2228, 0.4132], [0.04, 0.14, 0.24]]
+)
+@pytest.mark.parametrize("depth", [0, 0.15])
+def test_carriers_on_or_off_a_raster_are_not_each_others_side_bands(centres, depth):
+    count = 1 << 18
+    x = noise(count, sigma=0.01)
+    for seed, centre in enumerate(centres):
+        sound = np.interp(np.arange(count) / 5, np.arange(count // 4), talk(count // 4, seed))
+        x = x + 0.03 * (1 + depth * sound) * tone(count, centre)
+    found = sorted(each["center_frequency"] for each in gpudsp.classify(x, 1.0))
+    assert found == pytest.approx(centres, abs=2e-3)
+
+
+def test_bursts_that_begin_together_on_several_channels_are_all_found():
+    x, centres = noise(1 << 18, sigma=0.007), [-0.4, -0.26, -0.123, 0.015, 0.146, 0.282]
+    for seed, (centre, level) in enumerate(zip(centres, [20, 26, 30, 33, 36, 24], strict=True)):
+        bits = np.random.default_rng(seed).integers(2, size=200)
+        x[50000:70000] += 10 ** (-level / 20) * fsk(bits, 100, 1, centre)
+    found = sorted(each["center_frequency"] for each in gpudsp.classify(x, 1.0))
+    assert found == pytest.approx(centres, abs=2e-3)
+
+
+@pytest.mark.parametrize("line_width", [0.4, 8])
+def test_phase_noise_is_no_modulation(line_width):
+    count = 1 << 19
+    walk = np.cumsum(noise(count, 5, np.sqrt(2 * np.pi * line_width / count)).real)
+    x = 0.05 * np.exp(1j * walk) * tone(count, 0.124) + noise(count, sigma=0.007)
+    assert labels(gpudsp.classify(x, RATE)) == ["cw"]
+
+
 def test_unequal_i_and_q_give_an_offset_no_side_bands():
     x = noise(200000, sigma=0.02)
     assert gpudsp.classify(1.2 * x.real + 1j * x.imag + 0.05, RATE) == []

@@ -51,6 +51,15 @@ def check_spectrum(shown):
     assert level[tone] == pytest.approx(-62, abs=4)
 
 
+def check_hydrogen(shown):
+    velocity = 299792.458 * (1 - places(shown["display"]) / 1420.405752e6)
+    kelvin = np.array(shown["display"]["maxima"])
+    assert np.average(velocity[kelvin > 20], weights=kelvin[kelvin > 20]) == pytest.approx(
+        30, abs=4
+    )
+    assert kelvin.max() == pytest.approx(45, abs=15)
+
+
 def check_alpha_profile(shown):
     alpha, level = places(shown["surface"]), np.array(shown["surface"]["maxima"])
     assert alpha[np.where(alpha > 1e4, level, -np.inf).argmax()] == pytest.approx(125e3, abs=8e3)
