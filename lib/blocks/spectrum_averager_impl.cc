@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
-#include <gnuradio/gpudsp/spectrum_averager.h>
+#include <gnuradio/gpudsp/fx_correlator.h>
 
 #include "blocks/adapter/row_adapter.h"
 
@@ -7,13 +7,13 @@ namespace gr::gpudsp {
 
 namespace {
 
-class spectrum_averager_impl final : public spectrum_averager, public row_adapter
+template <class Interface>
+class spectrum_block : public Interface, public row_adapter
 {
 public:
-    spectrum_averager_impl(const spectrum_config& config, const block_options& given)
-        : gr::block("spectrum_averager", no_ports(), no_ports()),
-          row_adapter(given, config.sample_rate, config.format),
-          d_spectrum(spectrum_engine::make(config, options()))
+    spectrum_block(const spectrum_config& config, const block_options& given)
+        : row_adapter(given, config.sample_rate, config.format),
+          d_spectrum(spectrum_engine::make(config, options())), d_bins(config.bins())
     {
         adopt(d_spectrum);
         const pmt::pmt_t port = pmt::intern("reset");
@@ -26,12 +26,15 @@ public:
         });
     }
 
-    std::size_t bins() const override { return d_spectrum->row_sizes()[0]; }
+    std::size_t bins() const override { return d_bins; }
     frequency_axis axis() const override { return d_spectrum->axis(); }
     double enbw() const override { return d_spectrum->enbw(); }
     void set_averages(std::int64_t averages) override { d_spectrum->set_averages(averages); }
     void set_calibration(double decibels) override { d_spectrum->set_calibration(decibels); }
     void restart_averaging() override { d_spectrum->restart_averaging(); }
+
+protected:
+    spectrum_engine& spectrum() const { return *d_spectrum; }
 
 private:
     void sample_rate_changed(double sample_rate) override
@@ -78,18 +81,50 @@ private:
     }
 
     std::shared_ptr<spectrum_engine> d_spectrum;
+    std::size_t d_bins;
     bool d_in_gap = false;
     std::uint64_t d_last_origin = 0, d_last_unbroken = 0;
 };
+
+class spectrum_averager_impl final : public spectrum_block<spectrum_averager>
+{
+public:
+    spectrum_averager_impl(const spectrum_config& config, const block_options& given)
+        : gr::block(config.owner(), no_ports(), no_ports()), spectrum_block(config, given)
+    {
+    }
+};
+
+class fx_correlator_impl final : public spectrum_block<fx_correlator>
+{
+public:
+    fx_correlator_impl(const fx_config& config, const block_options& given)
+        : gr::block(config.owner(), no_ports(), no_ports()), spectrum_block(config, given)
+    {
+    }
+
+    void set_delays(const std::vector<double>& delays) override { spectrum().set_delays(delays); }
+};
+
+void check_for_block(const spectrum_config& config)
+{
+    config.validate();
+    refuse_exploding_vector(config.owner(), "fft_size", config.fft_size, config.row_sizes()[0]);
+}
 
 } // namespace
 
 spectrum_averager::sptr spectrum_averager::make(const spectrum_config& config,
                                                 const block_options& options)
 {
-    config.validate();
-    refuse_exploding_vector("spectrum_averager", "fft_size", config.fft_size, config.bins());
+    check_for_block(config);
     return gnuradio::make_block_sptr<spectrum_averager_impl>(config, options);
+}
+
+fx_correlator::sptr fx_correlator::make(const fx_config& config, const block_options& options)
+{
+    check_for_block(config);
+    return gnuradio::make_block_sptr<fx_correlator_impl>(config, options);
 }
 
 } // namespace gr::gpudsp

@@ -4,4 +4,7 @@ gpudsp_engine_sources(
     cufft_accumulator_cuda.cu one_pass_accumulator_cuda.cu spectrum_cuda.cu
     two_pass_accumulator_cuda.cu
     qa_gpu_sizes.cc qa_instrument.cc qa_integration.cc qa_long_fft.cc qa_spectrum.cc)
+gpudsp_engine_sources(
+    frame_transform.cc fx_cpu.cc input_delays.cc cross_accumulator_cuda.cu frame_spectra_cuda.cu
+    qa_fx.cc)
 gpudsp_engine_sources(spectral_peaks.cc tone_measurement.cc window_lobe.cc qa_measurements.cc)

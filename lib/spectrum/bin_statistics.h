@@ -13,16 +13,13 @@
 namespace gr::gpudsp {
 
 /// Which sums a bin has. Each kind of sum forms a plane of doubles, which start at 0.
+/// Several inputs have pair_sums instead.
 enum class bin_sums {
-    power,    ///< Power alone: the plain mean, which has the fastest kernels.
-    detailed, ///< The averaging mode's own sum, then power and squared power for the kurtosis.
-    paired    ///< The power of each input, then the cross-spectrum's two parts.
+    power,   ///< Power alone: the plain mean, which has the fastest kernels.
+    detailed ///< The averaging mode's own sum, then power and squared power for the kurtosis.
 };
 
-GPUDSP_INLINE constexpr int planes_of(bin_sums kind)
-{
-    return kind == bin_sums::power ? 1 : kind == bin_sums::detailed ? 3 : 4;
-}
+GPUDSP_INLINE constexpr int planes_of(bin_sums kind) { return kind == bin_sums::power ? 1 : 3; }
 
 /// Frames that follow one another, and how they fall into rows. Row 0 is the one left open by
 /// earlier steps; the last may stay open too.
@@ -86,21 +83,18 @@ GPUDSP_INLINE double joined(double a, double b, int plane, const frame_run& run)
     return plane == 0 && run.holds() ? larger(a, b) : a + b;
 }
 
-/// What one frame adds to the sums of a bin whose value is x on the first input and y on the
-/// second. A minimum is held as the maximum of reciprocals, so that it too starts from 0.
+/// What one frame adds to the sums of a bin whose value is x.
+/// A minimum is held as the maximum of reciprocals, so that it too starts from 0.
 template <bin_sums Kind, class Complex>
-GPUDSP_INLINE std::array<double, planes_of(Kind)> terms(Complex x, Complex y, float weight,
+GPUDSP_INLINE std::array<double, planes_of(Kind)> terms(Complex x, float weight,
                                                         spectrum_averaging mode)
 {
     const float power = x.x * x.x + x.y * x.y;
     if constexpr (Kind == bin_sums::power) {
         return {power};
-    } else if constexpr (Kind == bin_sums::detailed) {
+    } else {
         const double wide = nan_if_infinite(power);
         return {mode == spectrum_averaging::min_hold ? 1 / wide : weight * wide, wide, wide * wide};
-    } else {
-        return {weight * power, weight * (y.x * y.x + y.y * y.y), weight * (x.x * y.x + x.y * y.y),
-                weight * (x.x * y.y - x.y * y.x)};
     }
 }
 
@@ -117,6 +111,18 @@ struct bin_scale {
         if (!complex)
             return bin;
         return bin < fft_size / 2 ? bin + (fft_size + 1) / 2 : bin - fft_size / 2;
+    }
+
+    GPUDSP_INLINE int result_bin(int fft_bin) const
+    {
+        return complex ? (fft_bin + fft_size / 2) % fft_size : fft_bin;
+    }
+
+    /// Of result bin `bin`, in cycles a sample.
+    GPUDSP_INLINE double frequency(int bin) const
+    {
+        const int from_zero = complex ? bin - fft_size / 2 : bin;
+        return static_cast<double>(from_zero) / fft_size;
     }
 
     /// Whether the bin has no imaginary part, as a real signal's at 0 and at Nyquist.

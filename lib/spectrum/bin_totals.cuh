@@ -105,16 +105,4 @@ private:
     double d_totals[InRegisters];
 };
 
-/// Asks for the L2 cache to fetch `bytes`, shared out among `threads`.
-__device__ __forceinline__ void prefetch([[maybe_unused]] const void* data,
-                                         [[maybe_unused]] int bytes, [[maybe_unused]] int thread,
-                                         [[maybe_unused]] int threads)
-{
-#ifdef __CUDACC__
-    constexpr int line = 128;
-    for (int at = thread * line; at < bytes; at += threads * line)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const char*>(data) + at));
-#endif
-}
-
 } // namespace gr::gpudsp

@@ -37,7 +37,7 @@ public:
     virtual void add(const step_input& input, const frame_run& run, const row_sums& sums) = 0;
 };
 
-// These two are for one input and a power of two. They give null for any other layout, and for one
+// These two are for a power of two. They give null for any other layout, and for one
 // that needs more shared memory than the GPU has.
 
 /// One kernel from samples to sums: 64 to 16384 complex points, or twice as many real ones.
@@ -50,6 +50,10 @@ std::unique_ptr<frame_accumulator> make_two_pass_accumulator(cuda_device& gpu,
 
 /// Any size, by cuFFT.
 std::unique_ptr<frame_accumulator> make_cufft_accumulator(cuda_device& gpu,
+                                                          const spectrum_layout& layout);
+
+/// For several inputs, which the others do not take. Its sums are pair_sums.
+std::unique_ptr<frame_accumulator> make_cross_accumulator(cuda_device& gpu,
                                                           const spectrum_layout& layout);
 
 struct mirrored_bins {
@@ -72,6 +76,18 @@ inline std::vector<float2> untangling_turns(std::size_t points)
     for (std::size_t k = 0; k < turns.size(); ++k)
         turns[k] = unit_root<float2>(k, 2 * points);
     return turns;
+}
+
+/// Asks for the L2 cache to fetch `bytes`, shared out among `threads`.
+__device__ __forceinline__ void prefetch([[maybe_unused]] const void* data,
+                                         [[maybe_unused]] int bytes, [[maybe_unused]] int thread,
+                                         [[maybe_unused]] int threads)
+{
+#ifdef __CUDACC__
+    constexpr int line = 128;
+    for (int at = thread * line; at < bytes; at += threads * line)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const char*>(data) + at));
+#endif
 }
 
 } // namespace gr::gpudsp

@@ -91,13 +91,11 @@ std::size_t window_runs(const spectrum_layout& layout, const void* stored, const
 }
 
 template <bin_sums Kind>
-HWY_NOINLINE void add_terms(const float* HWY_RESTRICT x, const float* HWY_RESTRICT y,
-                            std::size_t count, float weight, const frame_run run,
-                            double* HWY_RESTRICT sums)
+HWY_NOINLINE void add_terms(const float* HWY_RESTRICT x, std::size_t count, float weight,
+                            const frame_run run, double* HWY_RESTRICT sums)
 {
     for (std::size_t i = 0; i < count; ++i) {
-        const auto added = terms<Kind>(kernel_complex{x[2 * i], x[2 * i + 1]},
-                                       kernel_complex{y[2 * i], y[2 * i + 1]}, weight, run.mode);
+        const auto added = terms<Kind>(kernel_complex{x[2 * i], x[2 * i + 1]}, weight, run.mode);
         for (int plane = 0; plane < planes_of(Kind); ++plane) {
             double& sum = sums[plane * count + i];
             sum = Kind == bin_sums::detailed ? joined(sum, added[plane], plane, run)
@@ -106,14 +104,66 @@ HWY_NOINLINE void add_terms(const float* HWY_RESTRICT x, const float* HWY_RESTRI
     }
 }
 
-void add_frame(const spectrum_layout& layout, const cfloat* x, const cfloat* y, float weight,
-               const frame_run& run, double* sums)
+void add_frame(const spectrum_layout& layout, const cfloat* x, float weight, const frame_run& run,
+               double* sums)
 {
-    const auto add = layout.kind == bin_sums::power      ? add_terms<bin_sums::power>
-                     : layout.kind == bin_sums::detailed ? add_terms<bin_sums::detailed>
-                                                         : add_terms<bin_sums::paired>;
-    add(reinterpret_cast<const float*>(x), reinterpret_cast<const float*>(y), layout.fft_bins(),
-        weight, run, sums);
+    const auto add =
+        layout.kind == bin_sums::power ? add_terms<bin_sums::power> : add_terms<bin_sums::detailed>;
+    add(reinterpret_cast<const float*>(x), layout.fft_bins(), weight, run, sums);
+}
+
+/// Writes a stripe's real parts, and then its imaginary ones.
+HWY_NOINLINE void split(const float* HWY_RESTRICT x, double gain, double* HWY_RESTRICT parts)
+{
+    for (std::size_t i = 0; i < stripe::width; ++i) {
+        parts[i] = gain * x[2 * i];
+        parts[stripe::width + i] = gain * x[2 * i + 1];
+    }
+}
+
+/// Writes the sums of conj(x) y over split frames, and in their form.
+HWY_INLINE void multiply(const double* x, const double* y, std::size_t frames, double* sums)
+{
+    namespace hn = hwy::HWY_NAMESPACE;
+    constexpr std::size_t width = stripe::width;
+    const hn::CappedTag<double, width> d;
+    for (std::size_t bin = 0; bin < width; bin += hn::Lanes(d)) {
+        auto rr = hn::Zero(d), ii = rr, ri = rr, ir = rr;
+        for (std::size_t at = bin; at < 2 * width * frames; at += 2 * width) {
+            const auto xr = hn::LoadU(d, x + at), xi = hn::LoadU(d, x + at + width);
+            const auto yr = hn::LoadU(d, y + at), yi = hn::LoadU(d, y + at + width);
+            rr = hn::MulAdd(xr, yr, rr);
+            ii = hn::MulAdd(xi, yi, ii);
+            ri = hn::MulAdd(xr, yi, ri);
+            ir = hn::MulAdd(xi, yr, ir);
+        }
+        hn::StoreU(hn::Add(rr, ii), d, sums + bin);
+        hn::StoreU(hn::Sub(ri, ir), d, sums + width + bin);
+    }
+}
+
+void add_products(const stripe& from, double* scratch, const pair_sums& sums)
+{
+    const auto split_of = [&](int input) { return scratch + input * stripe::scratch_an_input; };
+    const cfloat* line = from.spectra;
+    for (std::size_t frame = 0; frame < from.frames; ++frame)
+        for (int input = 0; input < sums.inputs; ++input, line += from.pitch)
+            split(reinterpret_cast<const float*>(line), from.gains[frame],
+                  split_of(input) + 2 * stripe::width * frame);
+    for (int low = 0; low < sums.inputs; ++low)
+        for (int high = low; high < sums.inputs; ++high) {
+            std::array<double, 2 * stripe::width> added;
+            multiply(split_of(low), split_of(high), from.frames, added.data());
+            const auto add = [&](double* HWY_RESTRICT to, std::size_t first) {
+                for (std::size_t i = 0; i < from.bins; ++i)
+                    to[i] += added[first + i];
+            };
+            add(sums.real(low, high), 0);
+            if (low == high)
+                add(sums.total(), 0);
+            else
+                add(sums.imag(low, high), stripe::width);
+        }
 }
 
 } // namespace HWY_NAMESPACE
@@ -126,6 +176,7 @@ namespace gr::gpudsp::frame_loops {
 HWY_EXPORT(apply_window);
 HWY_EXPORT(window_runs);
 HWY_EXPORT(add_frame);
+HWY_EXPORT(add_products);
 
 std::size_t apply_window(const spectrum_layout& layout, const void* stored, float* out)
 {
@@ -138,10 +189,15 @@ std::size_t window_runs(const spectrum_layout& layout, const void* stored, const
     return HWY_DYNAMIC_DISPATCH(window_runs)(layout, stored, runs, out);
 }
 
-void add_frame(const spectrum_layout& layout, const cfloat* x, const cfloat* y, float weight,
-               const frame_run& run, double* sums)
+void add_frame(const spectrum_layout& layout, const cfloat* x, float weight, const frame_run& run,
+               double* sums)
 {
-    HWY_DYNAMIC_DISPATCH(add_frame)(layout, x, y, weight, run, sums);
+    HWY_DYNAMIC_DISPATCH(add_frame)(layout, x, weight, run, sums);
+}
+
+void add_products(const stripe& from, double* scratch, const pair_sums& sums)
+{
+    HWY_DYNAMIC_DISPATCH(add_products)(from, scratch, sums);
 }
 
 } // namespace gr::gpudsp::frame_loops

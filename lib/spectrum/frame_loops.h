@@ -21,8 +21,22 @@ struct sample_runs {
 std::size_t window_runs(const spectrum_layout& layout, const void* stored, const sample_runs& runs,
                         float* out);
 
-/// Adds a frame's spectra `x` and `y`, one for each input, to the planes of `sums`.
-void add_frame(const spectrum_layout& layout, const cfloat* x, const cfloat* y, float weight,
-               const frame_run& run, double* sums);
+/// Adds a frame's spectrum `x` to the planes of `sums`.
+void add_frame(const spectrum_layout& layout, const cfloat* x, float weight, const frame_run& run,
+               double* sums);
+
+/// A few bins of all inputs over a few frames, which stay in the cache while every pair is taken.
+struct stripe {
+    static constexpr std::size_t width = 16, most_frames = 32;
+    static constexpr std::size_t scratch_an_input = 2 * width * most_frames;
+
+    const cfloat* spectra; ///< [frame][input], `pitch` apart. All `width` bins can be read.
+    std::size_t pitch, frames;
+    std::size_t bins;    ///< That are wanted.
+    const double* gains; ///< The root of each frame's weight.
+};
+
+/// `sums` are those of the stripe's first bin.
+void add_products(const stripe& from, double* scratch, const pair_sums& sums);
 
 } // namespace gr::gpudsp::frame_loops

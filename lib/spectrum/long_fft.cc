@@ -322,9 +322,9 @@ private:
 std::unique_ptr<long_fft> make_long_fft(cpu_device& cpu, const spectrum_layout& layout)
 {
     const std::size_t points = layout.fft_size / (is_complex(layout.format) ? 1 : 2);
-    // The shortest size gains nothing with two inputs. A filter bank reads several
+    // The shortest size gains nothing with several inputs. A filter bank reads several
     // frames for each, which is faster in order than by columns.
-    const std::size_t fewest = layout.inputs() * shortest * shortest;
+    const std::size_t fewest = std::min<std::size_t>(layout.inputs, 2) * shortest * shortest;
     if (!is_power_of_two(layout.fft_size) || points < fewest ||
         points > std::size_t{lane_fft::longest} * lane_fft::longest ||
         layout.taps_per_channel() > 1)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // Frames that fit one block: a single kernel goes from samples to sums.
 #include "spectrum/bin_totals.cuh"
+#include "spectrum/frame_spectra.cuh"
 
 #include "core/stored_sample.h"
 #include "dsp/block_fft.cuh"
@@ -55,31 +56,6 @@ __device__ __forceinline__ void with_samples(const frame_source& source, int fra
         if constexpr (Sample::complex != Real)
             visit(static_cast<const Sample*>(source.frame(frame)));
     });
-}
-
-/// A complex sample, or two real ones. Those among the first `counted` add to `clipped`.
-template <class Sample>
-__device__ __forceinline__ float2 point_of(const Sample* frame, int point, int counted,
-                                           unsigned& clipped)
-{
-    if constexpr (Sample::complex) {
-        const Sample sample = frame[point];
-        clipped += sample.clipped() && point < counted;
-        return {sample.real(), sample.imag()};
-    } else {
-        const Sample one = frame[2 * point];
-        const Sample two = frame[2 * point + 1];
-        clipped +=
-            (one.clipped() && 2 * point < counted) + (two.clipped() && 2 * point + 1 < counted);
-        return {one.real(), two.real()};
-    }
-}
-
-template <bool Real>
-__device__ __forceinline__ float2 weights_of(const float* window, int point)
-{
-    return Real ? reinterpret_cast<const float2*>(window)[point]
-                : float2{window[point], window[point]};
 }
 
 /// Writes the thread's points of `count` frames that follow one another, each the sum of the
@@ -304,7 +280,7 @@ std::unique_ptr<frame_accumulator> make_one_pass_accumulator(cuda_device& gpu,
     const kernel_choice choice = is_complex(layout.format) ? kernel_for<false>(layout.fft_size)
                                                            : kernel_for<true>(layout.fft_size);
     const bool folds = layout.taps_per_channel() > 1;
-    if (choice.kernel == nullptr || layout.inputs() > 1 || (folds && layout.hop != layout.fft_size))
+    if (choice.kernel == nullptr || (folds && layout.hop != layout.fft_size))
         return nullptr;
     for (int together = folds ? most_together : 1; together >= (folds ? 2 : 1); --together)
         if (choice.shared_bytes(wanted_sums(layout), together) <= gpu.shared_limit())

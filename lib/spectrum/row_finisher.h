@@ -7,9 +7,19 @@ namespace gr::gpudsp {
 
 /// Makes the results of a run's finished rows. Both back ends run this code.
 struct row_finisher {
-    /// After the planes of the remembered sums come these, and then one count of clipped samples.
-    /// All but the first are for gathering.
-    enum plane_after_sums { weights, kept_frames, powers, squared_powers, further_planes };
+    /// The memory's planes have a cell for each sum that is averaged: one input has one in each
+    /// bin. Before them is one count of clipped samples. The last two serve the kurtosis.
+    enum plane { means, weights, kept_frames, powers, squared_powers };
+
+    static std::size_t memory_size(std::size_t cells, bin_sums kind)
+    {
+        return 1 + cells * (kind == bin_sums::detailed ? squared_powers + 1 : powers);
+    }
+
+    struct average {
+        double mean;
+        float weight; ///< If gathered, the share of the frames that were kept.
+    };
 
     bin_scale scale;
     frame_run run;
@@ -18,39 +28,56 @@ struct row_finisher {
     bool gives_kurtosis, gathers;
     gathering blocks;
     int bins, fft_bins;
+    std::size_t cells;
     int rows;       ///< Finished by this run.
     double* memory; ///< For gathering, and for modes other than linear.
     std::uint64_t* clipped;
     float* out;
 
-    /// Sums that the averaging mode applies to.
-    GPUDSP_INLINE int averaged_planes() const { return kind == bin_sums::paired ? 4 : 1; }
+    /// Whether the run gives results. If it gathers, it gives one at most.
+    GPUDSP_INLINE bool gives() const { return !gathers || blocks.closes > 0; }
 
-    /// Writes bin `bin` of `row` from that row's planes of sums. If there is a memory, a bin's
-    /// rows must come in order.
+    /// Floats in an output that has one for each bin.
+    GPUDSP_INLINE std::size_t output_size() const
+    {
+        return static_cast<std::size_t>(gathers ? 1 : rows) * bins;
+    }
+
+    /// Writes bin `bin` of `row` from that row's planes of one input's sums. If there is a memory,
+    /// a bin's rows must come in order.
     GPUDSP_INLINE void write(const double* sums, int row, int bin) const
     {
         sums += scale.fft_bin(bin);
-        if (gathers) {
-            gather(sums, bin);
-            if (blocks.closes > 0)
-                close(bin);
+        // A minimum may hold an infinity, which is the reciprocal of 0.
+        bool spoilt = holds() ? *sums != *sums : *sums - *sums != 0;
+        if (gathers && kind == bin_sums::detailed)
+            spoilt = is_excised(sums[fft_bins], sums[2 * fft_bins], bin) || spoilt;
+        const average result = take(*sums, spoilt, row, bin);
+        if (!gives())
             return;
-        }
-        const auto frames = static_cast<double>(run.averages);
-        const std::size_t at = static_cast<std::size_t>(row) * bins + bin;
-        const std::size_t plane = static_cast<std::size_t>(rows) * bins;
+        float* own = out + static_cast<std::size_t>(row) * bins + bin;
+        *own = scale.level(result.mean, bin);
+        if (gathers)
+            own[gives_kurtosis ? 2 * bins : bins] = result.weight;
         if (gives_kurtosis)
-            out[plane + at] =
-                static_cast<float>(kurtosis(sums[fft_bins], sums[2 * fft_bins], frames, bin));
-        means mean{};
-        if (memory != nullptr)
-            mean = remembered(sums, row, bin);
-        else
-            for (int i = 0; i < 4; ++i)
-                if (i < averaged_planes())
-                    mean[i] = sums[i * fft_bins] / frames;
-        write_levels(mean, at, plane, bin);
+            own[output_size()] = static_cast<float>(
+                gathers ? kurtosis(taken(powers, bin), taken(squared_powers, bin),
+                                   static_cast<double>(blocks.closes), bin)
+                        : kurtosis(sums[fft_bins], sums[2 * fft_bins],
+                                   static_cast<double>(run.averages), bin));
+    }
+
+    /// Takes one sum of `row` into its cell, unless it is `spoilt`, and returns what the averaging
+    /// mode makes of it.
+    GPUDSP_INLINE average take(double sum, bool spoilt, int row, std::size_t cell) const
+    {
+        if (memory == nullptr)
+            return {sum / static_cast<double>(run.averages), 1};
+        if (!gathers)
+            return {spoilt ? NAN : remembered(sum, row, cell), 1};
+        if (!spoilt && !blocks.left_out)
+            gather(sum, cell);
+        return blocks.closes > 0 ? close(cell) : average{};
     }
 
     /// Takes a row's count of clipped samples, in the same order.
@@ -60,7 +87,7 @@ struct row_finisher {
             clipped[row] = count;
             return;
         }
-        double& total = after_sums(further_planes, 0);
+        double& total = memory[0];
         total += static_cast<double>(count);
         if (blocks.closes > 0) {
             *clipped = static_cast<std::uint64_t>(total);
@@ -69,29 +96,20 @@ struct row_finisher {
     }
 
 private:
-    using means = std::array<double, 4>;
-
-    GPUDSP_INLINE double& after_sums(int plane, int bin) const
+    GPUDSP_INLINE double& kept(plane which, std::size_t cell) const
     {
-        return memory[static_cast<std::size_t>(averaged_planes() + plane) * bins + bin];
+        return memory[1 + which * cells + cell];
+    }
+
+    /// Reads and clears a cell.
+    GPUDSP_INLINE double taken(plane which, std::size_t cell) const
+    {
+        const double value = kept(which, cell);
+        kept(which, cell) = 0;
+        return value;
     }
 
     GPUDSP_INLINE bool holds() const { return mode >= spectrum_averaging::max_hold; }
-
-    GPUDSP_INLINE void write_levels(const means& mean, std::size_t at, std::size_t plane,
-                                    int bin) const
-    {
-        out[at] = scale.level(mean[0], bin);
-        if (kind != bin_sums::paired)
-            return;
-        out[plane + at] = scale.level(mean[1], bin);
-        out[2 * plane + 2 * at] = scale.cross(mean[2], bin);
-        out[2 * plane + 2 * at + 1] = scale.cross(mean[3], bin);
-        const double product = mean[0] * mean[1];
-        const double coherence =
-            product == 0 ? 0 : (mean[2] * mean[2] + mean[3] * mean[3]) / product;
-        out[4 * plane + at] = static_cast<float>(coherence > 1 ? 1 : coherence);
-    }
 
     /// The unbiased estimator: 1 for Gaussian noise, 0 for a steady tone, more for bursts.
     GPUDSP_INLINE double kurtosis(double sum, double squares, double m, int bin) const
@@ -101,37 +119,20 @@ private:
         return ((scale.is_real(bin) ? m / 2 : m) + 1) / (m - 1) * (m * squares / (sum * sum) - 1);
     }
 
-    /// A minimum may hold an infinity, which is the reciprocal of 0.
-    GPUDSP_INLINE bool is_spoilt(const double* sums) const
+    GPUDSP_INLINE double read_memory(std::size_t cell) const
     {
-        double total = 0;
-        for (int i = 0; i < averaged_planes(); ++i)
-            total += sums[i * fft_bins];
-        return holds() ? total != total : total - total != 0;
+        const double mean = kept(means, cell);
+        return mode == spectrum_averaging::min_hold && mean != 0 ? 1 / mean : mean;
     }
 
-    GPUDSP_INLINE means read_memory(int bin) const
+    GPUDSP_INLINE double remembered(double sum, int row, std::size_t cell) const
     {
-        means mean{};
-        for (int i = 0; i < 4; ++i)
-            if (i < averaged_planes())
-                mean[i] = memory[i * bins + bin];
-        if (mode == spectrum_averaging::min_hold && mean[0] != 0)
-            mean[0] = 1 / mean[0];
-        return mean;
-    }
-
-    /// Takes the row into the memory, unless it is not finite, and reads the memory.
-    GPUDSP_INLINE means remembered(const double* sums, int row, int bin) const
-    {
-        if (is_spoilt(sums))
-            return {NAN, NAN, NAN, NAN};
-        double* kept = memory + bin;
+        double& mean = kept(means, cell);
         if (holds()) {
-            kept[0] = larger(kept[0], sums[0]);
-            return read_memory(bin);
+            mean = larger(mean, sum);
+            return read_memory(cell);
         }
-        double& weight = after_sums(weights, bin);
+        double& weight = kept(weights, cell);
         const auto frames = static_cast<double>(run.averages);
         const auto growing = static_cast<double>(run.growing(row, run.averages));
         const double added =
@@ -140,52 +141,43 @@ private:
         // Past frames count as the running mean's share of a full average, and no more.
         const double room = run.growth == 0 ? 0 : -1 / expm1(-run.growth);
         const double old = weight < room ? weight : room;
-        for (int i = 0; i < averaged_planes(); ++i)
-            kept[i * bins] = (old * kept[i * bins] + sums[i * fft_bins]) / (old + added);
+        mean = (old * mean + sum) / (old + added);
         weight = run.growth == 0 || old + frames < room ? old + frames : room;
-        return read_memory(bin);
+        return mean;
     }
 
-    /// The kurtosis of Gaussian noise is independent of its mean power, so the blocks that are
-    /// kept have no bias.
-    GPUDSP_INLINE void gather(const double* sums, int bin) const
+    /// Notes a block's moments, and judges it by them. The kurtosis of Gaussian noise is
+    /// independent of its mean power, so the blocks that are kept have no bias.
+    GPUDSP_INLINE bool is_excised(double sum, double squares, int bin) const
+    {
+        if (gives_kurtosis) {
+            kept(powers, bin) += sum;
+            kept(squared_powers, bin) += squares;
+        }
+        const double value = kurtosis(sum, squares, static_cast<double>(blocks.frames), bin);
+        return !scale.is_real(bin) &&
+               (value < blocks.limits.lowest || value > blocks.limits.highest);
+    }
+
+    GPUDSP_INLINE void gather(double sum, std::size_t cell) const
     {
         const auto frames = static_cast<double>(blocks.frames);
-        if (kind == bin_sums::detailed) {
-            const double sum = sums[fft_bins], squares = sums[2 * fft_bins];
-            after_sums(powers, bin) += sum;
-            after_sums(squared_powers, bin) += squares;
-            const double value = kurtosis(sum, squares, frames, bin);
-            if (!scale.is_real(bin) &&
-                (value < blocks.limits.lowest || value > blocks.limits.highest))
-                return;
-        }
-        if (blocks.left_out || is_spoilt(sums))
-            return;
-        after_sums(kept_frames, bin) += frames;
-        const double weight = after_sums(weights, bin) += frames;
+        kept(kept_frames, cell) += frames;
+        const double weight = kept(weights, cell) += frames;
         const double share =
             weight > blocks.filled && weight > frames ? blocks.renewed : frames / weight;
-        for (int i = 0; i < averaged_planes(); ++i) {
-            double& kept = memory[i * bins + bin];
-            const double sum = sums[i * fft_bins];
-            kept = holds() ? larger(kept, sum) : kept + share * (sum / frames - kept);
-        }
+        double& mean = kept(means, cell);
+        mean = holds() ? larger(mean, sum) : mean + share * (sum / frames - mean);
     }
 
-    GPUDSP_INLINE void close(int bin) const
+    GPUDSP_INLINE average close(std::size_t cell) const
     {
-        const auto frames = static_cast<double>(blocks.closes);
-        const bool missing = after_sums(weights, bin) == 0;
-        write_levels(missing ? means{NAN, NAN, NAN, NAN} : read_memory(bin), bin, bins, bin);
-        if (gives_kurtosis)
-            out[bins + bin] = static_cast<float>(
-                kurtosis(after_sums(powers, bin), after_sums(squared_powers, bin), frames, bin));
-        const int before = kind == bin_sums::paired ? 5 : gives_kurtosis ? 2 : 1;
-        out[before * bins + bin] = static_cast<float>(after_sums(kept_frames, bin) / frames);
-        const int first = mode == spectrum_averaging::linear ? -averaged_planes() : kept_frames;
-        for (int plane = first; plane < further_planes; ++plane)
-            after_sums(plane, bin) = 0;
+        const double share = taken(kept_frames, cell) / static_cast<double>(blocks.closes);
+        const average result{kept(weights, cell) == 0 ? NAN : read_memory(cell),
+                             static_cast<float>(share)};
+        if (mode == spectrum_averaging::linear)
+            kept(means, cell) = kept(weights, cell) = 0;
+        return result;
     }
 };
 

@@ -4,6 +4,7 @@
 #include "core/arguments.h"
 #include "core/pipelined_engine.h"
 #include "spectrum/block_schedule.h"
+#include "spectrum/input_delays.h"
 #include "spectrum/kurtosis_limits.h"
 #include "spectrum/spectrum_kernels.h"
 
@@ -16,7 +17,6 @@ namespace gr::gpudsp {
 
 namespace {
 
-constexpr const char* owner = "spectrum_averager";
 constexpr std::size_t most_rows_a_step = 16384;
 
 /// The taps that a frame is multiplied by, and their sums.
@@ -27,7 +27,7 @@ struct analysis_window {
     explicit analysis_window(const spectrum_config& config)
     {
         const std::size_t length = config.fft_size * config.taps_per_channel;
-        std::vector<double> exact = config.window.taps(length, owner);
+        std::vector<double> exact = config.window.taps(length, config.owner());
         if (config.taps_per_channel > 1 && config.window.is_named())
             apply_sinc(exact, static_cast<double>(config.fft_size));
         // A power of two makes a bin about as large as the tone in it, so that its power fits a
@@ -42,9 +42,9 @@ struct analysis_window {
             sum += taps[i];
             energy += static_cast<double>(taps[i]) * taps[i];
         }
-        argument_check(owner).that(config.scaling == spectrum_scaling::density ||
-                                       std::abs(sum) > 1e-6,
-                                   "the sum of window", 0, "non-zero, unless scaling is density");
+        argument_check(config.owner())
+            .that(config.scaling == spectrum_scaling::density || std::abs(sum) > 1e-6,
+                  "the sum of window", 0, "non-zero, unless scaling is density");
     }
 
 private:
@@ -66,43 +66,46 @@ bool needs_kurtosis(const spectrum_config& config)
 
 bin_sums sums_for(const spectrum_config& config)
 {
-    if (config.inputs == 2)
-        return bin_sums::paired;
     const bool plain = config.averaging == spectrum_averaging::linear && !needs_kurtosis(config);
-    return plain ? bin_sums::power : bin_sums::detailed;
+    return plain || config.inputs > 1 ? bin_sums::power : bin_sums::detailed;
 }
 
 class spectrum_engine_impl final : public pipelined_rows<spectrum_engine>
 {
 public:
     spectrum_engine_impl(const spectrum_config& config, const engine_options& options)
-        : pipelined_rows(options, owner), d_config(config), d_window(config),
-          d_averages(config.averages)
+        : pipelined_rows(options, config.owner()), d_config(config), d_window(config),
+          d_row_sizes(config.row_sizes()), d_delays(config), d_averages(config.averages)
     {
-        const std::size_t size = config.fft_size;
-        const std::size_t bins = config.bins();
-        d_row_sizes = config.inputs == 2 ? std::vector{bins, bins, 2 * bins, bins}
-                                         : std::vector(config.kurtosis ? 2 : 1, bins);
-        if (config.has_weights())
-            d_row_sizes.push_back(bins);
+        const std::size_t inputs = config.inputs;
+        if (config.products != spectrum_products::spectra)
+            d_delay_room =
+                std::clamp<std::size_t>(2 * d_delays.longest, 1 << 16, input_delays::most_samples);
 
+        // Many inputs share the memory that four would have.
         const std::size_t item = item_size(config.format);
         const std::size_t workers = backend().is_gpu() ? 1 : options.threads;
         const std::size_t batch_bytes = backend().is_gpu() ? 16 * mebibyte : workers * mebibyte / 2;
         const std::size_t batch =
-            std::max(batch_bytes / item, backend().is_gpu() ? 0 : (2 * workers - 1) * config.hop());
-        const std::size_t rows = std::clamp(batch_bytes / row_bytes(), workers, most_rows_a_step);
+            std::max(batch_bytes / item * 4 / std::max<std::size_t>(inputs, 4),
+                     backend().is_gpu() ? 0 : (2 * workers - 1) * config.hop());
+        const std::size_t rows = std::clamp((inputs > 2 ? 4 : 1) * batch_bytes / row_bytes(),
+                                            inputs > 1 ? 1 : workers, most_rows_a_step);
 
-        d_layout = {
-            config.format,          size, config.hop(), std::move(d_window.taps), sums_for(config),
-            needs_kurtosis(config), rows};
+        d_layout = {config.format,
+                    static_cast<std::size_t>(config.fft_size),
+                    config.hop(),
+                    std::move(d_window.taps),
+                    inputs,
+                    sums_for(config),
+                    needs_kurtosis(config),
+                    rows};
         d_kernels = make_for_backend<spectrum_kernels>(backend(), d_layout);
-        const std::size_t further = config.has_weights() ? row_finisher::further_planes : 1;
         if (config.averaging != spectrum_averaging::linear || config.has_weights())
             d_memory =
-                backend().allocate<double>(((config.inputs == 2 ? 4 : 1) + further) * bins + 1);
+                backend().allocate<double>(row_finisher::memory_size(cells(), d_layout.kind));
         forget();
-        open_pipeline({item, d_layout.inputs(), d_layout.window.size(), batch,
+        open_pipeline({item, inputs, d_layout.window.size() + d_delay_room, batch,
                        (config.has_weights() ? 1 : rows) * (sizeof(std::uint64_t) + row_bytes())});
     }
 
@@ -125,6 +128,12 @@ public:
     void set_sample_rate(double rate) override { change(&spectrum_config::sample_rate, rate); }
     void set_averages(std::int64_t count) override { change(&spectrum_config::averages, count); }
     void set_calibration(double level) override { change(&spectrum_config::calibration, level); }
+
+    void set_delays(const std::vector<double>& delays) override
+    {
+        change(&spectrum_config::delays, delays);
+    }
+
     void restart_averaging() override { d_restart_asked = true; }
     void expect_gap() override { d_gap_expected = d_config.integration != 0; }
 
@@ -135,13 +144,29 @@ public:
 
 private:
     template <class Value>
-    void change(Value spectrum_config::*field, Value value)
+    void change(Value spectrum_config::*field, const Value& value)
     {
         const std::lock_guard lock(d_mutex);
         spectrum_config changed = d_config;
         changed.*field = value;
         changed.validate();
+        input_delays::validate(changed, d_delay_room);
         d_config.*field = value;
+    }
+
+    std::size_t cells() const { return d_layout.inputs * d_layout.inputs * d_config.bins(); }
+
+    /// Delays change only between rows. Returns how many rows the next step may touch.
+    std::size_t follow_delays()
+    {
+        if (d_delay_room == 0)
+            return d_layout.most_rows;
+        const std::lock_guard lock(d_mutex);
+        const input_delays asked(d_config);
+        if (!d_row_open)
+            d_delays = asked;
+        const bool same = asked.whole == d_delays.whole && asked.fractions == d_delays.fractions;
+        return same ? d_layout.most_rows : 1;
     }
 
     bin_scale scale() const
@@ -170,14 +195,14 @@ private:
     /// The whole frames in `input` that one step can take.
     std::size_t frames_in(const step_input& input) const
     {
-        const std::size_t length = d_layout.window.size();
+        const std::size_t length = d_layout.window.size() + d_delays.longest;
         return input.count < length
                    ? 0
                    : std::min((input.count - length) / d_layout.hop + 1, d_kernels->most_frames());
     }
 
     /// The frames to take next; none if `frames` is 0 and no row is finished.
-    frame_run next_run(const step_input& input)
+    frame_run next_run(const step_input& input, std::size_t most_rows)
     {
         const std::int64_t asked = asked_averages();
         if (d_open_frames == 0)
@@ -187,7 +212,7 @@ private:
             run.growth = -std::log1p(-1 / static_cast<double>(d_averages));
             run.filling = std::max<std::int64_t>(d_averages - d_remembered_frames, 0);
         }
-        const std::size_t rows = asked == d_averages ? d_layout.most_rows : 1;
+        const std::size_t rows = asked == d_averages ? most_rows : 1;
         run.frames =
             static_cast<int>(std::min(frames_in(input), rows * run.averages - run.earlier));
         if (run.frames == 0 && input.last && d_config.partial && d_open_frames > 0)
@@ -211,12 +236,13 @@ private:
     {
         if (d_restart_asked.exchange(false))
             forget();
-        return d_config.has_weights() ? gather_blocks(input) : finish_rows(input);
+        const std::size_t rows = follow_delays();
+        return d_config.has_weights() ? gather_blocks(input, rows) : finish_rows(input, rows);
     }
 
-    step_outcome finish_rows(const step_input& input)
+    step_outcome finish_rows(const step_input& input, std::size_t most_rows)
     {
-        const frame_run run = next_run(input);
+        const frame_run run = next_run(input, most_rows);
         row_batch batch;
         batch.rows = run.finished_rows();
         batch.first_sample = input.first - run.earlier * d_layout.hop;
@@ -229,13 +255,13 @@ private:
         return average(input, run, {}, batch);
     }
 
-    step_outcome gather_blocks(const step_input& input)
+    step_outcome gather_blocks(const step_input& input, std::size_t most_rows)
     {
         std::unique_lock lock(d_mutex);
         const bool ends =
             input.last && (d_config.integration != 0 ? !d_gap_expected : d_config.partial);
         auto [run, blocks, closed] =
-            d_schedule.next(input.first, frames_in(input), d_layout.most_rows, ends);
+            d_schedule.next(input.first, frames_in(input), most_rows, ends);
         if (d_config.averaging == spectrum_averaging::exponential) {
             blocks.filled = static_cast<double>(d_config.averages);
             blocks.renewed = 1 - std::pow(1 - 1 / blocks.filled, blocks.frames);
@@ -254,11 +280,27 @@ private:
         if (run.frames == 0 && batch.rows == 0)
             return {};
         auto* clipped = static_cast<std::uint64_t*>(input.result);
-        d_kernels->average(
-            input, {scale(), run, d_config.averaging, d_layout.kind, d_config.kurtosis,
-                    d_config.has_weights(), blocks, static_cast<int>(d_row_sizes[0]),
-                    static_cast<int>(d_layout.fft_bins()), run.finished_rows(), d_memory.data(),
-                    clipped, reinterpret_cast<float*>(clipped + batch.rows)});
+        const row_finisher finisher{scale(),
+                                    run,
+                                    d_config.averaging,
+                                    d_layout.kind,
+                                    d_config.kurtosis,
+                                    d_config.has_weights(),
+                                    blocks,
+                                    static_cast<int>(d_config.bins()),
+                                    static_cast<int>(d_layout.fft_bins()),
+                                    cells(),
+                                    run.finished_rows(),
+                                    d_memory.data(),
+                                    clipped,
+                                    reinterpret_cast<float*>(clipped + batch.rows)};
+        step_input delayed = input;
+        for (std::size_t i = 0; i < d_layout.inputs && run.frames > 0; ++i)
+            delayed.data[i] = static_cast<const char*>(input.data[i]) +
+                              d_delays.whole[i] * item_size(d_layout.format);
+        d_kernels->average(delayed,
+                           {finisher, d_config.products, d_config.inputs, d_delays.fractions});
+        d_row_open = run.touched_rows() > finisher.rows;
         batch.clipped = clipped;
         return {run.frames * d_layout.hop, announce(input, batch)};
     }
@@ -277,6 +319,7 @@ private:
         if (d_memory.data() != nullptr)
             backend().zero(d_memory.data(), d_memory.bytes(), stream_id::compute);
         d_open_frames = d_remembered_frames = 0;
+        d_row_open = false;
         d_schedule.drop_output();
     }
 
@@ -289,6 +332,10 @@ private:
     spectrum_layout d_layout{};
     std::unique_ptr<spectrum_kernels> d_kernels;
     buffer<double> d_memory;
+
+    input_delays d_delays;        ///< Of the open row.
+    std::size_t d_delay_room = 0; ///< Samples that the pipeline keeps for them.
+    bool d_row_open = false;
 
     std::int64_t d_averages; ///< Of the open row.
     std::int64_t d_open_frames = 0, d_remembered_frames = 0;

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 #include "spectrum/spectrum_kernels.h"
 
-#include "core/cpu_fft.h"
 #include "spectrum/frame_loops.h"
-#include "spectrum/long_fft.h"
+#include "spectrum/frame_transform.h"
 
 #include <algorithm>
-#include <optional>
 
 namespace gr::gpudsp {
 
@@ -19,24 +17,21 @@ class cpu_spectrum final : public spectrum_kernels
 {
 public:
     cpu_spectrum(cpu_device& cpu, const spectrum_layout& layout)
-        : d_layout(layout), d_pool(cpu.pool()), d_long_fft(long_fft::make(cpu, layout)),
+        : d_layout(layout), d_pool(cpu.pool()), d_transform(cpu, layout),
           d_frames_a_task(ceil_div(samples_a_task, layout.fft_size)), d_workers(d_pool.size())
     {
-        if (!d_long_fft)
-            d_fft.emplace(is_complex(layout.format) ? fft_kind::forward : fft_kind::real_forward,
-                          layout.fft_size);
         const std::size_t bins = layout.fft_bins();
         for (worker& each : d_workers) {
-            each.scratch = cpu.allocate<float>(d_long_fft ? d_long_fft->scratch_size() : 2 * bins);
-            for (std::size_t input = 0; input < layout.inputs() && !adds_power(); ++input)
-                each.spectra.push_back(cpu.allocate<cfloat>(bins));
+            each.scratch = cpu.allocate<float>(d_transform.scratch_size());
+            if (!adds_power())
+                each.spectrum = cpu.allocate<cfloat>(bins);
             each.sums = cpu.allocate<double>(planes_of(layout.kind) * bins);
         }
     }
 
     std::size_t most_frames() const override { return 1 << 16; }
 
-    void average(const step_input& input, const row_finisher& finisher) override
+    void average(const step_input& input, const pair_finisher& finisher) override
     {
         const frame_run& run = finisher.run;
         const auto write_row = [&](worker& own, int row) {
@@ -75,7 +70,7 @@ private:
 
     struct alignas(64) worker {
         buffer<float> scratch;
-        std::vector<buffer<cfloat>> spectra; ///< One for each input, unless adds_power().
+        buffer<cfloat> spectrum; ///< Unless adds_power().
         buffer<double> sums;
         std::uint64_t clipped = 0;
         bool has_sums = false;
@@ -84,20 +79,8 @@ private:
     /// Whether the transform's last pass adds to the sums itself.
     bool adds_power() const
     {
-        return d_long_fft && d_layout.kind == bin_sums::power && is_complex(d_layout.format);
-    }
-
-    /// Returns the clipped samples.
-    std::size_t transform(const void* stored, float* scratch, cfloat* spectrum) const
-    {
-        if (d_long_fft)
-            return d_long_fft->transform(stored, scratch, spectrum);
-        const std::size_t clipped = frame_loops::apply_window(d_layout, stored, scratch);
-        if (is_complex(d_layout.format))
-            d_fft->run(reinterpret_cast<const cfloat*>(scratch), spectrum);
-        else
-            d_fft->run(scratch, spectrum);
-        return clipped;
+        return d_transform.in_two_passes() != nullptr && d_layout.kind == bin_sums::power &&
+               is_complex(d_layout.format);
     }
 
     static worker& open(worker& own)
@@ -115,18 +98,15 @@ private:
         open(own);
         const std::size_t stride = d_layout.hop * item_size(d_layout.format);
         for (int frame = first; frame < end; ++frame) {
-            const auto stored = [&](std::size_t i) {
-                return static_cast<const char*>(input.data[i]) + frame * stride;
-            };
+            const void* stored = static_cast<const char*>(input.data[0]) + frame * stride;
             if (adds_power()) {
-                own.clipped +=
-                    d_long_fft->add_power(stored(0), own.scratch.data(), own.sums.data());
+                own.clipped += d_transform.in_two_passes()->add_power(stored, own.scratch.data(),
+                                                                      own.sums.data());
                 continue;
             }
-            for (std::size_t i = 0; i < own.spectra.size(); ++i)
-                own.clipped += transform(stored(i), own.scratch.data(), own.spectra[i].data());
-            frame_loops::add_frame(d_layout, own.spectra.front().data(), own.spectra.back().data(),
-                                   run.weight(row, frame), run, own.sums.data());
+            own.clipped += d_transform(stored, own.scratch.data(), own.spectrum.data());
+            frame_loops::add_frame(d_layout, own.spectrum.data(), run.weight(row, frame), run,
+                                   own.sums.data());
         }
     }
 
@@ -175,8 +155,7 @@ private:
 
     const spectrum_layout& d_layout;
     thread_pool& d_pool;
-    std::unique_ptr<long_fft> d_long_fft;
-    std::optional<cpu_fft> d_fft; ///< For every other frame.
+    frame_transform d_transform;
     int d_frames_a_task;
     std::vector<worker> d_workers;
     std::vector<worker*> d_holders;
@@ -187,6 +166,8 @@ private:
 std::unique_ptr<spectrum_kernels> spectrum_kernels::make(cpu_device& cpu,
                                                          const spectrum_layout& layout)
 {
+    if (layout.inputs > 1)
+        return make_cpu_correlator(cpu, layout);
     return std::make_unique<cpu_spectrum>(cpu, layout);
 }
 

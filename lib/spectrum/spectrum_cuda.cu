@@ -26,9 +26,27 @@ __global__ void __launch_bounds__(threads)
     }
 }
 
+/// The same for several inputs, of which a thread owns one part of a bin. The parts share sums, so
+/// they cannot clear them.
+__global__ void __launch_bounds__(threads)
+    write_pairs(row_sums sums, pair_finisher finisher, int lanes)
+{
+    const unsigned index = blockIdx.x * threads + threadIdx.x;
+    const int bin = static_cast<int>(index % finisher.bins);
+    const int part = static_cast<int>(index / finisher.bins % finisher.parts());
+    const int lane = static_cast<int>(index / finisher.bins / finisher.parts());
+    for (int row = lane; lane < lanes && row < finisher.rows; row += lanes) {
+        finisher.write_part(sums.of_row(row), row, part, bin);
+        if (bin == 0 && part == 0)
+            finisher.write_clipped(row, sums.take_clipped(row));
+    }
+}
+
 std::unique_ptr<frame_accumulator> fastest_accumulator(cuda_device& gpu,
                                                        const spectrum_layout& layout)
 {
+    if (layout.inputs > 1)
+        return make_cross_accumulator(gpu, layout);
     for (const auto make : {make_one_pass_accumulator, make_two_pass_accumulator})
         if (auto made = make(gpu, layout))
             return made;
@@ -40,7 +58,7 @@ class cuda_spectrum final : public spectrum_kernels
 public:
     cuda_spectrum(cuda_device& gpu, const spectrum_layout& layout)
         : d_gpu(gpu), d_accumulator(fastest_accumulator(gpu, layout)),
-          d_sums{nullptr, static_cast<int>(layout.fft_bins()), planes_of(layout.kind),
+          d_sums{nullptr, static_cast<int>(layout.fft_bins()), layout.planes(),
                  static_cast<int>(layout.most_rows), 0},
           d_storage(gpu.allocate<double>(layout.most_rows * d_sums.row_size()))
     {
@@ -50,7 +68,7 @@ public:
 
     std::size_t most_frames() const override { return d_accumulator->most_frames(); }
 
-    void average(const step_input& input, const row_finisher& finisher) override
+    void average(const step_input& input, const pair_finisher& finisher) override
     {
         if (finisher.run.frames > 0)
             d_accumulator->add(input, finisher.run, d_sums);
@@ -58,19 +76,33 @@ public:
         if (finisher.rows == 0)
             return;
         const int lanes = finisher.memory != nullptr ? 1 : finisher.rows;
-        d_gpu.launch(write_rows,
-                     {blocks_for(static_cast<std::size_t>(lanes) * d_sums.bins, threads), threads},
-                     d_sums, finisher, lanes);
+        const dim3 grid =
+            blocks_for(static_cast<std::size_t>(lanes) * finisher.parts() * d_sums.bins, threads);
+        if (finisher.inputs == 1) {
+            d_gpu.launch(write_rows, {grid, threads}, d_sums, row_finisher(finisher), lanes);
+        } else {
+            d_gpu.launch(write_pairs, {grid, threads}, d_sums, finisher, lanes);
+            const int to_end = std::min(finisher.rows, d_sums.ring_rows - d_sums.first);
+            zero_rows(0, to_end);
+            zero_rows(to_end, finisher.rows - to_end);
+        }
         d_sums.first = (d_sums.first + finisher.rows) % d_sums.ring_rows;
     }
 
     void clear() override
     {
         if (std::exchange(d_row_open, false))
-            d_gpu.zero(d_sums.of_row(0), d_sums.row_size() * sizeof(double), stream_id::compute);
+            zero_rows(0, 1);
     }
 
 private:
+    void zero_rows(int first, int count)
+    {
+        if (count > 0)
+            d_gpu.zero(d_sums.of_row(first), count * d_sums.row_size() * sizeof(double),
+                       stream_id::compute);
+    }
+
     cuda_device& d_gpu;
     std::unique_ptr<frame_accumulator> d_accumulator;
     row_sums d_sums;

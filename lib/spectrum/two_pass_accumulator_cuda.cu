@@ -211,9 +211,8 @@ std::unique_ptr<frame_accumulator> make_two_pass_accumulator(cuda_device& gpu,
                                                              const spectrum_layout& layout)
 {
     const kernel_choice choice = kernel_for(layout.fft_size);
-    if (choice.kernel == nullptr || layout.inputs() > 1 ||
-        std::max(choice.shared_bytes + clip_tally::shared_bytes, line_bytes(layout)) >
-            gpu.shared_limit())
+    if (choice.kernel == nullptr || std::max(choice.shared_bytes + clip_tally::shared_bytes,
+                                             line_bytes(layout)) > gpu.shared_limit())
         return nullptr;
     return std::make_unique<two_pass_accumulator>(gpu, layout, choice);
 }

@@ -17,6 +17,7 @@ from .functions.baseband import (
     ofdm_modulate,
 )
 from .functions.cells import find_cells
+from .functions.correlator import stokes, visibilities
 from .functions.cyclo import alpha_profile, find_cycles
 from .functions.engine_cache import clear_cache
 from .functions.filters import filtered
@@ -41,6 +42,7 @@ if __name__ != "gpudsp":
         fir_filter,
         fsk_demod,
         fsk_receiver,
+        fx_correlator,
         gps_search,
         lte_search,
         mimo_detector,

@@ -127,6 +127,13 @@ filter_taps to_taps(py::handle given)
         given, "fir_filter: taps must be a sequence of real or complex numbers");
 }
 
+std::vector<double> to_delays(py::handle given)
+{
+    if (!is_given(given))
+        return {};
+    return to_vector<double>(given, "fx_correlator: delays must be a number for each input");
+}
+
 named_code to_code(const std::string& name, py::handle value, const std::string& owner)
 {
     const bool recorded = py::hasattr(value, "waveform");
@@ -203,6 +210,23 @@ void describe(arguments& given, spectrum_config& config)
         "With 2, the outputs are both spectra, the complex cross-spectrum and the coherence.");
     given.field("calibration", config.calibration,
                 "dB added to every level: what full scale is in dBm.");
+}
+
+void describe(arguments& given, fx_config& config)
+{
+    describe(given, static_cast<spectrum_config&>(config));
+    // These take fewer or other values than a spectrum's.
+    given.field("inputs", config.inputs, "2 to 64.");
+    given.choice("scaling", config.scaling, parse_spectrum_scaling, {"power", "density"},
+                 "A density is per hertz.");
+    given.choice("averaging", config.averaging, parse_spectrum_averaging, {"linear", "exponential"},
+                 "An exponential average runs on from one output to the next.");
+    config.delays = to_delays(given.other_field(
+        "delays", "ArrayLike | None",
+        "Seconds by which the signal is late on each input. They are taken out."));
+    bool stokes = false;
+    given.field("stokes", stokes, "Give I, Q, U and V of two linear feeds.");
+    config.products = stokes ? spectrum_products::stokes : spectrum_products::visibilities;
 }
 
 void describe(arguments& given, filter_config& config)

@@ -27,6 +27,7 @@ void describe(arguments& given, sample_format& format);
 void describe(arguments& given, stream_rate& rate);
 void describe(arguments& given, engine_options& options);
 void describe(arguments& given, spectrum_config& config);
+void describe(arguments& given, fx_config& config);
 void describe(arguments& given, filter_config& config);
 void describe(arguments& given, cyclo_config& config);
 void describe(arguments& given, cycle_config& config);
@@ -45,6 +46,9 @@ void describe(arguments& given, front_end_config& config);
 window_spec to_window(py::handle window);
 
 filter_taps to_taps(py::handle given);
+
+/// Seconds for each input, or None for no delays.
+std::vector<double> to_delays(py::handle given);
 
 /// A code from a sequence of 0 and 1, or from a Template.
 named_code to_code(const std::string& name, py::handle value, const std::string& owner);

@@ -5,6 +5,7 @@
 #include <gnuradio/gpudsp/fir_filter.h>
 #include <gnuradio/gpudsp/fsk_demod.h>
 #include <gnuradio/gpudsp/fsk_receiver.h>
+#include <gnuradio/gpudsp/fx_correlator.h>
 #include <gnuradio/gpudsp/gps_search.h>
 #include <gnuradio/gpudsp/lte_search.h>
 #include <gnuradio/gpudsp/mimo_detector.h>
@@ -90,6 +91,23 @@ on the port `reset` restarts the averaging.)")
              "Sets the dB that are added to every level.")
         .def("restart_averaging", &block::restart_averaging,
              "Discards the output in progress, and what the running modes remember.");
+
+    block_class<block>(
+        module, "fx_correlator", fx_correlator::make,
+        {"inputs fft_size", "averages overlap window scaling sample_rate format backend",
+         "decibels kurtosis excision excision_frames"},
+        R"(The cross-spectra of every pair of 2 to 64 inputs, which are aligned by rx_time.
+
+Gives one complex vector of [inputs, inputs, bins], the mean of conj(X_i) X_j, for every `averages`
+frames or every `integration` seconds. With `stokes` it is a float vector of [4, bins]. Bins, tags,
+weights and the port `reset` are as for spectrum_averager.)")
+        .def(
+            "set_delays",
+            [](fx_correlator& self, const py::object& delays) {
+                self.set_delays(to_delays(delays));
+            },
+            "delays"_a,
+            "Takes effect when the output in progress is finished, or sooner with `integration`.");
 }
 
 void bind_calibrator(py::module_& module)

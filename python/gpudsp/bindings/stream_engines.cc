@@ -216,6 +216,11 @@ std::unique_ptr<row_engine> linear_spectra(const spectrum_config& given,
     return spectrum_engine::make(config, options);
 }
 
+std::unique_ptr<row_engine> correlator(const fx_config& config, const engine_options& options)
+{
+    return linear_spectra(config, options);
+}
+
 std::unique_ptr<row_engine> filter(const filter_config& config, const engine_options& options)
 {
     return filter_engine::make(config, options);
@@ -349,6 +354,9 @@ void bind_stream_engines(py::module_& module)
     define_factory(
         module, "spectrum_engine", "spectrum_averager", linear_spectra,
         {"fft_size", "averages overlap window scaling sample_rate backend", "decibels partial"});
+    define_factory(module, "fx_engine", "fx_correlator", correlator,
+                   {"fft_size", "averages overlap window scaling sample_rate backend",
+                    "decibels partial kurtosis excision excision_frames"});
     define_factory(module, "filter_engine", "fir_filter", filter,
                    {"taps", "decimation offset sample_rate backend", "most_taps"});
     define_factory(module, "cyclo_engine", "spectral_correlation", alpha_profiles,

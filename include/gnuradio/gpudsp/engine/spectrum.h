@@ -23,9 +23,18 @@ enum class spectrum_averaging {
     min_hold
 };
 
+/// What the first output holds. Levels are in decibels or roots only in `spectra`.
+enum class spectrum_products {
+    spectra,
+    visibilities, ///< [input i][input j][bin], the complex mean of conj(X_i) X_j.
+    stokes        ///< [I, Q, U, V][bin] of two linear feeds. V is positive if the second lags.
+};
+
 /// These throw std::invalid_argument for an unknown name.
-spectrum_scaling parse_spectrum_scaling(const std::string& name);
-spectrum_averaging parse_spectrum_averaging(const std::string& name);
+spectrum_scaling parse_spectrum_scaling(const std::string& name,
+                                        const std::string& owner = "spectrum_averager");
+spectrum_averaging parse_spectrum_averaging(const std::string& name,
+                                            const std::string& owner = "spectrum_averager");
 
 /// Power spectrum of a stream, one result for every `averages` frames or every `integration`.
 ///
@@ -47,10 +56,14 @@ struct spectrum_config {
     int taps_per_channel = 1; ///< Above 1, a polyphase filter bank replaces the plain window.
     bool kurtosis = false;
     double excision = 0.0;    ///< Share of noise that kurtosis may leave out; 0 for no excision.
-    int inputs = 1;           ///< 1 or 2
+    int inputs = 1;           ///< 1 or 2; for visibilities, 2 to max_inputs.
     double calibration = 0.0; ///< dB added to every level: what full scale is in dBm.
     double integration = 0.0; ///< Seconds of the stream's clock in a result; 0 to count `averages`.
     std::int64_t excision_frames = 256; ///< In a block that excision judges, 32 to 2^20.
+    spectrum_products products = spectrum_products::spectra;
+    /// For visibilities and Stokes parameters: none, or the seconds by which the signal is late on
+    /// each input. They are taken out, and only their differences matter.
+    std::vector<double> delays{};
 
     static constexpr std::int64_t most_averages = std::int64_t{1} << 38;
 
@@ -62,8 +75,23 @@ struct spectrum_config {
     /// Samples from one frame to the next.
     std::size_t hop() const;
 
+    /// Floats in a result, for each output.
+    std::vector<std::size_t> row_sizes() const;
+
+    /// The block's name, with which errors begin.
+    const char* owner() const;
+
     /// Throws std::invalid_argument, naming the first field that is out of range.
     void validate() const;
+};
+
+/// The same engine as an FX correlator.
+struct fx_config : spectrum_config {
+    fx_config()
+    {
+        inputs = 2;
+        products = spectrum_products::visibilities;
+    }
 };
 
 /// Bin i lies at first + i * step hertz from the stream's centre.
@@ -99,6 +127,11 @@ public:
 
     /// Applies to the results of samples submitted from now on.
     virtual void set_sample_rate(double sample_rate) = 0;
+
+    /// Any thread may call it. Takes effect when the result in progress is finished, or with
+    /// `integration` the short block in progress. The delays may differ by twice as many samples as
+    /// the first ones did, or by 65536 if that is more.
+    virtual void set_delays(const std::vector<double>& delays) = 0;
 
     /// Lets the `integration` in progress outlast the next drain() and reset(), because the stream
     /// goes on after a gap.
