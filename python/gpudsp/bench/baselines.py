@@ -95,6 +95,47 @@ def _host_spectrum(size: int = 4096) -> float:
     return SAMPLES / min(times) / 1e6
 
 
+def _visibilities(inputs: int, size: int, way: str = "geam") -> float:
+    """cuBLAS is called directly, which is quicker than CuPy's own transpose and matmul."""
+    windowed = cp.ElementwiseKernel(
+        "int16 x, float32 w", "complex64 y", "y = complex<float>((signed char)x, x >> 8) * w"
+    )
+    frames = 2 * SAMPLES // inputs // size
+    x = cp.random.default_rng(1).integers(-8192, 8192, (frames * inputs, size), dtype=cp.int16)
+    window, out = _hann(size), cp.empty((size, inputs, inputs), cp.complex64)
+    by_bin = cp.empty((size, frames, inputs), cp.complex64)
+    one, zero = np.ones(1, np.complex64), np.zeros(1, np.complex64)
+    blas, handle = cp.cuda.cublas, cp.cuda.device.get_cublas_handle()
+
+    def job() -> object:
+        spectra = cp.fft.fft(windowed(x, window))
+        if way == "matmul":
+            a = cp.ascontiguousarray(spectra.reshape(inputs, frames, size).transpose(2, 0, 1))
+            return a.conj() @ a.transpose(0, 2, 1)
+        lines = len(spectra)
+        blas.cgeam(
+            *(handle, blas.CUBLAS_OP_T, blas.CUBLAS_OP_T, lines, size),
+            *(one.ctypes.data, spectra.data.ptr, size, zero.ctypes.data, spectra.data.ptr, size),
+            *(by_bin.data.ptr, lines),
+        )
+        ops = (
+            (blas.CUBLAS_OP_N, blas.CUBLAS_OP_C)
+            if way == "geam"
+            else (blas.CUBLAS_OP_C, blas.CUBLAS_OP_N)
+        )
+        operand = by_bin.data.ptr, inputs if way == "geam" else frames, lines
+        blas.cgemmStridedBatched(
+            *(handle, *ops, inputs, inputs, frames, one.ctypes.data, *operand, *operand),
+            *(zero.ctypes.data, out.data.ptr, inputs, inputs**2, size),
+        )
+        return out
+
+    if way == "geam":
+        s = cp.fft.fft(windowed(x, window)).reshape(frames, inputs, size)[:, :, 5]
+        print("check", abs(job()[5] - s.conj().T @ s).max() / abs(out[5]).max())
+    return float(x.size / _seconds(job) / 1e9)
+
+
 def _alpha_profiles(channels: int, frames: int, batch: int) -> float:
     gather = cp.ElementwiseKernel(
         "raw complex64 x, int32 k, int32 l, int32 p, int32 first",
@@ -171,6 +212,8 @@ PEERS: dict[str, Callable[[], float]] = {
     ),
     "spectrum cf32 2^12, max hold": partial(_spectrum, 4096, _max_hold),
     "averaged_spectrum of a NumPy array, cf32 2^12": _host_spectrum,
+    **{f"fx 16 inputs, ci8 2^{n}": partial(_visibilities, 16, 2**n) for n in (8, 10, 12, 14)},
+    "fx 64 inputs, ci8 2^10": partial(_visibilities, 64, 1024),
     "fam alpha profile 256x32": partial(_alpha_profiles, 256, 32, 128),
     "fam alpha profile 64x1024": partial(_alpha_profiles, 64, 1024, 64),
     "fsk search, 128 codes": _tag_search,

@@ -65,12 +65,14 @@ def run_rows(
     /,
     needs: Needs,
     complex_planes: Collection[int] = (),
+    row_axes: Sequence[int] = (),
     **options: Any,
 ) -> list[AnyArray]:
     """Each output of the row engine `make(**options)`, as arrays like `inputs[0]`.
 
     `options` must hold `format`, which may be None, and `backend`. The outputs numbered in
-    `complex_planes` hold real and imaginary parts in turn, and come back as complex64.
+    `complex_planes` hold real and imaginary parts in turn, and come back as complex64. The first
+    output's rows are split into axes of the sizes `row_axes`, and one for the rest.
     """
     with _prepared(inputs, options) as (samples, settled, on_gpu):
         with borrowed_engine(make, **settled, results_on_device=True) as engine:
@@ -79,6 +81,9 @@ def run_rows(
             explain_no_result(_length(samples[0], settled["format"]), needs)
         for index in complex_planes:
             planes[index] = planes[index].as_complex() if on_gpu else planes[index].view("c8")
+        if row_axes:
+            rows, size = planes[0].shape
+            planes[0] = planes[0].reshape((rows, *row_axes, size // math.prod(row_axes)))
         return [library_of(inputs[0]).adopt(plane) for plane in planes]
 
 

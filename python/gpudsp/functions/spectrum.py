@@ -3,6 +3,8 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from .. import _engines
 from .arrays import AnyArray, Needs, array_function, run_rows
 
@@ -27,16 +29,20 @@ class ExcisedSpectrum(NamedTuple):
     weight: AnyArray
 
 
+def needs_of(settings: dict[str, Any]) -> Needs:
+    size, averages, delays = settings["fft_size"], settings["averages"], settings.get("delays")
+    delayed = delays is not None and len(np.atleast_1d(delays)) > 0
+
+    def samples() -> float:
+        hop = size - int(settings.get("overlap", 0) * size)
+        spread = round(np.ptp(delays) * settings["sample_rate"]) if delayed else 0
+        return float(size * settings["taps_per_channel"] + (averages - 1) * hop + spread)
+
+    return Needs(samples, f"fft_size {size}, averages {averages}" + ", delays" * delayed)
+
+
 def _spectra(arrays: list[AnyArray], **settings: Any) -> list[AnyArray]:
-    size, averages = settings["fft_size"], settings["averages"]
-    needs = Needs(
-        lambda: (
-            size * settings["taps_per_channel"]
-            + (averages - 1) * (size - int(settings.get("overlap", 0) * size))
-        ),
-        f"fft_size {size}, averages {averages}",
-    )
-    return run_rows(_engines.spectrum_engine, arrays, needs=needs, **settings)
+    return run_rows(_engines.spectrum_engine, arrays, needs=needs_of(settings), **settings)
 
 
 @array_function(_engines.spectrum_engine, without="kurtosis inputs")

@@ -151,6 +151,14 @@ CASES = [
     spectrum("max_hold", reach=RUNNING, averaging="max_hold"),
     spectrum("min_hold", reach=RUNNING, averaging="min_hold"),
     Case(
+        "fx_correlator",
+        {"inputs": 3, "fft_size": 64, "averages": 4, "sample_rate": RATE},
+        lambda: steady() * 3,
+        frame=256,
+        too_large=[{"inputs": 65}, {"fft_size": 2**24}, {"delays": [0, 0, 100]}],
+        setters=[lambda it: it.set_averages(4), lambda it: it.set_delays([0, 0, 0])],
+    ),
+    Case(
         "spectral_correlation",
         {"channels": 32, "frames": 16, "sample_rate": RATE},
         bpsk,

@@ -96,6 +96,12 @@ def test_a_plane_of_pairs_comes_back_complex(library):
     assert_spectra_of(x, library.get(cross).imag)
 
 
+def test_the_rows_of_one_array_are_the_inputs_of_a_correlator(library):
+    x = signal()
+    got = library.get(gpudsp.visibilities(library.put(np.stack([x, x, 1j * x])), SIZE, 4))
+    assert_spectra_of(x, got[:, 1, 2].imag)
+
+
 def test_nothing_is_copied_on_the_way_in_or_out(gpu_library):
     x = gpu_library.put(signal())
     assert gpudsp.functions.arrays._on_gpu(x, None)[0].address == gpu_library.address(x)

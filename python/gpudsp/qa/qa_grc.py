@@ -45,6 +45,8 @@ BAD_VALUES = [
     {"fft_size": "8"},
     {"averages": "0"},
     {"overlap": "1"},
+    {"inputs": "65"},
+    {"delays": "[0, 1e-6, 2e-6]"},
     {"channels": "100"},
     {"frames": "8192"},
     {"frequency_bins": "0", "surface": "True"},
@@ -274,11 +276,17 @@ def test_a_cpp_flowgraph_of_all_blocks_builds_and_gives_the_right_numbers(platfo
         editor.set(drawn[name], fft_size=128)
     drawn["channel"] = editor.add("blocks_null_source", type="complex", vlen=72)
     editor.graph.connect(drawn["channel"].sources[0], drawn["mimo_detector"].sinks[1])
+    editor.set(drawn["fx_correlator"], products="stokes", averages=2, delays="[0, 1e-6]")
+    drawn["stokes"] = editor.add("blocks_file_sink", type="float", vlen=4096, file='"stokes"')
+    editor.graph.connect(drawn["in"].sources[0], drawn["fx_correlator"].sinks[1])
+    editor.set(drawn["stokes"], unbuffered=True)
     drawn["remade"] = editor.add("blocks_file_sink", file='"remade"', unbuffered=True)
     editor.set(drawn["spectrum_averager"], averages=2, decibels=False)
     for first, second in [
         ("in", "spectrum_averager"),
         ("spectrum_averager", "peak_reducer"),
+        ("in", "fx_correlator"),
+        ("fx_correlator", "stokes"),
         ("in", "spectral_correlation"),
         ("in", "ofdm_demodulator"),
         ("ofdm_demodulator", "mimo_detector"),
@@ -311,6 +319,8 @@ def test_a_cpp_flowgraph_of_all_blocks_builds_and_gives_the_right_numbers(platfo
     assert printed.count("(code . owl)") == 3
     spectra = gpudsp.averaged_spectrum(x, 4096, 2).reshape(-1, 4).max(axis=1)
     assert np.fromfile(tmp_path / "peak_reducer", "f") == pytest.approx(spectra, rel=1e-3)
+    stokes = gpudsp.stokes(x, x, 1024, 2, delays=[0, 1]).ravel()
+    assert np.fromfile(tmp_path / "stokes", "f") == pytest.approx(stokes, abs=1e-7)
     assert len(np.fromfile(tmp_path / "remade", "c8")) == 11 * 1920
     profiles = np.fromfile(tmp_path / "spectral_correlation", "f")
     assert profiles == pytest.approx(gpudsp.alpha_profile(x).ravel(), rel=1e-3)
