@@ -4,6 +4,10 @@
 
 #include "spectrum/pair_sums.h"
 
+#ifdef __CUDACC__
+#include <cuda_pipeline_primitives.h>
+#endif
+
 namespace gr::gpudsp {
 
 namespace {
@@ -25,29 +29,46 @@ struct tiling {
     int groups; ///< Group g is the inputs g, g + groups, g + 2 groups and g + 3 groups.
     int tiles;  ///< Pairs of groups.
     int bins;   ///< Of a block.
-    int round;  ///< Frames that shared memory holds.
-    bool fetch = !getenv("FX_NOFETCH");
+    int round;  ///< Frames in each half of its shared memory.
+    int half;   ///< Points there, with room for the inputs that the last frame's groups lack.
 
-    explicit tiling(int inputs)
+    tiling(int inputs, std::size_t shared_limit)
         : groups(ceil_div(inputs, tile)), tiles(tiles_for(groups)),
-          bins(std::max(static_cast<int>(next_power_of_two(ceil_div(128, tiles))), fewest_bins)),
-          round(std::min(4096 / (inputs * bins), most_frames_a_round))
+          bins(std::max(static_cast<int>(next_power_of_two(ceil_div(128, tiles))), fewest_bins))
     {
-        if (getenv("FX_WIDE") && 2 * bins * tiles <= most_threads)
-            bins *= 2;
+        const int points = static_cast<int>(shared_limit / 2 / sizeof(float2)) - (tile - 1) * bins;
+        round = std::min(std::min(points, 4096) / (inputs * bins), most_frames_a_round);
+        half = (round * inputs + tile - 1) * bins;
     }
 };
 
-/// Copies one bin of every `tiles`th spectrum of a round to shared memory.
+/// Needs no register, and is complete after wait_for_copies().
+__device__ __forceinline__ void copy_later(float2* to, const float2* from)
+{
+#ifdef __CUDACC__
+    __pipeline_memcpy_async(to, from, sizeof(float2));
+#else
+    *to = *from;
+#endif
+}
+
+__device__ __forceinline__ void wait_for_copies()
+{
+#ifdef __CUDACC__
+    __pipeline_commit();
+    __pipeline_wait_prior(0);
+#endif
+}
+
+/// Starts to copy one bin of every `tiles`th spectrum of a round to shared memory.
 __device__ __forceinline__ void stage(const float2* __restrict__ spectra,
                                       const float2* __restrict__ turns, const frame_shape& shape,
                                       const tiling& plan, int bin, int first_line, int lines,
                                       float2* __restrict__ staged)
 {
     if (!shape.packed) {
-#pragma unroll 8
         for (int line = first_line; line < lines; line += plan.tiles)
-            staged[line * plan.bins] = spectra[line * shape.points + bin];
+            copy_later(staged + line * plan.bins, spectra + line * shape.points + bin);
         return;
     }
     const int k = min(bin, shape.points - bin);
@@ -86,26 +107,24 @@ __global__ void __launch_bounds__(most_threads)
     while (left > right)
         left -= ++right;
 
-    float2* staged = dynamic_shared<float2>() + column;
-    const int frame_points = shape.inputs * shape.points;
+    // One half of the shared memory is filled while the other is multiplied.
+    float2* shared = dynamic_shared<float2>() + column;
     float2 totals[tile][tile] = {};
-    for (int first = begin; first < end; first += plan.round) {
-        const int frames = min(end - first, plan.round);
-        const int lines = frames * shape.inputs;
-        const float2* from = spectra + first * frame_points;
-        __syncthreads();
-        stage(from, turns, shape, plan, min(bin, sums.bins - 1), own_tile, lines, staged);
-        for (int line = own_tile; run.growth != 0 && line < lines; line += plan.tiles) {
+    for (int first = begin - plan.round, side = 0; first < end; first += plan.round, side ^= 1) {
+        const int frames = first < begin ? 0 : min(end - first, plan.round);
+        float2* staged = shared + side * plan.half;
+        wait_for_copies();
+        for (int line = own_tile; run.growth != 0 && line < frames * shape.inputs;
+             line += plan.tiles) {
             const float root = sqrtf(run.weight(row, first + line / shape.inputs));
             staged[line * plan.bins].x *= root;
             staged[line * plan.bins].y *= root;
         }
         __syncthreads();
-        // The next round comes into the L2 cache meanwhile, four bins at a time.
-        const int ahead = min(end - first - frames, plan.round) * shape.inputs;
-        for (int line = own_tile * 4 + column % 4; line < ahead && bin < shape.points && plan.fetch;
-             line += plan.tiles * 4)
-            prefetch(from + (lines + line) * shape.points + bin, 1, 0, 1);
+        if (const int next = first + plan.round; next < end)
+            stage(spectra + next * shape.inputs * shape.points, turns, shape, plan,
+                  min(bin, sums.bins - 1), own_tile, min(end - next, plan.round) * shape.inputs,
+                  shared + (side ^ 1) * plan.half);
 
         // An input beyond the last reads a later line, and its sums are dropped.
         float2 parts[tile][tile] = {};
@@ -159,10 +178,9 @@ class cross_accumulator final : public frame_accumulator
 {
 public:
     cross_accumulator(cuda_device& gpu, const spectrum_layout& layout)
-        : d_gpu(gpu),
-          d_spectra(gpu, layout, (getenv("FX_MB") ? atoi(getenv("FX_MB")) : 256) * mebibyte),
-          d_plan(d_spectra.shape().inputs), d_threads(d_plan.tiles * d_plan.bins),
-          d_shared_bytes((d_plan.round * layout.inputs + tile - 1) * d_plan.bins * sizeof(float2)),
+        : d_gpu(gpu), d_spectra(gpu, layout, 256 * mebibyte),
+          d_plan(d_spectra.shape().inputs, gpu.shared_limit()),
+          d_threads(d_plan.tiles * d_plan.bins), d_shared_bytes(2 * sizeof(float2) * d_plan.half),
           d_resident_blocks(gpu.prepare(sum_products, d_threads, d_shared_bytes))
     {
     }

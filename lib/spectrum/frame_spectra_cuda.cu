@@ -120,7 +120,7 @@ template <int Size>
 void frame_spectra::choose_kernel()
 {
     using fft = block_fft<Size>;
-    if (d_shape.points == Size && !getenv("FX_CUFFT")) {
+    if (d_shape.points == Size) {
         d_fused = transform_frames<Size>;
         d_fused_shape = {dim3(d_gpu.prepare(d_fused, fft::threads, fft::shared_bytes)),
                          dim3(fft::threads), fft::shared_bytes};

@@ -95,7 +95,7 @@ def _host_spectrum(size: int = 4096) -> float:
     return SAMPLES / min(times) / 1e6
 
 
-def _visibilities(inputs: int, size: int, way: str = "geam") -> float:
+def _visibilities(inputs: int, size: int) -> float:
     """cuBLAS is called directly, which is quicker than CuPy's own transpose and matmul."""
     windowed = cp.ElementwiseKernel(
         "int16 x, float32 w", "complex64 y", "y = complex<float>((signed char)x, x >> 8) * w"
@@ -109,30 +109,20 @@ def _visibilities(inputs: int, size: int, way: str = "geam") -> float:
 
     def job() -> object:
         spectra = cp.fft.fft(windowed(x, window))
-        if way == "matmul":
-            a = cp.ascontiguousarray(spectra.reshape(inputs, frames, size).transpose(2, 0, 1))
-            return a.conj() @ a.transpose(0, 2, 1)
         lines = len(spectra)
         blas.cgeam(
             *(handle, blas.CUBLAS_OP_T, blas.CUBLAS_OP_T, lines, size),
             *(one.ctypes.data, spectra.data.ptr, size, zero.ctypes.data, spectra.data.ptr, size),
             *(by_bin.data.ptr, lines),
         )
-        ops = (
-            (blas.CUBLAS_OP_N, blas.CUBLAS_OP_C)
-            if way == "geam"
-            else (blas.CUBLAS_OP_C, blas.CUBLAS_OP_N)
-        )
-        operand = by_bin.data.ptr, inputs if way == "geam" else frames, lines
+        operand = by_bin.data.ptr, inputs, lines
         blas.cgemmStridedBatched(
-            *(handle, *ops, inputs, inputs, frames, one.ctypes.data, *operand, *operand),
+            *(handle, blas.CUBLAS_OP_N, blas.CUBLAS_OP_C, inputs, inputs, frames),
+            *(one.ctypes.data, *operand, *operand),
             *(zero.ctypes.data, out.data.ptr, inputs, inputs**2, size),
         )
         return out
 
-    if way == "geam":
-        s = cp.fft.fft(windowed(x, window)).reshape(frames, inputs, size)[:, :, 5]
-        print("check", abs(job()[5] - s.conj().T @ s).max() / abs(out[5]).max())
     return float(x.size / _seconds(job) / 1e9)
 
 

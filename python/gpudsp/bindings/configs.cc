@@ -36,6 +36,26 @@ void describe_range(arguments& given, const char* name, cyclo_region::range& ran
         range = to_range(given.convert<given_range>(name, edges));
 }
 
+/// What spectra and visibilities share.
+void describe_frames(arguments& given, spectrum_config& config)
+{
+    given.field("fft_size", config.fft_size, "Samples in a frame, 16 to 2**24.");
+    given.field("averages", config.averages, "Frames in an output.");
+    given.field("overlap", config.overlap,
+                "Fraction of a frame shared with the next, at least 0 and below 1.");
+    describe_window(given, config.window);
+    given.field("sample_rate", config.sample_rate, rate_doc);
+    describe(given, config.format);
+    given.field("partial", config.partial,
+                "Also give the unfinished average before a gap, a retune or the end.");
+    given.field("taps_per_channel", config.taps_per_channel,
+                "2 to 32 for a polyphase filter bank in place of the plain window.");
+    given.optional_field("integration", config.integration,
+                         "Seconds of the stream's clock in an output, in place of averages.");
+    given.field("calibration", config.calibration,
+                "dB added to every level: what full scale is in dBm.");
+}
+
 /// All but the offset, of which a search takes several.
 void describe_keying(arguments& given, fsk_signal& signal)
 {
@@ -181,41 +201,26 @@ void describe(arguments& given, engine_options& options)
 
 void describe(arguments& given, spectrum_config& config)
 {
-    given.field("fft_size", config.fft_size, "Samples in a frame, 16 to 2**24.");
-    given.field("averages", config.averages, "Frames in an output.");
-    given.field("overlap", config.overlap,
-                "Fraction of a frame shared with the next, at least 0 and below 1.");
-    describe_window(given, config.window);
+    describe_frames(given, config);
     given.choice("scaling", config.scaling, parse_spectrum_scaling,
                  {"power", "density", "rms", "amplitude"}, "A density is per hertz.");
     given.field("decibels", config.decibels, "Give dB relative to full scale, never below -300.");
-    given.field("sample_rate", config.sample_rate, rate_doc);
-    describe(given, config.format);
-    given.field("partial", config.partial,
-                "Also give the unfinished average before a gap, a retune or the end.");
     given.choice("averaging", config.averaging, parse_spectrum_averaging,
                  {"linear", "exponential", "max_hold", "min_hold"},
                  "All but linear run on from one output to the next.");
-    given.field("taps_per_channel", config.taps_per_channel,
-                "2 to 32 for a polyphase filter bank in place of the plain window.");
     given.field("kurtosis", config.kurtosis, "Give the spectral kurtosis on a second output.");
     given.field("excision", config.excision,
                 "Leave out of each bin the blocks whose kurtosis is not that of noise, at this "
                 "false-alarm rate.");
     given.field("excision_frames", config.excision_frames, "Frames in such a block, 32 to 2**20.");
-    given.optional_field("integration", config.integration,
-                         "Seconds of the stream's clock in an output, in place of averages.");
     given.field(
         "inputs", config.inputs,
         "With 2, the outputs are both spectra, the complex cross-spectrum and the coherence.");
-    given.field("calibration", config.calibration,
-                "dB added to every level: what full scale is in dBm.");
 }
 
 void describe(arguments& given, fx_config& config)
 {
-    describe(given, static_cast<spectrum_config&>(config));
-    // These take fewer or other values than a spectrum's.
+    describe_frames(given, config);
     given.field("inputs", config.inputs, "2 to 64.");
     given.choice("scaling", config.scaling, parse_spectrum_scaling, {"power", "density"},
                  "A density is per hertz.");

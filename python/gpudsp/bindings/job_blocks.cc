@@ -94,8 +94,7 @@ on the port `reset` restarts the averaging.)")
 
     block_class<block>(
         module, "fx_correlator", fx_correlator::make,
-        {"inputs fft_size", "averages overlap window scaling sample_rate format backend",
-         "decibels kurtosis excision excision_frames"},
+        {"inputs fft_size", "averages overlap window scaling sample_rate format backend"},
         R"(The cross-spectra of every pair of 2 to 64 inputs, which are aligned by rx_time.
 
 Gives one complex vector of [inputs, inputs, bins], the mean of conj(X_i) X_j, for every `averages`

@@ -355,8 +355,7 @@ void bind_stream_engines(py::module_& module)
         module, "spectrum_engine", "spectrum_averager", linear_spectra,
         {"fft_size", "averages overlap window scaling sample_rate backend", "decibels partial"});
     define_factory(module, "fx_engine", "fx_correlator", correlator,
-                   {"fft_size", "averages overlap window scaling sample_rate backend",
-                    "decibels partial kurtosis excision excision_frames"});
+                   {"fft_size", "averages overlap window scaling sample_rate backend", "partial"});
     define_factory(module, "filter_engine", "fir_filter", filter,
                    {"taps", "decimation offset sample_rate backend", "most_taps"});
     define_factory(module, "cyclo_engine", "spectral_correlation", alpha_profiles,
