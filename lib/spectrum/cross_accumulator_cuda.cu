@@ -84,7 +84,7 @@ __device__ __forceinline__ void stage(const float2* __restrict__ spectra,
 
 /// A block owns a few bins of all inputs over one slice of one row's frames, so each point is read
 /// once. A thread owns one bin of a pair of groups, whose 16 sums stay in registers. Memory
-/// bandwidth bounds it up to about 16 inputs, and arithmetic beyond.
+/// bandwidth bounds it for few inputs, and arithmetic and shared memory for many.
 __global__ void __launch_bounds__(most_threads)
     sum_products(const float2* __restrict__ spectra, const float2* __restrict__ turns,
                  frame_shape shape, tiling plan, frame_run run, int slices, row_sums sums)

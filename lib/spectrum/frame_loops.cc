@@ -113,11 +113,16 @@ void add_frame(const spectrum_layout& layout, const cfloat* x, float weight, con
 }
 
 /// Writes a stripe's real parts, and then its imaginary ones.
-HWY_NOINLINE void split(const float* HWY_RESTRICT x, double gain, double* HWY_RESTRICT parts)
+HWY_INLINE void split(const float* x, double gain, double* parts)
 {
-    for (std::size_t i = 0; i < stripe::width; ++i) {
-        parts[i] = gain * x[2 * i];
-        parts[stripe::width + i] = gain * x[2 * i + 1];
+    namespace hn = hwy::HWY_NAMESPACE;
+    const hn::CappedTag<double, stripe::width> d;
+    const hn::Rebind<float, decltype(d)> narrow;
+    for (std::size_t i = 0; i < stripe::width; i += hn::Lanes(d)) {
+        auto real = hn::Zero(narrow), imag = real;
+        hn::LoadInterleaved2(narrow, x + 2 * i, real, imag);
+        hn::StoreU(hn::Mul(hn::PromoteTo(d, real), hn::Set(d, gain)), d, parts + i);
+        hn::StoreU(hn::Mul(hn::PromoteTo(d, imag), hn::Set(d, gain)), d, parts + stripe::width + i);
     }
 }
 
@@ -147,9 +152,12 @@ void add_products(const stripe& from, double* scratch, const pair_sums& sums)
     const auto split_of = [&](int input) { return scratch + input * stripe::scratch_an_input; };
     const cfloat* line = from.spectra;
     for (std::size_t frame = 0; frame < from.frames; ++frame)
-        for (int input = 0; input < sums.inputs; ++input, line += from.pitch)
+        for (int input = 0; input < sums.inputs; ++input, line += from.pitch) {
+            // The processor cannot follow so many lines, so the next stripe is asked for.
+            prefetch(line + stripe::width, stripe::width);
             split(reinterpret_cast<const float*>(line), from.gains[frame],
                   split_of(input) + 2 * stripe::width * frame);
+        }
     for (int low = 0; low < sums.inputs; ++low)
         for (int high = low; high < sums.inputs; ++high) {
             std::array<double, 2 * stripe::width> added;

@@ -30,7 +30,8 @@ struct stripe {
     static constexpr std::size_t width = 16, most_frames = 32;
     static constexpr std::size_t scratch_an_input = 2 * width * most_frames;
 
-    const cfloat* spectra; ///< [frame][input], `pitch` apart. All `width` bins can be read.
+    const cfloat*
+        spectra; ///< [frame][input], `pitch` apart. It has `width` bins, and as many follow.
     std::size_t pitch, frames;
     std::size_t bins;    ///< That are wanted.
     const double* gains; ///< The root of each frame's weight.

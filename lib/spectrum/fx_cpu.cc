@@ -23,7 +23,8 @@ public:
           // An odd number of stripes keeps the frames from sharing the cache's sets.
           d_pitch((ceil_div(layout.fft_bins(), stripe::width) | 1) * stripe::width),
           d_most_frames(frames_a_step()), d_clipped(d_most_frames * layout.inputs),
-          d_gains(d_most_frames), d_spectra(cpu.allocate<cfloat>(d_clipped.size() * d_pitch)),
+          d_gains(d_most_frames),
+          d_spectra(cpu.allocate<cfloat>(d_clipped.size() * d_pitch + stripe::width)),
           d_sums(layout.planes() * layout.fft_bins())
     {
         std::fill_n(d_spectra.data(), d_spectra.size(), 0);
@@ -72,9 +73,10 @@ private:
     std::size_t frames_a_step() const
     {
         const std::size_t bytes = d_layout.inputs * d_pitch * sizeof(cfloat);
-        return std::max({d_pool.size() * mebibyte / bytes,
-                         std::min(stripe::most_frames, 64 * mebibyte / bytes),
-                         ceil_div(d_pool.size(), d_layout.inputs)});
+        return std::max(
+            {d_pool.size() * mebibyte / bytes,
+             std::min({stripe::most_frames, 2 * d_layout.inputs, 256 * mebibyte / bytes}),
+             ceil_div(d_pool.size(), d_layout.inputs)});
     }
 
     void transform(const step_input& input, int frames)
