@@ -98,6 +98,9 @@ inputs:
 - domain: message
   id: reset
   optional: true
+- domain: message
+  id: switch
+  optional: true
 
 outputs:
 - domain: stream

@@ -30,15 +30,17 @@ class ExcisedSpectrum(NamedTuple):
 
 
 def needs_of(settings: dict[str, Any]) -> Needs:
-    size, averages, delays = settings["fft_size"], settings["averages"], settings.get("delays")
-    delayed = delays is not None and len(np.atleast_1d(delays)) > 0
+    size, averages, given = settings["fft_size"], settings["averages"], settings.get("delays")
+    delays = np.ravel([] if given is None else given)
 
     def samples() -> float:
         hop = size - int(settings.get("overlap", 0) * size)
-        spread = round(np.ptp(delays) * settings["sample_rate"]) if delayed else 0
+        spread = round(np.ptp(delays) * settings["sample_rate"]) if len(delays) else 0
         return float(size * settings["taps_per_channel"] + (averages - 1) * hop + spread)
 
-    return Needs(samples, f"fft_size {size}, averages {averages}" + ", delays" * delayed)
+    return Needs(
+        samples, f"fft_size {size}, averages {averages}" + (", delays" if len(delays) else "")
+    )
 
 
 def _spectra(arrays: list[AnyArray], **settings: Any) -> list[AnyArray]:
