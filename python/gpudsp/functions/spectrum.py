@@ -31,6 +31,7 @@ class ExcisedSpectrum(NamedTuple):
 
 def needs_of(settings: dict[str, Any]) -> Needs:
     size, averages, given = settings["fft_size"], settings["averages"], settings.get("delays")
+    averages = 1 if settings.get("integration") else averages
     delays = np.ravel([] if given is None else given)
 
     def samples() -> float:

@@ -268,7 +268,11 @@ def test_a_cpp_flowgraph_of_all_blocks_builds_and_gives_the_right_numbers(platfo
     drawn |= {
         name: editor.add("blocks_message_debug") for name in ("log", "chain_log", "track_log")
     }
-    for name, size in [("peak_reducer", 1024), ("spectral_correlation", 4096)]:
+    for name, size in [
+        ("peak_reducer", 1024),
+        ("spectrum_calibrator", 4096),
+        ("spectral_correlation", 4096),
+    ]:
         sink = editor.add("blocks_file_sink", type="float", vlen=size, file=f'"{name}"')
         editor.graph.connect(drawn[name].sources[0], editor.set(sink, unbuffered=True).sinks[0])
     editor.set(drawn["mimo_detector"], antennas=1, layers=1, subcarriers=72)
@@ -280,6 +284,9 @@ def test_a_cpp_flowgraph_of_all_blocks_builds_and_gives_the_right_numbers(platfo
     drawn["stokes"] = editor.add("blocks_file_sink", type="float", vlen=4096, file='"stokes"')
     editor.graph.connect(drawn["in"].sources[0], drawn["fx_correlator"].sinks[1])
     editor.set(drawn["stokes"], unbuffered=True)
+    editor.graph.connect(
+        drawn["spectrum_averager"].sources[0], drawn["spectrum_calibrator"].sinks[0]
+    )
     drawn["remade"] = editor.add("blocks_file_sink", file='"remade"', unbuffered=True)
     editor.set(drawn["spectrum_averager"], averages=2, decibels=False)
     for first, second in [
