@@ -142,8 +142,17 @@ std::size_t row_adapter::copy_rows(std::size_t room, std::size_t written,
 
 void row_adapter::tag_row(const pmt::pmt_t& key, const pmt::pmt_t& value)
 {
-    for (int port = 0; port < detail()->noutputs(); ++port)
-        add_item_tag(port, d_tagged_item, key, value);
+    tag_ports(make_tag(d_tagged_item, key, value));
+}
+
+void row_adapter::tag_ports(gr::tag_t tag)
+{
+    const pmt::pmt_t value = tag.value;
+    for (int port = 0; port < detail()->noutputs(); ++port) {
+        if (tag.key == keys().rx_freq)
+            tag.value = pmt::from_double(pmt::to_double(value) + port_shift(port));
+        add_item_tag(port, tag);
+    }
 }
 
 void row_adapter::tag_rows(std::size_t rows, std::uint64_t first_item)
@@ -228,8 +237,7 @@ void row_adapter::forward_tags(std::size_t rows, std::uint64_t first_item)
         const std::uint64_t row = into < extent ? 0 : (into - extent) / stride + 1;
         tag.value = restated(tag, begin + row * stride);
         tag.offset = first_item + row;
-        for (int port = 0; port < detail()->noutputs(); ++port)
-            add_item_tag(port, tag);
+        tag_ports(tag);
     }
 }
 

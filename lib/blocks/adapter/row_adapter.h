@@ -57,6 +57,9 @@ private:
     /// For such a stream, Hz from the input's centre to that of the batch being delivered.
     virtual double frequency_shift() const { return 0; }
 
+    /// Hz from the centre of the rows to that of one output.
+    virtual double port_shift(int /*port*/) const { return 0; }
+
     /// Output downloaded in one call. Uploads are only queued between calls, so a call must be
     /// short.
     virtual std::size_t bytes_a_call() const { return mebibyte; }
@@ -69,6 +72,7 @@ private:
 
     bool collect_batch();
     std::size_t copy_rows(std::size_t room, std::size_t written, gr_vector_void_star& outputs);
+    void tag_ports(gr::tag_t tag);
     void tag_rows(std::size_t rows, std::uint64_t first_item);
     void state_stream(std::uint64_t position);
     void state_frequency();
