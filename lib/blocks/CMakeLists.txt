@@ -16,6 +16,7 @@ add_library(gnuradio-gpudsp SHARED
     adapter/stream_tags.cc
     adapter/vector_sink_copy.cc
     cell_search_impl.cc
+    channelizer_impl.cc
     code_correlator_impl.cc
     cycle_detector_impl.cc
     fir_filter_impl.cc

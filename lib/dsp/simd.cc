@@ -168,6 +168,24 @@ void multiply_and_fold(const cfloat* a, const cfloat* b, std::size_t size, cfloa
     }
 }
 
+void weigh_and_fold(const cfloat* in, const cfloat* weights, std::size_t size, cfloat* out,
+                    std::size_t count)
+{
+    const floats tag;
+    const std::size_t lanes = hn::Lanes(tag);
+    const auto* x = reinterpret_cast<const float*>(in);
+    const auto* w = reinterpret_cast<const float*>(weights);
+    for (std::size_t i = 0; i < 2 * count; i += 2 * lanes) {
+        vector low = hn::Zero(tag), high = low;
+        for (std::size_t k = i; k < i + 2 * size; k += 2 * count) {
+            low = hn::MulAdd(hn::LoadU(tag, x + k), hn::LoadU(tag, w + k), low);
+            high = hn::MulAdd(hn::LoadU(tag, x + k + lanes), hn::LoadU(tag, w + k + lanes), high);
+        }
+        hn::StoreU(low, tag, reinterpret_cast<float*>(out) + i);
+        hn::StoreU(high, tag, reinterpret_cast<float*>(out) + i + lanes);
+    }
+}
+
 void rotate(const cfloat* in, bool conjugate, const cfloat* turns, cfloat common, cfloat* out,
             std::size_t count)
 {
@@ -193,6 +211,7 @@ namespace gr::gpudsp::simd {
 HWY_EXPORT(convolve);
 HWY_EXPORT(multiply_conjugate);
 HWY_EXPORT(multiply_and_fold);
+HWY_EXPORT(weigh_and_fold);
 HWY_EXPORT(rotate);
 
 void convolve(const cfloat* in, const split_weights& weights, std::size_t step, cfloat* out,
@@ -210,6 +229,12 @@ void multiply_and_fold(const cfloat* a, const cfloat* b, std::size_t size, cfloa
                        std::size_t count)
 {
     HWY_DYNAMIC_DISPATCH(multiply_and_fold)(a, b, size, out, count);
+}
+
+void weigh_and_fold(const cfloat* in, const cfloat* weights, std::size_t size, cfloat* out,
+                    std::size_t count)
+{
+    HWY_DYNAMIC_DISPATCH(weigh_and_fold)(in, weights, size, out, count);
 }
 
 void rotate(const cfloat* in, bool conjugate, const cfloat* turns, cfloat common, cfloat* out,

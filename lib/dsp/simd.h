@@ -28,6 +28,11 @@ void multiply_conjugate(const cfloat* a, const cfloat* b, cfloat* out, std::size
 void multiply_and_fold(const cfloat* a, const cfloat* b, std::size_t size, cfloat* out,
                        std::size_t count);
 
+/// out[i] = the sum of in[k] times weights[k], part by part, over k = i, i + count, ... below
+/// `size`.
+void weigh_and_fold(const cfloat* in, const cfloat* weights, std::size_t size, cfloat* out,
+                    std::size_t count);
+
 /// out[i] = in[i] (turns[i] common), with in[i] conjugated if asked.
 void rotate(const cfloat* in, bool conjugate, const cfloat* turns, cfloat common, cfloat* out,
             std::size_t count);

@@ -20,7 +20,7 @@ from .functions.cells import find_cells
 from .functions.correlator import stokes, visibilities
 from .functions.cyclo import alpha_profile, find_cycles
 from .functions.engine_cache import clear_cache
-from .functions.filters import filtered
+from .functions.filters import channelized, filtered
 from .functions.fsk import Template, cut_template, find_fsk_packets
 from .functions.latency import LteFrontEnd, low_latency, set_fft_provider
 from .functions.modulations import classify
@@ -37,6 +37,7 @@ from .text.sites import read_site
 # Built without GNU Radio, this is the top-level package gpudsp, with the functions only.
 if __name__ != "gpudsp":
     from ._blocks import (
+        channelizer,
         code_correlator,
         cycle_detector,
         fir_filter,

@@ -250,6 +250,24 @@ void describe(arguments& given, filter_config& config)
     describe(given, config.format);
 }
 
+void describe(arguments& given, channelizer_config& config)
+{
+    given.field("channels", config.channels, "Channels across the sample rate, 2 to 65536.");
+    given.field("taps_per_channel", config.taps_per_channel, "2 to 64. More give steeper edges.");
+    given.field("oversampling", config.oversampling,
+                "1, or 2 for channels that are flat to their edges and free of aliases.");
+    const py::handle keep =
+        given.other_field("keep", "Sequence[int] | ArrayLike | None",
+                          "Channels that get an output each, numbered from the lowest frequency. "
+                          "With none, one output is a vector of all.");
+    if (is_given(keep))
+        for (const py::object& channel : given.convert<std::vector<py::object>>("keep", keep))
+            config.keep.push_back(whole_number(given.owner(), "a channel in keep", channel));
+    describe_window(given, config.window);
+    given.field("sample_rate", config.sample_rate, rate_doc);
+    describe(given, config.format);
+}
+
 void describe(arguments& given, cyclo_config& config)
 {
     given.field("channels", config.channels, "Samples in a frame, a power of two from 16 to 1024.");

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <gnuradio/gpudsp/engine/cells.h>
+#include <gnuradio/gpudsp/engine/channelizer.h>
 #include <gnuradio/gpudsp/engine/classifier.h>
 #include <gnuradio/gpudsp/engine/cycles.h>
 #include <gnuradio/gpudsp/engine/cyclo.h>
@@ -29,6 +30,7 @@ void describe(arguments& given, engine_options& options);
 void describe(arguments& given, spectrum_config& config);
 void describe(arguments& given, fx_config& config);
 void describe(arguments& given, filter_config& config);
+void describe(arguments& given, channelizer_config& config);
 void describe(arguments& given, cyclo_config& config);
 void describe(arguments& given, cycle_config& config);
 void describe(arguments& given, classifier_config& config);

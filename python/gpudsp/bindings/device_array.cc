@@ -277,6 +277,12 @@ void bind_device_array(py::module_& module)
              }),
              "array"_a, "backend"_a, "A copy of a NumPy array.")
         .def_static("borrow", &device_array::borrow, "Shares the memory of a DLPack producer.")
+        .def_static(
+            "empty",
+            [](const std::vector<std::int64_t>& shape, const std::string& backend) {
+                return device_array::allocate(memory_of(backend), shape, {kDLComplex, 64, 1});
+            },
+            "shape"_a, "backend"_a, "An uninitialised array of complex64.")
         .def_property_readonly("backend", &device_array::backend)
         .def_property_readonly("dtype", &device_array::type_name)
         .def_property_readonly("shape",

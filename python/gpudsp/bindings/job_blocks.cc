@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 // The blocks that users put into flowgraphs.
+#include <gnuradio/gpudsp/channelizer.h>
 #include <gnuradio/gpudsp/code_correlator.h>
 #include <gnuradio/gpudsp/cycle_detector.h>
 #include <gnuradio/gpudsp/fir_filter.h>
@@ -181,6 +182,16 @@ Radio's freq_xlating_fir_filter_ccc.)")
                 return block.method() == filter_method::fft ? "fft" : "direct";
             },
             "The method in use: direct or fft.");
+}
+
+void bind_channelizer(py::module_& module)
+{
+    block_class<stream_block>(module, "channelizer", channelizer::make,
+                              {"channels", "taps_per_channel oversampling keep"},
+                              R"(A polyphase filter bank with complex outputs.
+
+Each channel in `keep` is a stream of sample_rate * oversampling / channels, with its own rx_time,
+rx_rate and rx_freq. Without `keep`, the output is a vector of all, as `channelized` gives them.)");
 }
 
 void bind_cyclostationary(py::module_& module)
@@ -449,6 +460,7 @@ void bind_job_blocks(py::module_& module)
     bind_calibrator(module);
     bind_peak_reducer(module);
     bind_filter(module);
+    bind_channelizer(module);
     bind_cyclostationary(module);
     bind_classifier(module);
     bind_cell_searches(module);

@@ -226,6 +226,17 @@ std::unique_ptr<row_engine> filter(const filter_config& config, const engine_opt
     return filter_engine::make(config, options);
 }
 
+void run_into(channelizer_engine& job, const py::object& out, const py::args& inputs)
+{
+    const held_samples input = view_of(job, inputs);
+    const device_array rows = array_in(out);
+    rows.require_contiguous();
+    if (rows.backend() != job.info().backend || rows.type_name() != "complex64")
+        throw py::value_error("channelizer: out must be complex64 on " + job.info().backend);
+    job.write_to(static_cast<float*>(rows.data), rows.bytes() / sizeof(float) / job.row_sizes()[0]);
+    run_stream(job, input, [](const row_batch&) {});
+}
+
 std::unique_ptr<row_engine> alpha_profiles(const cyclo_config& in_hertz, const stream_rate& rate,
                                            const engine_options& options)
 {
@@ -343,6 +354,12 @@ void bind_stream_engines(py::module_& module)
         .def("run_resident", &run_resident, "As run, but DeviceArrays in the back end's memory.")
         .def("time",
              [](row_engine& job, const py::args& inputs) { return time_stream(job, inputs); });
+    py::class_<channelizer_engine, row_engine>(module, "ChannelizerEngine")
+        .def("shape_for",
+             [](const channelizer_engine& job, std::uint64_t samples) {
+                 return py::make_tuple(job.rows_of(samples), job.row_sizes()[0] / 2);
+             })
+        .def("run_into", &run_into, "Fills a complex array in the back end's memory.");
     py::class_<record_engine>(module, "RecordEngine")
         .def(
             "run", [](const record_engine& job, const py::args& inputs) { return job.run(inputs); },
@@ -358,6 +375,8 @@ void bind_stream_engines(py::module_& module)
                    {"fft_size", "averages overlap window scaling sample_rate backend", "partial"});
     define_factory(module, "filter_engine", "fir_filter", filter,
                    {"taps", "decimation offset sample_rate backend", "most_taps"});
+    define_factory(module, "channelizer_engine", "channelizer", channelizer_engine::make,
+                   {"channels", "taps_per_channel oversampling window backend", "sample_rate"});
     define_factory(module, "cyclo_engine", "spectral_correlation", alpha_profiles,
                    {"", "channels frames window conjugate coherence backend",
                     "frequency_bins alpha_bins partial"});

@@ -87,6 +87,26 @@ def run_rows(
         return [library_of(inputs[0]).adopt(plane) for plane in planes]
 
 
+def run_into_array(
+    make: Callable[..., Any], x: AnyArray, /, needs: Needs, **options: Any
+) -> AnyArray:
+    """As `run_rows`, for an engine with one complex output that it can write in place."""
+    library = library_of(x)
+    with (
+        _prepared([x], options) as ([samples], settled, on_gpu),
+        borrowed_engine(make, **settled, results_on_device=True) as engine,
+    ):
+        count, backend = _length(samples, settled["format"]), settled["backend"]
+        explain_no_result(count, needs)
+        if not on_gpu and backend != "cpu":
+            return library.adopt(engine.run(samples)[0].view("c8"))
+        shape = engine.shape_for(count)
+        out = library.empty(shape, backend) if on_gpu else np.empty(shape, "c8")
+        if shape[0]:
+            engine.run_into(out, samples)
+        return out if on_gpu else library.adopt(out)
+
+
 def run_rows_of_signals(
     make: Callable[..., Any], x: AnyArray, /, needs: Needs, **options: Any
 ) -> AnyArray:

@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""FIR filters on arrays."""
+"""FIR filters and filter banks on arrays."""
 
 from typing import Any
 
 from .. import _engines
-from .arrays import AnyArray, Needs, array_function, run_rows
+from .arrays import AnyArray, Needs, array_function, run_into_array, run_rows
 from .libraries import gpu_of, library_of
 
 
@@ -21,3 +21,16 @@ def filtered(x: AnyArray, **settings: Any) -> AnyArray:
     needs = Needs(lambda: decimation, f"decimation {decimation}")
     rows = run_rows(_engines.filter_engine, [x], complex_planes=[0], needs=needs, **settings)[0]
     return rows.reshape((rows.shape[0],))
+
+
+@array_function(_engines.channelizer_engine, without="keep")
+def channelized(x: AnyArray, **settings: Any) -> AnyArray:
+    """`x` split by a polyphase filter bank, as [times, channels] complex64.
+
+    Complex input gives `channels` columns from half the sample rate below the centre upward, real
+    input channels // 2 + 1 from 0. Row m is centred on sample m * channels // oversampling, and a
+    tone at a channel's centre keeps its amplitude. The result is that of the block `channelizer`.
+    """
+    channels, taps = settings["channels"], settings["taps_per_channel"]
+    needs = Needs(lambda: channels * taps / 2, f"channels {channels}, taps_per_channel {taps}")
+    return run_into_array(_engines.channelizer_engine, x, needs, **settings)

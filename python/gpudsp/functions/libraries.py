@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _engines
 from ..samples import Array
 
 #: DLPack's device types: ordinary and pinned host memory, then CUDA's own and managed memory.
@@ -48,6 +49,10 @@ class Library:
         flat = self.module.astype(self.module.reshape(x, (-1,)), getattr(self.module, dtype))
         return self.module.reshape(flat, x.shape)
 
+    def empty(self, shape: tuple[int, ...], gpu: str) -> Any:
+        """Room for complex64 results, from the library's own pool if it has one."""
+        return self.adopt(_engines.DeviceArray.empty(shape, gpu))
+
     def adopt(self, result: Any) -> Any:
         return self.module.from_dlpack(result) if hasattr(self.module, "from_dlpack") else result
 
@@ -58,6 +63,9 @@ class _CuPy(Library):
 
     def copy_as(self, x: Any, dtype: str) -> Any:
         return x.astype(dtype, order="C", copy=True)
+
+    def empty(self, shape: tuple[int, ...], gpu: str) -> Any:
+        return self.module.empty(shape, "complex64")
 
 
 class _PyTorch(Library):
@@ -74,6 +82,9 @@ class _PyTorch(Library):
     def copy_as(self, x: Any, dtype: str) -> Any:
         layout = self.module.contiguous_format
         return x.to(getattr(self.module, dtype), copy=True, memory_format=layout)
+
+    def empty(self, shape: tuple[int, ...], gpu: str) -> Any:
+        return self.module.empty(shape, dtype=self.module.complex64, device=gpu)
 
     def adopt(self, result: Any) -> Any:
         on_host = isinstance(result, np.ndarray)
