@@ -81,6 +81,29 @@ def _filter_bank(size: int = 4096) -> float:
     return SAMPLES / _seconds(job) / 1e9
 
 
+def _channels(size: int, oversampling: int = 1) -> float:
+    """The taps' signs put the channels in order, and the transform is in place."""
+    hop = size // oversampling
+    fold = cp.ElementwiseKernel(
+        "raw complex64 x, raw float32 w",
+        "complex64 y",
+        f"const unsigned row = unsigned(i) / {size}, start = row * {hop};"
+        f"const unsigned point = (unsigned(i) + start) % {size};"
+        "complex<float> s = 0;"
+        f"for (int t = 0; t < 8; ++t) s += x[start + point + t * {size}] * w[point + t * {size}];"
+        "y = s",
+    )
+    x, rows = _noise(SAMPLES), (SAMPLES - 8 * size) // hop + 1
+    taps = _hann(8 * size) * (1 - 2 * (cp.arange(8 * size) % 2)).astype(cp.float32)
+    plan = cp.cuda.cufft.Plan1d(size, cp.cuda.cufft.CUFFT_C2C, rows)
+
+    def job() -> None:
+        frames = fold(x, taps, size=rows * size)
+        plan.fft(frames, frames, cp.cuda.cufft.CUFFT_FORWARD)
+
+    return SAMPLES / _seconds(job) / 1e9
+
+
 def _max_hold(powers: Any) -> Any:
     """In two steps, which is quicker than one."""
     return powers.reshape(128, -1).max(axis=0).reshape(-1, powers.shape[1]).max(axis=0)
@@ -204,6 +227,8 @@ PEERS: dict[str, Callable[[], float]] = {
     "averaged_spectrum of a NumPy array, cf32 2^12": _host_spectrum,
     **{f"fx 16 inputs, ci8 2^{n}": partial(_visibilities, 16, 2**n) for n in (8, 10, 12, 14)},
     "fx 64 inputs, ci8 2^10": partial(_visibilities, 64, 1024),
+    **{f"channelized cf32 {size}": partial(_channels, size) for size in (64, 100, 1024, 4096)},
+    "channelized cf32 64, oversampled": partial(_channels, 64, 2),
     "fam alpha profile 256x32": partial(_alpha_profiles, 256, 32, 128),
     "fam alpha profile 64x1024": partial(_alpha_profiles, 64, 1024, 64),
     "fsk search, 128 codes": _tag_search,

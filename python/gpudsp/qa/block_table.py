@@ -181,6 +181,14 @@ CASES = [
         setters=[lambda it: it.set_taps(np.hanning(33) / 16), lambda it: it.set_offset(125e3)],
     ),
     Case(
+        "channelizer",
+        {"channels": 16, "keep": [10, 3], "sample_rate": RATE},
+        steady,
+        frame=64,
+        too_large=[{"channels": 2**17}, {"taps_per_channel": 65}, {"keep": [16]}],
+        reach=8,
+    ),
+    Case(
         "fsk_demod",
         {"sample_rate": RATE, "bit_rate": 125e3, "deviation": 50e3},
         fsk_packets,

@@ -83,6 +83,7 @@ SHORT = {
     "scores": (64, lambda x: gpudsp.correlate_templates(x, {"a": noise(64)})),
     "ofdm": (138, lambda x: gpudsp.ofdm_demodulate(x, 128)),
     "extended": (160, lambda x: gpudsp.ofdm_demodulate(x, 128, "extended")),
+    "channels": (23, lambda x: gpudsp.channelized(x, 9, 5)),
     "filter": (8, lambda x: gpudsp.filtered(x, [1], 8)),
 }
 

@@ -63,6 +63,16 @@ def test_the_other_jobs_take_them_too(library):
     np.testing.assert_allclose(got, wanted, atol=1e-4 * wanted.max())
 
 
+def test_channels_come_back_in_kind(library):
+    x = signal()
+    wanted = gpudsp.channelized(x, 32, backend="cpu")
+    np.testing.assert_allclose(
+        library.get(gpudsp.channelized(library.put(x), 32)), wanted, atol=1e-6
+    )
+    with pytest.warns(match="no result"):
+        assert library.get(gpudsp.channelized(library.put(x[:9]), 32)).shape == (0, 32)
+
+
 def test_wide_strided_and_misaligned_arrays_are_converted(library):
     x = signal(8192)
     assert_spectra_of(x, library.get(spectra(library.put(x.astype(complex)))))

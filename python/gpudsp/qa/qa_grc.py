@@ -48,6 +48,10 @@ BAD_VALUES = [
     {"inputs": "65"},
     {"delays": "[0, 1e-6, 2e-6]"},
     {"channels": "100"},
+    {"keep": "[64]"},
+    {"keep": "[33]", "format": "rf32"},
+    {"keep": "[1, 1]"},
+    {"oversampling": "2", "channels": "63"},
     {"frames": "8192"},
     {"frequency_bins": "0", "surface": "True"},
     {"alpha_bins": "2**24", "surface": "True"},
@@ -181,9 +185,13 @@ def test_the_editor_catches_a_bad_value(platform, values):
     key = next(iter(values))
     # A drop-down offers no bad value.
     names = [name for name in blocks_with(key) if parameters_of(name)[key]["dtype"] != "enum"]
-    if "format" in values:  # A template or a pass band may lie at 0 Hz in real samples.
+    if (
+        key == "offset" and "format" in values
+    ):  # A template or a pass band may lie at 0 Hz in real samples.
         names.remove("template_correlator")
         names.remove("fir_filter")
+    if key == "channels":  # A filter bank may have any number.
+        names.remove("channelizer")
     assert names
     for name in names:
         failures = failed_assertions(Editor(platform).add_ours(name, **values))
@@ -209,6 +217,20 @@ def test_each_choice_makes_a_block_whose_ports_are_as_drawn(platform, tmp_path, 
         sizes = [port.item_size for port in ports if port.domain == "stream"]
         assert sizes == [signature.sizeof_stream_item(i) for i in range(len(sizes))]
         assert len(sizes) >= signature.min_streams()
+
+
+@pytest.mark.parametrize(
+    "values, sizes",
+    [
+        ({"keep": "[1, 7, 3]"}, [8] * 3),
+        ({"keep": "[]"}, [512]),
+        ({"keep": "[]", "format": "ri8"}, [264]),
+    ],
+)
+def test_the_channelizer_has_a_port_for_each_kept_channel(platform, tmp_path, values, sizes):
+    drawn, graph = generated(platform, tmp_path, "channelizer", **values)
+    assert [port.item_size for port in drawn.active_sources] == sizes
+    assert graph.tested.output_signature().sizeof_stream_items() == sizes
 
 
 @pytest.mark.parametrize("protocol, stream_id", [("vita49", 7), ("counter", -1)])
@@ -288,6 +310,7 @@ def test_a_cpp_flowgraph_of_all_blocks_builds_and_gives_the_right_numbers(platfo
         drawn["spectrum_averager"].sources[0], drawn["spectrum_calibrator"].sinks[0]
     )
     drawn["remade"] = editor.add("blocks_file_sink", file='"remade"', unbuffered=True)
+    drawn["channel_file"] = editor.add("blocks_file_sink", file='"kept"', unbuffered=True)
     editor.set(drawn["spectrum_averager"], averages=2, decibels=False)
     for first, second in [
         ("in", "spectrum_averager"),
@@ -295,6 +318,8 @@ def test_a_cpp_flowgraph_of_all_blocks_builds_and_gives_the_right_numbers(platfo
         ("in", "fx_correlator"),
         ("fx_correlator", "stokes"),
         ("in", "spectral_correlation"),
+        ("in", "channelizer"),
+        ("channelizer", "channel_file"),
         ("in", "ofdm_demodulator"),
         ("ofdm_demodulator", "mimo_detector"),
         ("mimo_detector", "ofdm_modulator"),
@@ -329,5 +354,7 @@ def test_a_cpp_flowgraph_of_all_blocks_builds_and_gives_the_right_numbers(platfo
     stokes = gpudsp.stokes(x, x, 1024, 2, delays=[0, 1]).ravel()
     assert np.fromfile(tmp_path / "stokes", "f") == pytest.approx(stokes, abs=1e-7)
     assert len(np.fromfile(tmp_path / "remade", "c8")) == 11 * 1920
+    kept = np.fromfile(tmp_path / "kept", "c8")
+    assert kept == pytest.approx(gpudsp.channelized(x, 64)[:, 32], abs=1e-6)
     profiles = np.fromfile(tmp_path / "spectral_correlation", "f")
     assert profiles == pytest.approx(gpudsp.alpha_profile(x).ravel(), rel=1e-3)
