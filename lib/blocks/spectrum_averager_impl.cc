@@ -13,7 +13,8 @@ class spectrum_block : public Interface, public row_adapter
 public:
     spectrum_block(const spectrum_config& config, const block_options& given)
         : row_adapter(given, config.sample_rate, config.format),
-          d_spectrum(spectrum_engine::make(config, options())), d_bins(config.bins())
+          d_spectrum(spectrum_engine::make(config, options())), d_bins(config.bins()),
+          d_decibels(config.decibels && config.products == spectrum_products::spectra)
     {
         adopt(d_spectrum);
         const pmt::pmt_t port = pmt::intern("reset");
@@ -22,7 +23,7 @@ public:
         message_port_register_in(keys().switch_state);
         set_msg_handler(keys().switch_state, [this](const pmt::pmt_t& message) {
             // Companion's buttons and choosers send a name with the value.
-            switch_to(pmt::is_pair(message) ? pmt::cdr(message) : message);
+            take_switch(pmt::is_pair(message) ? pmt::cdr(message) : message, {});
         });
     }
 
@@ -42,10 +43,17 @@ private:
         d_spectrum->set_sample_rate(sample_rate);
     }
 
+    /// A state may last for less than one average.
+    void take_switch(const pmt::pmt_t& state, std::optional<std::uint64_t> position)
+    {
+        d_spectrum->set_partial(true);
+        switch_to(state, position);
+    }
+
     void tag_seen(const gr::tag_t& tag) override
     {
         if (tag.key == keys().switch_state)
-            switch_to(tag.value, tag.offset);
+            take_switch(tag.value, tag.offset);
         else
             row_adapter::tag_seen(tag);
     }
@@ -76,12 +84,16 @@ private:
                 axis_tuple(center_frequency().value_or(0) + axis.first, axis.step));
         tag_row(keys().frames, pmt::from_uint64(batch.frames));
         tag_row(keys().clipped, pmt::from_uint64(batch.clipped[row]));
-        if (switch_state())
-            tag_row(keys().switch_state, switch_state());
+        if (!switch_state())
+            return;
+        tag_row(keys().switch_state, switch_state());
+        if (d_decibels)
+            tag_row(keys().decibels, pmt::PMT_T);
     }
 
     std::shared_ptr<spectrum_engine> d_spectrum;
     std::size_t d_bins;
+    bool d_decibels;
     bool d_in_gap = false;
     std::uint64_t d_last_origin = 0, d_last_unbroken = 0;
 };

@@ -48,6 +48,77 @@ private:
     std::uint64_t d_frames = 0;
 };
 
+/// The share of the reference's power that the diode adds. Each spell of the diode is compared with
+/// the reference next to it in time, so that a drift of the gain does not count.
+class diode_step
+{
+public:
+    diode_step(std::size_t bins, bool accumulate)
+        : d_bins(bins), d_accumulate(accumulate), d_off(bins), d_diode(bins)
+    {
+    }
+
+    /// 0 unless it stands clear of the noise.
+    double value() const
+    {
+        const double weight = d_earlier.weight + d_latest.weight;
+        const double step = (d_earlier.sum + d_latest.sum) / weight;
+        return step * std::sqrt(weight) > 5 ? step : 0;
+    }
+
+    bool is_measured() const { return d_earlier.weight + d_latest.weight > 0; }
+
+    void add(bool diode, bool begins, const float* power, const float* weights,
+             std::uint64_t frames)
+    {
+        if (begins && diode) {
+            if (d_accumulate)
+                d_earlier = {d_earlier.sum + d_latest.sum, d_earlier.weight + d_latest.weight};
+            d_latest = {};
+        }
+        mean_spectrum& spell = diode ? d_diode : d_off;
+        if (begins)
+            spell.clear();
+        spell.add(power, weights, frames);
+        if (diode)
+            d_awaits_off = d_off.frames() == 0;
+        else if (begins && d_latest.weight > 0)
+            d_awaits_off = false;
+        if (diode || d_awaits_off)
+            measure();
+    }
+
+private:
+    struct weighted {
+        double sum = 0, weight = 0;
+    };
+
+    /// By the median of the bins, which a line or the band's edges do not move.
+    void measure()
+    {
+        std::vector<double> steps;
+        for (std::size_t bin = 0; bin < d_bins; ++bin)
+            if (const double step = d_diode[bin] / d_off[bin] - 1; std::isfinite(step))
+                steps.push_back(step);
+        if (steps.empty())
+            return;
+        const double median = nth_smallest(steps, steps.size() / 2);
+        for (double& step : steps)
+            step = std::abs(step - median);
+        // The median's variance, where a window ties each bin to its neighbour.
+        const double variance =
+            7 * std::pow(nth_smallest(steps, steps.size() / 2), 2) / steps.size();
+        const double weight = 1 / std::max(variance, 1e-14);
+        d_latest = {weight * median, weight};
+    }
+
+    std::size_t d_bins;
+    bool d_accumulate;
+    mean_spectrum d_off, d_diode;
+    bool d_awaits_off = false; ///< The diode came before any reference.
+    weighted d_earlier, d_latest;
+};
+
 class spectrum_calibrator_impl final : public spectrum_calibrator
 {
 public:
@@ -55,7 +126,8 @@ public:
         : gr::block(calibrator_name,
                     gr::io_signature::make(1, 2, static_cast<int>(config.bins * sizeof(float))),
                     one_port(config.bins * sizeof(float))),
-          d_config(config), d_bins(config.bins), d_means(3, mean_spectrum(d_bins))
+          d_config(config), d_bins(config.bins), d_means(2, mean_spectrum(d_bins)),
+          d_step(d_bins, config.accumulate)
     {
         set_tag_propagation_policy(TPP_DONT);
         const pmt::pmt_t port = pmt::intern("reset");
@@ -108,25 +180,26 @@ public:
 
 private:
     enum state { on, off, diode };
+    using known_axis = std::optional<std::pair<double, double>>; ///< The first bin and the step.
 
     void forget()
     {
         for (mean_spectrum& each : d_means)
             each.clear();
+        d_axes = {};
+        d_step = diode_step(d_bins, d_config.accumulate);
         d_temperature = d_config.system_temperature;
     }
 
     /// Returns whether there is a new result.
     bool take(int row, const float* power, const float* weights)
     {
-        if (std::any_of(power, power + d_bins, [](float level) { return level < 0; }))
-            throw std::invalid_argument(
-                text(calibrator_name, ": a level is negative; give it linear power, not decibels"));
+        bool in_decibels = std::any_of(power, power + d_bins, [](float x) { return x < 0; });
         std::vector<gr::tag_t> tags;
         get_tags_in_window(tags, 0, row, row + 1);
         const state before = d_state;
         std::uint64_t frames = 1;
-        pmt::pmt_t axis = d_axis;
+        known_axis axis;
         for (const gr::tag_t& tag : tags)
             if (tag.key == keys().switch_state)
                 d_state = static_cast<state>(
@@ -135,35 +208,40 @@ private:
             else if (tag.key == keys().frames && pmt::is_uint64(tag.value))
                 frames = pmt::to_uint64(tag.value);
             else if (tag.key == keys().frequency_axis)
-                axis = tag.value;
+                axis = axis_in(tag.value);
+            else if (tag.key == keys().decibels)
+                in_decibels = true;
+        if (in_decibels)
+            throw std::invalid_argument(
+                text(calibrator_name, ": the spectra must be linear power, not decibels"));
 
-        // The reference may be at another tuning, but a line must not be averaged across two.
-        const bool retuned = d_state == on && !pmt::equal(std::exchange(d_axis, axis), axis);
-        if (retuned || (!d_config.accumulate && (d_state == on || d_state != before)))
-            d_means[d_state].clear();
-        d_means[d_state].add(power, weights, frames);
+        // The reference may have a tuning of its own, but a retune changes the gain and the
+        // passband.
+        const auto has_other_step = [&](const known_axis& other) {
+            return other && other->second != axis->second;
+        };
+        if (axis && ((d_axes[d_state] && d_axes[d_state]->first != axis->first) ||
+                     std::any_of(d_axes.begin(), d_axes.end(), has_other_step)))
+            forget();
+        if (axis)
+            d_axes[d_state] = axis;
+        if (d_state != on && d_config.diode_temperature > 0) {
+            d_step.add(d_state == diode, d_state != before, power, weights, frames);
+            if (d_step.value() > 0)
+                d_temperature = d_config.diode_temperature / d_step.value();
+            else if (d_step.is_measured() && !std::exchange(d_warned, true))
+                d_logger->warn("the diode adds no power that shows, so it gives no temperature");
+        }
+        if (d_state != diode) {
+            if (!d_config.accumulate && (d_state == on || d_state != before))
+                d_means[d_state].clear();
+            d_means[d_state].add(power, weights, frames);
+        }
         if (d_state == on)
             d_on_tags = std::move(tags);
-        else if (d_config.diode_temperature > 0 && d_means[off].frames() > 0 &&
-                 d_means[diode].frames() > 0)
-            measure_temperature();
         const bool has_unit = d_config.diode_temperature == 0 || d_temperature > 0;
         return has_unit && d_means[on].frames() > 0 && d_means[off].frames() > 0 &&
                (d_config.accumulate || d_state == on);
-    }
-
-    /// The median of the bins' ratios, which a line or the band's edges do not move.
-    void measure_temperature()
-    {
-        std::vector<double> ratios;
-        for (std::size_t bin = 0; bin < d_bins; ++bin)
-            if (const double ratio = d_means[diode][bin] / d_means[off][bin]; std::isfinite(ratio))
-                ratios.push_back(ratio);
-        const double ratio = ratios.empty() ? 0 : nth_smallest(ratios, ratios.size() / 2);
-        if (ratio > 1)
-            d_temperature = d_config.diode_temperature / (ratio - 1);
-        else if (!std::exchange(d_warned, true))
-            d_logger->warn("the diode adds no power, so it gives no temperature");
     }
 
     void write(int row, float* out)
@@ -185,10 +263,11 @@ private:
 
     calibrator_config d_config;
     std::size_t d_bins;
-    std::vector<mean_spectrum> d_means; ///< By state.
+    std::vector<mean_spectrum> d_means; ///< Of on and off.
+    diode_step d_step;
     state d_state = on;
     std::vector<gr::tag_t> d_on_tags;
-    pmt::pmt_t d_axis = pmt::PMT_NIL;
+    std::array<known_axis, 3> d_axes; ///< By state.
     std::atomic<double> d_temperature{0};
     bool d_warned = false;
     boost::synchronized_value<std::string> d_error;

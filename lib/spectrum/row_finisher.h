@@ -154,6 +154,8 @@ private:
             kept(powers, bin) += sum;
             kept(squared_powers, bin) += squares;
         }
+        if (sum == 0) // A recorder has filled a gap.
+            return blocks.limits.highest < HUGE_VAL;
         const double value = kurtosis(sum, squares, static_cast<double>(blocks.frames), bin);
         return !scale.is_real(bin) &&
                (value < blocks.limits.lowest || value > blocks.limits.highest);

@@ -134,6 +134,7 @@ public:
         change(&spectrum_config::delays, delays);
     }
 
+    void set_partial(bool partial) override { change(&spectrum_config::partial, partial); }
     void restart_averaging() override { d_restart_asked = true; }
     void expect_gap() override { d_gap_expected = d_config.integration != 0; }
 

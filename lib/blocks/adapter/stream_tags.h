@@ -17,6 +17,7 @@ struct tag_keys {
     pmt::pmt_t frames = pmt::intern("frames");
     pmt::pmt_t clipped = pmt::intern("clipped");
     pmt::pmt_t switch_state = pmt::intern("switch");
+    pmt::pmt_t decibels = pmt::intern("decibels");
     pmt::pmt_t frequency_axis = pmt::intern("frequency_axis");
     pmt::pmt_t alpha_axis = pmt::intern("alpha_axis");
 };

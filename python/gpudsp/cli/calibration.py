@@ -72,9 +72,13 @@ class Reference:
         self.temperature: float | None = arguments.system_temperature
         if arguments.diode:
             # A median, which a line or the band's edges do not move.
-            added = float(np.nanmedian(self.ratio(mean_of(arguments.diode)))) - 1
-            if not added > 0:
-                raise ValueError(f"{arguments.diode}: it has no more power than the reference")
+            steps = self.ratio(mean_of(arguments.diode)) - 1
+            added = float(np.nanmedian(steps))
+            scatter = float(np.nanmedian(np.abs(steps - added)))
+            if not added > 5 * scatter * math.sqrt(7 / np.isfinite(steps).sum()):
+                raise ValueError(
+                    f"{arguments.diode}: it has no more power than the reference, beyond noise"
+                )
             self.temperature = arguments.diode_temperature / added
 
     def ratio(self, power: Array) -> Array:

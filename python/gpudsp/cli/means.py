@@ -34,6 +34,7 @@ class Mean:
         self._hold = hold
         self._total: Array = np.zeros(0)
         self._kept: Array | None = None
+        self._weighted = False
         self._frames = 0
         self._first: Tags = {}
 
@@ -41,15 +42,23 @@ class Mean:
         """Raises ValueError if the input `name` gave no finite row."""
         self.flush()
         if self.used == 0:
-            cause = "every result holds a NaN or an infinity" if self.not_finite else too_short
+            cause = too_short
+            if self.not_finite:
+                cause = (
+                    "excision or a NaN leaves nothing"
+                    if self._weighted
+                    else "every result holds a NaN or an infinity"
+                )
             raise ValueError(f"{name}: {cause}")
         if self.not_finite:
             rows = f"{self.not_finite} of {self.not_finite + self.used}"
-            warnings.warn(f"{rows} stretches are left out for a NaN or an infinity", stacklevel=1)
+            cause = "a NaN or an infinity" if not self._weighted else "having no bin with a weight"
+            warnings.warn(f"{rows} stretches are left out for {cause}", stacklevel=1)
 
     def add(self, rows: Array, tags: list[Tags]) -> None:
         for row, about, finite in zip(rows, tags, np.isfinite(rows), strict=True):
             weight = about.get("weight")
+            self._weighted = weight is not None
             if "sample" in about:  # A block may describe only the first row of a stretch.
                 if any(about.get(key) != self._first.get(key) for key in _TUNING):
                     self.flush()

@@ -18,7 +18,7 @@ _LEFT_OUT = (
     *WRITTEN,
     *("extract", "publish", "keys", "serve", "tiles", "tiles_credit", "logs", "state"),
     *("scheduler", "workers", "piece", "restart", "files", "lists", "job"),
-    *("json", "threads", "verify", "is_summary", "hop", "row_frames"),
+    *("json", "threads", "verify", "is_summary", "hop", "row_frames", "row_seconds"),
 )
 
 

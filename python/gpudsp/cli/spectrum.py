@@ -7,13 +7,16 @@ With --reference, levels are (on - off) / off, in kelvin if a temperature is giv
 """
 
 import argparse
+import warnings
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 from gnuradio import blocks
 
 from .._blocks import spectrum_averager
 from ..radios import names_radio
+from ..recordings import open_recording
 from ..samples import Array, is_complex
 from ..sinks import Tags
 from . import calibration, options
@@ -137,12 +140,15 @@ def _open(arguments: argparse.Namespace) -> Stream:
         raise ValueError(f"{stream.name}: --rest-frequency needs the tuning; give --freq")
     arguments.hop = max(1, arguments.fft_size - int(arguments.overlap * arguments.fft_size))
     arguments.row_frames = _frames_in_a_row(arguments, stream.count, arguments.hop)
+    arguments.row_seconds = arguments.integration
+    if arguments.excision and not _each_row(arguments):  # Blocks must go on across gaps.
+        arguments.row_seconds = arguments.row_frames * arguments.hop / stream.sample_rate
     return stream
 
 
 def _grid(arguments: argparse.Namespace, stream: Stream) -> Grid | None:
     """Whole rows, unless a row that is shown remembers those before it or spans gaps."""
-    if arguments.integration:
+    if arguments.row_seconds:
         return None
     if arguments.averaging != "linear" and (arguments.averages or arguments.waterfall):
         return AT_BREAKS
@@ -152,7 +158,8 @@ def _grid(arguments: argparse.Namespace, stream: Stream) -> Grid | None:
 
 def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
     averager = spectrum_averager(
-        **FLAGS.settings(arguments) | {"averages": arguments.row_frames},
+        **FLAGS.settings(arguments)
+        | {"averages": arguments.row_frames, "integration": arguments.row_seconds},
         decibels=False,
         partial=True,
         **stream.block_options,
@@ -190,11 +197,8 @@ class _Rows:
         if len(weight):
             found["weight"] = weight.copy()
         if self._remainder:
-            self._mean.add(self._remainder[0], [self._remainder[1]])
+            self._pass_on(*self._remainder)
             self._remainder = None
-        unjudged = arguments.excision and found["frames"] < FEWEST_TO_EXCISE
-        if unjudged and self._mean.used:
-            return
         is_short = (
             arguments.averages
             and not arguments.integration
@@ -204,8 +208,17 @@ class _Rows:
         if is_short and found["sample"] == self._whole_until:
             self._remainder = row[None].copy(), found
         else:
-            self._mean.add(row[None], [found])
+            self._pass_on(row[None], found)
         self._whole_until = None if is_short else found["sample"] + found["frames"] * arguments.hop
+
+    def _pass_on(self, rows: Array, found: Finding) -> None:
+        if self._arguments.excision and found["frames"] < FEWEST_TO_EXCISE:
+            if self._mean.used and not _each_row(self._arguments):
+                return
+            warnings.warn(
+                f"a spectrum of under {FEWEST_TO_EXCISE} frames is not excised", stacklevel=1
+            )
+        self._mean.add(rows, [found])
 
 
 def _average(arguments: argparse.Namespace, stream: Stream, analyse: Analysis, mean: Mean) -> None:
@@ -220,11 +233,17 @@ def _average(arguments: argparse.Namespace, stream: Stream, analyse: Analysis, m
 def _mean_of(arguments: argparse.Namespace, stream: Stream) -> Callable[[str], Array]:
     """Averages all of another recording as `stream` is averaged."""
 
+    def stated_rate(name: str) -> float | None:
+        return open_recording(name, arguments.format).sample_rate if Path(name).is_file() else None
+
     def mean_of(name: str) -> Array:
         whole = dict.fromkeys(_OF_THE_INPUT_ALONE) | {"start": 0, "averaging": "linear"}
         own = argparse.Namespace(**vars(arguments) | whole | {"input": name})
         if names_radio(name):
             raise ValueError(f"{name}: a reference must be a recording")
+        # --rate may correct both headers alike, but it must not hide that they differ.
+        if (stated := stated_rate(name)) and stated != stated_rate(arguments.input):
+            own.rate = stated
         other = _open(own)
         if (other.sample_rate, is_complex(other.format)) != (
             stream.sample_rate,
@@ -242,7 +261,7 @@ def _mean_of(arguments: argparse.Namespace, stream: Stream) -> Callable[[str], A
 
 def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) -> None:
     size = arguments.fft_size
-    picture = Waterfall(size, arguments.hop, arguments.integration) if arguments.waterfall else None
+    picture = Waterfall(size, arguments.hop, arguments.row_seconds) if arguments.waterfall else None
     reference = (
         calibration.Reference(arguments, _mean_of(arguments, stream))
         if arguments.reference

@@ -38,7 +38,7 @@ class Waterfall:
         self.marks = np.full((ROWS, len(_MARKS)), np.nan, np.float32)
         self.cell_seconds = self.cell_hertz = self.lowest = 0.0
         self._columns = 0
-        self._lacks_frames = False
+        self._short_at: float | None = None
         self._end = self._set_back = 0.0
         self._first: Tags = {}
         self._axis: tuple[float, float] | None = None
@@ -68,9 +68,10 @@ class Waterfall:
         np.fmax(cells, np.fmax.reduceat(power, starts), out=cells)
         # A retune costs the frame that it falls in, which is no gap in the input.
         lost = begin - self._end > (self._size * sample + duration) if retuned else broken
-        # The integration before this one may have had a gap inside it.
-        lost = lost or (self._lacks_frames and not retuned)
-        self._lacks_frames = filled < duration - 1.5 * self._hop * sample
+        # An integration that lacks frames had a gap, unless the end or a retune cut it short.
+        if self._short_at is not None and not retuned:
+            self.marks[int(self._short_at / self.cell_seconds + 1e-6), 0] = 1
+        self._short_at = begin if filled < duration - 1.5 * self._hop * sample else None
         self.marks[rows.start, np.array([lost, retuned])] = 1
         self._end, self._axis = begin + duration, axis
 

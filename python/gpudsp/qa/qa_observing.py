@@ -178,6 +178,72 @@ def test_the_calibrator_counts_spectra_by_their_weights():
     assert rows.rows[:, 0] == pytest.approx([1, 3])
 
 
+def calibrated(rows, **settings):
+    """`rows` are a state, a level and a tuning each."""
+    levels = np.repeat(np.float32([level for _, level, _ in rows]), 64).reshape(-1, 64)
+    tags = [tag(i, "switch", state) for i, (state, _, _) in enumerate(rows)]
+    tags += [tag(i, "frequency_axis", (tuning, 1.0)) for i, (_, _, tuning) in enumerate(rows)]
+    calibrator = gpudsp.spectrum_calibrator(64, **settings)
+    return run_chain(source(levels, tags), calibrator, Rows(64)).rows[:, 0]
+
+
+def test_a_retune_starts_the_calibrator_afresh_but_the_reference_may_have_its_own_tuning():
+    rows = [("off", 1, 10), ("on", 1.1, 11), ("off", 2, 20), ("on", 2.2, 21), ("off", 2, 20)]
+    assert calibrated(rows) == pytest.approx([0.1] * 3, rel=1e-5)
+
+
+@pytest.mark.parametrize("accumulate", [False, True])
+def test_a_drift_of_the_gain_does_not_change_the_diodes_temperature(accumulate):
+    rows = [("off", 1, 0), ("diode", 1.2, 0), ("on", 1.1, 0), ("off", 1.05, 0), ("on", 1.155, 0)]
+    kelvin = calibrated(rows, diode_temperature=20, accumulate=accumulate)
+    assert kelvin[-1] == pytest.approx(10, rel=1e-4)
+
+
+def test_a_dead_diode_gives_no_temperature(tmp_path):
+    states = [tag(64000 * i, "switch", state) for i, state in enumerate(["off", "diode", "on"])]
+    for seed in range(4):
+        calibrator = gpudsp.spectrum_calibrator(64, diode_temperature=20)
+        run_chain(
+            source(noise(192000, seed), states), averager(averages=2000), calibrator, Rows(64)
+        )
+        assert calibrator.system_temperature() == 0
+    one, other = (recorded(tmp_path / f"x{seed}", noise(64000, seed)) for seed in (1, 2))
+    for off, diode in (one, other), (other, one):
+        flags = ["--reference", off, "--diode", diode, "--diode-temperature", 20]
+        assert "no more power" in refusal("spectrum", one, "--fft-size", 64, *flags)
+
+
+def test_a_state_that_is_shorter_than_an_average_is_not_lost():
+    rows = run_rows(averager(averages=1000), *switched(["on", "off", "on"]))
+    assert [(each["switch"], each["frames"]) for each in rows.tags] == [
+        ("on", 500),
+        ("off", 500),
+        ("on", 500),
+    ]
+
+
+def test_the_calibrator_refuses_positive_decibels():
+    calibrator = gpudsp.spectrum_calibrator(64)
+    spectra = averager(averages=100, decibels=True, calibration=90)
+    run_chain(source(*switched(["on", "off"])), spectra, calibrator, Rows(64))
+    assert "linear" in calibrator.error()
+
+
+def test_excision_leaves_out_zeros(backend):
+    x = noise(64 * 4096)
+    x[64 * 1024 : 64 * 2048] = 0
+    power, weight = gpudsp.excised_spectrum(
+        x, 64, 4096, window="rectangular", backend=backend, excision=1e-9
+    )
+    assert (weight == 0.75).all() and power.mean() == pytest.approx(0.08 / 64, rel=0.01)
+
+
+def test_excision_of_a_whole_input_goes_on_across_its_gaps(tmp_path):
+    lost = [(64 * first, 64 * first + 64) for first in range(20, 2100, 21)]
+    sky = recorded(tmp_path / "x", noise(64 * 2120), lost)
+    assert saved(tmp_path, sky, "--excision", 1e-4)[1]["frames"] >= 2020 - 31
+
+
 def test_a_message_switches_too():
     spectra = averager(averages=100)
     spectra.to_basic_block()._post(pmt.intern("switch"), pmt.intern("off"))

@@ -98,12 +98,14 @@ class _Csv(Writer):
         super().add_curve(curve)
         if self._run.curve is None:
             return
-        self._begin([*self._run.curve, *curve.about])
+        further = {name: curve.extras[name] for name in {"velocity"} & curve.extras.keys()}
+        self._begin([*self._run.curve, *further, *curve.about])
         axis, about = curve.axis(), list(curve.about.values())
         for first in range(0, len(axis), _ROWS_A_WRITE):
             piece = slice(first, first + _ROWS_A_WRITE)
-            points = zip(axis[piece].tolist(), curve.values[piece], strict=True)
-            self._write_rows([position, value, *about] for position, value in points)
+            columns = [each[piece] for each in (curve.values, *further.values())]
+            points = zip(axis[piece].tolist(), *columns, strict=True)
+            self._write_rows([*point, *about] for point in points)
 
     def _write_rows(self, rows: Iterable[list[Any]]) -> None:
         text = io.StringIO()

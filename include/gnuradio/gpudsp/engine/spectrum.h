@@ -133,6 +133,8 @@ public:
     /// the first ones did, or by 65536 if that is more.
     virtual void set_delays(const std::vector<double>& delays) = 0;
 
+    virtual void set_partial(bool partial) = 0;
+
     /// Lets the `integration` in progress outlast the next drain() and reset(), because the stream
     /// goes on after a gap.
     virtual void expect_gap() = 0;
