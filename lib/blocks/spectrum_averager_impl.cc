@@ -23,7 +23,8 @@ public:
         message_port_register_in(keys().switch_state);
         set_msg_handler(keys().switch_state, [this](const pmt::pmt_t& message) {
             // Companion's buttons and choosers send a name with the value.
-            take_switch(pmt::is_pair(message) ? pmt::cdr(message) : message, {});
+            if (!take_switch(pmt::is_pair(message) ? pmt::cdr(message) : message, {}))
+                d_logger->warn("ignoring a switch message that is not on, off or diode");
         });
     }
 
@@ -43,18 +44,20 @@ private:
         d_spectrum->set_sample_rate(sample_rate);
     }
 
-    /// A state may last for less than one average.
-    void take_switch(const pmt::pmt_t& state, std::optional<std::uint64_t> position)
+    /// Returns whether `state` is one.
+    bool take_switch(const pmt::pmt_t& state, std::optional<std::uint64_t> position)
     {
-        d_spectrum->set_partial(true);
+        const std::string name = pmt::is_symbol(state) ? pmt::symbol_to_string(state) : "";
+        if (name != "on" && name != "off" && name != "diode")
+            return false;
+        d_spectrum->set_partial(true); // A state may last for less than one average.
         switch_to(state, position);
+        return true;
     }
 
     void tag_seen(const gr::tag_t& tag) override
     {
-        if (tag.key == keys().switch_state)
-            take_switch(tag.value, tag.offset);
-        else
+        if (tag.key != keys().switch_state || !take_switch(tag.value, tag.offset))
             row_adapter::tag_seen(tag);
     }
 
