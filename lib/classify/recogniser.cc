@@ -89,10 +89,11 @@ bool is_ofdm_part(const detection& part, const detection& whole)
     const double spacing = whole.symbol_rate > 0 ? 1.2 * whole.symbol_rate : width / 12;
     if (part.label == "ofdm" && share_a_rate(whole, part))
         return gap < std::max(0.08 * std::max(width, part.place.width()), 2.5 * spacing);
-    // The width that it would have at the density of the whole
+    // The width that it would have at the density of the whole.
     const double spread = part.power / whole.power * width;
-    return (part.place.width() < 0.5 * width || (part.label == "ofdm" && part.symbol_rate == 0)) &&
-           spread > part.place.width() / 3 && spread < 3 * std::max(part.place.width(), spacing) &&
+    const bool like_it = part.label == "ofdm" && part.symbol_rate == 0 && gap < 0.07 * width;
+    return (part.place.width() < 0.5 * width || like_it) && spread > part.place.width() / 3 &&
+           spread < 3 * std::max(part.place.width(), spacing) &&
            gap <
                (is_one_of(part.label, {"unknown", "noise"}) ? 0.08 : 0.02) * width + 1.25 * spacing;
 }

@@ -7,7 +7,6 @@ With --reference, levels are (on - off) / off, in kelvin if a temperature is giv
 """
 
 import argparse
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -17,14 +16,16 @@ from gnuradio import blocks
 from .._blocks import spectrum_averager
 from ..radios import names_radio
 from ..recordings import open_recording
+from ..results import FILTERBANKS
 from ..samples import Array, is_complex
 from ..sinks import Tags
 from . import calibration, options
-from .jobs import AT_BREAKS, Analysis, Finding, Grid, Job, Receive
+from .jobs import AT_BREAKS, Analysis, Grid, Job, Receive
 from .means import Mean
 from .options import BlockFlags, flag
 from .output import open_output
 from .spectrum_report import MEASURING_WINDOW, SpectrumReport, fields, level_unit
+from .spectrum_rows import average, each_row
 from .stream import Stream
 from .waterfall import ROWS, Waterfall
 
@@ -35,8 +36,6 @@ LEAST_STRETCHES = 16
 WATERFALL_SAMPLES = 2**15
 #: Each thread has frames and sums of its own, so by default all have at most this many bins.
 THREADS_BINS = 2**25
-#: Fewer frames than this have no kurtosis to go by.
-FEWEST_TO_EXCISE = 32
 
 _OF_THE_INPUT_ALONE = [
     "count",
@@ -94,11 +93,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     calibration.add_arguments(parser)
 
 
-def _each_row(arguments: argparse.Namespace) -> bool:
-    """If not, the block's rows are only parts of the one spectrum that is reported."""
-    return bool(arguments.averages or arguments.integration)
-
-
 def _check_modes(arguments: argparse.Namespace) -> None:
     if arguments.averaging == "exponential" and not arguments.averages:
         raise ValueError("--averaging exponential needs --averages, which sets its time constant")
@@ -118,18 +112,22 @@ def _fill_in_defaults(arguments: argparse.Namespace) -> None:
         arguments.window = MEASURING_WINDOW if arguments.measure else "hann"
     if arguments.overlap is None:
         # Without overlap the window would hide a burst that falls between two frames.
-        short_rows = arguments.waterfall and not (_each_row(arguments) or arguments.excision)
+        short_rows = arguments.waterfall and not (each_row(arguments) or arguments.excision)
         arguments.overlap = 0.5 if short_rows else 0.0
 
 
 def _frames_in_a_row(arguments: argparse.Namespace, samples: int | None, hop: int) -> int:
-    if _each_row(arguments):
+    if each_row(arguments):
         return int(arguments.averages or 1)
     fewest: int = arguments.excision_frames if arguments.excision else 1
     if arguments.waterfall:
         return max(fewest, min(WATERFALL_SAMPLES, samples // ROWS if samples else 2**12) // hop)
     longest = max(STRETCH_SAMPLES // int(arguments.fft_size), STRETCH_FRAMES)
     return max(fewest, min(longest, samples // hop // LEAST_STRETCHES) if samples else longest)
+
+
+def _is_filterbank(arguments: argparse.Namespace) -> bool:
+    return str(arguments.output).lower().endswith(FILTERBANKS)
 
 
 def _open(arguments: argparse.Namespace) -> Stream:
@@ -141,7 +139,9 @@ def _open(arguments: argparse.Namespace) -> Stream:
     arguments.hop = max(1, arguments.fft_size - int(arguments.overlap * arguments.fft_size))
     arguments.row_frames = _frames_in_a_row(arguments, stream.count, arguments.hop)
     arguments.row_seconds = arguments.integration
-    if arguments.excision and not _each_row(arguments):  # Blocks must go on across gaps.
+    # Excision's blocks must go on across gaps, and a filterbank's rows must lie evenly in time.
+    even = arguments.averages and arguments.averaging != "exponential" and _is_filterbank(arguments)
+    if even or (arguments.excision and not each_row(arguments)):
         arguments.row_seconds = arguments.row_frames * arguments.hop / stream.sample_rate
     return stream
 
@@ -164,7 +164,7 @@ def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
         partial=True,
         **stream.block_options,
     )
-    bins, weighted = averager.bins(), bool(arguments.integration or arguments.excision)
+    bins, weighted = averager.bins(), bool(arguments.row_seconds or arguments.excision)
 
     def analyse(receive: Receive) -> int:
         def add(rows: Array, tags: list[Tags]) -> None:
@@ -180,54 +180,6 @@ def _analysis(arguments: argparse.Namespace, stream: Stream) -> Analysis:
         return stream.run(averager)
 
     return analyse
-
-
-class _Rows:
-    """Passes a stream's rows on to a mean, but for those that are too short to be worth it."""
-
-    def __init__(self, arguments: argparse.Namespace, stream: Stream, mean: Mean) -> None:
-        self._arguments, self._mean = arguments, mean
-        self._bins = arguments.fft_size // (1 if is_complex(stream.format) else 2)
-        self._whole_until: int | None = None
-        self._remainder: tuple[Array, Tags] | None = None
-
-    def add(self, found: Finding) -> None:
-        arguments = self._arguments
-        row, weight = np.split(found.pop("row"), [self._bins])
-        if len(weight):
-            found["weight"] = weight.copy()
-        if self._remainder:
-            self._pass_on(*self._remainder)
-            self._remainder = None
-        is_short = (
-            arguments.averages
-            and not arguments.integration
-            and found["frames"] < arguments.averages
-        )
-        # What follows the input's last whole average is no result.
-        if is_short and found["sample"] == self._whole_until:
-            self._remainder = row[None].copy(), found
-        else:
-            self._pass_on(row[None], found)
-        self._whole_until = None if is_short else found["sample"] + found["frames"] * arguments.hop
-
-    def _pass_on(self, rows: Array, found: Finding) -> None:
-        if self._arguments.excision and found["frames"] < FEWEST_TO_EXCISE:
-            if self._mean.used and not _each_row(self._arguments):
-                return
-            warnings.warn(
-                f"a spectrum of under {FEWEST_TO_EXCISE} frames is not excised", stacklevel=1
-            )
-        self._mean.add(rows, [found])
-
-
-def _average(arguments: argparse.Namespace, stream: Stream, analyse: Analysis, mean: Mean) -> None:
-    analyse(_Rows(arguments, stream, mean).add)
-    taps = arguments.taps_per_channel
-    needed = f"--fft-size {arguments.fft_size}" + (
-        f" --taps-per-channel {taps}" if taps > 1 else ""
-    )
-    mean.close(stream.name, f"too few unbroken samples for {needed}")
 
 
 def _mean_of(arguments: argparse.Namespace, stream: Stream) -> Callable[[str], Array]:
@@ -251,7 +203,7 @@ def _mean_of(arguments: argparse.Namespace, stream: Stream) -> Callable[[str], A
         ):
             raise ValueError(f"{name}: its rate, or its being real, differs from {stream.name}'s")
         means: list[Array] = []
-        _average(own, other, _analysis(own, other), Mean(lambda mean, _: means.append(mean)))
+        average(own, other, _analysis(own, other), Mean(lambda mean, _: means.append(mean)))
         if len(means) > 1:
             raise ValueError(f"{name}: a reference must have one tuning")
         return means[0]
@@ -277,8 +229,8 @@ def _report(arguments: argparse.Namespace, stream: Stream, analyse: Analysis) ->
     curve = None if records_only else ("frequency", "level")
     with open_output(arguments, stream, fields(arguments), curve) as output:
         report = SpectrumReport(arguments, stream, output, reference)
-        mean = Mean(report.add, _each_row(arguments), watch, _HOLDS.get(arguments.averaging))
-        _average(arguments, stream, analyse, mean)
+        mean = Mean(report.add, each_row(arguments), watch, _HOLDS.get(arguments.averaging))
+        average(arguments, stream, analyse, mean)
         report.close()
     if arguments.plot:
         report.plot(arguments.plot)

@@ -272,3 +272,14 @@ def test_the_command_calibrates_a_line_against_velocity(tmp_path):
     swapped = ["--reference", diode, "--diode", off, "--diode-temperature", 12]
     assert "no more power" in refusal("spectrum", on, "--fft-size", 64, *swapped)
     assert "needs --reference" in refusal("spectrum", on, "--system-temperature", 80)
+
+
+def test_averages_into_a_filterbank_keep_its_rows_even(tmp_path):
+    h5py = pytest.importorskip("h5py")
+    sky = recorded(
+        tmp_path / "x", noise(64 * 400), [(64 * n, 64 * n + 64) for n in (110, 120, 130)]
+    )
+    records("spectrum", sky, "--fft-size", 64, "--averages", 100, "-o", tmp_path / "sky.h5")
+    with h5py.File(tmp_path / "sky.h5") as file:
+        assert file["frames"][:].tolist() == [100, 97, 100, 100]
+        assert file["time"][:] == pytest.approx([0, 0.1, 0.2, 0.3])
