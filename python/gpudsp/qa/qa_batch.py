@@ -81,7 +81,7 @@ def test_files_are_listed_in_order_and_bad_ones_are_reported(scheduler, backend,
     assert done.returncode == 3, done.stderr
     got = parsed(done.stdout)
     assert_same(got, records("spectrum", "b", *flags) + records("spectrum", "a", *flags))
-    assert [each["file"] for each in got] == ["b.sigmf-meta"] * 2 + ["a"] * 10
+    assert [each["file"] for each in got] == ["b.sigmf-meta"] * 2 + ["a"] * 12
     with open("all.csv", newline="") as file:
         assert [float(row["level"]) for row in csv.DictReader(file)] == [g["level"] for g in got]
     beginnings = [

@@ -12,7 +12,7 @@ from gnuradio.gpudsp.cli.locate import FIELDS
 from gnuradio.gpudsp.sim.scene import add_fsk_packet
 
 from site_simulation import BEACONS, SPEED, STATIONS, Simulation, earth_fixed, east_north, of
-from support import as_hex, command, noise, records, refusal
+from support import as_hex, command, noise, records, refusal, without_settings
 
 
 @pytest.fixture
@@ -204,7 +204,10 @@ def test_following_again_adds_only_the_new_positions(scene, tmp_path, name, stat
     out.write_text("".join(whole[:3] + whole[4:]))
     records(*words, *state, cwd=tmp_path)
     records(*words)
-    assert sorted(out.read_text().splitlines(keepends=True)) == sorted(whole)
+    got, wanted = (
+        without_settings(text).splitlines() for text in (out.read_text(), "".join(whole))
+    )
+    assert sorted(got) == sorted(wanted)
 
 
 def test_a_position_is_added_although_an_earlier_try_at_it_failed(scene, tmp_path):

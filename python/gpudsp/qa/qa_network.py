@@ -19,7 +19,18 @@ from gnuradio.gpudsp.sim.scene import add_fsk_packet
 from installation import ROOT
 from network_support import assert_same, free_addresses, latest, read
 from site_simulation import STATIONS, Simulation
-from support import Messages, as_hex, command, finished, noise, records, refusal, until, wait
+from support import (
+    Messages,
+    as_hex,
+    command,
+    finished,
+    noise,
+    records,
+    refusal,
+    until,
+    wait,
+    without_settings,
+)
 
 zmq = pytest.importorskip("zmq")
 
@@ -69,7 +80,7 @@ def test_positions_that_a_crash_cut_short_are_completed(network, tmp_path):
     whole = net.out.read_text()
     net.out.write_text(whole[:-2000])
     assert net.locator(*words, "--until-idle", 0.1).wait(30) == 0
-    assert net.out.read_text().startswith(whole)
+    assert without_settings(net.out.read_text()).startswith(without_settings(whole))
     assert_same(read(net.out), net.wanted[: len(read(net.out))])
 
     words = "locate", "--site", tmp_path / "site.json", *words

@@ -2,6 +2,7 @@
 """What the Python tests share."""
 
 import json
+import re
 import subprocess
 import sys
 import threading
@@ -185,3 +186,8 @@ def refusal(*words, **options):
     assert (done.returncode, done.stdout) == (2, ""), done.stderr
     assert len(done.stderr.splitlines()) == 1, done.stderr
     return done.stderr
+
+
+def without_settings(log):
+    """The text of a CSV or JSON Lines log, less the settings on each run's first line."""
+    return re.sub(r', "settings": \{.*\}(?=\})|(?<=,)command=.*', "", log)
