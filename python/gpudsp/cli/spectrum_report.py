@@ -15,6 +15,7 @@ from ..samples import Array, decibels, is_complex, radio_velocity
 from ..sinks import Tags
 from . import calibration, plots
 from .output import ROW_FIELDS, Field, Output, describe_row
+from .spectrum_rows import each_row
 from .stream import Stream
 
 #: Sidelobes of -155 dB lie below the rounding of a single-precision FFT.
@@ -49,10 +50,8 @@ def fields(arguments: argparse.Namespace) -> dict[str, Field]:
     floor = {"noise_floor": Field(unit), "noise_density": Field(f"{unit}/Hz")}
     if arguments.reference:
         floor = calibration.fields(arguments)
-    shown_sample = (
-        {"sample": Field("", "12d")} if arguments.averages or arguments.integration else {}
-    )
-    return peak | (_MEASURED if arguments.measure else {}) | floor | ROW_FIELDS | shown_sample
+    each = {"sample": Field("", "12d"), "frames": Field()} if each_row(arguments) else {}
+    return peak | (_MEASURED if arguments.measure else {}) | floor | ROW_FIELDS | each
 
 
 def measure(
@@ -116,6 +115,8 @@ class SpectrumReport:
         for name, value in noise.items():
             low, high = self._floors.get(name, (value, value))
             self._floors[name] = min(low, value), max(high, value)
+        if each_row(arguments):
+            about["frames"] = tags["frames"]
         for record in found:
             if arguments.rest_frequency:
                 record["velocity"] = self._velocity(record["frequency"])

@@ -78,9 +78,10 @@ def test_overflows_are_counted_and_no_spectrum_spans_one(radio, backend):
     radio += ",overflows=50000:7001/110000:333"
     done = command("spectrum", radio, "--rate", "1M", "--count", 130_000, "--settle", 0.001, *job)
     peaks = [json.loads(line) for line in done.stdout.splitlines()]
-    starts = [1000, 21_000, 58_001, 78_001, 111_333]
+    starts = [1000, 21_000, 41_000, 58_001, 78_001, 98_001, 111_333]
     assert [seconds(peak) * 1e6 for peak in peaks] == pytest.approx(starts, abs=0.01)
-    assert [peak["level"] for peak in peaks] == pytest.approx([-6.02] * 5, abs=0.05)
+    assert [peak["level"] for peak in peaks] == pytest.approx([-6.02] * 7, abs=0.05)
+    assert [peak["frames"] for peak in peaks] == [20, 20, 9, 20, 20, 11, 20]
     assert "gaps in the input: 2, samples lost: 7334" in done.stderr
     assert done.returncode == 0
 
@@ -90,7 +91,7 @@ def test_an_overflow_of_a_radio_without_a_clock_is_a_gap_too(radio):
     job = ["--rate", "1M", "--count", 90_000, "--fft-size", 1000, "--averages", 20, "--peaks", 1]
     done = command("spectrum", radio + ",untimed=1,overflows=50000:7001", *job, "--json")
     starts = [json.loads(line)["sample"] for line in done.stdout.splitlines()]
-    assert starts == [0, 20_000, 50_000, 70_000]
+    assert starts == [0, 20_000, 40_000, 50_000, 70_000]
     assert "gaps in the input: 1, samples lost: unknown" in done.stderr
 
 
@@ -98,7 +99,9 @@ def test_a_clock_that_counts_bytes_gives_true_times_and_losses(radio):
     radio += ",counts_bytes=1,overflows=650000:300000/1200000:333"
     done = command("spectrum", radio, *TENTHS, "--count", 1_000_000)
     starts = [seconds(json.loads(line)) for line in done.stdout.splitlines()]
-    assert starts == pytest.approx([0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.95, 1.05, 1.200333], abs=1e-9)
+    assert starts == pytest.approx(
+        [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.95, 1.05, 1.15, 1.200333], abs=1e-9
+    )
     assert losses(done) == (2, 300_333)
 
 
@@ -124,8 +127,8 @@ def test_a_loss_that_the_driver_does_not_count_is_measured_by_the_host(radio, lo
     gaps, lost = losses(done)
     assert (gaps, lost) == (1, pytest.approx(700_000, abs=20_000))
     peaks = [json.loads(line) for line in done.stdout.splitlines()]
-    assert [peak["sample"] // 1000 for peak in peaks] == [0, 100, 200, 300, 450, 550]
-    assert seconds(peaks[4]) - seconds(peaks[0]) == pytest.approx(0.45 + lost / 1e6, abs=1e-6)
+    assert [peak["sample"] // 1000 for peak in peaks] == [0, 100, 200, 300, 400, 450, 550]
+    assert seconds(peaks[5]) - seconds(peaks[0]) == pytest.approx(0.45 + lost / 1e6, abs=1e-6)
     assert "by the host's clock" in done.stderr
     assert "keep up" not in done.stderr
 
