@@ -123,7 +123,7 @@ def test_mypy_tells_right_calls_from_wrong_ones(tmp_path):
     wrong = [
         "spectrum_averager(64, 1, exision=1e-3)",
         "spectrum_averager(64, 1).set_averages('3')",
-        "cross_spectrum([1.0], [2.0], 64)",
+        "cross_spectrum([1.0], [2.0])",
         "LteFrontEnd(128, 1, 1, 0.1, prefix=1)",
     ]
     (tmp_path / "user.py").write_text("\n".join(right + wrong))
