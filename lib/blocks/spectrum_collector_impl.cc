@@ -6,9 +6,9 @@
 #include "blocks/adapter/stream_tags.h"
 #include "blocks/stretch_maximum.h"
 #include "core/arguments.h"
+#include "core/stamp_checker.h"
 
 #include <atomic>
-#include <chrono>
 #include <cmath>
 #include <limits>
 #include <mutex>
@@ -22,12 +22,6 @@ constexpr float missing_bin = std::numeric_limits<float>::quiet_NaN();
 // As std::fmax and std::fmin, which the compiler does not vectorise.
 constexpr auto higher_known = [](float a, float b) { return (b > a) | std::isnan(a) ? b : a; };
 constexpr auto lower_known = [](float a, float b) { return (b < a) | std::isnan(a) ? b : a; };
-
-double steady_seconds()
-{
-    return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch())
-        .count();
-}
 
 /// Limits the time for which a block makes its writer wait.
 class delay_budget

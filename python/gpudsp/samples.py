@@ -98,9 +98,12 @@ def encode(signal: Array, format: str) -> Array:
     return stored
 
 
+LIGHT_SPEED = 299792.458  # km/s
+
+
 def radio_velocity(frequency: Any, rest_frequency: float) -> Any:
     """In km/s, positive for a source that recedes."""
-    return 299792.458 * (1 - frequency / rest_frequency)
+    return LIGHT_SPEED * (1 - frequency / rest_frequency)
 
 
 def decibels(power: Array, floor: float = 1e-30) -> Array:

@@ -57,9 +57,8 @@ class Waterfall:
         )
         begin = seconds + fraction + self._set_back
         retuned, broken = axis != self._axis, abs(begin - self._end) > sample / 2
-        if broken and begin < self._end - (
-            duration if self._interval else 0
-        ):  # The clock was set back: go on, and draw over nothing.
+        earliest = self._end - (duration if self._interval else 0)
+        if broken and begin < earliest:  # The clock was set back: go on, and draw over nothing.
             self._set_back += self._end - begin
             begin = self._end
         rows = self._rows(begin, begin + duration)

@@ -8,10 +8,8 @@ from typing import Any
 import numpy as np
 import pyqtgraph
 
-from ..samples import Array, decibels
+from ..samples import LIGHT_SPEED, Array, decibels, radio_velocity
 from .picture import Span
-
-_LIGHT_SPEED = 299_792.458  # km/s
 
 
 @dataclass(frozen=True)
@@ -29,17 +27,16 @@ class Scales:
         return "missing" if np.isnan(level) else f"{level:.5g} {self.unit}"
 
     def velocity(self, frequency: float) -> float:
-        """By the radio definition, in km/s."""
-        return _LIGHT_SPEED * (1 - frequency / self.rest_frequency)
+        return float(radio_velocity(frequency, self.rest_frequency))
 
     def frequency(self, velocity: float) -> float:
-        return self.rest_frequency * (1 - velocity / _LIGHT_SPEED)
+        return self.rest_frequency * (1 - velocity / LIGHT_SPEED)
 
     def place_text(self, frequency: float, step: float) -> str:
         """With enough digits to tell bins apart."""
         text = f"{_to_within(frequency / 1e6, step / 1e7)} MHz"
         if self.rest_frequency:
-            within = _LIGHT_SPEED * step / self.rest_frequency / 10
+            within = LIGHT_SPEED * step / self.rest_frequency / 10
             text += f"   {_to_within(self.velocity(frequency), within)} km/s"
         return text
 
